@@ -1,0 +1,49 @@
+package abi
+
+// Service is an operation that the runtime does for compiled code. An image lists those that it
+// uses, each with a context slot in which the runtime puts the address of a FuncRef. Code calls
+// it by the public convention, and the service acts on the caller's instance.
+//
+// The arguments are the instruction's operands followed by its immediates. All are i64 here,
+// zero-extended where the instruction takes an i32, and so are the results, of which the
+// instruction keeps the low half. Images hold these numbers, so they never change.
+type Service uint8
+
+// The services, with their arguments and results.
+const (
+	ServiceMemoryGrow Service = iota // pages, memory -> old pages or -1
+	ServiceMemoryInit                // to, from, count, data, memory
+	ServiceDataDrop                  // data
+	ServiceTableGrow                 // reference, count, table -> old size or -1
+	ServiceTableFill                 // to, reference, count, table
+	ServiceTableCopy                 // to, from, count, target table, source table
+	ServiceTableInit                 // to, from, count, element segment, table
+	ServiceElemDrop                  // element segment
+
+	// NumServices is one more than the last service.
+	NumServices
+)
+
+var services = [NumServices]struct {
+	name            string
+	params, results int
+}{
+	ServiceMemoryGrow: {"memory.grow", 2, 1},
+	ServiceMemoryInit: {"memory.init", 5, 0},
+	ServiceDataDrop:   {"data.drop", 1, 0},
+	ServiceTableGrow:  {"table.grow", 3, 1},
+	ServiceTableFill:  {"table.fill", 4, 0},
+	ServiceTableCopy:  {"table.copy", 5, 0},
+	ServiceTableInit:  {"table.init", 5, 0},
+	ServiceElemDrop:   {"elem.drop", 1, 0},
+}
+
+// String returns the name of the instruction that the service stands for.
+func (s Service) String() string {
+	return services[s].name
+}
+
+// Arity returns the numbers of the service's arguments and results.
+func (s Service) Arity() (params, results int) {
+	return services[s].params, services[s].results
+}

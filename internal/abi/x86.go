@@ -1,0 +1,45 @@
+package abi
+
+// The x86-64 target.
+//
+// Code needs x86-64-v3 and the FSGSBASE instructions. The context register is r15, the reference
+// register r11 and the frame pointer rbp. The GS segment base belongs to compiled code, which sets
+// it on entry and after each public call; the runtime only saves and restores it around a
+// park. The direction flag is always clear, and MXCSR has its default controls.
+//
+// A frame is set up by X86FrameSetup, before anything else. It is torn down by "leave" or
+// "pop rbp", followed at once by "ret". So the frame pointer is the caller's at the first two
+// instructions of X86FrameSetup and at a "ret", and the function's own everywhere else.
+//
+// "ud2" is TrapUnreachable, and "ud1" with a ModRM byte of 0xC0+k is the trap numbered k. The
+// divisor of a "div" or "idiv" is always a register: a fault there is TrapDivideByZero if that
+// register is zero at the instruction's width, and TrapIntegerOverflow otherwise.
+const (
+	// X86Context and X86Reference are register numbers, as instructions encode them.
+	X86Context   = 15
+	X86Reference = 11
+
+	// X86FrameSetup is "push rbp; mov rbp, rsp".
+	X86FrameSetup = "\x55\x48\x89\xe5"
+	// X86Return is "ret".
+	X86Return = "\xc3"
+)
+
+// AppendX86Trap appends the instruction that raises t.
+func AppendX86Trap(code []byte, t Trap) []byte {
+	if t == TrapUnreachable {
+		return append(code, 0x0f, 0x0b)
+	}
+	return append(code, 0x0f, 0xb9, 0xc0+byte(t))
+}
+
+// DecodeX86Trap returns the trap that the instruction at the start of code raises on purpose.
+func DecodeX86Trap(code []byte) (Trap, bool) {
+	switch {
+	case len(code) >= 2 && code[0] == 0x0f && code[1] == 0x0b:
+		return TrapUnreachable, true
+	case len(code) >= 3 && code[0] == 0x0f && code[1] == 0xb9 && code[2]-0xc0 < byte(NumTraps):
+		return Trap(code[2] - 0xc0), true
+	}
+	return 0, false
+}

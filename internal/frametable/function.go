@@ -1,0 +1,55 @@
+package frametable
+
+import "github.com/pithwasm/pith/internal/wasm"
+
+// Function is what the compiler knows about where one function's machine code came from.
+type Function struct {
+	Index wasm.FuncIndex
+	// Body is where the function's body starts in the module.
+	Body wasm.CodeOffset
+	// Size is the length of its machine code.
+	Size uint32
+	// Spans divide the machine code, in order and without gaps.
+	Spans []Span
+	// Inlines are the calls that were inlined into it. InlineID n stands for Inlines[n-1], and a
+	// Parent is always smaller than its child.
+	Inlines []Inline
+}
+
+// InlineID names one inlined call within a Function. Zero is the function itself.
+type InlineID uint32
+
+// Inline is a call at offset Site, in the function that Parent stands for, to Callee.
+type Inline struct {
+	Parent InlineID
+	Site   wasm.CodeOffset
+	Callee wasm.FuncIndex
+}
+
+// Origin is one wasm instruction, in the inlined call that it was compiled for.
+type Origin struct {
+	Offset wasm.CodeOffset
+	Inline InlineID
+}
+
+// SpanKind says why a stack walk can stop in a span.
+type SpanKind uint8
+
+// The kinds of span. Call and Trap spans are the sites of the frame table.
+const (
+	// Plain code is seen only by a profiler or a timeout. A prologue's origin is Function.Body.
+	Plain SpanKind = iota
+	// Call is exactly one call instruction: its end is a return address. A trap in a leaf stub
+	// is reported at the call that led there.
+	Call
+	// Trap is exactly one instruction that can fault.
+	Trap
+)
+
+// Span is a run of machine code with one origin. It ends where the next one starts.
+type Span struct {
+	// Start counts from the function's first byte.
+	Start  uint32
+	Origin Origin
+	Kind   SpanKind
+}
