@@ -1,0 +1,209 @@
+package trace
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Span is where in a log's line something was found. What surrounds it is the log's own.
+type Span struct {
+	Start, End int
+}
+
+// FindLine finds the first frame in a line of a log. It ignores fields that it does not know.
+func FindLine(s string) (Line, Span, bool) {
+	for from := 0; ; {
+		fields, span, ok := findTag(s, from, frameTag)
+		if !ok {
+			return Line{}, Span{}, false
+		}
+		if l, ok := parseFields(fields); ok {
+			start, ok := l.parseLead(s[from:span.Start])
+			if ok {
+				span.Start = from + start
+			}
+			return l, span, true
+		}
+		from = span.End
+	}
+}
+
+// findTag finds tag at or after from, and returns the words between it and its "]".
+func findTag(s string, from int, tag string) ([]string, Span, bool) {
+	start := strings.Index(s[from:], tag)
+	if start < 0 {
+		return nil, Span{}, false
+	}
+	start += from
+	inside, _, ok := strings.Cut(s[start+len(tag):], "]")
+	if cut := strings.LastIndex(inside, tag); ok && cut >= 0 {
+		// The log cut a line short, and another follows it.
+		start, inside = start+len(tag)+cut, inside[cut+len(tag):]
+	}
+	return strings.Fields(inside), Span{start, start + len(tag) + len(inside) + 1}, ok
+}
+
+func parseFields(fields []string) (l Line, ok bool) {
+	l.Part = Part{Whole, Whole}
+	if len(fields) == 0 {
+		return l, false
+	}
+	if l.Host = fields[0] == hostTag; !l.Host && !l.parsePlace(fields[0]) {
+		return l, false
+	}
+	for _, field := range fields[1:] {
+		switch key, value, _ := strings.Cut(field, "="); key {
+		case "func":
+			l.Func, l.HasFunc = parseUint32(value)
+		case "wasm":
+			l.Offset, _ = parseUint32(value)
+		}
+	}
+	return l, true
+}
+
+// parsePlace reads ID[(+|@)ADDRESS][/CALL[.SOURCE]].
+func (l *Line) parsePlace(s string) bool {
+	s, part, hasPart := strings.Cut(s, "/")
+	if hasPart {
+		call, source, hasSource := strings.Cut(part, ".")
+		c, ok := parseCount(call)
+		if !ok {
+			return false
+		}
+		l.Part.Call = c
+		if hasSource {
+			if l.Part.Source, ok = parseCount(source); !ok {
+				return false
+			}
+		}
+	}
+	if i := strings.IndexAny(s, "+@"); i >= 0 {
+		address, ok := parseUint32(s[i+1:])
+		if !ok {
+			return false
+		}
+		l.Address, l.Exact, s = address, s[i] == '@', s[:i]
+	}
+	l.BuildID = strings.ToLower(s)
+	return IsBuildID(l.BuildID)
+}
+
+// IsBuildID reports whether s is a build ID in lower-case hexadecimal, and so safe in a path.
+func IsBuildID(s string) bool {
+	return len(s) >= 4 && len(s) <= 128 && len(s)%2 == 0 && strings.Trim(s, "0123456789abcdef") == ""
+}
+
+// parseLead reads "#NUMBER NAME at POSITION (inlined)" from the end of s, and returns its start.
+// A log's prefix may hold such a number too, but a name never does.
+func (l *Line) parseLead(s string) (start int, ok bool) {
+	start = -1
+	for i := strings.LastIndexByte(s, '#'); i >= 0; i = strings.LastIndexByte(s[:i], '#') {
+		digits, _, spaced := strings.Cut(s[i+1:], " ")
+		if n, ok := parseCount(digits); ok && spaced {
+			l.Number, start = n, i
+			break
+		}
+	}
+	if start < 0 {
+		return 0, false
+	}
+	_, text, _ := strings.Cut(s[start:], " ")
+	text, inlined := strings.CutSuffix(strings.TrimSpace(text), inlinedTag)
+	if inlined {
+		// Whether the next frame is another wasm call shows only in that frame's line.
+		l.Inlined = InlinedByPith
+	}
+	text = " " + strings.TrimSpace(text)
+	name, position, _ := strings.Cut(text, " at ")
+	l.Name = unescape(strings.TrimSpace(name))
+	for range 2 {
+		i := strings.LastIndexByte(position, ':')
+		n, ok := parseCount(position[i+1:])
+		if i < 0 || !ok {
+			break
+		}
+		l.Line, l.Column, position = uint32(n), l.Line, position[:i]
+	}
+	l.File = unescape(position)
+	return start, true
+}
+
+// FindImage finds a header in a line of a log.
+func FindImage(s string) (Image, bool) {
+	fields, _, ok := findTag(s, 0, imageTag)
+	if !ok || len(fields) == 0 || !IsBuildID(strings.ToLower(fields[0])) {
+		return Image{}, false
+	}
+	image := Image{BuildID: strings.ToLower(fields[0])}
+	for _, field := range fields[1:] {
+		if version, ok := strings.CutPrefix(field, "version="); ok {
+			image.Version = version
+		} else if strings.HasPrefix(field, "--") {
+			image.Options = append(image.Options, field)
+		}
+	}
+	return image, true
+}
+
+var (
+	titlePattern = regexp.MustCompile(`\bwasm (trap|exit|interrupt|stack): (.*)`)
+	foldPattern  = regexp.MustCompile(`\.\.\. frames? #(\d+)(?: to #(\d+))? (?:repeats? (\d+) more times|omitted)`)
+)
+
+// FindTitle finds a trace's first line in a line of a log.
+func FindTitle(s string) (kind Kind, message string, ok bool) {
+	if !strings.Contains(s, "wasm ") {
+		return "", "", false
+	}
+	m := titlePattern.FindStringSubmatch(s)
+	if m == nil {
+		return "", "", false
+	}
+	return Kind(m[1]), unescape(strings.TrimSpace(m[2])), true
+}
+
+// Fold is a line that stands for frames that were not printed.
+type Fold struct {
+	// First and Last are numbers of native frames.
+	First, Last int
+	// Repeats is how many more times those frames follow. If it is 0, they were omitted.
+	Repeats int
+}
+
+// FindFold finds a Fold in a line of a log.
+func FindFold(s string) (Fold, bool) {
+	if !strings.Contains(s, "... frame") {
+		return Fold{}, false
+	}
+	m := foldPattern.FindStringSubmatch(s)
+	if m == nil {
+		return Fold{}, false
+	}
+	first, ok := parseCount(m[1])
+	last, isRange := parseCount(m[2])
+	if !isRange {
+		last = first
+	}
+	repeats, _ := parseCount(m[3])
+	return Fold{first, last, repeats}, ok && first <= last
+}
+
+func parseCount(s string) (int, bool) {
+	n, err := strconv.ParseUint(s, 10, 31)
+	return int(n), err == nil
+}
+
+// parseUint32 reads a decimal number, or a hexadecimal one after "0x".
+func parseUint32(s string) (uint32, bool) {
+	base := 10
+	if hex, ok := strings.CutPrefix(s, "0x"); ok {
+		s, base = hex, 16
+	}
+	n, err := strconv.ParseUint(s, base, 32)
+	if err != nil {
+		return 0, false
+	}
+	return uint32(n), true
+}

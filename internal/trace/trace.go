@@ -1,0 +1,119 @@
+// Package trace defines a stack trace and its printed forms: text, JSON and WAMR's text. The
+// runtime writes them and the symbolizer reads them, possibly years apart, so the forms only ever
+// gain fields. docs/traces.md is their specification.
+package trace
+
+import (
+	"strings"
+
+	"github.com/pithwasm/pith/internal/abi"
+)
+
+// Trace is a guest's stack at one moment, and why it was taken.
+type Trace struct {
+	// Kind is the event that the trace belongs to.
+	Kind Kind `json:"kind,omitempty"`
+	// Message describes the event, such as "out of bounds memory access".
+	Message string `json:"message,omitempty"`
+	// Images describes the images that Frames refer to.
+	Images []Image `json:"images,omitempty"`
+	// Frames lists the calls, innermost first.
+	Frames []Frame `json:"frames"`
+	// Omitted counts the frames that are missing from the middle of Frames. Only a trace that was
+	// read from the text of a stack overflow lacks any.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// Kind is the event that a trace belongs to.
+type Kind string
+
+// The kinds of trace.
+const (
+	KindTrap      Kind = "trap"      // the guest trapped, or a host function failed
+	KindExit      Kind = "exit"      // the guest exited
+	KindInterrupt Kind = "interrupt" // a timeout, a cancellation or a signal stopped the guest
+	KindStack     Kind = "stack"     // the host asked for the stack
+)
+
+// Image says how an image was built, which is what it takes to rebuild its debug file.
+type Image struct {
+	// BuildID is the image's GNU build ID in lower-case hexadecimal.
+	BuildID string `json:"build_id"`
+	// Version is the version of Pith that built it.
+	Version string `json:"version"`
+	// Options are the flags of "pith build" that shaped it, each as "--name" or "--name=value".
+	Options []string `json:"options,omitempty"`
+}
+
+// Frame is one call on the stack. A field that is not known has its zero value.
+//
+// One native frame becomes several Frames when functions were inlined into it. They share a
+// BuildID and an Address, and all but the last are Inlined.
+type Frame struct {
+	// Host marks a call of a host function, which has at most a Name and the Func of its import.
+	Host bool
+
+	// BuildID is the image's GNU build ID in lower-case hexadecimal.
+	BuildID string
+	// Address is the place in the image's code, as its ELF file and its debug file count.
+	Address uint32
+	// Exact is set if Address is the instruction that trapped or was interrupted. Otherwise it is
+	// a return address, and the frame belongs to the instruction before it.
+	Exact bool
+
+	// Func is the function's index in its module, if HasFunc is set.
+	Func    uint32
+	HasFunc bool
+	// Offset is the wasm instruction's offset in the .wasm file.
+	Offset uint32
+
+	// Name is the function's name, demangled.
+	Name string
+	// File, Line and Column are the position in the source.
+	File         string
+	Line, Column uint32
+
+	// Inlined says who, if anyone, inlined this call into the function of the next Frame.
+	Inlined Inlining
+}
+
+// Inlining says which compiler inlined a call.
+type Inlining uint8
+
+// The ways in which a call can be inlined.
+const (
+	// NotInlined is a call that has a native frame.
+	NotInlined Inlining = iota
+	// InlinedByPith is a call of a wasm function. Other engines show it as a frame.
+	InlinedByPith
+	// InlinedInModule is a call that exists only in the source: the compiler that made the module
+	// inlined it, so it has the Func and Offset of the next Frame.
+	InlinedInModule
+)
+
+// Native splits frames into native frames: each is a run of inlined frames and the one that ends it.
+func Native(frames []Frame) [][]Frame {
+	return split(frames, func(f *Frame) bool { return f.Inlined == NotInlined })
+}
+
+// Calls splits frames into calls of wasm and host functions: each is a run of frames that were
+// inlined in the module and the one that ends it.
+func Calls(frames []Frame) [][]Frame {
+	return split(frames, func(f *Frame) bool { return f.Inlined != InlinedInModule })
+}
+
+func split(frames []Frame, ends func(*Frame) bool) [][]Frame {
+	var runs [][]Frame
+	start := 0
+	for i := range frames {
+		if ends(&frames[i]) || i == len(frames)-1 {
+			runs = append(runs, frames[start:i+1:i+1])
+			start = i + 1
+		}
+	}
+	return runs
+}
+
+func (t Trace) overflowed() bool {
+	return strings.Contains(t.Message, abi.TrapStackOverflow.String())
+}

@@ -1,0 +1,27 @@
+package trace
+
+import "fmt"
+
+// WAMR returns the trace as WAMR's iwasm prints one: a line for each wasm or host call, nothing
+// folded, and then the message. An offset that is not known is 0, as it is there.
+func WAMR(t Trace) string {
+	b := []byte{'\n'}
+	for i, call := range Calls(t.Frames) {
+		f := &call[len(call)-1]
+		b = fmt.Appendf(b, "#%02d: 0x%04x - ", i, f.Offset)
+		switch {
+		case f.Name != "":
+			b = AppendEscaped(b, f.Name)
+		case f.HasFunc:
+			b = fmt.Appendf(b, "$f%d", f.Func)
+		default:
+			b = append(b, "$f?"...)
+		}
+		b = append(b, '\n')
+	}
+	b = append(b, '\n')
+	if t.Message != "" {
+		b = append(AppendEscaped(append(b, "Exception: "...), t.Message), '\n')
+	}
+	return string(b)
+}
