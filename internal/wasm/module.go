@@ -1,4 +1,12 @@
+// Package wasm decodes and validates WebAssembly 3.0 modules, with the legacy exception
+// instructions and the threads proposal. It assumes nothing about its input.
+//
+// Decode checks all of a module but its function bodies, which Validators then check in any order
+// and on any number of goroutines. Only a module that has passed both is valid. Time and memory
+// are linear in the size of the input, given the constants in limits.go.
 package wasm
+
+import "sync"
 
 // Module is a decoded module. Its byte slices point into the binary that it was decoded from.
 // Funcs, Tables, Memories, Globals and Tags are whole index spaces, imports included.
@@ -30,6 +38,17 @@ type Module struct {
 
 	// Features is what the module uses outside its function bodies.
 	Features Features
+
+	registry  Registry
+	typeIDs   []CanonicalID // by TypeIndex
+	firstType []TypeIndex   // by CanonicalID
+
+	declared     []bool // by FuncIndex: whether a body may name it in ref.func
+	dataCount    uint32
+	hasDataCount bool
+
+	namesOnce sync.Once
+	names     Names
 }
 
 // Import names something that the host provides, and gives its place in its index space.
@@ -122,4 +141,24 @@ func (m *Module) IsImportedFunc(f FuncIndex) bool {
 // Body returns the body of f, which must not be imported.
 func (m *Module) Body(f FuncIndex) Body {
 	return m.Bodies[uint32(f)-m.Imported[ExternFunc]]
+}
+
+// CanonicalType returns the lowest index of a type that is equivalent to t.
+func (m *Module) CanonicalType(t TypeIndex) TypeIndex {
+	return m.firstType[m.typeIDs[t]]
+}
+
+// Matches reports whether a value of type sub may be used where super is wanted.
+func (m *Module) Matches(sub, super ValType) bool {
+	return sub == super || m.registry.Matches(sub.Canonical(m.typeIDs), super.Canonical(m.typeIDs))
+}
+
+// Custom returns the first custom section that has the given name.
+func (m *Module) Custom(name string) (Section, bool) {
+	for _, s := range m.Sections {
+		if s.ID == SectionCustom && s.Name == name {
+			return s, true
+		}
+	}
+	return Section{}, false
 }

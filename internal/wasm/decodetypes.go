@@ -1,0 +1,240 @@
+package wasm
+
+import (
+	"math"
+	"slices"
+)
+
+// recursionGroup reads an entry of the type section, and gives its types their identities.
+func (d *decoder) recursionGroup() {
+	m, start, n := d.m, d.pos, 1
+	first := len(m.Types)
+	if d.peek() == codeRec {
+		d.pos++
+		n = d.count("types", MaxTypes)
+	}
+	if first+n > MaxTypes {
+		d.failAt(start, "too many types: the limit is %d", MaxTypes)
+	}
+	if n != 1 {
+		m.Features |= FeatureGC
+	}
+	for i := 0; i < n && d.err == nil; i++ {
+		m.Types = append(m.Types, d.subType(TypeIndex(first), uint32(n)))
+	}
+	if d.err != nil || n == 0 {
+		return
+	}
+
+	m.typeIDs = m.registry.registerGroup(m.typeIDs, m.Types[first:])
+	for i := first; i < first+n; i++ {
+		if int(m.typeIDs[i]) == len(m.firstType) {
+			m.firstType = append(m.firstType, TypeIndex(i))
+		}
+		if t := &m.Types[i]; t.HasSuper && !m.extends(t, &m.Types[t.Super]) {
+			d.failAt(start, "sub type %d does not match its super type %d", i, t.Super)
+		}
+	}
+}
+
+func (d *decoder) subType(groupStart TypeIndex, groupLen uint32) SubType {
+	t := SubType{Final: true, GroupStart: groupStart, GroupLen: groupLen}
+	var depth uint8
+	if b := d.peek(); b == codeSub || b == codeSubFinal {
+		d.pos++
+		t.Final = b == codeSubFinal
+		if t.HasSuper = d.count("super types", 1) == 1; t.HasSuper {
+			t.Super, depth = d.superType()
+		}
+	}
+	d.depths = append(d.depths, depth)
+
+	start := d.pos
+	switch b := d.u8(); b {
+	case codeFunc:
+		t.Func.Params = d.memberTypes(&t, "parameters", MaxParams)
+		t.Func.Results = d.memberTypes(&t, "results", MaxResults)
+	case codeStruct:
+		t.Form, t.Fields = FormStruct, make([]FieldType, d.count("fields", MaxFields))
+	case codeArray:
+		t.Form, t.Fields = FormArray, make([]FieldType, 1)
+	case codeContType:
+		d.failAt(start, "continuation type: "+noStackSwitching)
+	default:
+		d.failAt(start, "malformed type definition %#02x", b)
+	}
+	for i := range t.Fields {
+		t.Fields[i] = FieldType{Type: d.storageType(&t), Mutable: d.mutability()}
+	}
+	if t.Form != FormFunc || t.HasSuper || !t.Final {
+		d.m.Features |= FeatureGC
+	}
+	return t
+}
+
+// superType reads what the type being defined extends, and returns its depth as a subtype.
+func (d *decoder) superType() (super TypeIndex, depth uint8) {
+	start := d.pos
+	super = TypeIndex(d.index("type", len(d.m.Types)))
+	switch {
+	case d.err != nil:
+	case d.m.Types[super].Final:
+		d.failAt(start, "sub type %d extends type %d, which is final", len(d.m.Types), super)
+	case d.depths[super] == MaxSubtypeDepth:
+		d.failAt(start, "too many levels of sub types: the limit is %d", MaxSubtypeDepth)
+	default:
+		depth = d.depths[super] + 1
+	}
+	return super, depth
+}
+
+func (d *decoder) memberTypes(owner *SubType, what string, limit int) []ValType {
+	types := make([]ValType, d.count(what, limit))
+	for i := range types {
+		types[i] = d.memberType(owner)
+	}
+	return types
+}
+
+// memberType reads a value type inside a type definition, where the whole group is in scope.
+func (d *decoder) memberType(owner *SubType) ValType {
+	t := d.typeBelow(int(owner.GroupStart) + int(owner.GroupLen))
+	if t.Kind == KindRef && t.Heap >= HeapType(owner.GroupStart) {
+		d.m.Features |= FeatureGC
+	}
+	return t
+}
+
+func (d *decoder) storageType(owner *SubType) ValType {
+	switch d.peek() {
+	case codeI8:
+		d.pos++
+		return ValType{Kind: KindI8}
+	case codeI16:
+		d.pos++
+		return ValType{Kind: KindI16}
+	}
+	return d.memberType(owner)
+}
+
+// typeBelow reads a value type that may refer to the first n defined types.
+func (d *decoder) typeBelow(n int) ValType {
+	start := d.pos
+	t := d.valType()
+	if t.Kind == KindRef && int(t.Heap) >= n {
+		d.failAt(start, "unknown type %d", t.Heap)
+	}
+	d.m.Features |= t.features()
+	return t
+}
+
+func (d *decoder) refType() ValType {
+	start := d.pos
+	t := d.typeBelow(len(d.m.Types))
+	if t.Kind != KindRef {
+		d.failAt(start, "malformed reference type %v", t)
+	}
+	return t
+}
+
+func (d *decoder) mutability() bool {
+	b := d.u8()
+	if b > 1 {
+		d.failAt(d.pos-1, "malformed mutability %#02x", b)
+	}
+	return b == 1
+}
+
+// extends reports whether sub has a structure that lets it declare super as its super type.
+func (m *Module) extends(sub, super *SubType) bool {
+	fieldMatches := func(a, b FieldType) bool {
+		return a.Mutable == b.Mutable && m.Matches(a.Type, b.Type) && (!a.Mutable || m.Matches(b.Type, a.Type))
+	}
+	return sub.Form == super.Form &&
+		m.allMatch(super.Func.Params, sub.Func.Params) &&
+		m.allMatch(sub.Func.Results, super.Func.Results) &&
+		len(sub.Fields) >= len(super.Fields) &&
+		slices.EqualFunc(sub.Fields[:len(super.Fields)], super.Fields, fieldMatches)
+}
+
+func (m *Module) allMatch(subs, supers []ValType) bool {
+	return slices.EqualFunc(subs, supers, m.Matches)
+}
+
+func (d *decoder) funcTypeIndex() TypeIndex {
+	start := d.pos
+	t := TypeIndex(d.index("type", len(d.m.Types)))
+	if d.err == nil && d.m.Types[t].Form != FormFunc {
+		d.failAt(start, "type mismatch: type %d is not a function type", t)
+	}
+	return t
+}
+
+// The flags that begin the limits of a memory or table.
+const (
+	limitsHasMax = 1 << iota
+	limitsShared
+	limits64
+)
+
+func (d *decoder) limits(allowed byte) (l Limits, shared bool) {
+	start := d.pos
+	flags := d.u8()
+	if flags&^allowed != 0 {
+		d.failAt(start, "malformed limits flags %#02x", flags)
+	}
+	l = Limits{Min: d.unsigned(64), HasMax: flags&limitsHasMax != 0, Is64: flags&limits64 != 0}
+	if l.HasMax {
+		if l.Max = d.unsigned(64); l.Min > l.Max {
+			d.failAt(start, "size minimum must not be greater than maximum: %v", l)
+		}
+	}
+	if l.Is64 {
+		d.m.Features |= FeatureMemory64
+	}
+	return l, flags&limitsShared != 0
+}
+
+// addressType returns the type of an index into the memory or table.
+func (l *Limits) addressType() ValType {
+	if l.Is64 {
+		return I64
+	}
+	return I32
+}
+
+func (d *decoder) memoryType() MemoryType {
+	start := d.pos
+	var t MemoryType
+	t.Limits, t.Shared = d.limits(limitsHasMax | limitsShared | limits64)
+	limit := uint64(maxPages32)
+	if t.Is64 {
+		limit = maxPages64
+	}
+	if max(t.Min, t.Max) > limit {
+		d.failAt(start, "memory size must be at most %d pages", limit)
+	}
+	if t.Shared {
+		d.m.Features |= FeatureThreads
+		if !t.HasMax {
+			d.failAt(start, "shared memory must have a maximum")
+		}
+	}
+	return t
+}
+
+func (d *decoder) tableType() TableType {
+	d.checkRoom("tables", len(d.m.Tables), MaxTables)
+	t := TableType{Elem: d.refType()}
+	start := d.pos
+	t.Limits, _ = d.limits(limitsHasMax | limits64)
+	if !t.Is64 && max(t.Min, t.Max) > math.MaxUint32 {
+		d.failAt(start, "table size must be at most %d elements", uint32(math.MaxUint32))
+	}
+	return t
+}
+
+func (d *decoder) globalType() GlobalType {
+	d.checkRoom("globals", len(d.m.Globals), MaxGlobals)
+	return GlobalType{Type: d.typeBelow(len(d.m.Types)), Mutable: d.mutability()}
+}

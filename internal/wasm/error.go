@@ -1,0 +1,37 @@
+package wasm
+
+import "fmt"
+
+// Error says why a binary is not a valid module.
+type Error struct {
+	Offset  uint32 // in the file
+	Message string
+
+	// InFunc is set if the fault is in the body of Func. FuncName is from the name section.
+	InFunc   bool
+	Func     FuncIndex
+	FuncName string
+
+	// NotModule is set if the file is something else altogether, so that Offset says nothing.
+	NotModule bool
+}
+
+func (e *Error) Error() string {
+	switch {
+	case e.NotModule:
+		return e.Message
+	case !e.InFunc:
+		return fmt.Sprintf("invalid module at offset %#x: %s", e.Offset, e.Message)
+	case e.FuncName == "":
+		return fmt.Sprintf("invalid module at offset %#x, in function %d: %s", e.Offset, e.Func, e.Message)
+	}
+	return fmt.Sprintf("invalid module at offset %#x, in function %d %q: %s", e.Offset, e.Func, e.FuncName, e.Message)
+}
+
+// inFunc records that e was found in the body of f.
+func (e *Error) inFunc(m *Module, f FuncIndex) *Error {
+	e.InFunc, e.Func, e.FuncName = true, f, m.Names().Funcs.Name(uint32(f))
+	return e
+}
+
+const noStackSwitching = "stack switching is not supported"
