@@ -1,0 +1,254 @@
+package source
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// dwarfReader reads DWARF into a table, in one walk over its entries.
+//
+// A module's DWARF counts addresses from the start of the code section's contents. Linkers and
+// optimisers leave entries for removed functions at 0, -1 or -2, and some move code without
+// updating DWARF at all. So a function or a line sequence is believed only if it covers one
+// function's body from end to end.
+type dwarfReader struct {
+	*table
+	data     *dwarf.Data
+	sections map[string][]byte
+
+	origins *dwarf.Reader
+	named   map[dwarf.Offset]*Function
+	files   []pathID  // of the current unit, by DWARF's file number
+	painted []scopeID // of the current function, by byte
+
+	believed, misplaced int // functions
+}
+
+func readDWARF(t *table, sections map[string][]byte, warn func(error)) (bool, error) {
+	if sections[".debug_info"] == nil {
+		return false, nil
+	}
+	data, err := dwarf.New(sections[".debug_abbrev"], nil, nil, sections[".debug_info"], nil, nil, sections[".debug_ranges"], sections[".debug_str"])
+	if err != nil {
+		return false, err
+	}
+	for _, name := range dwarfSections {
+		if contents := sections[name]; contents != nil {
+			if err := data.AddSection(name, contents); err != nil {
+				return false, err
+			}
+		}
+	}
+	d := dwarfReader{table: t, data: data, sections: sections, origins: data.Reader(), named: map[dwarf.Offset]*Function{}}
+	if err := d.walk(); err != nil {
+		return false, err
+	}
+	if d.misplaced > d.believed {
+		return false, errors.New("it does not match the code, which a tool must have changed without updating it")
+	}
+	if d.misplaced > 0 {
+		warn(fmt.Errorf("ignoring the DWARF of %d functions: it does not match their code", d.misplaced))
+	}
+	return slices.ContainsFunc(t.funcs, func(f funcInfo) bool { return f.function != nil || f.rows != nil }), nil
+}
+
+func (d *dwarfReader) walk() error {
+	for r := d.data.Reader(); ; {
+		e, err := r.Next()
+		if e == nil || err != nil {
+			return err
+		}
+		switch e.Tag {
+		case dwarf.TagCompileUnit, dwarf.TagPartialUnit, dwarf.TagSkeletonUnit:
+			err = d.readUnit(e)
+		case dwarf.TagSubprogram:
+			err = d.readSubprogram(r, e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (d *dwarfReader) readUnit(e *dwarf.Entry) error {
+	d.files = nil
+	offset, ok := e.Val(dwarf.AttrStmtList).(int64)
+	if !ok {
+		return nil
+	}
+	dir, _ := e.Val(dwarf.AttrCompDir).(string)
+	program, err := newLineProgram(d.sections, uint64(offset), dir)
+	if err != nil {
+		return err
+	}
+	for _, path := range program.paths {
+		d.files = append(d.files, d.pathID(path))
+	}
+	return program.run(d.files, d.addSequence)
+}
+
+// addSequence gives the rows of a line sequence that ends at end to the functions that it covers.
+func (d *dwarfReader) addSequence(rows []row, end uint64) {
+	if len(rows) == 0 || rows[0].start == 0 || end == 0 {
+		return
+	}
+	first, ok := funcEndingAfter(d.module, uint64(rows[0].start))
+	last, lastOK := funcEndingAfter(d.module, end-1)
+	if !ok || !lastOK || !endsBody(d.module.Body(last), end) {
+		return
+	}
+	for f := first; f <= last; f++ {
+		n, _ := slices.BinarySearchFunc(rows, d.module.Body(f).End, func(r row, end wasm.CodeOffset) int { return cmp.Compare(r.start, end) })
+		if d.funcs[f].rows == nil && n > 0 {
+			d.funcs[f].rows = slices.Clone(rows[:n])
+		}
+		rows = rows[n:]
+	}
+}
+
+// endsBody allows for producers that leave out a body's last byte, the opcode "end".
+func endsBody(body wasm.Body, end uint64) bool {
+	return end == uint64(body.End) || end == uint64(body.End)-1
+}
+
+// readSubprogram reads a function with the calls that were inlined into it. If it describes no
+// code, its children are left for walk, which takes no notice of inlined calls.
+func (d *dwarfReader) readSubprogram(r *dwarf.Reader, e *dwarf.Entry) error {
+	if e.Val(dwarf.AttrLowpc) == nil && e.Val(dwarf.AttrRanges) == nil {
+		return nil
+	}
+	ranges, err := d.data.Ranges(e)
+	if err != nil || len(ranges) == 0 {
+		return err
+	}
+	low, high := ranges[0][0], ranges[len(ranges)-1][1]
+	const tombstone = 1<<32 - 2
+	if low == 0 || low >= tombstone || high <= low {
+		return nil
+	}
+	f, ok := funcEndingAfter(d.module, low)
+	if !ok || low > uint64(d.module.Body(f).Start) || !endsBody(d.module.Body(f), high) {
+		d.misplaced++
+		return nil
+	}
+	if d.funcs[f].function != nil {
+		return nil // identical functions were merged, and the first names them all
+	}
+	d.believed++
+	if d.funcs[f].function, err = d.functionOf(e, 0); err != nil || !e.Children {
+		return err
+	}
+	return d.readInlinedCalls(r, f)
+}
+
+// readInlinedCalls reads a function's children. Each inlined call paints its bytes, over those
+// of its parent, and the result is then cut into runs.
+func (d *dwarfReader) readInlinedCalls(r *dwarf.Reader, f wasm.FuncIndex) error {
+	body := d.module.Body(f)
+	painted := append(d.painted[:0], make([]scopeID, body.End-body.Start)...)
+	d.painted = nil // a nested function needs its own
+	for parents := []scopeID{0}; len(parents) > 0; {
+		e, err := r.Next()
+		if e == nil || err != nil {
+			return err
+		}
+		id := parents[len(parents)-1]
+		switch e.Tag {
+		case 0:
+			parents = parents[:len(parents)-1]
+		case dwarf.TagSubprogram:
+			before := d.believed
+			err = d.readSubprogram(r, e)
+			if d.believed == before {
+				r.SkipChildren()
+			}
+			e.Children = false
+		case dwarf.TagInlinedSubroutine:
+			id, err = d.readInlinedCall(e, id, body, painted)
+		}
+		if err != nil {
+			return err
+		}
+		if e.Children {
+			parents = append(parents, id)
+		}
+	}
+	last := scopeID(0)
+	for i, id := range painted {
+		if id != last {
+			d.funcs[f].runs = append(d.funcs[f].runs, run{body.Start + wasm.CodeOffset(i), id})
+			last = id
+		}
+	}
+	d.painted = painted
+	return nil
+}
+
+func (d *dwarfReader) readInlinedCall(e *dwarf.Entry, parent scopeID, body wasm.Body, painted []scopeID) (scopeID, error) {
+	callee, err := d.functionOf(e, 0)
+	if err != nil {
+		return 0, err
+	}
+	line, _ := e.Val(dwarf.AttrCallLine).(int64)
+	column, _ := e.Val(dwarf.AttrCallColumn).(int64)
+	call := position{line: uint32(line), column: uint32(column)}
+	if file, ok := e.Val(dwarf.AttrCallFile).(int64); ok && uint64(file) < uint64(len(d.files)) {
+		call.path = d.files[file]
+	}
+	id := d.addScope(scope{parent, callee, call})
+	ranges, err := d.data.Ranges(e)
+	for _, r := range ranges {
+		if start := uint64(body.Start); start <= r[0] && r[0] < r[1] && r[1] <= uint64(body.End) {
+			span := painted[r[0]-start : r[1]-start]
+			for i := range span {
+				span[i] = id
+			}
+		}
+	}
+	return id, err
+}
+
+// attrMIPSLinkageName is what producers wrote before DWARF 4 had DW_AT_linkage_name.
+const attrMIPSLinkageName dwarf.Attr = 0x2007
+
+// functionOf names a function or an inlined call. The names may lie in an abstract instance, or
+// beyond that in a declaration.
+func (d *dwarfReader) functionOf(e *dwarf.Entry, depth int) (*Function, error) {
+	var name, linkage string
+	var origin dwarf.Offset
+	for i := range e.Field {
+		switch field := &e.Field[i]; field.Attr {
+		case dwarf.AttrName:
+			name, _ = field.Val.(string)
+		case dwarf.AttrLinkageName, attrMIPSLinkageName:
+			linkage, _ = field.Val.(string)
+		case dwarf.AttrAbstractOrigin, dwarf.AttrSpecification:
+			origin, _ = field.Val.(dwarf.Offset)
+		}
+	}
+	const maxDepth = 8 // against cycles
+	if linkage != "" && name != "" || origin == 0 || depth == maxDepth {
+		return d.function(name, linkage), nil
+	}
+	f := d.named[origin]
+	if f == nil {
+		d.origins.Seek(origin)
+		e, err := d.origins.Next()
+		if e == nil {
+			return nil, cmp.Or(err, fmt.Errorf("no entry at offset %#x", origin))
+		}
+		if f, err = d.functionOf(e, depth+1); err != nil {
+			return nil, err
+		}
+		d.named[origin] = f
+	}
+	if name == "" && linkage == "" {
+		return f, nil
+	}
+	return d.function(cmp.Or(name, f.Name), cmp.Or(linkage, f.Linkage)), nil
+}
