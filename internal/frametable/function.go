@@ -14,6 +14,8 @@ type Function struct {
 	// Inlines are the calls that were inlined into it. InlineID n stands for Inlines[n-1], and a
 	// Parent is always smaller than its child.
 	Inlines []Inline
+	// Unwind tells debuggers where the caller's registers are, in order of offset.
+	Unwind []UnwindStep
 }
 
 // InlineID names one inlined call within a Function. Zero is the function itself.
@@ -53,3 +55,31 @@ type Span struct {
 	Origin Origin
 	Kind   SpanKind
 }
+
+// UnwindStep is a change, which holds from offset At of the function on, in where the caller's
+// registers are. Setting up the frame pointer is the same in every function and takes no step.
+type UnwindStep struct {
+	At uint32
+	Op UnwindOp
+	// Register is numbered as instructions encode it.
+	Register uint8
+	// Offset counts from the frame pointer, so it is negative.
+	Offset int32
+}
+
+// UnwindOp is the kind of an UnwindStep.
+type UnwindOp uint8
+
+// The kinds of step.
+const (
+	// Saved says that the caller's value of Register is at Offset. An epilogue that pops the
+	// register needs no step, since the slot is left alone until the function returns.
+	Saved UnwindOp = iota
+	// Unsaved says that Register itself holds the caller's value, as in a block that is laid out
+	// after a shrink-wrapped save but runs without it.
+	Unsaved
+	// FrameLeft says that the frame has been torn down: At is a return or a tail call's jump.
+	FrameLeft
+	// FrameResumed brings back what held before the last FrameLeft: At is the code after it.
+	FrameResumed
+)

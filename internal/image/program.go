@@ -8,6 +8,9 @@ import (
 // Program is all that the runtime needs to instantiate a module: what the compiler hands to the
 // writer, and what opening an image gives back. Index spaces are the module's own.
 type Program struct {
+	// Requires is what the code needs of the runtime and the processor beyond Baseline.
+	Requires []Feature
+
 	// Code is mapped executable at an address aligned to CodeAlign. It holds, in order, leaf
 	// stubs, adapters, functions and read-only data, and refers to nothing outside itself.
 	Code           []byte
@@ -39,7 +42,11 @@ type Program struct {
 	// Elems keeps the module's numbering. A segment that the compiler has built into the code,
 	// or that only declares, is Declarative and empty here.
 	Elems []wasm.Elem
-	Datas []wasm.Data
+	// Preloads are applied after Elems and before Datas. The compiler leaves them to the writer,
+	// which moves active data segments there when that makes no difference to the module. What
+	// it has moved is Passive and empty in Datas, or absent if the code refers to no segment.
+	Preloads []Preload
+	Datas    []wasm.Data
 }
 
 // CodeAlign is the alignment of Program.Code in memory.

@@ -1,0 +1,70 @@
+// Package atomicfile replaces a group of files so that a failure or a kill never leaves one half
+// written, and a process that has an old one open or mapped keeps it whole.
+package atomicfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// File is the new contents of a path.
+type File struct {
+	Path string
+	Data []byte
+}
+
+// Write puts every file on disk under a temporary name, and only then renames them, in order.
+// A symbolic link is followed. A device or a pipe cannot be replaced, so it is written to.
+func Write(files ...File) error {
+	commits := make([]func() error, len(files))
+	for i, f := range files {
+		if info, err := os.Stat(f.Path); err == nil && info.IsDir() {
+			return fmt.Errorf("write %s: is a directory", f.Path)
+		} else if err == nil && !info.Mode().IsRegular() {
+			commits[i] = func() error { return os.WriteFile(f.Path, f.Data, 0o666) }
+			continue
+		}
+		target, err := filepath.EvalSymlinks(f.Path)
+		if err != nil {
+			target = f.Path
+		}
+		temp := filepath.Join(filepath.Dir(target), ".pith-"+rand.Text()+".tmp")
+		defer func() { _ = os.Remove(temp) }() // after the rename there is nothing to remove
+		if err := writeSynced(temp, f.Data); err != nil {
+			return blame(f.Path, err)
+		}
+		commits[i] = func() error { return os.Rename(temp, target) }
+	}
+	for i, commit := range commits {
+		if err := commit(); err != nil {
+			return blame(files[i].Path, err)
+		}
+	}
+	return nil
+}
+
+func writeSynced(path string, data []byte) (err error) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	if _, err = f.Write(data); err == nil {
+		err = f.Sync()
+	}
+	if closeErr := f.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+// blame restates an error about a temporary file as one about the path that the user knows.
+func blame(path string, err error) error {
+	if cause := errors.Unwrap(err); cause != nil {
+		err = cause
+	}
+	return &fs.PathError{Op: "write", Path: path, Err: err}
+}

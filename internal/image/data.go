@@ -1,0 +1,230 @@
+package image
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/internal/wire"
+)
+
+// sparse is a run of bytes with its zeros left out.
+type sparse struct {
+	// Size is the offset just past the last byte.
+	Size uint64
+	// runs holds pairs of numbers: how many zeros to skip, then how many of stored to copy.
+	runs, stored []byte
+}
+
+// Preload is the first contents of one of the module's own memories. Size is within the memory's
+// minimum.
+type Preload struct {
+	Memory wasm.MemoryIndex
+	sparse
+}
+
+const (
+	// preloadZeros is the shortest run of zeros that a Preload leaves out. A break costs two or
+	// three bytes of the file, and about as much time as copying this many.
+	preloadZeros = 16
+	// segmentZeros is the same for other segments, which opening then has to copy.
+	segmentZeros = 4096
+	// maxSegmentSkip bounds one skip in such a segment, and so the memory that a file can ask for.
+	maxSegmentSkip = 4096
+)
+
+// CopyTo writes the contents to mem, which must be zeroed and at least Size bytes long.
+func (s *sparse) CopyTo(mem []byte) {
+	stored := s.stored
+	for r := wire.NewReader(s.runs); r.More(); {
+		mem = mem[r.Uint32():]
+		n := copy(mem, stored[:r.Uint32()])
+		mem, stored = mem[n:], stored[n:]
+	}
+}
+
+// store adds b at offset at, which is not below Size.
+func (s *sparse) store(at uint64, b []byte, maxSkip uint64) {
+	for ; at-s.Size > maxSkip; s.Size += maxSkip {
+		s.runs = append(wire.Append(s.runs, maxSkip), 0)
+	}
+	s.runs = wire.AppendCount(wire.Append(s.runs, at-s.Size), len(b))
+	s.stored = append(s.stored, b...)
+	s.Size = at + uint64(len(b))
+}
+
+// storeNonzero is like store, but leaves out zeros at either end and every run as long as zeros.
+func (s *sparse) storeNonzero(at uint64, b, zeros []byte, maxSkip uint64) {
+	end := at + uint64(len(b))
+	for b = bytes.TrimLeft(b, "\x00"); len(b) > 0; b = bytes.TrimLeft(b, "\x00") {
+		run, _, _ := bytes.Cut(b, zeros)
+		s.store(end-uint64(len(b)), bytes.TrimRight(run, "\x00"), maxSkip)
+		b = b[len(run):]
+	}
+}
+
+func appendSparse(b []byte, s *sparse) []byte {
+	return wire.AppendBytes(wire.AppendBytes(b, s.runs), s.stored)
+}
+
+func (d *decoder) sparse(maxSkip uint64) sparse {
+	s := sparse{runs: d.Bytes(), stored: d.Bytes()}
+	var stored uint64
+	r := wire.NewReader(s.runs)
+	for r.More() {
+		skip, n := uint64(r.Uint32()), uint64(r.Uint32())
+		if skip > maxSkip {
+			r.Fail()
+		}
+		s.Size, stored = s.Size+skip+n, stored+n
+	}
+	if r.Failed() || stored != uint64(len(s.stored)) {
+		d.Fail()
+		return sparse{}
+	}
+	return s
+}
+
+// placedData is an active data segment with a known address.
+type placedData struct {
+	memory wasm.MemoryIndex
+	at     uint64
+	bytes  []byte
+}
+
+// placeDatas returns the active segments by address, if the order in which they are copied cannot
+// be observed: none overlap, none can trap, and all go to memories that start out zeroed.
+func placeDatas(p *Program) ([]placedData, bool) {
+	var imported wasm.MemoryIndex
+	for _, im := range p.Imports {
+		if im.Kind == wasm.ExternMemory {
+			imported++
+		}
+	}
+	var placed []placedData
+	for _, d := range p.Datas {
+		if d.Mode != wasm.Active {
+			continue
+		}
+		at, ok := constantAddress(d.Offset)
+		if !ok || d.Memory < imported || !fits(at+uint64(len(d.Bytes)), p.Memories[d.Memory]) {
+			return nil, false
+		}
+		if len(d.Bytes) > 0 {
+			placed = append(placed, placedData{d.Memory, at, d.Bytes})
+		}
+	}
+	slices.SortFunc(placed, func(a, b placedData) int { return cmp.Or(cmp.Compare(a.memory, b.memory), cmp.Compare(a.at, b.at)) })
+	for i := 1; i < len(placed); i++ {
+		if last := placed[i-1]; last.memory == placed[i].memory && last.at+uint64(len(last.bytes)) > placed[i].at {
+			return nil, false
+		}
+	}
+	return placed, true
+}
+
+func fits(end uint64, m Memory) bool {
+	return (end+wasm.PageSize-1)/wasm.PageSize <= m.Min
+}
+
+// constantAddress returns the value of an expression that is one i32.const and not negative.
+func constantAddress(e wasm.ConstExpr) (uint64, bool) {
+	const i32Const, signBit = 0x41, 0x40
+	if len(e) < 3 || e[0] != i32Const {
+		return 0, false
+	}
+	v, n := binary.Uvarint(e[1:])
+	return v, n == len(e)-2 && e[n]&signBit == 0
+}
+
+// segmentServices are the services that take the index of a data segment.
+var segmentServices = []abi.Service{abi.ServiceMemoryInit, abi.ServiceDataDrop}
+
+// withPreloads returns p with its active data segments moved to Preloads, if they can be.
+func withPreloads(p *Program) *Program {
+	placed, ok := placeDatas(p)
+	if !ok {
+		return p
+	}
+	q := *p
+	q.Preloads, q.Datas = slices.Clone(p.Preloads), nil
+	zeros := make([]byte, preloadZeros)
+	for i, d := range placed {
+		if i == 0 || placed[i-1].memory != d.memory {
+			q.Preloads = append(q.Preloads, Preload{Memory: d.memory})
+		}
+		q.Preloads[len(q.Preloads)-1].storeNonzero(d.at, d.bytes, zeros, math.MaxUint32)
+	}
+	if slices.ContainsFunc(p.Services, func(s ServiceSlot) bool { return slices.Contains(segmentServices, s.Service) }) {
+		q.Datas = slices.Clone(p.Datas)
+		for i, d := range q.Datas {
+			if d.Mode == wasm.Active {
+				q.Datas[i] = wasm.Data{Mode: wasm.Passive}
+			}
+		}
+	}
+	return &q
+}
+
+func appendPreloads(b []byte, p *Program) []byte {
+	return appendList(b, p.Preloads, func(b []byte, l Preload) []byte {
+		return appendSparse(wire.Append(b, l.Memory), &l.sparse)
+	})
+}
+
+func (d *decoder) preloads() {
+	d.p.Preloads = readList(&d.Reader, func() Preload {
+		l := Preload{wasm.MemoryIndex(d.externIndex(wasm.ExternMemory)), d.sparse(math.MaxUint32)}
+		if d.Failed() || !fits(l.Size, d.p.Memories[l.Memory]) {
+			d.Fail()
+		}
+		return l
+	})
+}
+
+// A data segment begins with these flags.
+const (
+	dataActive = 1 << iota
+	dataSparse
+	dataFlagsEnd
+)
+
+func appendDatas(b []byte, p *Program) []byte {
+	zeros := make([]byte, segmentZeros)
+	return appendList(b, p.Datas, func(b []byte, d wasm.Data) []byte {
+		isSparse := bytes.Contains(d.Bytes, zeros)
+		b = wire.Append(b, flag(d.Mode == wasm.Active, dataActive)|flag(isSparse, dataSparse))
+		if d.Mode == wasm.Active {
+			b = wire.AppendBytes(wire.Append(b, d.Memory), d.Offset)
+		}
+		if !isSparse {
+			return wire.AppendBytes(b, d.Bytes)
+		}
+		var s sparse
+		s.storeNonzero(0, d.Bytes, zeros, maxSegmentSkip)
+		s.store(uint64(len(d.Bytes)), nil, maxSegmentSkip)
+		return appendSparse(b, &s)
+	})
+}
+
+func (d *decoder) datas() {
+	d.p.Datas = readList(&d.Reader, func() wasm.Data {
+		head := d.Below(dataFlagsEnd)
+		data := wasm.Data{Mode: wasm.Passive}
+		if head&dataActive != 0 {
+			data = wasm.Data{Mode: wasm.Active, Memory: wasm.MemoryIndex(d.externIndex(wasm.ExternMemory)), Offset: d.Bytes()}
+		}
+		if head&dataSparse == 0 {
+			data.Bytes = d.Bytes()
+			return data
+		}
+		s := d.sparse(maxSegmentSkip)
+		data.Bytes = make([]byte, s.Size)
+		s.CopyTo(data.Bytes)
+		return data
+	})
+}

@@ -1,0 +1,151 @@
+// Package image writes and opens images: ELF files that hold a compiled [Program], and as much
+// trace information as their builder chose. Package container draws the file's frame, and
+// docs/formats.md describes the records in it.
+//
+// An image is trusted like a shared library. Its checksum finds damage, and without the checksum
+// opening still never panics, but nothing shows that the code is what the compiler wrote.
+// Everything but [Image.MapCode] works on every system.
+package image
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/pithwasm/pith/internal/container"
+	"github.com/pithwasm/pith/internal/wire"
+)
+
+// CodeAddress is the ELF address of Program.Code in every image and debug file.
+const CodeAddress = container.CodeAddress
+
+// Image is an opened image. The byte slices in it point into the file, and are valid until Close.
+type Image struct {
+	Contents
+	// Requires is Baseline followed by Program.Requires.
+	Requires []Feature
+	// DebugLink is the name of the debug file that was written beside the image, if one was.
+	DebugLink string
+
+	data     []byte
+	records  container.Records
+	fromFile bool // data is a mapping
+
+	mu     sync.Mutex
+	code   []byte // once it is executable
+	copied []byte // the mapping that holds code, unless data does
+	closed bool
+}
+
+// OpenOptions say how to open an image.
+type OpenOptions struct {
+	// SkipChecksum saves reading the whole file.
+	SkipChecksum bool
+}
+
+// Is reports whether a file that begins with prefix, of 256 bytes or more, is an image.
+func Is(prefix []byte) bool {
+	return container.Identify(prefix) == container.Image
+}
+
+// Open opens the image at path, by mapping it where that is possible.
+func Open(path string, opts OpenOptions) (*Image, error) {
+	data, mapped, err := readOrMap(path, !opts.SkipChecksum)
+	if err != nil {
+		return nil, err
+	}
+	img := &Image{data: data, fromFile: mapped}
+	if err := img.decode(opts); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), img.Close())
+	}
+	return img, nil
+}
+
+// Load opens the image in b, which must not change until the image is closed.
+func Load(b []byte, opts OpenOptions) (*Image, error) {
+	img := &Image{data: b}
+	if err := img.decode(opts); err != nil {
+		return nil, err
+	}
+	return img, nil
+}
+
+func (img *Image) decode(opts OpenOptions) error {
+	const kind = container.Image
+	b := img.data
+	pre, err := container.ReadPreamble(b, uint64(len(b)), kind)
+	if err != nil {
+		return err
+	}
+	if !opts.SkipChecksum && container.Checksum(b, b[container.PreambleSize:]) != pre.Checksum {
+		return kind.Damaged("its checksum does not match")
+	}
+	sections, ok := container.ReadSections(b)
+	if !ok || !img.records.Read(b[pre.Records:][:pre.RecordsSize]) {
+		return kind.Damaged("its sections are malformed")
+	}
+	if len(sections) > 1 {
+		name, _, _ := bytes.Cut(b[sections[0].Offset:][:sections[0].Size], []byte{0})
+		img.DebugLink = string(name)
+	}
+
+	// An unknown feature may change the meaning of any record, so features come first.
+	r := wire.NewReader(img.records[container.TagRequires])
+	img.Requires = readList(&r, func() Feature { return Feature(r.Text()) })
+	if img.Header, ok = ReadHeader(pre.BuildID, img.records[container.TagHeader]); !ok || r.Failed() {
+		return kind.Damaged("its header is malformed")
+	}
+	if err := checkKnown(img.Requires, img.Version); err != nil {
+		return err
+	}
+
+	img.Program = &Program{Code: b[CodeAddress:pre.Records:pre.Records]}
+	for _, f := range img.Requires {
+		if !slices.Contains(Baseline, f) {
+			img.Program.Requires = append(img.Program.Requires, f)
+		}
+	}
+	for _, record := range programRecords {
+		d := decoder{wire.NewReader(img.records[record.tag]), img.Program}
+		if record.decode(&d); d.Failed() || d.More() {
+			return kind.Damaged("its record of %s is malformed", record.name)
+		}
+	}
+	img.Frames, img.Sources = img.records[container.TagCompactFrames], img.records[container.TagSources]
+	return nil
+}
+
+// Bytes returns the whole file.
+func (img *Image) Bytes() []byte {
+	return img.data
+}
+
+// MapCode returns Program.Code in executable memory, at the same address on every call. It fails
+// if this system or this processor cannot run the code.
+func (img *Image) MapCode() ([]byte, error) {
+	img.mu.Lock()
+	defer img.mu.Unlock()
+	if img.closed {
+		return nil, fmt.Errorf("map the image's code: %w", fs.ErrClosed)
+	}
+	if img.code == nil {
+		if err := img.mapCode(); err != nil {
+			return nil, err
+		}
+	}
+	return img.code, nil
+}
+
+// Close releases the image's mappings. None of its code may be running. Later calls do nothing.
+func (img *Image) Close() error {
+	img.mu.Lock()
+	defer img.mu.Unlock()
+	if img.closed {
+		return nil
+	}
+	img.closed = true
+	return img.unmap()
+}

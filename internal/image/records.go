@@ -1,0 +1,288 @@
+package image
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/container"
+	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/internal/wire"
+)
+
+// programRecords lists the records that hold a Program, in an order in which each refers only to
+// earlier ones, so that every index is checked as it is read. Numbers are LEB128, and lists and
+// strings begin with their length.
+var programRecords = []struct {
+	tag    container.Tag
+	name   string
+	part   PartName
+	encode func([]byte, *Program) []byte
+	decode func(*decoder)
+}{
+	{container.TagTypes, "types", PartTypes, appendTypes, (*decoder).types},
+	{container.TagLayout, "layout", PartHeaders, appendLayout, (*decoder).layout},
+	{container.TagFuncs, "functions", PartTables, appendFuncs, (*decoder).funcs},
+	{container.TagTables, "tables", PartTables, appendTables, (*decoder).tables},
+	{container.TagMemories, "memories", PartHeaders, appendMemories, (*decoder).memories},
+	{container.TagGlobals, "globals", PartData, appendGlobals, (*decoder).globals},
+	{container.TagImports, "imports", PartImports, appendImports, (*decoder).imports},
+	{container.TagExports, "exports", PartExports, appendExports, (*decoder).exports},
+	{container.TagElems, "element segments", PartTables, appendElems, (*decoder).elems},
+	{container.TagPreloads, "memory contents", PartData, appendPreloads, (*decoder).preloads},
+	{container.TagDatas, "data segments", PartData, appendDatas, (*decoder).datas},
+}
+
+// decoder reads one record after another into a Program.
+type decoder struct {
+	wire.Reader
+	p *Program
+}
+
+// index reads a number that must be less than n.
+func (d *decoder) index(n int) uint32 {
+	return uint32(d.Below(uint64(n)))
+}
+
+func appendSlot(b []byte, slot abi.ContextOffset) []byte {
+	return wire.Append(b, wire.Delta(0, slot))
+}
+
+func (d *decoder) slot() abi.ContextOffset {
+	slot := wire.Step(NoSlot, d.Uint32())
+	if slot != NoSlot && (int64(slot) < -int64(d.p.ContextScratch) || int64(slot) >= int64(d.p.ContextSize)) {
+		d.Fail()
+	}
+	return slot
+}
+
+func appendLayout(b []byte, p *Program) []byte {
+	for _, v := range []uint32{p.AdaptersStart, p.FunctionsStart, p.ConstantsStart, p.ContextScratch, p.ContextSize} {
+		b = wire.Append(b, v)
+	}
+	b = appendList(b, p.TypeSlots, func(b []byte, s TypeSlot) []byte { return appendSlot(wire.Append(b, s.Type), s.Slot) })
+	return appendList(b, p.Services, func(b []byte, s ServiceSlot) []byte { return appendSlot(wire.Append(b, s.Service), s.Slot) })
+}
+
+func (d *decoder) layout() {
+	p := d.p
+	p.AdaptersStart, p.FunctionsStart, p.ConstantsStart = d.Uint32(), d.Uint32(), d.index(len(p.Code)+1)
+	if p.AdaptersStart > p.FunctionsStart || p.FunctionsStart > p.ConstantsStart {
+		d.Fail()
+	}
+	p.ContextScratch, p.ContextSize = d.index(math.MaxInt32), d.index(math.MaxInt32)
+	p.TypeSlots = readList(&d.Reader, func() TypeSlot { return TypeSlot{wasm.TypeIndex(d.index(len(p.Types))), d.slot()} })
+	p.Services = readList(&d.Reader, func() ServiceSlot { return ServiceSlot{abi.Service(d.index(int(abi.NumServices))), d.slot()} })
+}
+
+// A function begins with the gap from the last one's index, above these flags. Functions of one
+// type usually share an entry, so that is given only where it changes.
+const (
+	funcHasSlot = 1 << iota
+	funcNewEntry
+	funcGapShift = iota
+)
+
+func appendFuncs(b []byte, p *Program) []byte {
+	entries := make([]uint32, len(p.Types))
+	var next wasm.FuncIndex
+	var entry, target uint32
+	b = appendList(b, p.Funcs, func(b []byte, f Func) []byte {
+		newEntry := f.Entry != entries[f.Type]
+		b = wire.Append(b, uint64(f.Index-next)<<funcGapShift|uint64(flag(f.Slot != NoSlot, funcHasSlot)|flag(newEntry, funcNewEntry)))
+		b = wire.Append(b, f.Type)
+		if f.Slot != NoSlot {
+			b = appendSlot(b, f.Slot)
+		}
+		if newEntry {
+			b = wire.Append(b, wire.Delta(entry, f.Entry))
+			entry, entries[f.Type] = f.Entry, f.Entry
+		}
+		b = wire.Append(b, wire.Delta(target, f.Target))
+		next, target = f.Index+1, f.Target
+		return b
+	})
+	if b = wire.AppendBool(b, p.HasStart); p.HasStart {
+		b = wire.Append(b, p.Start)
+	}
+	return b
+}
+
+func (d *decoder) funcs() {
+	p := d.p
+	entries := make([]uint32, len(p.Types))
+	var next uint64
+	var entry, target uint32
+	p.Funcs = readList(&d.Reader, func() Func {
+		head := d.Uint64()
+		next += head>>funcGapShift + 1
+		f := Func{Index: wasm.FuncIndex(next - 1), Type: wasm.TypeIndex(d.index(len(p.Types)))}
+		if d.Failed() {
+			return f
+		}
+		if head&funcHasSlot != 0 {
+			f.Slot = d.slot()
+		}
+		if head&funcNewEntry != 0 {
+			entry = wire.Step(entry, d.Uint32())
+			entries[f.Type] = entry
+		}
+		target = wire.Step(target, d.Uint32())
+		f.Entry, f.Target = entries[f.Type], target
+		if next > math.MaxUint32 || max(f.Entry, f.Target) > p.ConstantsStart {
+			d.Fail()
+		}
+		return f
+	})
+	if p.HasStart = d.Bool(); p.HasStart {
+		p.Start = wasm.FuncIndex(d.externIndex(wasm.ExternFunc))
+	}
+}
+
+// funcRank returns the place of f in p.Funcs, or len(p.Funcs), which no reader accepts.
+func (p *Program) funcRank(f wasm.FuncIndex) uint32 {
+	i, ok := slices.BinarySearchFunc(p.Funcs, f, func(g Func, f wasm.FuncIndex) int { return cmp.Compare(g.Index, f) })
+	if !ok {
+		i = len(p.Funcs)
+	}
+	return uint32(i)
+}
+
+// externIndex reads an index into the space of the given kind.
+func (d *decoder) externIndex(kind wasm.ExternKind) uint32 {
+	switch kind {
+	case wasm.ExternFunc:
+		f := d.Uint32()
+		if int(d.p.funcRank(wasm.FuncIndex(f))) == len(d.p.Funcs) {
+			d.Fail()
+		}
+		return f
+	case wasm.ExternTable:
+		return d.index(len(d.p.Tables))
+	case wasm.ExternMemory:
+		return d.index(len(d.p.Memories))
+	case wasm.ExternGlobal:
+		return d.index(len(d.p.Globals))
+	default:
+		d.Fail()
+		return 0
+	}
+}
+
+func (d *decoder) externKind() wasm.ExternKind {
+	return wasm.ExternKind(d.index(int(wasm.ExternTag) + 1))
+}
+
+func appendTables(b []byte, p *Program) []byte {
+	return appendList(b, p.Tables, func(b []byte, t Table) []byte {
+		b = wire.AppendBytes(appendValType(appendLimits(b, t.Limits), t.Elem), t.Init)
+		return appendSlot(wire.AppendBool(b, t.Constant), t.Slot)
+	})
+}
+
+func (d *decoder) tables() {
+	d.p.Tables = readList(&d.Reader, func() (t Table) {
+		t.Limits, t.Elem, t.Init, t.Constant, t.Slot = d.limits(), d.valType(), d.Bytes(), d.Bool(), d.slot()
+		return t
+	})
+}
+
+func appendMemories(b []byte, p *Program) []byte {
+	return appendList(b, p.Memories, func(b []byte, m Memory) []byte {
+		return appendSlot(appendSlot(wire.AppendBool(appendLimits(b, m.Limits), m.Shared), m.Slot), m.BaseSlot)
+	})
+}
+
+func (d *decoder) memories() {
+	d.p.Memories = readList(&d.Reader, func() (m Memory) {
+		m.Limits, m.Shared, m.Slot, m.BaseSlot = d.limits(), d.Bool(), d.slot(), d.slot()
+		return m
+	})
+}
+
+func appendGlobals(b []byte, p *Program) []byte {
+	return appendList(b, p.Globals, func(b []byte, g Global) []byte {
+		return appendSlot(wire.AppendBytes(wire.AppendBool(appendValType(b, g.Type), g.Mutable), g.Init), g.Slot)
+	})
+}
+
+func (d *decoder) globals() {
+	d.p.Globals = readList(&d.Reader, func() (g Global) {
+		g.Type, g.Mutable, g.Init, g.Slot = d.valType(), d.Bool(), d.Bytes(), d.slot()
+		return g
+	})
+}
+
+// appendImports gives the name of an import's module only where it changes.
+func appendImports(b []byte, p *Program) []byte {
+	var module string
+	return appendList(b, p.Imports, func(b []byte, im wasm.Import) []byte {
+		if b = wire.AppendBool(b, im.Module != module); im.Module != module {
+			b, module = wire.AppendBytes(b, im.Module), im.Module
+		}
+		return wire.Append(wire.Append(wire.AppendBytes(b, im.Name), im.Kind), im.Index)
+	})
+}
+
+func (d *decoder) imports() {
+	var module string
+	d.p.Imports = readList(&d.Reader, func() wasm.Import {
+		if d.Bool() {
+			module = d.Text()
+		}
+		im := wasm.Import{Module: module, Name: d.Text(), Kind: d.externKind()}
+		im.Index = d.externIndex(im.Kind)
+		return im
+	})
+}
+
+func appendExports(b []byte, p *Program) []byte {
+	return appendList(b, p.Exports, func(b []byte, e wasm.Export) []byte {
+		return wire.Append(wire.Append(wire.AppendBytes(b, e.Name), e.Kind), e.Index)
+	})
+}
+
+func (d *decoder) exports() {
+	d.p.Exports = readList(&d.Reader, func() wasm.Export {
+		e := wasm.Export{Name: d.Text(), Kind: d.externKind()}
+		e.Index = d.externIndex(e.Kind)
+		return e
+	})
+}
+
+// appendElems gives each function as a step through Program.Funcs from the one before.
+func appendElems(b []byte, p *Program) []byte {
+	return appendList(b, p.Elems, func(b []byte, e wasm.Elem) []byte {
+		if b = appendValType(wire.Append(b, e.Mode), e.Type); e.Mode == wasm.Active {
+			b = wire.AppendBytes(wire.Append(b, e.Table), e.Offset)
+		}
+		var last uint32
+		b = appendList(b, e.Funcs, func(b []byte, f wasm.FuncIndex) []byte {
+			rank := p.funcRank(f)
+			b, last = wire.Append(b, wire.Delta(last, rank)), rank
+			return b
+		})
+		return appendList(b, e.Exprs, wire.AppendBytes)
+	})
+}
+
+func (d *decoder) elems() {
+	p := d.p
+	p.Elems = readList(&d.Reader, func() wasm.Elem {
+		e := wasm.Elem{Mode: wasm.SegmentMode(d.index(int(wasm.Declarative) + 1)), Type: d.valType()}
+		if e.Mode == wasm.Active {
+			e.Table, e.Offset = wasm.TableIndex(d.externIndex(wasm.ExternTable)), d.Bytes()
+		}
+		var rank uint32
+		e.Funcs = readList(&d.Reader, func() wasm.FuncIndex {
+			if rank = wire.Step(rank, d.Uint32()); uint64(rank) >= uint64(len(p.Funcs)) {
+				d.Fail()
+				return 0
+			}
+			return p.Funcs[rank].Index
+		})
+		e.Exprs = readList(&d.Reader, func() wasm.ConstExpr { return d.Bytes() })
+		return e
+	})
+}
