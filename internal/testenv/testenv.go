@@ -1,0 +1,67 @@
+// Package testenv finds the tools and data that some tests need. Where one is absent, it skips
+// the test and says how to get it; with CI=true in the environment, it fails the test instead.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Skip skips the test for want of something, or fails it in CI.
+func Skip(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("CI may skip nothing: "+format, args...)
+	} else {
+		t.Skipf(format, args...)
+	}
+}
+
+// Tool returns the path of a program on PATH.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Skip(t, "%s is not on PATH", name)
+	}
+	return path
+}
+
+// NeedRuntime lets the test go on only where Pith can run code.
+func NeedRuntime(t testing.TB) {
+	t.Helper()
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		Skip(t, "running WebAssembly needs linux/amd64")
+	}
+}
+
+// Corpus returns the folder of the corpus of real programs: the one that PITH_CORPUS_DIR names,
+// or else the one that `make corpus` fills.
+func Corpus(t testing.TB) string {
+	t.Helper()
+	dir := os.Getenv("PITH_CORPUS_DIR")
+	if dir == "" {
+		dir = os.ExpandEnv("$HOME/.cache/pith/corpus")
+		if cache := os.Getenv("XDG_CACHE_HOME"); cache != "" {
+			dir = filepath.Join(cache, "pith", "corpus")
+		}
+	}
+	if _, err := os.Stat(filepath.Join(dir, "workloads.json")); err != nil {
+		Skip(t, "the corpus is missing (%v): run `make corpus`, or set PITH_CORPUS_DIR", err)
+	}
+	return dir
+}
+
+// Spec returns the folder that PITH_SPEC_DIR names, which has a folder of WebAssembly test
+// scripts for each suite.
+func Spec(t testing.TB) string {
+	t.Helper()
+	dir := os.Getenv("PITH_SPEC_DIR")
+	if dir == "" {
+		Skip(t, "the WebAssembly test scripts are missing: set PITH_SPEC_DIR as docs/testing.md says")
+	}
+	return dir
+}

@@ -1,0 +1,63 @@
+package testenv_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pithwasm/pith/internal/testenv"
+)
+
+// recorder notes how a test would have ended.
+type recorder struct {
+	testing.TB
+	outcome string
+}
+
+func (r *recorder) Skipf(format string, args ...any) {
+	r.outcome = "skip: " + fmt.Sprintf(format, args...)
+}
+
+func (r *recorder) Fatalf(format string, args ...any) {
+	r.outcome = "fail: " + fmt.Sprintf(format, args...)
+}
+
+func TestWhatIsAbsentIsNamed(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	t.Setenv("PITH_CORPUS_DIR", t.TempDir())
+	t.Setenv("PITH_SPEC_DIR", "")
+	needs := map[string]func(testing.TB) string{
+		"gdb":           func(tb testing.TB) string { return testenv.Tool(tb, "gdb") },
+		"make corpus":   testenv.Corpus,
+		"PITH_SPEC_DIR": testenv.Spec,
+	}
+	for ci, want := range map[string]string{"": "skip: ", "true": "fail: "} {
+		t.Setenv("CI", ci)
+		for hint, need := range needs {
+			r := &recorder{TB: t}
+			need(r)
+			if !strings.HasPrefix(r.outcome, want) || !strings.Contains(r.outcome, hint) {
+				t.Errorf("CI=%s: got %q, want %q with %q", ci, r.outcome, want, hint)
+			}
+		}
+	}
+}
+
+func TestCorpusIsFoundInTheCache(t *testing.T) {
+	cache := t.TempDir()
+	t.Setenv("PITH_CORPUS_DIR", "")
+	t.Setenv("XDG_CACHE_HOME", cache)
+	want := filepath.Join(cache, "pith", "corpus")
+	if err := os.MkdirAll(want, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(want, "workloads.json"), nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	r := &recorder{TB: t}
+	if got := testenv.Corpus(r); got != want || r.outcome != "" {
+		t.Errorf("got %s and %q, want %s", got, r.outcome, want)
+	}
+}
