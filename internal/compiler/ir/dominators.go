@@ -1,0 +1,148 @@
+package ir
+
+import "github.com/pithwasm/pith/internal/compiler/scratch"
+
+// Search is a depth-first search of a function's blocks from Entry. It follows edges to cold
+// blocks last, so that a rarely used way into the middle of a loop is not taken for its header.
+type Search struct {
+	// Preorder and Postorder list the blocks as they were entered and left.
+	Preorder, Postorder []Block
+	// Number is each block's place in Preorder, and last that of its last descendant.
+	Number, last []int32
+	// parent is indexed by, and holds, places in Preorder.
+	parent []int32
+	stack  []searchFrame
+}
+
+type searchFrame struct {
+	block Block
+	step  int32 // counts through the successors twice: the warm ones, then all
+}
+
+// Run searches f.
+func (s *Search) Run(f *Func) {
+	s.Number = scratch.Filled(s.Number, len(f.Blocks), -1)
+	s.last = scratch.Resized(s.last, len(f.Blocks))
+	s.Preorder, s.Postorder, s.parent = s.Preorder[:0], s.Postorder[:0], s.parent[:0]
+	s.enter(Entry, 0)
+	for len(s.stack) > 0 {
+		top := &s.stack[len(s.stack)-1]
+		b, succs := top.block, f.Blocks[top.block].Succs
+		if int(top.step) == 2*len(succs) {
+			s.last[b] = int32(len(s.Preorder) - 1)
+			s.Postorder = append(s.Postorder, b)
+			s.stack = s.stack[:len(s.stack)-1]
+			continue
+		}
+		i, takeCold := int(top.step), false
+		if i >= len(succs) {
+			i, takeCold = i-len(succs), true
+		}
+		top.step++
+		if to := f.Edges[succs[i]].To; s.Number[to] < 0 && (takeCold || !f.Blocks[to].Cold) {
+			s.enter(to, s.Number[b])
+		}
+	}
+}
+
+func (s *Search) enter(b Block, parent int32) {
+	s.Number[b] = int32(len(s.Preorder))
+	s.Preorder = append(s.Preorder, b)
+	s.parent = append(s.parent, parent)
+	s.stack = append(s.stack, searchFrame{block: b})
+}
+
+// Descends reports whether the search reached b through ancestor, or they are the same.
+func (s *Search) Descends(b, ancestor Block) bool {
+	return s.Number[ancestor] <= s.Number[b] && s.Number[b] <= s.last[ancestor]
+}
+
+// Dominators is a function's dominator tree, computed by the Semi-NCA algorithm of Georgiadis in
+// near-linear time.
+type Dominators struct {
+	// Idom is each block's immediate dominator. Entry is its own.
+	Idom []Block
+	// Order is a preorder of the tree in which a block follows all its predecessors, except
+	// those that close a cycle.
+	Order []Block
+
+	search      Search
+	place, size []int32 // by block: where its subtree starts in Order, and how long it is
+
+	// By place in the search's preorder.
+	semi, best, ancestor, idom []int32
+	path                       []int32
+}
+
+// Compute builds the tree for f, every block of which must be reachable.
+func (d *Dominators) Compute(f *Func) {
+	d.search.Run(f)
+	d.semidominators(f)
+	blocks := d.search.Preorder
+	d.Idom = scratch.Resized(d.Idom, len(f.Blocks))
+	d.idom = append(d.idom[:0], d.search.parent...)
+	for w := range blocks {
+		for d.idom[w] > d.semi[w] {
+			d.idom[w] = d.idom[d.idom[w]]
+		}
+		d.Idom[blocks[w]] = blocks[d.idom[w]]
+	}
+	d.number(len(f.Blocks))
+}
+
+func (d *Dominators) semidominators(f *Func) {
+	blocks := d.search.Preorder
+	d.semi, d.best = scratch.Zeroed(d.semi, len(blocks)), scratch.Zeroed(d.best, len(blocks))
+	d.ancestor = append(d.ancestor[:0], d.search.parent...)
+	for w := int32(len(blocks) - 1); w > 0; w-- {
+		semi := d.search.parent[w]
+		for _, e := range f.Blocks[blocks[w]].Preds {
+			v := d.search.Number[f.Edges[e].From]
+			if v > w {
+				v = d.lowestSemi(v, w)
+			}
+			semi = min(semi, v)
+		}
+		d.semi[w], d.best[w] = semi, semi
+	}
+}
+
+// lowestSemi returns the least semidominator among v and those of its ancestors that come after w,
+// and shortens the path for the next time.
+func (d *Dominators) lowestSemi(v, w int32) int32 {
+	d.path = d.path[:0]
+	for u := v; d.ancestor[u] > w; u = d.ancestor[u] {
+		d.path = append(d.path, u)
+	}
+	for i := len(d.path) - 1; i >= 0; i-- {
+		u := d.path[i]
+		d.best[u] = min(d.best[u], d.best[d.ancestor[u]])
+		d.ancestor[u] = d.ancestor[d.ancestor[u]]
+	}
+	return d.best[v]
+}
+
+// number lays the tree out in Order, with siblings in reverse postorder.
+func (d *Dominators) number(numBlocks int) {
+	post := d.search.Postorder
+	d.size = scratch.Filled(d.size, numBlocks, 1)
+	d.place = scratch.Resized(d.place, numBlocks)
+	for _, b := range post[:len(post)-1] {
+		d.size[d.Idom[b]] += d.size[b]
+	}
+	d.Order = scratch.Resized(d.Order, len(post))
+	next := scratch.Resized(d.path, numBlocks) // where each block's next child goes
+	d.Order[0], d.place[Entry], next[Entry] = Entry, 0, 1
+	for i := len(post) - 2; i >= 0; i-- {
+		b := post[i]
+		at := next[d.Idom[b]]
+		next[d.Idom[b]] += d.size[b]
+		d.Order[at], d.place[b], next[b] = b, at, at+1
+	}
+	d.path = next
+}
+
+// Dominates reports whether every path to b passes through a. A block dominates itself.
+func (d *Dominators) Dominates(a, b Block) bool {
+	return uint32(d.place[b]-d.place[a]) < uint32(d.size[a])
+}

@@ -1,0 +1,250 @@
+// Package ir is the compiler's intermediate representation: SSA with block parameters.
+//
+// Values, blocks and edges are int32 handles into the slices of a [Func], which a worker reuses
+// from one function to the next. A value is the instruction that computes it. Constants belong to
+// no block and are interned, so two constants are equal if their handles are. Edges are entities
+// of their own and carry the arguments for their target's parameters, so two blocks may be joined
+// more than once. Any control flow is allowed, irreducible loops included.
+//
+// A function fresh from translation still reads and writes variables, and has no parameters but
+// those of its entry block. Package opt turns the variables into parameters.
+package ir
+
+import (
+	"slices"
+
+	"github.com/pithwasm/pith/internal/compiler/scratch"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Handles into a Func.
+type (
+	Value int32
+	Block int32
+	Edge  int32
+	Var   int32
+)
+
+const (
+	// None is no value.
+	None Value = 0
+	// Entry is the block where a function starts. No edge leads to it.
+	Entry Block = 0
+	// NoBlock is no block.
+	NoBlock Block = -1
+)
+
+// Inst is one instruction. What Aux and Imm mean is listed with each Op.
+type Inst struct {
+	Op    Op
+	Type  Type
+	Aux   uint8
+	Flags Flags
+	// Args holds the operands, unless Op takes a list: see Func.Args.
+	Args   [3]Value
+	Imm    int64
+	Origin frametable.Origin
+}
+
+// Flags qualify an instruction.
+type Flags uint8
+
+// The flags.
+const (
+	// Signed makes a load extend the sign, and a conversion treat its integer as signed.
+	Signed Flags = 1 << iota
+	// Saturate makes OpTrunc clamp instead of trapping.
+	Saturate
+	// Safe marks an instruction that is proven not to trap.
+	Safe
+)
+
+// BlockData is a basic block. Its last instruction is its only terminator.
+type BlockData struct {
+	Params       []Value
+	Insts        []Value
+	Preds, Succs []Edge
+	// Cold marks a block that is expected to run rarely.
+	Cold bool
+}
+
+// EdgeData is a transfer of control, with one argument for each parameter of To.
+type EdgeData struct {
+	From, To Block
+	Args     []Value
+}
+
+// Func is one function, with whatever was inlined into it.
+type Func struct {
+	Index   wasm.FuncIndex
+	Body    wasm.CodeOffset
+	Results []Type
+
+	Insts  []Inst
+	Blocks []BlockData
+	Edges  []EdgeData
+	// Layout lists the blocks that are part of the function, in source order, Entry first.
+	Layout  []Block
+	Vars    []Type
+	Inlines []frametable.Inline
+
+	lists     []Value
+	cases     []int32
+	vectors   []Vector
+	constants constantTable
+}
+
+// Reset empties f and gives it an entry block.
+func (f *Func) Reset(index wasm.FuncIndex, body wasm.CodeOffset) {
+	f.Index, f.Body = index, body
+	f.Insts = append(f.Insts[:0], Inst{})
+	f.Results, f.Blocks, f.Edges = f.Results[:0], f.Blocks[:0], f.Edges[:0]
+	f.Vars, f.Inlines = f.Vars[:0], f.Inlines[:0]
+	f.lists, f.cases, f.vectors = f.lists[:0], f.cases[:0], f.vectors[:0]
+	f.constants.reset()
+	f.Layout = append(f.Layout[:0], f.NewBlock())
+}
+
+// NewBlock returns an empty block that is not yet in the layout.
+func (f *Func) NewBlock() Block {
+	f.Blocks = scratch.Extended(f.Blocks)
+	b := &f.Blocks[len(f.Blocks)-1]
+	*b = BlockData{Params: b.Params[:0], Insts: b.Insts[:0], Preds: b.Preds[:0], Succs: b.Succs[:0]}
+	return Block(len(f.Blocks) - 1)
+}
+
+// NewVar returns a variable that starts as zero.
+func (f *Func) NewVar(t Type) Var {
+	f.Vars = append(f.Vars, t)
+	return Var(len(f.Vars) - 1)
+}
+
+// NewValue returns an instruction that is in no block yet. It may move f.Insts.
+func (f *Func) NewValue(in Inst) Value {
+	f.Insts = append(f.Insts, in)
+	return Value(len(f.Insts) - 1)
+}
+
+// Append adds an instruction to the end of b.
+func (f *Func) Append(b Block, in Inst) Value {
+	v := f.NewValue(in)
+	f.Blocks[b].Insts = append(f.Blocks[b].Insts, v)
+	return v
+}
+
+// AddParam gives b another parameter. The caller adds the arguments.
+func (f *Func) AddParam(b Block, t Type) Value {
+	v := f.NewValue(Inst{Op: OpParam, Type: t})
+	f.Blocks[b].Params = append(f.Blocks[b].Params, v)
+	return v
+}
+
+// List stores the operands of a call or a return, and gives what to put in its Args.
+func (f *Func) List(args []Value) [3]Value {
+	start := len(f.lists)
+	f.lists = append(f.lists, args...)
+	return [3]Value{Value(start), Value(len(f.lists))}
+}
+
+// Args returns the operands of v, which the caller may overwrite.
+func (f *Func) Args(v Value) []Value {
+	in := &f.Insts[v]
+	if in.Op.takesList() {
+		return f.lists[in.Args[0]:in.Args[1]]
+	}
+	n := 0
+	for n < len(in.Args) && in.Args[n] != None {
+		n++
+	}
+	return in.Args[:n]
+}
+
+// NewCases stores the table of a switch, and gives what to put in its Imm. Each case is an index
+// into the block's successors, and the last is the default.
+func (f *Func) NewCases(cases []int32) int64 {
+	start := len(f.cases)
+	f.cases = append(f.cases, cases...)
+	return int64(start)<<32 | int64(len(f.cases))
+}
+
+// Cases returns the table of a switch.
+func (f *Func) Cases(in *Inst) []int32 {
+	return f.cases[in.Imm>>32 : uint32(in.Imm)]
+}
+
+// Terminator returns the last instruction of b.
+func (f *Func) Terminator(b Block) *Inst {
+	insts := f.Blocks[b].Insts
+	return &f.Insts[insts[len(insts)-1]]
+}
+
+// Succ returns the target of b's i'th edge.
+func (f *Func) Succ(b Block, i int) Block {
+	return f.Edges[f.Blocks[b].Succs[i]].To
+}
+
+// Connect adds an edge without arguments.
+func (f *Func) Connect(from, to Block) Edge {
+	f.Edges = scratch.Extended(f.Edges)
+	e := Edge(len(f.Edges) - 1)
+	f.Edges[e] = EdgeData{From: from, To: to, Args: f.Edges[e].Args[:0]}
+	f.Blocks[from].Succs = append(f.Blocks[from].Succs, e)
+	f.Blocks[to].Preds = append(f.Blocks[to].Preds, e)
+	return e
+}
+
+// Relink drops the blocks that Entry cannot reach and rebuilds every list of predecessors. Passes
+// change only successors and then call it, because removing one edge from a list takes linear time.
+// It uses and returns stack as scratch space.
+func (f *Func) Relink(stack []Block) []Block {
+	for _, b := range f.Layout {
+		f.Blocks[b].Preds = f.Blocks[b].Preds[:0]
+	}
+	for stack = append(stack[:0], Entry); len(stack) > 0; {
+		b := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		for _, e := range f.Blocks[b].Succs {
+			to := &f.Blocks[f.Edges[e].To]
+			if len(to.Preds) == 0 {
+				stack = append(stack, f.Edges[e].To)
+			}
+			to.Preds = append(to.Preds, e)
+		}
+	}
+	f.Layout = slices.DeleteFunc(f.Layout, func(b Block) bool {
+		return b != Entry && len(f.Blocks[b].Preds) == 0
+	})
+	return stack
+}
+
+// Replace makes v stand for with. Its users are not updated: they call Resolve.
+func (f *Func) Replace(v, with Value) {
+	f.Insts[v] = Inst{Op: OpAlias, Type: f.Insts[v].Type, Args: [3]Value{with}}
+}
+
+// Resolve returns the value that v stands for.
+func (f *Func) Resolve(v Value) Value {
+	if f.Insts[v].Op != OpAlias {
+		return v
+	}
+	return f.resolveAlias(v)
+}
+
+func (f *Func) resolveAlias(v Value) Value {
+	end := v
+	for f.Insts[end].Op == OpAlias {
+		end = f.Insts[end].Args[0]
+	}
+	for v != end {
+		v, f.Insts[v].Args[0] = f.Insts[v].Args[0], end
+	}
+	return end
+}
+
+// ResolveAll replaces each of values with what it stands for.
+func (f *Func) ResolveAll(values []Value) {
+	for i, v := range values {
+		values[i] = f.Resolve(v)
+	}
+}

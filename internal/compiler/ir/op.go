@@ -1,0 +1,226 @@
+package ir
+
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Op is an operation. Arithmetic means what it does in WebAssembly, traps included.
+type Op uint8
+
+// The operations.
+const (
+	OpInvalid Op = iota
+	OpConst      // Imm: see Func.Const
+	OpParam      // a parameter of a block
+	OpAlias      // a value that was replaced by its operand: see Func.Replace
+	OpGetVar     // Imm: the Var
+	OpSetVar     // Imm: the Var
+
+	OpAdd
+	OpSub
+	OpMul
+	OpMulHighS // the upper half of the product of two I64
+	OpMulHighU
+	OpDivS
+	OpDivU
+	OpRemS
+	OpRemU
+	OpAnd
+	OpOr
+	OpXor
+	OpShl
+	OpShrS
+	OpShrU
+	OpRotl
+	OpRotr
+	OpClz
+	OpCtz
+	OpPopcnt
+	OpCompare // Aux: the Cond
+	OpSelect  // the second operand if the first is not zero, else the third
+
+	OpWrap       // I64 to I32
+	OpZeroExtend // I32 to I64
+	OpSignExtend // Aux: the number of low bytes to keep
+	OpBitcast
+	OpConvert // integer to float; Flags: Signed
+	OpTrunc   // float to integer; Flags: Signed, Saturate
+	OpFResize // F32 to F64, or back
+
+	OpFAdd
+	OpFSub
+	OpFMul
+	OpFDiv
+	OpFMin
+	OpFMax
+	OpFCopySign
+	OpFAbs
+	OpFNeg
+	OpFSqrt
+	OpFCeil
+	OpFFloor
+	OpFTrunc
+	OpFNearest
+
+	// OpVector is a SIMD instruction that does not touch memory. Imm: its wasm.Opcode; Aux: its
+	// lane. A shuffle has its pattern as a constant third operand.
+	OpVector
+
+	// Accesses to linear memory: the address, then the value of a store. Imm: the static offset;
+	// Aux: the number of bytes; Flags: Signed. A load of fewer bytes than its type has extends them.
+	OpLoad
+	OpStore
+	// Accesses to the instance's context. Imm: the abi.ContextOffset.
+	OpLoadContext
+	OpStoreContext
+	// Accesses to the runtime's memory: an I64 address, then the value of a store. Imm: an offset.
+	OpLoadNative
+	OpStoreNative
+
+	OpCall   // Imm: the Callee. It has no value itself, and is followed by all its results.
+	OpResult // Imm: which result of the call that is its operand
+	OpTrapIf // Aux: the abi.Trap
+
+	OpJump
+	OpBranch // to the first successor if the operand is not zero, else to the second
+	OpSwitch // Imm: see Func.Cases
+	OpReturn
+	OpTrap     // Aux: the abi.Trap
+	OpNoReturn // follows a call that never returns
+
+	// NumOps is one more than the last operation.
+	NumOps
+)
+
+type properties uint8
+
+const (
+	commutes properties = 1 << iota
+	traps               // unless it is Safe
+	reads               // its value depends on memory or on a variable
+	writes              // it changes memory or a variable
+	terminates
+	list // its operands are in Func.lists
+)
+
+// shape says how the types of an instruction's operands relate to its own.
+type shape uint8
+
+const (
+	special shape = iota
+	intUnary
+	intBinary
+	floatUnary
+	floatBinary
+)
+
+var ops = [NumOps]struct {
+	name  string
+	shape shape
+	properties
+}{
+	OpInvalid: {"invalid", special, 0},
+	OpConst:   {"const", special, 0},
+	OpParam:   {"param", special, 0},
+	OpAlias:   {"alias", special, 0},
+	OpGetVar:  {"get", special, reads},
+	OpSetVar:  {"set", special, writes},
+
+	OpAdd:      {"add", intBinary, commutes},
+	OpSub:      {"sub", intBinary, 0},
+	OpMul:      {"mul", intBinary, commutes},
+	OpMulHighS: {"mul_high_s", intBinary, commutes},
+	OpMulHighU: {"mul_high_u", intBinary, commutes},
+	OpDivS:     {"div_s", intBinary, traps},
+	OpDivU:     {"div_u", intBinary, traps},
+	OpRemS:     {"rem_s", intBinary, traps},
+	OpRemU:     {"rem_u", intBinary, traps},
+	OpAnd:      {"and", intBinary, commutes},
+	OpOr:       {"or", intBinary, commutes},
+	OpXor:      {"xor", intBinary, commutes},
+	OpShl:      {"shl", intBinary, 0},
+	OpShrS:     {"shr_s", intBinary, 0},
+	OpShrU:     {"shr_u", intBinary, 0},
+	OpRotl:     {"rotl", intBinary, 0},
+	OpRotr:     {"rotr", intBinary, 0},
+	OpClz:      {"clz", intUnary, 0},
+	OpCtz:      {"ctz", intUnary, 0},
+	OpPopcnt:   {"popcnt", intUnary, 0},
+	OpCompare:  {"compare", special, 0},
+	OpSelect:   {"select", special, 0},
+
+	OpWrap:       {"wrap", special, 0},
+	OpZeroExtend: {"zero_extend", special, 0},
+	OpSignExtend: {"sign_extend", special, 0},
+	OpBitcast:    {"bitcast", special, 0},
+	OpConvert:    {"convert", special, 0},
+	OpTrunc:      {"trunc", special, traps},
+	OpFResize:    {"fresize", special, 0},
+
+	OpFAdd:      {"fadd", floatBinary, commutes},
+	OpFSub:      {"fsub", floatBinary, 0},
+	OpFMul:      {"fmul", floatBinary, commutes},
+	OpFDiv:      {"fdiv", floatBinary, 0},
+	OpFMin:      {"fmin", floatBinary, commutes},
+	OpFMax:      {"fmax", floatBinary, commutes},
+	OpFCopySign: {"fcopysign", floatBinary, 0},
+	OpFAbs:      {"fabs", floatUnary, 0},
+	OpFNeg:      {"fneg", floatUnary, 0},
+	OpFSqrt:     {"fsqrt", floatUnary, 0},
+	OpFCeil:     {"fceil", floatUnary, 0},
+	OpFFloor:    {"ffloor", floatUnary, 0},
+	OpFTrunc:    {"ftrunc", floatUnary, 0},
+	OpFNearest:  {"fnearest", floatUnary, 0},
+	OpVector:    {"vector", special, 0},
+
+	OpLoad:         {"load", special, reads | traps},
+	OpStore:        {"store", special, writes | traps},
+	OpLoadContext:  {"load_context", special, reads},
+	OpStoreContext: {"store_context", special, writes},
+	OpLoadNative:   {"load_native", special, reads},
+	OpStoreNative:  {"store_native", special, writes},
+
+	OpCall:   {"call", special, reads | writes | traps | list},
+	OpResult: {"result", special, reads},
+	OpTrapIf: {"trap_if", special, traps},
+
+	OpJump:     {"jump", special, terminates},
+	OpBranch:   {"branch", special, terminates},
+	OpSwitch:   {"switch", special, terminates},
+	OpReturn:   {"return", special, terminates | list},
+	OpTrap:     {"trap", special, terminates},
+	OpNoReturn: {"no_return", special, terminates},
+}
+
+func (op Op) String() string { return ops[op].name }
+
+// Commutes reports whether the two operands may be swapped.
+func (op Op) Commutes() bool { return ops[op].properties&commutes != 0 }
+
+// Terminates reports whether op ends a block.
+func (op Op) Terminates() bool { return ops[op].properties&terminates != 0 }
+
+// Writes reports whether op changes state.
+func (op Op) Writes() bool { return ops[op].properties&writes != 0 }
+
+func (op Op) takesList() bool { return ops[op].properties&list != 0 }
+
+// CanTrap reports whether the instruction may raise a trap.
+func (in *Inst) CanTrap() bool { return ops[in.Op].properties&traps != 0 && in.Flags&Safe == 0 }
+
+// HasEffect reports whether the instruction must run even if its value is not used.
+func (in *Inst) HasEffect() bool {
+	return ops[in.Op].properties&(writes|terminates) != 0 || in.CanTrap()
+}
+
+// IsPure reports whether the instruction's value depends on its operands alone.
+func (in *Inst) IsPure() bool {
+	return ops[in.Op].properties&(reads|writes|terminates) == 0 && in.Type != Void
+}
+
+// Trap returns the trap of an OpTrap or OpTrapIf.
+func (in *Inst) Trap() abi.Trap { return abi.Trap(in.Aux) }
+
+// VectorOp returns the instruction that an OpVector stands for.
+func (in *Inst) VectorOp() wasm.Opcode { return wasm.Opcode(in.Imm) }

@@ -1,0 +1,61 @@
+package ir
+
+import "github.com/pithwasm/pith/internal/wasm"
+
+// Type is the type of a value. A function reference is an address, and so an I64.
+type Type uint8
+
+// The types.
+const (
+	Void Type = iota
+	I32
+	I64
+	// Ref is a reference that the runtime manages, and so must be able to find during a call.
+	Ref
+	F32
+	F64
+	V128
+)
+
+var types = [...]struct {
+	name string
+	size uint8
+}{
+	Void: {"void", 0},
+	I32:  {"i32", 4},
+	I64:  {"i64", 8},
+	Ref:  {"ref", 8},
+	F32:  {"f32", 4},
+	F64:  {"f64", 8},
+	V128: {"v128", 16},
+}
+
+func (t Type) String() string { return types[t].name }
+
+// Size returns the number of bytes that a value of the type takes in memory.
+func (t Type) Size() uint8 { return types[t].size }
+
+// Bits returns the width of the type.
+func (t Type) Bits() int64 { return 8 * int64(t.Size()) }
+
+// InVectorRegister reports whether t is a floating-point or vector type.
+func (t Type) InVectorRegister() bool { return t >= F32 }
+
+// Unsigned returns the bits of a constant of type t, without the extension of their sign.
+func (t Type) Unsigned(bits int64) uint64 {
+	if t.Size() == 4 {
+		return uint64(uint32(bits))
+	}
+	return uint64(bits)
+}
+
+// TypeOf returns the type that represents t.
+func TypeOf(t wasm.ValType) Type {
+	if t == wasm.FuncRef {
+		return I64
+	}
+	return [wasm.KindRef + 1]Type{
+		wasm.KindI32: I32, wasm.KindI64: I64, wasm.KindF32: F32, wasm.KindF64: F64,
+		wasm.KindV128: V128, wasm.KindRef: Ref,
+	}[t.Kind]
+}
