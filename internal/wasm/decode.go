@@ -103,7 +103,7 @@ func (d *decoder) checkComplete() {
 		d.failAt(len(d.buf), "%d functions are declared, but there is no code section; the file may be cut off", n)
 	}
 	if m.hasDataCount && int(m.dataCount) != len(m.Datas) {
-		d.failAt(len(d.buf), "the data count section announces %d segments, but there are %d", m.dataCount, len(m.Datas))
+		d.failAt(len(d.buf), "%d data segments are declared, but there are %d; the file may be cut off", m.dataCount, len(m.Datas))
 	}
 }
 
@@ -229,7 +229,7 @@ func (d *decoder) code() {
 		size := d.u32()
 		start := d.pos
 		if d.bytes(size); d.err != nil {
-			d.err.inFunc(m, FuncIndex(m.Imported[ExternFunc])+FuncIndex(i))
+			d.err = d.err.inFunc(m, FuncIndex(m.Imported[ExternFunc])+FuncIndex(i))
 			return
 		}
 		m.Bodies[i] = Body{Start: CodeOffset(start), End: CodeOffset(d.pos)}

@@ -9,6 +9,9 @@ import (
 const (
 	magic  = "\x00asm"
 	header = magic + "\x01\x00\x00\x00"
+
+	// A component has a version in the first half of that field, and this in the second.
+	componentLayer = 1
 )
 
 const (
@@ -73,7 +76,7 @@ func checkHeader(file []byte) *Error {
 		message = "the file is empty, not a WebAssembly module; " + cutOffAdvice
 	case len(file) < len(header) && bytes.HasPrefix([]byte(magic), file[:min(len(file), len(magic))]):
 		return &Error{Offset: uint32(len(file)), Message: "the file is cut off inside its header; " + cutOffAdvice}
-	case bytes.HasPrefix(file, []byte(magic)) && binary.LittleEndian.Uint16(file[6:]) == 1:
+	case bytes.HasPrefix(file, []byte(magic)) && file[4] != 0 && binary.LittleEndian.Uint16(file[6:]) == componentLayer:
 		message = "this is a WebAssembly component, not a core module; build for wasip1, " +
 			"or extract its modules with `wasm-tools component unbundle`"
 	case bytes.HasPrefix(file, []byte(magic)):

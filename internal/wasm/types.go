@@ -1,15 +1,23 @@
 package wasm
 
-// Indexes into a module's index spaces. Imports come first in each.
+// A module's index spaces each have a type of index. Imports come first in each space.
 type (
-	TypeIndex   uint32
-	FuncIndex   uint32
-	TableIndex  uint32
+	// TypeIndex identifies a defined type.
+	TypeIndex uint32
+	// FuncIndex identifies a function.
+	FuncIndex uint32
+	// TableIndex identifies a table.
+	TableIndex uint32
+	// MemoryIndex identifies a memory.
 	MemoryIndex uint32
+	// GlobalIndex identifies a global.
 	GlobalIndex uint32
-	TagIndex    uint32
-	ElemIndex   uint32
-	DataIndex   uint32
+	// TagIndex identifies an exception tag.
+	TagIndex uint32
+	// ElemIndex identifies an element segment.
+	ElemIndex uint32
+	// DataIndex identifies a data segment.
+	DataIndex uint32
 )
 
 // CodeOffset counts bytes from the start of the code section's contents, as a module's DWARF

@@ -232,3 +232,17 @@ func (v *Validator) funcType(i uint32) FuncType {
 	}
 	return FuncType{}
 }
+
+// ValidateBodies checks every function body in turn, and returns all that the module uses, inside
+// them and out.
+func (m *Module) ValidateBodies() (Features, error) {
+	v, features := NewValidator(m), m.Features
+	var s Summary
+	for i := range m.Bodies {
+		if err := v.Validate(FuncIndex(m.Imported[ExternFunc])+FuncIndex(i), &s); err != nil {
+			return 0, err
+		}
+		features |= s.Features
+	}
+	return features, nil
+}

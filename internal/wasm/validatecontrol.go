@@ -46,10 +46,7 @@ func (v *Validator) control(in *Instr) {
 	switch in.Op {
 	case OpUnreachable:
 		v.stop()
-	case OpIf:
-		v.pop(I32)
-		v.openBlock(in)
-	case OpBlock, OpLoop, OpTry:
+	case OpBlock, OpLoop, OpIf, OpTry:
 		v.openBlock(in)
 	case OpElse:
 		v.nextArm(in.Op, v.innermost().params, v.innermost().op == OpIf)
@@ -83,6 +80,9 @@ func (v *Validator) openBlock(in *Instr) {
 		t = v.funcType(uint32(in.Block.Index))
 	} else if in.Block.Result.Kind != 0 {
 		t.Results = single(v.checkType(in.Block.Result))
+	}
+	if in.Op == OpIf {
+		v.pop(I32)
 	}
 	v.popAll(t.Params)
 	v.floor = len(v.stack)

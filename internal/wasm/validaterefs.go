@@ -103,12 +103,6 @@ func (v *Validator) readField(f FieldType, extends bool) {
 	v.push(f.unpacked())
 }
 
-func (v *Validator) checkMutable(f FieldType) {
-	if !f.Mutable {
-		v.fail("immutable field")
-	}
-}
-
 func (v *Validator) checkDefaults(fields []FieldType) {
 	for _, f := range fields {
 		if !f.Type.hasDefault() {
@@ -132,7 +126,9 @@ func (v *Validator) structure(in *Instr) {
 		v.push(nonNull(self))
 	case !v.known("field", in.Index2, len(t.Fields)):
 	case in.Op == OpStructSet:
-		v.checkMutable(t.Fields[in.Index2])
+		if !t.Fields[in.Index2].Mutable {
+			v.fail("immutable field %d", in.Index2)
+		}
 		v.popEach(nullable(self), t.Fields[in.Index2].unpacked())
 	default:
 		v.pop(nullable(self))
@@ -183,7 +179,9 @@ func (v *Validator) newArray(in *Instr, t *SubType) {
 
 // writeArray checks a write, and pops the operands above the array and the index.
 func (v *Validator) writeArray(in *Instr, elem FieldType) {
-	v.checkMutable(elem)
+	if !elem.Mutable {
+		v.fail("immutable array")
+	}
 	switch in.Op {
 	case OpArraySet:
 		v.pop(elem.unpacked())
@@ -191,7 +189,9 @@ func (v *Validator) writeArray(in *Instr, elem FieldType) {
 		v.popEach(elem.unpacked(), I32)
 	case OpArrayCopy:
 		if from := v.definedType(in.Index2, FormArray); from != nil {
-			v.checkCopy(elem.Type, from.Fields[0].Type)
+			if !v.m.Matches(from.Fields[0].Type, elem.Type) {
+				v.fail("array types do not match: cannot copy %v to %v", from.Fields[0].Type, elem.Type)
+			}
 			v.popEach(nullable(HeapType(in.Index2)), I32, I32)
 		}
 	default:
@@ -205,7 +205,7 @@ func (v *Validator) fromSegment(in *Instr, elem FieldType) {
 	case in.Op == OpArrayNewElem || in.Op == OpArrayInitElem:
 		v.checkCopy(elem.Type, v.elem(in.Index2))
 	case elem.Type.Kind == KindRef:
-		v.fail("type mismatch: an array of %v cannot come from a data segment", elem.Type)
+		v.fail("array type is not numeric or vector: %v cannot come from a data segment", elem.Type)
 	default:
 		v.checkData(in.Index2)
 	}

@@ -105,7 +105,7 @@ func (v *Validator) accessTable(i uint32) *TableType {
 
 // elem returns the type of the items of an element segment.
 func (v *Validator) elem(i uint32) ValType {
-	if !v.known("element segment", i, len(v.m.Elems)) {
+	if !v.known("elem segment", i, len(v.m.Elems)) {
 		return FuncRef
 	}
 	return v.m.Elems[i].Type

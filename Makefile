@@ -1,0 +1,33 @@
+# test/ and bench/ are modules of their own, so that their dependencies stay out of Pith's.
+MODULES := . test bench
+
+XDG_CACHE_HOME ?= $(HOME)/.cache
+PITH_CORPUS_DIR ?= $(XDG_CACHE_HOME)/pith/corpus
+
+# Tests run in their packages' folders, where a relative path would mean something else.
+override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
+override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
+export PITH_CORPUS_DIR PITH_SPEC_DIR
+
+.PHONY: build test lint cross bench corpus
+
+build:
+	go build -o bin/pith ./cmd/pith
+
+test:
+	@status=0; for m in $(MODULES); do go -C $$m test $(TESTFLAGS) ./... || status=1; done; exit $$status
+
+lint:
+	@status=0; for m in $(MODULES); do (cd $$m && golangci-lint run ./...) || status=1; done; exit $$status
+
+# Only running needs linux/amd64. Everything must build everywhere, without cgo.
+cross:
+	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
+
+bench:
+	go -C bench run . $(BENCHFLAGS)
+
+corpus:
+	bench/corpus/build "$(PITH_CORPUS_DIR)"
