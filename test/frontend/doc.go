@@ -1,0 +1,3 @@
+// Package frontend tests the decoder and validator alone: against the WebAssembly test scripts,
+// the corpus, and Wasmtime's validator.
+package frontend

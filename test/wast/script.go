@@ -1,0 +1,165 @@
+// Package wast reads the scripts of the WebAssembly test suite. It parses commands and values
+// itself, and leaves the text of modules to Wasmtime's assembler.
+package wast
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+)
+
+// Kind says what a Command does. Its value is the command's keyword.
+type Kind string
+
+// The commands of a script. DefineAndInstantiate is a plain module.
+const (
+	DefineAndInstantiate Kind = "module"
+	Define               Kind = "module definition"
+	Instantiate          Kind = "module instance"
+	Register             Kind = "register"
+	Perform              Kind = "action"
+	AssertReturn         Kind = "assert_return"
+	AssertTrap           Kind = "assert_trap"
+	AssertExhaustion     Kind = "assert_exhaustion"
+	AssertException      Kind = "assert_exception"
+	AssertSuspension     Kind = "assert_suspension"
+	AssertMalformed      Kind = "assert_malformed"
+	AssertInvalid        Kind = "assert_invalid"
+	AssertUnlinkable     Kind = "assert_unlinkable"
+)
+
+// Command is one step of a script. An assertion has either a Module or an Action.
+type Command struct {
+	Kind Kind
+	Line int
+
+	Module *Module
+	Action *Action
+
+	// ID is the identifier that a definition or an instance is given, and Of is the one that
+	// Instantiate and Register refer to. An empty Of means the latest.
+	ID, Of string
+	// Text is the name to register under, or the message that an assertion expects.
+	Text    string
+	Results []Value
+}
+
+// Action calls an exported function, or reads an exported global.
+type Action struct {
+	Instance string // an identifier, or "" for the latest instance
+	Export   string
+	IsGet    bool
+	Args     []Value
+
+	source node
+}
+
+// String spells the action as the script does.
+func (a *Action) String() string { return a.source.String() }
+
+// ReadFile parses the script in a file.
+func ReadFile(path string) ([]Command, error) {
+	source, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	commands, err := Parse(string(source))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return commands, nil
+}
+
+var moduleFields = []string{"type", "rec", "import", "func", "table", "memory", "global", "tag", "export", "start", "elem", "data"}
+
+// Parse parses a script.
+func Parse(source string) ([]Command, error) {
+	nodes, err := parseNodes(source)
+	if err != nil {
+		return nil, err
+	}
+	if len(nodes) > 0 && slices.Contains(moduleFields, nodes[0].head()) {
+		return []Command{{Kind: DefineAndInstantiate, Line: nodes[0].line, Module: &Module{fields: nodes}}}, nil
+	}
+	commands := make([]Command, len(nodes))
+	for i, n := range nodes {
+		commands[i].Line = n.line
+		if err := commands[i].parse(n); err != nil {
+			return nil, fmt.Errorf("line %d: %w", n.line, err)
+		}
+	}
+	return commands, nil
+}
+
+func (c *Command) parse(n node) (err error) {
+	switch c.Kind = Kind(n.head()); c.Kind {
+	case DefineAndInstantiate:
+		c.parseModule(n.items[1:])
+	case Register:
+		if len(n.items) < 2 {
+			return errors.New("register needs a name")
+		}
+		c.Text = n.items[1].text
+		c.Of, _ = takeID(n.items[2:])
+	case "invoke", "get":
+		c.Kind = Perform
+		c.Action, err = parseAction(n)
+	case AssertReturn, AssertTrap, AssertExhaustion, AssertException, AssertSuspension,
+		AssertMalformed, AssertInvalid, AssertUnlinkable:
+		return c.parseAssertion(n.items[1:])
+	default:
+		return fmt.Errorf("unknown command %q", n.head())
+	}
+	return err
+}
+
+func (c *Command) parseModule(items []node) {
+	switch {
+	case len(items) > 0 && items[0].is("instance"):
+		c.Kind = Instantiate
+		c.ID, items = takeID(items[1:])
+		c.Of, _ = takeID(items)
+		return
+	case len(items) > 0 && items[0].is("definition"):
+		c.Kind, items = Define, items[1:]
+	}
+	c.ID, items = takeID(items)
+	c.Module = newModule(items)
+}
+
+func (c *Command) parseAssertion(items []node) (err error) {
+	if len(items) == 0 {
+		return fmt.Errorf("%s has no subject", c.Kind)
+	}
+	aboutModule := c.Kind == AssertMalformed || c.Kind == AssertInvalid || c.Kind == AssertUnlinkable
+	if items[0].head() == "module" && (aboutModule || c.Kind == AssertTrap) {
+		var subject Command
+		subject.parseModule(items[0].items[1:])
+		c.Module = subject.Module
+	} else if !aboutModule {
+		c.Action, err = parseAction(items[0])
+	}
+	switch {
+	case err != nil:
+	case c.Module == nil && c.Action == nil:
+		err = fmt.Errorf("%s needs a module", c.Kind)
+	case c.Kind == AssertReturn:
+		c.Results, err = parseValues(items[1:])
+	case len(items) > 1:
+		c.Text = items[1].text
+	}
+	return err
+}
+
+func parseAction(n node) (*Action, error) {
+	if n.head() != "invoke" && n.head() != "get" {
+		return nil, fmt.Errorf("unknown action %q", n.head())
+	}
+	instance, items := takeID(n.items[1:])
+	if len(items) == 0 {
+		return nil, fmt.Errorf("%s needs the name of an export", n.head())
+	}
+	args, err := parseValues(items[1:])
+	return &Action{Instance: instance, Export: items[0].text, IsGet: n.head() == "get", Args: args, source: n}, err
+}
