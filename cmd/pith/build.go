@@ -1,0 +1,117 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/printable"
+)
+
+type buildFlags struct {
+	output  string
+	compile pith.CompileOptions
+	save    pith.SaveOptions
+}
+
+func newBuildCommand() *cobra.Command {
+	var b buildFlags
+	cmd := &cobra.Command{
+		Use:   "build [flags] APP.wasm",
+		Short: "Compile a module to an image",
+		Long: `Compile a WebAssembly module to a native image, which runs without the module.
+
+The image holds no names or offsets. They go to OUT.debug, which turns the image's stack
+traces into source lines: keep it, but there is no need to ship it.`,
+		Example: `  pith build app.wasm
+  pith build -o dist/app.pith --split-debug-info symbols app.wasm
+  pith build --call-stack-features=func-idx,ip,names --no-debug-info app.wasm`,
+		Args:              oneFile,
+		ValidArgsFunction: filesEndingIn("wasm"),
+		RunE:              func(cmd *cobra.Command, args []string) error { return b.build(cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&b.output, "output", "o", "", "write the image to `OUT` (default APP.pith)")
+	flags.IntVarP(&b.compile.Workers, "jobs", "j", 0, "compile `N` functions at once (default: one for each core)")
+	flags.StringVar(&b.save.DebugInfoDir, "split-debug-info", "", "file the debug file by its build ID in `DIR`")
+	flags.BoolVar(&b.save.NoDebugInfo, "no-debug-info", false, "write no debug file")
+	flags.StringVar(&b.compile.DebugSource, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
+	flags.StringSliceVar(&b.compile.CallStackFeatures, "call-stack-features", nil,
+		"keep a `LIST` in the image: func-idx, ip, trap-ip, names, lines or all")
+	flags.BoolVar(&b.compile.Obfuscate, "obfuscate", false, "replace the names and paths in the image with tokens")
+	flags.StringVar(&b.save.ObfuscationMap, "save-obfuscation-map", "", "write the tokens and their originals to `FILE`")
+	cmd.MarkFlagsMutuallyExclusive("split-debug-info", "no-debug-info")
+	features := []cobra.Completion{"func-idx", "ip", "trap-ip", "names", "lines", "all"}
+	cobra.CheckErr(errors.Join(
+		cmd.MarkFlagDirname("split-debug-info"),
+		cmd.RegisterFlagCompletionFunc("call-stack-features", cobra.FixedCompletions(features, cobra.ShellCompDirectiveNoFileComp)),
+	))
+	return cmd
+}
+
+func (b *buildFlags) build(cmd *cobra.Command, input string) error {
+	start := time.Now()
+	if b.output == "" {
+		b.output = strings.TrimSuffix(input, ".wasm") + ".pith"
+	}
+	switch {
+	case b.compile.Workers < 0:
+		return usageError(cmd, errors.New("the number of jobs is negative"))
+	case b.save.ObfuscationMap != "" && !b.compile.Obfuscate:
+		return usageError(cmd, errors.New("--save-obfuscation-map needs --obfuscate"))
+	case sameFile(input, b.output), sameFile(input, b.save.ObfuscationMap):
+		return fmt.Errorf("%s is the input, and would be overwritten", input)
+	}
+	module, err := os.ReadFile(input)
+	if err != nil {
+		return err
+	}
+
+	var finishProgress func()
+	b.compile.Progress, finishProgress = progressBar()
+	b.compile.ModuleDir, b.compile.NoDebugInfo, b.compile.Warn = filepath.Dir(input), b.save.NoDebugInfo, warner(cmd)
+	img, err := pith.Compile(cmd.Context(), module, &b.compile)
+	finishProgress()
+	if err != nil {
+		return fmt.Errorf("%s: %w", input, err)
+	}
+	defer img.Close()
+	if err := img.Save(b.output, &b.save); err != nil {
+		return err
+	}
+	info, err := os.Stat(b.output)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d bytes from %d bytes of wasm in %.2fs, build ID %s\n",
+		printable.String(b.output), info.Size(), len(module), time.Since(start).Seconds(), img.BuildID())
+	return err
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// progressBar returns functions to draw and to erase a bar, if standard error is a terminal. A bar
+// that cannot be drawn is no reason to fail a build.
+func progressBar() (update func(done, total int), finish func()) {
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		return nil, func() {}
+	}
+	const steps = 1000
+	bar := progressbar.NewOptions(steps,
+		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("compiling"),
+		progressbar.OptionThrottle(50*time.Millisecond), progressbar.OptionClearOnFinish())
+	update = func(done, total int) { _ = bar.Set(int(int64(done) * steps / int64(max(total, 1)))) }
+	return update, func() { _ = bar.Finish() }
+}

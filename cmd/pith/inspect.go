@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pithwasm/pith/internal/inspect"
+)
+
+func newInspectCommand() *cobra.Command {
+	var function string
+	var frames bool
+	cmd := &cobra.Command{
+		Use:   "inspect [flags] FILE",
+		Short: "Show what an image, a module or a debug file holds",
+		Long: `Show the header, features, imports and exports of an image, a module or a debug file.
+
+For --func and --frames, a module is compiled in memory, and an image is read together
+with FILE.debug if that is there.`,
+		Example: `  pith inspect app.pith
+  pith inspect --func main app.pith
+  pith inspect --frames --func 42 app.wasm`,
+		Args:              oneFile,
+		ValidArgsFunction: filesEndingIn("pith", "wasm", "debug"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, err := inspect.Open(args[0], warner(cmd))
+			switch {
+			case err != nil:
+				return err
+			case frames:
+				return file.ListFrames(cmd.Context(), cmd.OutOrStdout(), function)
+			case function != "":
+				return file.Disassemble(cmd.Context(), cmd.OutOrStdout(), function)
+			}
+			return file.Summarize(cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().StringVar(&function, "func", "", "disassemble the function with this `NAME|INDEX`")
+	cmd.Flags().BoolVar(&frames, "frames", false, "list the frame table: each call and trap, with its wasm offset")
+	return cmd
+}

@@ -1,0 +1,94 @@
+// Pith compiles WebAssembly modules to native images, and runs them.
+//
+// Run "pith help" for its commands.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/printable"
+	"github.com/pithwasm/pith/wasi"
+)
+
+// The exit codes, apart from a guest's own.
+const (
+	exitError = 1
+	exitTrap  = 134 // as for a native program that aborts, and as in Wasmtime
+)
+
+func main() {
+	os.Exit(report(os.Stderr, newRootCommand().Execute()))
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "pith",
+		Short: "Compile WebAssembly to small, fast native images, and run them",
+		Example: `  pith build app.wasm                  compile to app.pith and app.pith.debug
+  pith run app.pith input.txt          run the image
+  pith run --dir . app.wasm input.txt  compile in memory and run, with access to this folder
+  pith inspect app.pith                show what an image imports and exports`,
+		Version:       pith.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("pith {{.Version}}\n")
+	root.SetFlagErrorFunc(usageError)
+	root.AddCommand(
+		newBuildCommand(),
+		newRunCommand(),
+		newInspectCommand(),
+	)
+	return root
+}
+
+// report prints err if there is anything to say, and returns the exit code.
+func report(stderr io.Writer, err error) int {
+	if err == nil {
+		return 0
+	}
+	if exit, ok := errors.AsType[*wasi.ExitError](err); ok {
+		return int(exit.Code)
+	}
+	message := printable.Lines(strings.TrimRight(err.Error(), "\n"))
+	if _, ok := errors.AsType[*pith.Trap](err); ok {
+		fmt.Fprintln(stderr, message)
+		return exitTrap
+	}
+	fmt.Fprintln(stderr, "pith:", message)
+	return exitError
+}
+
+// warner returns a function that prints a warning.
+func warner(cmd *cobra.Command) func(error) {
+	return func(err error) { cmd.PrintErrln("pith: warning:", printable.Lines(err.Error())) }
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nUsage: %s\nRun '%s --help' for more.", err, cmd.UseLine(), cmd.CommandPath()) //nolint:revive,staticcheck // It is printed as it is.
+}
+
+// oneFile accepts exactly one argument.
+func oneFile(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return usageError(cmd, fmt.Errorf("expected one file, but got %d", len(args)))
+	}
+	return nil
+}
+
+// filesEndingIn completes the first argument with the files that have one of the extensions.
+func filesEndingIn(extensions ...string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		return extensions, cobra.ShellCompDirectiveFilterFileExt
+	}
+}

@@ -1,0 +1,95 @@
+// Package inspect describes modules, images and debug files for people: what they are, what they
+// import and export, their machine code and their frame tables. Its output is not a stable format.
+//
+// Every name that it prints is escaped, since modules are untrusted.
+package inspect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/container"
+	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// File is a module, an image or a debug file.
+type File struct {
+	path string
+	data []byte
+	warn func(error)
+
+	module *wasm.Module
+	// image is that of a module once it has been compiled.
+	image *image.Image
+	// debug is the file itself, the one beside an image, or that of a compiled module.
+	debug *debuginfo.File
+}
+
+// Open reads the file at path. warn is told of a debug file beside an image that cannot be used.
+func Open(path string, warn func(error)) (*File, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{path: path, data: data, warn: warn}
+	switch {
+	case container.Identify(data) == container.DebugFile:
+		f.debug, err = debuginfo.Load(data)
+	case len(data) > 0 && data[0] == 0x7f: // as ELF files start, and no module does
+		f.image, err = image.Load(data, image.OpenOptions{})
+	default:
+		f.module, err = wasm.Decode(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+// loadCode compiles a module, or looks for an image's debug file.
+func (f *File) loadCode(ctx context.Context) error {
+	switch {
+	case f.debug != nil:
+	case f.module != nil:
+		return f.compile(ctx)
+	default:
+		f.debug = f.debugFileBeside()
+	}
+	return nil
+}
+
+func (f *File) compile(ctx context.Context) error {
+	out, err := build.Compile(ctx, f.data, build.Config{SourceDir: filepath.Dir(f.path), Warn: f.warn})
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
+	debug, err := out.DebugFile()
+	if err != nil {
+		return err
+	}
+	f.image = out.Image
+	f.debug, err = debuginfo.Load(debug)
+	return err
+}
+
+func (f *File) debugFileBeside() *debuginfo.File {
+	path := f.path + ".debug"
+	debug, err := debuginfo.Open(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		f.warn(err)
+	case debug.BuildID != f.image.BuildID:
+		f.warn(fmt.Errorf("%s belongs to build %v, not %v", path, debug.BuildID, f.image.BuildID))
+	default:
+		return debug
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package launch
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/printable"
+)
+
+// parseArguments converts texts to the parameters of the exported function with that name.
+func parseArguments(img *pith.Image, name string, texts []string) ([]pith.Value, error) {
+	var signature pith.FuncType
+	var found bool
+	for _, export := range img.Exports() {
+		if export.Name == name {
+			signature, found = export.Type.(pith.FuncType)
+		}
+	}
+	switch {
+	case !found:
+		return nil, fmt.Errorf("no function %q is exported (%s)", name, describeExports(img))
+	case len(texts) != len(signature.Params):
+		return nil, fmt.Errorf("wrong number of arguments: %q is %v, but got %d", name, signature, len(texts))
+	}
+	values := make([]pith.Value, len(texts))
+	for i, text := range texts {
+		var ok bool
+		if values[i], ok = parseValue(signature.Params[i], text); !ok {
+			return nil, fmt.Errorf("argument %d of %q: %q is not a value of type %v", i+1, name, text, signature.Params[i])
+		}
+	}
+	return values, nil
+}
+
+// describeExports lists the first few exported functions.
+func describeExports(img *pith.Image) string {
+	const shown = 10
+	var names []string
+	for _, export := range img.Exports() {
+		if _, ok := export.Type.(pith.FuncType); ok {
+			names = append(names, printable.String(export.Name))
+		}
+	}
+	switch {
+	case names == nil:
+		return "it exports no functions"
+	case len(names) > shown:
+		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return "it exports " + strings.Join(names, ", ")
+}
+
+// parseValue reads all that pith.Value.String writes, other than references that are not null.
+func parseValue(t pith.ValueType, text string) (pith.Value, bool) {
+	switch t {
+	case pith.TypeI32:
+		n, ok := parseInteger(text, 32)
+		return pith.I32(int32(n.Uint64())), ok
+	case pith.TypeI64:
+		n, ok := parseInteger(text, 64)
+		return pith.I64(int64(n.Uint64())), ok
+	case pith.TypeV128:
+		n, ok := parseInteger(text, 128)
+		var lanes [16]byte
+		slices.Reverse(n.FillBytes(lanes[:]))
+		return pith.V128(lanes), ok
+	case pith.TypeF32:
+		f, err := strconv.ParseFloat(text, 32)
+		return pith.F32(float32(f)), err == nil
+	case pith.TypeF64:
+		f, err := strconv.ParseFloat(text, 64)
+		return pith.F64(f), err == nil
+	case pith.TypeFuncRef:
+		return pith.FuncRef(nil), text == "null"
+	case pith.TypeExternRef:
+		return pith.ExternRef(nil), text == "null"
+	}
+	return pith.Value{}, false
+}
+
+// parseInteger returns the bits of a signed or unsigned integer, in decimal or after 0x in
+// hexadecimal. They are zero if it is none, or does not fit.
+func parseInteger(text string, bits uint) (*big.Int, bool) {
+	base := 10 // also after a leading zero
+	if strings.ContainsAny(text, "xX") {
+		base = 0
+	}
+	n, ok := new(big.Int).SetString(text, base)
+	limit := new(big.Int).Lsh(big.NewInt(1), bits)
+	least := new(big.Int).Lsh(big.NewInt(-1), bits-1)
+	if !ok || n.Cmp(least) < 0 || n.Cmp(limit) >= 0 {
+		return new(big.Int), false
+	}
+	return n.Mod(n, limit), true
+}

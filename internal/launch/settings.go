@@ -1,0 +1,43 @@
+package launch
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/pithwasm/pith/wasi"
+)
+
+// Mounts returns the mounts that specs of the form HOST or HOST::GUEST ask for.
+func Mounts(specs []string, readOnly bool) ([]wasi.Mount, error) {
+	var mounts []wasi.Mount
+	for _, spec := range specs {
+		host, guest, renamed := strings.Cut(spec, "::")
+		if !renamed {
+			guest = host
+		}
+		if host == "" || guest == "" {
+			return nil, fmt.Errorf("directory %q is not of the form HOST or HOST::GUEST", spec)
+		}
+		mounts = append(mounts, wasi.Mount{Path: guest, Dir: host, ReadOnly: readOnly})
+	}
+	return mounts, nil
+}
+
+// Environment returns the variables that specs ask for. NAME=VALUE sets one, and NAME passes on
+// this process's, if it has it. Of several with one name, the last counts.
+func Environment(specs []string) []string {
+	var env []string
+	for _, spec := range specs {
+		name, value, known := strings.Cut(spec, "=")
+		if !known {
+			if value, known = os.LookupEnv(name); !known {
+				continue
+			}
+		}
+		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		env = append(env, name+"="+value)
+	}
+	return env
+}

@@ -1,0 +1,167 @@
+package wasi
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Config says what a guest can reach. The zero value grants nothing of the host's: no arguments,
+// variables, files or sockets, an empty input, and outputs that are thrown away. The guest can
+// still tell the time and get random bytes.
+type Config struct {
+	// Args are the command line, starting with the program's name.
+	Args []string
+	// Env is the environment, each entry in the form "NAME=value".
+	Env []string
+
+	// Stdin is read only when the guest reads or polls it. A Read that is still waiting when the
+	// guest stops is left to finish on its own goroutine, and what it gets is lost.
+	Stdin io.Reader
+	// Stdout and Stderr get each write at once, and never both at the same time.
+	Stdout, Stderr io.Writer
+
+	// Mounts are the preopened directories. They get the descriptors from 3 on.
+	Mounts []Mount
+	// Listeners get the descriptors after the mounts. Once New has succeeded, they are the System's
+	// to close.
+	Listeners []net.Listener
+	// MaxDescriptors limits how many descriptors the guest can have open. The default is 4096.
+	MaxDescriptors int
+
+	// Now tells the time of day. The default is [time.Now].
+	Now func() time.Time
+	// Random is the source of random bytes. The default is crypto/rand.
+	Random io.Reader
+}
+
+// A Mount gives the guest a tree of files: either Dir or FS.
+type Mount struct {
+	// Path is the guest's name for it, such as "/", "/data" or ".".
+	Path string
+	// Dir is a directory of the host. No path leads out of it, by ".." or by a link.
+	Dir string
+	// FS is a file system, which the guest can only read. It must confine its own paths.
+	FS fs.FS
+	// ReadOnly keeps the guest from changing Dir.
+	ReadOnly bool
+}
+
+const defaultMaxDescriptors = 4096
+
+// New opens what config names. The System must be closed.
+func New(config Config) (*System, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	s := &System{
+		args:    newStringList(config.Args),
+		env:     newStringList(config.Env),
+		table:   table{limit: cmp.Or(config.MaxDescriptors, defaultMaxDescriptors)},
+		now:     time.Now,
+		started: time.Now(),
+		random:  rand.Reader,
+		waiter:  newWaiter(),
+	}
+	if config.Now != nil {
+		s.now = config.Now
+	}
+	if config.Random != nil {
+		s.random = config.Random
+	}
+	s.table.add(standardInput(config.Stdin))
+	s.table.add(standardOutput(config.Stdout))
+	s.table.add(standardOutput(config.Stderr))
+	for i, mount := range config.Mounts {
+		d, err := mount.open(i)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("mounting %q: %w", mount.Path, err), s.Close())
+		}
+		s.table.add(d)
+	}
+	for _, l := range config.Listeners {
+		s.table.add(&descriptor{
+			resource: newListener(l), kind: typeSocketStream, rights: listenerRights, inheriting: socketRights,
+		})
+	}
+	return s, nil
+}
+
+func (config *Config) check() error {
+	for _, arg := range config.Args {
+		if strings.Contains(arg, "\x00") {
+			return fmt.Errorf("argument %q contains a NUL", arg)
+		}
+	}
+	for _, entry := range config.Env {
+		if strings.Index(entry, "=") < 1 || strings.Contains(entry, "\x00") {
+			return fmt.Errorf("environment entry %q is not of the form NAME=value", entry)
+		}
+	}
+	switch {
+	case slices.Contains(config.Listeners, nil):
+		return errors.New("a listener is nil")
+	case config.MaxDescriptors < 0:
+		return errors.New("MaxDescriptors is negative")
+	}
+	return nil
+}
+
+// open opens the mount at the given place in Config.Mounts.
+func (m Mount) open(place int) (*descriptor, error) {
+	d := &descriptor{
+		kind: typeDirectory, rights: directoryRights, inheriting: directoryRights | fileRights,
+		readOnly: m.ReadOnly || m.FS != nil, mountPath: m.Path,
+	}
+	switch {
+	case m.Path == "" || strings.Contains(m.Path, "\x00"):
+		return nil, errors.New("the guest's path is empty or contains a NUL")
+	case (m.Dir == "") == (m.FS == nil):
+		return nil, errors.New("a mount needs either a directory or a file system")
+	case m.FS != nil:
+		// The host's device numbers are small, so these are apart from them.
+		d.resource = &fsDirectory{fsys: m.FS, name: ".", device: math.MaxInt64 - uint64(place)}
+		return d, nil
+	}
+	// The dot makes anything but a directory fail at once, where a pipe would wait.
+	root, err := os.OpenRoot(m.Dir + "/.")
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", m.Dir, errors.Unwrap(err))
+	}
+	d.resource = &hostDirectory{root}
+	return d, nil
+}
+
+func standardInput(r io.Reader) *descriptor {
+	if r == nil {
+		r = strings.NewReader("")
+	}
+	f, _ := r.(*os.File)
+	return standardStream(&stream{in: newInput(r)}, f, streamRights&^rightWrite)
+}
+
+func standardOutput(w io.Writer) *descriptor {
+	if w == nil {
+		w = io.Discard
+	}
+	f, _ := w.(*os.File)
+	return standardStream(&stream{out: newOutput(w)}, f, streamRights&^rightRead)
+}
+
+// standardStream makes s a character device, which is what isatty looks for, only if it is over a
+// terminal. Over any other file it is still only a stream: the guest cannot seek or truncate it.
+func standardStream(s *stream, over *os.File, allowed rights) *descriptor {
+	if over != nil && isTerminal(over) {
+		s.info.kind = typeCharacterDevice
+	}
+	return &descriptor{resource: s, kind: s.info.kind, rights: allowed}
+}

@@ -1,0 +1,128 @@
+package wasi
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/pithwasm/pith"
+)
+
+const moduleName = "wasi_snapshot_preview1"
+
+// Define adds the functions of wasi_snapshot_preview1 to imports. They serve any number of
+// instances, each through the System that instantiated it.
+func Define(imports *pith.Imports) {
+	for name, f := range functions() {
+		imports.Define(moduleName, name, f)
+	}
+}
+
+var onlyWASI = sync.OnceValue(func() *pith.Imports {
+	imports := new(pith.Imports)
+	Define(imports)
+	return imports
+})
+
+var functions = sync.OnceValue(func() map[string]*pith.Func {
+	return map[string]*pith.Func{
+		"args_get":                function(call.argsGet),
+		"args_sizes_get":          function(call.argsSizesGet),
+		"clock_res_get":           function(call.clockResGet),
+		"clock_time_get":          function(call.clockTimeGet),
+		"environ_get":             function(call.environGet),
+		"environ_sizes_get":       function(call.environSizesGet),
+		"fd_advise":               function(call.fdAdvise),
+		"fd_allocate":             function(call.fdAllocate),
+		"fd_close":                function(call.fdClose),
+		"fd_datasync":             function(call.fdDatasync),
+		"fd_fdstat_get":           function(call.fdFdstatGet),
+		"fd_fdstat_set_flags":     function(call.fdFdstatSetFlags),
+		"fd_fdstat_set_rights":    function(call.fdFdstatSetRights),
+		"fd_filestat_get":         function(call.fdFilestatGet),
+		"fd_filestat_set_size":    function(call.fdFilestatSetSize),
+		"fd_filestat_set_times":   function(call.fdFilestatSetTimes),
+		"fd_pread":                function(call.fdPread),
+		"fd_prestat_dir_name":     function(call.fdPrestatDirName),
+		"fd_prestat_get":          function(call.fdPrestatGet),
+		"fd_pwrite":               function(call.fdPwrite),
+		"fd_read":                 function(call.fdRead),
+		"fd_readdir":              function(call.fdReaddir),
+		"fd_renumber":             function(call.fdRenumber),
+		"fd_seek":                 function(call.fdSeek),
+		"fd_sync":                 function(call.fdSync),
+		"fd_tell":                 function(call.fdTell),
+		"fd_write":                function(call.fdWrite),
+		"path_create_directory":   function(call.pathCreateDirectory),
+		"path_filestat_get":       function(call.pathFilestatGet),
+		"path_filestat_set_times": function(call.pathFilestatSetTimes),
+		"path_link":               function(call.pathLink),
+		"path_open":               function(call.pathOpen),
+		"path_readlink":           function(call.pathReadlink),
+		"path_remove_directory":   function(call.pathRemoveDirectory),
+		"path_rename":             function(call.pathRename),
+		"path_symlink":            function(call.pathSymlink),
+		"path_unlink_file":        function(call.pathUnlinkFile),
+		"poll_oneoff":             function(call.pollOneoff),
+		"proc_exit":               pith.HostFunc(procExit),
+		"proc_raise":              function(call.procRaise),
+		"random_get":              function(call.randomGet),
+		"sched_yield":             function(call.schedYield),
+		"sock_accept":             function(call.sockAccept),
+		"sock_recv":               function(call.sockRecv),
+		"sock_send":               function(call.sockSend),
+		"sock_shutdown":           function(call.sockShutdown),
+	}
+})
+
+// call is one call of a WASI function.
+type call struct {
+	*System
+	ctx    context.Context
+	memory memory
+}
+
+var errNoSystem = errors.New("the instance has no WASI system: create it with System.Instantiate")
+
+// function makes a host function of f, whose parameters are the fields of P.
+func function[P any](f func(call, P) errno) *pith.Func {
+	return pith.HostFunc(func(caller *pith.Caller, params P) (errno, error) {
+		s, ok := pith.State[*System](caller.Instance())
+		switch {
+		case !ok:
+			return 0, errNoSystem
+		case s.waiter.cancelled.Load():
+			return 0, pith.ErrClosed
+		case !s.inUse.TryLock():
+			return 0, pith.ErrBusy
+		}
+		defer s.leave()
+		m := caller.Memory()
+		view, _ := m.View(0, m.Size())
+		c := call{s, caller.Context(), view}
+		e := f(c, params)
+		if e == errIntr {
+			return e, c.interruption()
+		}
+		return e, nil
+	})
+}
+
+func (s *System) leave() {
+	s.inUse.Unlock()
+	if s.waiter.cancelled.Load() {
+		_ = s.release() // Close has returned, so nobody is left to tell
+	}
+}
+
+// interruption returns why the guest must not go on, or nil.
+func (c call) interruption() error {
+	if c.waiter.cancelled.Load() {
+		return pith.ErrClosed
+	}
+	return c.ctx.Err()
+}
+
+func procExit(_ *pith.Caller, code uint32) (struct{}, error) {
+	return struct{}{}, &ExitError{code}
+}

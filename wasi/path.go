@@ -1,0 +1,247 @@
+package wasi
+
+// This file has the path_ functions.
+
+// pathParams name a path and the directory that it is relative to.
+type pathParams struct {
+	fd     fd
+	path   pointer
+	length uint32
+}
+
+// lookupflags say how to resolve a path.
+type lookupflags uint32
+
+// follow reports whether a link at the end of the path is followed.
+func (flags lookupflags) follow() bool { return flags&1 != 0 }
+
+// resolve returns the directory that a path is relative to, and the path.
+func (c call) resolve(p pathParams, need rights) (directory, string, errno) {
+	_, dir, e := lookup[directory](&c.table, p.fd, need, errNotdir)
+	if e != success {
+		return nil, "", e
+	}
+	path, e := c.memory.path(p.path, p.length)
+	return dir, path, e
+}
+
+// resolveToChange is resolve for rights that only a host directory can have.
+func (c call) resolveToChange(p pathParams, need rights) (*hostDirectory, string, errno) {
+	dir, path, e := c.resolve(p, need)
+	host, ok := dir.(*hostDirectory)
+	if e == success && !ok {
+		e = errRofs
+	}
+	return host, path, e
+}
+
+// change calls apply with a path in a directory that may be changed in the way that need names.
+func (c call) change(p pathParams, need rights, apply func(*hostDirectory, string) error) errno {
+	dir, path, e := c.resolveToChange(p, need)
+	if e != success {
+		return e
+	}
+	return toErrno(apply(dir, path))
+}
+
+type openParams struct {
+	fd                 fd
+	lookup             lookupflags
+	path               pointer
+	length             uint32
+	oflags             oflags
+	rights, inheriting rights
+	flags              fdflags
+	result             pointer
+}
+
+// needs returns the rights that the directory must have.
+func (p *openParams) needs() rights {
+	need := rightPathOpen
+	if p.oflags&openCreate != 0 {
+		need |= rightPathCreateFile
+	}
+	if p.oflags&openTruncate != 0 {
+		need |= rightPathSetSize
+	}
+	return need
+}
+
+// pathOpen takes only reading and writing from the rights that are asked for, and grants all the
+// others that the directory hands down. Wasmtime ignores them too, and programs have come to use
+// rights that they never asked for.
+func (c call) pathOpen(p openParams) errno {
+	dir, path, e := c.resolve(pathParams{p.fd, p.path, p.length}, p.needs())
+	if e != success {
+		return e
+	}
+	parent := c.table.slots[p.fd]
+	result := c.memory.at(p.result, 4)
+	access := p.rights & (rightRead | rightWrite)
+	switch {
+	case result == nil:
+		return errFault
+	case p.oflags&^allOflags != 0 || p.flags&^allFlags != 0,
+		p.oflags&openDirectory != 0 && p.oflags&(openCreate|openTruncate) != 0:
+		return errInval
+	case access&^parent.inheriting != 0:
+		return errNotcapable
+	case parent.readOnly && access&rightWrite != 0:
+		return errRofs
+	case c.table.full():
+		return errMfile
+	}
+	opened, err := dir.open(c, path, openMode{
+		oflags: p.oflags, flags: p.flags, follow: p.lookup.follow(),
+		read: access&rightRead != 0, write: access&rightWrite != 0,
+	})
+	if err != nil {
+		return toErrno(err)
+	}
+	d := &descriptor{resource: opened, flags: p.flags, readOnly: parent.readOnly}
+	granted := parent.inheriting&^(rightRead|rightWrite) | access
+	switch r := opened.(type) {
+	case directory:
+		d.kind, d.rights, d.inheriting = typeDirectory, granted&directoryRights, parent.inheriting
+	case *stream:
+		d.kind, d.rights = r.info.kind, granted&streamRights
+	default:
+		d.kind, d.rights = typeRegularFile, granted&fileRights
+	}
+	le.PutUint32(result, uint32(c.table.add(d)))
+	return success
+}
+
+func (c call) pathFilestatGet(p struct {
+	fd     fd
+	lookup lookupflags
+	path   pointer
+	length uint32
+	result pointer
+}) errno {
+	dir, path, e := c.resolve(pathParams{p.fd, p.path, p.length}, rightPathStat)
+	result := c.memory.at(p.result, filestatSize)
+	switch {
+	case e != success:
+		return e
+	case result == nil:
+		return errFault
+	}
+	stat, err := dir.statAt(path, p.lookup.follow())
+	if err == nil {
+		stat.put(result)
+	}
+	return toErrno(err)
+}
+
+func (c call) pathFilestatSetTimes(p struct {
+	fd                 fd
+	lookup             lookupflags
+	path               pointer
+	length             uint32
+	accessed, modified timestamp
+	flags              fstflags
+}) errno {
+	times, e := p.flags.times(p.accessed, p.modified, c.now())
+	if e != success {
+		return e
+	}
+	return c.change(pathParams{p.fd, p.path, p.length}, rightPathSetTimes, func(dir *hostDirectory, path string) error {
+		return dir.setTimes(path, p.lookup.follow(), times)
+	})
+}
+
+// pathReadlink cuts the target short to fit, as POSIX does.
+func (c call) pathReadlink(p struct {
+	fd     fd
+	path   pointer
+	length uint32
+	buffer pointer
+	size   uint32
+	result pointer
+}) errno {
+	dir, path, e := c.resolve(pathParams{p.fd, p.path, p.length}, rightPathReadlink)
+	buffer, result := c.memory.at(p.buffer, p.size), c.memory.at(p.result, 4)
+	switch {
+	case e != success:
+		return e
+	case buffer == nil || result == nil:
+		return errFault
+	}
+	target, err := dir.readlink(path)
+	if err == nil {
+		le.PutUint32(result, uint32(copy(buffer, target)))
+	}
+	return toErrno(err)
+}
+
+func (c call) pathCreateDirectory(p pathParams) errno {
+	return c.change(p, rightPathCreateDirectory, (*hostDirectory).mkdir)
+}
+
+func (c call) pathRemoveDirectory(p pathParams) errno {
+	return c.change(p, rightPathRemoveDirectory, (*hostDirectory).rmdir)
+}
+
+func (c call) pathUnlinkFile(p pathParams) errno {
+	return c.change(p, rightPathUnlinkFile, (*hostDirectory).unlink)
+}
+
+// pathSymlink refuses an absolute target, which the guest could never follow but the host might.
+func (c call) pathSymlink(p struct {
+	target       pointer
+	targetLength uint32
+	fd           fd
+	path         pointer
+	length       uint32
+}) errno {
+	return c.change(pathParams{p.fd, p.path, p.length}, rightPathSymlink, func(dir *hostDirectory, path string) error {
+		target, e := c.memory.path(p.target, p.targetLength)
+		if e != success {
+			return e
+		}
+		return dir.symlink(target, path)
+	})
+}
+
+// changePair is change for a function with a source and a target.
+func (c call) changePair(from, to pathParams, fromNeeds, toNeeds rights,
+	apply func(*hostDirectory, string, *hostDirectory, string) error,
+) errno {
+	return c.change(from, fromNeeds, func(fromDir *hostDirectory, fromPath string) error {
+		toDir, toPath, e := c.resolveToChange(to, toNeeds)
+		if e != success {
+			return e
+		}
+		return apply(fromDir, fromPath, toDir, toPath)
+	})
+}
+
+func (c call) pathRename(p struct {
+	fd        fd
+	path      pointer
+	length    uint32
+	newFD     fd
+	newPath   pointer
+	newLength uint32
+}) errno {
+	return c.changePair(pathParams{p.fd, p.path, p.length}, pathParams{p.newFD, p.newPath, p.newLength},
+		rightPathRenameSource, rightPathRenameTarget, (*hostDirectory).rename)
+}
+
+// pathLink cannot follow a link: only the kernel could, and it would not confine it.
+func (c call) pathLink(p struct {
+	fd        fd
+	lookup    lookupflags
+	path      pointer
+	length    uint32
+	newFD     fd
+	newPath   pointer
+	newLength uint32
+}) errno {
+	if p.lookup.follow() {
+		return errInval
+	}
+	return c.changePair(pathParams{p.fd, p.path, p.length}, pathParams{p.newFD, p.newPath, p.newLength},
+		rightPathLinkSource, rightPathLinkTarget, (*hostDirectory).link)
+}

@@ -1,0 +1,154 @@
+package wasi
+
+import (
+	"errors"
+	"io"
+	"time"
+)
+
+type eventtype uint8
+
+const (
+	eventClock eventtype = iota
+	eventRead
+	eventWrite
+)
+
+const (
+	subscriptionSize = 48
+	eventSize        = 32
+	// maxSubscriptions bounds the host memory that one call can tie up.
+	maxSubscriptions = 1 << 16
+
+	absoluteTime = 1 // a flag of a clock subscription
+	hangup       = 1 // a flag of a read or write event
+)
+
+// subscription is something that poll_oneoff waits for.
+type subscription struct {
+	userdata uint64
+	kind     eventtype
+	fd       fd
+	// timeout counts from the start of the call.
+	timeout time.Duration
+	invalid bool
+}
+
+// event is what has become of a subscription.
+type event struct {
+	err       errno
+	available uint64
+	flags     uint16
+}
+
+func (c call) pollOneoff(p struct {
+	subscriptions, events pointer
+	count                 uint32
+	result                pointer
+}) errno {
+	in := c.memory.array(p.subscriptions, p.count, subscriptionSize)
+	out := c.memory.array(p.events, p.count, eventSize)
+	result := c.memory.at(p.result, 4)
+	switch {
+	case in == nil || out == nil || result == nil:
+		return errFault
+	case p.count == 0 || p.count > maxSubscriptions:
+		return errInval
+	}
+
+	// All are read before any event is written, since the two arrays may overlap.
+	c.subscriptions = c.subscriptions[:0]
+	for ; len(in) > 0; in = in[subscriptionSize:] {
+		if eventtype(in[8]) > eventWrite {
+			return errInval
+		}
+		c.subscriptions = append(c.subscriptions, c.subscription(in))
+	}
+
+	for start := time.Now(); ; {
+		n, timeout := c.collectEvents(out, time.Since(start))
+		if n > 0 {
+			le.PutUint32(result, n)
+			return success
+		}
+		if !c.waiter.wait(c.ctx.Done(), timeout) {
+			return errIntr
+		}
+	}
+}
+
+func (c call) subscription(b []byte) subscription {
+	s := subscription{userdata: le.Uint64(b), kind: eventtype(b[8])}
+	if s.kind != eventClock {
+		s.fd = fd(le.Uint32(b[16:]))
+		return s
+	}
+	now, e := c.readClock(clockID(le.Uint32(b[16:])))
+	timeout, flags := timestamp(le.Uint64(b[24:])), le.Uint16(b[40:])
+	if flags&absoluteTime != 0 {
+		timeout -= min(timeout, now)
+	}
+	s.timeout, s.invalid = timeout.duration(), e != success || flags&^absoluteTime != 0
+	return s
+}
+
+// collectEvents writes the events that have happened to out and counts them. It also returns the
+// time until the next clock event.
+func (c call) collectEvents(out []byte, elapsed time.Duration) (n uint32, timeout time.Duration) {
+	timeout = forever
+	for _, s := range c.subscriptions {
+		var happened event
+		switch {
+		case s.invalid:
+			happened.err = errInval
+		case s.kind != eventClock:
+			var ready bool
+			if happened, ready = c.pollDescriptor(s); !ready {
+				continue
+			}
+		case s.timeout > elapsed:
+			if left := s.timeout - elapsed; timeout == forever || left < timeout {
+				timeout = left
+			}
+			continue
+		}
+		b := out[n*eventSize:][:eventSize]
+		clear(b)
+		le.PutUint64(b[0:], s.userdata)
+		le.PutUint16(b[8:], uint16(happened.err))
+		b[10] = byte(s.kind)
+		le.PutUint64(b[16:], happened.available)
+		le.PutUint16(b[24:], happened.flags)
+		n++
+	}
+	return n, timeout
+}
+
+// pollDescriptor reports whether the read or write that s waits for would return at once.
+// As in Linux's poll, a direction in which a stream is not open is never ready.
+func (c call) pollDescriptor(s subscription) (event, bool) {
+	d, e := c.table.get(s.fd, rightPoll)
+	if e != success {
+		return event{err: e}, true
+	}
+	switch r := d.resource.(type) {
+	case *file:
+		if s.kind == eventRead {
+			return event{available: r.remaining()}, true
+		}
+	case *listener:
+		return event{}, s.kind == eventRead && r.ready(c)
+	case *stream:
+		if s.kind == eventWrite {
+			return event{}, d.rights&rightWrite != 0 && !r.out.task.busy()
+		}
+		if d.rights&rightRead == 0 || !r.in.ready(c, chunkSize) {
+			return event{}, false
+		}
+		if errors.Is(r.in.err, io.EOF) {
+			return event{flags: hangup}, true
+		}
+		return event{available: uint64(len(r.in.unread))}, true
+	}
+	return event{}, true
+}
