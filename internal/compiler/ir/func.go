@@ -248,3 +248,24 @@ func (f *Func) ResolveAll(values []Value) {
 		values[i] = f.Resolve(v)
 	}
 }
+
+// CountUses resolves every operand and argument, and returns how often each value is one, in the
+// storage of counts.
+func (f *Func) CountUses(counts []int32) []int32 {
+	counts = scratch.Zeroed(counts, len(f.Insts))
+	count := func(values []Value) {
+		for i, v := range values {
+			values[i] = f.Resolve(v)
+			counts[values[i]]++
+		}
+	}
+	for _, b := range f.Layout {
+		for _, v := range f.Blocks[b].Insts {
+			count(f.Args(v))
+		}
+		for _, e := range f.Blocks[b].Succs {
+			count(f.Edges[e].Args)
+		}
+	}
+	return counts
+}

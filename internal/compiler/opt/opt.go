@@ -1,0 +1,66 @@
+// Package opt takes a function fresh from translation to optimised SSA. Each pass has a file, and
+// runs in time that is about linear in the function's size.
+//
+// No pass may add, drop or reorder an instruction that can trap, or change its origin, unless it has
+// proved that the trap cannot happen: traces must stay exact.
+package opt
+
+import "github.com/pithwasm/pith/internal/compiler/ir"
+
+// Optimizer holds the passes' scratch memory. One is reused for many functions.
+type Optimizer struct {
+	// MinMemory is the number of bytes that the module's memory has at least.
+	MinMemory uint64
+
+	f      *ir.Func
+	dom    ir.Dominators
+	blocks []ir.Block
+
+	ssa      ssaBuilder
+	simplify simplifier
+	dead     deadCode
+}
+
+// Pass is one step of the pipeline.
+type Pass struct {
+	Name string
+	run  func(*Optimizer)
+}
+
+// Pipeline lists the passes in the order in which they run.
+var Pipeline = [...]Pass{
+	// Blocks that only jump hide which edges lead to a dispatch.
+	{"tidy", (*Optimizer).tidy},
+	// Before SSA, where a dispatch loop would need a parameter for every variable.
+	{"thread", (*Optimizer).threadDispatch},
+	{"ssa", (*Optimizer).buildSSA},
+	{"simplify", (*Optimizer).simplifyAll},
+	// Simplifying leaves the operands of what it replaced behind.
+	{"dead", (*Optimizer).removeDead},
+	// Many blocks held nothing but writes to variables.
+	{"tidy", (*Optimizer).tidy},
+	// Last, because it needs the dispatch merged into the entry block, and then splits it off.
+	{"resume", (*Optimizer).splitResume},
+}
+
+// Run applies one pass to f.
+func (o *Optimizer) Run(p Pass, f *ir.Func) {
+	o.f = f
+	p.run(o)
+}
+
+func (o *Optimizer) relink() {
+	o.blocks = o.f.Relink(o.blocks)
+}
+
+// keepSuccessor turns a block's terminator into a jump along its i'th edge. The caller relinks.
+func keepSuccessor(data *ir.BlockData, last *ir.Inst, i int) {
+	*last = ir.Inst{Op: ir.OpJump, Origin: last.Origin}
+	data.Succs = append(data.Succs[:0], data.Succs[i])
+}
+
+// successorFor returns the index of the edge that a switch takes for the given operand.
+func successorFor(f *ir.Func, in *ir.Inst, operand int64) int {
+	cases := f.Cases(in)
+	return int(cases[min(uint64(uint32(operand)), uint64(len(cases)-1))])
+}

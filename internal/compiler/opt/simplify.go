@@ -1,0 +1,181 @@
+package opt
+
+import (
+	"slices"
+
+	"github.com/pithwasm/pith/internal/compiler/ir"
+)
+
+// simplifyAll makes one walk of the dominator tree, and for each instruction tries in turn to fold
+// it (fold.go), to find it computed already (number.go), and to prove that it cannot trap
+// (bounds.go). Parameters that always get the same argument, and branches on constants, go too.
+// Each instruction takes constant time, apart from the few that a rule makes for it.
+func (o *Optimizer) simplifyAll() {
+	o.dom.Compute(o.f)
+	s := &o.simplify
+	s.f, s.dom = o.f, &o.dom
+	s.uses = o.f.CountUses(s.uses)
+	s.numbers.reset(len(s.f.Blocks))
+	s.bounds.reset(len(s.f.Insts), o.MinMemory)
+	for _, b := range s.dom.Order {
+		s.visitBlock(b)
+	}
+	o.relink()
+}
+
+type simplifier struct {
+	f   *ir.Func
+	dom *ir.Dominators
+	// uses is how often each value was used before the walk. It only guides the rules.
+	uses    []int32
+	numbers numbering
+	bounds  bounds
+
+	block ir.Block
+	// old is the instructions that the block had, and visiting the one whose turn it is.
+	old      []ir.Value
+	visiting ir.Value
+	// narrowDepth is how many wraps are being pushed into their operands.
+	narrowDepth int
+}
+
+func (s *simplifier) visitBlock(b ir.Block) {
+	f, data := s.f, &s.f.Blocks[b]
+	s.block = b
+	s.numbers.enter(f, b)
+	s.bounds.enter(s.dom, b)
+	if b != ir.Entry {
+		for i, p := range data.Params {
+			if only := onlyArgument(f, data, i); only != ir.None {
+				s.replace(p, only)
+			}
+		}
+	}
+	s.old, data.Insts = append(s.old[:0], data.Insts...), data.Insts[:0]
+	for _, v := range s.old {
+		s.visiting = v
+		f.ResolveAll(f.Args(v))
+		s.visit(v)
+	}
+	s.numbers.leave(b)
+}
+
+// onlyArgument returns the value that all edges pass for a parameter, other than itself.
+func onlyArgument(f *ir.Func, data *ir.BlockData, i int) ir.Value {
+	only := ir.None
+	for _, e := range data.Preds {
+		arg := f.Resolve(f.Edges[e].Args[i])
+		if arg == data.Params[i] || arg == only {
+			continue
+		}
+		if only != ir.None {
+			return ir.None
+		}
+		only = arg
+	}
+	return only
+}
+
+// visit adds v to the block unless it can do without, and returns what stands for it.
+func (s *simplifier) visit(v ir.Value) ir.Value {
+	f := s.f
+	in := &f.Insts[v]
+	if in.Op.Commutes() || in.Op == ir.OpCompare {
+		putConstantLast(f, in)
+	}
+	var same ir.Value
+	if in.Type == ir.Void {
+		s.foldEffect(in)
+	} else {
+		same = s.fold(*in)
+	}
+	if same == ir.None {
+		same = s.numbers.find(f, s.dom, s.block, v)
+	}
+	if same != ir.None {
+		s.replace(v, same)
+		return same
+	}
+	s.bounds.check(f, s.block, &f.Insts[v])
+	f.Blocks[s.block].Insts = append(f.Blocks[s.block].Insts, v)
+	return v
+}
+
+func putConstantLast(f *ir.Func, in *ir.Inst) {
+	if f.Insts[in.Args[0]].Op != ir.OpConst {
+		return
+	}
+	slices.Reverse(in.Args[:2])
+	if in.Op == ir.OpCompare {
+		in.Aux = uint8(in.Cond().Swapped())
+	}
+}
+
+func (s *simplifier) replace(v, with ir.Value) {
+	s.f.Replace(v, with)
+	s.growUses()
+	s.uses[with] += max(s.uses[v]-1, 0)
+	if s.uses[with] == 0 || s.uses[v] > 1 {
+		s.uses[with]++
+	}
+}
+
+func (s *simplifier) growUses() {
+	for len(s.uses) < len(s.f.Insts) {
+		s.uses = append(s.uses, 0)
+	}
+}
+
+// usedOnce reports whether a rule that absorbs v is likely to leave it dead.
+func (s *simplifier) usedOnce(v ir.Value) bool {
+	return int(v) >= len(s.uses) || s.uses[v] <= 1
+}
+
+// emit makes an instruction on behalf of the one being visited, and simplifies it in turn.
+func (s *simplifier) emit(in ir.Inst) ir.Value {
+	in.Origin = s.f.Insts[s.visiting].Origin
+	return s.visit(s.f.NewValue(in))
+}
+
+func (s *simplifier) unary(op ir.Op, t ir.Type, x ir.Value) ir.Value {
+	return s.emit(ir.Inst{Op: op, Type: t, Args: [3]ir.Value{x}})
+}
+
+func (s *simplifier) binary(op ir.Op, x, y ir.Value) ir.Value {
+	return s.emit(ir.Inst{Op: op, Type: s.f.Insts[x].Type, Args: [3]ir.Value{x, y}})
+}
+
+func (s *simplifier) withConst(op ir.Op, x ir.Value, c int64) ir.Value {
+	return s.binary(op, x, s.f.Const(s.f.Insts[x].Type, c))
+}
+
+func (s *simplifier) compare(c ir.Cond, x, y ir.Value) ir.Value {
+	return s.emit(ir.Inst{Op: ir.OpCompare, Type: ir.I32, Aux: uint8(c), Args: [3]ir.Value{x, y}})
+}
+
+func (s *simplifier) signExtend(t ir.Type, bytes uint8, x ir.Value) ir.Value {
+	return s.emit(ir.Inst{Op: ir.OpSignExtend, Type: t, Aux: bytes, Args: [3]ir.Value{x}})
+}
+
+// foldEffect simplifies an instruction that has no value, in place.
+func (s *simplifier) foldEffect(in *ir.Inst) {
+	switch in.Op {
+	case ir.OpStore:
+		in.Args[1] = s.lowBits(in.Args[1], 8*int64(in.Aux))
+	case ir.OpBranch:
+		if c, ok := s.f.IntConst(in.Args[0]); ok {
+			keepSuccessor(&s.f.Blocks[s.block], in, int(truth(c == 0)))
+		}
+	case ir.OpSwitch:
+		if c, ok := s.f.IntConst(in.Args[0]); ok {
+			keepSuccessor(&s.f.Blocks[s.block], in, successorFor(s.f, in, c))
+		}
+	}
+}
+
+func truth(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}

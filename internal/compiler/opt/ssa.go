@@ -1,0 +1,192 @@
+package opt
+
+import (
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/scratch"
+)
+
+// buildSSA replaces variables with block parameters, by the method of Cytron and others: a variable
+// needs a parameter in the iterated dominance frontier of its writes, wherever it is also live. A
+// walk of the dominator tree then replaces each read with the value that reaches it. The cost is
+// the size of the frontiers plus, for each variable, the number of blocks in which it is live.
+func (o *Optimizer) buildSSA() {
+	o.dom.Compute(o.f)
+	s := &o.ssa
+	s.f, s.dom = o.f, &o.dom
+	s.findFrontiers()
+	s.findAccesses()
+	s.marks = scratch.Zeroed(s.marks, len(s.f.Blocks))
+	for v := range ir.Var(len(s.f.Vars)) {
+		if !s.reads.Empty(v) && !s.writes.Empty(v) {
+			s.addParams(v)
+		}
+	}
+	s.rename()
+}
+
+type ssaBuilder struct {
+	f   *ir.Func
+	dom *ir.Dominators
+
+	frontier scratch.Lists[ir.Block, ir.Block]
+	// The blocks that write each variable, and those that read it before they write it.
+	writes, reads scratch.Lists[ir.Var, ir.Block]
+	lastAccess    []access
+	lastJoin      []ir.Block
+	marks         []blockMarks
+	work          []ir.Block
+
+	current []ir.Value // by variable
+	undo    []overwritten
+}
+
+// access has the last blocks that were seen to read and write a variable.
+type access struct{ read, write ir.Block }
+
+// blockMarks each hold one more than the last variable for which they were set.
+type blockMarks struct{ writes, live, queued ir.Var }
+
+type overwritten struct {
+	in       ir.Block
+	variable ir.Var
+	value    ir.Value
+}
+
+func (s *ssaBuilder) findFrontiers() {
+	f, idom := s.f, s.dom.Idom
+	s.frontier.Reset(len(f.Blocks))
+	s.lastJoin = scratch.Filled(s.lastJoin, len(f.Blocks), ir.NoBlock)
+	for _, join := range f.Layout {
+		for _, e := range f.Blocks[join].Preds {
+			for b := f.Edges[e].From; b != idom[join] && s.lastJoin[b] != join; b = idom[b] {
+				s.lastJoin[b] = join
+				s.frontier.Push(b, join)
+			}
+		}
+	}
+}
+
+func (s *ssaBuilder) findAccesses() {
+	f := s.f
+	s.writes.Reset(len(f.Vars))
+	s.reads.Reset(len(f.Vars))
+	s.lastAccess = scratch.Filled(s.lastAccess, len(f.Vars), access{ir.NoBlock, ir.NoBlock})
+	for _, b := range f.Layout {
+		for _, v := range f.Blocks[b].Insts {
+			in := &f.Insts[v]
+			if in.Op != ir.OpGetVar && in.Op != ir.OpSetVar {
+				continue
+			}
+			switch last := &s.lastAccess[in.Imm]; {
+			case last.write == b:
+			case in.Op == ir.OpSetVar:
+				last.write = b
+				s.writes.Push(ir.Var(in.Imm), b)
+			case last.read != b:
+				last.read = b
+				s.reads.Push(ir.Var(in.Imm), b)
+			}
+		}
+	}
+}
+
+func (s *ssaBuilder) pop() ir.Block {
+	b := s.work[len(s.work)-1]
+	s.work = s.work[:len(s.work)-1]
+	return b
+}
+
+func (s *ssaBuilder) addParams(v ir.Var) {
+	f, mark := s.f, v+1
+	s.markLive(v)
+	for b := range s.writes.All(v) {
+		s.work = append(s.work, b)
+	}
+	for len(s.work) > 0 {
+		for join := range s.frontier.All(s.pop()) {
+			m := &s.marks[join]
+			if m.live != mark || m.queued == mark {
+				continue
+			}
+			m.queued = mark
+			// Until the renaming is done, a parameter remembers its variable.
+			p := f.AddParam(join, f.Vars[v])
+			f.Insts[p].Imm = int64(v)
+			if m.writes != mark {
+				s.work = append(s.work, join)
+			}
+		}
+	}
+}
+
+// markLive marks the blocks that write v, and those at whose start it is live.
+func (s *ssaBuilder) markLive(v ir.Var) {
+	f, mark := s.f, v+1
+	for b := range s.writes.All(v) {
+		s.marks[b].writes = mark
+	}
+	for b := range s.reads.All(v) {
+		s.marks[b].live = mark
+		s.work = append(s.work, b)
+	}
+	for len(s.work) > 0 {
+		for _, e := range f.Blocks[s.pop()].Preds {
+			from := f.Edges[e].From
+			if m := &s.marks[from]; m.live != mark && m.writes != mark {
+				m.live = mark
+				s.work = append(s.work, from)
+			}
+		}
+	}
+}
+
+func (s *ssaBuilder) rename() {
+	f := s.f
+	s.current, s.undo = scratch.Zeroed(s.current, len(f.Vars)), s.undo[:0]
+	for _, b := range s.dom.Order {
+		for n := len(s.undo); n > 0 && !s.dom.Dominates(s.undo[n-1].in, b); n-- {
+			s.current[s.undo[n-1].variable] = s.undo[n-1].value
+			s.undo = s.undo[:n-1]
+		}
+		s.renameBlock(b)
+	}
+}
+
+func (s *ssaBuilder) renameBlock(b ir.Block) {
+	f, data := s.f, &s.f.Blocks[b]
+	if b != ir.Entry {
+		for _, p := range data.Params {
+			s.write(b, ir.Var(f.Insts[p].Imm), p)
+		}
+	}
+	kept := data.Insts[:0]
+	for _, v := range data.Insts {
+		switch in := &f.Insts[v]; in.Op {
+		case ir.OpGetVar:
+			f.Replace(v, s.read(ir.Var(in.Imm)))
+		case ir.OpSetVar:
+			s.write(b, ir.Var(in.Imm), f.Resolve(in.Args[0]))
+		default:
+			kept = append(kept, v)
+		}
+	}
+	data.Insts = kept
+	for _, e := range data.Succs {
+		edge := &f.Edges[e]
+		for _, p := range f.Blocks[edge.To].Params {
+			edge.Args = append(edge.Args, s.read(ir.Var(f.Insts[p].Imm)))
+		}
+	}
+}
+
+func (s *ssaBuilder) write(b ir.Block, v ir.Var, value ir.Value) {
+	s.undo = append(s.undo, overwritten{b, v, s.current[v]})
+	s.current[v] = value
+}
+
+func (s *ssaBuilder) read(v ir.Var) ir.Value {
+	if s.current[v] == ir.None {
+		return s.f.Const(s.f.Vars[v], 0)
+	}
+	return s.current[v]
+}

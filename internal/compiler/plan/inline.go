@@ -1,0 +1,49 @@
+package plan
+
+import "github.com/pithwasm/pith/internal/wasm"
+
+// Inlining says at which calls a function's body takes the place of the call.
+type Inlining uint8
+
+// The choices.
+const (
+	InlineNever Inlining = iota
+	InlineInLoops
+	InlineAlways
+)
+
+// Limits on the bytes of a body. Most modules have been through an inliner already, so these catch
+// what it could not see: calls between libraries, and functions kept for their address.
+const (
+	// maxWrapperBytes is for a function that makes a call itself, which inlining would repeat.
+	maxWrapperBytes = 10
+	// maxTinyBytes is about where a body compiles to more than a call to it does.
+	maxTinyBytes = 16
+	// maxLoopBytes is for a leaf that is called in a loop.
+	maxLoopBytes = 60
+	// maxOnlyCallBytes is for a function with one call site, whose own copy then goes away.
+	maxOnlyCallBytes = 200
+)
+
+func (b *builder) chooseInlining() {
+	inTable := make([]bool, len(b.Funcs))
+	for _, t := range b.Tables {
+		for _, e := range t.Elements {
+			inTable[e.Func] = true
+		}
+	}
+	for f, s := range b.bodies {
+		plan, body := &b.Funcs[f], b.Module.Body(f)
+		size := body.End - body.Start
+		leaf := len(s.Calls) == 0 && len(s.Indirect) == 0
+		switch {
+		case plan.NoReturn:
+		case size <= maxWrapperBytes, leaf && size <= maxTinyBytes:
+			plan.Inline = InlineAlways
+		case plan.calls == 1 && !plan.Escapes && !inTable[f] && size <= maxOnlyCallBytes:
+			plan.Inline = InlineAlways
+		case leaf && size <= maxLoopBytes && !s.Ops.Has(wasm.OpLoop):
+			plan.Inline = InlineInLoops
+		}
+	}
+}

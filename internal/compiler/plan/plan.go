@@ -1,0 +1,87 @@
+// Package plan makes the decisions that need the whole module: which functions to compile and to
+// inline, which tables and globals are constant, and what goes where in an instance's context.
+// It assumes a valid module within the features that the compiler supports. Workers only read a
+// Plan, so each function can be compiled on its own.
+package plan
+
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Plan is what every function's compilation may rely on.
+type Plan struct {
+	Module  *wasm.Module
+	Funcs   []Func
+	Tables  []Table
+	Globals []Global
+	// MemorySlot and MemoryBaseSlot are as in image.Memory.
+	MemorySlot, MemoryBaseSlot abi.ContextOffset
+
+	contextSize abi.ContextOffset
+	// usesElems is set if the code can name an element segment.
+	usesElems bool
+}
+
+// Func is the plan for one function.
+type Func struct {
+	// Reachable is set if anything that can run may call it.
+	Reachable bool
+	// Escapes is set if it can be called from outside the image, through an abi.FuncRef.
+	Escapes bool
+	// NoReturn is set if a call to it never returns.
+	NoReturn bool
+	Inline   Inlining
+	// Slot holds the address of its abi.FuncRef, if the code needs that.
+	Slot abi.ContextOffset
+
+	calls int // direct calls in reachable functions
+}
+
+// New plans the compilation of m, given the summary of each of its function bodies.
+func New(m *wasm.Module, summaries []wasm.Summary) *Plan {
+	p := &Plan{
+		Module:      m,
+		Funcs:       make([]Func, len(m.Funcs)),
+		Tables:      make([]Table, len(m.Tables)),
+		Globals:     make([]Global, len(m.Globals)),
+		contextSize: abi.ContextHeaderSize,
+	}
+	b := builder{Plan: p, summaries: summaries}
+	b.findConstantTables()
+	b.findReachable()
+	b.chooseInlining()
+	b.layOutContext()
+	return p
+}
+
+type builder struct {
+	*Plan
+	summaries []wasm.Summary
+	work      []wasm.FuncIndex
+}
+
+func (b *builder) summary(f wasm.FuncIndex) *wasm.Summary {
+	return &b.summaries[uint32(f)-b.Module.Imported[wasm.ExternFunc]]
+}
+
+// bodies yields the reachable functions that are not imported.
+func (b *builder) bodies(yield func(wasm.FuncIndex, *wasm.Summary) bool) {
+	for i := range b.summaries {
+		f := wasm.FuncIndex(b.Module.Imported[wasm.ExternFunc] + uint32(i))
+		if b.Funcs[f].Reachable && !yield(f, &b.summaries[i]) {
+			return
+		}
+	}
+}
+
+// soleInstruction decodes a constant expression that has only one, as all of WebAssembly 2.0's do.
+func soleInstruction(e wasm.ConstExpr) wasm.Instr {
+	var r wasm.Reader
+	r.ResetExpr(e)
+	in, err := r.Next()
+	if err != nil {
+		return wasm.Instr{}
+	}
+	return *in
+}

@@ -1,0 +1,111 @@
+package translate
+
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Bounds on the inlining in one function, which keep its translation linear in its own size.
+const (
+	maxInlineDepth = 4
+	// inlineAllowance is how many bytes of bodies may be inlined beyond twice the function's own.
+	inlineAllowance = 1000
+	// maxInlineLocals keeps a few bytes of declarations from standing for a great many variables.
+	maxInlineLocals = 32
+)
+
+func (t *Translator) call(callee wasm.FuncIndex) error {
+	if t.inlines(callee) {
+		return t.inline(callee)
+	}
+	sig := t.plan.Module.FuncType(callee)
+	t.emitCall(ir.FuncCallee(callee), len(sig.Params), sig.Results)
+	if t.plan.Funcs[callee].NoReturn {
+		t.terminate(ir.Inst{Op: ir.OpNoReturn})
+	}
+	return nil
+}
+
+func (t *Translator) callIndirect(table wasm.TableIndex, typ wasm.TypeIndex) error {
+	m := t.plan.Module
+	typ = m.CanonicalType(typ)
+	if i, ok := t.f.IntConst(t.top(1)[0]); ok {
+		if callee, ok := t.plan.Tables[table].Lookup(uint32(i)); ok && t.plan.TypeOf(callee) == typ {
+			t.pop()
+			return t.call(callee)
+		}
+	}
+	sig := &m.Types[typ].Func
+	t.emitCall(ir.IndirectCallee(table, typ), len(sig.Params)+1, sig.Results)
+	return nil
+}
+
+func (t *Translator) emitCall(callee ir.Callee, args int, results []wasm.ValType) {
+	call := t.emit(ir.Inst{Op: ir.OpCall, Imm: int64(callee), Args: t.f.List(t.popN(args))})
+	for i, r := range results {
+		t.push(t.emit(ir.Inst{Op: ir.OpResult, Type: ir.TypeOf(r), Imm: int64(i), Args: [3]ir.Value{call}}))
+	}
+}
+
+// service calls the runtime with the operands of an instruction and then its immediates.
+func (t *Translator) service(s abi.Service, immediates ...uint32) {
+	params, results := s.Arity()
+	operands := t.top(params - len(immediates))
+	for i, v := range operands {
+		switch t.typeOf(v) {
+		case ir.I32:
+			operands[i] = t.unary(ir.OpZeroExtend, ir.I64, v)
+		case ir.Ref:
+			operands[i] = t.unary(ir.OpBitcast, ir.I64, v)
+		}
+	}
+	for _, imm := range immediates {
+		t.push(t.f.Const(ir.I64, int64(imm)))
+	}
+	t.emitCall(ir.ServiceCallee(s), params, []wasm.ValType{wasm.I64}[:results])
+	if results > 0 {
+		t.push(t.unary(ir.OpWrap, ir.I32, t.pop()))
+	}
+}
+
+func (t *Translator) bodySize(f wasm.FuncIndex) int {
+	body := t.plan.Module.Body(f)
+	return int(body.End - body.Start)
+}
+
+func (t *Translator) inlines(callee wasm.FuncIndex) bool {
+	choice := t.plan.Funcs[callee].Inline
+	if choice == plan.InlineNever || choice == plan.InlineInLoops && t.loops == 0 ||
+		t.depth == maxInlineDepth || t.inlineBytes > inlineAllowance+2*t.bodySize(t.f.Index) {
+		return false
+	}
+	for i := range t.depth + 1 {
+		if t.calls[i].index == callee {
+			return false
+		}
+	}
+	r := &t.calls[t.depth+1].reader
+	if r.ResetBody(t.plan.Module, callee) != nil {
+		return false
+	}
+	locals := uint32(0)
+	for _, run := range r.Locals {
+		locals += run.Count
+	}
+	return locals <= maxInlineLocals
+}
+
+func (t *Translator) inline(callee wasm.FuncIndex) error {
+	site := t.origin
+	t.f.Inlines = append(t.f.Inlines, frametable.Inline{Parent: site.Inline, Site: site.Offset, Callee: callee})
+	t.origin = frametable.Origin{Offset: t.plan.Module.Body(callee).Start, Inline: frametable.InlineID(len(t.f.Inlines))}
+	t.inlineBytes += t.bodySize(callee)
+	t.depth++
+	err := t.body(callee)
+	t.depth--
+	t.origin = site
+	return err
+}

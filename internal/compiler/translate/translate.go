@@ -1,0 +1,221 @@
+// Package translate turns the body of a valid function into IR, in one walk, inlining calls as the
+// plan says.
+//
+// Operands on the wasm stack become values at once. Locals, and the values that branches carry,
+// become variables, because which blocks need parameters depends on edges that package opt has yet
+// to redirect. A read of a variable is forwarded from the last access if no paths have met since.
+package translate
+
+import (
+	"fmt"
+
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Translator holds the state of a translation. One is reused for many functions.
+type Translator struct {
+	plan *plan.Plan
+	f    *ir.Func
+
+	// block is where instructions go. It is ir.NoBlock in code that cannot be reached.
+	block  ir.Block
+	origin frametable.Origin
+	stack  []ir.Value
+	labels []label
+	// saved holds the parameters of the open ifs, for their else arms.
+	saved []ir.Value
+	loops int // how many of the labels are loops
+
+	// known has the last value of each variable, which holds while its epoch is the current one.
+	known []knownValue
+	epoch int32
+
+	// calls has the function itself, then the inlined calls in progress.
+	calls       [maxInlineDepth + 1]activation
+	depth       int
+	inlineBytes int
+
+	cases []int32
+}
+
+type knownValue struct {
+	value ir.Value
+	epoch int32
+}
+
+// activation is a body that is being read.
+type activation struct {
+	reader wasm.Reader
+	index  wasm.FuncIndex
+	locals ir.Var // the first
+	label  int    // the index in labels of the body's own
+}
+
+// New returns a Translator for the functions of a planned module.
+func New(p *plan.Plan) *Translator {
+	return &Translator{plan: p}
+}
+
+// Func replaces the contents of f with function index.
+func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
+	m := t.plan.Module
+	f.Reset(index, m.Body(index).Start)
+	t.f, t.block, t.origin = f, ir.Entry, frametable.Origin{Offset: f.Body}
+	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
+	sig := m.FuncType(index)
+	for _, p := range sig.Params {
+		t.push(f.AddParam(ir.Entry, ir.TypeOf(p)))
+	}
+	for _, r := range sig.Results {
+		f.Results = append(f.Results, ir.TypeOf(r))
+	}
+	if err := t.body(index); err != nil {
+		return err
+	}
+	if t.block != ir.NoBlock {
+		t.returnFromFunction()
+	}
+	return nil
+}
+
+// body translates a function whose arguments are on the stack, and leaves its results there.
+func (t *Translator) body(index wasm.FuncIndex) error {
+	a := &t.calls[t.depth]
+	if err := a.reader.ResetBody(t.plan.Module, index); err != nil {
+		return err
+	}
+	sig := t.plan.Module.FuncType(index)
+	a.index, a.locals, a.label = index, ir.Var(len(t.f.Vars)), len(t.labels)
+	for _, arg := range t.popN(len(sig.Params)) {
+		t.set(t.newVar(t.typeOf(arg)), arg)
+	}
+	for _, run := range a.reader.Locals {
+		typ := ir.TypeOf(run.Type)
+		for range run.Count {
+			// A variable starts as zero, but an inlined body may be entered many times.
+			if v := t.newVar(typ); t.depth > 0 {
+				t.set(v, t.f.Const(typ, 0))
+			}
+		}
+	}
+	t.open(wasm.OpBlock, 0, sig.Results)
+	for skipped := 0; a.reader.More(); {
+		in, err := a.reader.Next()
+		if err != nil {
+			return err
+		}
+		if t.block == ir.NoBlock && skips(in.Op, &skipped) {
+			continue
+		}
+		t.origin.Offset = in.Offset
+		if err := t.instruction(in); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// skips reports whether an instruction in unreachable code is passed over, counting the blocks that
+// were opened there.
+func skips(op wasm.Opcode, open *int) bool {
+	switch op {
+	case wasm.OpBlock, wasm.OpLoop, wasm.OpIf:
+		*open++
+	case wasm.OpElse:
+		return *open > 0
+	case wasm.OpEnd:
+		if *open == 0 {
+			return false
+		}
+		*open--
+	}
+	return true
+}
+
+func (t *Translator) instruction(in *wasm.Instr) error {
+	local := t.calls[t.depth].locals + ir.Var(in.Index)
+	switch in.Op {
+	case wasm.OpLocalGet:
+		t.push(t.get(local))
+	case wasm.OpLocalSet:
+		t.set(local, t.pop())
+	case wasm.OpLocalTee:
+		t.set(local, t.stack[len(t.stack)-1])
+	case wasm.OpI32Const, wasm.OpI64Const, wasm.OpF32Const, wasm.OpF64Const, wasm.OpV128Const:
+		t.push(t.constant(in))
+	case wasm.OpNop:
+	case wasm.OpDrop:
+		t.pop()
+	case wasm.OpSelect, wasm.OpSelectTyped:
+		args := t.popN(3)
+		t.push(t.emit(ir.Inst{Op: ir.OpSelect, Type: t.typeOf(args[0]), Args: [3]ir.Value{args[2], args[0], args[1]}}))
+	case wasm.OpCall:
+		return t.call(wasm.FuncIndex(in.Index))
+	case wasm.OpCallIndirect:
+		return t.callIndirect(wasm.TableIndex(in.Index2), wasm.TypeIndex(in.Index))
+	default:
+		if !t.numeric(in) && !t.memory(in) && !t.control(in) && !t.vector(in) && !t.state(in) {
+			return fmt.Errorf("no translation for %s", in.Op)
+		}
+	}
+	return nil
+}
+
+func (t *Translator) push(v ir.Value) { t.stack = append(t.stack, v) }
+
+func (t *Translator) pop() ir.Value { return t.popN(1)[0] }
+
+// popN removes n operands. The result is valid until the next push.
+func (t *Translator) popN(n int) []ir.Value {
+	top := t.top(n)
+	t.stack = t.stack[:len(t.stack)-n]
+	return top
+}
+
+func (t *Translator) top(n int) []ir.Value { return t.stack[len(t.stack)-n:] }
+
+func (t *Translator) typeOf(v ir.Value) ir.Type { return t.f.Insts[v].Type }
+
+func (t *Translator) emit(in ir.Inst) ir.Value {
+	in.Origin = t.origin
+	return t.f.Append(t.block, in)
+}
+
+func (t *Translator) unary(op ir.Op, typ ir.Type, x ir.Value) ir.Value {
+	return t.emit(ir.Inst{Op: op, Type: typ, Args: [3]ir.Value{x}})
+}
+
+func (t *Translator) binary(op ir.Op, x, y ir.Value) ir.Value {
+	return t.emit(ir.Inst{Op: op, Type: t.typeOf(x), Args: [3]ir.Value{x, y}})
+}
+
+func (t *Translator) compare(c ir.Cond, x, y ir.Value) ir.Value {
+	return t.emit(ir.Inst{Op: ir.OpCompare, Type: ir.I32, Aux: uint8(c), Args: [3]ir.Value{x, y}})
+}
+
+func (t *Translator) constant(in *wasm.Instr) ir.Value {
+	if in.Op == wasm.OpV128Const {
+		return t.f.VectorConst(in.V128)
+	}
+	return t.f.Const([...]ir.Type{ir.I32, ir.I64, ir.F32, ir.F64}[in.Op-wasm.OpI32Const], int64(in.Imm))
+}
+
+func (t *Translator) newVar(typ ir.Type) ir.Var {
+	t.known = append(t.known, knownValue{})
+	return t.f.NewVar(typ)
+}
+
+func (t *Translator) get(v ir.Var) ir.Value {
+	if t.known[v].epoch != t.epoch {
+		t.known[v] = knownValue{t.emit(ir.Inst{Op: ir.OpGetVar, Type: t.f.Vars[v], Imm: int64(v)}), t.epoch}
+	}
+	return t.known[v].value
+}
+
+func (t *Translator) set(v ir.Var, value ir.Value) {
+	t.emit(ir.Inst{Op: ir.OpSetVar, Imm: int64(v), Args: [3]ir.Value{value}})
+	t.known[v] = knownValue{value, t.epoch}
+}
