@@ -1,0 +1,93 @@
+package pith
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/vm"
+)
+
+// HostFunc makes a Go function available to guests, in any number of stores. Calls to it use
+// neither reflection nor allocation.
+//
+// P stands for the parameters and R for the results. Each is one number, struct{} for none, or a
+// struct with a number in each field. A number is an int32 or uint32 (i32), an int64 or uint64
+// (i64), a float32, a float64, or a type defined as one of these. HostFunc panics on any other type.
+//
+// If fn returns an error, the guest is unwound, and the call that entered it returns a [*Trap] that
+// wraps the error.
+func HostFunc[P, R any](fn func(*Caller, P) (R, error)) *Func {
+	params, results, err := layoutsOf[P, R]()
+	if err != nil {
+		panic("pith.HostFunc: " + err.Error())
+	}
+	t := FuncType{params.types(), results.types()}
+	return (*Func)(vm.NewHostFunc(t.wasm(), func(s *vm.Store) error {
+		var p P
+		params.load(s.Slots(), &p)
+		r, err := fn((*Caller)(s), p)
+		results.store(s.Slots(), &r)
+		return err
+	}))
+}
+
+// DynamicHostFunc is like [HostFunc] for a signature that is known only at run time, or that has
+// vectors or references. Results that do not match t count as an error of fn. DynamicHostFunc
+// panics if t is not a valid signature.
+func DynamicHostFunc(t FuncType, fn func(c *Caller, args []Value) ([]Value, error)) *Func {
+	if err := t.check(); err != nil {
+		panic("pith.DynamicHostFunc: " + err.Error())
+	}
+	sig := t.wasm()
+	return (*Func)(vm.NewHostFunc(sig, func(s *vm.Store) error {
+		results, err := fn((*Caller)(s), liftAll(s, sig.Params))
+		if err != nil {
+			return err
+		}
+		return lowerAll(s, "result", results, sig.Results)
+	}))
+}
+
+func (t FuncType) check() error {
+	if n := max(len(t.Params), len(t.Results)); n > vm.MaxValues {
+		return fmt.Errorf("a function has at most %d parameters or results, not %d", vm.MaxValues, n)
+	}
+	for _, v := range slices.Concat(t.Params, t.Results) {
+		if err := v.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A Caller tells a host function about the call in progress. It is valid until the function returns.
+//
+// To call back into the guest, call any [Func] of the store with the Caller's context, on the host
+// function's own goroutine.
+type Caller vm.Store
+
+// Context returns the context of the call that entered the guest. A host function that blocks
+// should give up when it ends.
+func (c *Caller) Context() context.Context {
+	return (*vm.Store)(c).Context()
+}
+
+// Instance returns the instance that made the call. If Go called the host function directly, it
+// is the instance that imported the function, or nil if none did.
+func (c *Caller) Instance() *Instance {
+	return (*Instance)((*vm.Store)(c).Caller())
+}
+
+// Memory returns the first memory of the instance that made the call, or nil if it has none.
+func (c *Caller) Memory() *Memory {
+	if inst := c.Instance(); inst != nil {
+		return inst.Memory()
+	}
+	return nil
+}
+
+// Stack returns the frames that led to the host function, innermost first, starting with its own.
+func (c *Caller) Stack() []Frame {
+	return describeStack((*vm.Store)(c).Stack()).Frames
+}

@@ -1,0 +1,198 @@
+package vm
+
+import (
+	"context"
+	"errors"
+
+	"github.com/pithwasm/pith/internal/abi"
+)
+
+// A call is one entry from Go into a store.
+type call struct {
+	ctx context.Context
+	// guest is machine.guest, kept here while an inner call runs.
+	guest guestState
+	// stack caches the frames of the host call in progress.
+	stack *Segment
+	// stop is why the host call that has just ended must not return.
+	stop *Stop
+	// unwatch, if set, undoes watch.
+	unwatch func() bool
+}
+
+const (
+	// maxNesting bounds calls from host functions back into the store. They use up the goroutine's
+	// stack as well as the guest's, and Go cannot recover from overflowing that.
+	maxNesting = 10_000
+	// redZone is the span below the stack pointer that belongs to the guest.
+	redZone = 128
+	// entryFrame is what entering writes to the guest's stack: a frame record and a return address.
+	// A fault on it would not be in guest code, so Run makes sure of the room.
+	entryFrame = 24
+)
+
+// Begin locks the store and starts a call, in which Run may be used. End must follow, even on a
+// panic: it is all that it takes to abandon the guest's frames.
+func (s *Store) Begin(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return contextError(ctx)
+	}
+	if err := s.Lock(); err != nil {
+		return err
+	}
+	if s.spent != nil {
+		s.Unlock()
+		return ErrSpent
+	}
+	if s.call.ctx != nil {
+		s.nest(ctx)
+	}
+	s.call.ctx = ctx
+	return nil
+}
+
+// nest sets the current call aside for one that its host function makes.
+func (s *Store) nest(ctx context.Context) {
+	if s.call.ctx.Done() != ctx.Done() {
+		s.watch() // The inner call polls only its own context, but must end with this one too.
+	}
+	s.call.guest = s.m.guest
+	s.outer = append(s.outer, s.call)
+	s.call = call{}
+}
+
+// End finishes the call that Begin started.
+func (s *Store) End() {
+	if s.call.unwatch != nil {
+		s.call.unwatch()
+		s.call.unwatch = nil
+	}
+	if last := len(s.outer) - 1; last >= 0 {
+		s.call, s.outer[last] = s.outer[last], call{}
+		s.outer = s.outer[:last]
+		s.m.guest = s.call.guest
+	} else {
+		s.call.ctx, s.call.stack = nil, nil
+	}
+	s.Unlock()
+}
+
+// Run calls f with the arguments in the value area, and leaves the results there. The error is a
+// *Stop unless the runtime itself has failed.
+func (s *Store) Run(f *Func) error {
+	if f.store != s || len(s.outer) > 0 || s.stack.top == 0 || needsTimer.Load() {
+		return s.runPrepared(f)
+	}
+	return s.runAt(f, s.stack.top)
+}
+
+// runPrepared is Run for every case that takes some preparation.
+func (s *Store) runPrepared(f *Func) error {
+	f, err := s.adopt(f)
+	if err != nil {
+		return err
+	}
+	if depth := len(s.outer); depth > 0 {
+		top := (s.outer[depth-1].guest.sp - redZone) &^ 15
+		if depth > maxNesting || top-entryFrame < s.stack.bottom {
+			return &Stop{Reason: Trapped, Trap: abi.TrapStackOverflow, Stack: &Segment{Outer: s.outerStack()}}
+		}
+		return s.runAt(f, top)
+	}
+	if s.stack.top == 0 {
+		if err := checkProcessor(); err != nil {
+			return err
+		}
+		if s.stack, err = newStack(s.limits.StackBytes); err != nil {
+			return err
+		}
+	}
+	if needsTimer.Load() {
+		timer, err := startTimer()
+		if err != nil {
+			return err
+		}
+		defer timer.stop()
+	}
+	return s.runAt(f, s.stack.top)
+}
+
+// runAt runs f on the guest's stack below top.
+func (s *Store) runAt(f *Func, top uint64) error {
+	m := s.m
+	m.guest.link, m.guest.ref = top-16, addressOf(f)
+	enter(s, m)
+	for m.exit != exitReturned {
+		if err := s.handleExit(); err != nil {
+			return err
+		}
+		resume(s, m)
+	}
+	return nil
+}
+
+// handleExit deals with a guest that has not returned. If the result is nil, it is to be resumed.
+func (s *Store) handleExit() error {
+	exit := s.m.exit
+	s.m.exit = exitReturned
+	switch exit {
+	case exitParked:
+		return s.parked()
+	case exitFaulted:
+		return s.faulted()
+	default:
+		stop := s.call.stop
+		s.call.stop = nil
+		return stop
+	}
+}
+
+// dispatch runs the host function or service that the guest has called. Assembly code calls it on
+// the goroutine's stack, and returns to the guest unless it sets machine.exit.
+//
+//nolint:unused // Assembly code calls it.
+func dispatch(s *Store) {
+	err := at[Func](s.m.guest.ref).host(s)
+	if err != nil || s.attention.Load() || s.call.ctx.Err() != nil {
+		if s.call.stop = s.stopAfterHost(err); s.call.stop != nil {
+			s.m.exit = exitStopped
+		}
+	}
+	if s.call.stack != nil {
+		s.call.stack = nil
+	}
+}
+
+// stopAfterHost decides whether a host call that has ended with err may return to the guest.
+func (s *Store) stopAfterHost(err error) *Stop {
+	if trap, ok := errors.AsType[trapError](err); ok {
+		return &Stop{Reason: Trapped, Trap: abi.Trap(trap), Stack: s.Stack()}
+	}
+	cause := s.interruption()
+	switch {
+	case err == nil && cause == nil:
+		s.sample(s.Stack)
+		return nil
+	case err == nil:
+		return s.interrupt(cause, s.Stack())
+	case cause != nil && errors.Is(err, s.call.ctx.Err()):
+		// The host function gave up because the context ended. A timeout has one outcome wherever
+		// it finds the guest.
+		return s.interrupt(err, s.Stack())
+	}
+	return &Stop{Reason: HostFailed, Err: err, Stack: s.Stack()}
+}
+
+// Context returns the context of the call in progress.
+func (s *Store) Context() context.Context {
+	return s.call.ctx
+}
+
+// Caller returns, during a host call, the instance that made it. If Go did, it returns the one that
+// imported the function, or nil.
+func (s *Store) Caller() *Instance {
+	if inst := at[Instance](*at[uint64](s.m.guest.context + uint64(abi.ContextRuntime))); inst != nil {
+		return inst
+	}
+	return at[Func](s.m.guest.ref).importer
+}

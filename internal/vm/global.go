@@ -1,0 +1,62 @@
+package vm
+
+import (
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Global is a global variable.
+type Global struct {
+	store *Store
+	typ   wasm.GlobalType
+	// cell is the address of the value: a slot in the defining instance's context, or else own.
+	cell uint64
+	own  Bits
+}
+
+// NewGlobal adds a global of the host's to the store.
+func (s *Store) NewGlobal(t wasm.GlobalType, value Bits) *Global {
+	g := &Global{store: s, typ: t, own: value}
+	s.globals = append(s.globals, g)
+	g.cell = addressOf(&g.own)
+	return g
+}
+
+// Type returns the global's type. It needs no lock.
+func (g *Global) Type() wasm.GlobalType { return g.typ }
+
+// Store implements Extern.
+func (g *Global) Store() *Store { return g.store }
+
+// ExternType implements Extern.
+func (g *Global) ExternType() ExternType {
+	return ExternType{Kind: wasm.ExternGlobal, Value: g.typ.Type, Mutable: g.typ.Mutable}
+}
+
+// Get returns the value.
+func (g *Global) Get() Bits {
+	switch g.typ.Type.Kind {
+	case wasm.KindI32, wasm.KindF32:
+		return Bits{uint64(*at[uint32](g.cell))}
+	case wasm.KindV128:
+		return *at[Bits](g.cell)
+	default:
+		return Bits{*at[uint64](g.cell)}
+	}
+}
+
+// Set changes the value.
+func (g *Global) Set(value Bits) {
+	storeValue(g.cell, g.typ.Type, value)
+}
+
+// storeValue writes as many bytes as a context gives to type t.
+func storeValue(address uint64, t wasm.ValType, value Bits) {
+	switch t.Kind {
+	case wasm.KindI32, wasm.KindF32:
+		*at[uint32](address) = uint32(value[0])
+	case wasm.KindV128:
+		*at[Bits](address) = value
+	default:
+		*at[uint64](address) = value[0]
+	}
+}

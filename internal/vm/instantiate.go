@@ -1,0 +1,252 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// InstanceConfig is what an instance is made with, besides its module.
+type InstanceConfig struct {
+	// Resolve returns the definition of an import, or nil.
+	Resolve func(module, name string) Extern
+	// State is the host's data for the instance.
+	State []any
+	// Owner is the host's handle for the module, by which it can describe a Frame. It must be the
+	// same for all of a module's instances.
+	Owner any
+	// OwnsStore ties the store to the instance: it is closed with it, or if there is none.
+	OwnsStore bool
+}
+
+// Instantiate adds an instance of m to the store. It takes the lock itself.
+//
+// An instance whose segments or start function fail stays in the store, because its functions may
+// already be in an imported table.
+func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (done *Instance, err error) {
+	defer func() {
+		if done == nil && c.OwnsStore {
+			s.Close()
+		}
+	}()
+	if err := s.Begin(ctx); err != nil {
+		return nil, err
+	}
+	defer s.End()
+	if err := m.Acquire(); err != nil {
+		return nil, err
+	}
+	defer m.Release()
+	m.index()
+	imports, err := s.link(m, c.Resolve)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.addModule(m, c.Owner); err != nil {
+		return nil, err
+	}
+	b := builder{Instance: &Instance{store: s, module: m, state: c.State, ownsStore: c.OwnsStore}, program: m.program}
+	if err := b.build(imports); err != nil {
+		return nil, err
+	}
+	if err := b.initialize(); err != nil {
+		if trap, ok := errors.AsType[trapError](err); ok {
+			return nil, &Stop{Reason: Trapped, Trap: abi.Trap(trap), Stack: &Segment{Outer: s.outerStack()}}
+		}
+		return nil, err
+	}
+	if m.program.HasStart {
+		if err := s.Run(b.function(m.program.Start)); err != nil {
+			return nil, err
+		}
+	}
+	return b.Instance, nil
+}
+
+// addModule makes m's code ready to run, and keeps it so for the store's life.
+func (s *Store) addModule(m *Module, owner any) error {
+	if err := installHandlers(); err != nil {
+		return err
+	}
+	if slices.Contains(s.modules, m) {
+		return nil
+	}
+	if err := m.load(owner); err != nil {
+		return err
+	}
+	if err := m.Acquire(); err != nil {
+		return err
+	}
+	s.modules = append(s.modules, m)
+	return nil
+}
+
+// A builder fills an instance and its context as the Program says.
+type builder struct {
+	*Instance
+	program *image.Program
+	reader  wasm.Reader
+}
+
+// build creates all that the instance holds. It changes nothing that was in the store before.
+func (b *builder) build(imports []Extern) error {
+	b.addContext()
+	b.addFuncs(imports)
+	for _, extern := range imports {
+		switch e := extern.(type) {
+		case *Table:
+			b.tables = append(b.tables, e)
+		case *Memory:
+			b.memories = append(b.memories, e)
+		case *Global:
+			b.globals = append(b.globals, e)
+		}
+	}
+	for _, step := range [...]func(*builder) error{
+		(*builder).checkRoom, (*builder).addGlobals, (*builder).addMemories, (*builder).addTables, (*builder).addElems,
+	} {
+		if err := step(b); err != nil {
+			return err
+		}
+	}
+	b.store.instances = append(b.store.instances, b.Instance)
+	return nil
+}
+
+func (b *builder) addContext() {
+	const align = 16
+	p := b.program
+	size := uint64(max(p.ContextSize, uint32(abi.ContextHeaderSize)))
+	b.contextWords = make([]uint64, (uint64(p.ContextScratch)+size)/8+align/8+1)
+	b.context = (addressOf(&b.contextWords[0]) + uint64(p.ContextScratch) + align - 1) &^ (align - 1)
+	*at[uint64](b.slot(abi.ContextStore)) = addressOf(b.store.m)
+	b.set(abi.ContextCode, b.module.codeAddress)
+	b.set(abi.ContextRuntime, addressOf(b.Instance))
+	for _, t := range p.TypeSlots {
+		*at[abi.TypeID](b.slot(t.Slot)) = typeID(b.module.typeIDs[t.Type])
+	}
+	for _, s := range p.Services {
+		b.set(s.Slot, addressOf(&services[s.Service]))
+	}
+}
+
+func (b *builder) slot(offset abi.ContextOffset) uint64 {
+	return b.context + uint64(int64(offset))
+}
+
+// set fills a slot of the context, if the code has one.
+func (b *builder) set(offset abi.ContextOffset, value uint64) {
+	if offset != image.NoSlot {
+		*at[uint64](b.slot(offset)) = value
+	}
+}
+
+func (b *builder) addFuncs(imports []Extern) {
+	m := b.module
+	b.funcs = make([]Func, len(b.program.Funcs))
+	b.importedFuncs = make([]*Func, 0, len(imports))
+	for i, extern := range imports {
+		f, ok := extern.(*Func)
+		if !ok {
+			continue
+		}
+		if f.store == nil {
+			own := &b.funcs[len(b.importedFuncs)]
+			*own = f.copyFor(b.store)
+			own.importer, own.ref.Target = b.Instance, uint64(i)
+			f = own
+		}
+		b.importedFuncs = append(b.importedFuncs, f)
+	}
+	for i, f := range b.program.Funcs {
+		if i >= len(b.importedFuncs) {
+			own := &b.funcs[i]
+			own.store, own.typ = b.store, &b.program.Types[f.Type].Func
+			own.ref = abi.FuncRef{
+				Entry:   m.codeAddress + uint64(f.Entry),
+				Context: b.context,
+				Target:  m.codeAddress + uint64(f.Target),
+				Type:    typeID(m.typeIDs[f.Type]),
+			}
+		}
+		b.set(f.Slot, addressOf(b.function(f.Index)))
+	}
+}
+
+// checkRoom refuses an instance that is past the store's limits before any of it is counted.
+func (b *builder) checkRoom() error {
+	var pages, elements uint64
+	for _, m := range b.program.Memories[len(b.memories):] {
+		pages += m.Min
+	}
+	for _, t := range b.program.Tables[len(b.tables):] {
+		elements += t.Min
+	}
+	return errors.Join(b.store.checkMemoryRoom(pages), b.store.checkTableRoom(elements))
+}
+
+func (b *builder) addGlobals() error {
+	for i, imported := range b.globals {
+		switch g := &b.program.Globals[i]; {
+		case g.Mutable:
+			b.set(g.Slot, imported.cell)
+		case g.Slot != image.NoSlot:
+			storeValue(b.slot(g.Slot), g.Type, imported.Get())
+		}
+	}
+	defined := b.program.Globals[len(b.globals):]
+	globals := make([]Global, len(defined))
+	b.globals = slices.Grow(b.globals, len(defined))
+	for i, d := range defined {
+		value, err := b.evaluate(d.Init)
+		if err != nil {
+			return err
+		}
+		g := &globals[i]
+		g.store, g.typ = b.store, wasm.GlobalType{Type: d.Type.Canonical(b.module.typeIDs), Mutable: d.Mutable}
+		if g.cell = b.slot(d.Slot); d.Slot == image.NoSlot {
+			g.cell = addressOf(&g.own)
+		}
+		g.Set(value)
+		b.globals = append(b.globals, g)
+	}
+	return nil
+}
+
+func (b *builder) addMemories() error {
+	for i, d := range b.program.Memories {
+		if i == len(b.memories) {
+			m, err := b.store.addMemory(d.Limits)
+			if err != nil {
+				return err
+			}
+			b.memories = append(b.memories, m)
+		}
+		b.set(d.Slot, addressOf(&b.memories[i].state))
+		b.set(d.BaseSlot, b.memories[i].state.Base)
+	}
+	return nil
+}
+
+func (b *builder) addTables() error {
+	for i, d := range b.program.Tables {
+		if d.Constant {
+			b.tables = append(b.tables, nil)
+			continue
+		}
+		if i == len(b.tables) {
+			ref, err := b.evaluate(d.Init)
+			if err != nil {
+				return err
+			}
+			typ := wasm.TableType{Limits: d.Limits, Elem: d.Elem.Canonical(b.module.typeIDs)}
+			b.tables = append(b.tables, b.store.addTable(typ, ref[0]))
+		}
+		b.set(d.Slot, addressOf(&b.tables[i].state))
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package vm
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Extern is a *Func, *Table, *Memory or *Global. Its methods need no lock.
+type Extern interface {
+	// ExternType returns the type, with the present size as the minimum.
+	ExternType() ExternType
+	// Store returns the store that holds it, or nil for a host function that serves any.
+	Store() *Store
+}
+
+// ExternType is the type of something that can be imported.
+type ExternType struct {
+	Kind    wasm.ExternKind
+	Func    *wasm.FuncType // of a function
+	id      abi.TypeID
+	Limits  wasm.Limits  // of a table or a memory
+	Value   wasm.ValType // of a table's elements or a global, in canonical form
+	Mutable bool         // of a global
+}
+
+// matches reports whether something of type t can be imported as want.
+func (t ExternType) matches(want ExternType) bool {
+	switch {
+	case t.Kind != want.Kind:
+		return false
+	case t.Kind == wasm.ExternFunc:
+		return t.id == want.id || types.isSubtype(t.id, want.id)
+	case t.Kind == wasm.ExternGlobal:
+		return t.Mutable == want.Mutable && (t.Value == want.Value || !t.Mutable && types.matches(t.Value, want.Value))
+	}
+	have, need := t.Limits, want.Limits
+	return t.Value == want.Value && have.Is64 == need.Is64 && have.Min >= need.Min &&
+		(!need.HasMax || have.HasMax && have.Max <= need.Max)
+}
+
+// LinkError lists the imports that cannot be satisfied.
+type LinkError struct {
+	Imports []UnresolvedImport
+}
+
+// UnresolvedImport is an import with its definition, if it has one.
+type UnresolvedImport struct {
+	Import
+	Found      Extern
+	OtherStore bool
+}
+
+func (e *LinkError) Error() string {
+	return fmt.Sprintf("%d imports cannot be linked", len(e.Imports))
+}
+
+// link returns the definition of each of m's imports.
+func (s *Store) link(m *Module, resolve func(module, name string) Extern) ([]Extern, error) {
+	externs := make([]Extern, len(m.program.Imports))
+	var bad []UnresolvedImport
+	for i, im := range m.program.Imports {
+		want, found := m.externType(im.Kind, im.Index), resolve(im.Module, im.Name)
+		foreign := found != nil && found.Store() != nil && found.Store() != s
+		if found == nil || foreign || !found.ExternType().matches(want) {
+			bad = append(bad, UnresolvedImport{Import{im.Module, im.Name, want}, found, foreign})
+		}
+		externs[i] = found
+	}
+	if bad != nil {
+		return nil, &LinkError{bad}
+	}
+	return externs, nil
+}
+
+// types numbers the types of all stores. With one numbering, an image or a host function is
+// canonicalised once rather than at each instantiation.
+var types typeRegistry
+
+type typeRegistry struct {
+	mu       sync.Mutex
+	registry wasm.Registry
+}
+
+// typeID leaves zero for no type.
+func typeID(id wasm.CanonicalID) abi.TypeID {
+	return abi.TypeID(id + 1)
+}
+
+func (r *typeRegistry) register(list []wasm.SubType) []wasm.CanonicalID {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.registry.Register(list)
+}
+
+func (r *typeRegistry) registerFunc(t wasm.FuncType) abi.TypeID {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return typeID(r.registry.RegisterFunc(t))
+}
+
+func (r *typeRegistry) isSubtype(sub, super abi.TypeID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.registry.IsSubtype(wasm.CanonicalID(sub-1), wasm.CanonicalID(super-1))
+}
+
+func (r *typeRegistry) matches(sub, super wasm.ValType) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.registry.Matches(sub, super)
+}

@@ -1,0 +1,93 @@
+package vm
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// MaxValues is the greatest number of parameters, or of results, that the value area can hold.
+const MaxValues = abi.MaxValueSlots / len(Bits{})
+
+// Slots is a store's value area, through which arguments and results pass.
+type Slots [abi.MaxValueSlots]uint64
+
+// Bits is any one value in the form that compiled code uses.
+type Bits [2]uint64
+
+// SlotCount returns how many slots a value of type t takes.
+func SlotCount(t wasm.ValType) int {
+	if t.Kind == wasm.KindV128 {
+		return 2
+	}
+	return 1
+}
+
+// Slots returns the value area.
+func (s *Store) Slots() *Slots {
+	return &s.m.slots
+}
+
+// A machine is the part of a store that assembly code works on, and what abi.ContextStore points
+// to. It holds no Go pointers, so a signal handler may write to it.
+type machine struct {
+	slots Slots // at abi.StoreValues
+
+	// goSP and goBP are the goroutine's registers at the start of a function that Run has called.
+	// The goroutine's stack can move whenever Go code runs, so they are set at each way in.
+	goSP, goBP uint64 //nolint:unused // Assembly code uses them.
+	exit       exit
+	guest      guestState
+
+	// context stands in for an instance's when Go calls a host function directly.
+	context [abi.ContextHeaderSize / 8]uint64
+
+	// The signal that last stopped the guest, with its si_addr, and the registers at that moment.
+	signal, faultAddress uint64
+	registers            registers
+}
+
+// exit says why control has come back to Run. Run resets it.
+type exit uint64
+
+const (
+	exitReturned exit = iota // the function returned
+	exitParked               // a signal paused the guest
+	exitFaulted              // an instruction of the guest faulted
+	exitStopped              // a host call must not return, as call.stop says
+)
+
+// guestState is one call's place on the guest's stack.
+type guestState struct {
+	// link is the address of the oldest frame record. It points to the goroutine's newest, so that
+	// tools that follow frame pointers get from the guest to Go.
+	link uint64
+	// ref is the abi.FuncRef being called: by Run, and then by each host call in turn.
+	ref uint64
+	// The guest's registers at its latest host call. The return address is at sp.
+	sp, fp, context uint64
+}
+
+var machines = sync.Pool{New: func() any {
+	m := new(machine)
+	m.context[abi.ContextStore/8] = addressOf(m)
+	return m
+}}
+
+// addressOf returns the address of an object that is on the heap, for compiled code.
+func addressOf[T any](p *T) uint64 {
+	return uint64(uintptr(unsafe.Pointer(p)))
+}
+
+// at is the inverse of addressOf. The object must be outside Go's heap, or be kept alive by a store.
+func at[T any](address uint64) *T {
+	p := uintptr(address)
+	return *(**T)(unsafe.Pointer(&p))
+}
+
+// bytesAt returns size bytes of a mapping.
+func bytesAt(address, size uint64) []byte {
+	return unsafe.Slice(at[byte](address), size)
+}

@@ -1,0 +1,116 @@
+package vm
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Memory is a linear memory. Its exported methods need no lock.
+type Memory struct {
+	state  abi.Memory
+	store  *Store
+	limits wasm.Limits
+	space  reservation
+	// held keeps the memory from being freed under a goroutine that has not locked the store.
+	held sync.RWMutex
+}
+
+const maxPages = abi.MemoryReach / wasm.PageSize
+
+// NewMemory adds a memory to the store. It takes the lock itself.
+func (s *Store) NewMemory(limits wasm.Limits) (*Memory, error) {
+	if err := s.Lock(); err != nil {
+		return nil, err
+	}
+	defer s.Unlock()
+	if err := checkLimits(limits, maxPages); err != nil {
+		return nil, fmt.Errorf("memory: %w", err)
+	}
+	if err := s.checkMemoryRoom(limits.Min); err != nil {
+		return nil, err
+	}
+	return s.addMemory(limits)
+}
+
+func (s *Store) checkMemoryRoom(pages uint64) error {
+	if size := pages * wasm.PageSize; size > s.limits.MemoryBytes-s.memoryBytes {
+		return fmt.Errorf("%w: memory needs %d bytes, and Limits.MemoryBytes is %d", ErrLimit, s.memoryBytes+size, s.limits.MemoryBytes)
+	}
+	return nil
+}
+
+// addMemory creates a memory for which the store has room.
+func (s *Store) addMemory(limits wasm.Limits) (*Memory, error) {
+	size := limits.Min * wasm.PageSize
+	space, err := newReservation(size)
+	if err != nil {
+		return nil, err
+	}
+	m := &Memory{state: abi.Memory{Base: space.base, Bytes: size}, store: s, limits: limits, space: space}
+	s.memories = append(s.memories, m)
+	s.memoryBytes += size
+	return m, nil
+}
+
+// Store implements Extern.
+func (m *Memory) Store() *Store { return m.store }
+
+// ExternType implements Extern.
+func (m *Memory) ExternType() ExternType {
+	limits := m.limits
+	limits.Min = uint64(len(m.Bytes())) / wasm.PageSize
+	return ExternType{Kind: wasm.ExternMemory, Limits: limits}
+}
+
+// Bytes returns the contents, which are valid until the store is freed. A nil or freed memory has none.
+func (m *Memory) Bytes() []byte {
+	if m == nil {
+		return nil
+	}
+	return bytesAt(m.state.Base, atomic.LoadUint64(&m.state.Bytes))
+}
+
+// Hold calls use with Bytes, which stay valid until it returns.
+func (m *Memory) Hold(use func([]byte)) {
+	if m != nil {
+		m.held.RLock()
+		defer m.held.RUnlock()
+	}
+	use(m.Bytes())
+}
+
+// Grow adds pages, and returns their number before.
+func (m *Memory) Grow(pages uint64) (uint64, error) {
+	s := m.store
+	if err := s.Lock(); err != nil {
+		return 0, err
+	}
+	defer s.Unlock()
+	old, most := m.space.size/wasm.PageSize, uint64(maxPages)
+	if m.limits.HasMax {
+		most = m.limits.Max
+	}
+	if pages > most-old {
+		return 0, fmt.Errorf("%w: a memory of %d pages cannot grow by %d, since its maximum is %d", ErrLimit, old, pages, most)
+	}
+	if err := s.checkMemoryRoom(pages); err != nil {
+		return 0, err
+	}
+	if err := m.space.resize((old + pages) * wasm.PageSize); err != nil {
+		return 0, err
+	}
+	s.memoryBytes += pages * wasm.PageSize
+	atomic.StoreUint64(&m.state.Bytes, m.space.size)
+	return old, nil
+}
+
+func (m *Memory) free() {
+	m.held.Lock()
+	defer m.held.Unlock()
+	atomic.StoreUint64(&m.state.Bytes, 0)
+	m.space.free()
+}

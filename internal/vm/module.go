@@ -1,0 +1,175 @@
+package vm
+
+import (
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Module is what the instances of one image share. Its methods are safe on any goroutine.
+type Module struct {
+	image   *image.Image
+	program *image.Program
+	// users counts those that hold the module, the creator included, and has the moduleClosed bit.
+	users atomic.Int64
+
+	indexOnce sync.Once
+	typeIDs   []wasm.CanonicalID
+	funcs     []int32        // by function index, the place in program.Funcs
+	exports   map[string]int // by name, the place in program.Exports
+
+	// The rest is set by the first instantiation that gets that far.
+	loadMu      sync.Mutex
+	owner       any
+	code        []byte
+	codeAddress uint64
+	codeRange   *atomic.Uint64
+}
+
+const moduleClosed = 1 << 62
+
+// NewModule takes ownership of img.
+func NewModule(img *image.Image) *Module {
+	m := &Module{image: img, program: img.Program}
+	m.users.Store(1)
+	return m
+}
+
+// Acquire keeps the image open until Release. It fails if the module has been closed.
+func (m *Module) Acquire() error {
+	for {
+		users := m.users.Load()
+		if users&moduleClosed != 0 {
+			return ErrClosed
+		}
+		if m.users.CompareAndSwap(users, users+1) {
+			return nil
+		}
+	}
+}
+
+// Release undoes Acquire.
+func (m *Module) Release() {
+	_ = m.release() // Only unmapping can fail, and whoever closed the module has gone.
+}
+
+// Close refuses new users, and closes the image once the present ones are gone.
+func (m *Module) Close() error {
+	if m.users.Or(moduleClosed)&moduleClosed != 0 {
+		return nil
+	}
+	return m.release()
+}
+
+func (m *Module) release() error {
+	if m.users.Add(-1) != moduleClosed {
+		return nil
+	}
+	if m.codeRange != nil {
+		m.codeRange.Store(0)
+	}
+	return m.image.Close()
+}
+
+// Owner returns InstanceConfig.Owner, for a module that has been instantiated.
+func (m *Module) Owner() any {
+	return m.owner
+}
+
+// index builds the lookup tables, so that opening an image does not pay for them.
+func (m *Module) index() {
+	m.indexOnce.Do(func() {
+		p := m.program
+		m.typeIDs = types.register(p.Types)
+		if n := len(p.Funcs); n > 0 {
+			m.funcs = make([]int32, p.Funcs[n-1].Index+1)
+		}
+		for i, f := range p.Funcs {
+			m.funcs[f.Index] = int32(i)
+		}
+		m.exports = make(map[string]int, len(p.Exports))
+		for i, e := range p.Exports {
+			m.exports[e.Name] = i
+		}
+	})
+}
+
+// load maps the code and makes it known to the signal handler.
+func (m *Module) load(owner any) error {
+	m.loadMu.Lock()
+	defer m.loadMu.Unlock()
+	if m.codeRange != nil {
+		return nil
+	}
+	code, err := m.image.MapCode()
+	if err != nil {
+		return err
+	}
+	m.owner, m.code = owner, code
+	m.codeAddress = addressOf(unsafe.SliceData(code))
+	m.codeRange = registerCode(m.codeAddress, uint64(len(code)))
+	return nil
+}
+
+func (m *Module) codeKind(offset uint32) abi.CodeKind {
+	switch {
+	case offset < m.program.AdaptersStart:
+		return abi.LeafStub
+	case offset < m.program.FunctionsStart:
+		return abi.Adapter
+	}
+	return abi.Function
+}
+
+// Import is an import with its type.
+type Import struct {
+	Module, Name string
+	Type         ExternType
+}
+
+// Export is an export with its type.
+type Export struct {
+	Name string
+	Type ExternType
+}
+
+// Imports lists the imports in order.
+func (m *Module) Imports() []Import {
+	m.index()
+	list := make([]Import, len(m.program.Imports))
+	for i, im := range m.program.Imports {
+		list[i] = Import{im.Module, im.Name, m.externType(im.Kind, im.Index)}
+	}
+	return list
+}
+
+// Exports lists the exports in order.
+func (m *Module) Exports() []Export {
+	m.index()
+	list := make([]Export, len(m.program.Exports))
+	for i, ex := range m.program.Exports {
+		list[i] = Export{ex.Name, m.externType(ex.Kind, ex.Index)}
+	}
+	return list
+}
+
+// externType returns the type that the module declares for an entry of an index space.
+func (m *Module) externType(kind wasm.ExternKind, index uint32) ExternType {
+	p, t := m.program, ExternType{Kind: kind}
+	switch kind {
+	case wasm.ExternFunc:
+		typ := p.Funcs[m.funcs[index]].Type
+		t.Func, t.id = &p.Types[typ].Func, typeID(m.typeIDs[typ])
+	case wasm.ExternTable:
+		t.Limits, t.Value = p.Tables[index].Limits, p.Tables[index].Elem.Canonical(m.typeIDs)
+	case wasm.ExternMemory:
+		t.Limits = p.Memories[index].Limits
+	case wasm.ExternGlobal:
+		t.Value, t.Mutable = p.Globals[index].Type.Canonical(m.typeIDs), p.Globals[index].Mutable
+	}
+	return t
+}

@@ -1,0 +1,100 @@
+package vm
+
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// addElems evaluates the passive element segments.
+func (b *builder) addElems() error {
+	b.elems = make([][]uint64, len(b.program.Elems))
+	for i := range b.program.Elems {
+		if e := &b.program.Elems[i]; e.Mode == wasm.Passive {
+			b.elems[i] = make([]uint64, elemLen(e))
+			if err := b.evaluateElem(b.elems[i], e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func elemLen(e *wasm.Elem) uint64 {
+	return uint64(len(e.Funcs) + len(e.Exprs))
+}
+
+func (b *builder) evaluateElem(refs []uint64, e *wasm.Elem) error {
+	for i, f := range e.Funcs {
+		refs[i] = addressOf(b.function(f))
+	}
+	for i, expr := range e.Exprs {
+		ref, err := b.evaluate(expr)
+		if err != nil {
+			return err
+		}
+		refs[i] = ref[0]
+	}
+	return nil
+}
+
+// initialize copies the active segments in order, up to the first that is out of bounds.
+func (b *builder) initialize() error {
+	for i := range b.program.Elems {
+		if e := &b.program.Elems[i]; e.Mode == wasm.Active {
+			if err := b.applyElem(e); err != nil {
+				return err
+			}
+		}
+	}
+	for i := range b.program.Preloads {
+		p := &b.program.Preloads[i]
+		p.CopyTo(b.memories[p.Memory].Bytes())
+	}
+	for i := range b.program.Datas {
+		if d := &b.program.Datas[i]; d.Mode == wasm.Active {
+			if err := b.applyData(d); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) applyElem(e *wasm.Elem) error {
+	offset, err := b.evaluate(e.Offset)
+	if err != nil {
+		return err
+	}
+	refs, ok := span(b.tables[e.Table].elems, offset[0], elemLen(e))
+	if !ok {
+		return trapError(abi.TrapTableBounds)
+	}
+	return b.evaluateElem(refs, e)
+}
+
+func (b *builder) applyData(d *wasm.Data) error {
+	offset, err := b.evaluate(d.Offset)
+	if err != nil {
+		return err
+	}
+	return copySpan(b.memories[d.Memory].Bytes(), d.Bytes, offset[0], 0, uint64(len(d.Bytes)), abi.TrapMemoryBounds)
+}
+
+// span returns count items from start, if they are all there.
+func span[T any](items []T, start, count uint64) ([]T, bool) {
+	if start > uint64(len(items)) || count > uint64(len(items))-start {
+		return nil, false
+	}
+	return items[start : start+count], true
+}
+
+// copySpan copies count items, or nothing if either end is out of bounds.
+func copySpan[T any](dst, src []T, to, from, count uint64, outOfBounds abi.Trap) error {
+	dst, dstOK := span(dst, to, count)
+	src, srcOK := span(src, from, count)
+	if !dstOK || !srcOK {
+		return trapError(outOfBounds)
+	}
+	copy(dst, src)
+	return nil
+}

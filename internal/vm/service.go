@@ -1,0 +1,83 @@
+package vm
+
+import (
+	"math"
+
+	"github.com/pithwasm/pith/internal/abi"
+)
+
+// services holds the function behind each abi.Service. All stores share them.
+var services = func() (funcs [abi.NumServices]Func) {
+	for i, serve := range [abi.NumServices]func(*Instance, *Slots) error{
+		abi.ServiceMemoryGrow: (*Instance).memoryGrow,
+		abi.ServiceMemoryInit: (*Instance).memoryInit,
+		abi.ServiceDataDrop:   (*Instance).dataDrop,
+		abi.ServiceTableGrow:  (*Instance).tableGrow,
+		abi.ServiceTableFill:  (*Instance).tableFill,
+		abi.ServiceTableCopy:  (*Instance).tableCopy,
+		abi.ServiceTableInit:  (*Instance).tableInit,
+		abi.ServiceElemDrop:   (*Instance).elemDrop,
+	} {
+		funcs[i].ref.Entry = hostEntryAddress()
+		funcs[i].host = func(s *Store) error { return serve(s.Caller(), s.Slots()) }
+	}
+	return funcs
+}()
+
+// growResult is what a grow instruction gives: the old size, or -1.
+func growResult(old uint64, err error) uint64 {
+	if err != nil {
+		return math.MaxUint64
+	}
+	return old
+}
+
+func (inst *Instance) memoryGrow(v *Slots) error {
+	pages, memory := v[0], v[1]
+	v[0] = growResult(inst.memories[memory].Grow(pages))
+	return nil
+}
+
+func (inst *Instance) memoryInit(v *Slots) error {
+	to, from, count, data, memory := v[0], v[1], v[2], v[3], v[4]
+	return copySpan(inst.memories[memory].Bytes(), inst.data(data), to, from, count, abi.TrapMemoryBounds)
+}
+
+func (inst *Instance) dataDrop(v *Slots) error {
+	if inst.droppedData == nil {
+		inst.droppedData = make([]bool, len(inst.module.program.Datas))
+	}
+	inst.droppedData[v[0]] = true
+	return nil
+}
+
+func (inst *Instance) tableGrow(v *Slots) error {
+	ref, count, table := v[0], v[1], v[2]
+	v[0] = growResult(inst.tables[table].Grow(count, ref))
+	return nil
+}
+
+func (inst *Instance) tableFill(v *Slots) error {
+	to, ref, count, table := v[0], v[1], v[2], v[3]
+	elems, ok := span(inst.tables[table].elems, to, count)
+	if !ok {
+		return trapError(abi.TrapTableBounds)
+	}
+	fill(elems, ref)
+	return nil
+}
+
+func (inst *Instance) tableCopy(v *Slots) error {
+	to, from, count, target, source := v[0], v[1], v[2], v[3], v[4]
+	return copySpan(inst.tables[target].elems, inst.tables[source].elems, to, from, count, abi.TrapTableBounds)
+}
+
+func (inst *Instance) tableInit(v *Slots) error {
+	to, from, count, elem, table := v[0], v[1], v[2], v[3], v[4]
+	return copySpan(inst.tables[table].elems, inst.elems[elem], to, from, count, abi.TrapTableBounds)
+}
+
+func (inst *Instance) elemDrop(v *Slots) error {
+	inst.elems[v[0]] = nil
+	return nil
+}

@@ -1,0 +1,129 @@
+package vm
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// faultSignals has a bit for each signal that an instruction can raise.
+const faultSignals = 1<<unix.SIGSEGV | 1<<unix.SIGBUS | 1<<unix.SIGILL | 1<<unix.SIGFPE
+
+var (
+	// lastingSignals keep their handler whatever is done through os/signal.
+	lastingSignals = []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGPROF}
+	// ignorableSignals lose it to signal.Ignore, and get Go's back from a later signal.Notify.
+	ignorableSignals = []unix.Signal{unix.SIGURG, unix.SIGQUIT, unix.SIGABRT}
+)
+
+var (
+	// previousHandlers holds, by signal, where the handler passes on what is not a guest's fault.
+	previousHandlers [32]atomic.Uintptr
+	handlersMu       sync.Mutex
+)
+
+// sigaction is the kernel's struct sigaction.
+type sigaction struct {
+	handler, flags, restorer, mask uintptr
+}
+
+const (
+	sigIgnore = 1 // SIG_IGN; below it is only SIG_DFL
+
+	saSiginfo  = 0x4
+	saRestorer = 0x04000000
+	saOnstack  = 0x08000000
+	saRestart  = 0x10000000
+)
+
+// handlerAddress returns the address of the handler, which is in assembly.
+func handlerAddress() uintptr
+
+var installLasting = sync.OnceValue(func() error { return installAll(lastingSignals) })
+
+// installHandlers puts the handler ahead of the present ones, where it is missing.
+func installHandlers() error {
+	if err := installLasting(); err != nil {
+		return err
+	}
+	return installAll(ignorableSignals)
+}
+
+func installAll(signals []unix.Signal) error {
+	for _, sig := range signals {
+		var present sigaction
+		err := rtSigaction(sig, nil, &present)
+		if err == nil && present.handler != handlerAddress() {
+			err = install(sig)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot handle %s: %w", unix.SignalName(sig), err)
+		}
+	}
+	return nil
+}
+
+func install(sig unix.Signal) error {
+	handlersMu.Lock()
+	defer handlersMu.Unlock()
+	var present, segv sigaction
+	if err := rtSigaction(sig, nil, &present); err != nil {
+		return err
+	}
+	previous := &previousHandlers[sig]
+	switch unhandled := present.handler <= sigIgnore; {
+	case present.handler == handlerAddress():
+		return nil
+	case unhandled && faultSignals>>sig&1 != 0:
+		return errors.New("the handler of Go's runtime has been removed")
+	case unhandled && sig != unix.SIGURG:
+		return nil // No handler will look at the guest's registers.
+	case unhandled:
+		// Go stops sending SIGURG to a thread once its handler has missed one.
+		needsTimer.Store(true)
+	case previous.Load() != 0 && !isGoHandler(present.handler):
+		// Another library has gone ahead of this handler and passes signals on to it. Going ahead
+		// of that one in turn would make a loop.
+		return nil
+	}
+	// Every handler returns through the same few instructions, which debuggers recognise.
+	if err := rtSigaction(unix.SIGSEGV, nil, &segv); err != nil {
+		return err
+	}
+	previous.Store(max(present.handler, sigIgnore))
+	return rtSigaction(sig, &sigaction{
+		handler:  handlerAddress(),
+		flags:    saSiginfo | saRestorer | saOnstack | saRestart,
+		restorer: segv.restorer,
+		mask:     ^uintptr(0),
+	}, nil)
+}
+
+func isGoHandler(address uintptr) bool {
+	return strings.HasPrefix(runtime.FuncForPC(address).Name(), "runtime.")
+}
+
+// rtSigaction makes the system call, for which package unix has no wrapper.
+func rtSigaction(sig unix.Signal, action, old *sigaction) error {
+	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig),
+		uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(old)), unsafe.Sizeof(sigaction{}.mask), 0, 0)
+	if errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func currentThread() int32 {
+	return int32(unix.Gettid())
+}
+
+// signalThread parks the guest, if any, that is running on a thread of this process.
+func signalThread(thread int32) {
+	_ = unix.Tgkill(unix.Getpid(), int(thread), unix.SIGURG) // The thread may have ended.
+}

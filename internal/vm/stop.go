@@ -1,0 +1,72 @@
+package vm
+
+import (
+	"fmt"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/frametable"
+)
+
+// Reason says why a guest did not finish.
+type Reason uint8
+
+// The reasons for a Stop.
+const (
+	Trapped Reason = iota
+	HostFailed
+	Interrupted
+)
+
+// Stop is the error of a call that the guest did not finish.
+type Stop struct {
+	Reason Reason
+	Trap   abi.Trap // if Trapped
+	Err    error    // otherwise
+	// Stack starts with the frames of the call that has ended. It is never nil.
+	Stack *Segment
+}
+
+func (s *Stop) Error() string {
+	if s.Reason == Trapped {
+		return s.Trap.String()
+	}
+	return s.Err.Error()
+}
+
+// trapError is a trap that the runtime raises on a guest's behalf.
+type trapError abi.Trap
+
+func (t trapError) Error() string {
+	return abi.Trap(t).String()
+}
+
+// faulted explains the fault that has stopped the guest.
+func (s *Store) faulted() error {
+	module, offset := s.locate(s.m.registers.pc())
+	trap, ok := s.decodeFault(module.code[offset:])
+	if !ok {
+		// Nothing says that the guest's state makes sense, so it must not run again.
+		s.spent = fmt.Errorf("internal error in Pith: signal %d for address %#x, at offset %#x in the code of image %v, is no WebAssembly trap",
+			s.m.signal, s.m.faultAddress, offset, module.image.BuildID)
+		s.attention.Store(true)
+		return s.spent
+	}
+	kind := frametable.Trap
+	if trap == abi.TrapStackOverflow {
+		kind = frametable.Plain // Any instruction that touches the stack can overflow it.
+	}
+	return &Stop{Reason: Trapped, Trap: trap, Stack: s.signalStack(kind)}
+}
+
+// accessTrap returns the trap that a fault on an address stands for.
+func (s *Store) accessTrap(address uint64) (abi.Trap, bool) {
+	if s.stack.bottom-1-address < abi.StackGuard {
+		return abi.TrapStackOverflow, true
+	}
+	for _, m := range s.memories {
+		if address-m.state.Base < reservationSize {
+			return abi.TrapMemoryBounds, true
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,141 @@
+// Package vm runs compiled code: it holds stores and what is in them, enters and leaves guests,
+// and turns signals into traps and pauses. docs/runtime.md explains the mechanisms.
+//
+// It trusts an image's code and Program to follow package abi. Unless a method says otherwise, its
+// caller must have locked the store, with Lock or Begin.
+//
+// Compiled code holds plain addresses of Go objects, such as contexts, tables and functions. That
+// is sound because Go's heap does not move, and because a store keeps each of them reachable until
+// it is freed.
+package vm
+
+import (
+	"cmp"
+	"errors"
+	"sync/atomic"
+)
+
+// The reasons for which an operation on a store cannot start.
+var (
+	ErrClosed = errors.New("the store or image is closed")
+	ErrBusy   = errors.New("the store is in use by another goroutine")
+	ErrSpent  = errors.New("the store runs no more code, because an earlier call was interrupted")
+	ErrLimit  = errors.New("limit exceeded")
+)
+
+// Limits bounds what the guests of a store can use. Zero stands for the default.
+type Limits struct {
+	MemoryBytes   uint64
+	TableElements uint64
+	StackBytes    uint64
+}
+
+const (
+	defaultTableElements = 10_000_000
+	defaultStackBytes    = 1 << 20
+)
+
+// Store holds linked instances, and the one stack on which their code runs.
+type Store struct {
+	// owner is the identity of the goroutine that has locked the store, or zero, and the closed bit.
+	owner atomic.Uintptr
+	// locks counts how often the owner has locked the store beyond the first time.
+	locks int
+
+	m     *machine
+	stack stack
+	// call is the innermost call in progress, and outer those that wait for it, outermost first.
+	call  call
+	outer []call
+	// spent is why a call was interrupted, if one was.
+	spent error
+
+	// attention makes the next return from a host function look for a reason to stop.
+	attention atomic.Bool
+	// thread is where the guest last resumed from a park.
+	thread  atomic.Int32
+	sampler atomic.Pointer[func(*Segment)]
+
+	limits        Limits
+	memoryBytes   uint64
+	tableElements uint64
+
+	modules   []*Module
+	instances []*Instance
+	memories  []*Memory
+	tables    []*Table
+	globals   []*Global       // those that the host created
+	hostFuncs map[*Func]*Func // the store's copies of those that came as values
+	externs   externRefs
+}
+
+// closed is a bit that no goroutine's identity has.
+const closed = 1
+
+// NewStore returns an empty store.
+func NewStore(limits Limits) *Store {
+	limits.MemoryBytes = cmp.Or(limits.MemoryBytes, ^uint64(0))
+	limits.TableElements = cmp.Or(limits.TableElements, defaultTableElements)
+	limits.StackBytes = cmp.Or(limits.StackBytes, defaultStackBytes)
+	return &Store{limits: limits, m: machines.Get().(*machine)}
+}
+
+// Lock gives the calling goroutine the use of the store, which it may have already.
+func (s *Store) Lock() error {
+	if errUnsupported != nil {
+		return errUnsupported
+	}
+	g := goroutine()
+	if s.owner.CompareAndSwap(0, g) {
+		return nil
+	}
+	switch owner := s.owner.Load(); {
+	case owner == g:
+		s.locks++
+		return nil
+	case owner&closed != 0:
+		return ErrClosed
+	}
+	return ErrBusy
+}
+
+// Unlock undoes one Lock. The last one frees the store if it was closed meanwhile.
+func (s *Store) Unlock() {
+	if s.locks > 0 {
+		s.locks--
+		return
+	}
+	if s.externs.due {
+		s.collectExternRefs()
+	}
+	if !s.owner.CompareAndSwap(s.owner.Load()&^closed, 0) {
+		s.owner.Store(closed)
+		s.free()
+	}
+}
+
+// Close frees the store, now or when its owner unlocks it. It needs no lock.
+func (s *Store) Close() {
+	switch owner := s.owner.Or(closed); {
+	case owner == 0:
+		s.free()
+	case owner&closed == 0:
+		s.Poke()
+	}
+}
+
+func (s *Store) free() {
+	for _, m := range s.memories {
+		m.free()
+	}
+	for _, t := range s.tables {
+		t.resize(nil)
+	}
+	for _, m := range s.modules {
+		m.Release()
+	}
+	s.stack.free()
+	machines.Put(s.m)
+	s.m, s.stack, s.externs = nil, stack{}, externRefs{}
+	s.modules, s.instances, s.memories, s.tables, s.globals, s.hostFuncs = nil, nil, nil, nil, nil, nil
+}

@@ -1,0 +1,169 @@
+// The ways between the goroutine's stack and the guest's.
+//
+// None of this is guest code, so a signal here goes to Go's handler, which copes: it never preempts
+// assembly, and does not unwind through a function that writes SP. In return nothing here may
+// loop, or touch the guest's stack except where Run has made sure of the room.
+
+#include "textflag.h"
+#include "funcdata.h"
+#include "go_asm.h"
+
+#define GUEST(field) (machine_guest+field)(AX)
+#define SAVED(field) (machine_registers+field)(AX)
+#define VECTOR(n) (machine_registers+registers_vectors+32*n)(AX)
+
+// LEAVE_GO records where the goroutine's stack is now, and points the guest's oldest frame record
+// there. It takes the machine in AX and Go's return address at SP, and leaves the link in CX.
+#define LEAVE_GO(fp) \
+	MOVQ SP, machine_goSP(AX);        \
+	MOVQ fp, machine_goBP(AX);        \
+	MOVQ GUEST(guestState_link), CX;  \
+	MOVQ 0(SP), DX;                   \
+	MOVQ fp, 0(CX);                   \
+	MOVQ DX, 8(CX)
+
+// BACK_TO_GO undoes it. Go's SSE instructions are slow while the upper vector halves are in use.
+#define BACK_TO_GO \
+	MOVQ machine_goSP(AX), SP; \
+	MOVQ machine_goBP(AX), BP; \
+	VZEROUPPER
+
+// func enter(s *Store, m *machine)
+TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-16
+	MOVQ m+8(FP), AX
+	LEAVE_GO(BP)
+	MOVQ GUEST(guestState_ref), R11
+	MOVQ const_funcRefContext(R11), R15
+	MOVQ const_funcRefEntry(R11), DX
+	MOVQ CX, BP
+	MOVQ CX, SP
+	CALL DX
+
+	// After a park this returns from resume, whose frame is the same.
+	MOVQ const_contextStore(R15), AX
+	BACK_TO_GO
+	RET
+
+// hostEntry is called by the guest, by the public convention. Going on by jumps keeps calls and
+// returns paired, as the processor's return predictor needs.
+TEXT hostEntry<>(SB), NOSPLIT|NOFRAME, $0
+	MOVQ const_contextStore(R15), AX
+	MOVQ SP, GUEST(guestState_sp)
+	MOVQ BP, GUEST(guestState_fp)
+	MOVQ R15, GUEST(guestState_context)
+	MOVQ R11, GUEST(guestState_ref)
+	BACK_TO_GO
+	JMP  ·hostCall(SB)
+
+// func hostCall(s *Store, m *machine)
+//
+// Go may unwind through this function, grow the stack under it and panic across it, since it is an
+// ordinary one that never writes SP.
+TEXT ·hostCall(SB), NOSPLIT, $8-16
+	NO_LOCAL_POINTERS
+	MOVQ s+0(FP), AX
+	MOVQ AX, 0(SP)
+	CALL ·dispatch(SB)
+	MOVQ m+8(FP), AX
+	CMPQ machine_exit(AX), $const_exitReturned
+	JNE  stop
+	RET  hostReturn<>(SB)
+
+stop:
+	RET
+
+// hostReturn returns to the guest from hostEntry. It takes the machine in AX.
+TEXT hostReturn<>(SB), NOSPLIT|NOFRAME, $0
+	LEAVE_GO(BP)
+	MOVQ GUEST(guestState_context), R15
+	MOVQ GUEST(guestState_fp), BP
+	MOVQ GUEST(guestState_sp), SP
+	RET
+
+// runningGuest is where the signal handler sends a guest, with the machine in AX and the stack of a
+// function that Run has just called. It saves what the handler has not. Go's profiles and goroutine
+// dumps show it in place of the guest.
+TEXT ·runningGuest(SB), NOSPLIT|NOFRAME, $0-0
+	VMOVDQU   Y0, VECTOR(0)
+	VMOVDQU   Y1, VECTOR(1)
+	VMOVDQU   Y2, VECTOR(2)
+	VMOVDQU   Y3, VECTOR(3)
+	VMOVDQU   Y4, VECTOR(4)
+	VMOVDQU   Y5, VECTOR(5)
+	VMOVDQU   Y6, VECTOR(6)
+	VMOVDQU   Y7, VECTOR(7)
+	VMOVDQU   Y8, VECTOR(8)
+	VMOVDQU   Y9, VECTOR(9)
+	VMOVDQU   Y10, VECTOR(10)
+	VMOVDQU   Y11, VECTOR(11)
+	VMOVDQU   Y12, VECTOR(12)
+	VMOVDQU   Y13, VECTOR(13)
+	VMOVDQU   Y14, VECTOR(14)
+	VMOVDQU   Y15, VECTOR(15)
+	RDGSBASEQ CX
+	MOVQ      CX, SAVED(registers_gsBase)
+	VZEROUPPER
+	RET
+
+// func resume(s *Store, m *machine)
+TEXT ·resume(SB), NOSPLIT|NOFRAME, $0-16
+	MOVQ m+8(FP), AX
+	LEAVE_GO(BP)
+
+	// IRETQ loads rip, rsp and the flags together from this stack, so it takes neither a free
+	// register nor a write to the guest's stack.
+	MOVW  SS, CX
+	PUSHQ CX
+	PUSHQ SAVED(registers_rsp)
+	PUSHQ SAVED(registers_flags)
+	MOVW  CS, CX
+	PUSHQ CX
+	PUSHQ SAVED(registers_rip)
+
+	MOVQ      SAVED(registers_gsBase), CX
+	WRGSBASEQ CX
+	VMOVDQU   VECTOR(0), Y0
+	VMOVDQU   VECTOR(1), Y1
+	VMOVDQU   VECTOR(2), Y2
+	VMOVDQU   VECTOR(3), Y3
+	VMOVDQU   VECTOR(4), Y4
+	VMOVDQU   VECTOR(5), Y5
+	VMOVDQU   VECTOR(6), Y6
+	VMOVDQU   VECTOR(7), Y7
+	VMOVDQU   VECTOR(8), Y8
+	VMOVDQU   VECTOR(9), Y9
+	VMOVDQU   VECTOR(10), Y10
+	VMOVDQU   VECTOR(11), Y11
+	VMOVDQU   VECTOR(12), Y12
+	VMOVDQU   VECTOR(13), Y13
+	VMOVDQU   VECTOR(14), Y14
+	VMOVDQU   VECTOR(15), Y15
+	MOVQ      SAVED(registers_r8), R8
+	MOVQ      SAVED(registers_r9), R9
+	MOVQ      SAVED(registers_r10), R10
+	MOVQ      SAVED(registers_r11), R11
+	MOVQ      SAVED(registers_r12), R12
+	MOVQ      SAVED(registers_r13), R13
+	MOVQ      SAVED(registers_r14), R14
+	MOVQ      SAVED(registers_r15), R15
+	MOVQ      SAVED(registers_rdi), DI
+	MOVQ      SAVED(registers_rsi), SI
+	MOVQ      SAVED(registers_rbp), BP
+	MOVQ      SAVED(registers_rbx), BX
+	MOVQ      SAVED(registers_rdx), DX
+	MOVQ      SAVED(registers_rcx), CX
+	MOVQ      SAVED(registers_rax), AX
+	IRETQ
+
+// func hostEntryAddress() uint64
+TEXT ·hostEntryAddress(SB), NOSPLIT, $0-8
+	LEAQ hostEntry<>(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+// func goroutine() uintptr
+TEXT ·goroutine(SB), NOSPLIT, $0-8
+	MOVQ TLS, CX
+	MOVQ 0(CX)(TLS*1), AX
+	MOVQ AX, ret+0(FP)
+	RET

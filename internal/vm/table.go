@@ -1,0 +1,121 @@
+package vm
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Table is a table of references.
+type Table struct {
+	state abi.Table // elems, as compiled code sees it
+	elems []uint64
+	store *Store
+	typ   wasm.TableType
+}
+
+const maxTableLen = math.MaxUint32
+
+// NewTable adds a table of null references to the store. It takes the lock itself.
+func (s *Store) NewTable(t wasm.TableType) (*Table, error) {
+	if err := s.Lock(); err != nil {
+		return nil, err
+	}
+	defer s.Unlock()
+	if err := checkLimits(t.Limits, maxTableLen); err != nil {
+		return nil, fmt.Errorf("table: %w", err)
+	}
+	if err := s.checkTableRoom(t.Min); err != nil {
+		return nil, err
+	}
+	return s.addTable(t, 0), nil
+}
+
+// checkLimits validates limits that the host has given.
+func checkLimits(l wasm.Limits, most uint64) error {
+	switch {
+	case l.Min > most || l.HasMax && l.Max > most:
+		return fmt.Errorf("%w: the size can be at most %d", ErrLimit, most)
+	case l.HasMax && l.Min > l.Max:
+		return fmt.Errorf("the minimum %d is greater than the maximum %d", l.Min, l.Max)
+	}
+	return nil
+}
+
+func (s *Store) checkTableRoom(count uint64) error {
+	if count > s.limits.TableElements-s.tableElements {
+		return fmt.Errorf("%w: tables need %d elements, and Limits.TableElements is %d",
+			ErrLimit, s.tableElements+count, s.limits.TableElements)
+	}
+	return nil
+}
+
+// addTable creates a table for which the store has room.
+func (s *Store) addTable(typ wasm.TableType, ref uint64) *Table {
+	t := &Table{store: s, typ: typ}
+	s.tables = append(s.tables, t)
+	s.tableElements += typ.Min
+	t.resize(make([]uint64, typ.Min))
+	if ref != 0 {
+		fill(t.elems, ref)
+	}
+	return t
+}
+
+func (t *Table) resize(elems []uint64) {
+	t.elems, t.state.Base = elems, addressOf(unsafe.SliceData(elems))
+	atomic.StoreUint64(&t.state.Len, uint64(len(elems)))
+}
+
+// Len returns the number of elements. It needs no lock.
+func (t *Table) Len() uint64 { return atomic.LoadUint64(&t.state.Len) }
+
+// ElemType returns the type of the elements. It needs no lock.
+func (t *Table) ElemType() wasm.ValType { return t.typ.Elem }
+
+// Store implements Extern.
+func (t *Table) Store() *Store { return t.store }
+
+// ExternType implements Extern.
+func (t *Table) ExternType() ExternType {
+	limits := t.typ.Limits
+	limits.Min = t.Len()
+	return ExternType{Kind: wasm.ExternTable, Limits: limits, Value: t.typ.Elem}
+}
+
+// At returns the place of an element.
+func (t *Table) At(index uint64) (*uint64, error) {
+	if index >= t.Len() {
+		return nil, fmt.Errorf("index %d is out of bounds in a table of %d elements", index, t.Len())
+	}
+	return &t.elems[index], nil
+}
+
+// Grow adds count copies of ref, and returns the length before.
+func (t *Table) Grow(count, ref uint64) (uint64, error) {
+	old, most := t.Len(), uint64(maxTableLen)
+	if t.typ.HasMax {
+		most = t.typ.Max
+	}
+	if count > most-old {
+		return 0, fmt.Errorf("%w: a table of %d elements cannot grow by %d, since its maximum is %d", ErrLimit, old, count, most)
+	}
+	if err := t.store.checkTableRoom(count); err != nil {
+		return 0, err
+	}
+	t.store.tableElements += count
+	t.resize(slices.Grow(t.elems, int(count))[:old+count])
+	fill(t.elems[old:], ref)
+	return old, nil
+}
+
+func fill(elems []uint64, ref uint64) {
+	for i := range elems {
+		elems[i] = ref
+	}
+}

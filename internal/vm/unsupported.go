@@ -1,0 +1,44 @@
+//go:build !(linux && amd64)
+
+package vm
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/pithwasm/pith/internal/abi"
+)
+
+// errUnsupported makes every attempt to lock a store fail. So nothing below is reached, but for
+// hostEntryAddress; it is here for the package to build.
+var errUnsupported = fmt.Errorf("%w: running WebAssembly needs linux/amd64, and this is %s/%s",
+	errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
+
+type (
+	registers struct{}
+	timer     struct{}
+)
+
+var needsTimer atomic.Bool
+
+func hostEntryAddress() uint64 { return 0 }
+
+func enter(*Store, *machine)                                    { panic(errUnsupported) }
+func resume(*Store, *machine)                                   { panic(errUnsupported) }
+func goroutine() uintptr                                        { panic(errUnsupported) }
+func checkProcessor() error                                     { panic(errUnsupported) }
+func installHandlers() error                                    { panic(errUnsupported) }
+func currentThread() int32                                      { panic(errUnsupported) }
+func signalThread(int32)                                        { panic(errUnsupported) }
+func startTimer() (timer, error)                                { panic(errUnsupported) }
+func (timer) stop()                                             { panic(errUnsupported) }
+func reserve(uint64) (uint64, error)                            { panic(errUnsupported) }
+func unreserve(uint64, uint64)                                  { panic(errUnsupported) }
+func setAccess(uint64, uint64, bool) error                      { panic(errUnsupported) }
+func discard(uint64, uint64) error                              { panic(errUnsupported) }
+func adviseHugePages(uint64, uint64)                            { panic(errUnsupported) }
+func (*registers) pc() uint64                                   { panic(errUnsupported) }
+func (*registers) caller(abi.CodeKind, []byte) (uint64, uint64) { panic(errUnsupported) }
+func (*Store) decodeFault([]byte) (abi.Trap, bool)              { panic(errUnsupported) }

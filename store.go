@@ -1,0 +1,52 @@
+package pith
+
+import "github.com/pithwasm/pith/internal/vm"
+
+// Errors for operations that a store cannot start. Test for them with [errors.Is].
+var (
+	// ErrClosed means that the store or image has been closed.
+	ErrClosed = vm.ErrClosed
+	// ErrBusy means that another goroutine is using the store.
+	ErrBusy = vm.ErrBusy
+	// ErrSpent means that an earlier call was interrupted. The guest may have been halfway through
+	// anything, so its store runs no more code.
+	ErrSpent = vm.ErrSpent
+	// ErrLimit means that a memory or table would be larger than its type or the store's [Limits]
+	// allow.
+	ErrLimit = vm.ErrLimit
+)
+
+// Limits bounds what the guests of a store can use. A zero field stands for its default.
+//
+// Instantiating fails if a module starts out larger than a limit. Past one, memory.grow and
+// table.grow give -1, and a call traps with [TrapStackOverflow].
+type Limits struct {
+	// MemoryBytes is the greatest size of all memories together. By default each can reach 4 GiB.
+	MemoryBytes uint64
+	// TableElements is the greatest size of all tables together. The default is 10,000,000.
+	TableElements uint64
+	// StackBytes is the size of the native stack on which guests run. The default is 1 MiB.
+	StackBytes uint64
+}
+
+// A Store holds instances that can import from each other, with their memories, tables and
+// globals, and frees them together. An instance that is linked to no other needs no explicit store.
+//
+// One goroutine uses a store at a time: while it does, calls from others fail with [ErrBusy].
+// Host functions run on that goroutine and may use the store again.
+type Store vm.Store
+
+// NewStore returns an empty store, which must be closed.
+func NewStore(limits Limits) *Store {
+	return (*Store)(vm.NewStore(vm.Limits(limits)))
+}
+
+// Close frees the store and all that it holds. It may be called at any time, from any goroutine
+// and more than once. A call in progress ends with an error that matches [ErrClosed], and the store
+// is freed when it has.
+func (s *Store) Close() error {
+	s.vm().Close()
+	return nil
+}
+
+func (s *Store) vm() *vm.Store { return (*vm.Store)(s) }

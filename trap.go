@@ -1,0 +1,165 @@
+package pith
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/vm"
+)
+
+// A TrapKind says why a guest stopped.
+type TrapKind int
+
+// The traps of the WebAssembly specification, and the other reasons for which a guest stops.
+const (
+	TrapUnreachable       TrapKind = iota + 1 // an unreachable instruction
+	TrapMemoryBounds                          // an access outside a memory or a data segment
+	TrapTableBounds                           // an access outside a table or an element segment
+	TrapUndefinedElement                      // an indirect call with an index outside the table
+	TrapNullElement                           // an indirect call to a null element
+	TrapSignature                             // an indirect call to a function of another type
+	TrapDivideByZero                          // an integer division or remainder by zero
+	TrapIntegerOverflow                       // a quotient or converted float that does not fit
+	TrapInvalidConversion                     // a conversion of NaN to an integer
+	TrapStackOverflow                         // calls nested too deeply
+
+	TrapHostError   // a host function returned Err
+	TrapInterrupted // the context ended or the store was closed, as Err says
+)
+
+var trapKinds = [abi.NumTraps]TrapKind{
+	abi.TrapUnreachable:       TrapUnreachable,
+	abi.TrapMemoryBounds:      TrapMemoryBounds,
+	abi.TrapTableBounds:       TrapTableBounds,
+	abi.TrapUndefinedElement:  TrapUndefinedElement,
+	abi.TrapNullElement:       TrapNullElement,
+	abi.TrapSignature:         TrapSignature,
+	abi.TrapDivideByZero:      TrapDivideByZero,
+	abi.TrapIntegerOverflow:   TrapIntegerOverflow,
+	abi.TrapInvalidConversion: TrapInvalidConversion,
+	abi.TrapStackOverflow:     TrapStackOverflow,
+}
+
+// String describes the kind, in the specification's words if it has any.
+func (k TrapKind) String() string {
+	switch k {
+	case TrapHostError:
+		return "host function failed"
+	case TrapInterrupted:
+		return "interrupted"
+	}
+	if i := slices.Index(trapKinds[:], k); i >= 0 {
+		return abi.Trap(i).String()
+	}
+	return fmt.Sprintf("TrapKind(%d)", int(k))
+}
+
+// A Trap is the error of a call that a guest did not finish.
+//
+// If a host function calls back into a guest and returns the resulting Trap, wrapped or not, the
+// outer call's Trap has the same kind and starts at the same frame.
+type Trap struct {
+	Kind TrapKind
+	// Err is the error that a host function returned, the context's error or [ErrClosed]. It is
+	// nil for a trap that no Go code had a part in.
+	Err error
+
+	// The stack is kept in the pieces between host calls, which the traps of nested calls share,
+	// so that passing a trap outwards takes the same time at any depth.
+	unwound *unwoundStack
+	outer   *vm.Segment
+
+	messageOnce sync.Once
+	message     string
+}
+
+// An unwoundStack lists the pieces of stack that a trap has left, outermost first.
+type unwoundStack struct {
+	frames []vm.Frame
+	inner  *unwoundStack
+}
+
+// Frames returns the whole stack at the time of the trap, innermost frame first.
+func (t *Trap) Frames() []Frame {
+	return describeStack(t.stack()).Frames
+}
+
+func (t *Trap) stack() *vm.Segment {
+	stack := t.outer
+	for u := t.unwound; u != nil; u = u.inner {
+		stack = &vm.Segment{Frames: u.frames, Outer: stack}
+	}
+	return stack
+}
+
+// Message returns the reason for the trap, without the stack: Err's text, or else the kind's.
+func (t *Trap) Message() string {
+	t.messageOnce.Do(func() {
+		if t.Err == nil {
+			t.message = t.Kind.String()
+			return
+		}
+		t.message = t.Err.Error()
+		if inner, ok := errors.AsType[*Trap](t.Err); ok {
+			t.message = strings.Replace(t.message, inner.Error(), inner.Message(), 1)
+		}
+	})
+	return t.message
+}
+
+// Error returns the message, followed by the stack in the form that "pith symbolize" reads.
+func (t *Trap) Error() string {
+	return strings.TrimSuffix(t.trace().String(), "\n")
+}
+
+func (t *Trap) trace() trace.Trace {
+	tr := describeStack(t.stack())
+	tr.Kind, tr.Message = trace.KindTrap, t.Message()
+	if t.Kind == TrapInterrupted {
+		tr.Kind = trace.KindInterrupt
+	}
+	return tr
+}
+
+// Unwrap returns Err.
+func (t *Trap) Unwrap() error {
+	return t.Err
+}
+
+// publicError gives the runtime's errors their exported types.
+func publicError(err error) error {
+	if stop, ok := errors.AsType[*vm.Stop](err); ok {
+		return newTrap(stop)
+	}
+	if link, ok := errors.AsType[*vm.LinkError](err); ok {
+		return newLinkError(link)
+	}
+	return err
+}
+
+func newTrap(stop *vm.Stop) *Trap {
+	t := &Trap{Err: stop.Err, unwound: &unwoundStack{frames: stop.Stack.Frames}, outer: stop.Stack.Outer}
+	switch stop.Reason {
+	case vm.Trapped:
+		t.Kind = trapKinds[stop.Trap]
+	case vm.HostFailed:
+		t.Kind = TrapHostError
+	case vm.Interrupted:
+		t.Kind = TrapInterrupted
+	}
+	if inner, ok := errors.AsType[*Trap](stop.Err); ok {
+		t.unwound.inner = inner.unwound
+		if stop.Reason == vm.HostFailed {
+			t.Kind = inner.Kind
+		}
+		if stop.Err == error(inner) { //nolint:errorlint // Only a trap that came back unwrapped adds nothing.
+			t.Err = inner.Err
+		}
+	}
+	return t
+}

@@ -1,0 +1,171 @@
+package pith
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// PageSize is the unit, in bytes, in which memories are sized and grown.
+const PageSize = wasm.PageSize
+
+// A ValueType is the type of a [Value]. Compare it with the constants; its bits are private.
+type ValueType uint64
+
+// The value types of WebAssembly 2.0.
+const (
+	TypeI32       = ValueType(wasm.KindI32)
+	TypeI64       = ValueType(wasm.KindI64)
+	TypeF32       = ValueType(wasm.KindF32)
+	TypeF64       = ValueType(wasm.KindF64)
+	TypeV128      = ValueType(wasm.KindV128)
+	TypeFuncRef   = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapFunc))<<heapShift
+	TypeExternRef = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapExtern))<<heapShift
+)
+
+// A ValueType packs a wasm.ValType, so that the common ones can be constants.
+const (
+	nullableBit = 1 << 8
+	heapShift   = 32
+)
+
+func valueType(t wasm.ValType) ValueType {
+	packed := ValueType(t.Kind) | ValueType(uint32(t.Heap))<<heapShift
+	if t.Nullable {
+		packed |= nullableBit
+	}
+	return packed
+}
+
+func (t ValueType) wasm() wasm.ValType {
+	return wasm.ValType{Kind: wasm.Kind(t), Nullable: t&nullableBit != 0, Heap: wasm.HeapType(t >> heapShift)}
+}
+
+// check refuses what is not one of the constants.
+func (t ValueType) check() error {
+	switch t {
+	case TypeI32, TypeI64, TypeF32, TypeF64, TypeV128, TypeFuncRef, TypeExternRef:
+		return nil
+	}
+	return fmt.Errorf("%#x is not a value type", uint64(t))
+}
+
+// String returns the type's name in the text format, such as "i32".
+func (t ValueType) String() string {
+	if t == 0 {
+		return "no value"
+	}
+	return t.wasm().String()
+}
+
+// An ExternType is the type of an import or export: a [FuncType], [MemoryType], [TableType] or
+// [GlobalType].
+type ExternType interface {
+	fmt.Stringer
+	isExternType()
+}
+
+// A FuncType is a function's signature.
+type FuncType struct {
+	Params, Results []ValueType
+}
+
+// A MemoryType gives the size of a memory in pages. Max counts only if HasMax is set.
+type MemoryType struct {
+	Min, Max uint64
+	HasMax   bool
+}
+
+// A TableType gives the type of a table's elements and their number. Max counts only if HasMax is
+// set.
+type TableType struct {
+	Elem     ValueType
+	Min, Max uint64
+	HasMax   bool
+}
+
+// A GlobalType gives the type of a global's value, and whether it can change.
+type GlobalType struct {
+	Value   ValueType
+	Mutable bool
+}
+
+func (FuncType) isExternType()   {}
+func (MemoryType) isExternType() {}
+func (TableType) isExternType()  {}
+func (GlobalType) isExternType() {}
+
+// String returns a form such as "func(i32, i32) -> (i64)".
+func (t FuncType) String() string {
+	if len(t.Results) == 0 {
+		return "func" + typeList(t.Params)
+	}
+	return "func" + typeList(t.Params) + " -> " + typeList(t.Results)
+}
+
+// String returns a form such as "memory(min 1, max 16)".
+func (t MemoryType) String() string {
+	return "memory(" + limitsText(t.Min, t.Max, t.HasMax) + ")"
+}
+
+// String returns a form such as "table(funcref, min 10)".
+func (t TableType) String() string {
+	return "table(" + t.Elem.String() + ", " + limitsText(t.Min, t.Max, t.HasMax) + ")"
+}
+
+// String returns a form such as "global(mut i32)".
+func (t GlobalType) String() string {
+	if t.Mutable {
+		return "global(mut " + t.Value.String() + ")"
+	}
+	return "global(" + t.Value.String() + ")"
+}
+
+func typeList(types []ValueType) string {
+	names := make([]string, len(types))
+	for i, t := range types {
+		names[i] = t.String()
+	}
+	return "(" + strings.Join(names, ", ") + ")"
+}
+
+func limitsText(lo, hi uint64, hasMax bool) string {
+	if hasMax {
+		return fmt.Sprintf("min %d, max %d", lo, hi)
+	}
+	return fmt.Sprintf("min %d", lo)
+}
+
+func externType(t vm.ExternType) ExternType {
+	switch t.Kind {
+	case wasm.ExternFunc:
+		return funcType(t.Func)
+	case wasm.ExternMemory:
+		return MemoryType{t.Limits.Min, t.Limits.Max, t.Limits.HasMax}
+	case wasm.ExternTable:
+		return TableType{valueType(t.Value), t.Limits.Min, t.Limits.Max, t.Limits.HasMax}
+	default:
+		return GlobalType{valueType(t.Value), t.Mutable}
+	}
+}
+
+func funcType(t *wasm.FuncType) FuncType {
+	return FuncType{convertAll(t.Params, valueType), convertAll(t.Results, valueType)}
+}
+
+func (t FuncType) wasm() wasm.FuncType {
+	return wasm.FuncType{Params: convertAll(t.Params, ValueType.wasm), Results: convertAll(t.Results, ValueType.wasm)}
+}
+
+func convertAll[From, To any](list []From, convert func(From) To) []To {
+	if len(list) == 0 {
+		return nil
+	}
+	converted := make([]To, len(list))
+	for i, v := range list {
+		converted[i] = convert(v)
+	}
+	return converted
+}
