@@ -2,6 +2,7 @@ package frametable
 
 import (
 	"errors"
+	"iter"
 	"math"
 	"sort"
 )
@@ -69,6 +70,19 @@ func (t Full) Func(i int) Placed {
 		f.Frames = Packed(t[from:to])
 	}
 	return f
+}
+
+// All yields each function, unpacked, with its start. The Function is reused.
+func (t Full) All() iter.Seq2[uint32, *Function] {
+	return func(yield func(uint32, *Function) bool) {
+		var f Function
+		for i := range t.Len() {
+			p := t.Func(i)
+			if p.Frames.Unpack(&f); !yield(p.Start, &f) {
+				return
+			}
+		}
+	}
 }
 
 // AppendFrames implements Table. Every kind of place has the same, complete answer.

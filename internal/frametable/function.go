@@ -18,6 +18,22 @@ type Function struct {
 	Unwind []UnwindStep
 }
 
+// SpanEnd returns the offset at which span i ends.
+func (f *Function) SpanEnd(i int) uint32 {
+	if i+1 < len(f.Spans) {
+		return f.Spans[i+1].Start
+	}
+	return f.Size
+}
+
+// SitePC returns the offset by which span i is looked up: see [Table].
+func (f *Function) SitePC(i int) uint32 {
+	if f.Spans[i].Kind == Call {
+		return f.SpanEnd(i) - 1
+	}
+	return f.Spans[i].Start
+}
+
 // InlineID names one inlined call within a Function. Zero is the function itself.
 type InlineID uint32
 

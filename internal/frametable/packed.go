@@ -86,14 +86,6 @@ func packSpans(f *Function) (spans, checkpoints []byte) {
 	return spans, checkpoints
 }
 
-// SpanEnd returns the offset at which span i ends.
-func (f *Function) SpanEnd(i int) uint32 {
-	if i+1 < len(f.Spans) {
-		return f.Spans[i+1].Start
-	}
-	return f.Size
-}
-
 // packedParts is a Packed with its header read. Damaged bytes give empty parts.
 type packedParts struct {
 	index                               wasm.FuncIndex

@@ -29,8 +29,8 @@ type Preload struct {
 
 const (
 	// preloadZeros is the shortest run of zeros that a Preload leaves out. A break costs two or
-	// three bytes of the file, and about as much time as copying this many.
-	preloadZeros = 16
+	// three bytes of the file and some 15 ns at instantiation, so shorter runs gain little.
+	preloadZeros = 8
 	// segmentZeros is the same for other segments, which opening then has to copy.
 	segmentZeros = 4096
 	// maxSegmentSkip bounds one skip in such a segment, and so the memory that a file can ask for.

@@ -1,0 +1,135 @@
+package debuginfo
+
+import (
+	"bytes"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/wire"
+)
+
+// Call frame instructions (DWARF 5, section 7.24). The first three hold an operand in their low bits.
+const (
+	cfaAdvanceLoc     = 0x40
+	cfaOffset         = 0x80
+	cfaRestore        = 0xc0
+	cfaNop            = 0x00
+	cfaAdvanceLoc4    = 0x04
+	cfaRememberState  = 0x0a
+	cfaRestoreState   = 0x0b
+	cfaDefCFA         = 0x0c
+	cfaDefCFARegister = 0x0d
+	cfaDefCFAOffset   = 0x0e
+
+	cfaOperandMask = 0x3f
+)
+
+// DWARF's numbers for registers (System V x86-64 ABI, "DWARF Register Number Mapping").
+const (
+	dwarfRBP           = 6
+	dwarfRSP           = 7
+	dwarfReturnAddress = 16
+)
+
+// dwarfRegisters is indexed by a register's number in instructions.
+var dwarfRegisters = [16]byte{0, 2, 1, 3, dwarfRSP, dwarfRBP, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15}
+
+const (
+	wordSize = 8
+	// frameWords is the distance from the frame pointer up to the caller's stack pointer.
+	frameWords = 2
+	// pushSize is the length of the first instruction of abi.X86FrameSetup.
+	pushSize = 1
+)
+
+// cfiWriter writes .debug_frame: one common entry, which describes a function's first instruction,
+// then an entry for each function and stub.
+type cfiWriter struct {
+	data []byte
+	at   uint32 // in the current function
+}
+
+func newCFIWriter() *cfiWriter {
+	const (
+		cieID, version, noAugmentation = 0xffffffff, 1, 0
+		codeAlignment, minusWordSize   = 1, 0x80 - wordSize
+	)
+	w := &cfiWriter{data: le.AppendUint32(make([]byte, lengthSize), cieID)}
+	w.emit(version, noAugmentation, codeAlignment, minusWordSize, dwarfReturnAddress)
+	w.emit(cfaDefCFA, dwarfRSP, wordSize, cfaOffset|dwarfReturnAddress, 1)
+	w.endEntry(0)
+	return w
+}
+
+func (w *cfiWriter) emit(b ...byte) {
+	w.data = append(w.data, b...)
+}
+
+func (w *cfiWriter) beginEntry(start, size uint32) int {
+	entry := len(w.data)
+	const lengthAndCIE = 0
+	w.data = le.AppendUint64(le.AppendUint64(le.AppendUint64(w.data, lengthAndCIE), address(start)), uint64(size))
+	w.at = 0
+	return entry
+}
+
+func (w *cfiWriter) endEntry(entry int) {
+	for len(w.data)%wordSize != 0 {
+		w.emit(cfaNop)
+	}
+	putLength(w.data[entry:])
+}
+
+func (w *cfiWriter) advance(to uint32) {
+	if step := to - w.at; step > cfaOperandMask {
+		w.data = le.AppendUint32(append(w.data, cfaAdvanceLoc4), step)
+	} else if step > 0 {
+		w.emit(cfaAdvanceLoc | byte(step))
+	}
+	w.at = to
+}
+
+func (w *cfiWriter) addStub(s Stub, code []byte) {
+	if s.Kind == abi.LeafStub {
+		w.endEntry(w.beginEntry(s.Start, s.Size))
+		return
+	}
+	var steps []frametable.UnwindStep
+	if bytes.HasSuffix(code[s.Start:][:s.Size], []byte(abi.X86Return)) {
+		steps = append(steps, frametable.UnwindStep{At: s.Size - uint32(len(abi.X86Return)), Op: frametable.FrameLeft})
+	}
+	w.addFunc(s.Start, s.Size, steps)
+}
+
+func (w *cfiWriter) addFunc(start, size uint32, steps []frametable.UnwindStep) {
+	entry := w.beginEntry(start, size)
+	w.advance(pushSize)
+	w.emit(cfaDefCFAOffset, frameWords*wordSize, cfaOffset|dwarfRBP, frameWords)
+	w.advance(uint32(len(abi.X86FrameSetup)))
+	w.emit(cfaDefCFARegister, dwarfRBP)
+
+	var saved [len(dwarfRegisters)]bool // at any time
+	for _, s := range steps {
+		if s.At >= size {
+			break
+		}
+		w.advance(s.At)
+		switch register := dwarfRegisters[int(s.Register)%len(dwarfRegisters)]; s.Op {
+		case frametable.Saved:
+			w.data = wire.Append(append(w.data, cfaOffset|register), uint32(frameWords-s.Offset/wordSize))
+			saved[register] = true
+		case frametable.Unsaved:
+			w.emit(cfaRestore | register)
+		case frametable.FrameLeft:
+			w.emit(cfaRememberState, cfaDefCFA, dwarfRSP, wordSize, cfaRestore|dwarfRBP)
+			for register, isSaved := range saved {
+				if isSaved {
+					w.emit(cfaRestore | byte(register))
+				}
+			}
+		case frametable.FrameResumed:
+			w.emit(cfaRestoreState)
+		}
+	}
+	w.endEntry(entry)
+}

@@ -1,0 +1,157 @@
+package debuginfo
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/container"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wire"
+)
+
+// Layout is what the compiler knows about an image's code.
+type Layout struct {
+	image.Header
+	Frames frametable.Full
+	Stubs  []Stub
+}
+
+// Stub is code that was not compiled from a function.
+type Stub struct {
+	Name        string
+	Kind        abi.CodeKind
+	Start, Size uint32
+}
+
+// File is a debug file that has been read. It answers for any offset and any kind of span.
+type File struct {
+	Layout
+	Resolver
+}
+
+// PathInDir returns where the debug file of a build belongs in a folder of them, in the layout
+// that gdb, perf and debuginfod search.
+func PathInDir(dir string, id image.BuildID) string {
+	hex := id.String()
+	return filepath.Join(dir, ".build-id", hex[:2], hex[2:]+".debug")
+}
+
+// Open reads the debug file at path, less the sections that are there for outside tools.
+func Open(path string) (*File, error) {
+	return withFile(path, read)
+}
+
+// Load reads the debug file in b.
+func Load(b []byte) (*File, error) {
+	return read(bytes.NewReader(b), int64(len(b)))
+}
+
+// ReadBuildID returns the build ID of the debug file at path, reading only its start.
+func ReadBuildID(path string) (image.BuildID, error) {
+	return withFile(path, func(r io.ReaderAt, size int64) (image.BuildID, error) {
+		_, pre, err := readPreamble(r, size)
+		return pre.BuildID, err
+	})
+}
+
+func withFile[T any](path string, use func(io.ReaderAt, int64) (T, error)) (result T, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return result, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return result, err
+	}
+	if result, err = use(f, info.Size()); err != nil {
+		return result, fmt.Errorf("%s: %w", path, err)
+	}
+	return result, nil
+}
+
+func readPreamble(r io.ReaderAt, size int64) ([]byte, container.Preamble, error) {
+	b := make([]byte, container.PreambleSize)
+	n, err := r.ReadAt(b, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, container.Preamble{}, err
+	}
+	pre, err := container.ReadPreamble(b[:n], uint64(size), container.DebugFile)
+	return b, pre, err
+}
+
+func read(r io.ReaderAt, size int64) (*File, error) {
+	const kind = container.DebugFile
+	start, pre, err := readPreamble(r, size)
+	if err != nil {
+		return nil, err
+	}
+	b := make([]byte, pre.RecordsSize)
+	if _, err := r.ReadAt(b, int64(pre.Records)); err != nil {
+		return nil, err
+	}
+	if container.Checksum(start, b) != pre.Checksum {
+		return nil, kind.Damaged("its checksum does not match")
+	}
+
+	var records container.Records
+	recordsOK := records.Read(b)
+	header, headerOK := image.ReadHeader(pre.BuildID, records[container.TagHeader])
+	sources, sourcesOK := readSourceTable(records[container.TagSources])
+	stubs, stubsOK := readStubs(records[container.TagStubs])
+	if !recordsOK || !headerOK || !sourcesOK || !stubsOK {
+		return nil, kind.Damaged("its records are malformed")
+	}
+	layout := Layout{header, records[container.TagFullFrames], stubs}
+	return &File{layout, *layout.WithSource(sources)}, nil
+}
+
+// WithSource returns a Resolver of the whole layout.
+func (l *Layout) WithSource(src Source) *Resolver {
+	return &Resolver{l.Frames, src, l.WasmCodeStart}
+}
+
+func encodeStubs(stubs []Stub) []byte {
+	var b []byte
+	for _, s := range stubs {
+		b = wire.Append(wire.Append(wire.Append(wire.AppendBytes(b, s.Name), s.Kind), s.Start), s.Size)
+	}
+	return b
+}
+
+func readStubs(b []byte) ([]Stub, bool) {
+	var stubs []Stub
+	r := wire.NewReader(b)
+	for r.More() {
+		stubs = append(stubs, Stub{r.Text(), abi.CodeKind(r.Below(uint64(abi.Function))), r.Uint32(), r.Uint32()})
+	}
+	return stubs, !r.Failed()
+}
+
+func (l *Layout) container(code []byte) *container.File {
+	return &container.File{Kind: container.DebugFile, BuildID: l.BuildID, Code: code, Records: &container.Records{
+		container.TagHeader:     l.Record(),
+		container.TagFullFrames: l.Frames,
+		container.TagStubs:      encodeStubs(l.Stubs),
+	}}
+}
+
+// Encode returns a debug file of the layout alone, from which a whole one can be made later.
+func (l *Layout) Encode() ([]byte, error) {
+	return l.container(nil).Encode()
+}
+
+// DebugFile returns the debug file of an image with this layout and the given code.
+func (l *Layout) DebugFile(code []byte, src Source) ([]byte, error) {
+	m := newModel(l.Frames, src, selection{names: true, lines: func(frametable.SpanKind) bool { return true }})
+	f := l.container(code)
+	f.Records[container.TagSources] = m.encode()
+	f.Sections = l.toolSections(code, m)
+	return f.Encode()
+}

@@ -1,0 +1,91 @@
+package debuginfo
+
+import (
+	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/internal/wire"
+)
+
+// sourceTable is a Source that has been saved, in an image or a debug file:
+//
+//	length, then the end of each string u32; string 0 is empty and has no entry
+//	length, then the strings
+//	rows by function index, with only colFunction
+//	rows by wasm offset, each of which holds until the next
+//	rows of callers, numbered from 1; a caller's own caller has a lower number
+type sourceTable struct {
+	stringEnds, strings   []byte
+	names, lines, callers rows
+}
+
+const stringEndSize = 4
+
+func readSourceTable(b []byte) (*sourceTable, bool) {
+	if len(b) == 0 {
+		return &sourceTable{}, true
+	}
+	r := wire.NewReader(b)
+	t := &sourceTable{r.Bytes(), r.Bytes(), readRows(&r), readRows(&r), readRows(&r)}
+	if r.Failed() {
+		return &sourceTable{}, false
+	}
+	return t, true
+}
+
+func (t *sourceTable) string(n uint32) string {
+	if n == 0 || uint64(n) > uint64(len(t.stringEnds)/stringEndSize) {
+		return ""
+	}
+	var start uint32
+	if n > 1 {
+		start = le.Uint32(t.stringEnds[(n-2)*stringEndSize:])
+	}
+	end := le.Uint32(t.stringEnds[(n-1)*stringEndSize:])
+	if start > end || uint64(end) > uint64(len(t.strings)) {
+		return ""
+	}
+	return string(t.strings[start:end])
+}
+
+func (t *sourceTable) FuncName(f wasm.FuncIndex) string {
+	p, _ := t.names.find(uint32(f))
+	return t.string(p[colFunction])
+}
+
+func (t *sourceTable) AppendPositions(dst []Position, at wasm.CodeOffset) []Position {
+	p, ok := t.lines.find(uint32(at))
+	// Numbers fall along a chain and no row is shorter than a byte, which bounds a damaged one.
+	for below := uint32(len(t.callers.data)) + 1; ok; p, ok = t.callers.find(below) {
+		dst = append(dst, Position{t.string(p[colFunction]), t.string(p[colFile]), p[colLine], p[colColumn]})
+		if p[colCaller] >= below {
+			break
+		}
+		below = p[colCaller]
+	}
+	return dst
+}
+
+// encode returns the model as a sourceTable, or nothing if it has nothing to say.
+func (m *model) encode() []byte {
+	if len(m.strings) == 1 {
+		return nil
+	}
+	var ends, strings []byte
+	for _, s := range m.strings[1:] {
+		strings = append(strings, s...)
+		ends = le.AppendUint32(ends, uint32(len(strings)))
+	}
+	var names, lines, callers rowsWriter
+	for f, name := range m.names {
+		if name != names.last[colFunction] {
+			names.add(uint32(f), place{colFunction: name})
+		}
+	}
+	for _, row := range m.lines {
+		lines.add(uint32(row.from), row.place)
+	}
+	for i, p := range m.callers {
+		callers.add(uint32(i+1), p)
+	}
+	b := wire.AppendBytes(wire.AppendBytes(nil, ends), strings)
+	return callers.appendTo(lines.appendTo(names.appendTo(b)))
+}

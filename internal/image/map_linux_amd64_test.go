@@ -1,0 +1,104 @@
+package image
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"github.com/pithwasm/pith/internal/atomicfile"
+)
+
+// mappingOf returns the line of /proc/self/maps that holds the first byte of b, or "".
+func mappingOf(t *testing.T, b []byte) string {
+	t.Helper()
+	maps, err := os.ReadFile("/proc/self/maps")
+	if err != nil {
+		t.Fatal(err)
+	}
+	at := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	for line := range strings.Lines(string(maps)) {
+		var from, to uintptr
+		if _, err := fmt.Sscanf(line, "%x-%x", &from, &to); err == nil && from <= at && at < to {
+			return strings.TrimSpace(line)
+		}
+	}
+	return ""
+}
+
+func TestCodeIsMappedFromTheFileAndOutlivesIt(t *testing.T) {
+	c, path := sample(), filepath.Join(t.TempDir(), "app.pith")
+	if err := atomicfile.Write(atomicfile.File{Path: path, Data: mustBuild(t, c).Bytes()}); err != nil {
+		t.Fatal(err)
+	}
+	img, err := Open(path, OpenOptions{SkipChecksum: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	code, err := img.MapCode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if line := mappingOf(t, code); !strings.Contains(line, " r-xp ") || !strings.HasSuffix(line, path) {
+		t.Errorf("the code is in %q", line)
+	}
+
+	if err := atomicfile.Write(atomicfile.File{Path: path, Data: []byte("replaced")}); err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Equal(code, c.Program.Code) {
+		t.Error("replacing the file changed the code")
+	}
+
+	if err := errors.Join(img.Close(), img.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if line := mappingOf(t, code); strings.Contains(line, path) {
+		t.Errorf("after Close there is still %q", line)
+	}
+	if _, err := img.MapCode(); !errors.Is(err, fs.ErrClosed) {
+		t.Errorf("MapCode after Close: %v", err)
+	}
+	if _, err := Open(path, OpenOptions{}); err == nil || !strings.HasPrefix(err.Error(), path+": not a Pith image") {
+		t.Errorf("error = %v, want one that names the file", err)
+	}
+}
+
+func TestCodeInMemoryIsCopied(t *testing.T) {
+	c := sample()
+	img := mustBuild(t, c)
+	defer img.Close()
+	code, err := img.MapCode()
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, _ := img.MapCode()
+	if !bytes.Equal(code, c.Program.Code) || &again[0] != &code[0] || uintptr(unsafe.Pointer(&code[0]))%CodeAlign != 0 {
+		t.Errorf("code at %p, then at %p", code, again)
+	}
+	if line := mappingOf(t, code); !strings.Contains(line, " r-xp ") {
+		t.Errorf("the code is in %q", line)
+	}
+}
+
+func TestALesserProcessorIsRefused(t *testing.T) {
+	const setting = "cpu.bmi2=off"
+	if os.Getenv("GODEBUG") != setting {
+		cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), "GODEBUG="+setting)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, out)
+		}
+		return
+	}
+	const want = "the image requires a processor with x86-64-v3, and this machine lacks BMI2"
+	if _, err := mustBuild(t, sample()).MapCode(); err == nil || err.Error() != want {
+		t.Errorf("error = %v, want %q", err, want)
+	}
+}
