@@ -1,5 +1,7 @@
 package wasi
 
+import "os"
+
 // This file has the path_ functions.
 
 // pathParams name a path and the directory that it is relative to.
@@ -45,14 +47,15 @@ func (c call) change(p pathParams, need rights, apply func(*hostDirectory, strin
 }
 
 type openParams struct {
-	fd                 fd
-	lookup             lookupflags
-	path               pointer
-	length             uint32
-	oflags             oflags
-	rights, inheriting rights
-	flags              fdflags
-	result             pointer
+	fd     fd
+	lookup lookupflags
+	path   pointer
+	length uint32
+	oflags oflags
+	rights rights
+	_      rights // to be inherited; see pathOpen
+	flags  fdflags
+	result pointer
 }
 
 // needs returns the rights that the directory must have.
@@ -105,6 +108,9 @@ func (c call) pathOpen(p openParams) errno {
 		d.kind, d.rights, d.inheriting = typeDirectory, granted&directoryRights, parent.inheriting
 	case *stream:
 		d.kind, d.rights = r.info.kind, granted&streamRights
+		if f, ok := r.owned.(*os.File); ok && d.kind == typeCharacterDevice && !isTerminal(f) {
+			d.rights |= granted & (rightSeek | rightTell) // isatty takes a device without these for a terminal
+		}
 	default:
 		d.kind, d.rights = typeRegularFile, granted&fileRights
 	}

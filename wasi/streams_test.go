@@ -227,7 +227,7 @@ func TestFrequentCallsDoNotAllocate(t *testing.T) {
 			"writing stdout": func() (errno, error) { return write(ctx, transfer{1, iovecs, 2, result}) },
 			"reading a file": func() (errno, error) { return read(ctx, transfer{file, iovecs, 2, result}) },
 			"writing a file": func() (errno, error) { return write(ctx, transfer{file, iovecs, 2, result}) },
-			"the clock":      func() (errno, error) { return now(ctx, clock{id: 1}) },
+			"the clock":      func() (errno, error) { return now(ctx, clock{1, 0, result}) },
 		} {
 			equal(t, "allocations for "+name, testing.AllocsPerRun(200, func() {
 				if e, err := call(); e != ok || err != nil {

@@ -116,7 +116,8 @@ func (s *System) Instantiate(ctx context.Context, img *pith.Image, imports *pith
 
 // Close closes the guest's files, directories, connections and listeners, but not its standard
 // streams. It may be called from any goroutine, and more than once. A guest that goes on using the
-// System is stopped with [pith.ErrClosed].
+// System is stopped with [pith.ErrClosed], though a read or write under a context that cannot end
+// finishes first.
 func (s *System) Close() error {
 	s.waiter.cancel()
 	return s.release()

@@ -25,7 +25,7 @@ func (f *File) Summarize(out io.Writer) error {
 		field(w, "Module", fmt.Sprintf("%s, %d bytes", f.path, len(f.data)))
 		field(w, "Code", fmt.Sprintf("%d bytes in %s", len(f.module.Code), count(len(f.module.Bodies), "function")))
 		field(w, "Custom sections", list(customSections(f.module)))
-		field(w, "Wasm features", list((f.module.Features | features).Names()))
+		field(w, "Wasm features", list(features.Names()))
 		writeInterface(w, f.module.Imports, f.module.Exports, moduleTypes(f.module))
 	case f.image != nil:
 		field(w, "Image", fmt.Sprintf("%s, %d bytes", f.path, len(f.data)))

@@ -8,7 +8,18 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/pithwasm/pith/wasi"
 )
+
+func TestNullDeviceIsNoTerminal(t *testing.T) {
+	const characterDevice, canSeek = 2, 1 << 2
+	p := newProxy(t, wasi.Config{Mounts: []wasi.Mount{{Path: "/dev", Dir: "/dev", ReadOnly: true}}})
+	fd := p.open("null", 0, canRead)
+	equal(t, "read", p.read("fd_read", fd, 8, result), "")
+	p.expect(ok, "fd_fdstat_get", fd, result)
+	equal(t, "type and right to seek", [2]int64{p.u64(0), p.u64(8) & canSeek}, [2]int64{characterDevice, canSeek})
+}
 
 func TestNamedPipe(t *testing.T) {
 	dir := t.TempDir()

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
+)
+
+func TestMain(m *testing.M) {
+	if os.Getenv(jobVariable) != "" {
+		main()
+		return
+	}
+	m.Run()
+}
+
+func TestTable(t *testing.T) {
+	table := &table{title: "Time", columns: []string{"a", "b", "c"}, baseline: 1}
+	table.add("one", []float64{0.5, 2, 1})
+	table.add("two", []float64{200, 50, math.NaN()})
+	want := `### Time
+
+|                |             a |    b |            c |
+|----------------|--------------:|-----:|-------------:|
+| one            | 0.500 (0.25×) | 2.00 | 1.00 (0.50×) |
+| two            |   200 (4.00×) | 50.0 |       failed |
+| Geometric mean |  10.0 (1.00×) | 10.0 |       failed |
+`
+	if got := table.withMean().markdown(); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+// useCorpus makes a corpus of one program that prints "hi", and is expected to print output.
+func useCorpus(t *testing.T, output string) {
+	t.Helper()
+	binary, err := wasmtime.Wat2Wasm(`(module
+		(import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+		(memory (export "memory") 1)
+		(data (i32.const 0) "\08\00\00\00\02\00\00\00hi")
+		(func (export "_start") (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 16)))))`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(output)))
+	index, err := json.Marshal([]workload{{Name: "hi", Wasm: "hi.wasm", StdoutSHA256: sum}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	for name, data := range map[string][]byte{"hi.wasm": binary, "workloads.json": index} {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("PITH_CORPUS_DIR", dir)
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+}
+
+func TestEveryMeasurementOnEveryEngine(t *testing.T) {
+	useCorpus(t, "hi")
+	var out strings.Builder
+	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	if tables := strings.Count(out.String(), "### "); tables != 9 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 9 complete tables, got:\n%s", &out)
+	}
+}
+
+func TestWrongOutputIsAFailure(t *testing.T) {
+	useCorpus(t, "ho")
+	var out strings.Builder
+	err := run([]string{"-runs", "1", "-engines", "pith", "-measure", "run"}, &out, io.Discard)
+	if err == nil || !strings.Contains(err.Error(), "run of hi on pith: wrong output") {
+		t.Errorf("got error %v", err)
+	}
+	if !strings.Contains(out.String(), "failed") {
+		t.Errorf("the table hides the failure:\n%s", &out)
+	}
+}
+
+func TestUnknownNameListsTheChoices(t *testing.T) {
+	err := run([]string{"-engines", "pith,v8"}, io.Discard, io.Discard)
+	if err == nil || !strings.Contains(err.Error(), `no engine "v8": choose from pith,`) {
+		t.Errorf("got error %v", err)
+	}
+}

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"io/fs"
+	"math"
+	"path/filepath"
+	"slices"
+)
+
+// measurement is something that the -measure flag can ask for.
+type measurement struct {
+	name string
+	take func(*session) []*table
+}
+
+func (m measurement) String() string { return m.name }
+
+// measurements has compiling first, since that leaves the code which the others need.
+var measurements = []measurement{
+	{"compile", (*session).measureCompiling},
+	{"size", (*session).measureSize},
+	{"start-up", (*session).measureStartUp},
+	{"run", (*session).measureRunning},
+	{"overhead", (*session).measureOverhead},
+}
+
+// startUpProgram is the large program for the figures that need only one.
+const startUpProgram = "python"
+
+// The units of the tables, in bytes and seconds.
+const (
+	megabyte    = 1e6
+	millisecond = 1e-3
+	microsecond = 1e-6
+	nanosecond  = 1e-9
+)
+
+func cpu(s *sample) float64         { return s.CPU }
+func wall(s *sample) float64        { return s.Wall }
+func peak(s *sample) float64        { return s.PeakBytes }
+func allocations(s *sample) float64 { return s.Allocations }
+
+// figures returns one field of each sample in the given unit, or NaN where there is no sample.
+func figures(samples []*sample, field func(*sample) float64, unit float64) []float64 {
+	values := make([]float64, len(samples))
+	for i, s := range samples {
+		values[i] = math.NaN()
+		if s != nil {
+			values[i] = field(s) / unit
+		}
+	}
+	return values
+}
+
+// runners returns the contenders that have code of their own to run.
+func (s *session) runners() []contender {
+	return slices.DeleteFunc(slices.Clone(s.contenders), func(c contender) bool { return c.compileOnly })
+}
+
+func (s *session) newTable(title string, contenders []contender) *table {
+	t := &table{title: title}
+	for _, c := range contenders {
+		t.columns = append(t.columns, c.label())
+	}
+	t.baseline = slices.Index(t.columns, s.baseline)
+	return t
+}
+
+func (s *session) measureCompiling() []*table {
+	cpuTimes := s.newTable("Compile time, CPU seconds", s.contenders)
+	wallTimes := s.newTable("Compile time, wall-clock seconds", s.contenders)
+	peaks := s.newTable("Peak memory when compiling, MB", s.contenders)
+	for _, p := range s.programs {
+		samples := s.measure(actionCompile, p, s.contenders)
+		cpuTimes.add(p.Name, figures(samples, cpu, 1))
+		wallTimes.add(p.Name, figures(samples, wall, 1))
+		peaks.add(p.Name, figures(samples, peak, megabyte))
+	}
+	return []*table{cpuTimes.withMean(), wallTimes.withMean(), peaks.withMean()}
+}
+
+func (s *session) measureSize() []*table {
+	contenders := slices.DeleteFunc(s.runners(), func(c contender) bool { return c.control })
+	files := s.newTable("Size of the compiled file, MB", contenders)
+	ratios := s.newTable("Size: (compiled file − data segments) / wasm code", contenders)
+	for _, p := range s.programs {
+		sizes, expansions := make([]float64, len(contenders)), make([]float64, len(contenders))
+		for i, c := range contenders {
+			size, err := s.compiledSize(c.engineKind, p)
+			if err != nil {
+				s.fail(actionCompile, c, p, err)
+				size = math.NaN()
+			}
+			sizes[i] = size / megabyte
+			if !c.needsModule {
+				size -= float64(p.dataBytes)
+			}
+			expansions[i] = size / float64(p.codeBytes)
+		}
+		files.add(p.Name, sizes)
+		ratios.add(p.Name, expansions)
+	}
+	return []*table{files.withMean(), ratios.withMean()}
+}
+
+func (s *session) compiledSize(kind *engineKind, p *program) (float64, error) {
+	dir, err := s.compiled(kind, p)
+	if err != nil {
+		return 0, err
+	}
+	var size float64
+	err = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().IsRegular() {
+			size += float64(info.Size())
+		}
+		return err
+	})
+	return size, err
+}
+
+func (s *session) measureStartUp() []*table {
+	contenders := s.runners()
+	t := s.newTable("Start-up: opening and instantiating, wall-clock ms", contenders)
+	var large []float64
+	for _, p := range s.programs {
+		times := figures(s.measure(actionStartUp, p, contenders), wall, millisecond)
+		t.add(p.Name, times)
+		if p.Name == startUpProgram {
+			large = slices.Clone(times)
+		}
+	}
+	t.withMean()
+	empty := figures(s.measure(actionStartUp, s.empty, contenders), wall, millisecond)
+	t.add(s.empty.Name, empty)
+	if large != nil {
+		for i := range large {
+			large[i] -= empty[i]
+		}
+		t.add(startUpProgram+" − "+s.empty.Name, large)
+	}
+	return []*table{t}
+}
+
+func (s *session) measureRunning() []*table {
+	contenders := s.runners()
+	t := s.newTable("Run time, CPU seconds", contenders)
+	for _, p := range s.programs {
+		t.add(p.Name, figures(s.measure(actionRun, p, contenders), cpu, 1))
+	}
+	return []*table{t.withMean()}
+}
+
+func (s *session) measureOverhead() []*table {
+	contenders := s.runners()
+	times := s.newTable("Calls and instances", contenders)
+	counts := s.newTable("Allocations on Go's heap", contenders)
+	counts.baseline = noBaseline
+	add := func(label, unitName string, unit float64, a action, p *program) {
+		samples := s.measure(a, p, contenders)
+		times.add(label+", CPU "+unitName, figures(samples, cpu, unit))
+		counts.add(label, figures(samples, allocations, 1))
+	}
+	add("Call from Go to wasm", "ns", nanosecond, actionGuestCall, s.small)
+	add("Call from wasm to Go", "ns", nanosecond, actionHostCall, s.small)
+	add("Instantiate and close a small module", "µs", microsecond, actionInstances, s.small)
+	for _, p := range s.programs {
+		if p.Name == startUpProgram {
+			add("Instantiate and close "+p.Name, "µs", microsecond, actionInstances, p)
+			times.add("Open "+p.Name+" with no checksum, wall-clock ms",
+				figures(s.measure(actionOpen, p, contenders), wall, millisecond))
+		}
+	}
+	return []*table{times, counts}
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/wasi"
+)
+
+const pithImageName = "app.pith"
+
+type pithEngine struct {
+	path        string
+	noDebugInfo bool
+	imports     pith.Imports
+}
+
+func newPith(dir string) (engine, error) { return makePith(dir, true), nil }
+
+func newPithWithDebugFile(dir string) (engine, error) { return makePith(dir, false), nil }
+
+func makePith(dir string, noDebugInfo bool) *pithEngine {
+	e := &pithEngine{path: filepath.Join(dir, pithImageName), noDebugInfo: noDebugInfo}
+	wasi.Define(&e.imports)
+	e.imports.Define("env", "next", pith.HostFunc(func(_ *pith.Caller, n int32) (int32, error) {
+		return n + 1, nil
+	}))
+	return e
+}
+
+func (e *pithEngine) compile(module []byte) error {
+	img, err := pith.Compile(context.Background(), module, &pith.CompileOptions{NoDebugInfo: e.noDebugInfo})
+	if err != nil {
+		return err
+	}
+	return img.Save(e.path, &pith.SaveOptions{NoDebugInfo: e.noDebugInfo})
+}
+
+func (e *pithEngine) open(_ string, checksum bool) (compiled, error) {
+	img, err := pith.Open(e.path, &pith.OpenOptions{SkipChecksum: !checksum})
+	return pithImage{e, img}, err
+}
+
+type pithImage struct {
+	*pithEngine
+	img *pith.Image
+}
+
+func (p pithImage) instantiate(w *workload) (instance, error) {
+	if w == nil {
+		inst, err := p.img.Instantiate(context.Background(), &p.imports)
+		return pithInstance{inst: inst}, err
+	}
+	config := wasi.Config{Args: w.commandLine(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	for name, value := range w.Env {
+		config.Env = append(config.Env, name+"="+value)
+	}
+	if w.Dir != "" {
+		config.Mounts = []wasi.Mount{{Path: "/", Dir: w.Dir}}
+	}
+	system, err := wasi.New(config)
+	if err != nil {
+		return nil, err
+	}
+	inst, err := system.Instantiate(context.Background(), p.img, &p.imports)
+	return pithInstance{inst, system}, err
+}
+
+type pithInstance struct {
+	inst   *pith.Instance
+	system *wasi.System
+}
+
+func (p pithInstance) start() error { return wasi.Start(context.Background(), p.inst) }
+
+func (p pithInstance) bind(name string) (func(int32) (int32, error), error) {
+	f, err := pith.Bind[int32, int32](p.inst.Func(name))
+	ctx := context.Background()
+	return func(n int32) (int32, error) { return f(ctx, n) }, err
+}
+
+func (p pithInstance) close() error {
+	if p.system == nil {
+		return p.inst.Close()
+	}
+	return errors.Join(p.inst.Close(), p.system.Close())
+}

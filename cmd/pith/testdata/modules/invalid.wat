@@ -1,0 +1,3 @@
+(module
+  (func)
+  (func $wrong (result i32) (i64.const 1)))

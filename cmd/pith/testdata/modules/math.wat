@@ -1,0 +1,16 @@
+(module
+  (func $sum (export "add") (param i32 i32) (result i32)
+    (i32.add (local.get 0) (local.get 1)))
+  (func (export "echo") (param i64 f32 f64) (result i64 f32 f64)
+    (local.get 0) (local.get 1) (local.get 2))
+  (func $quotient (export "divide") (param i32 i32) (result i32)
+    (i32.div_u (local.get 0) (local.get 1)))
+  (func $hidden (param i32) (result i32)
+    (if (result i32) (i32.lt_u (local.get 0) (i32.const 2))
+      (then (local.get 0))
+      (else (i32.add
+        (call $hidden (i32.sub (local.get 0) (i32.const 1)))
+        (call $hidden (i32.sub (local.get 0) (i32.const 2)))))))
+  (func (export "fib") (param i32) (result i32) (call $hidden (local.get 0)))
+  (func $recurse (export "recurse") (result i32) (i32.add (call $recurse) (call $recurse)))
+  (func (export "spin") (loop (br 0))))
