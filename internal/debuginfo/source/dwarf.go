@@ -58,7 +58,9 @@ func readDWARF(t *table, sections map[string][]byte, warn func(error)) (bool, er
 }
 
 func (d *dwarfReader) walk() error {
-	for r := d.data.Reader(); ; {
+	// Where a unit ends in the middle of a number, debug/dwarf yields null entries for ever.
+	r := d.data.Reader()
+	for range len(d.sections[".debug_info"]) {
 		e, err := r.Next()
 		if e == nil || err != nil {
 			return err
@@ -73,6 +75,7 @@ func (d *dwarfReader) walk() error {
 			return err
 		}
 	}
+	return errors.New("a unit is cut off")
 }
 
 func (d *dwarfReader) readUnit(e *dwarf.Entry) error {

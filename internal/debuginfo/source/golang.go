@@ -21,7 +21,6 @@ import (
 // PCs, and gosym knows nothing of inlined calls. The layout is that of runtime/symtab.go.
 const (
 	goMagic     = "\xf1\xff\xff\xff\x00\x00\x01\x08" // Go 1.20 and later, 8-byte pointers
-	goFirstSlot = 0x1000
 	goSlotShift = 16
 
 	// Words of pcHeader.
@@ -32,7 +31,8 @@ const (
 	goHeaderValues    = 7
 	goHeaderFuncs     = 8
 
-	// A word of moduledata, which starts with the addresses of pcHeader and of the names.
+	// Words of moduledata, which starts with the addresses of pcHeader and of the names.
+	goModuleText     = 22
 	goModuleFuncData = 40
 
 	// 32-bit fields of _func, which goFuncTables and then its data follow.
@@ -87,7 +87,7 @@ func readGoLines(t *table) (bool, error) {
 		shift = goSlotShift // before Go 1.25, entries are PCs
 	}
 	for i := uint64(0); i < count && !g.failed; i++ {
-		slot := goFirstSlot + g.field(list, 2*i)>>shift
+		slot := g.word(uint64(module), goModuleText)>>goSlotShift + g.field(list, 2*i)>>shift
 		if f, ok := slots[slot]; ok && !t.module.IsImportedFunc(f) && t.funcs[f].function == nil {
 			if err := g.readFunc(f, slot, list+g.field(list, 2*i+1)); err != nil {
 				return false, err

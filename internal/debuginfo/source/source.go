@@ -54,6 +54,7 @@ type Info struct {
 
 	tableOnce sync.Once
 	table     *table
+	hasLines  bool
 }
 
 // New returns the source information of m, which must not change afterwards. It reads nothing.
@@ -94,7 +95,8 @@ func (in *Info) AppendFrames(frames []Frame, f wasm.FuncIndex, offset wasm.CodeO
 
 // HasLines reports whether any instruction has a position in the source.
 func (in *Info) HasLines() bool {
-	return slices.ContainsFunc(in.load().funcs, func(f funcInfo) bool { return len(f.rows) > 0 })
+	in.load()
+	return in.hasLines
 }
 
 func (in *Info) warn(err error) {
@@ -112,6 +114,7 @@ func (in *Info) load() *table {
 	in.tableOnce.Do(func() {
 		in.table = in.readBest()
 		in.table.nameTheRest()
+		in.hasLines = slices.ContainsFunc(in.table.funcs, func(f funcInfo) bool { return len(f.rows) > 0 })
 	})
 	return in.table
 }

@@ -1,0 +1,362 @@
+package source
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/internal/wire"
+)
+
+// What the load in testdata/sample.cpp looks like with DWARF, and with only the name section.
+const (
+	loadWithDWARF = "shapes::Grid::at(unsigned int) const sample.cpp:5:68 < shapes::corner(shapes::Grid, unsigned int) sample.cpp:8:69"
+	loadWithNames = "shapes::corner(shapes::Grid, unsigned int) :0:0"
+)
+
+func TestEmbeddedDWARF(t *testing.T) {
+	for _, version := range []string{"-gdwarf-4", "-gdwarf-5"} {
+		check(t, compileSample(t, version), Options{}, loadWithDWARF, "")
+	}
+}
+
+func TestNameSectionThenNothing(t *testing.T) {
+	binary := compileSample(t)
+	check(t, binary, Options{}, loadWithNames, "")
+	check(t, strip(t, binary), Options{}, " :0:0", "")
+}
+
+func TestExternalDWARF(t *testing.T) {
+	full := compileSample(t, "-g")
+	outside := t.TempDir()
+	dir := filepath.Join(outside, "app")
+	writeFile(t, dir, "sub/my app.debug.wasm", full)
+	writeFile(t, dir, "other.wasm", compileSample(t, "-g", "-O0"))
+	writeFile(t, dir, "short.wasm", full[:len(full)-3])
+	secret := writeFile(t, outside, "secret.wasm", full)
+	if err := os.Symlink(secret, filepath.Join(dir, "link.wasm")); err != nil {
+		t.Fatal(err)
+	}
+	const nothing = " :0:0"
+	for _, c := range []struct {
+		url           string
+		opts          Options
+		want, warning string
+	}{
+		{"sub/my%20app.debug.wasm", Options{Dir: dir}, loadWithDWARF, ""},
+		{"./sub/my app.debug.wasm", Options{Dir: dir}, loadWithDWARF, ""},
+		{"file://" + dir + "/sub/my%20app.debug.wasm", Options{Dir: dir}, loadWithDWARF, ""},
+		{"../secret.wasm", Options{Dir: dir, File: secret}, loadWithDWARF, ""},
+		{"../secret.wasm", Options{Dir: dir}, nothing, "outside the module's folder"},
+		{secret, Options{Dir: dir}, nothing, "outside the module's folder"},
+		{"link.wasm", Options{Dir: dir}, nothing, "escapes"},
+		{"https://example.com/a.wasm", Options{Dir: dir}, nothing, "not a local file"},
+		{"other.wasm", Options{}, nothing, "folder is not known"},
+		{"sub", Options{Dir: dir}, nothing, "not a regular file"},
+		{"absent.wasm", Options{Dir: dir}, nothing, "absent.wasm"},
+		{"other.wasm", Options{Dir: dir}, nothing, "other code"},
+		{"short.wasm", Options{Dir: dir}, nothing, "cut off"},
+	} {
+		t.Run(c.url, func(t *testing.T) {
+			check(t, appendCustom(strip(t, full), externalDWARFSection, wire.AppendBytes(nil, c.url)), c.opts, c.want, c.warning)
+		})
+	}
+}
+
+func TestDWARFOfOtherCodeIsRefused(t *testing.T) {
+	binary, other := compileSample(t), decode(t, compileSample(t, "-g", "-O0"))
+	for _, name := range dwarfSections {
+		if s, ok := other.Custom(name); ok {
+			binary = appendCustom(binary, name, s.Contents)
+		}
+	}
+	check(t, binary, Options{}, loadWithNames, "does not match the code")
+}
+
+func TestDamagedDWARFNeverFails(t *testing.T) {
+	for _, version := range []string{"-gdwarf-4", "-gdwarf-5"} {
+		binary := compileSample(t, version)
+		random := rand.New(rand.NewPCG(1, 2))
+		warned := 0
+		for range 3000 {
+			m := decode(t, slices.Clone(binary))
+			s, ok := m.Custom(dwarfSections[random.IntN(len(dwarfSections))])
+			if !ok {
+				continue
+			}
+			at := random.IntN(len(s.Contents))
+			for i := range s.Contents[at:min(at+1+random.IntN(6), len(s.Contents))] {
+				s.Contents[at+i] = byte(random.Uint32()) | byte(random.IntN(2))*0xf0
+			}
+			broken := false
+			got := describeLoad(t, m, New(m, Options{Warn: func(err error) { broken = strings.Contains(err.Error(), "module's DWARF") }}))
+			if broken {
+				warned++
+				if got != loadWithNames {
+					t.Fatalf("after a warning, got %q, want %q", got, loadWithNames)
+				}
+			}
+		}
+		if warned == 0 {
+			t.Error("no damage gave a warning")
+		}
+	}
+}
+
+func TestSourceMap(t *testing.T) {
+	binary := appendCustom(compileSample(t), sourceMapSection, wire.AppendBytes(nil, "app.map"))
+	m := decode(t, binary)
+	_, load := findLoad(t, m)
+	at := int(m.CodeStart) + int(load)
+	const corner = "shapes::corner(shapes::Grid, unsigned int) "
+	for _, c := range []struct{ name, mappings, want, warning string }{
+		{"exact", vlq(at, 1, 41, 6), corner + "src/b.ts:42:7", ""},
+		{"from before", vlq(at-1, 1, 41, 6) + "," + vlq(4, -1, -1, 0), corner + "src/b.ts:42:7", ""},
+		{"no source", vlq(at-1, 0, 1, 1) + "," + vlq(1), loadWithNames, ""},
+		{"another build", vlq(at+1, 0, 1, 1), loadWithNames, "does not match the code"},
+		{"bad source", vlq(at, 2, 1, 1), loadWithNames, "malformed segment"},
+		{"bad digit", "A!", loadWithNames, "malformed segment"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			dir := t.TempDir()
+			text, err := json.Marshal(map[string]any{"version": 3, "sourceRoot": "src", "sources": []string{"a.ts", "b.ts"}, "mappings": c.mappings})
+			if err != nil {
+				t.Fatal(err)
+			}
+			writeFile(t, dir, "app.map", text)
+			check(t, binary, Options{Dir: dir}, c.want, c.warning)
+		})
+	}
+}
+
+func TestDartSourceMap(t *testing.T) {
+	dir := testenv.Corpus(t)
+	m := decode(t, readFile(t, filepath.Join(dir, "darttree.wasm")))
+	info := New(m, Options{Dir: dir, Warn: func(err error) { t.Errorf("warning: %v", err) }})
+	text := strings.Split(string(readFile(t, filepath.Join(dir, "darttree.dart"))), "\n")
+	var got []string
+	eachInstr(t, m, func(f wasm.FuncIndex, instr *wasm.Instr) {
+		if instr.Op == wasm.OpI64Const && instr.Imm == 1103515245 {
+			frame := info.AppendFrames(nil, f, instr.Offset)[0]
+			got = append(got, filepath.Base(frame.File), text[frame.Line-1][frame.Column-1:][:10])
+		}
+	})
+	if want := []string{"darttree.dart", "1103515245"}; !slices.Equal(got, want) {
+		t.Errorf("the constant is at %q, want %q", got, want)
+	}
+}
+
+func TestGoLineTable(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "go.wasm")
+	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "go"), "build", "-ldflags=-s", "-o", out, "./testdata/goprogram")
+	cmd.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	want := []string{
+		"main.middle main.go:10:0 < main.(*counter).outer main.go:18:0 calls main.leaf",
+		"main.main main.go:22:0 calls main.(*counter).outer",
+	}
+	if got := describeCalls(t, readFile(t, out), "main."); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestGoLineTableOfAnotherRelease(t *testing.T) {
+	got := describeCalls(t, readFile(t, filepath.Join(testenv.Corpus(t), "esbuild.wasm")), "main.runService")
+	want := []string{"main.main github.com/evanw/esbuild/cmd/esbuild/main.go:252:0 calls main.runService"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDigest(t *testing.T) {
+	dir := t.TempDir()
+	plain := compileSample(t)
+	mapped := appendCustom(slices.Clone(plain), sourceMapSection, wire.AppendBytes(nil, "app.map"))
+	seen := map[[32]byte]string{}
+	distinct := func(what string, binary []byte) {
+		digest := New(decode(t, binary), Options{Dir: dir}).Digest()
+		if seen[digest] != "" {
+			t.Errorf("%s has the digest of %s", what, seen[digest])
+		}
+		seen[digest] = what
+	}
+	distinct("names", plain)
+	distinct("stripped", strip(t, plain))
+	distinct("DWARF 4", compileSample(t, "-gdwarf-4"))
+	distinct("DWARF 5", compileSample(t, "-gdwarf-5"))
+	for _, contents := range []string{"one map", "another map"} {
+		writeFile(t, dir, "app.map", []byte(contents))
+		distinct(contents, mapped)
+	}
+	dir = t.TempDir()
+	writeFile(t, dir, "app.map", []byte("one map"))
+	if got := seen[New(decode(t, appendCustom(mapped, "producers", nil)), Options{Dir: dir}).Digest()]; got != "one map" {
+		t.Errorf("another folder and an unrelated section give the digest of %q", got)
+	}
+}
+
+func TestDemangle(t *testing.T) {
+	for symbol, want := range map[string]string{
+		"_ZN2ns3addEii": "ns::add(int, int)",
+		"_ZN3syn9lookahead10Lookahead14peek17h302ac1522fdb01ffE":                   "syn::lookahead::Lookahead1::peek",
+		"_ZN4core3fmt5write17h0123456789abcdefE.llvm.123":                          "core::fmt::write",
+		"_RNvCs1234_7mycrate3foo":                                                  "mycrate::foo",
+		"core::ptr::drop_in_place$LT$alloc..string..String$GT$::h302ac1522fdb01ff": "core::ptr::drop_in_place<alloc::string::String>",
+		"std::rt::lang_start::h302ac1522fdb01ff (.llvm.77)":                        "std::rt::lang_start",
+		"ns::hash(int)": "",
+		"main":          "",
+		"_Zbroken":      "",
+	} {
+		if got, ok := Demangle(symbol); got != want || ok != (want != "") {
+			t.Errorf("Demangle(%q) = %q, %v; want %q", symbol, got, ok, want)
+		}
+	}
+}
+
+// check compares the frames of the sample's load, and the warnings, with what is wanted.
+func check(t *testing.T, binary []byte, opts Options, want, wantWarning string) {
+	t.Helper()
+	var warnings string
+	opts.Warn = func(err error) { warnings += err.Error() + "\n" }
+	m := decode(t, binary)
+	if got := describeLoad(t, m, New(m, opts)); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if !strings.Contains(warnings, wantWarning) || wantWarning == "" && warnings != "" {
+		t.Errorf("got warnings %q, want %q", warnings, wantWarning)
+	}
+}
+
+func findLoad(t *testing.T, m *wasm.Module) (f wasm.FuncIndex, offset wasm.CodeOffset) {
+	eachInstr(t, m, func(in wasm.FuncIndex, instr *wasm.Instr) {
+		if instr.Op == wasm.OpI32Load {
+			f, offset = in, instr.Offset
+		}
+	})
+	return f, offset
+}
+
+func describeLoad(t *testing.T, m *wasm.Module, info *Info) string {
+	f, offset := findLoad(t, m)
+	return describe(info.AppendFrames(nil, f, offset))
+}
+
+// describeCalls describes each direct call of a function whose name starts with prefix.
+func describeCalls(t *testing.T, binary []byte, prefix string) (calls []string) {
+	m := decode(t, binary)
+	info := New(m, Options{Warn: func(err error) { t.Errorf("warning: %v", err) }})
+	eachInstr(t, m, func(f wasm.FuncIndex, instr *wasm.Instr) {
+		if instr.Op != wasm.OpCall {
+			return
+		}
+		if callee := info.Function(wasm.FuncIndex(instr.Index)).Name; strings.HasPrefix(callee, prefix) {
+			calls = append(calls, describe(info.AppendFrames(nil, f, instr.Offset))+" calls "+callee)
+		}
+	})
+	return calls
+}
+
+func describe(frames []Frame) string {
+	var parts []string
+	for _, f := range frames {
+		file := f.File
+		if filepath.IsAbs(file) {
+			file = filepath.Base(file)
+		}
+		parts = append(parts, fmt.Sprintf("%s %s:%d:%d", f.Function.Name, file, f.Line, f.Column))
+	}
+	return strings.Join(parts, " < ")
+}
+
+func eachInstr(t testing.TB, m *wasm.Module, visit func(wasm.FuncIndex, *wasm.Instr)) {
+	var r wasm.Reader
+	for f := wasm.FuncIndex(m.Imported[wasm.ExternFunc]); int(f) < len(m.Funcs); f++ {
+		if err := r.ResetBody(m, f); err != nil {
+			t.Fatal(err)
+		}
+		for r.More() {
+			instr, err := r.Next()
+			if err != nil {
+				t.Fatal(err)
+			}
+			visit(f, instr)
+		}
+	}
+}
+
+func compileSample(t *testing.T, flags ...string) []byte {
+	clang, linker := testenv.Tool(t, "clang-19"), testenv.Tool(t, "wasm-ld-19")
+	out := filepath.Join(t.TempDir(), "sample.wasm")
+	for _, args := range [][]string{
+		append([]string{clang, "--target=wasm32", "-O2", "-c", "testdata/sample.cpp", "-o", out + ".o"}, flags...),
+		{linker, "--no-entry", out + ".o", "-o", out},
+	} {
+		if output, err := exec.CommandContext(t.Context(), args[0], args[1:]...).CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+	}
+	return readFile(t, out)
+}
+
+func vlq(values ...int) (s string) {
+	const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+	for _, v := range values {
+		if v *= 2; v < 0 {
+			v = 1 - v
+		}
+		for ; v >= 32; v /= 32 {
+			s += string(digits[32+v%32])
+		}
+		s += string(digits[v])
+	}
+	return s
+}
+
+func appendCustom(binary []byte, name string, contents []byte) []byte {
+	return wire.AppendBytes(append(binary, 0), append(wire.AppendBytes(nil, name), contents...))
+}
+
+func strip(t *testing.T, binary []byte) []byte {
+	stripped, err := wasm.StripCustom(binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stripped
+}
+
+func decode(t testing.TB, binary []byte) *wasm.Module {
+	m, err := wasm.Decode(binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func readFile(t testing.TB, path string) []byte {
+	contents, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return contents
+}
+
+func writeFile(t *testing.T, dir, name string, contents []byte) string {
+	path := filepath.Join(dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, contents, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}

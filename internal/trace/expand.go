@@ -1,0 +1,31 @@
+package trace
+
+import "github.com/pithwasm/pith/internal/debuginfo"
+
+// Expand returns the Frames of the native frame raw, given the wasm calls that it holds, innermost
+// first. With no calls, that is raw alone.
+func Expand(raw Frame, calls []debuginfo.Frame) []Frame {
+	if len(calls) == 0 {
+		return []Frame{raw}
+	}
+	var frames []Frame
+	for _, call := range calls {
+		f := Frame{
+			BuildID: raw.BuildID, Address: raw.Address, Exact: raw.Exact,
+			Func: uint32(call.Func), HasFunc: call.HasFunc, Offset: call.Offset, Name: call.Name,
+		}
+		if len(call.Source) == 0 {
+			frames = append(frames, f)
+		}
+		for i, p := range call.Source {
+			f.Name, f.File, f.Line, f.Column, f.Inlined = p.Function, p.File, p.Line, p.Column, InlinedInModule
+			if f.Name == "" && i == len(call.Source)-1 {
+				f.Name = call.Name
+			}
+			frames = append(frames, f)
+		}
+		frames[len(frames)-1].Inlined = InlinedByPith
+	}
+	frames[len(frames)-1].Inlined = NotInlined
+	return frames
+}
