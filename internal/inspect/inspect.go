@@ -70,13 +70,8 @@ func (f *File) compile(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.path, err)
 	}
-	debug, err := out.DebugFile()
-	if err != nil {
-		return err
-	}
-	f.image = out.Image
-	f.debug, err = debuginfo.Load(debug)
-	return err
+	f.image, f.debug = out.Image, &debuginfo.File{Layout: *out.Layout(), Resolver: *out.Resolver()}
+	return nil
 }
 
 func (f *File) debugFileBeside() *debuginfo.File {
