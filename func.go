@@ -55,27 +55,28 @@ func Bind[P, R any](f *Func) (func(context.Context, P) (R, error), error) {
 	if f == nil {
 		return nil, errNoFunc
 	}
-	params, results, err := layoutsOf[P, R]()
+	sig, err := signatureOf[P, R]()
 	if err != nil {
 		return nil, err
 	}
-	if t := f.Type(); !slices.Equal(t.Params, params.types()) || !slices.Equal(t.Results, results.types()) {
-		return nil, fmt.Errorf("cannot bind a %v as a %v", t, FuncType{params.types(), results.types()})
+	if have, want := f.Type(), sig.funcType(); !slices.Equal(have.Params, want.Params) || !slices.Equal(have.Results, want.Results) {
+		return nil, fmt.Errorf("cannot bind a %v as a %v", have, want)
 	}
-	s := f.vm().Store()
-	if s == nil {
+	if f.vm().Store() == nil {
 		return nil, errors.New("cannot bind a host function that is in no store")
 	}
 	return func(ctx context.Context, p P) (r R, err error) {
+		s := f.vm().Store()
 		if err := s.Begin(ctx); err != nil {
 			return r, err
 		}
 		defer s.End()
-		params.store(s.Slots(), &p)
+		slots := s.Slots()
+		sig.params.store(slots, &p)
 		if err := s.Run(f.vm()); err != nil {
 			return r, publicError(err)
 		}
-		results.load(s.Slots(), &r)
+		sig.results.load(slots, &r)
 		return r, nil
 	}, nil
 }

@@ -18,16 +18,15 @@ import (
 // If fn returns an error, the guest is unwound, and the call that entered it returns a [*Trap] that
 // wraps the error.
 func HostFunc[P, R any](fn func(*Caller, P) (R, error)) *Func {
-	params, results, err := layoutsOf[P, R]()
+	sig, err := signatureOf[P, R]()
 	if err != nil {
 		panic("pith.HostFunc: " + err.Error())
 	}
-	t := FuncType{params.types(), results.types()}
-	return (*Func)(vm.NewHostFunc(t.wasm(), func(s *vm.Store) error {
+	return (*Func)(vm.NewHostFunc(sig.funcType().wasm(), func(s *vm.Store) error {
 		var p P
-		params.load(s.Slots(), &p)
+		sig.params.load(s.Slots(), &p)
 		r, err := fn((*Caller)(s), p)
-		results.store(s.Slots(), &r)
+		sig.results.store(s.Slots(), &r)
 		return err
 	}))
 }

@@ -24,14 +24,27 @@ var numberTypes = map[reflect.Kind]ValueType{
 	reflect.Float32: TypeF32, reflect.Float64: TypeF64,
 }
 
-func layoutsOf[P, R any]() (params layout[P], results layout[R], err error) {
-	if params, err = layoutOf[P](); err != nil {
-		return nil, nil, fmt.Errorf("parameters: %w", err)
+// A signature is the layouts of a function's parameters and results.
+type signature[P, R any] struct {
+	params  layout[P]
+	results layout[R]
+}
+
+func signatureOf[P, R any]() (*signature[P, R], error) {
+	params, err := layoutOf[P]()
+	if err != nil {
+		return nil, fmt.Errorf("parameters: %w", err)
 	}
-	if results, err = layoutOf[R](); err != nil {
-		return nil, nil, fmt.Errorf("results: %w", err)
+	results, err := layoutOf[R]()
+	if err != nil {
+		return nil, fmt.Errorf("results: %w", err)
 	}
-	return params, results, FuncType{params.types(), results.types()}.check()
+	sig := &signature[P, R]{params, results}
+	return sig, sig.funcType().check()
+}
+
+func (s *signature[P, R]) funcType() FuncType {
+	return FuncType{s.params.types(), s.results.types()}
 }
 
 func layoutOf[T any]() (layout[T], error) {
@@ -64,7 +77,8 @@ func (l layout[T]) load(slots *vm.Slots, v *T) {
 		if p := unsafe.Add(unsafe.Pointer(v), f.offset); f.wide {
 			*(*uint64)(p) = slots[i]
 		} else {
-			*(*uint32)(p) = uint32(slots[i])
+			// The guest has just written 4 bytes, and reading 8 would wait for them to reach the cache.
+			*(*uint32)(p) = *(*uint32)(unsafe.Pointer(&slots[i]))
 		}
 	}
 }

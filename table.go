@@ -41,7 +41,9 @@ func (t *Table) Get(index uint64) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	return lift(s, t.vm().ElemType(), vm.Bits{*elem}), nil
+	var v Value
+	v.lift(s, t.vm().ElemType(), elem)
+	return v, nil
 }
 
 // Set replaces the element at index.
@@ -55,11 +57,9 @@ func (t *Table) Set(index uint64, v Value) error {
 	if err != nil {
 		return err
 	}
-	bits, err := v.lower(s, t.vm().ElemType())
-	if err != nil {
+	if err := v.lower(s, t.vm().ElemType(), elem); err != nil {
 		return fmt.Errorf("table element: %w", err)
 	}
-	*elem = bits[0]
 	return nil
 }
 
@@ -70,8 +70,8 @@ func (t *Table) Grow(count uint64, fill Value) (previous uint64, err error) {
 		return 0, err
 	}
 	defer s.Unlock()
-	bits, err := fill.lower(s, t.vm().ElemType())
-	if err != nil {
+	var bits vm.Bits
+	if err := fill.lower(s, t.vm().ElemType(), bits[:]); err != nil {
 		return 0, fmt.Errorf("table element: %w", err)
 	}
 	return t.vm().Grow(count, bits[0])

@@ -108,34 +108,41 @@ func (v Value) String() string {
 	return v.typ.String()
 }
 
-// lower gives the form that v has inside s, which the caller has locked.
-func (v Value) lower(s *vm.Store, want wasm.ValType) (vm.Bits, error) {
+// lower writes the form that v has inside s, which the caller has locked, to the start of slots.
+func (v *Value) lower(s *vm.Store, want wasm.ValType, slots []uint64) error {
 	if v.typ != valueType(want) {
-		return vm.Bits{}, fmt.Errorf("got %v, need %v", v.typ, want)
+		return fmt.Errorf("got %v, need %v", v.typ, want)
 	}
 	switch v.typ {
 	case TypeFuncRef:
 		ref, err := s.FuncRef(v.FuncRef().vm())
-		return vm.Bits{ref}, err
+		if err != nil {
+			return err
+		}
+		slots[0] = ref
 	case TypeExternRef:
-		return vm.Bits{s.ExternRef(v.ref)}, nil
+		slots[0] = s.ExternRef(v.ref)
+	case TypeV128:
+		slots[0], slots[1] = v.bits[0], v.bits[1]
+	default:
+		slots[0] = v.bits[0]
 	}
-	return v.bits, nil
+	return nil
 }
 
-// lift is the inverse of lower. It ignores the bits that type t does not use.
-func lift(s *vm.Store, t wasm.ValType, bits vm.Bits) Value {
-	switch typ := valueType(t); typ {
+// lift is the inverse of lower, for a zero v. It ignores the bits that type t does not use.
+func (v *Value) lift(s *vm.Store, t wasm.ValType, slots []uint64) {
+	switch v.typ = valueType(t); v.typ {
 	case TypeI32, TypeF32:
-		return Value{typ: typ, bits: vm.Bits{uint64(uint32(bits[0]))}}
+		v.bits[0] = uint64(uint32(slots[0]))
 	case TypeV128:
-		return Value{typ: typ, bits: bits}
+		v.bits[0], v.bits[1] = slots[0], slots[1]
 	case TypeFuncRef:
-		return FuncRef((*Func)(s.FuncOf(bits[0])))
+		*v = FuncRef((*Func)(s.FuncOf(slots[0])))
 	case TypeExternRef:
-		return ExternRef(s.ExternOf(bits[0]))
+		v.ref = s.ExternOf(slots[0])
 	default:
-		return Value{typ: typ, bits: vm.Bits{bits[0]}}
+		v.bits[0] = slots[0]
 	}
 }
 
@@ -146,21 +153,20 @@ func lowerAll(s *vm.Store, what string, values []Value, types []wasm.ValType) er
 	}
 	slots := s.Slots()[:]
 	for i, t := range types {
-		bits, err := values[i].lower(s, t)
-		if err != nil {
+		if err := values[i].lower(s, t, slots); err != nil {
 			return fmt.Errorf("%s %d: %w", what, i+1, err)
 		}
-		slots = slots[copy(slots, bits[:vm.SlotCount(t)]):]
+		slots = slots[vm.SlotCount(t):]
 	}
 	return nil
 }
 
 // liftAll reads values from the store's value area.
 func liftAll(s *vm.Store, types []wasm.ValType) []Value {
-	slots := s.Slots()[:]
-	return convertAll(types, func(t wasm.ValType) Value {
-		var bits vm.Bits
-		slots = slots[copy(bits[:vm.SlotCount(t)], slots):]
-		return lift(s, t, bits)
-	})
+	values, slots := make([]Value, len(types)), s.Slots()[:]
+	for i, t := range types {
+		values[i].lift(s, t, slots)
+		slots = slots[vm.SlotCount(t):]
+	}
+	return values
 }

@@ -28,7 +28,7 @@ const (
 	redZone = 128
 	// entryFrame is what entering writes to the guest's stack: a frame record and a return address.
 	// A fault on it would not be in guest code, so Run makes sure of the room.
-	entryFrame = 24
+	entryFrame = frameRecordSize + 8
 )
 
 // Begin locks the store and starts a call, in which Run may be used. End must follow, even on a
@@ -37,8 +37,10 @@ func (s *Store) Begin(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return contextError(ctx)
 	}
-	if err := s.Lock(); err != nil {
-		return err
+	if !s.lockFirst() {
+		if err := s.Lock(); err != nil {
+			return err
+		}
 	}
 	if s.spent != nil {
 		s.Unlock()
@@ -74,16 +76,24 @@ func (s *Store) End() {
 	} else {
 		s.call.ctx, s.call.stack = nil, nil
 	}
-	s.Unlock()
+	if !s.unlockLast() {
+		s.Unlock()
+	}
 }
 
 // Run calls f with the arguments in the value area, and leaves the results there. The error is a
 // *Stop unless the runtime itself has failed.
 func (s *Store) Run(f *Func) error {
-	if f.store != s || len(s.outer) > 0 || s.stack.top == 0 || needsTimer.Load() {
+	top := s.stack.top
+	if f.store != s || len(s.outer) > 0 || top == 0 || needsTimer.Load() {
 		return s.runPrepared(f)
 	}
-	return s.runAt(f, s.stack.top)
+	m := s.m
+	m.aim(f, top)
+	if enter(s, m); m.exit == exitReturned {
+		return nil
+	}
+	return s.finish()
 }
 
 // runPrepared is Run for every case that takes some preparation.
@@ -119,14 +129,23 @@ func (s *Store) runPrepared(f *Func) error {
 
 // runAt runs f on the guest's stack below top.
 func (s *Store) runAt(f *Func, top uint64) error {
-	m := s.m
-	m.guest.link, m.guest.ref = top-16, addressOf(f)
-	enter(s, m)
-	for m.exit != exitReturned {
+	s.m.aim(f, top)
+	enter(s, s.m)
+	return s.finish()
+}
+
+// aim sets what enter will call, and where.
+func (m *machine) aim(f *Func, top uint64) {
+	m.guest.link, m.guest.ref = top-frameRecordSize, addressOf(f)
+}
+
+// finish resumes the guest until it has returned or must stop.
+func (s *Store) finish() error {
+	for s.m.exit != exitReturned {
 		if err := s.handleExit(); err != nil {
 			return err
 		}
-		resume(s, m)
+		resume(s, s.m)
 	}
 	return nil
 }
@@ -164,6 +183,8 @@ func dispatch(s *Store) {
 }
 
 // stopAfterHost decides whether a host call that has ended with err may return to the guest.
+//
+//nolint:unused // The linter does not see that dispatch is called.
 func (s *Store) stopAfterHost(err error) *Stop {
 	if trap, ok := errors.AsType[trapError](err); ok {
 		return &Stop{Reason: Trapped, Trap: abi.Trap(trap), Stack: s.Stack()}

@@ -12,6 +12,8 @@ package vm
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"runtime"
 	"sync/atomic"
 )
 
@@ -21,6 +23,9 @@ var (
 	ErrBusy   = errors.New("the store is in use by another goroutine")
 	ErrSpent  = errors.New("the store runs no more code, because an earlier call was interrupted")
 	ErrLimit  = errors.New("limit exceeded")
+
+	errUnsupported = fmt.Errorf("%w: running WebAssembly needs linux/amd64, and this is %s/%s",
+		errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
 )
 
 // Limits bounds what the guests of a store can use. Zero stands for the default.
@@ -82,21 +87,29 @@ func NewStore(limits Limits) *Store {
 
 // Lock gives the calling goroutine the use of the store, which it may have already.
 func (s *Store) Lock() error {
-	if errUnsupported != nil {
+	if !supported {
 		return errUnsupported
 	}
-	g := goroutine()
-	if s.owner.CompareAndSwap(0, g) {
+	if s.lockFirst() {
 		return nil
 	}
 	switch owner := s.owner.Load(); {
-	case owner == g:
+	case owner == goroutine():
 		s.locks++
 		return nil
 	case owner&closed != 0:
 		return ErrClosed
 	}
 	return ErrBusy
+}
+
+// lockFirst and unlockLast are the usual cases of Lock and Unlock, small enough to be inlined.
+func (s *Store) lockFirst() bool {
+	return supported && s.owner.CompareAndSwap(0, goroutine())
+}
+
+func (s *Store) unlockLast() bool {
+	return s.locks == 0 && !s.externs.due && s.owner.CompareAndSwap(s.owner.Load()&^closed, 0)
 }
 
 // Unlock undoes one Lock. The last one frees the store if it was closed meanwhile.
@@ -108,7 +121,7 @@ func (s *Store) Unlock() {
 	if s.externs.due {
 		s.collectExternRefs()
 	}
-	if !s.owner.CompareAndSwap(s.owner.Load()&^closed, 0) {
+	if !s.unlockLast() {
 		s.owner.Store(closed)
 		s.free()
 	}

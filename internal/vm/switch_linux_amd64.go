@@ -8,8 +8,8 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 )
 
-// errUnsupported is nil on the systems that can run code.
-var errUnsupported error
+// supported says that this system can run code.
+const supported = true
 
 // checkProcessor covers the assembly code's own needs, for a store that has only host functions.
 // Mapping an image checks for all that compiled code needs.

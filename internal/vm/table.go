@@ -88,12 +88,12 @@ func (t *Table) ExternType() ExternType {
 	return ExternType{Kind: wasm.ExternTable, Limits: limits, Value: t.typ.Elem}
 }
 
-// At returns the place of an element.
-func (t *Table) At(index uint64) (*uint64, error) {
+// At returns one element, as a slice of the table.
+func (t *Table) At(index uint64) ([]uint64, error) {
 	if index >= t.Len() {
 		return nil, fmt.Errorf("index %d is out of bounds in a table of %d elements", index, t.Len())
 	}
-	return &t.elems[index], nil
+	return t.elems[index : index+1], nil
 }
 
 // Grow adds count copies of ref, and returns the length before.

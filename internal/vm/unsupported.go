@@ -3,18 +3,14 @@
 package vm
 
 import (
-	"errors"
-	"fmt"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/abi"
 )
 
-// errUnsupported makes every attempt to lock a store fail. So nothing below is reached, but for
+// supported makes every attempt to lock a store fail. So nothing below is reached, but for
 // hostEntryAddress; it is here for the package to build.
-var errUnsupported = fmt.Errorf("%w: running WebAssembly needs linux/amd64, and this is %s/%s",
-	errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
+const supported = false
 
 type (
 	registers struct{}

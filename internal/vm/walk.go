@@ -89,6 +89,8 @@ type frameRecord struct {
 	fp, returnAddress uint64
 }
 
+const frameRecordSize = 16
+
 // locate returns the module whose code holds pc, or nil, and the offset in that code.
 func (s *Store) locate(pc uint64) (*Module, uint32) {
 	for i, m := range s.modules {
