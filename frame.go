@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/trace"
@@ -74,32 +73,5 @@ func (img *Image) guestFrames(native vm.Frame) []Frame {
 	if !raw.Exact {
 		raw.Address++ // The lookup takes the call's last byte, and a trace shows the return address.
 	}
-	var frames []Frame
-	for _, call := range img.resolve(native.Offset, native.Kind) {
-		f := raw
-		f.Func, f.HasFunc, f.Offset, f.Name = uint32(call.Func), call.HasFunc, call.Offset, call.Name
-		frames = appendPositions(frames, f, call.Source)
-		frames[len(frames)-1].Inlined = trace.InlinedByPith
-	}
-	if frames == nil {
-		return []Frame{raw}
-	}
-	frames[len(frames)-1].Inlined = trace.NotInlined
-	return frames
-}
-
-// appendPositions appends one frame for each source function of a call, and at least one.
-func appendPositions(frames []Frame, call Frame, positions []debuginfo.Position) []Frame {
-	if len(positions) == 0 {
-		return append(frames, call)
-	}
-	for i, p := range positions {
-		f := call
-		f.File, f.Line, f.Column, f.Inlined = p.File, p.Line, p.Column, trace.InlinedInModule
-		if p.Function != "" || i < len(positions)-1 {
-			f.Name = p.Function
-		}
-		frames = append(frames, f)
-	}
-	return frames
+	return trace.Expand(raw, img.resolve(native.Offset, native.Kind))
 }
