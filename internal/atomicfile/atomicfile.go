@@ -3,10 +3,10 @@
 package atomicfile
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 )
@@ -32,7 +32,7 @@ func Write(files ...File) error {
 		if err != nil {
 			target = f.Path
 		}
-		temp := filepath.Join(filepath.Dir(target), ".pith-"+rand.Text()+".tmp")
+		temp := filepath.Join(filepath.Dir(target), fmt.Sprintf(".pith-%016x.tmp", rand.Uint64()))
 		defer func() { _ = os.Remove(temp) }() // after the rename there is nothing to remove
 		if err := writeSynced(temp, f.Data); err != nil {
 			return blame(f.Path, err)

@@ -42,33 +42,44 @@ const (
 	pushSize = 1
 )
 
-// cfiWriter writes .debug_frame: one common entry, which describes a function's first instruction,
-// then an entry for each function and stub.
+// cfiWriter writes .debug_frame: two common entries, which describe a function's first
+// instruction, then an entry for each function and stub.
 type cfiWriter struct {
 	data []byte
 	at   uint32 // in the current function
+
+	// The caller of an entry from the host is on another stack. gdb follows a chain of frames to a
+	// lower address only across a frame that is marked as a signal's.
+	ordinary, signal commonEntry
 }
 
+// commonEntry is an offset in .debug_frame.
+type commonEntry uint32
+
 func newCFIWriter() *cfiWriter {
-	const (
-		cieID, version, noAugmentation = 0xffffffff, 1, 0
-		codeAlignment, minusWordSize   = 1, 0x80 - wordSize
-	)
-	w := &cfiWriter{data: le.AppendUint32(make([]byte, lengthSize), cieID)}
-	w.emit(version, noAugmentation, codeAlignment, minusWordSize, dwarfReturnAddress)
-	w.emit(cfaDefCFA, dwarfRSP, wordSize, cfaOffset|dwarfReturnAddress, 1)
-	w.endEntry(0)
+	w := &cfiWriter{}
+	w.ordinary, w.signal = w.addCommonEntry(""), w.addCommonEntry("S")
 	return w
+}
+
+func (w *cfiWriter) addCommonEntry(augmentation string) commonEntry {
+	const id, version, codeAlignment, minusWordSize = 0xffffffff, 1, 1, 0x80 - wordSize
+	entry := len(w.data)
+	w.data = appendCString(append(le.AppendUint32(le.AppendUint32(w.data, 0), id), version), augmentation)
+	w.emit(codeAlignment, minusWordSize, dwarfReturnAddress)
+	w.emit(cfaDefCFA, dwarfRSP, wordSize, cfaOffset|dwarfReturnAddress, 1)
+	w.endEntry(entry)
+	return commonEntry(entry)
 }
 
 func (w *cfiWriter) emit(b ...byte) {
 	w.data = append(w.data, b...)
 }
 
-func (w *cfiWriter) beginEntry(start, size uint32) int {
+func (w *cfiWriter) beginEntry(common commonEntry, start, size uint32) int {
 	entry := len(w.data)
-	const lengthAndCIE = 0
-	w.data = le.AppendUint64(le.AppendUint64(le.AppendUint64(w.data, lengthAndCIE), address(start)), uint64(size))
+	w.data = le.AppendUint32(le.AppendUint32(w.data, 0), uint32(common))
+	w.data = le.AppendUint64(le.AppendUint64(w.data, address(start)), uint64(size))
 	w.at = 0
 	return entry
 }
@@ -89,20 +100,24 @@ func (w *cfiWriter) advance(to uint32) {
 	w.at = to
 }
 
-func (w *cfiWriter) addStub(s Stub, code []byte) {
+func (w *cfiWriter) addStub(s Stub, code []byte, isEntry bool) {
 	if s.Kind == abi.LeafStub {
-		w.endEntry(w.beginEntry(s.Start, s.Size))
+		w.endEntry(w.beginEntry(w.ordinary, s.Start, s.Size))
 		return
 	}
 	var steps []frametable.UnwindStep
 	if bytes.HasSuffix(code[s.Start:][:s.Size], []byte(abi.X86Return)) {
 		steps = append(steps, frametable.UnwindStep{At: s.Size - uint32(len(abi.X86Return)), Op: frametable.FrameLeft})
 	}
-	w.addFunc(s.Start, s.Size, steps)
+	common := w.ordinary
+	if isEntry {
+		common = w.signal
+	}
+	w.addFrame(common, s.Start, s.Size, steps)
 }
 
-func (w *cfiWriter) addFunc(start, size uint32, steps []frametable.UnwindStep) {
-	entry := w.beginEntry(start, size)
+func (w *cfiWriter) addFrame(common commonEntry, start, size uint32, steps []frametable.UnwindStep) {
+	entry := w.beginEntry(common, start, size)
 	w.advance(pushSize)
 	w.emit(cfaDefCFAOffset, frameWords*wordSize, cfaOffset|dwarfRBP, frameWords)
 	w.advance(uint32(len(abi.X86FrameSetup)))

@@ -51,7 +51,7 @@ func madeUpLayout(program frametest.Program) *Layout {
 
 func debugFile(t testing.TB, program frametest.Program) []byte {
 	t.Helper()
-	b, err := madeUpLayout(program).DebugFile(make([]byte, program.CodeSize()), madeUpSource{})
+	b, err := madeUpLayout(program).DebugFile(&image.Program{Code: make([]byte, program.CodeSize())}, madeUpSource{})
 	if err != nil {
 		t.Fatal(err)
 	}

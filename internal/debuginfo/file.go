@@ -147,11 +147,11 @@ func (l *Layout) Encode() ([]byte, error) {
 	return l.container(nil).Encode()
 }
 
-// DebugFile returns the debug file of an image with this layout and the given code.
-func (l *Layout) DebugFile(code []byte, src Source) ([]byte, error) {
+// DebugFile returns the debug file of the program that has this layout.
+func (l *Layout) DebugFile(p *image.Program, src Source) ([]byte, error) {
 	m := newModel(l.Frames, src, selection{names: true, lines: func(frametable.SpanKind) bool { return true }})
-	f := l.container(code)
+	f := l.container(p.Code)
 	f.Records[container.TagSources] = m.encode()
-	f.Sections = l.toolSections(code, m)
+	f.Sections = l.toolSections(p, m)
 	return f.Encode()
 }

@@ -12,15 +12,19 @@ import (
 )
 
 // toolSections returns the sections that perf, gdb and their like read.
-func (l *Layout) toolSections(code []byte, m *model) []container.Section {
+func (l *Layout) toolSections(p *image.Program, m *model) []container.Section {
 	symbols, cfi, dwarf := newSymbolWriter(), newCFIWriter(), newDWARFWriter(m, "Pith "+l.Version+" "+l.Options)
+	entries := map[uint32]bool{}
+	for _, f := range p.Funcs {
+		entries[f.Entry] = true
+	}
 	for _, s := range l.Stubs {
 		symbols.add(s.Name, s.Start, s.Size)
-		cfi.addStub(s, code)
+		cfi.addStub(s, p.Code, entries[s.Start])
 	}
 	for start, f := range l.Frames.All() {
 		symbols.add(m.symbolName(f.Index), start, f.Size)
-		cfi.addFunc(start, f.Size, f.Unwind)
+		cfi.addFrame(cfi.ordinary, start, f.Size, f.Unwind)
 		dwarf.addFunc(start, f)
 	}
 	return append(symbols.sections(), append(dwarf.sections(), debugSection(".debug_frame", cfi.data))...)
