@@ -10,6 +10,7 @@ require (
 require (
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724 // indirect
 	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
 )
 
 replace github.com/pithwasm/pith => ../

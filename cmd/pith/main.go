@@ -34,6 +34,7 @@ func newRootCommand() *cobra.Command {
 		Example: `  pith build app.wasm                  compile to app.pith and app.pith.debug
   pith run app.pith input.txt          run the image
   pith run --dir . app.wasm input.txt  compile in memory and run, with access to this folder
+  pith symbolize -d app.pith.debug     turn the traces in a log into source lines
   pith inspect app.pith                show what an image imports and exports`,
 		Version:       pith.Version,
 		SilenceErrors: true,
@@ -45,6 +46,7 @@ func newRootCommand() *cobra.Command {
 		newBuildCommand(),
 		newRunCommand(),
 		newInspectCommand(),
+		newSymbolizeCommand(),
 	)
 	return root
 }

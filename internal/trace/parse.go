@@ -1,7 +1,8 @@
 package trace
 
 import (
-	"regexp"
+	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -19,9 +20,8 @@ func FindLine(s string) (Line, Span, bool) {
 			return Line{}, Span{}, false
 		}
 		if l, ok := parseFields(fields); ok {
-			start, ok := l.parseLead(s[from:span.Start])
-			if ok {
-				span.Start = from + start
+			if start, ok := l.parseLead(s[:span.Start]); ok {
+				span.Start = start
 			}
 			return l, span, true
 		}
@@ -130,11 +130,11 @@ func (l *Line) parseLead(s string) (start int, ok bool) {
 	return start, true
 }
 
-// FindImage finds a header in a line of a log.
-func FindImage(s string) (Image, bool) {
-	fields, _, ok := findTag(s, 0, imageTag)
+// FindImage finds the first header in a line of a log.
+func FindImage(s string) (Image, Span, bool) {
+	fields, span, ok := findTag(s, 0, imageTag)
 	if !ok || len(fields) == 0 || !IsBuildID(strings.ToLower(fields[0])) {
-		return Image{}, false
+		return Image{}, Span{}, false
 	}
 	image := Image{BuildID: strings.ToLower(fields[0])}
 	for _, field := range fields[1:] {
@@ -144,24 +144,20 @@ func FindImage(s string) (Image, bool) {
 			image.Options = append(image.Options, field)
 		}
 	}
-	return image, true
+	return image, span, true
 }
-
-var (
-	titlePattern = regexp.MustCompile(`\bwasm (trap|exit|interrupt|stack): (.*)`)
-	foldPattern  = regexp.MustCompile(`\.\.\. frames? #(\d+)(?: to #(\d+))? (?:repeats? (\d+) more times|omitted)`)
-)
 
 // FindTitle finds a trace's first line in a line of a log.
 func FindTitle(s string) (kind Kind, message string, ok bool) {
-	if !strings.Contains(s, "wasm ") {
-		return "", "", false
+	for found := true; found; {
+		_, s, found = strings.Cut(s, "wasm ")
+		for _, kind := range [...]Kind{KindTrap, KindExit, KindInterrupt, KindStack} {
+			if message, ok := strings.CutPrefix(s, string(kind)+": "); ok {
+				return kind, unescape(strings.TrimSpace(message)), true
+			}
+		}
 	}
-	m := titlePattern.FindStringSubmatch(s)
-	if m == nil {
-		return "", "", false
-	}
-	return Kind(m[1]), unescape(strings.TrimSpace(m[2])), true
+	return "", "", false
 }
 
 // Fold is a line that stands for frames that were not printed.
@@ -174,20 +170,25 @@ type Fold struct {
 
 // FindFold finds a Fold in a line of a log.
 func FindFold(s string) (Fold, bool) {
-	if !strings.Contains(s, "... frame") {
+	start := strings.Index(s, foldTag)
+	if start < 0 {
 		return Fold{}, false
 	}
-	m := foldPattern.FindStringSubmatch(s)
-	if m == nil {
+	var f Fold
+	scan := func(format string, numbers ...any) bool {
+		_, err := fmt.Sscanf(s[start:], format, numbers...)
+		return err == nil
+	}
+	switch {
+	case scan(repeatedFrame, &f.First, &f.Repeats):
+		f.Last = f.First
+	case scan(repeatedFrames, &f.First, &f.Last, &f.Repeats):
+	case scan(omittedFrames, &f.First, &f.Last):
+		f.Repeats = 0
+	default:
 		return Fold{}, false
 	}
-	first, ok := parseCount(m[1])
-	last, isRange := parseCount(m[2])
-	if !isRange {
-		last = first
-	}
-	repeats, _ := parseCount(m[3])
-	return Fold{first, last, repeats}, ok && first <= last
+	return f, 0 <= f.First && f.First <= f.Last && f.Repeats >= 0 && max(f.Last, f.Repeats) < math.MaxInt32
 }
 
 func parseCount(s string) (int, bool) {

@@ -14,6 +14,11 @@ const (
 	imageTag   = "[pith-image:"
 	hostTag    = "host"
 	inlinedTag = "(inlined)"
+
+	foldTag        = "... frame"
+	repeatedFrame  = foldTag + " #%d repeats %d more times"
+	repeatedFrames = foldTag + "s #%d to #%d repeat %d more times"
+	omittedFrames  = foldTag + "s #%d to #%d omitted"
 )
 
 // String returns the trace as text, with repeated frames folded. Every line ends in a newline.
@@ -35,7 +40,7 @@ func (t Trace) String() string {
 	if t.overflowed() && len(pieces) > 3*overflowEnd {
 		head, tail := pieces[:overflowEnd], pieces[len(pieces)-overflowEnd:]
 		b = appendPieces(b, native, head)
-		b = fmt.Appendf(b, "%s... frames #%d to #%d omitted\n", indent, head[len(head)-1].end(), tail[0].start-1)
+		b = fmt.Appendf(b, indent+omittedFrames+"\n", head[len(head)-1].end(), tail[0].start-1)
 		pieces = tail
 	}
 	return string(appendPieces(b, native, pieces))
@@ -51,15 +56,15 @@ func appendPieces(b []byte, native [][]Frame, pieces []piece) []byte {
 		switch {
 		case p.repeats == 0:
 		case p.length == 1:
-			b = fmt.Appendf(b, "%s... frame #%d repeats %d more times\n", indent, p.start, p.repeats)
+			b = fmt.Appendf(b, indent+repeatedFrame+"\n", p.start, p.repeats)
 		default:
-			b = fmt.Appendf(b, "%s... frames #%d to #%d repeat %d more times\n", indent, p.start, p.start+p.length-1, p.repeats)
+			b = fmt.Appendf(b, indent+repeatedFrames+"\n", p.start, p.start+p.length-1, p.repeats)
 		}
 	}
 	return b
 }
 
-// Whole, in a Part, stands for all of the frames that the index would choose among.
+// Whole stands in a Part for all of the frames that the index would choose among.
 const Whole = -1
 
 // Part says which of a native frame's Frames a line stands for, so that lines can be symbolized

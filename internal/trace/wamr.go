@@ -1,6 +1,9 @@
 package trace
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // WAMR returns the trace as WAMR's iwasm prints one: a line for each wasm or host call, nothing
 // folded, and then the message. An offset that is not known is 0, as it is there.
@@ -10,6 +13,8 @@ func WAMR(t Trace) string {
 		f := &call[len(call)-1]
 		b = fmt.Appendf(b, "#%02d: 0x%04x - ", i, f.Offset)
 		switch {
+		case f.Host && f.Name != "": // WAMR leaves out the import's module
+			b = AppendEscaped(b, f.Name[strings.LastIndexByte(f.Name, '.')+1:])
 		case f.Name != "":
 			b = AppendEscaped(b, f.Name)
 		case f.HasFunc:

@@ -129,31 +129,37 @@ const (
 	formLineStrp = 0x1f
 )
 
-var (
-	formSizes    = map[uint64]uint64{formData1: 1, formData2: 2, formData4: 4, formData8: 8, formData16: 16}
-	formSections = map[uint64]string{formStrp: ".debug_str", formLineStrp: ".debug_line_str"}
-)
+var formSizes = [...]uint64{formData1: 1, formData2: 2, formData4: 4, formData8: 8, formData16: 16}
 
 func (p *lineProgram) readForm(r *wire.Reader, form uint64) (text string, number uint64) {
-	switch {
-	case form == formString:
+	switch form {
+	case formString:
 		text = cString(r)
-	case form == formUdata:
+	case formStrp:
+		text = p.readStringIn(r, ".debug_str")
+	case formLineStrp:
+		text = p.readStringIn(r, ".debug_line_str")
+	case formUdata:
 		number = r.Uint64()
-	case form == formBlock:
-		r.Bytes()
-	case formSizes[form] != 0:
+	case formData1, formData2, formData4, formData8, formData16:
 		number = fixed(r, formSizes[form])
-	case formSections[form] != "":
-		section := wire.NewReader(p.sections[formSections[form]])
-		section.Take(fixed(r, p.offsetSize))
-		if text = cString(&section); section.Failed() {
-			r.Fail()
-		}
+	case formBlock:
+		r.Bytes()
 	default:
 		r.Fail()
 	}
 	return text, number
+}
+
+// readStringIn reads an offset, and returns the string at that offset of a section.
+func (p *lineProgram) readStringIn(r *wire.Reader, section string) string {
+	contents := wire.NewReader(p.sections[section])
+	contents.Take(fixed(r, p.offsetSize))
+	text := cString(&contents)
+	if contents.Failed() {
+		r.Fail()
+	}
+	return text
 }
 
 // The opcodes that affect addresses and positions.

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -24,7 +23,7 @@ func (t *table) function(name, linkage string) *Function {
 		return f
 	}
 	f := &Function{Name: name}
-	if demangled, ok := Demangle(symbol); ok {
+	if demangled, ok := readable(symbol); ok {
 		f.Name = demangled
 	} else if name == "" {
 		f.Name = symbol
@@ -36,7 +35,8 @@ func (t *table) function(name, linkage string) *Function {
 	return f
 }
 
-// nameTheRest names the functions that have no name yet from the name section, or as imported.
+// nameTheRest names the functions that have no name yet from the name section, or else as
+// they are imported or exported.
 func (t *table) nameTheRest() {
 	for _, n := range t.module.Names().Funcs {
 		if int(n.Index) < len(t.funcs) && t.funcs[n.Index].unnamed() {
@@ -46,6 +46,11 @@ func (t *table) nameTheRest() {
 	for _, imp := range t.module.Imports {
 		if imp.Kind == wasm.ExternFunc && t.funcs[imp.Index].unnamed() {
 			t.funcs[imp.Index].function = t.function(imp.Module+"."+imp.Name, "")
+		}
+	}
+	for _, export := range t.module.Exports {
+		if export.Kind == wasm.ExternFunc && int(export.Index) < len(t.funcs) && t.funcs[export.Index].unnamed() {
+			t.funcs[export.Index].function = t.function(export.Name, "")
 		}
 	}
 	unnamed := t.function("", "")
@@ -60,23 +65,31 @@ func (f *funcInfo) unnamed() bool {
 	return f.function == nil || f.function.Name == ""
 }
 
-// halfDemangled matches what wasm-ld writes into the name section for a Rust symbol. It takes the
-// symbol for C++, which leaves Rust's escapes and hash in place.
-var halfDemangled = regexp.MustCompile(`^([^ ]+::h[0-9a-f]{16})(?: \(\..*\)|\..*)?$`)
+// remangle undoes what wasm-ld does to a Rust symbol for the name section. It takes the symbol for
+// C++, which leaves Rust's escapes and hash in place: "a::b$LT$T$GT$::h0123456789abcdef".
+func remangle(name string) (string, bool) {
+	const hashDigits = 16
+	i := strings.LastIndex(name, "::h")
+	if i < 0 {
+		return "", false
+	}
+	suffix := strings.TrimLeft(name[i+len("::h"):], "0123456789abcdef") // such as " (.llvm.7)"
+	name = name[:len(name)-len(suffix)]
+	if len(name) != i+len("::h")+hashDigits || suffix != "" && suffix[0] != ' ' && suffix[0] != '.' {
+		return "", false
+	}
+	symbol := []byte("_ZN")
+	for part := range strings.SplitSeq(name, "::") {
+		symbol = append(strconv.AppendInt(symbol, int64(len(part)), 10), part...)
+	}
+	return string(append(symbol, 'E')), true
+}
 
-// Demangle returns the readable form of a C++ or Rust symbol. It leaves out the hash in Rust's,
+// readable returns the readable form of a C++ or Rust symbol. It leaves out the hash in Rust's,
 // which changes from build to build.
-func Demangle(symbol string) (string, bool) {
-	if strings.Contains(symbol, "::h") {
-		m := halfDemangled.FindStringSubmatch(symbol)
-		if m == nil {
-			return "", false
-		}
-		symbol = "_ZN"
-		for part := range strings.SplitSeq(m[1], "::") {
-			symbol += strconv.Itoa(len(part)) + part
-		}
-		symbol += "E"
+func readable(symbol string) (string, bool) {
+	if mangled, ok := remangle(symbol); ok {
+		symbol = mangled
 	}
 	if !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_R") {
 		return "", false

@@ -217,8 +217,8 @@ func TestDemangle(t *testing.T) {
 		"main":          "",
 		"_Zbroken":      "",
 	} {
-		if got, ok := Demangle(symbol); got != want || ok != (want != "") {
-			t.Errorf("Demangle(%q) = %q, %v; want %q", symbol, got, ok, want)
+		if got, ok := readable(symbol); got != want || ok != (want != "") {
+			t.Errorf("%q gives %q, %v; want %q", symbol, got, ok, want)
 		}
 	}
 }

@@ -1,0 +1,94 @@
+// Package foreign reads the stack traces of other WebAssembly engines, and decodes them with a
+// module. None of them says which module it ran, so a trace must prove that it fits.
+package foreign
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/trace"
+)
+
+// Frame is a frame as another engine printed it.
+type Frame struct {
+	// Number counts from the innermost frame. It is Unnumbered for Wasmer and V8.
+	Number int
+	// Module is what the engine calls the module, if anything.
+	Module string
+	// Func is the function's index, if HasFunc is set. Otherwise Name is its name.
+	Func    uint32
+	HasFunc bool
+	Name    string
+	// Offset counts from the start of the .wasm file. Zero is unknown.
+	Offset uint32
+	// WAMR marks the one engine that prints imports, and makes up a function if it knows none.
+	WAMR bool
+}
+
+// Unnumbered is the Number of a frame that has none.
+const Unnumbered = -1
+
+// Each pattern's groups are named for the fields of Frame.
+var formats = []struct {
+	mark    string // which a line must have, and is quicker to look for
+	pattern *regexp.Regexp
+	wamr    bool
+}{
+	//	#01: 0x022a - $f9
+	{": 0x", regexp.MustCompile(`#(?P<number>\d{2,9}): 0x(?P<offset>[0-9a-f]{4,8}) - (?:\$f(?P<func>\d+)\b|(?P<name>.*\S))`), true},
+	//	#01 $f9
+	{" $f", regexp.MustCompile(`#(?P<number>\d{2,9}) \$f(?P<func>\d+)\b`), true},
+	//	1:    0x22a - <unknown>!<wasm function 9>
+	{"!<wasm function ", regexp.MustCompile(`\b(?P<number>\d{1,9}): +(?:0x(?P<offset>[0-9a-f]+) - )?(?P<module>[^\s!]+)!<wasm function (?P<func>\d+)>`), false},
+	//	1:    0x22a - crash.wasm!level2
+	{" 0x", regexp.MustCompile(`\b(?P<number>\d{1,9}): +0x(?P<offset>[0-9a-f]+) - (?P<module>[^\s!]+)!(?P<name>.*\S)`), false},
+	//	at level2 (wasm://wasm/0001de36:wasm-function[9]:0x22a)
+	//	at <unnamed> (<module>[9]:0x22a)
+	{"]:0x", regexp.MustCompile(`\((?P<module>[^\s()]*)\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-f]+)\)`), false},
+	//	at wasm://wasm/0001de36:wasm-function[9]:0x22a
+	{"]:0x", regexp.MustCompile(`(?P<module>[^\s()]*wasm-function)\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-f]+)`), false},
+}
+
+// Find finds a frame in a line of a log.
+func Find(s string) (Frame, trace.Span, bool) {
+	for _, format := range formats {
+		if !strings.Contains(s, format.mark) {
+			continue
+		}
+		m := format.pattern.FindStringSubmatchIndex(s)
+		if m == nil {
+			continue
+		}
+		group := func(name string) string {
+			if i := format.pattern.SubexpIndex(name); i >= 0 && m[2*i] >= 0 {
+				return s[m[2*i]:m[2*i+1]]
+			}
+			return ""
+		}
+		f := Frame{Number: Unnumbered, Module: group("module"), Name: group("name"), WAMR: format.wamr}
+		// What is too large for 32 bits becomes the largest value, which fits no module.
+		index, _ := strconv.ParseUint(group("func"), 10, 32)
+		offset, _ := strconv.ParseUint(group("offset"), 16, 32)
+		f.Func, f.HasFunc, f.Offset = uint32(index), group("func") != "", uint32(offset)
+		span := trace.Span{Start: m[0], End: m[1]}
+		if number, err := strconv.Atoi(group("number")); err == nil {
+			f.Number = number
+		} else if span.Start = lastAt(s[:span.Start]); span.Start < 0 {
+			continue
+		}
+		return f, span, true
+	}
+	return Frame{}, trace.Span{}, false
+}
+
+// lastAt returns where the word "at" last starts in s, or -1.
+func lastAt(s string) int {
+	for {
+		i := strings.LastIndex(s, "at ")
+		if i <= 0 || strings.ContainsRune(" \t\"|]>:", rune(s[i-1])) {
+			return i
+		}
+		s = s[:i]
+	}
+}

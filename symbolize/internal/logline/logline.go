@@ -1,0 +1,117 @@
+// Package logline sees through what logs wrap around text: colour codes and JSON strings.
+package logline
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"regexp"
+	"sort"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/trace"
+)
+
+// Split yields each line of text and what ends it: "\n", "\r\n", "\r", or nothing for the last.
+func Split(text string) iter.Seq2[string, string] {
+	return func(yield func(line, end string) bool) {
+		for text != "" {
+			start := strings.IndexAny(text, "\r\n")
+			if start < 0 {
+				yield(text, "")
+				return
+			}
+			end := start + 1
+			if strings.HasPrefix(text[start:], "\r\n") {
+				end++
+			}
+			if !yield(text[:start], text[start:end]) {
+				return
+			}
+			text = text[end:]
+		}
+	}
+}
+
+// controlSequence matches ECMA-48's control sequences, of which colours are one kind.
+var controlSequence = regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]")
+
+// Plain is a line without its colour codes.
+type Plain struct {
+	Text  string
+	codes []code
+}
+
+type code struct {
+	at      int // in Text
+	removed int // bytes, up to and including this code
+}
+
+// Uncolour removes a line's colour codes.
+func Uncolour(line string) Plain {
+	if !strings.Contains(line, "\x1b") {
+		return Plain{Text: line}
+	}
+	var p Plain
+	var text []byte
+	from := 0
+	for _, m := range controlSequence.FindAllStringIndex(line, -1) {
+		text, from = append(text, line[from:m[0]]...), m[1]
+		p.codes = append(p.codes, code{len(text), from - len(text)})
+	}
+	p.Text = string(append(text, line[from:]...))
+	return p
+}
+
+// Original returns where a span of Text lies in the line, without the codes at its two ends.
+func (p Plain) Original(span trace.Span) trace.Span {
+	place := func(i int) int {
+		n := sort.Search(len(p.codes), func(n int) bool { return p.codes[n].at > i })
+		if n == 0 {
+			return i
+		}
+		return i + p.codes[n-1].removed
+	}
+	return trace.Span{Start: place(span.Start), End: place(span.End-1) + 1}
+}
+
+// Colours returns only the colour codes of text, which leave a terminal as text would.
+func Colours(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return ""
+	}
+	return strings.Join(controlSequence.FindAllString(text, -1), "")
+}
+
+// Strings yields the place and the contents of each JSON string in a line for which wanted,
+// given it as it is written, returns true.
+func Strings(line string, wanted func(string) bool) iter.Seq2[trace.Span, string] {
+	return func(yield func(trace.Span, string) bool) {
+		start := -1
+		for i := 0; i < len(line); i++ {
+			switch {
+			case line[i] == '\\':
+				i++
+			case line[i] != '"':
+			case start < 0:
+				start = i
+			default:
+				var text string
+				literal := line[start : i+1]
+				if wanted(literal) && json.Unmarshal([]byte(literal), &text) == nil && !yield(trace.Span{Start: start, End: i + 1}, text) {
+					return
+				}
+				start = -1
+			}
+		}
+	}
+}
+
+// AppendString appends text as a JSON string.
+func AppendString(b []byte, text string) []byte {
+	buffer := bytes.NewBuffer(b)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // neither a string nor a buffer can fail
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+}

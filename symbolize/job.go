@@ -1,0 +1,197 @@
+package symbolize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/symbolize/internal/dart"
+	"github.com/pithwasm/pith/symbolize/internal/foreign"
+)
+
+// job is the work on one trace or one log. It remembers headers, and what could not be resolved.
+type job struct {
+	*Symbolizer
+	ctx     context.Context
+	headers map[string]trace.Image // by build ID
+
+	missing MissingError
+	failed  map[string]bool // by cause
+}
+
+func (s *Symbolizer) newJob(ctx context.Context) *job {
+	return &job{Symbolizer: s, ctx: ctx, headers: map[string]trace.Image{}, failed: map[string]bool{}}
+}
+
+func (j *job) err() error {
+	if err := j.ctx.Err(); err != nil || len(j.failed) == 0 {
+		return err
+	}
+	return &j.missing
+}
+
+// fail reports the first failure with a cause.
+func (j *job) fail(cause, format string, args ...any) {
+	if !j.failed[cause] {
+		j.failed[cause] = true
+		j.missing.reasons = append(j.missing.reasons, fmt.Sprintf(format, args...))
+	}
+}
+
+func (j *job) failBuild(id string, err error) {
+	if !j.failed[id] {
+		j.missing.BuildIDs = append(j.missing.BuildIDs, id)
+		j.fail(id, "cannot resolve the frames of build %s: %v", id, err)
+	}
+}
+
+func (j *job) build(id string) (*symbols, error) {
+	header := j.headers[id]
+	header.BuildID = id
+	return j.symbols(j.ctx, header)
+}
+
+func (j *job) trace(t Trace) Trace {
+	for _, header := range t.Images {
+		j.headers[header.BuildID] = header
+	}
+	var frames []Frame
+	for _, native := range trace.Native(t.Frames) {
+		// Frames may have been cut out of a longer list, so a run need not end where it should.
+		for len(native) > 0 {
+			n := 1
+			for n < len(native) && samePlace(native[0], native[n]) {
+				n++
+			}
+			frames, native = append(frames, j.native(native[:n])...), native[n:]
+		}
+	}
+	t.Frames = frames
+	return t
+}
+
+func samePlace(a, b Frame) bool {
+	return a.BuildID == b.BuildID && a.Address == b.Address && (a.BuildID != "" || a.Offset == b.Offset)
+}
+
+// native symbolizes the frames of one native frame.
+func (j *job) native(frames []Frame) []Frame {
+	first := frames[0]
+	if first.Host || first.BuildID == "" && first.Offset == 0 {
+		return frames
+	}
+	resolved, _, err := j.resolve(first)
+	if err == nil {
+		return resolved
+	}
+	frames = slices.Clone(frames)
+	for i := range frames {
+		j.makeDo(&frames[i], err)
+	}
+	return frames
+}
+
+// line symbolizes a line of Pith's text. It returns nothing to leave the line as it is.
+func (j *job) line(l trace.Line) []trace.Line {
+	if l.Host {
+		return nil
+	}
+	resolved, twin, err := j.resolve(l.Frame)
+	if err != nil {
+		before := l.Frame
+		if j.makeDo(&l.Frame, err); l.Frame == before {
+			return nil
+		}
+		return []trace.Line{l}
+	}
+	if twin && l.Part.Source != trace.Whole {
+		return nil
+	}
+	within := func(want, have int) bool { return want == trace.Whole || want == max(have, 0) }
+	return slices.DeleteFunc(trace.Lines(l.Number, resolved), func(r trace.Line) bool {
+		return !within(l.Part.Call, r.Part.Call) || !within(l.Part.Source, r.Part.Source)
+	})
+}
+
+// resolve returns all the frames of the native frame that f is part of.
+func (j *job) resolve(f Frame) (frames []Frame, twin bool, err error) {
+	if f.BuildID == "" {
+		err = errNoModule
+		for _, m := range j.modules {
+			if frames, err = m.decoder.At(f.Offset); err == nil {
+				return frames, false, nil
+			}
+			err = fmt.Errorf("%s does not match: %w", m.path, err)
+		}
+		return nil, false, err
+	}
+	sym, err := j.build(f.BuildID)
+	if err != nil {
+		return nil, false, err
+	}
+	if frames = sym.frames(f); frames == nil {
+		return nil, false, fmt.Errorf("address %#x is not in its code", f.Address)
+	}
+	return frames, sym.twin, nil
+}
+
+// makeDo does what it can for a frame that could not be resolved. That is no failure if the frame
+// has its position already, or if it has names and an obfuscation map was given for them.
+func (j *job) makeDo(f *Frame, err error) {
+	f.Name, f.File = cmp.Or(j.originals[f.Name], f.Name), cmp.Or(j.originals[f.File], f.File)
+	switch {
+	case f.File != "" || f.Name != "" && j.originals != nil:
+	case f.BuildID == "":
+		j.fail("modules", "cannot resolve frames that have no build ID: %v", err)
+	default:
+		j.failBuild(f.BuildID, err)
+	}
+}
+
+var errNoModule = errors.New("it takes the .wasm file")
+
+// foreign decodes the frames that another engine gave for one module in one trace.
+func (j *job) foreign(frames []foreign.Frame) [][]Frame {
+	err := errNoModule
+	for _, m := range j.modules {
+		var decoded [][]Frame
+		if decoded, err = m.decoder.Decode(frames); err == nil {
+			return decoded
+		}
+		err = fmt.Errorf("%s does not match: %w", m.path, err)
+	}
+	decoded := make([][]Frame, len(frames))
+	for i, f := range frames {
+		if original := j.originals[f.Name]; original != "" {
+			decoded[i] = []Frame{{Name: original, Offset: f.Offset}}
+		} else if j.originals == nil || f.Name == "" {
+			j.fail("modules", "cannot resolve the frames of another engine: %v", err)
+		}
+	}
+	return decoded
+}
+
+// dart decodes a frame of Dart's, or returns nothing.
+func (j *job) dart(f dart.Frame) []Frame {
+	if f.BuildID == "" {
+		j.fail("dart", "cannot resolve the frames of a Dart trace that has lost its header, which has its build ID")
+		return nil
+	}
+	sym, err := j.build(f.BuildID)
+	if err == nil && sym.dart == nil {
+		err = dart.ErrNotDart
+	}
+	if err != nil {
+		j.failBuild(f.BuildID, err)
+		return nil
+	}
+	address, ok := sym.dart.Address(f)
+	if !ok {
+		j.failBuild(f.BuildID, fmt.Errorf("its debug file has no symbol %s", f.Symbol))
+		return nil
+	}
+	return sym.dart.Frames(address) // none in a stub of Dart's own, which it hides from traces too
+}

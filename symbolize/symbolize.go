@@ -1,0 +1,153 @@
+// Package symbolize turns stack traces from the field into function names and source lines.
+//
+// A Symbolizer finds each frame's debug file by its build ID, or rebuilds it from the module. It
+// takes a [Trace] or [Frame] values, as a crash server gets them in JSON, or a log of any text, in
+// which it also decodes the traces of WAMR, Wasmtime, Wasmer, V8 and Dart. It works on every
+// system that Go supports, whether or not Pith can run code there.
+package symbolize
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/debuginfo/locate"
+	"github.com/pithwasm/pith/internal/trace"
+)
+
+// A Trace is a stack with the reason that it was taken. The JSON of a pith.Trap unmarshals into one.
+//
+//	Kind     "trap", "exit", "interrupt" or "stack"
+//	Message  string   such as "out of bounds memory access"
+//	Images   the BuildID, Version and Options of each image
+//	Frames   []Frame  innermost first
+//	Omitted  int      how many frames a log left out of the middle
+//
+// Its String method returns the text that Pith prints. Its Fingerprint method returns a string for
+// grouping crashes, which depends only on the names of the guest's functions, and is empty until
+// the trace is symbolized.
+type Trace = trace.Trace
+
+// A Frame is one call on a stack. It is the same type as pith.Frame, which lists its fields.
+type Frame = trace.Frame
+
+// Options says where debug information comes from.
+type Options struct {
+	// DebugFiles are debug files, and folders that have debug files anywhere below them.
+	DebugFiles []string
+	// Servers are the URLs of debuginfod servers, which are asked for what DebugFiles lacks.
+	Servers []string
+	// CacheDir keeps what the servers send. The default is the folder that other clients use:
+	// $DEBUGINFOD_CACHE_PATH, or else debuginfod_client in the user's cache.
+	CacheDir string
+
+	// Modules are .wasm files. One that has an image's code, such as the unstripped twin of the
+	// module that it was built from, replaces a lost debug file. They also decode the traces of
+	// other engines.
+	Modules []string
+	// DebugSource is a file of DWARF or a source map, to use in place of one that a module names.
+	DebugSource string
+	// CallStackFeatures and Obfuscate are the options that an image was built with. They are
+	// needed only to rebuild a debug file for a trace that has lost its header.
+	CallStackFeatures []string
+	Obfuscate         bool
+
+	// ObfuscationMap is a file that "pith build --save-obfuscation-map" wrote. It restores the
+	// names in frames that have no debug file.
+	ObfuscationMap string
+
+	// Warn, if set, is told of debug information in Modules that cannot be used.
+	Warn func(error)
+}
+
+// A Symbolizer symbolizes traces. It is safe for concurrent use. It keeps the debug information
+// that it has used most recently in memory, and holds no file open.
+type Symbolizer struct {
+	finder    *locate.Finder
+	modules   []*module
+	options   build.Options
+	originals map[string]string // by token
+
+	mu     sync.Mutex
+	builds map[string]*cachedBuild // by build ID
+	clock  uint64                  // counts uses of builds
+}
+
+// New returns a Symbolizer. It is an error if a file in opts is not what it is given as.
+func New(opts Options) (*Symbolizer, error) {
+	finder, err := locate.New(locate.Options{Paths: opts.DebugFiles, Servers: opts.Servers, CacheDir: opts.CacheDir})
+	if err != nil {
+		return nil, err
+	}
+	layers, err := build.ParseLayers(opts.CallStackFeatures...)
+	if err != nil {
+		return nil, err
+	}
+	s := &Symbolizer{finder: finder, options: build.Options{Layers: layers, Obfuscate: opts.Obfuscate}, builds: map[string]*cachedBuild{}}
+	for _, path := range opts.Modules {
+		m, err := openModule(path, opts.DebugSource, opts.Warn)
+		if err != nil {
+			return nil, err
+		}
+		s.modules = append(s.modules, m)
+	}
+	if opts.ObfuscationMap != "" {
+		if s.originals, err = readObfuscationMap(opts.ObfuscationMap); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func readObfuscationMap(path string) (map[string]string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var pairs []string
+	if err := json.NewDecoder(decodeText(file)).Decode(&pairs); err != nil {
+		return nil, fmt.Errorf("%s is not an obfuscation map, which is a JSON array of strings: %w", path, err)
+	}
+	if len(pairs)%2 != 0 {
+		return nil, fmt.Errorf("%s is not an obfuscation map: its last name has no token", path)
+	}
+	originals := make(map[string]string, len(pairs)/2)
+	for i := 0; i < len(pairs); i += 2 {
+		originals[pairs[i+1]] = pairs[i]
+	}
+	return originals, nil
+}
+
+// Trace returns t with its frames symbolized and inlined calls expanded. Frames that cannot be
+// resolved stay as they were, and the error is then a [*MissingError].
+func (s *Symbolizer) Trace(ctx context.Context, t Trace) (Trace, error) {
+	j := s.newJob(ctx)
+	t = j.trace(t)
+	return t, j.err()
+}
+
+// Frames is like [Symbolizer.Trace], for frames alone. A frame that has an Offset but no BuildID
+// is looked up in the first of the Modules that has code there.
+func (s *Symbolizer) Frames(ctx context.Context, frames []Frame) ([]Frame, error) {
+	t, err := s.Trace(ctx, Trace{Frames: frames})
+	return t.Frames, err
+}
+
+// A MissingError tells of the frames that could not be resolved. All else was done.
+type MissingError struct {
+	// BuildIDs lists the builds that such frames belong to, in the order in which they came.
+	// The frames of other WebAssembly engines have none.
+	BuildIDs []string
+
+	reasons []string
+}
+
+// Error gives a line for each build or other cause.
+func (e *MissingError) Error() string {
+	return strings.Join(e.reasons, "\n")
+}
