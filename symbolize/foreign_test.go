@@ -70,6 +70,8 @@ func TestOtherSpellings(t *testing.T) {
 		"  1:    0x22a - crash.wasm!level2":                                             "  #1 " + level2,
 		"  1: <unknown>!<wasm function 9>":                                              "  #1 level2 [func=9]",
 		"#01: 0x022a - level2(int const*, unsigned int)":                                "#1 " + level2,
+		"#01: 0x022a - void ns::f<int, 2>(char) const [x]":                              "#1 " + level2 + " [x]",
+		"#01: 0x022a - <T as core::fmt::Debug>::fmt":                                    "#1 " + level2,
 		"#01 $f9":                          "#1 level2 [func=9]",
 		"#00: 0x0000 - some_host_function": "#00: 0x0000 - some_host_function",
 		"#00: 0x0000 - args_get":           "#0 __imported_wasi_snapshot_preview1_args_get [host func=0]",

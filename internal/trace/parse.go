@@ -100,7 +100,7 @@ func IsBuildID(s string) bool {
 func (l *Line) parseLead(s string) (start int, ok bool) {
 	start = -1
 	for i := strings.LastIndexByte(s, '#'); i >= 0; i = strings.LastIndexByte(s[:i], '#') {
-		digits, _, spaced := strings.Cut(s[i+1:], " ")
+		digits, _, spaced := strings.Cut(s[i+1:min(i+len("#2147483647 "), len(s))], " ")
 		if n, ok := parseCount(digits); ok && spaced {
 			l.Number, start = n, i
 			break

@@ -2,6 +2,7 @@ package source
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -165,8 +166,20 @@ func TestGoLineTable(t *testing.T) {
 		"main.middle main.go:10:0 < main.(*counter).outer main.go:18:0 calls main.leaf",
 		"main.main main.go:22:0 calls main.(*counter).outer",
 	}
-	if got := describeCalls(t, readFile(t, out), "main."); !slices.Equal(got, want) {
+	binary := readFile(t, out)
+	if got := describeCalls(t, binary, "main."); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+
+	// One more segment points the table's header beyond the memory.
+	m := decode(t, binary)
+	_, header, _ := goMemory(m)
+	offset := append(wire.Append([]byte{byte(wasm.OpI32Const)}, header+8*goHeaderValues+3), 0, byte(wasm.OpEnd))
+	offset[len(offset)-3] |= 0x80 // the zero keeps the number positive
+	m.Datas = append(m.Datas, wasm.Data{Offset: offset, Bytes: []byte{0x7f}})
+	var warning error
+	if New(m, Options{Warn: func(err error) { warning = err }}).HasLines() || !errors.Is(warning, errGoLayout) {
+		t.Errorf("a damaged table gave the warning %v", warning)
 	}
 }
 

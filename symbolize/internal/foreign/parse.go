@@ -29,6 +29,10 @@ type Frame struct {
 // Unnumbered is the Number of a frame that has none.
 const Unnumbered = -1
 
+// namePattern matches a function's name, and not what a log may put after it. Only one with
+// parameters or type arguments is taken to have spaces.
+const namePattern = `(?P<name>(?:.*\S[(<]|<).*[)>]\S*(?: const)?|\S+)`
+
 // Each pattern's groups are named for the fields of Frame.
 var formats = []struct {
 	mark    string // which a line must have, and is quicker to look for
@@ -36,13 +40,13 @@ var formats = []struct {
 	wamr    bool
 }{
 	//	#01: 0x022a - $f9
-	{": 0x", regexp.MustCompile(`#(?P<number>\d{2,9}): 0x(?P<offset>[0-9a-f]{4,8}) - (?:\$f(?P<func>\d+)\b|(?P<name>.*\S))`), true},
+	{": 0x", regexp.MustCompile(`#(?P<number>\d{2,9}): 0x(?P<offset>[0-9a-f]{4,8}) - (?:\$f(?P<func>\d+)\b|` + namePattern + `)`), true},
 	//	#01 $f9
 	{" $f", regexp.MustCompile(`#(?P<number>\d{2,9}) \$f(?P<func>\d+)\b`), true},
 	//	1:    0x22a - <unknown>!<wasm function 9>
 	{"!<wasm function ", regexp.MustCompile(`\b(?P<number>\d{1,9}): +(?:0x(?P<offset>[0-9a-f]+) - )?(?P<module>[^\s!]+)!<wasm function (?P<func>\d+)>`), false},
 	//	1:    0x22a - crash.wasm!level2
-	{" 0x", regexp.MustCompile(`\b(?P<number>\d{1,9}): +0x(?P<offset>[0-9a-f]+) - (?P<module>[^\s!]+)!(?P<name>.*\S)`), false},
+	{" 0x", regexp.MustCompile(`\b(?P<number>\d{1,9}): +0x(?P<offset>[0-9a-f]+) - (?P<module>[^\s!]+)!` + namePattern), false},
 	//	at level2 (wasm://wasm/0001de36:wasm-function[9]:0x22a)
 	//	at <unnamed> (<module>[9]:0x22a)
 	{"]:0x", regexp.MustCompile(`\((?P<module>[^\s()]*)\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-f]+)\)`), false},
