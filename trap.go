@@ -73,6 +73,8 @@ type Trap struct {
 	// so that passing a trap outwards takes the same time at any depth.
 	unwound *unwoundStack
 	outer   *vm.Segment
+	// decoded takes the place of the stack in a trap that was read from JSON.
+	decoded *trace.Trace
 
 	messageOnce sync.Once
 	message     string
@@ -86,7 +88,7 @@ type unwoundStack struct {
 
 // Frames returns the whole stack at the time of the trap, innermost frame first.
 func (t *Trap) Frames() []Frame {
-	return describeStack(t.stack()).Frames
+	return t.trace().Frames
 }
 
 func (t *Trap) stack() *vm.Segment {
@@ -118,6 +120,11 @@ func (t *Trap) Error() string {
 }
 
 func (t *Trap) trace() trace.Trace {
+	if t.decoded != nil {
+		tr := *t.decoded
+		tr.Frames = slices.Clone(tr.Frames)
+		return tr
+	}
 	tr := describeStack(t.stack())
 	tr.Kind, tr.Message = trace.KindTrap, t.Message()
 	if t.Kind == TrapInterrupted {

@@ -23,6 +23,7 @@ import (
 //
 //	Kind     "trap", "exit", "interrupt" or "stack"
 //	Message  string   such as "out of bounds memory access"
+//	Cause    string   the words of the pith.TrapKind, if Message is not just those
 //	Images   the BuildID, Version and Options of each image
 //	Frames   []Frame  innermost first
 //	Omitted  int      how many frames a log left out of the middle

@@ -15,6 +15,8 @@ type Trace struct {
 	Kind Kind `json:"kind,omitempty"`
 	// Message describes the event, such as "out of bounds memory access".
 	Message string `json:"message,omitempty"`
+	// Cause is the kind of trap in the words of pith.TrapKind, if Message is not just those.
+	Cause string `json:"cause,omitempty"`
 	// Images describes the images that Frames refer to.
 	Images []Image `json:"images,omitempty"`
 	// Frames lists the calls, innermost first.
