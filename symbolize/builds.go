@@ -32,8 +32,9 @@ type symbols struct {
 	dart *dart.File
 }
 
-// frames returns the frames at the place that raw gives, or none if that is not in the code.
-func (sym *symbols) frames(raw Frame) []Frame {
+// frames returns the frames at the place that raw gives, or none if that is not in the code. It
+// may put them in room.
+func (sym *symbols) frames(raw Frame, room []Frame) []Frame {
 	raw = Frame{BuildID: raw.BuildID, Address: raw.Address, Exact: raw.Exact}
 	address, kind := raw.Address, frametable.Plain
 	if !raw.Exact {
@@ -51,7 +52,7 @@ func (sym *symbols) frames(raw Frame) []Frame {
 	}
 	pc := address - image.CodeAddress
 	if calls := sym.resolver.Resolve(pc, kind); len(calls) > 0 {
-		return trace.Expand(raw, calls)
+		return trace.AppendExpanded(room[:0], raw, calls)
 	}
 	for _, stub := range sym.stubs {
 		if pc-stub.Start < stub.Size {

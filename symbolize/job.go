@@ -17,6 +17,12 @@ type job struct {
 	*Symbolizer
 	ctx     context.Context
 	headers map[string]trace.Image // by build ID
+	// The next frame is nearly always of the same build as the last.
+	lastID string
+	last   *symbols
+	// Memory that is reused: for the result of resolve, and for those of line that are yet to be written.
+	frameRoom []Frame
+	lineRoom  []trace.Line
 
 	missing MissingError
 	failed  map[string]bool // by cause
@@ -49,9 +55,16 @@ func (j *job) failBuild(id string, err error) {
 }
 
 func (j *job) build(id string) (*symbols, error) {
+	if id == j.lastID {
+		return j.last, nil
+	}
 	header := j.headers[id]
 	header.BuildID = id
-	return j.symbols(j.ctx, header)
+	sym, err := j.symbols(j.ctx, header)
+	if err == nil {
+		j.lastID, j.last = id, sym
+	}
+	return sym, err
 }
 
 func (j *job) trace(t Trace) Trace {
@@ -110,13 +123,19 @@ func (j *job) line(l trace.Line) []trace.Line {
 	if twin && l.Part.Source != trace.Whole {
 		return nil
 	}
+	j.lineRoom = trace.AppendLines(j.lineRoom, l.Number, resolved)
+	lines := j.lineRoom[len(j.lineRoom)-len(resolved):]
+	if l.Part.Call == trace.Whole {
+		return lines
+	}
 	within := func(want, have int) bool { return want == trace.Whole || want == max(have, 0) }
-	return slices.DeleteFunc(trace.Lines(l.Number, resolved), func(r trace.Line) bool {
+	return slices.DeleteFunc(lines, func(r trace.Line) bool {
 		return !within(l.Part.Call, r.Part.Call) || !within(l.Part.Source, r.Part.Source)
 	})
 }
 
-// resolve returns all the frames of the native frame that f is part of.
+// resolve returns all the frames of the native frame that f is part of. Its next call
+// overwrites them.
 func (j *job) resolve(f Frame) (frames []Frame, twin bool, err error) {
 	if f.BuildID == "" {
 		err = errNoModule
@@ -132,9 +151,10 @@ func (j *job) resolve(f Frame) (frames []Frame, twin bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	if frames = sym.frames(f); frames == nil {
+	if frames = sym.frames(f, j.frameRoom); frames == nil {
 		return nil, false, fmt.Errorf("address %#x is not in its code", f.Address)
 	}
+	j.frameRoom = frames
 	return frames, sym.twin, nil
 }
 

@@ -92,7 +92,7 @@ func (j *job) scan(r io.Reader, idle func() error, emit func(*logLine) error) er
 	var held []*logLine
 	for {
 		text, readErr := in.ReadString('\n')
-		held = append(held, s.lines(text, 0)...)
+		held = s.appendLines(held, text, 0)
 		if readErr != nil || len(held) >= maxHeld {
 			s.decodePending()
 		}
@@ -102,7 +102,7 @@ func (j *job) scan(r io.Reader, idle func() error, emit func(*logLine) error) er
 					return err
 				}
 			}
-			held = held[:0]
+			held, j.lineRoom = held[:0], j.lineRoom[:0]
 		}
 		if errors.Is(readErr, io.EOF) {
 			return nil
@@ -126,7 +126,7 @@ func (r idleReader) Read(p []byte) (int, error) {
 	return r.r.Read(p)
 }
 
-func (s *scanner) lines(text string, nesting int) (lines []*logLine) {
+func (s *scanner) appendLines(lines []*logLine, text string, nesting int) []*logLine {
 	for text, end := range logline.Split(text) {
 		l := &logLine{text: text, end: end}
 		lines = append(lines, l)
@@ -157,7 +157,7 @@ func (s *scanner) find(text string, nesting int) []*find {
 	if nesting < maxNesting {
 		for span, contents := range logline.Strings(text, mayMatter) {
 			if holdsTrace(logline.Uncolour(contents).Text) {
-				finds = append(finds, &find{Span: span, quoted: s.lines(contents, nesting+1)})
+				finds = append(finds, &find{Span: span, quoted: s.appendLines(nil, contents, nesting+1)})
 			}
 		}
 	}
@@ -215,7 +215,7 @@ func (s *scanner) findFrames(plain logline.Plain) (finds []*find) {
 		}
 		s.decodePending()
 		span = trace.Span{Start: from + span.Start, End: from + span.End}
-		finds, from = append(finds, &find{Span: plain.Original(span), frame: &line, resolved: s.line(line)}), span.End
+		finds, from = append(finds, &find{Span: plain.Original(span), frame: new(line), resolved: s.line(line)}), span.End
 	}
 	if finds != nil {
 		return finds

@@ -25,12 +25,13 @@ func (f *find) changed() bool {
 func (l *logLine) append(b []byte) []byte {
 	if len(l.finds) == 1 && len(l.finds[0].resolved) > 0 {
 		f := l.finds[0]
+		colours := logline.Colours(l.text[f.Start:f.End])
 		for i := range f.resolved {
 			if i > 0 {
 				b = append(b, cmp.Or(l.end, "\n")...)
 			}
 			b = f.appendLine(append(b, l.text[:f.Start]...), i)
-			b = append(append(b, logline.Colours(l.text[f.Start:f.End])...), l.text[f.End:]...)
+			b = append(append(b, colours...), l.text[f.End:]...)
 		}
 		return append(b, l.end...)
 	}

@@ -5,10 +5,14 @@ import "github.com/pithwasm/pith/internal/debuginfo"
 // Expand returns the Frames of the native frame raw, given the wasm calls that it holds, innermost
 // first. With no calls, that is raw alone.
 func Expand(raw Frame, calls []debuginfo.Frame) []Frame {
+	return AppendExpanded(nil, raw, calls)
+}
+
+// AppendExpanded appends what Expand returns.
+func AppendExpanded(frames []Frame, raw Frame, calls []debuginfo.Frame) []Frame {
 	if len(calls) == 0 {
-		return []Frame{raw}
+		return append(frames, raw)
 	}
-	var frames []Frame
 	for _, call := range calls {
 		f := Frame{
 			BuildID: raw.BuildID, Address: raw.Address, Exact: raw.Exact,

@@ -15,11 +15,11 @@ type Span struct {
 // FindLine finds the first frame in a line of a log. It ignores fields that it does not know.
 func FindLine(s string) (Line, Span, bool) {
 	for from := 0; ; {
-		fields, span, ok := findTag(s, from, frameTag)
+		words, span, ok := findTag(s, from, frameTag)
 		if !ok {
 			return Line{}, Span{}, false
 		}
-		if l, ok := parseFields(fields); ok {
+		if l, ok := parseFields(words); ok {
 			if start, ok := l.parseLead(s[:span.Start]); ok {
 				span.Start = start
 			}
@@ -30,29 +30,28 @@ func FindLine(s string) (Line, Span, bool) {
 }
 
 // findTag finds tag at or after from, and returns the words between it and its "]".
-func findTag(s string, from int, tag string) ([]string, Span, bool) {
+func findTag(s string, from int, tag string) (string, Span, bool) {
 	start := strings.Index(s[from:], tag)
 	if start < 0 {
-		return nil, Span{}, false
+		return "", Span{}, false
 	}
 	start += from
 	inside, _, ok := strings.Cut(s[start+len(tag):], "]")
-	if cut := strings.LastIndex(inside, tag); ok && cut >= 0 {
+	if ok && strings.Contains(inside, tag) {
 		// The log cut a line short, and another follows it.
+		cut := strings.LastIndex(inside, tag)
 		start, inside = start+len(tag)+cut, inside[cut+len(tag):]
 	}
-	return strings.Fields(inside), Span{start, start + len(tag) + len(inside) + 1}, ok
+	return inside, Span{start, start + len(tag) + len(inside) + 1}, ok
 }
 
-func parseFields(fields []string) (l Line, ok bool) {
+func parseFields(words string) (l Line, ok bool) {
 	l.Part = Part{Whole, Whole}
-	if len(fields) == 0 {
+	place, fields, _ := strings.Cut(words, " ")
+	if l.Host = place == hostTag; !l.Host && !l.parsePlace(place) {
 		return l, false
 	}
-	if l.Host = fields[0] == hostTag; !l.Host && !l.parsePlace(fields[0]) {
-		return l, false
-	}
-	for _, field := range fields[1:] {
+	for field := range strings.FieldsSeq(fields) {
 		switch key, value, _ := strings.Cut(field, "="); key {
 		case "func":
 			l.Func, l.HasFunc = parseUint32(value)
@@ -79,20 +78,25 @@ func (l *Line) parsePlace(s string) bool {
 			}
 		}
 	}
-	if i := strings.IndexAny(s, "+@"); i >= 0 {
+	if i := max(strings.IndexByte(s, '+'), strings.IndexByte(s, '@')); i >= 0 {
 		address, ok := parseUint32(s[i+1:])
 		if !ok {
 			return false
 		}
 		l.Address, l.Exact, s = address, s[i] == '@', s[:i]
 	}
-	l.BuildID = strings.ToLower(s)
-	return IsBuildID(l.BuildID)
+	l.BuildID = s
+	return IsBuildID(s)
 }
 
 // IsBuildID reports whether s is a build ID in lower-case hexadecimal, and so safe in a path.
 func IsBuildID(s string) bool {
-	return len(s) >= 4 && len(s) <= 128 && len(s)%2 == 0 && strings.Trim(s, "0123456789abcdef") == ""
+	for _, c := range []byte(s) {
+		if !isHex(c) {
+			return false
+		}
+	}
+	return len(s) >= 4 && len(s) <= 128 && len(s)%2 == 0
 }
 
 // parseLead reads "#NUMBER NAME at POSITION (inlined)" from the end of s, and returns its start.
@@ -110,6 +114,9 @@ func (l *Line) parseLead(s string) (start int, ok bool) {
 		return 0, false
 	}
 	_, text, _ := strings.Cut(s[start:], " ")
+	if text == "" {
+		return start, true
+	}
 	text, inlined := strings.CutSuffix(strings.TrimSpace(text), inlinedTag)
 	if inlined {
 		// Whether the next frame is another wasm call shows only in that frame's line.
@@ -132,11 +139,12 @@ func (l *Line) parseLead(s string) (start int, ok bool) {
 
 // FindImage finds the first header in a line of a log.
 func FindImage(s string) (Image, Span, bool) {
-	fields, span, ok := findTag(s, 0, imageTag)
-	if !ok || len(fields) == 0 || !IsBuildID(strings.ToLower(fields[0])) {
+	words, span, ok := findTag(s, 0, imageTag)
+	fields := strings.Fields(words)
+	if !ok || len(fields) == 0 || !IsBuildID(fields[0]) {
 		return Image{}, Span{}, false
 	}
-	image := Image{BuildID: strings.ToLower(fields[0])}
+	image := Image{BuildID: fields[0]}
 	for _, field := range fields[1:] {
 		if version, ok := strings.CutPrefix(field, "version="); ok {
 			image.Version = version

@@ -1,7 +1,9 @@
 package trace
 
 import (
+	"encoding/binary"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -49,7 +51,7 @@ func (t Trace) String() string {
 func appendPieces(b []byte, native [][]Frame, pieces []piece) []byte {
 	for _, p := range pieces {
 		for n := p.start; n < p.start+p.length; n++ {
-			for _, line := range Lines(n, native[n]) {
+			for _, line := range AppendLines(nil, n, native[n]) {
 				b = append(line.Append(append(b, indent...)), '\n')
 			}
 		}
@@ -84,23 +86,24 @@ type Line struct {
 	Frame
 }
 
-// Lines returns the lines of the native frame with the given number.
-func Lines(number int, native []Frame) []Line {
-	lines := make([]Line, 0, len(native))
-	calls := Calls(native)
-	for c, call := range calls {
-		for s, f := range call {
-			part := Part{c, s}
-			if len(call) == 1 {
-				part.Source = Whole
+// AppendLines appends the lines of the native frame with the given number.
+func AppendLines(dst []Line, number int, native []Frame) []Line {
+	dst = slices.Grow(dst, len(native))[:len(dst)+len(native)]
+	lines := dst[len(dst)-len(native):]
+	var next Part
+	for i := range native {
+		l := &lines[i]
+		l.Number, l.Part, l.Frame = number, next, native[i]
+		if next.Source++; l.Inlined != InlinedInModule || i == len(native)-1 {
+			if next = (Part{Call: next.Call + 1}); l.Part.Source == 0 {
+				l.Part.Source = Whole
 			}
-			if len(native) == 1 {
-				part.Call = Whole
-			}
-			lines = append(lines, Line{number, part, f})
 		}
 	}
-	return lines
+	if len(lines) == 1 {
+		lines[0].Part.Call = Whole
+	}
+	return dst
 }
 
 // Append appends the line's text, from its "#" to its "]".
@@ -171,21 +174,42 @@ func AppendSource(b []byte, f *Frame) []byte {
 // AppendEscaped appends text that a module chose. Each byte that could control a terminal, or
 // pass for part of a trace's structure, is written as \xNN.
 func AppendEscaped(b []byte, s string) []byte {
-	for i := 0; i < len(s); {
-		r, size := utf8.DecodeRuneInString(s[i:])
-		structural := r == '#' && isNumber(s[i+1:]) ||
-			r == '[' && strings.HasPrefix(s[i:], "[pith") ||
-			r == '\\' && isEscape(s[i:])
+	for {
+		n := harmlessPrefix(s)
+		if b, s = append(b, s[:n]...), s[n:]; s == "" {
+			return b
+		}
+		r, size := utf8.DecodeRuneInString(s)
+		structural := r == '#' && isNumber(s[1:]) || strings.HasPrefix(s, "[pith") || isEscape(s)
 		if structural || !unicode.IsGraphic(r) || r == utf8.RuneError && size == 1 {
-			for _, c := range []byte(s[i : i+size]) {
+			for _, c := range []byte(s[:size]) {
 				b = fmt.Appendf(b, `\x%02x`, c)
 			}
 		} else {
-			b = append(b, s[i:i+size]...)
+			b = append(b, s[:size]...)
 		}
-		i += size
+		s = s[size:]
 	}
-	return b
+}
+
+// harmlessPrefix counts the bytes at the start of s that never need an escape. Names and paths are
+// most of what the symbolizer writes, so it tests eight bytes at a time.
+func harmlessPrefix(s string) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	n := 0
+	for ; n+8 <= len(s); n += 8 {
+		// While all bytes are printable ASCII, none of these sums carries from one to the next.
+		w := binary.LittleEndian.Uint64([]byte(s[n : n+8]))
+		unprintable := w | (w + ones) | (w - ' '*ones)
+		special := ((w ^ '#'*ones) - ones) | ((w ^ '['*ones) - ones) | ((w ^ '\\'*ones) - ones)
+		if (unprintable|special)&tops != 0 {
+			break
+		}
+	}
+	for n < len(s) && ' ' <= s[n] && s[n] <= '~' && s[n] != '#' && s[n] != '[' && s[n] != '\\' {
+		n++
+	}
+	return n
 }
 
 // isNumber reports whether s starts with a word of digits.
@@ -195,8 +219,11 @@ func isNumber(s string) bool {
 }
 
 func isEscape(s string) bool {
-	const digits = "0123456789abcdef"
-	return len(s) >= 4 && s[:2] == `\x` && strings.IndexByte(digits, s[2]) >= 0 && strings.IndexByte(digits, s[3]) >= 0
+	return len(s) >= 4 && s[:2] == `\x` && isHex(s[2]) && isHex(s[3])
+}
+
+func isHex(c byte) bool {
+	return '0' <= c && c <= '9' || 'a' <= c && c <= 'f'
 }
 
 func unescape(s string) string {

@@ -87,6 +87,9 @@ func Colours(text string) string {
 // given it as it is written, returns true.
 func Strings(line string, wanted func(string) bool) iter.Seq2[trace.Span, string] {
 	return func(yield func(trace.Span, string) bool) {
+		if !strings.Contains(line, `"`) {
+			return
+		}
 		start := -1
 		for i := 0; i < len(line); i++ {
 			switch {
