@@ -35,7 +35,7 @@ const (
 )
 
 const (
-	rowsPerBlock = 16
+	rowsPerBlock = 8
 	rowIndexSize = 8
 )
 
@@ -89,10 +89,30 @@ func (t *rows) find(key uint32) (p place, ok bool) {
 		if at += head >> numColumns; at > uint64(key) {
 			break
 		}
-		for changed := head & (1<<numColumns - 1); changed != 0; changed &= changed - 1 {
-			c := bits.TrailingZeros64(changed)
-			p[c] = wire.Step(p[c], r.Uint32())
-		}
+		p.step(&r, head)
 	}
 	return p, !r.Failed()
+}
+
+// places returns every row in order, up to the first that is damaged.
+func (t *rows) places() []place {
+	places := make([]place, 0, min(len(t.index)/rowIndexSize*rowsPerBlock, len(t.data)))
+	var p place
+	for r := wire.NewReader(t.data); r.More(); places = append(places, p) {
+		if len(places)%rowsPerBlock == 0 {
+			p = place{}
+		}
+		if p.step(&r, r.Uint64()); r.Failed() {
+			break
+		}
+	}
+	return places
+}
+
+// step reads the changes of the row that starts with head.
+func (p *place) step(r *wire.Reader, head uint64) {
+	for changed := head & (1<<numColumns - 1); changed != 0; changed &= changed - 1 {
+		c := bits.TrailingZeros64(changed)
+		p[c] = wire.Step(p[c], r.Uint32())
+	}
 }

@@ -1,6 +1,9 @@
 package debuginfo
 
 import (
+	"slices"
+	"sync"
+
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/internal/wire"
 )
@@ -13,8 +16,13 @@ import (
 //	rows by wasm offset, each of which holds until the next
 //	rows of callers, numbered from 1; a caller's own caller has a lower number
 type sourceTable struct {
-	stringEnds, strings   []byte
+	stringEnds            []byte
+	strings               string
 	names, lines, callers rows
+
+	// Most of a lookup is its chain of callers, so they are unpacked when first needed.
+	unpack   sync.Once
+	unpacked []place
 }
 
 const stringEndSize = 4
@@ -24,7 +32,7 @@ func readSourceTable(b []byte) (*sourceTable, bool) {
 		return &sourceTable{}, true
 	}
 	r := wire.NewReader(b)
-	t := &sourceTable{r.Bytes(), r.Bytes(), readRows(&r), readRows(&r), readRows(&r)}
+	t := &sourceTable{stringEnds: r.Bytes(), strings: r.Text(), names: readRows(&r), lines: readRows(&r), callers: readRows(&r)}
 	if r.Failed() {
 		return &sourceTable{}, false
 	}
@@ -43,7 +51,7 @@ func (t *sourceTable) string(n uint32) string {
 	if start > end || uint64(end) > uint64(len(t.strings)) {
 		return ""
 	}
-	return string(t.strings[start:end])
+	return t.strings[start:end]
 }
 
 func (t *sourceTable) FuncName(f wasm.FuncIndex) string {
@@ -53,13 +61,19 @@ func (t *sourceTable) FuncName(f wasm.FuncIndex) string {
 
 func (t *sourceTable) AppendPositions(dst []Position, at wasm.CodeOffset) []Position {
 	p, ok := t.lines.find(uint32(at))
-	// Numbers fall along a chain and no row is shorter than a byte, which bounds a damaged one.
-	for below := uint32(len(t.callers.data)) + 1; ok; p, ok = t.callers.find(below) {
+	if !ok {
+		return dst
+	}
+	t.unpack.Do(func() { t.unpacked = t.callers.places() })
+	var room [32]*place
+	chain := append(room[:0], &p)
+	// Numbers fall along a chain, which bounds a damaged one.
+	for n, below := p[colCaller], uint32(len(t.unpacked))+1; 0 < n && n < below; n, below = t.unpacked[n-1][colCaller], n {
+		chain = append(chain, &t.unpacked[n-1])
+	}
+	dst = slices.Grow(dst, len(chain))
+	for _, p := range chain {
 		dst = append(dst, Position{t.string(p[colFunction]), t.string(p[colFile]), p[colLine], p[colColumn]})
-		if p[colCaller] >= below {
-			break
-		}
-		below = p[colCaller]
 	}
 	return dst
 }

@@ -22,7 +22,7 @@ import (
 type Packed []byte
 
 const (
-	spansPerCheckpoint = 64
+	spansPerCheckpoint = 16
 	inlineSize         = 12
 	checkpointSize     = 8
 
