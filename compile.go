@@ -1,0 +1,92 @@
+package pith
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/pithwasm/pith/internal/build"
+)
+
+// Version is this Pith's version. Every image records the version that built it.
+const Version = build.Version
+
+// CompileOptions adjust [Compile]. The zero value, like a nil pointer, gives the defaults.
+//
+// The same module, CallStackFeatures, Obfuscate and debug information always give the same image
+// and the same debug file, on any system. The other fields change neither.
+type CompileOptions struct {
+	// Workers is how many functions are compiled at once. Zero means GOMAXPROCS.
+	Workers int
+	// Progress, if set, is called now and then with the bytes of wasm code that have been compiled
+	// and their total. Calls never overlap.
+	Progress func(done, total int)
+	// Warn, if set, is told about debug information that is broken and a cache that cannot be used.
+	// Neither fails a build. Debug information is read when it is first needed, so Warn may be
+	// called after Compile has returned.
+	Warn func(error)
+
+	// CacheDir, if set, is a folder in which compiled modules are kept and looked for. It is created
+	// if need be, processes may share it, and its files may be deleted at any time. They are run
+	// as machine code, so nobody who is not trusted may be able to write there.
+	CacheDir string
+
+	// CallStackFeatures lists the trace information that the image itself keeps, so that a saved
+	// image explains its traps without a debug file. An element may be a list with commas.
+	//
+	//	func-idx  the index of each frame's function
+	//	ip        the offset in the .wasm of each call
+	//	trap-ip   the offset of the instruction that trapped
+	//	names     the names of functions; implies func-idx
+	//	lines     files, lines and columns; implies ip and trap-ip unless one of them is given
+	//	all       these five
+	//
+	// The machine code is the same for every choice.
+	CallStackFeatures []string
+	// Obfuscate puts short tokens in place of the names and paths that the image keeps. The debug
+	// file has the originals, and [SaveOptions] can ask for a map back to them.
+	Obfuscate bool
+
+	// NoDebugInfo saves the time and memory that complete traces take. The Image then knows only
+	// what CallStackFeatures lists, and [Image.Save] writes no debug file.
+	NoDebugInfo bool
+	// ModuleDir is the module's folder. A file that the module names for its DWARF or its source
+	// map is read only from there or below, and not at all if ModuleDir is empty.
+	ModuleDir string
+	// DebugSource, if set, is read in place of the file that the module names, wherever it is.
+	DebugSource string
+
+	// Verify checks the compiler's own work on every function, which takes several times as long.
+	Verify bool
+}
+
+// Compile validates a module in the binary format and compiles it. It keeps no reference to wasm.
+//
+// Unless NoDebugInfo is set, traps in the result have complete traces, with names and lines as far
+// as the module gives them. The module's debug information is not read until a trace needs it.
+func Compile(ctx context.Context, wasm []byte, opts *CompileOptions) (*Image, error) {
+	if opts == nil {
+		opts = &CompileOptions{}
+	}
+	layers, err := build.ParseLayers(opts.CallStackFeatures...)
+	if err != nil {
+		return nil, err
+	}
+	if !opts.NoDebugInfo {
+		wasm = bytes.Clone(wasm)
+	}
+	out, err := build.Compile(ctx, wasm, build.Config{
+		Options:     build.Options{Layers: layers, Obfuscate: opts.Obfuscate},
+		Workers:     opts.Workers,
+		Verify:      opts.Verify,
+		Progress:    opts.Progress,
+		NoDebugInfo: opts.NoDebugInfo,
+		SourceDir:   opts.ModuleDir,
+		SourceFile:  opts.DebugSource,
+		CacheDir:    opts.CacheDir,
+		Warn:        opts.Warn,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return newImage(out), nil
+}

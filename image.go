@@ -1,0 +1,134 @@
+package pith
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/vm"
+)
+
+// An Image is a compiled module. It is safe for concurrent use, and serves any number of instances.
+type Image struct {
+	module *vm.Module
+	// file belongs to module. All but its Header may be read only between Acquire and Release.
+	file     *image.Image
+	output   *build.Output
+	resolver atomic.Pointer[debuginfo.Resolver]
+}
+
+func newImage(out *build.Output) *Image {
+	img := &Image{module: vm.NewModule(out.Image), file: out.Image, output: out}
+	img.resolver.Store(out.Resolver())
+	return img
+}
+
+// OpenOptions adjust [Open] and [Load]. The zero value, like a nil pointer, gives the defaults.
+type OpenOptions struct {
+	// SkipChecksum saves reading the whole image. Damage to its code then goes unnoticed, and can
+	// do anything.
+	SkipChecksum bool
+}
+
+// Open maps the image that [Image.Save] or "pith build" wrote at path. It refuses one that is
+// damaged, or that needs a newer Pith or a better processor.
+//
+// An image is machine code: trust it as you would a shared library. As with one, the file may be
+// deleted or have another renamed over it while it is open, but must not be written to.
+func Open(path string, opts *OpenOptions) (*Image, error) {
+	return opened(image.Open(path, opts.internal()))
+}
+
+// Load is like [Open] for an image in memory, such as one from a go:embed directive. It copies
+// only the code, so b must not change until the Image and its instances are closed.
+func Load(b []byte, opts *OpenOptions) (*Image, error) {
+	return opened(image.Load(b, opts.internal()))
+}
+
+func (o *OpenOptions) internal() image.OpenOptions {
+	return image.OpenOptions{SkipChecksum: o != nil && o.SkipChecksum}
+}
+
+func opened(file *image.Image, err error) (*Image, error) {
+	if err != nil {
+		return nil, err
+	}
+	// Where nothing can run, an image can still be looked at, and Instantiate says what is missing.
+	if _, err := file.MapCode(); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		return nil, errors.Join(err, file.Close())
+	}
+	return newImage(&build.Output{Image: file}), nil
+}
+
+// BuildID returns the image's GNU build ID in hexadecimal. Its debug file has the same one.
+func (img *Image) BuildID() string {
+	return img.file.BuildID.String()
+}
+
+// LoadDebugFile gives complete traces and profiles to an image that was opened, from the debug file
+// that was written with it. The file of any other build is refused.
+func (img *Image) LoadDebugFile(path string) error {
+	file, err := debuginfo.Open(path)
+	if err != nil {
+		return err
+	}
+	if file.BuildID != img.file.BuildID {
+		return fmt.Errorf("%s: the debug file is of build %v, and the image of build %v", path, file.BuildID, img.file.BuildID)
+	}
+	img.resolver.Store(&file.Resolver)
+	return nil
+}
+
+// resolve returns what is known about the frames at an offset in the code. It works after Close.
+func (img *Image) resolve(pc uint32, kind frametable.SpanKind) []debuginfo.Frame {
+	return img.resolver.Load().Resolve(pc, kind)
+}
+
+// SaveOptions adjust [Image.Save]. The zero value, like a nil pointer, gives the defaults.
+type SaveOptions struct {
+	// DebugInfoDir files the debug file as DebugInfoDir/.build-id/xx/rest.debug, where
+	// "pith symbolize", gdb, perf and debuginfod look for it, instead of beside the image.
+	DebugInfoDir string
+	// NoDebugInfo writes no debug file.
+	NoDebugInfo bool
+	// ObfuscationMap, if set, is where to write the tokens of an image that was compiled with
+	// Obfuscate, as one JSON array: original, token, original, token.
+	ObfuscationMap string
+}
+
+// Save writes the image to path. If it came from [Compile] with debug information, its debug file
+// goes to path with ".debug" added. Files are replaced atomically and only when all have been
+// written, so a failure leaves the old ones, and processes that run the old image are not disturbed.
+func (img *Image) Save(path string, opts *SaveOptions) error {
+	if opts == nil {
+		opts = &SaveOptions{}
+	}
+	if err := img.module.Acquire(); err != nil {
+		return err
+	}
+	defer img.module.Release()
+	return img.output.Save(build.Destination{
+		Path: path, DebugDir: opts.DebugInfoDir, NoDebugFile: opts.NoDebugInfo, ObfuscationMap: opts.ObfuscationMap,
+	})
+}
+
+// WriteTo writes the image alone to w, for [Load].
+func (img *Image) WriteTo(w io.Writer) (int64, error) {
+	if err := img.module.Acquire(); err != nil {
+		return 0, err
+	}
+	defer img.module.Release()
+	n, err := w.Write(img.file.Bytes())
+	return int64(n), err
+}
+
+// Close releases the image once its instances are closed too. They keep working until then, but
+// no new one can be made. Later calls do nothing.
+func (img *Image) Close() error {
+	return img.module.Close()
+}

@@ -1,0 +1,113 @@
+// Package build makes an image and its debug file from a module: it runs the compiler, or finds
+// its work in a cache, chooses the trace information that the image keeps, and names the result.
+package build
+
+import (
+	"context"
+
+	"github.com/pithwasm/pith/internal/compiler"
+	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/debuginfo/source"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Config says how to build. Only its Options and the source information that it points to change
+// the result's bytes.
+type Config struct {
+	Options
+	// Workers, Verify and Progress go to the compiler.
+	Workers  int
+	Verify   bool
+	Progress func(done, total int)
+	// NoDebugInfo keeps nothing from which a debug file could be made.
+	NoDebugInfo bool
+	// SourceDir and SourceFile are the Dir and File of source.Options.
+	SourceDir, SourceFile string
+	// CacheDir, if set, is a folder of earlier builds.
+	CacheDir string
+	// Warn, if set, is told of debug information or a cache that cannot be used.
+	Warn func(error)
+}
+
+// builder is one build in progress.
+type builder struct {
+	Config
+	binary []byte
+	source moduleSource
+	input  digest
+}
+
+// Compile builds the module in binary. Unless NoDebugInfo is set, the Output refers to binary,
+// which must then not change.
+func Compile(ctx context.Context, binary []byte, config Config) (*Output, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	m, err := wasm.Decode(binary)
+	if err != nil {
+		return nil, err
+	}
+	if config.Warn == nil {
+		config.Warn = func(error) {}
+	}
+	info := source.New(m, source.Options{Dir: config.SourceDir, File: config.SourceFile, Warn: config.Warn})
+	b := builder{config, binary, moduleSource{m, info}, inputDigest(m, config.Options)}
+
+	produce := b.compile
+	if config.CacheDir != "" {
+		produce = b.compileCached
+	}
+	img, layout, err := produce(ctx)
+	if err != nil {
+		return nil, err
+	}
+	out := &Output{Image: img}
+	if config.Obfuscate {
+		_, out.renamings = debuginfo.EncodeSources(layout.Frames, b.source, config.sourceLayers())
+	}
+	if !config.NoDebugInfo {
+		out.layout, out.source = layout, b.source
+	}
+	return out, nil
+}
+
+func (b *builder) compile(ctx context.Context) (*image.Image, *debuginfo.Layout, error) {
+	opts := compiler.Options{Workers: b.Workers, Verify: b.Verify, Progress: b.Progress}
+	opts.NoFrames = b.NoDebugInfo && b.Layers == 0 && b.CacheDir == ""
+	m := b.source.module
+	result, err := compiler.Compile(ctx, m, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	layout := &debuginfo.Layout{Header: image.Header{
+		BuildID:       buildID(b.input, result.Program.Code, b.source.info.Digest()),
+		Version:       Version,
+		Options:       b.String(),
+		WasmFeatures:  result.Features.Names(),
+		WasmCodeStart: m.CodeStart,
+		WasmCodeSize:  uint32(len(m.Code)),
+	}}
+	for _, s := range result.Stubs {
+		layout.Stubs = append(layout.Stubs, debuginfo.Stub{Name: s.Name, Kind: s.Kind, Start: s.Start, Size: s.Size})
+	}
+	if !opts.NoFrames {
+		funcs := make([]frametable.Placed, len(result.Funcs))
+		for i, f := range result.Funcs {
+			funcs[i] = frametable.Placed{Start: f.Start, Frames: f.Frames}
+		}
+		if layout.Frames, err = frametable.NewFull(funcs); err != nil {
+			return nil, nil, err
+		}
+	}
+
+	contents := image.Contents{Header: layout.Header, Program: result.Program}
+	if contents.Frames, err = frametable.EncodeCompact(layout.Frames, b.Layers.completed().frames()); err != nil {
+		return nil, nil, err
+	}
+	contents.Sources, _ = debuginfo.EncodeSources(layout.Frames, b.source, b.sourceLayers())
+	img, err := contents.Build()
+	return img, layout, err
+}

@@ -1,0 +1,137 @@
+package build
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/frametable"
+)
+
+// Layers is a set of the kinds of trace information that an image can keep.
+type Layers uint8
+
+// The layers.
+const (
+	LayerFuncIdx Layers = 1 << iota
+	LayerIP
+	LayerTrapIP
+	LayerNames
+	LayerLines
+
+	AllLayers Layers = 1<<iota - 1
+)
+
+var layerNames = []string{"func-idx", "ip", "trap-ip", "names", "lines"}
+
+const allLayersName = "all"
+
+// ParseLayers reads names of layers, any number to a list with commas between them.
+func ParseLayers(lists ...string) (Layers, error) {
+	var layers Layers
+	for _, list := range lists {
+		for name := range strings.SplitSeq(list, ",") {
+			name = strings.TrimSpace(name)
+			if i := slices.Index(layerNames, name); i >= 0 {
+				layers |= 1 << i
+			} else if name == allLayersName {
+				layers |= AllLayers
+			} else if name != "" {
+				return 0, fmt.Errorf("unknown call stack feature %q: choose from %s and %s", name, strings.Join(layerNames, ", "), allLayersName)
+			}
+		}
+	}
+	return layers, nil
+}
+
+// String lists the layers as ParseLayers reads them.
+func (l Layers) String() string {
+	if l == AllLayers {
+		return allLayersName
+	}
+	var names []string
+	for i, name := range layerNames {
+		if l&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ",")
+}
+
+// completed adds the layers without which those of l could not be reached.
+func (l Layers) completed() Layers {
+	if l&LayerNames != 0 {
+		l |= LayerFuncIdx
+	}
+	if l&LayerLines != 0 && l&(LayerIP|LayerTrapIP) == 0 {
+		l |= LayerIP | LayerTrapIP
+	}
+	return l
+}
+
+func (l Layers) frames() frametable.Layers {
+	var layers frametable.Layers
+	if l&LayerFuncIdx != 0 {
+		layers |= frametable.Funcs
+	}
+	if l&LayerIP != 0 {
+		layers |= frametable.Calls
+	}
+	if l&LayerTrapIP != 0 {
+		layers |= frametable.Traps
+	}
+	return layers
+}
+
+// Options are the choices that shape an image. They are part of its build ID, and its header and
+// its traces repeat them, so that the build can be repeated.
+type Options struct {
+	Layers Layers
+	// Obfuscate puts tokens in place of the names and paths that the image keeps.
+	Obfuscate bool
+}
+
+const (
+	layersFlag    = "--call-stack-features"
+	obfuscateFlag = "--obfuscate"
+)
+
+// String returns the flags of "pith build" that choose o, in one spelling for each meaning.
+func (o Options) String() string {
+	var flags []string
+	if o.Layers != 0 {
+		flags = append(flags, layersFlag+"="+o.Layers.completed().String())
+	}
+	if o.Obfuscate {
+		flags = append(flags, obfuscateFlag)
+	}
+	return strings.Join(flags, " ")
+}
+
+// ParseOptions reads what String wrote.
+func ParseOptions(flags string) (Options, error) {
+	var o Options
+	for flag := range strings.FieldsSeq(flags) {
+		if list, ok := strings.CutPrefix(flag, layersFlag+"="); ok {
+			layers, err := ParseLayers(list)
+			if err != nil {
+				return Options{}, err
+			}
+			o.Layers |= layers
+		} else if flag == obfuscateFlag {
+			o.Obfuscate = true
+		} else {
+			return Options{}, fmt.Errorf("unknown build option %q", flag)
+		}
+	}
+	return o, nil
+}
+
+func (o Options) sourceLayers() debuginfo.SourceLayers {
+	layers := debuginfo.SourceLayers{Names: o.Layers&LayerNames != 0, Obfuscate: o.Obfuscate}
+	if o.Layers&LayerLines != 0 {
+		layers.Lines = o.Layers.completed().frames()
+	}
+	return layers
+}
