@@ -34,7 +34,6 @@ type Config struct {
 // builder is one build in progress.
 type builder struct {
 	Config
-	binary []byte
 	source moduleSource
 	input  digest
 }
@@ -53,7 +52,7 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 		config.Warn = func(error) {}
 	}
 	info := source.New(m, source.Options{Dir: config.SourceDir, File: config.SourceFile, Warn: config.Warn})
-	b := builder{config, binary, moduleSource{m, info}, inputDigest(m, config.Options)}
+	b := builder{config, moduleSource{m, info}, inputDigest(m, config.Options)}
 
 	produce := b.compile
 	if config.CacheDir != "" {

@@ -140,6 +140,25 @@ func (f *Func) AddParam(b Block, t Type) Value {
 	return v
 }
 
+// DropParams removes some of b's parameters, with their arguments.
+func (f *Func) DropParams(b Block, drop func(Value) bool) {
+	data := &f.Blocks[b]
+	if !slices.ContainsFunc(data.Params, drop) {
+		return
+	}
+	for _, e := range data.Preds {
+		edge := &f.Edges[e]
+		kept := edge.Args[:0]
+		for i, p := range data.Params {
+			if !drop(p) {
+				kept = append(kept, edge.Args[i])
+			}
+		}
+		edge.Args = kept
+	}
+	data.Params = slices.DeleteFunc(data.Params, drop)
+}
+
 // List stores the operands of a call or a return, and gives what to put in its Args.
 func (f *Func) List(args []Value) [3]Value {
 	start := len(f.lists)

@@ -14,16 +14,12 @@ func (o *Optimizer) removeDead() {
 	d := &o.dead
 	d.f = o.f
 	d.markLive()
-	// Arguments first, while the parameters that they go with are still in place.
-	for _, b := range d.f.Layout[1:] {
-		d.sweepArguments(&d.f.Blocks[b])
-	}
 	isDead := func(v ir.Value) bool { return !d.live[v] }
 	for _, b := range d.f.Layout {
 		data := &d.f.Blocks[b]
 		data.Insts = slices.DeleteFunc(data.Insts, isDead)
 		if b != ir.Entry {
-			data.Params = slices.DeleteFunc(data.Params, isDead)
+			d.f.DropParams(b, isDead)
 		}
 	}
 }
@@ -75,18 +71,5 @@ func (d *deadCode) mark(operand *ir.Value) {
 	if *operand = v; !d.live[v] {
 		d.live[v] = true
 		d.work = append(d.work, v)
-	}
-}
-
-func (d *deadCode) sweepArguments(data *ir.BlockData) {
-	for _, e := range data.Preds {
-		edge := &d.f.Edges[e]
-		kept := edge.Args[:0]
-		for i, p := range data.Params {
-			if d.live[p] {
-				kept = append(kept, edge.Args[i])
-			}
-		}
-		edge.Args = kept
 	}
 }

@@ -50,6 +50,7 @@ func (s *simplifier) visitBlock(b ir.Block) {
 				s.replace(p, only)
 			}
 		}
+		f.DropParams(b, func(p ir.Value) bool { return f.Insts[p].Op == ir.OpAlias })
 	}
 	s.old, data.Insts = append(s.old[:0], data.Insts...), data.Insts[:0]
 	for _, v := range s.old {

@@ -1,0 +1,96 @@
+package amd64
+
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/image"
+)
+
+// Adapters convert between the public convention and the private one. Each serves all the functions
+// of one signature. In them, rbx points to the store's value area.
+
+// Entry returns the adapter that an abi.FuncRef of the image has as its Entry.
+func (s *Stubs) Entry(id SignatureID) Code {
+	sig := s.signatures[id]
+	s.begin()
+	s.op(opLoad|wide, contextReg, at(referenceReg, abi.FuncRefContext))
+	s.selectMemory()
+	s.op(opLoad|wide, rbx, inContextAt(abi.ContextStore))
+	s.transfer(sig.params, false)
+	s.opDigit(opCallRM, at(referenceReg, abi.FuncRefTarget), 0)
+	s.transfer(sig.results, true)
+	return s.end()
+}
+
+// exit calls the abi.FuncRef in the reference register, with arguments by the private convention.
+func (s *Stubs) exit(sig signature) Code {
+	s.begin()
+	s.push(rbx)
+	s.op(opLoad|wide, rbx, inContextAt(abi.ContextStore))
+	s.transfer(sig.params, true)
+	s.call(Target{Kind: ToSwitch})
+	s.transfer(sig.results, false)
+	s.pop(rbx)
+	return s.end()
+}
+
+// switchOut makes the public call of an exit, and restores all that it may change.
+func (s *Stubs) switchOut() Code {
+	const kept = calleeSaved | 1<<contextReg
+	s.begin()
+	for r := range kept.All {
+		s.push(r)
+	}
+	s.opDigit(opCallRM, at(referenceReg, abi.FuncRefEntry), 0)
+	s.popAll(kept)
+	s.selectMemory()
+	return s.end()
+}
+
+func (s *Stubs) begin() { s.code = append(s.code, abi.X86FrameSetup...) }
+
+func (s *Stubs) end() Code {
+	s.pop(rbp)
+	s.ret()
+	return s.done()
+}
+
+// selectMemory points GS at the instance's memory. It seldom needs to, and reading the base is many
+// times faster than writing it.
+func (s *Stubs) selectMemory() {
+	if s.plan.MemoryBaseSlot == image.NoSlot {
+		return
+	}
+	s.op(opLoad|wide, rax, inContextAt(s.plan.MemoryBaseSlot))
+	s.opDigit(opRdgsbase, direct(rcx), 0)
+	s.op(opCmp|wide, rax, direct(rcx))
+	same := s.jumpAhead(ccE)
+	s.opDigit(opWrgsbase, direct(rax), 0)
+	s.bind(same)
+}
+
+// transfer moves values between their private places and the value area.
+func (s *Stubs) transfer(types typeList, toArea bool) {
+	var p passing
+	slot := at(rbx, abi.StoreValues)
+	for i := range len(types) {
+		t := ir.Type(types[i])
+		switch r, place := p.next(t); {
+		case r != noReg && toArea:
+			s.op(storeOpcode(t, t.Size()), r, slot)
+		case r != noReg:
+			s.op(loadOpcode(t, t.Size(), false), r, slot)
+		case toArea:
+			s.copyBytes(slot, at(contextReg, place.disp), t.Size())
+		default:
+			s.copyBytes(at(contextReg, place.disp), slot, t.Size())
+		}
+		slot.disp += max(int32(t.Size()), abi.SlotSize)
+	}
+}
+
+// copyBytes copies from memory to memory, through scratchXMM.
+func (b *buffer) copyBytes(to, from operand, size uint8) {
+	b.op(loadOpcode(ir.V128, size, false), scratchXMM, from)
+	b.op(storeOpcode(ir.V128, size), scratchXMM, to)
+}

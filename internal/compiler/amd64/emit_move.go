@@ -1,0 +1,113 @@
+package amd64
+
+import (
+	"encoding/binary"
+
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/regalloc"
+)
+
+// place returns where v is as an operand.
+func (e *emitter) place(l regalloc.Loc, v vreg) operand {
+	switch {
+	case l.IsReg():
+		return direct(l.Reg())
+	case l.IsSlot():
+		return at(rbp, e.frame.offsets[l.Slot()])
+	}
+	return e.constant(Constant{e.f.constants[v], e.f.VRegs[v].Size})
+}
+
+func (e *emitter) moves(span regalloc.Span) {
+	for _, m := range e.f.MovesIn(span) {
+		e.move(m)
+	}
+}
+
+// load brings an operand into dst, unless it is there.
+func (e *emitter) load(dst reg, op *regalloc.Operand) {
+	e.loadSized(dst, op, e.f.VRegs[op.V].Size)
+}
+
+func (e *emitter) loadSized(dst reg, op *regalloc.Operand, size uint8) {
+	if op.Loc != dst.Loc() {
+		e.move(regalloc.Move{From: op.Loc, To: dst.Loc(), V: op.V, Size: size})
+	}
+}
+
+// typeFor returns a type that stands for the kind of register that r is.
+func typeFor(r reg) ir.Type {
+	if r >= xmm0 {
+		return ir.V128
+	}
+	return ir.I64
+}
+
+func (e *emitter) move(m regalloc.Move) {
+	from, to := m.From.Reg(), m.To.Reg()
+	switch {
+	case m.Swap:
+		e.exchange(from, to, m.Size)
+	case m.From == regalloc.Constant && m.To.IsReg():
+		e.materialise(to, m.V)
+	case m.From == regalloc.Constant:
+		e.storeConstant(e.place(m.To, m.V), m.V, m.Size)
+	case m.From.IsReg() && m.To.IsReg() && to >= xmm0:
+		e.copyVector(to, from)
+	case m.To.IsReg():
+		e.op(loadOpcode(typeFor(to), m.Size, false), to, e.place(m.From, m.V))
+	case m.From.IsReg():
+		e.op(storeOpcode(typeFor(from), m.Size), from, e.place(m.To, m.V))
+	default:
+		e.copyBytes(e.place(m.To, m.V), e.place(m.From, m.V), m.Size)
+	}
+}
+
+func (e *emitter) exchange(x, y reg, size uint8) {
+	if min(x, y) != rax {
+		e.op(opXchg.sized(size), x, direct(y))
+		return
+	}
+	e.legacyPrefixes(opXchg.sized(size), high(max(x, y)), false)
+	e.bytes(0x90 | byte(max(x, y))&7)
+}
+
+// copyVector uses the direction that allows the short VEX prefix.
+func (e *emitter) copyVector(to, from reg) {
+	if high(from) > high(to) {
+		e.op(opMovapsStore, from, direct(to))
+	} else {
+		e.op(opMovaps, to, direct(from))
+	}
+}
+
+func (e *emitter) halves(v vreg) (low, high uint64) {
+	bytes := e.f.constants[v][:]
+	return binary.LittleEndian.Uint64(bytes), binary.LittleEndian.Uint64(bytes[8:])
+}
+
+func (e *emitter) materialise(r reg, v vreg) {
+	low, upper := e.halves(v)
+	switch {
+	case r < xmm0 && low == 0 && !e.flagsLive:
+		e.op(opXor, r, direct(r))
+	case r < xmm0:
+		e.loadImm(r, low)
+	case low|upper == 0:
+		// Any register will do twice over, and a low one has the short prefix.
+		e.op3(opXorps, r, xmm0, direct(xmm0), 0)
+	case ^low|^upper == 0:
+		e.op3(opPcmpeqd, r, xmm0, direct(xmm0), 0)
+	default:
+		e.op(loadOpcode(ir.V128, e.f.VRegs[v].Size, false), r, e.place(regalloc.Constant, v))
+	}
+}
+
+func (e *emitter) storeConstant(to operand, v vreg, size uint8) {
+	if low, _ := e.halves(v); size == 4 || size == 8 && fitsInt32(int64(low)) {
+		e.opImm(opStoreImm.sized(size), 0, to, int64(low))
+		return
+	}
+	e.materialise(scratchXMM, v)
+	e.op(storeOpcode(ir.V128, size), scratchXMM, to)
+}

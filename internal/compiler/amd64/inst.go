@@ -1,0 +1,140 @@
+package amd64
+
+import (
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/regalloc"
+	"github.com/pithwasm/pith/internal/frametable"
+)
+
+type vreg = regalloc.VReg
+
+// machineFunc is a function as machine instructions. The allocator's view is the embedded Func.
+type machineFunc struct {
+	regalloc.Func
+	insts []inst // as Func.Insts
+	// constants has, by vreg, the value of those that are constants.
+	constants []ir.Vector
+	// codeOrder lists the blocks as they are to be emitted.
+	codeOrder []regalloc.BlockID
+}
+
+// form says how an instruction's operands are arranged. Below, dst, a and c are registers, and b is
+// the r/m operand: a register, a slot, a constant in memory or the instruction's address.
+type form uint8
+
+const (
+	formEntry        form = iota // defines the parameters
+	formCopy                     // dst = b, unless they are the same register
+	formUnary                    // op dst, b
+	formBinary                   // dst = a; op dst, b
+	formImm                      // dst = a; op dst, imm
+	formInPlace                  // dst = a; op dst[, imm8]
+	formMulImm                   // imul dst, b, imm
+	formVex                      // op dst, a, b[, imm8 or c]; without a, scratchXMM takes its place
+	formVexImm                   // op dst, a, imm8, where dst is in the VEX prefix
+	formExtract                  // op dst, a[, imm8], where dst is in the r/m field
+	formStore                    // op b, a[, imm8]
+	formStoreImm                 // mov b, imm
+	formUpdateImm                // op b, imm: arithmetic or a comparison
+	formCompare                  // op a, b
+	formTestImm                  // test b, imm
+	formTestZero                 // compares b with zero
+	formSetcc                    // dst = cc
+	formCmov                     // dst = b if cc, else a
+	formSelectVector             // the same, for vector registers
+	formMinMax                   // dst = op(a, b), with WebAssembly's rules for NaN and zero
+	formMulWide                  // op b, on rax and rdx
+	formDivide                   // the same, after extending rax; imm is not zero for a signed remainder
+	formCall                     // imm is the ir.Callee
+	formTrapIf                   // imm is the abi.Trap
+
+	formJump
+	formBranch
+	formSwitch // imm is that of the ir.OpSwitch
+	formReturn
+	formTrap
+	formNoReturn
+)
+
+// field names an operand of an instruction.
+type field uint8
+
+const (
+	fieldDst field = iota
+	fieldA
+	fieldB
+	fieldC
+	fieldBase
+	fieldIndex
+	// fieldNone is for operands that the encoding does not name.
+	fieldNone
+)
+
+// inst is a machine instruction, or a short sequence that the allocator treats as one.
+//
+// The flags are live only from a comparison to the instructions that read them, which follow at once.
+type inst struct {
+	form form
+	cc   condition
+	// faults is set if the access to memory can trap.
+	faults bool
+	// fields has one more than each field's index among the instruction's operands.
+	fields [fieldNone + 1]uint8
+	// The address, whose registers are operands.
+	space space
+	shift uint8
+	disp  int32
+
+	op     opcode
+	imm    int64
+	origin frametable.Origin
+}
+
+func (in *inst) has(f field) bool { return in.fields[f] != 0 }
+
+func (in *inst) readsFlags() bool {
+	switch in.form {
+	case formSetcc, formCmov, formSelectVector, formTrapIf, formBranch:
+		return true
+	}
+	return false
+}
+
+// space says what an address is relative to.
+type space uint8
+
+const (
+	noAddress space = iota
+	absolute
+	inContext
+	inLinear
+	// inLinear32 is in linear memory too, at an address that is computed modulo 2^32.
+	inLinear32
+)
+
+// address is base + index<<shift + disp. Either register may be missing.
+type address struct {
+	space       space
+	shift       uint8
+	base, index vreg
+	disp        int32
+}
+
+// source is an r/m operand before allocation: an address, or else a vreg.
+type source struct {
+	address
+	v       vreg
+	freedom regalloc.Freedom
+	// faults is set if the access can trap, and origin is then the access's own.
+	faults bool
+	origin frametable.Origin
+}
+
+func (s source) isMemory() bool { return s.space != noAddress }
+
+// register is a source that must be in a register.
+func register(v vreg) source { return source{v: v} }
+
+// anywhere is a source that may also be read from its slot, or from memory if it is a constant. The
+// instruction must read no more bytes than the value has.
+func anywhere(v vreg) source { return source{v: v, freedom: regalloc.InSlot | regalloc.AsConstant} }

@@ -1,0 +1,176 @@
+package amd64
+
+import (
+	"math"
+
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/regalloc"
+)
+
+var integerConditions = [...]condition{
+	ir.Eq: ccE, ir.Ne: ccNE,
+	ir.LtS: ccL, ir.GeS: ccGE, ir.GtS: ccG, ir.LeS: ccLE,
+	ir.LtU: ccB, ir.GeU: ccAE, ir.GtU: ccA, ir.LeU: ccBE,
+}
+
+// condition sets the flags, and returns the condition code that holds if v is not zero. A comparison
+// is made again for each user that is near, which is shorter than keeping its result.
+func (s *selector) condition(v ir.Value) condition {
+	alone := s.uses[v] == 1 && s.near(v)
+	if in := s.inst(v); in.Op == ir.OpCompare && s.near(v) {
+		return s.compare(in, alone)
+	} else if alone && in.Op == ir.OpVector {
+		if cc, ok := s.vectorCondition(in); ok {
+			return cc
+		}
+	}
+	return s.compareImm(ir.Ne, v, 0, true)
+}
+
+// compare sets the flags for a comparison. Only one that is made just once may absorb its operands.
+func (s *selector) compare(in *ir.Inst, absorbs bool) condition {
+	cond, x, y := in.Cond(), in.Args[0], in.Args[1]
+	if cond >= ir.FEq {
+		return s.compareFloats(cond, x, y, absorbs)
+	}
+	if c, ok := s.smallConst(y); ok {
+		return s.compareImm(cond, x, c, absorbs)
+	}
+	b := anywhere(0)
+	if absorbs {
+		if first, _ := s.loadLast(x, y); first != x {
+			x, y, cond = y, x, cond.Swapped()
+		}
+		b = s.rm(y)
+	} else {
+		b.v = s.low(y)
+	}
+	s.setFlags(opCmp.forInt(s.typeOf(x)), s.low(x), b)
+	return integerConditions[cond]
+}
+
+func (s *selector) compareImm(cond ir.Cond, x ir.Value, c int64, absorbs bool) condition {
+	equality := cond == ir.Eq || cond == ir.Ne
+	if absorbs && equality && c == 0 && s.onlyHere(x, ir.OpAnd) {
+		s.test(s.inst(x))
+		return integerConditions[cond]
+	}
+	size, b, unsigned := s.typeOf(x).Size(), source{}, false
+	if absorbs {
+		size, b, unsigned = s.narrowOperand(x, c)
+	}
+	if b == (source{}) {
+		b = source{v: s.low(x), freedom: regalloc.InSlot}
+	}
+	if unsigned && cond >= ir.LtS && cond <= ir.LeS {
+		cond += ir.LtU - ir.LtS
+	}
+	f := formUpdateImm
+	if c == 0 {
+		f = formTestZero
+	}
+	s.onSource(f, opCmp.sized(size), b, c)
+	s.last().cc = integerConditions[cond]
+	return integerConditions[cond]
+}
+
+// narrowOperand absorbs x, if it is a load or a masked byte and c is in its range. It returns the
+// operand with its size, and whether x extends it with zeros.
+func (s *selector) narrowOperand(x ir.Value, c int64) (size uint8, b source, unsigned bool) {
+	in, whole := s.inst(x), s.typeOf(x).Size()
+	size, signed := s.loadSize(x), in.Flags&ir.Signed != 0
+	switch bits := 8 * size; {
+	case size == whole, size != 0 && signed && c>>(bits-1) == c>>63:
+		return size, s.absorb(x), false
+	case size != 0 && !signed && c>>bits == 0:
+		return size, s.absorb(x), true
+	case s.onlyHere(x, ir.OpAnd) && c>>8 == 0:
+		if mask, ok := s.f.IntConst(in.Args[1]); ok && mask == math.MaxUint8 {
+			return 1, source{v: s.low(in.Args[0]), freedom: regalloc.InSlot}, true
+		}
+	}
+	return whole, source{}, false
+}
+
+// test sets the zero flag as a conjunction would.
+func (s *selector) test(and *ir.Inst) {
+	x, y := and.Args[0], and.Args[1]
+	mask, ok := s.smallConst(y)
+	if !ok {
+		x, y = s.loadLast(x, y)
+		s.setFlags(opTest.forInt(and.Type), s.low(x), s.rm(y))
+		return
+	}
+	size := and.Type.Size()
+	if mask>>8 == 0 {
+		size = 1
+	}
+	b := source{}
+	switch loaded := s.loadSize(x); {
+	case loaded == size, loaded > size && !s.inst(x).CanTrap():
+		b = s.absorb(x)
+	case loaded >= 4 && mask >= 0 && mask>>8 != 0:
+		b, size = s.absorb(x), loaded
+	default:
+		b = source{v: s.low(x), freedom: regalloc.InSlot}
+	}
+	s.onSource(formTestImm, opTestImm.sized(size), b, mask)
+}
+
+func (s *selector) compareFloats(cond ir.Cond, x, y ir.Value, absorbs bool) condition {
+	t, relation := s.typeOf(x), cond&^1
+	// An unordered result sets the carry flag, so only "above" and "above or equal" exclude it.
+	if relation == ir.FLt || relation == ir.FLe {
+		x, y = y, x
+	}
+	b := anywhere(0)
+	if absorbs {
+		b = s.rm(y)
+	} else {
+		b.v = s.reg(y)
+	}
+	cc := ccA
+	switch relation {
+	case ir.FEq:
+		// Equality would take two flags, so it goes through a mask.
+		mask := s.extract(opMovdFromXMM, ir.I32, s.vex(opFCompare.forFloat(t.Size()), t, s.reg(x), b), 0)
+		s.onSource(formTestZero, opCmp, register(mask), 0)
+		cc = ccNE
+	case ir.FLe, ir.FGe:
+		cc = ccAE
+		fallthrough
+	default:
+		s.setFlags(ucomis(t.Size()), s.reg(x), b)
+	}
+	if cond != relation {
+		return cc.negated()
+	}
+	return cc
+}
+
+func (s *selector) choose(in *ir.Inst) vreg {
+	return s.cmov(s.condition(in.Args[0]), in.Type, s.low(in.Args[1]), s.low(in.Args[2]))
+}
+
+// maxCompareChain is the most comparisons that a switch makes before a jump table is better.
+const maxCompareChain = 3
+
+// changes returns the number of places at which a switch's case differs from the one before.
+func changes(cases []int32) (n int) {
+	for i := 1; i < len(cases); i++ {
+		if cases[i] != cases[i-1] {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *selector) switchOn(in *ir.Inst) {
+	index := s.reg(in.Args[0])
+	s.start(formSwitch, 0).imm = in.Imm
+	s.use(fieldA, index)
+	if changes(s.f.Cases(in)) > maxCompareChain {
+		s.operand(fieldDst, s.temp(ir.I64), regalloc.Temp, 0)
+		s.operand(fieldC, s.temp(ir.I64), regalloc.Temp, 0)
+	}
+}

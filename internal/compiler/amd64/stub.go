@@ -1,0 +1,125 @@
+package amd64
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Stubs makes the code that belongs to no function of the module, on the linker's demand.
+type Stubs struct {
+	buffer
+	plan *plan.Plan
+	// program collects the slots that the stubs need the runtime to fill.
+	program *image.Program
+
+	signatures   []signature
+	signatureIDs map[signature]SignatureID
+	tables       map[wasm.TableIndex]*tableFormat
+}
+
+// SignatureID numbers the signatures that differ in how values are passed.
+type SignatureID uint32
+
+// typeList has an ir.Type in each byte, so that it can be a key.
+type typeList string
+
+type signature struct{ params, results typeList }
+
+// NewStubs returns a maker of stubs for a module.
+func NewStubs(p *plan.Plan, program *image.Program) *Stubs {
+	return &Stubs{
+		plan: p, program: program,
+		signatureIDs: make(map[signature]SignatureID), tables: make(map[wasm.TableIndex]*tableFormat),
+	}
+}
+
+func typeListOf(types []wasm.ValType) typeList {
+	list := make([]byte, len(types))
+	for i, t := range types {
+		list[i] = byte(ir.TypeOf(t))
+	}
+	return typeList(list)
+}
+
+func (l typeList) String() string {
+	names := make([]string, len(l))
+	for i := range len(l) {
+		names[i] = ir.Type(l[i]).String()
+	}
+	return strings.Join(names, ",")
+}
+
+// Signature returns the number of a function type's signature.
+func (s *Stubs) Signature(t *wasm.FuncType) SignatureID {
+	return s.intern(signature{typeListOf(t.Params), typeListOf(t.Results)})
+}
+
+func (s *Stubs) intern(sig signature) SignatureID {
+	id, ok := s.signatureIDs[sig]
+	if !ok {
+		id = SignatureID(len(s.signatures))
+		s.signatures, s.signatureIDs[sig] = append(s.signatures, sig), id
+	}
+	return id
+}
+
+// SignatureName spells a signature out, for the name of an adapter.
+func (s *Stubs) SignatureName(id SignatureID) string {
+	return fmt.Sprintf("(%s)(%s)", s.signatures[id].params, s.signatures[id].results)
+}
+
+// Make returns the stub or adapter for a target that is not a compiled function or data.
+func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
+	switch t.Kind {
+	case ToExit:
+		return s.exit(s.signatures[t.Index()]), abi.Adapter, "exit" + s.SignatureName(SignatureID(t.Index()))
+	case ToSwitch:
+		return s.switchOut(), abi.Adapter, "exit"
+	}
+	switch c := t.Callee(); c.Kind() {
+	case ir.CallFunc:
+		s.callThrough(s.plan.Funcs[c.Func()].Slot, s.Signature(s.plan.Module.FuncType(c.Func())))
+	case ir.CallService:
+		s.service(c.Service())
+	case ir.CallIndirect:
+		s.indirect(c.Table(), c.Type())
+	case ir.CallMemoryCopy:
+		s.memoryCopy()
+	case ir.CallMemoryFill:
+		s.memoryFill()
+	}
+	return s.done(), abi.LeafStub, t.Callee().String()
+}
+
+func (s *Stubs) done() Code {
+	defer s.reset()
+	return s.finish()
+}
+
+func inContextAt(slot abi.ContextOffset) operand { return at(contextReg, int32(slot)) }
+
+// callThrough calls the abi.FuncRef whose address is in a slot.
+func (s *Stubs) callThrough(slot abi.ContextOffset, id SignatureID) {
+	s.op(opLoad|wide, referenceReg, inContextAt(slot))
+	s.jumpOut(indexTarget(ToExit, uint32(id)))
+}
+
+func (s *Stubs) service(service abi.Service) {
+	slot := s.plan.NewSlot(wordSize)
+	s.program.Services = append(s.program.Services, image.ServiceSlot{Service: service, Slot: slot})
+	params, results := service.Arity()
+	word := string(rune(ir.I64))
+	s.callThrough(slot, s.intern(signature{typeList(strings.Repeat(word, params)), typeList(strings.Repeat(word, results))}))
+}
+
+// raise binds a label to a trap.
+func (s *Stubs) raise(l label, t abi.Trap) {
+	s.bind(l)
+	s.code = abi.AppendX86Trap(s.code, t)
+}

@@ -1,0 +1,296 @@
+package regalloc
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/compiler/scratch"
+)
+
+type joiner struct {
+	candidates []candidate
+	// candidateOf has, by VReg, the index of its candidate if it has one.
+	candidateOf []int32
+	// whereAtExit has, by VReg, the register that holds it at the end of the block being looked at.
+	whereAtExit []resident
+	// evictedParams marks, by VReg, the parameters that their loop has no room for.
+	evictedParams []bool
+}
+
+// candidate is a value that could be in a register at the start of a block.
+type candidate struct {
+	v VReg
+	// reg is where the likeliest edge that has it in a register has it.
+	reg     Reg
+	regCost cost
+	// inReg sums the costs of the edges that have it in a register, atHome of those where that is
+	// its home, and agreeing of those where it is reg.
+	inReg, atHome, agreeing cost
+	dirty, param, placed    bool
+}
+
+// onlyPred returns the edge to b if there is just one, and b can so take over its source's registers.
+func (a *Allocator) onlyPred(b BlockID) (only EdgeID, ok bool) {
+	for e := range a.preds.All(b) {
+		if ok {
+			return 0, false
+		}
+		only, ok = e, true
+	}
+	return only, ok && a.f.Blocks[b].Params.Len() == 0
+}
+
+func (a *Allocator) markLiveIn(b BlockID) {
+	for _, l := range a.liveIn(b) {
+		a.values[l.v].liveIn, a.values[l.v].nextUse = b+1, l.dist
+	}
+}
+
+func (a *Allocator) isLiveIn(v VReg, b BlockID) bool { return a.values[v].liveIn == b+1 }
+
+// enter fills the registers for the start of the current block.
+func (a *Allocator) enter() {
+	b := a.block
+	a.markLiveIn(b)
+	if e, ok := a.onlyPred(b); ok {
+		for _, res := range a.residentsIn(a.exits[a.f.Edges[e].From]) {
+			if a.isLiveIn(res.v, b) {
+				a.place(res.v, res.reg, res.dirty)
+			}
+		}
+		return
+	}
+	total := a.gatherCandidates()
+	if a.f.Blocks[b].LoopEnd != 0 {
+		a.enterLoop()
+	} else {
+		a.enterJoin(total)
+	}
+}
+
+func (a *Allocator) resetJoins() {
+	n := len(a.f.VRegs)
+	a.candidateOf = scratch.Resized(a.candidateOf, n)
+	a.whereAtExit = scratch.Filled(a.whereAtExit, n, resident{reg: NoReg})
+	a.evictedParams = scratch.Zeroed(a.evictedParams, n)
+}
+
+// lookAtExit makes whereAtExit describe the end of b, until forgetExit.
+func (a *Allocator) lookAtExit(b BlockID) {
+	for _, res := range a.residentsIn(a.exits[b]) {
+		a.whereAtExit[res.v] = res
+	}
+}
+
+func (a *Allocator) forgetExit(b BlockID) {
+	for _, res := range a.residentsIn(a.exits[b]) {
+		a.whereAtExit[res.v] = resident{reg: NoReg}
+	}
+}
+
+func (a *Allocator) candidate(v VReg) *candidate {
+	if i := a.candidateOf[v]; int(i) >= len(a.candidates) || a.candidates[i].v != v {
+		a.candidateOf[v] = int32(len(a.candidates))
+		a.candidates = append(a.candidates, candidate{v: v, reg: NoReg})
+	}
+	return &a.candidates[a.candidateOf[v]]
+}
+
+// gatherCandidates tallies where the edges scanned so far have each value, and returns their cost.
+func (a *Allocator) gatherCandidates() (total cost) {
+	f, b := a.f, a.block
+	params := f.ValuesIn(f.Blocks[b].Params)
+	a.candidates = a.candidates[:0]
+	for _, p := range params {
+		c := a.candidate(p)
+		c.param, c.dirty, a.values[p].nextUse = true, true, a.values[p].entryDist
+	}
+	for id := range a.preds.All(b) {
+		e := &f.Edges[id]
+		if e.From >= b {
+			continue
+		}
+		each := e.Freq + sizeCost
+		total += each
+		for _, res := range a.residentsIn(a.exits[e.From]) {
+			if a.isLiveIn(res.v, b) {
+				c := a.candidate(res.v)
+				c.dirty = c.dirty || res.dirty
+				a.tally(c, res.reg, each)
+			}
+		}
+		a.lookAtExit(e.From)
+		for i, arg := range f.ValuesIn(e.Args) {
+			if c := &a.candidates[i]; a.whereAtExit[arg].reg != NoReg {
+				a.tally(c, a.whereAtExit[arg].reg, each)
+			} else if f.VRegs[arg].Constant || a.root(arg) != a.root(c.v) {
+				// The edge needs a move in any case.
+				c.inReg, c.agreeing = c.inReg+each, c.agreeing+each
+			}
+		}
+		a.forgetExit(e.From)
+	}
+	return total
+}
+
+func (a *Allocator) tally(c *candidate, r Reg, each cost) {
+	c.inReg += each
+	if r == a.webOf(c.v).home {
+		c.atHome += each
+	}
+	switch {
+	case r == c.reg:
+		c.agreeing += each
+		c.regCost += each
+	case each > c.regCost:
+		c.agreeing += each - c.regCost
+		c.reg, c.regCost = r, each
+	}
+}
+
+func (a *Allocator) settle(c *candidate, r Reg) {
+	a.place(c.v, r, c.dirty)
+	c.placed = true
+}
+
+func (a *Allocator) freeFor(v VReg) RegSet {
+	return a.machine.Allocatable[a.f.VRegs[v].Class] &^ a.occupied
+}
+
+// enterJoin keeps in registers what most of the flow into the block has there.
+func (a *Allocator) enterJoin(total cost) {
+	const all = 0.999
+	for i := range a.candidates {
+		c := &a.candidates[i]
+		home := a.webOf(c.v).home
+		kept := a.usedSoon(c.v) || a.machine.CalleeSaved.Has(home)
+		switch {
+		case home == NoReg, c.atHome == 0 && c.agreeing >= all*total && !c.param:
+		case c.inReg >= all*total, kept && 2*c.inReg >= total, c.param && a.usedSoon(c.v):
+			a.settle(c, home)
+		}
+	}
+	for i := range a.candidates {
+		c := &a.candidates[i]
+		soon := a.usedSoon(c.v)
+		worth := c.agreeing >= all*total || soon && 3*c.inReg >= 2*total || c.param && c.inReg >= all*total
+		switch free := a.freeFor(c.v); {
+		case c.placed || !worth:
+		case free.Has(c.reg):
+			a.settle(c, c.reg)
+		case free&a.paid != 0 && (soon || c.param && c.reg == NoReg):
+			a.settle(c, a.leastClaimed(free&a.paid, c.v))
+		}
+	}
+}
+
+// enterLoop loads what the loop uses into registers that it can keep, nearest use first. What only
+// passes through stays where it is if that leaves room.
+func (a *Allocator) enterLoop() {
+	f, header := a.f, &a.f.Blocks[a.block]
+	body := interval{readAt(header.First), readAt(f.Blocks[header.LoopEnd-1].End)}
+	hasCalls := a.callCosts[body.end/2]-a.callCosts[body.start/2] > float64(header.Freq)/2
+	for _, l := range a.liveIn(a.block) {
+		if l.evicted {
+			a.candidate(l.v).placed = true
+		} else if l.dist < outsideLoop {
+			a.candidate(l.v)
+		}
+	}
+	slices.SortStableFunc(a.candidates, func(x, y candidate) int {
+		return cmp.Compare(a.values[x.v].nextUse, a.values[y.v].nextUse)
+	})
+	usable := func(c *candidate, r Reg) bool {
+		return a.usedSoon(c.v) || !hasCalls || a.machine.CalleeSaved.Has(r)
+	}
+	for i := range a.candidates {
+		c := &a.candidates[i]
+		c.placed = c.placed || a.evictedParams[c.v]
+		if home := a.webOf(c.v).home; !c.placed && home != NoReg && a.values[c.v].nextUse < outsideLoop && usable(c, home) {
+			a.settle(c, home)
+		}
+	}
+	unclaimed := a.claims.free(^RegSet(0), body)
+	var passing RegSet
+	for i := range a.candidates {
+		passing |= a.webOf(a.candidates[i].v).home.Set()
+	}
+	for i := range a.candidates {
+		c := &a.candidates[i]
+		free := a.freeFor(c.v) & unclaimed
+		if hasCalls {
+			free = narrow(free, a.machine.CalleeSaved)
+		}
+		switch home := a.webOf(c.v).home; {
+		case c.placed || free == 0:
+		case a.values[c.v].nextUse < outsideLoop:
+			if r := narrow(narrow(narrow(free, ^passing), c.reg.Set()), a.paid).First(); usable(c, r) {
+				a.settle(c, r)
+			}
+		case free.Has(home) && usable(c, home):
+			a.settle(c, home)
+		case free.Has(c.reg) && usable(c, c.reg):
+			a.settle(c, c.reg)
+		}
+	}
+}
+
+// evictFromLoops marks the values that were resident at a loop's header but had to be loaded again
+// on the way back to it, more often than they can have been used. It reports whether there are any.
+func (a *Allocator) evictFromLoops() (found bool) {
+	f := a.f
+	for b := range BlockID(len(f.Blocks)) {
+		if f.Blocks[b].LoopEnd == 0 {
+			continue
+		}
+		var missing [maxRegs]float32
+		total := a.tallyMissing(b, &missing)
+		a.markLiveIn(b)
+		for _, res := range a.residentsIn(a.entries[b]) {
+			v := &a.values[res.v]
+			if !a.isLiveIn(res.v, b) {
+				v.nextUse = v.entryDist
+			}
+			if lost := missing[res.reg]; lost > total/2 || lost > total/16 && v.nextUse >= outsideLoop {
+				found = true
+				a.markEvicted(b, res.v)
+			}
+		}
+	}
+	return found
+}
+
+// tallyMissing sums, for each register at a loop's header, the frequencies of the back edges on which
+// its value is in no register. It returns the sum for all back edges.
+func (a *Allocator) tallyMissing(b BlockID, missing *[maxRegs]float32) (total float32) {
+	f := a.f
+	params := f.ValuesIn(f.Blocks[b].Params)
+	for id := range a.preds.All(b) {
+		e := &f.Edges[id]
+		if e.From < b {
+			continue
+		}
+		total += e.Freq
+		a.lookAtExit(e.From)
+		for _, res := range a.residentsIn(a.entries[b]) {
+			v := res.v
+			if i := slices.Index(params, v); i >= 0 {
+				v = f.ValuesIn(e.Args)[i]
+			}
+			if a.whereAtExit[v].reg == NoReg && a.root(v) == a.root(res.v) {
+				missing[res.reg] += e.Freq
+			}
+		}
+		a.forgetExit(e.From)
+	}
+	return total
+}
+
+func (a *Allocator) markEvicted(b BlockID, v VReg) {
+	live := a.liveIn(b)
+	if i := slices.IndexFunc(live, func(l liveValue) bool { return l.v == v }); i >= 0 {
+		live[i].evicted = true
+	} else {
+		a.evictedParams[v] = true
+	}
+}

@@ -1,0 +1,185 @@
+package regalloc
+
+import "github.com/pithwasm/pith/internal/compiler/scratch"
+
+// distance counts instructions to a value's next use, with penalties for what lies on the way.
+type distance int32
+
+const (
+	// afterCall is added for a call, which a value may not survive in a register anyway.
+	afterCall distance = 1 << 10
+	// unlikely is added for an edge that is seldom taken.
+	unlikely distance = 32
+	// outsideLoop is added for an edge that leaves a loop.
+	outsideLoop distance = 1 << 20
+	far         distance = 1 << 28
+	never       distance = 1<<31 - 1
+)
+
+// refinements is how many sweeps may be made for the sake of distances alone.
+const refinements = 3
+
+type liveValue struct {
+	v    VReg
+	dist distance
+	// evicted marks, at a loop's header, a value that the loop has no room for.
+	evicted bool
+}
+
+type liveness struct {
+	liveSpans []Span // by block, into liveArena
+	liveArena []liveValue
+	// nextUses has, by operand, the distance from its block's start to the value's next use.
+	nextUses []distance
+	stale    []bool // by block
+	set      liveSet
+}
+
+// liveSet is a sparse set of values with their distances.
+type liveSet struct {
+	index []int32
+	items []liveValue
+}
+
+func (s *liveSet) find(v VReg) *liveValue {
+	if i := s.index[v]; int(i) < len(s.items) && s.items[i].v == v {
+		return &s.items[i]
+	}
+	return nil
+}
+
+func (s *liveSet) distance(v VReg) distance {
+	if item := s.find(v); item != nil {
+		return item.dist
+	}
+	return never
+}
+
+// lower adds v, or lowers its distance.
+func (s *liveSet) lower(v VReg, d distance) {
+	if item := s.find(v); item != nil {
+		item.dist = min(item.dist, d)
+		return
+	}
+	s.index[v] = int32(len(s.items))
+	s.items = append(s.items, liveValue{v: v, dist: d})
+}
+
+func (s *liveSet) remove(v VReg) {
+	if item := s.find(v); item != nil {
+		last := s.items[len(s.items)-1]
+		s.index[last.v], *item = s.index[v], last
+		s.items = s.items[:len(s.items)-1]
+	}
+}
+
+func (a *Allocator) liveIn(b BlockID) []liveValue {
+	return a.liveArena[a.liveSpans[b].Start:a.liveSpans[b].End]
+}
+
+// computeLiveness sweeps the blocks backwards until no live set grows.
+func (a *Allocator) computeLiveness() {
+	f := a.f
+	a.liveSpans, a.liveArena = scratch.Zeroed(a.liveSpans, len(f.Blocks)), a.liveArena[:0]
+	a.nextUses = scratch.Resized(a.nextUses, len(f.Operands))
+	a.stale = scratch.Filled(a.stale, len(f.Blocks), true)
+	a.set.index = scratch.Resized(a.set.index, len(f.VRegs))
+	for sweep, again := 0, true; again; sweep++ {
+		again = false
+		for b := BlockID(len(f.Blocks) - 1); b >= 0; b-- {
+			if !a.stale[b] {
+				continue
+			}
+			a.stale[b] = false
+			if grew, nearer := a.updateLiveIn(b); grew || nearer && sweep < refinements {
+				for e := range a.preds.All(b) {
+					from := f.Edges[e].From
+					a.stale[from], again = true, again || from >= b
+				}
+			}
+		}
+	}
+}
+
+// loadLiveOut fills the set with the values that are live out of b, as seen from length before its end.
+func (a *Allocator) loadLiveOut(b BlockID, length distance) {
+	f := a.f
+	a.set.items = a.set.items[:0]
+	succs := f.SuccsOf(b)
+	for i := range succs {
+		e, extra := &succs[i], length
+		if e.Leaves {
+			extra += outsideLoop
+		} else if 4*e.Freq < f.Blocks[b].Freq {
+			extra += unlikely
+		}
+		for _, l := range a.liveIn(e.To) {
+			a.set.lower(l.v, l.dist+extra)
+		}
+		params := f.ValuesIn(f.Blocks[e.To].Params)
+		for j, arg := range f.ValuesIn(e.Args) {
+			if !f.VRegs[arg].Constant {
+				a.set.lower(arg, a.values[params[j]].entryDist+extra)
+			}
+		}
+	}
+}
+
+func (in *Inst) length() distance {
+	if in.Call {
+		return afterCall
+	}
+	return 1
+}
+
+func (a *Allocator) updateLiveIn(b BlockID) (grew, nearer bool) {
+	f, block := a.f, &a.f.Blocks[b]
+	var now int64
+	for i := block.First; i < block.End; i++ {
+		now += int64(f.Insts[i].length())
+	}
+	a.loadLiveOut(b, clamp(now))
+	for i := block.End - 1; i >= block.First; i-- {
+		now -= int64(f.Insts[i].length())
+		ops, next := f.OperandsOf(i), a.nextUses[f.Insts[i].Operands.Start:]
+		for j := range ops {
+			next[j] = a.set.distance(ops[j].V)
+		}
+		for j := range ops {
+			if ops[j].Role.IsUse() {
+				a.set.lower(ops[j].V, clamp(now))
+			} else {
+				a.set.remove(ops[j].V)
+			}
+		}
+	}
+	for _, p := range f.ValuesIn(block.Params) {
+		d := min(a.set.distance(p), far)
+		nearer = nearer || d < a.values[p].entryDist
+		a.values[p].entryDist = d
+		a.set.remove(p)
+	}
+	for _, old := range a.liveIn(b) {
+		nearer = nearer || a.set.distance(old.v) < old.dist
+	}
+	return a.storeLiveIn(b), nearer
+}
+
+func clamp(d int64) distance { return distance(min(d, int64(far))) }
+
+// storeLiveIn makes the set, without its constants, the live-in set of b. It reports whether that grew.
+func (a *Allocator) storeLiveIn(b BlockID) bool {
+	start := len(a.liveArena)
+	for _, l := range a.set.items {
+		if !a.f.VRegs[l.v].Constant {
+			a.liveArena = append(a.liveArena, liveValue{v: l.v, dist: min(l.dist, far)})
+		}
+	}
+	if len(a.liveArena)-start > a.liveSpans[b].Len() {
+		a.liveSpans[b] = Span{int32(start), int32(len(a.liveArena))}
+		return true
+	}
+	copy(a.liveIn(b), a.liveArena[start:])
+	a.liveArena = a.liveArena[:start]
+	return false
+}

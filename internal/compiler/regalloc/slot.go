@@ -1,0 +1,83 @@
+package regalloc
+
+import "slices"
+
+// sharingRounds bounds the work of sharing slots. Each round offers 64 slots of each size; webs
+// that find no place in any get one to themselves.
+const sharingRounds = 4
+
+// assignSlots gives a slot to each web that needs one, busiest first, and rewrites the operands.
+func (a *Allocator) assignSlots() {
+	f := a.f
+	for _, size := range [...]uint8{4, 8, 16} {
+		a.keys = a.keys[:0]
+		for v := range a.table {
+			if w := &a.table[v]; w.spilled && w.size == size {
+				a.keys = append(a.keys, descending(w.defs+w.uses, int32(v)))
+			}
+		}
+		slices.Sort(a.keys)
+		for round := 0; round < sharingRounds && len(a.keys) > 0; round++ {
+			a.shareSlots(size)
+		}
+		for _, key := range a.keys {
+			a.table[int32(key)].slot = f.newSlot(size)
+		}
+	}
+	for i := range f.Operands {
+		f.Operands[i].Loc = a.withSlot(f.Operands[i].Loc)
+	}
+}
+
+func (f *Func) newSlot(size uint8) Loc {
+	f.Slots = append(f.Slots, Slot{Size: size})
+	return slotLoc(len(f.Slots) - 1)
+}
+
+// shareSlots puts each web of keys in the first of 64 new slots that is free, and leaves the rest.
+func (a *Allocator) shareSlots(size uint8) {
+	f := a.f
+	a.busy.reset(len(f.Insts))
+	base := len(f.Slots)
+	a.keys = slices.DeleteFunc(a.keys, func(key uint64) bool {
+		w := &a.table[int32(key)]
+		free := a.busy.free(^RegSet(0), w.ranges...)
+		if free == 0 {
+			return false
+		}
+		if w.slot = slotLoc(base + int(free.First())); w.slot.Slot() == len(f.Slots) {
+			f.newSlot(size)
+		}
+		a.busy.add(w.ranges, free.First().Set())
+		return true
+	})
+}
+
+// withSlot replaces a slot that is numbered by its web with the real one.
+func (a *Allocator) withSlot(l Loc) Loc {
+	if l.IsSlot() {
+		return a.table[l.Slot()].slot
+	}
+	return l
+}
+
+func (a *Allocator) withSlots(m Move) Move {
+	m.From, m.To = a.withSlot(m.From), a.withSlot(m.To)
+	return m
+}
+
+func (a *Allocator) countSlotUses() {
+	f := a.f
+	count := func(l Loc) {
+		if l.IsSlot() {
+			f.Slots[l.Slot()].Uses++
+		}
+	}
+	for _, m := range f.Moves {
+		count(m.From)
+		count(m.To)
+	}
+	for i := range f.Operands {
+		count(f.Operands[i].Loc)
+	}
+}

@@ -1,0 +1,271 @@
+package regalloc
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/compiler/scratch"
+)
+
+// position is a point in the list of instructions. Instruction i reads at 2i and writes at 2i+1.
+type position int32
+
+func readAt(i InstID) position  { return position(2 * i) }
+func writeAt(i InstID) position { return position(2*i + 1) }
+
+// interval is the positions from start up to end.
+type interval struct{ start, end position }
+
+// web is a set of values that are never live at once, and share a home and a slot.
+type web struct {
+	// ranges is where its values are live: sorted, and with gaps between them.
+	ranges []interval
+	// defs and uses sum the costs of the instructions that write and read it.
+	defs, uses cost
+	// hints has the registers that it is fixed to somewhere, and hint the one that matters most.
+	hints    RegSet
+	hintCost cost
+	hint     Reg
+	// partner is a value that it would like to share a register with, but is not joined to.
+	partner VReg
+	size    uint8
+	// joined is set if it has a block parameter, and crosses if it is live across a call.
+	joined, crosses bool
+
+	home Reg
+	// last is the register that one of its values was last given.
+	last    Reg
+	spilled bool
+	slot    Loc
+}
+
+type webs struct {
+	table []web // by VReg, for those that are their web's root
+	// pieces collects the ranges, last first, and ends has the end of the one that is open.
+	pieces     []piece
+	ends       []position
+	newest     []int32 // by VReg: one more than the index of its latest piece
+	rangeArena []interval
+	keys       []uint64
+}
+
+type piece struct {
+	interval
+	later int32 // one more than the index of the value's next piece
+}
+
+func (a *Allocator) root(v VReg) VReg {
+	for a.values[v].web != v {
+		a.values[v].web = a.values[a.values[v].web].web
+		v = a.values[v].web
+	}
+	return v
+}
+
+func (a *Allocator) webOf(v VReg) *web { return &a.table[a.root(v)] }
+
+func (a *Allocator) buildWebs() {
+	f := a.f
+	a.table = scratch.Resized(a.table, len(f.VRegs))
+	for v := range a.table {
+		a.table[v] = web{size: f.VRegs[v].Size, hint: NoReg, home: NoReg}
+	}
+	a.pieces = a.pieces[:0]
+	a.ends, a.newest = scratch.Zeroed(a.ends, len(f.VRegs)), scratch.Zeroed(a.newest, len(f.VRegs))
+	for b := BlockID(len(f.Blocks) - 1); b >= 0; b-- {
+		a.measure(b)
+	}
+	a.rangeArena = slices.Grow(a.rangeArena[:0], len(a.pieces))
+	for v := range a.table {
+		start := len(a.rangeArena)
+		for i := a.newest[v]; i != 0; i = a.pieces[i-1].later {
+			a.rangeArena = append(a.rangeArena, a.pieces[i-1].interval)
+		}
+		a.table[v].ranges = slices.Clip(a.rangeArena[start:])
+	}
+	a.joinParams()
+	a.joinTied()
+}
+
+// measure adds a block's part of each value's ranges and costs.
+func (a *Allocator) measure(b BlockID) {
+	f, block := a.f, &a.f.Blocks[b]
+	each := block.Freq + sizeCost
+	a.loadLiveOut(b, 0)
+	for _, l := range a.set.items {
+		a.ends[l.v] = readAt(block.End)
+	}
+	for i := block.End - 1; i >= block.First; i-- {
+		for _, op := range f.OperandsOf(i) {
+			if f.VRegs[op.V].Constant {
+				continue
+			}
+			w := &a.table[op.V]
+			if op.Fixed != NoReg {
+				w.addHint(op.Fixed, each)
+			}
+			switch op.Role {
+			case Use, LateUse:
+				w.uses += each
+				a.ends[op.V] = max(a.ends[op.V], writeAt(i)+position(op.Role-Use))
+			case Def, Temp:
+				w.defs, a.values[op.V].defCost = each, each
+				a.close(op.V, writeAt(i)-position(op.Role-Def), writeAt(i)+1)
+			}
+		}
+	}
+	start := readAt(block.First)
+	for _, p := range f.ValuesIn(block.Params) {
+		a.table[p].joined, a.values[p].defCost = true, each
+		a.close(p, start, start+1)
+	}
+	for _, l := range a.liveIn(b) {
+		a.close(l.v, start, start+1)
+	}
+}
+
+// close ends the backward walk of a range of v, which reaches at least to leastEnd.
+func (a *Allocator) close(v VReg, start, leastEnd position) {
+	end := max(a.ends[v], leastEnd)
+	a.ends[v] = 0
+	if i := a.newest[v]; i != 0 && a.pieces[i-1].start == end {
+		a.pieces[i-1].start = start
+		return
+	}
+	a.pieces = append(a.pieces, piece{interval{start, end}, a.newest[v]})
+	a.newest[v] = int32(len(a.pieces))
+}
+
+func (w *web) addHint(r Reg, c cost) {
+	w.hints |= r.Set()
+	if r == w.hint {
+		w.hintCost += c
+	} else if c >= w.hintCost {
+		w.hint, w.hintCost = r, c
+	}
+}
+
+// descending packs a priority and an index into a key that sorts higher priorities first.
+func descending(priority float32, index int32) uint64 {
+	return uint64(^math.Float32bits(priority))<<32 | uint64(index)
+}
+
+// joinParams joins arguments to their parameters, on the busiest edges first.
+func (a *Allocator) joinParams() {
+	f := a.f
+	a.keys = a.keys[:0]
+	for i := range f.Edges {
+		if f.Edges[i].Args.Len() > 0 {
+			a.keys = append(a.keys, descending(f.Edges[i].Freq, int32(i)))
+		}
+	}
+	slices.Sort(a.keys)
+	for _, key := range a.keys {
+		e := &f.Edges[int32(key)]
+		params := f.ValuesIn(f.Blocks[e.To].Params)
+		for i, arg := range f.ValuesIn(e.Args) {
+			switch {
+			case f.VRegs[arg].Constant:
+				a.webOf(params[i]).defs += e.Freq + sizeCost
+			case !a.join(params[i], arg):
+				a.webOf(params[i]).defs += e.Freq + sizeCost
+				a.webOf(arg).uses += e.Freq + sizeCost
+				a.pair(params[i], arg)
+			}
+		}
+	}
+}
+
+// joinTied joins the result of each two-address instruction to an operand that dies there.
+func (a *Allocator) joinTied() {
+	for i := range InstID(len(a.f.Insts)) {
+		ops := a.f.OperandsOf(i)
+		if slices.ContainsFunc(ops, func(op Operand) bool {
+			return op.Freedom&(Tied|Near) != 0 && a.root(op.V) == a.root(ops[0].V)
+		}) {
+			continue
+		}
+		for j, op := range ops {
+			switch {
+			case op.Freedom&(Tied|Near) == 0 || a.f.VRegs[op.V].Constant:
+				continue
+			case op.Freedom&Tied != 0 && a.join(ops[0].V, op.V):
+			case a.nextUses[int(a.f.Insts[i].Operands.Start)+j] == never:
+				a.pair(ops[0].V, op.V)
+			default:
+				continue
+			}
+			break
+		}
+	}
+}
+
+func (a *Allocator) pair(x, y VReg) {
+	if w := a.webOf(x); w.partner == NoVReg {
+		w.partner = y
+	}
+	if w := a.webOf(y); w.partner == NoVReg {
+		w.partner = x
+	}
+}
+
+// join puts two values in one web, unless their webs are live at once.
+func (a *Allocator) join(x, y VReg) bool {
+	x, y = a.root(x), a.root(y)
+	if x == y {
+		return true
+	}
+	if len(a.table[x].ranges) < len(a.table[y].ranges) {
+		x, y = y, x
+	}
+	big, small := &a.table[x], &a.table[y]
+	for _, r := range small.ranges {
+		if i := firstAfter(big.ranges, r.start); i < len(big.ranges) && big.ranges[i].start < r.end {
+			return false
+		}
+	}
+	for _, r := range small.ranges {
+		big.ranges = insert(big.ranges, r)
+	}
+	big.defs, big.uses, big.size = big.defs+small.defs, big.uses+small.uses, max(big.size, small.size)
+	big.joined, big.hints = big.joined || small.joined, big.hints|small.hints
+	if small.hint != NoReg {
+		big.addHint(small.hint, small.hintCost)
+	}
+	if big.partner == NoVReg {
+		big.partner = small.partner
+	}
+	a.values[y].web, small.ranges = x, nil
+	return true
+}
+
+// firstAfter returns the index of the first range that ends after p.
+func firstAfter(ranges []interval, p position) int {
+	low, high := 0, len(ranges)
+	for low < high {
+		if mid := (low + high) / 2; ranges[mid].end > p {
+			high = mid
+		} else {
+			low = mid + 1
+		}
+	}
+	return low
+}
+
+// insert adds a range that overlaps none of the others.
+func insert(ranges []interval, r interval) []interval {
+	i := firstAfter(ranges, r.start)
+	before, after := i > 0 && ranges[i-1].end == r.start, i < len(ranges) && ranges[i].start == r.end
+	switch {
+	case before && after:
+		ranges[i-1].end = ranges[i].end
+		return slices.Delete(ranges, i, i+1)
+	case before:
+		ranges[i-1].end = r.end
+	case after:
+		ranges[i].start = r.start
+	default:
+		return slices.Insert(ranges, i, r)
+	}
+	return ranges
+}

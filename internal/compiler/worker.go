@@ -1,0 +1,102 @@
+package compiler
+
+import (
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/pithwasm/pith/internal/compiler/amd64"
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/layout"
+	"github.com/pithwasm/pith/internal/compiler/opt"
+	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/compiler/translate"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// worker takes one function at a time through the pipeline, reusing its memory.
+type worker struct {
+	opts Options
+	// log, if set, gets the IR after each step that changes it.
+	log io.Writer
+
+	f          ir.Func
+	translator *translate.Translator
+	optimizer  opt.Optimizer
+	layout     layout.Layout
+	backend    *amd64.Backend
+}
+
+// compiled is a function that is ready to be linked.
+type compiled struct {
+	amd64.Code
+	frames frametable.Packed
+}
+
+func newWorker(p *plan.Plan, opts Options) *worker {
+	w := &worker{opts: opts, translator: translate.New(p), backend: amd64.New()}
+	if memories := p.Module.Memories; len(memories) > 0 {
+		w.optimizer.MinMemory = memories[0].Min * wasm.PageSize
+	}
+	return w
+}
+
+// compile compiles a valid function, so that any error is the compiler's own. A panic becomes one
+// too, since no caller could recover from it on this goroutine.
+func (w *worker) compile(index wasm.FuncIndex) (c compiled, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("%v\n%s", p, debug.Stack())
+		}
+		if err != nil {
+			err = fmt.Errorf("internal error in Pith, compiling function %d: %w", index, err)
+		}
+	}()
+	if err := w.optimised(index); err != nil {
+		return c, err
+	}
+	w.layout.Compute(&w.f)
+	w.backend.Select(&w.f, &w.layout)
+	w.backend.Allocate()
+	if w.opts.Verify {
+		if err := w.backend.Check(); err != nil {
+			return c, fmt.Errorf("register allocation: %w", err)
+		}
+	}
+	code, frames := w.backend.Emit(&w.f)
+	if c.Code = code; !w.opts.NoFrames {
+		c.frames = frametable.Pack(frames)
+	}
+	return c, nil
+}
+
+func (w *worker) optimised(index wasm.FuncIndex) error {
+	if err := w.translator.Func(index, &w.f); err != nil {
+		return err
+	}
+	if err := w.inspect("translate"); err != nil {
+		return err
+	}
+	for _, pass := range opt.Pipeline {
+		w.optimizer.Run(pass, &w.f)
+		if err := w.inspect(pass.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *worker) inspect(step string) error {
+	if w.log != nil {
+		if _, err := fmt.Fprintf(w.log, "; after %s\n%s\n", step, &w.f); err != nil {
+			return err
+		}
+	}
+	if w.opts.Verify {
+		if err := ir.Verify(&w.f); err != nil {
+			return fmt.Errorf("after %s: %w", step, err)
+		}
+	}
+	return nil
+}
