@@ -189,17 +189,17 @@ func (s *Store) stopAfterHost(err error) *Stop {
 	if trap, ok := errors.AsType[trapError](err); ok {
 		return &Stop{Reason: Trapped, Trap: abi.Trap(trap), Stack: s.Stack()}
 	}
-	cause := s.interruption()
+	ctx, cause := s.call.ctx, s.interruption()
 	switch {
 	case err == nil && cause == nil:
 		s.sample(s.Stack)
 		return nil
 	case err == nil:
 		return s.interrupt(cause, s.Stack())
-	case cause != nil && errors.Is(err, s.call.ctx.Err()):
+	case errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)):
 		// The host function gave up because the context ended. A timeout has one outcome wherever
 		// it finds the guest.
-		return s.interrupt(err, s.Stack())
+		return s.interrupt(including(err, ctx.Err(), context.Cause(ctx)), s.Stack())
 	}
 	return &Stop{Reason: HostFailed, Err: err, Stack: s.Stack()}
 }

@@ -122,11 +122,21 @@ func contextError(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	cause := context.Cause(ctx)
-	if errors.Is(cause, err) {
-		return cause
+	return including(err, context.Cause(ctx))
+}
+
+// including returns an error that matches err and each of others, without saying anything twice.
+func including(err error, others ...error) error {
+	for _, other := range others {
+		switch {
+		case errors.Is(err, other):
+		case errors.Is(other, err):
+			err = other
+		default:
+			err = fmt.Errorf("%w: %w", err, other)
+		}
 	}
-	return fmt.Errorf("%w: %w", err, cause)
+	return err
 }
 
 // interrupt spends the store, which also ends the outer calls as their host functions return.

@@ -1,0 +1,35 @@
+package runtime
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
+
+	"github.com/pithwasm/pith/internal/testenv"
+)
+
+func TestExampleModuleMatchesItsText(t *testing.T) {
+	text, binary := must(os.ReadFile("../../examples/embed/guest.wat")), must(os.ReadFile("../../examples/embed/guest.wasm"))
+	if !bytes.Equal(must(wasmtime.Wat2Wasm(string(text))), binary) {
+		t.Error("guest.wasm is out of date: guest.wat says how to assemble it")
+	}
+}
+
+func TestEmbeddingExample(t *testing.T) {
+	testenv.NeedRuntime(t)
+	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "go"), "run", "./examples/embed")
+	cmd.Dir = "../.."
+	const want = `the guest says "Hello from WebAssembly!"
+fib(30) = 832040
+average(10, 0) trapped: integer divide by zero
+  in divide, at offset 0x96 of guest.wasm
+  in average, at offset 0x9e of guest.wasm
+spin timed out: true
+`
+	if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {
+		t.Errorf("got %v and\n%s", err, out)
+	}
+}

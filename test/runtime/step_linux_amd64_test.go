@@ -1,0 +1,133 @@
+package runtime
+
+import (
+	"fmt"
+	"io"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/test/runtime/singlestep"
+)
+
+// In these two modules each function runs once and has one caller. Between them they go through
+// every kind of call, adapter and stub.
+const (
+	stepLibrary = `(module
+		(memory 1)
+		(func $remote (export "remote") (param f64) (result f64)
+			(f64.store (i32.const 0) (local.get 0)) (f64.mul (f64.load (i32.const 0)) (f64.const 2))))`
+
+	stepProgram = `(module
+		(import "env" "host" (func $host (param i32) (result i32)))
+		(import "env" "remote" (func $remote (param f64) (result f64)))
+		(type $wide (func (param i64 i64 i64 i64 i64 i64 i64 i64 i64 i64 i64 i64 i64 i64 i64 i64) (result i64 i64)))
+		(memory 1)
+		(table (export "table") 4 funcref) (elem (i32.const 0) $wide $bulk $outward $leaf)
+		(func $leaf (param i32) (result i32) (i32.add (local.get 0) (i32.const 1)))
+		(func $wide (type $wide) (i64.add (local.get 0) (local.get 15)) (local.get 14))
+		(func $bulk (param i32) (result i32)
+			(memory.fill (i32.const 0) (i32.const 3) (local.get 0))
+			(memory.copy (i32.const 50) (i32.const 0) (local.get 0))
+			(i32.add (memory.grow (i32.const 1)) (i32.load8_u (i32.const 140))))
+		(func $callback (export "callback") (param i32) (result i32)
+			(i32.mul (call_indirect (param i32) (result i32) (local.get 0) (i32.const 3)) (local.get 0)))
+		(func $outward (param i32) (result i32)
+			(i32.add (call $host (local.get 0)) (i32.trunc_f64_s (call $remote (f64.const 4)))))
+		(func $main (export "main") (param $n i32) (result i32)
+			(call_indirect (type $wide)
+				(i64.const 0) (i64.const 1) (i64.const 2) (i64.const 3) (i64.const 4) (i64.const 5) (i64.const 6) (i64.const 7)
+				(i64.const 8) (i64.const 9) (i64.const 10) (i64.const 11) (i64.const 12) (i64.const 13) (i64.const 14) (i64.const 15)
+				(i32.const 0))
+			(i32.wrap_i64 (i64.add))
+			(i32.add (call_indirect (param i32) (result i32) (local.get $n) (i32.const 1)))
+			(i32.add (call_indirect (param i32) (result i32) (local.get $n) (i32.const 2)))))`
+)
+
+// Every change of stack, in order. A walk that lost or invented a frame at even one instruction
+// would add a line.
+var stepStacks = []string{
+	"",
+	"main",
+	"main wide",
+	"main",
+	"main bulk",
+	"main",
+	"main outward",
+	"main outward host",
+	"main outward host callback",
+	"main outward host callback leaf",
+	"main outward host callback",
+	"main outward host",
+	"main outward",
+	"main outward remote",
+	"main outward",
+	"main",
+	"",
+}
+
+func TestWalkAtEveryInstruction(t *testing.T) {
+	library := instantiate(t, stepLibrary, nil)
+	var callback func(*pith.Caller, int32) (int32, error)
+	inst := instantiate(t, stepProgram, env{
+		"remote": library.Func("remote"),
+		"host":   pith.HostFunc(func(c *pith.Caller, n int32) (int32, error) { return callback(c, n) }),
+	}, pith.WithStore(library.Store()))
+	bound := must(pith.Bind[int32, int32](inst.Func("callback")))
+	callback = func(c *pith.Caller, n int32) (int32, error) { return bound(c.Context(), n) }
+	main := must(pith.Bind[int32, int32](inst.Func("main")))
+
+	var samples []*vm.Segment
+	(*vm.Store)(inst.Store()).SetSampler(func(stack *vm.Segment) { samples = append(samples, stack) })
+	// With the profiler on, Go's own unwinder also runs at every instruction of the stack switches.
+	if err := pprof.StartCPUProfile(io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	defer pprof.StopCPUProfile()
+	var result int32
+	if err := singlestep.Run(func() { result = must(main(t.Context(), 100)) }); err != nil {
+		t.Fatal(err)
+	}
+	if want := int32(29 + 4 + 101*100 + 8); result != want {
+		t.Errorf("the result is %d, want %d", result, want)
+	}
+
+	resolvers := make(map[string]*debuginfo.Resolver)
+	for _, text := range []string{stepLibrary, stepProgram} {
+		out := must(build.Compile(t.Context(), must(wasmtime.Wat2Wasm(text)), build.Config{}))
+		resolvers[fmt.Sprint(out.Image.BuildID)] = out.Resolver()
+	}
+	var stacks []string
+	for _, sample := range samples {
+		stacks = append(stacks, stackText(sample, resolvers))
+	}
+	if stacks = slices.Compact(stacks); !slices.Equal(stacks, stepStacks) {
+		t.Errorf("the stacks of %d steps are\n%s", len(samples), strings.Join(stacks, "\n"))
+	}
+	t.Logf("%d steps", len(samples))
+}
+
+// stackText names a stack's functions, outermost first.
+func stackText(stack *vm.Segment, resolvers map[string]*debuginfo.Resolver) string {
+	var list []string
+	for ; stack != nil; stack = stack.Outer {
+		for _, f := range stack.Frames {
+			if f.Module == nil {
+				list = append(list, f.Import.Name)
+				continue
+			}
+			for _, call := range resolvers[f.Module.Owner().(*pith.Image).BuildID()].Resolve(f.Offset, f.Kind) {
+				list = append(list, call.Name)
+			}
+		}
+	}
+	slices.Reverse(list)
+	return strings.Join(list, " ")
+}

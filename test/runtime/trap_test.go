@@ -1,0 +1,186 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
+
+	"github.com/pithwasm/pith"
+)
+
+// trapping has inner run the given code, with 0, -1 and the least i32 in its locals.
+func trapping(code string) string {
+	return `(module
+		(memory 1) (data $d "abc")
+		(table 2 funcref) (elem (i32.const 0) $outer)
+		(func $inner (param $zero i32) (param $ones i32) (param $least i32) (result i32) ` + code + ` (i32.const 0) return)
+		(func $outer (export "run") (param i32 i32 i32) (result i32)
+			(i32.add (call $inner (local.get 0) (local.get 1) (local.get 2)) (i32.const 1))))`
+}
+
+func TestTrapsHaveWasmtimesFrames(t *testing.T) {
+	for code, kind := range map[string]pith.TrapKind{
+		`unreachable`:                                                      pith.TrapUnreachable,
+		`(i32.load (local.get $ones))`:                                     pith.TrapMemoryBounds,
+		`(i32.load offset=65533 (local.get $zero))`:                        pith.TrapMemoryBounds,
+		`(i64.load offset=0xffffffff (local.get $ones))`:                   pith.TrapMemoryBounds,
+		`(memory.fill (i32.const 1) (i32.const 0) (local.get $ones))`:      pith.TrapMemoryBounds,
+		`(memory.copy (local.get $least) (i32.const 0) (local.get $ones))`: pith.TrapMemoryBounds,
+		`(memory.init $d (i32.const 0) (i32.const 1) (i32.const 3))`:       pith.TrapMemoryBounds,
+		`(table.get (local.get $ones))`:                                    pith.TrapTableBounds,
+		`(table.fill (i32.const 1) (ref.null func) (i32.const 2))`:         pith.TrapTableBounds,
+		`(call_indirect (local.get $ones))`:                                pith.TrapUndefinedElement,
+		`(call_indirect (i32.const 1))`:                                    pith.TrapNullElement,
+		`(call_indirect (local.get $zero))`:                                pith.TrapSignature,
+		`(i32.rem_u (local.get $ones) (local.get $zero))`:                  pith.TrapDivideByZero,
+		`(i32.div_s (local.get $least) (local.get $ones))`:                 pith.TrapIntegerOverflow,
+		`(i32.trunc_f32_u (f32.convert_i32_s (local.get $least)))`:         pith.TrapIntegerOverflow,
+		`(i32.trunc_f32_s (f32.reinterpret_i32 (local.get $ones)))`:        pith.TrapInvalidConversion,
+	} {
+		t.Run(code, func(t *testing.T) {
+			inst := instantiate(t, trapping(code), nil)
+			for range 2 {
+				err := invoke(t.Context(), inst, "run", pith.I32(0), pith.I32(-1), pith.I32(math.MinInt32))
+				frames := wantTrap(t, err, kind, "inner", "outer").Frames()
+				for i, want := range wasmtimeFrames(t, trapping(code), 0, -1, math.MinInt32) {
+					if f := frames[i]; f.Func != want.FuncIndex() || uint(f.Offset) != want.ModuleOffset() || f.BuildID == "" || f.Address == 0 {
+						t.Errorf("frame %d is %+v; Wasmtime has function %d at %#x", i, f, want.FuncIndex(), want.ModuleOffset())
+					}
+				}
+			}
+		})
+	}
+}
+
+// wasmtimeFrames also shows that the two engines' signal handlers get on in one process.
+func wasmtimeFrames(t *testing.T, text string, args ...any) []*wasmtime.Frame {
+	t.Helper()
+	store := wasmtime.NewStore(wasmtime.NewEngine())
+	module := must(wasmtime.NewModule(store.Engine, must(wasmtime.Wat2Wasm(text))))
+	_, err := must(wasmtime.NewInstance(store, module, nil)).GetFunc(store, "run").Call(store, args...)
+	trap, ok := errors.AsType[*wasmtime.Trap](err)
+	if !ok {
+		t.Fatalf("Wasmtime gave %v", err)
+	}
+	return trap.Frames()
+}
+
+func TestStackOverflowKeepsEveryFrame(t *testing.T) {
+	const text = `(module
+		(global $depth (export "depth") (mut i32) (i32.const 0))
+		(func $down (global.set $depth (i32.add (global.get $depth) (i32.const 1))) (call $down))
+		(func $top (export "run") (global.set $depth (i32.const 0)) (call $down)))`
+	previous := 0
+	for _, size := range []uint64{1, 64 << 10, 0, 2 << 20} {
+		inst := instantiate(t, text, nil, pith.WithLimits(pith.Limits{StackBytes: size}))
+		err := invoke(t.Context(), inst, "run")
+		trap := wantTrap(t, err, pith.TrapStackOverflow)
+		frames, depth := names(trap.Frames()), int(must(inst.Global("depth").Get()).I32())
+		// The innermost call may not have counted itself yet.
+		if downs := slices.Index(frames, "top"); downs != len(frames)-1 || downs != depth && downs != depth+1 {
+			t.Errorf("%d frames, with top at %d, for a depth of %d", len(frames), downs, depth)
+		}
+		if depth <= previous {
+			t.Errorf("a stack of %d bytes holds %d calls, and a smaller one %d", size, depth, previous)
+		}
+		if previous = depth; strings.Count(err.Error(), "\n") > 20 {
+			t.Errorf("the text is not folded: %d bytes", len(err.Error()))
+		}
+	}
+}
+
+func TestEndlessRecursionThroughTheHostIsATrap(t *testing.T) {
+	for _, size := range []uint64{4096, 8192, 0, 1 << 30} {
+		ping := newRally(t, plainly, pith.WithLimits(pith.Limits{StackBytes: size}))
+		_, err := ping(t.Context(), rally{math.MaxInt32, 1})
+		wantTrap(t, err, pith.TrapStackOverflow)
+		must(ping(t.Context(), rally{2, 1}))
+	}
+}
+
+func TestHostErrorUnwindsTheGuest(t *testing.T) {
+	var stack []pith.Frame
+	inst := instantiate(t, `(module (import "env" "f" (func $f))
+		(func $inner (call $f) unreachable) (func $outer (export "run") (call $inner)))`,
+		env{"f": action(func(c *pith.Caller) error {
+			stack = c.Stack()
+			return &fs.PathError{Op: "open", Path: "x", Err: fs.ErrNotExist}
+		})})
+	for range 2 {
+		err := invoke(t.Context(), inst, "run")
+		wantIs(t, err, fs.ErrNotExist)
+		trap := wantTrap(t, err, pith.TrapHostError, "env.f", "inner", "outer")
+		if frames := trap.Frames(); !frames[0].Host || frames[1].Host || !slices.Equal(frames, stack) {
+			t.Errorf("the trap has %+v, and the host function saw %+v", frames, stack)
+		}
+		if want := "open x: file does not exist"; trap.Message() != want || !strings.Contains(err.Error(), want) {
+			t.Errorf("the message is %q, and the text\n%v", trap.Message(), err)
+		}
+	}
+}
+
+func TestTrapPassesThroughHostFunctions(t *testing.T) {
+	all := []string{"ping", "env.pong", "ping", "env.pong", "ping"}
+	for message, wrap := range map[string]func(error) error{
+		"integer divide by zero":             func(err error) error { return err },
+		"pong: pong: integer divide by zero": func(err error) error { return fmt.Errorf("pong: %w", err) },
+	} {
+		ping := newRally(t, func(_ rally, call func() (int32, error)) (int32, error) {
+			_, err := call()
+			wantTrap(t, err, pith.TrapDivideByZero, all...)
+			return 0, wrap(err)
+		})
+		_, err := ping(t.Context(), rally{2, 0})
+		if got := wantTrap(t, err, pith.TrapDivideByZero, all...).Message(); got != message {
+			t.Errorf("the message is %q, want %q", got, message)
+		}
+	}
+}
+
+func TestTrapPassesThroughAnotherStore(t *testing.T) {
+	var a, b *pith.Instance
+	const text = `(module (import "env" "f" (func $f)) (func $%s (export "run") (call $f)) (func $crash (export "crash") unreachable))`
+	a = instantiate(t, fmt.Sprintf(text, "a"), env{"f": action(func(c *pith.Caller) error { return invoke(c.Context(), b, "run") })})
+	b = instantiate(t, fmt.Sprintf(text, "b"), env{"f": action(func(c *pith.Caller) error { return invoke(c.Context(), a, "crash") })})
+	wantTrap(t, invoke(t.Context(), a, "run"), pith.TrapUnreachable, "crash", "env.f", "b", "env.f", "a")
+}
+
+// Every walk allocates its frames, so the bytes allocated show a quadratic cost without a clock.
+func TestTrapCostIsLinearInDepth(t *testing.T) {
+	for name, around := range map[string]func(rally, func() (int32, error)) (int32, error){
+		"passed on": plainly,
+		"replaced": func(_ rally, call func() (int32, error)) (int32, error) {
+			_, _ = call()
+			return 0, fs.ErrInvalid
+		},
+	} {
+		ping := newRally(t, around)
+		cost := func(depth int32) uint64 {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			if _, err := ping(t.Context(), rally{depth, 0}); err == nil {
+				t.Fatal("no trap")
+			}
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		cost(2000)
+		if small, large := cost(200), cost(2000); large > 20*small {
+			t.Errorf("%s: %d bytes at a depth of 200, and %d at 2000", name, small, large)
+		}
+	}
+}
+
+func TestTrapOutlivesItsImage(t *testing.T) {
+	img := compile(t, `(module (func $start unreachable) (start $start))`)
+	_, err := img.Instantiate(t.Context(), nil)
+	img.Close()
+	wantTrap(t, err, pith.TrapUnreachable, "start")
+}
