@@ -64,15 +64,16 @@ func codeLengths(counts []uint32) []uint8 {
 // canonicalCodes numbers the codes in order of length, then of symbol.
 func canonicalCodes(lengths []uint8) []uint16 {
 	codes := make([]uint16, len(lengths))
-	var next uint16
-	for length := uint8(1); length <= maxCodeLength; length++ {
-		next <<= 1
-		for s, l := range lengths {
-			if l == length {
-				codes[s] = next
-				next++
-			}
-		}
+	var counts, next [maxCodeLength + 1]uint16
+	for _, length := range lengths {
+		counts[length]++
+	}
+	for length := 2; length <= maxCodeLength; length++ {
+		next[length] = (next[length-1] + counts[length-1]) << 1
+	}
+	for s, length := range lengths {
+		codes[s] = next[length]
+		next[length]++
 	}
 	return codes
 }
@@ -95,13 +96,13 @@ func describeCode(lengths []uint8) []byte {
 // huffman decodes a canonical code: it holds the symbols of each length in order.
 type huffman [maxCodeLength + 1][]symbol
 
-func readCode(description []byte) *huffman {
+func readCode(description []byte) huffman {
 	var h huffman
 	r := bitReader{bytes: description}
 	for s := int64(-1); ; {
 		gap := r.readGamma()
 		if s += int64(gap); gap == 0 || s >= numSymbols {
-			return &h
+			return h
 		}
 		length := r.read(codeLengthBits)
 		h[length] = append(h[length], symbol(s))

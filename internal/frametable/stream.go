@@ -10,14 +10,15 @@ import (
 // A stream is a sequence of items in blocks, each of which is found by a code offset, its key, and
 // decoded on its own:
 //
-//	length, then the Huffman code's description
+//	for each context:  length, then the description of its Huffman code
 //	length, then for each block:  key u32, offset of its first byte u32
 //	the blocks, each ended by an opEnd item and padded to a byte
 //
 // An item is one Huffman code for its op, its value's sign and its value's magnitude class,
-// followed by the bits of the magnitude that the class leaves open.
+// followed by the bits of the magnitude that the class leaves open. The op of the item before
+// chooses the code.
 type stream struct {
-	code          *huffman
+	codes         *[numContexts]huffman
 	index, blocks []byte
 }
 
@@ -42,6 +43,19 @@ const (
 	indexEntrySize = 8
 )
 
+// A context is a group of ops after which the same items are likely. A site with a high
+// distinguishing bit is mostly followed by one with a lower bit.
+const numContexts = 7
+
+var contexts = [numOps]uint8{
+	opEnterAt: 1, opEnter: 1,
+	opCallee:  2,
+	opLeaveAt: 3, opLeave: 3,
+	opSite: 4, opSite + 1: 4, opSite + 2: 4, opSite + 3: 4,
+	opSite + 4: 5,
+	opSite + 5: 6,
+}
+
 // split returns an item's symbol, and the bits that follow it.
 func (it item) split() (s symbol, rest uint32, width int) {
 	magnitude, row := uint32(it.value), 2*int(it.op)
@@ -54,20 +68,22 @@ func (it item) split() (s symbol, rest uint32, width int) {
 
 // blockReader reads the items of one block.
 type blockReader struct {
-	code *huffman
-	bits bitReader
+	codes *[numContexts]huffman
+	bits  bitReader
+	last  op
 }
 
 // next returns an item with opEnd at the end of the block, and at any sign of damage.
 func (r *blockReader) next() item {
-	s, ok := r.code.decode(&r.bits)
+	s, ok := r.codes[contexts[r.last]].decode(&r.bits)
 	row, class := int(s)/numClasses, int(s)%numClasses
 	width := max(class/classesPerStep-1, 0)
 	magnitude := uint32(class-width*classesPerStep)<<width | r.bits.read(width)
 	if !ok || r.bits.overrun() {
 		return item{op: opEnd}
 	}
-	return item{op(row / 2), int32(magnitude ^ -uint32(row%2))}
+	r.last = op(row / 2)
+	return item{r.last, int32(magnitude ^ -uint32(row%2))}
 }
 
 func readStream(b []byte) (stream, bool) {
@@ -75,7 +91,11 @@ func readStream(b []byte) (stream, bool) {
 		return stream{}, true
 	}
 	r := wire.NewReader(b)
-	s := stream{code: readCode(r.Bytes()), index: r.Bytes()}
+	s := stream{codes: new([numContexts]huffman)}
+	for i := range s.codes {
+		s.codes[i] = readCode(r.Bytes())
+	}
+	s.index = r.Bytes()
 	s.blocks = r.Rest()
 	return s, !r.Failed()
 }
@@ -86,7 +106,7 @@ func (s *stream) numBlocks() int {
 
 func (s *stream) block(i int) (key uint32, r blockReader) {
 	entry := s.index[i*indexEntrySize:]
-	return le.Uint32(entry), blockReader{s.code, bitReader{s.blocks, 8 * uint64(le.Uint32(entry[4:]))}}
+	return le.Uint32(entry), blockReader{s.codes, bitReader{s.blocks, 8 * uint64(le.Uint32(entry[4:]))}, opEnd}
 }
 
 // find returns the last block whose key is not above pc.
@@ -128,26 +148,33 @@ func (w *streamWriter) finish() []byte {
 		return nil
 	}
 	w.add(opEnd, 0)
-	counts := make([]uint32, numSymbols)
+	var counts [numContexts][numSymbols]uint32
+	last := opEnd
 	for _, it := range w.items {
 		s, _, _ := it.split()
-		counts[s]++
+		counts[contexts[last]][s]++
+		last = it.op
 	}
-	lengths := codeLengths(counts)
-	codes := canonicalCodes(lengths)
+	var b []byte
+	var lengths [numContexts][]uint8
+	var codes [numContexts][]uint16
+	for c := range counts {
+		lengths[c] = codeLengths(counts[c][:])
+		codes[c] = canonicalCodes(lengths[c])
+		b = wire.AppendBytes(b, describeCode(lengths[c]))
+	}
 
 	var index []byte
 	var blocks bitWriter
-	starting := true
 	for _, it := range w.items {
-		if starting {
+		if last == opEnd {
 			blocks.free = 0
 			index = le.AppendUint32(le.AppendUint32(index, w.keys[len(index)/indexEntrySize]), uint32(len(blocks.bytes)))
 		}
 		s, rest, width := it.split()
-		blocks.write(uint32(codes[s]), int(lengths[s]))
+		blocks.write(uint32(codes[contexts[last]][s]), int(lengths[contexts[last]][s]))
 		blocks.write(rest, width)
-		starting = it.op == opEnd
+		last = it.op
 	}
-	return append(wire.AppendBytes(wire.AppendBytes(nil, describeCode(lengths)), index), blocks.bytes...)
+	return append(wire.AppendBytes(b, index), blocks.bytes...)
 }
