@@ -76,7 +76,7 @@ func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error)
 	return result, nil
 }
 
-// Explain writes the IR of one function after each pass.
+// Explain writes the IR of one function after each pass, and then its register allocation.
 func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex) error {
 	p, _, err := prepare(ctx, m, 0)
 	if err != nil {

@@ -59,6 +59,9 @@ func (w *worker) compile(index wasm.FuncIndex) (c compiled, err error) {
 	w.layout.Compute(&w.f)
 	w.backend.Select(&w.f, &w.layout)
 	w.backend.Allocate()
+	if err := w.show("allocate", w.backend); err != nil {
+		return c, err
+	}
 	if w.opts.Verify {
 		if err := w.backend.Check(); err != nil {
 			return c, fmt.Errorf("register allocation: %w", err)
@@ -88,10 +91,8 @@ func (w *worker) optimised(index wasm.FuncIndex) error {
 }
 
 func (w *worker) inspect(step string) error {
-	if w.log != nil {
-		if _, err := fmt.Fprintf(w.log, "; after %s\n%s\n", step, &w.f); err != nil {
-			return err
-		}
+	if err := w.show(step, &w.f); err != nil {
+		return err
 	}
 	if w.opts.Verify {
 		if err := ir.Verify(&w.f); err != nil {
@@ -99,4 +100,12 @@ func (w *worker) inspect(step string) error {
 		}
 	}
 	return nil
+}
+
+func (w *worker) show(step string, state fmt.Stringer) error {
+	if w.log == nil {
+		return nil
+	}
+	_, err := fmt.Fprintf(w.log, "; after %s\n%s\n", step, state)
+	return err
 }

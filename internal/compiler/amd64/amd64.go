@@ -52,6 +52,9 @@ func (b *Backend) Allocate() {
 	b.allocator.Allocate(&b.code.Func)
 }
 
+// String lists the allocation.
+func (b *Backend) String() string { return b.code.String() }
+
 // Check verifies the allocation.
 func (b *Backend) Check() error {
 	return regalloc.Check(&machine, &b.code.Func)

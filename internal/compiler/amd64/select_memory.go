@@ -115,7 +115,9 @@ func (s *selector) accessed(in *ir.Inst) source {
 func (s *selector) loadSize(v ir.Value) uint8 {
 	in, load, root := s.inst(v), &s.values[v], &s.values[s.root]
 	switch {
-	case s.uses[v] != 1 || load.writes != root.writes, in.CanTrap() && load.accesses+1 != root.accesses:
+	case s.uses[v] != 1, load.vreg != regalloc.NoVReg: // its one user may itself have been absorbed by many
+		return 0
+	case load.writes != root.writes, in.CanTrap() && load.accesses+1 != root.accesses:
 		return 0
 	case in.Op == ir.OpLoad:
 		return in.Aux
