@@ -57,7 +57,7 @@ func (c *collector) addFind(f *find) error {
 }
 
 func (c *collector) addText(text string) error {
-	text = logline.Uncolour(text).Text
+	text = logline.NewPlain(text).Text
 	// V8 puts frames of JavaScript between those of wasm.
 	c.interrupted = c.interrupted || strings.TrimSpace(text) != "" && !strings.Contains(text, "  at ")
 	if fold, ok := trace.FindFold(text); ok {

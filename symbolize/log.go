@@ -141,8 +141,8 @@ func (s *scanner) appendLines(lines []*logLine, text string, nesting int) []*log
 }
 
 // marks has a part of every line of a trace, which stays the same inside a string. A colour code
-// may have come between the letters of any of the others.
-var marks = []string{"[pith", "pith_trace", "0x", "$f", "wasm ", "... frame", "build_id: ", "instructions: ", "\x1b", `\u001`}
+// or a no-break space may hide any of the others.
+var marks = []string{"[pith", "pith_trace", "0x", "$f", "wasm ", "... frame", "build_id: ", "instructions: ", "\x1b", logline.NoBreakSpace, `\u00`}
 
 func mayMatter(text string) bool {
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
@@ -156,7 +156,7 @@ func (s *scanner) find(text string, nesting int) []*find {
 	}
 	if nesting < maxNesting {
 		for span, contents := range logline.Strings(text, mayMatter) {
-			if holdsTrace(logline.Uncolour(contents).Text) {
+			if holdsTrace(logline.NewPlain(contents).Text) {
 				finds = append(finds, &find{Span: span, quoted: s.appendLines(nil, contents, nesting+1)})
 			}
 		}
@@ -164,7 +164,7 @@ func (s *scanner) find(text string, nesting int) []*find {
 	if finds != nil {
 		return finds
 	}
-	return s.findFrames(logline.Uncolour(text))
+	return s.findFrames(logline.NewPlain(text))
 }
 
 // holdsTrace is a closer look than mayMatter, so that a string such as "0x10" in a log's prefix

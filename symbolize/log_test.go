@@ -68,6 +68,19 @@ func TestRealLogs(t *testing.T) {
 	}
 }
 
+func TestNoBreakSpaces(t *testing.T) {
+	opts := withBuild1(t)
+	opts.Modules = []string{crashModule}
+	log := rawLog + readLog(t, "wamr") + readLog(t, "v8")
+	pasted := strings.ReplaceAll(log, " ", "\u00a0")
+	if got := must(traces(t, opts, pasted))(t); !reflect.DeepEqual(got, must(traces(t, opts, log))(t)) {
+		t.Errorf("got the traces %+v", got)
+	}
+	if got := strings.ReplaceAll(must(rewrite(t, opts, pasted))(t), "\u00a0", " "); got != symbolizedLog+wamrSymbolized+v8Symbolized {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestByteOrderMarks(t *testing.T) {
 	utf16 := must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(rawLog))(t)
 	for _, log := range []string{"\ufeff" + rawLog, utf16} {

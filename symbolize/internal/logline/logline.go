@@ -1,4 +1,4 @@
-// Package logline sees through what logs wrap around text: colour codes and JSON strings.
+// Package logline sees through what logs do to text: colour codes, no-break spaces and JSON strings.
 package logline
 
 import (
@@ -33,31 +33,41 @@ func Split(text string) iter.Seq2[string, string] {
 	}
 }
 
-// controlSequence matches ECMA-48's control sequences, of which colours are one kind.
-var controlSequence = regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]")
+// NoBreakSpace is what a web page or a chat makes of a space in a log that is copied through it.
+const NoBreakSpace = "\u00a0"
 
-// Plain is a line without its colour codes.
+var (
+	// controlSequence matches ECMA-48's control sequences, of which colours are one kind.
+	controlSequence = regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]")
+	decoration      = regexp.MustCompile(controlSequence.String() + "|" + NoBreakSpace)
+)
+
+// Plain is a line without its colour codes, and with ordinary spaces.
 type Plain struct {
-	Text  string
-	codes []code
+	Text string
+	cuts []cut
 }
 
-type code struct {
+// cut is a place where Text is shorter than the line.
+type cut struct {
 	at      int // in Text
-	removed int // bytes, up to and including this code
+	removed int // bytes, up to and including this cut
 }
 
-// Uncolour removes a line's colour codes.
-func Uncolour(line string) Plain {
-	if !strings.Contains(line, "\x1b") {
+// NewPlain returns the plain form of a line.
+func NewPlain(line string) Plain {
+	if !strings.Contains(line, "\x1b") && !strings.Contains(line, NoBreakSpace) {
 		return Plain{Text: line}
 	}
 	var p Plain
 	var text []byte
 	from := 0
-	for _, m := range controlSequence.FindAllStringIndex(line, -1) {
+	for _, m := range decoration.FindAllStringIndex(line, -1) {
 		text, from = append(text, line[from:m[0]]...), m[1]
-		p.codes = append(p.codes, code{len(text), from - len(text)})
+		if line[m[0]:m[1]] == NoBreakSpace {
+			text = append(text, ' ')
+		}
+		p.cuts = append(p.cuts, cut{len(text), from - len(text)})
 	}
 	p.Text = string(append(text, line[from:]...))
 	return p
@@ -66,11 +76,11 @@ func Uncolour(line string) Plain {
 // Original returns where a span of Text lies in the line, without the codes at its two ends.
 func (p Plain) Original(span trace.Span) trace.Span {
 	place := func(i int) int {
-		n := sort.Search(len(p.codes), func(n int) bool { return p.codes[n].at > i })
+		n := sort.Search(len(p.cuts), func(n int) bool { return p.cuts[n].at > i })
 		if n == 0 {
 			return i
 		}
-		return i + p.codes[n-1].removed
+		return i + p.cuts[n-1].removed
 	}
 	return trace.Span{Start: place(span.Start), End: place(span.End-1) + 1}
 }
