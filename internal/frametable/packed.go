@@ -8,7 +8,7 @@ import (
 	"github.com/pithwasm/pith/internal/wire"
 )
 
-// Packed is a Function in about two bytes a span, searchable in place. Debug files hold it as it
+// Packed is a Function in a few bytes a span, searchable in place. Debug files hold it as it
 // is. Numbers are LEB128 unless a width is given:
 //
 //	Index, Body, Size
