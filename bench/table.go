@@ -47,9 +47,9 @@ func (t *table) cell(r row, column int) string {
 	if math.IsNaN(value) {
 		return "failed"
 	}
-	// Three significant digits, down to thousandths.
+	// Three significant digits after rounding, down to thousandths.
 	decimals := 3
-	for limit := 1.0; decimals > 0 && math.Abs(value) >= limit; limit *= 10 {
+	for limit := 0.9995; decimals > 0 && math.Abs(value) >= limit; limit *= 10 {
 		decimals--
 	}
 	text := strconv.FormatFloat(value, 'f', decimals, 64)
