@@ -33,15 +33,12 @@ func (r *registers) general(n byte) uint64 {
 	}[n]
 }
 
-// returnAndPop is "ret imm16", by which a callee pops its stack arguments.
-const returnAndPop = "\xc2"
-
 // caller returns where the stopped code will return to, and the frame pointer of that caller.
 // code starts at the instruction that has yet to run.
 func (r *registers) caller(kind abi.CodeKind, code []byte) (returnAddress, fp uint64) {
 	startsWith := func(instructions string) bool { return bytes.HasPrefix(code, []byte(instructions)) }
 	switch {
-	case kind == abi.LeafStub, startsWith(abi.X86FrameSetup), startsWith(abi.X86Return), startsWith(returnAndPop):
+	case kind == abi.LeafStub, startsWith(abi.X86FrameSetup), startsWith(abi.X86Return):
 		return *at[uint64](r.rsp), r.rbp
 	case startsWith(abi.X86FrameSetup[1:]): // The frame pointer has been pushed, but not yet set.
 		return at[frameRecord](r.rsp).returnAddress, r.rbp
