@@ -74,14 +74,15 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 
 func (b *builder) compile(ctx context.Context) (*image.Image, *debuginfo.Layout, error) {
 	opts := compiler.Options{Workers: b.Workers, Verify: b.Verify, Progress: b.Progress}
-	opts.NoFrames = b.NoDebugInfo && b.Layers == 0 && b.CacheDir == ""
+	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
+	opts.NoFrames = !opts.Links && b.Layers == 0
 	m := b.source.module
 	result, err := compiler.Compile(ctx, m, opts)
 	if err != nil {
 		return nil, nil, err
 	}
 
-	layout := &debuginfo.Layout{Header: image.Header{
+	layout := &debuginfo.Layout{Links: result.Links, Header: image.Header{
 		BuildID:       buildID(b.input, result.Program.Code, b.source.info.Digest()),
 		Version:       Version,
 		Options:       b.String(),

@@ -17,7 +17,7 @@ type Output struct {
 	Image *image.Image
 
 	layout    *debuginfo.Layout
-	source    debuginfo.Source
+	source    moduleSource
 	renamings []debuginfo.Renaming
 }
 
@@ -42,7 +42,9 @@ func (o *Output) DebugFile() ([]byte, error) {
 	if o.layout == nil {
 		return nil, errNoDebugInfo
 	}
-	return o.layout.DebugFile(o.Image.Program, o.source)
+	layout := *o.layout
+	layout.Outline = o.source.outline(layout.Frames)
+	return layout.DebugFile(o.Image.Program, o.source)
 }
 
 // obfuscationMap returns Dart's format: one array of original, token, original, token.

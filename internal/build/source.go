@@ -2,7 +2,9 @@ package build
 
 import (
 	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/debuginfo/facts"
 	"github.com/pithwasm/pith/internal/debuginfo/source"
+	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -29,4 +31,18 @@ func (s moduleSource) AppendPositions(dst []debuginfo.Position, at wasm.CodeOffs
 		dst = append(dst, debuginfo.Position{Function: frame.Function.Name, File: frame.File, Line: frame.Line, Column: frame.Column})
 	}
 	return dst
+}
+
+// outline returns the record of the module's outline, given the functions that have code.
+func (s moduleSource) outline(frames frametable.Full) []byte {
+	hasCode := make(map[wasm.FuncIndex]bool, frames.Len())
+	for i := range frames.Len() {
+		hasCode[frames.Func(i).Frames.Index()] = true
+	}
+	return facts.NewOutline(s.module, func(f wasm.FuncIndex) string {
+		if hasCode[f] {
+			return ""
+		}
+		return s.FuncName(f)
+	}).Encode()
 }

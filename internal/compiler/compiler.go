@@ -28,6 +28,8 @@ type Options struct {
 	Verify bool
 	// NoFrames leaves Func.Frames empty.
 	NoFrames bool
+	// Links fills in Result.Links.
+	Links bool
 	// Progress, if set, is told how many bytes of wasm code are compiled, one call at a time.
 	Progress func(done, total int)
 }
@@ -39,6 +41,8 @@ type Result struct {
 	// Funcs and Stubs are in the order of their addresses.
 	Funcs []Func
 	Stubs []Stub
+	// Links is an encoded facts.Links.
+	Links []byte
 }
 
 // Func is a compiled function, at its offset in the program's code.
@@ -68,7 +72,7 @@ func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	result, err := link(p, funcs)
+	result, err := link(p, funcs, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ type piece struct {
 
 const unplaced = math.MaxUint32
 
-func link(p *plan.Plan, funcs []compiled) (*Result, error) {
+func link(p *plan.Plan, funcs []compiled, opts Options) (*Result, error) {
 	program := &image.Program{ContextScratch: amd64.ContextScratch(p.Module)}
 	l := linker{
 		plan: p, program: program, maker: amd64.NewStubs(p, program), compiled: funcs,
@@ -67,7 +67,11 @@ func link(p *plan.Plan, funcs []compiled) (*Result, error) {
 			f.Entry, f.Target = l.entry(f.Index).start, l.funcs[f.Index].start
 		}
 	}
-	return l.result(), nil
+	result := l.result()
+	if opts.Links {
+		result.Links = l.links()
+	}
+	return result, nil
 }
 
 func (l *linker) add(p *piece) *piece {

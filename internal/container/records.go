@@ -25,6 +25,8 @@ const (
 	TagSources
 	TagFullFrames
 	TagStubs
+	TagLinks
+	TagOutline
 
 	numTags
 )

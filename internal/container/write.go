@@ -106,11 +106,22 @@ func (f *File) layOut() *layout {
 	return l
 }
 
+// ends returns the offset of the section headers, and the size of the file.
+func (l *layout) ends() (sectionsAt, size uint64) {
+	sectionsAt = alignUp(l.end, 8)
+	return sectionsAt, sectionsAt + sectionHeaderSize*uint64(len(l.headers))
+}
+
+// Size returns the length of what Encode would return.
+func (f *File) Size() uint64 {
+	_, size := f.layOut().ends()
+	return size
+}
+
 // Encode returns the file's bytes.
 func (f *File) Encode() ([]byte, error) {
 	l := f.layOut()
-	sectionsAt := alignUp(l.end, 8)
-	size := sectionsAt + sectionHeaderSize*uint64(len(l.headers))
+	sectionsAt, size := l.ends()
 	if size > math.MaxUint32 {
 		return nil, fmt.Errorf("the %v would take %d bytes, and the format allows 4 GiB", f.Kind, size)
 	}

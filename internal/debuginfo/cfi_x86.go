@@ -116,6 +116,13 @@ func (w *cfiWriter) addStub(s Stub, code []byte, isEntry bool) {
 	w.addFrame(common, s.Start, s.Size, steps)
 }
 
+// UnwindBytes returns the size of f's entry in the debug file's call frame information.
+func UnwindBytes(f *frametable.Function) int {
+	var w cfiWriter
+	w.addFrame(w.ordinary, 0, f.Size, f.Unwind)
+	return len(w.data)
+}
+
 func (w *cfiWriter) addFrame(common commonEntry, start, size uint32, steps []frametable.UnwindStep) {
 	entry := w.beginEntry(common, start, size)
 	w.advance(pushSize)

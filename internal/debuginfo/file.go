@@ -20,6 +20,8 @@ type Layout struct {
 	image.Header
 	Frames frametable.Full
 	Stubs  []Stub
+	// Links and Outline are the records of package facts, which only the size profiler decodes.
+	Links, Outline []byte
 }
 
 // Stub is code that was not compiled from a function.
@@ -108,7 +110,7 @@ func read(r io.ReaderAt, size int64) (*File, error) {
 	if !recordsOK || !headerOK || !sourcesOK || !stubsOK {
 		return nil, kind.Damaged("its records are malformed")
 	}
-	layout := Layout{header, records[container.TagFullFrames], stubs}
+	layout := Layout{header, records[container.TagFullFrames], stubs, records[container.TagLinks], records[container.TagOutline]}
 	return &File{layout, *layout.WithSource(sources)}, nil
 }
 
@@ -139,6 +141,8 @@ func (l *Layout) container(code []byte) *container.File {
 		container.TagHeader:     l.Record(),
 		container.TagFullFrames: l.Frames,
 		container.TagStubs:      encodeStubs(l.Stubs),
+		container.TagLinks:      l.Links,
+		container.TagOutline:    l.Outline,
 	}}
 }
 

@@ -59,28 +59,32 @@ func usedTypes(p *Program) []bool {
 }
 
 func appendTypes(b []byte, p *Program) []byte {
-	used := usedTypes(p)
 	b = wire.AppendCount(b, len(p.Types))
-	for i, t := range p.Types {
-		if !used[i] {
-			b = append(b, typeUnused)
-			continue
-		}
-		b = wire.Append(b, uint32(t.Form)<<typeFormShift|
-			flag(t.Final, typeFinal)|flag(t.HasSuper, typeHasSuper)|flag(t.GroupLen > 1, typeInGroup))
-		if t.HasSuper {
-			b = wire.Append(b, t.Super)
-		}
-		if t.GroupLen > 1 {
-			b = wire.Append(wire.Append(b, wasm.TypeIndex(i)-t.GroupStart), t.GroupLen)
-		}
-		if t.Form == wasm.FormFunc {
-			b = appendList(appendList(b, t.Func.Params, appendValType), t.Func.Results, appendValType)
-		} else {
-			b = appendList(b, t.Fields, func(b []byte, f wasm.FieldType) []byte {
-				return wire.AppendBool(appendValType(b, f.Type), f.Mutable)
-			})
-		}
+	for i, used := range usedTypes(p) {
+		b = appendType(b, p, i, used)
+	}
+	return b
+}
+
+func appendType(b []byte, p *Program, i int, used bool) []byte {
+	if !used {
+		return append(b, typeUnused)
+	}
+	t := &p.Types[i]
+	b = wire.Append(b, uint32(t.Form)<<typeFormShift|
+		flag(t.Final, typeFinal)|flag(t.HasSuper, typeHasSuper)|flag(t.GroupLen > 1, typeInGroup))
+	if t.HasSuper {
+		b = wire.Append(b, t.Super)
+	}
+	if t.GroupLen > 1 {
+		b = wire.Append(wire.Append(b, wasm.TypeIndex(i)-t.GroupStart), t.GroupLen)
+	}
+	if t.Form == wasm.FormFunc {
+		b = appendList(appendList(b, t.Func.Params, appendValType), t.Func.Results, appendValType)
+	} else {
+		b = appendList(b, t.Fields, func(b []byte, f wasm.FieldType) []byte {
+			return wire.AppendBool(appendValType(b, f.Type), f.Mutable)
+		})
 	}
 	return b
 }

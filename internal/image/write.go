@@ -55,10 +55,14 @@ func appendFeatures(features []Feature) []byte {
 // WithDebugLink returns the bytes of the same image with a .gnu_debuglink section, which tells
 // outside tools that the given debug file lies beside it under the given name.
 func (img *Image) WithDebugLink(name string, debugFile []byte) ([]byte, error) {
-	link := append([]byte(name), make([]byte, 4-len(name)%4)...)
-	link = binary.LittleEndian.AppendUint32(link, crc32.ChecksumIEEE(debugFile))
 	return (&container.File{
 		Kind: container.Image, BuildID: img.BuildID, Code: img.Program.Code, Records: &img.records,
-		Sections: []container.Section{{Name: ".gnu_debuglink", Type: elf.SHT_PROGBITS, Align: 4, Data: [][]byte{link}}},
+		Sections: []container.Section{debugLink(name, debugFile)},
 	}).Encode()
+}
+
+func debugLink(name string, debugFile []byte) container.Section {
+	link := append([]byte(name), make([]byte, 4-len(name)%4)...)
+	link = binary.LittleEndian.AppendUint32(link, crc32.ChecksumIEEE(debugFile))
+	return container.Section{Name: ".gnu_debuglink", Type: elf.SHT_PROGBITS, Align: 4, Data: [][]byte{link}}
 }

@@ -1,0 +1,86 @@
+package compiler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/amd64"
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/debuginfo/facts"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// links returns the record of what has been laid out and patched, for the size profiler.
+func (l *linker) links() []byte {
+	head := facts.Links{Funcs: make([]facts.FuncFlags, len(l.plan.Funcs)), Tables: l.tableFacts()}
+	for i, f := range l.plan.Funcs {
+		if f.Reachable {
+			head.Funcs[i] |= facts.Reachable
+		}
+		if f.NoReturn {
+			head.Funcs[i] |= facts.NoReturn
+		}
+	}
+	for c, offset := range l.constants {
+		head.Constants = append(head.Constants, facts.Extent{Start: offset, Size: uint32(c.Size)})
+	}
+	slices.SortFunc(head.Constants, func(a, b facts.Extent) int { return cmp.Compare(a.Start, b.Start) })
+
+	callees := make(map[*piece]ir.Callee)
+	for t, p := range l.stubs {
+		if t.Kind == amd64.ToCallee {
+			callees[p] = t.Callee()
+		}
+	}
+	record := head.Encode()
+	var sites []facts.Site
+	for _, p := range l.pieces {
+		sites = sites[:0]
+		for _, ref := range p.Refs {
+			sites = append(sites, facts.Site{At: ref.At, Kind: siteKind(ref.Target.Kind), Target: l.offsetOf(p, ref.Target)})
+		}
+		fact := facts.Piece{Extent: facts.Extent{Start: p.start, Size: uint32(len(p.Bytes))}, Role: facts.Support, Sites: sites}
+		if len(p.Data) > 0 {
+			fact.JumpTables = facts.Extent{Start: p.data, Size: uint32(len(p.Data))}
+		}
+		switch c, isCallee := callees[p]; {
+		case p.kind == abi.Function:
+			fact.Role, fact.Index = facts.Function, uint32(p.index)
+		case isCallee && c.Kind() == ir.CallFunc:
+			fact.Role, fact.Index = facts.ImportCall, uint32(c.Func())
+		case isCallee && c.Kind() == ir.CallIndirect:
+			fact.Role, fact.Index, fact.Type = facts.IndirectCall, uint32(c.Table()), c.Type()
+		}
+		record = facts.AppendPiece(record, &fact)
+	}
+	return record
+}
+
+func (l *linker) tableFacts() []facts.Table {
+	var tables []facts.Table
+	for i, offset := range l.tables {
+		if offset == unplaced {
+			continue
+		}
+		index := wasm.TableIndex(i)
+		t := facts.Table{Index: index, Extent: facts.Extent{Start: offset, Size: l.maker.TableSize(index)}}
+		for _, e := range l.plan.Tables[i].Elements {
+			t.Funcs = append(t.Funcs, e.Func)
+		}
+		tables = append(tables, t)
+	}
+	return tables
+}
+
+func siteKind(kind amd64.TargetKind) facts.SiteKind {
+	switch kind {
+	case amd64.ToConstant:
+		return facts.ToConstant
+	case amd64.ToData:
+		return facts.ToJumpTables
+	case amd64.ToTable:
+		return facts.ToTable
+	}
+	return facts.ToPiece
+}

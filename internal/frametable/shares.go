@@ -1,0 +1,59 @@
+package frametable
+
+// Shares returns how many bits of the table describe each function of full, from which it was
+// made. The bits left over are the indexes, the Huffman codes and the list of inlined functions.
+func (t *Compact) Shares(full Full) []uint64 {
+	shares := make([]uint64, full.Len())
+	if len(shares) > 0 {
+		t.shareRanges(full, shares)
+		t.shareSites(full, shares)
+	}
+	return shares
+}
+
+func (t *Compact) shareRanges(full Full, shares []uint64) {
+	f := 0
+	for i := range t.ranges.numBlocks() {
+		at, r := t.ranges.block(i)
+		from := r.bits.at
+		for it := r.next(); it.op != opEnd; it = r.next() {
+			if it.op == opSkipFuncs {
+				continue // it belongs with the item that follows
+			}
+			if it.op != opCallee {
+				at += uint32(it.value)
+			}
+			for it.op == opNextFunc && f+1 < len(shares) && full.Func(f+1).Start <= at {
+				f++
+			}
+			shares[f], from = shares[f]+r.bits.at-from, r.bits.at
+		}
+	}
+}
+
+// shareSites counts each function's sites, since the stream does not hold their addresses.
+func (t *Compact) shareSites(full Full, shares []uint64) {
+	var unpacked Function
+	f, left := -1, 0
+	for i := range t.sites.numBlocks() {
+		_, r := t.sites.block(i)
+		from := r.bits.at
+		for it := r.next(); it.op != opEnd; it = r.next() {
+			if it.op < opSite {
+				continue // it leads up to the next site
+			}
+			for left == 0 {
+				if f++; f == len(shares) {
+					return
+				}
+				full.Func(f).Frames.Unpack(&unpacked)
+				for _, s := range unpacked.Spans {
+					if t.layers.Covers(s.Kind) {
+						left++
+					}
+				}
+			}
+			shares[f], from, left = shares[f]+r.bits.at-from, r.bits.at, left-1
+		}
+	}
+}
