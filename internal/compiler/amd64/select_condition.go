@@ -105,7 +105,7 @@ func (s *selector) test(and *ir.Inst) {
 	if mask>>8 == 0 {
 		size = 1
 	}
-	b := source{}
+	var b source
 	switch loaded := s.loadSize(x); {
 	case loaded == size, loaded > size && !s.inst(x).CanTrap():
 		b = s.absorb(x)

@@ -18,12 +18,15 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Handles into a Func.
 type (
+	// Value is an index into Func.Insts.
 	Value int32
+	// Block is an index into Func.Blocks.
 	Block int32
-	Edge  int32
-	Var   int32
+	// Edge is an index into Func.Edges.
+	Edge int32
+	// Var is an index into Func.Vars.
+	Var int32
 )
 
 const (

@@ -20,6 +20,8 @@ func (s *simplifier) fold(in ir.Inst) ir.Value {
 		return s.foldCompare(in)
 	case ir.OpSelect:
 		return s.foldSelect(in)
+	case ir.OpLoad:
+		return s.forward(in)
 	case ir.OpWrap:
 		return s.foldWrap(in.Args[0])
 	case ir.OpZeroExtend, ir.OpSignExtend, ir.OpBitcast:

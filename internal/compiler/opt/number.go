@@ -14,19 +14,23 @@ import (
 type numbering struct {
 	cache [1 << numberingBits]numbered
 	// clock only rises, even from one function to the next, so the cache never needs clearing.
-	clock uint64
-	now   moment
-	exits []moment // by block
+	clock  uint64
+	now    moment
+	exits  []moment // by block
+	stores storeLog
 }
 
 const numberingBits = 10
 
-// moment is a point on a straight path: when the path began, and when it last stored to memory.
-type moment struct{ path, store uint64 }
+// moment is a point on a straight path: when the path began, and its last store to memory.
+type moment struct {
+	path  uint64
+	store storeID
+}
 
 type numbered struct {
 	key   valueKey
-	stamp uint64
+	when  moment
 	block ir.Block
 	value ir.Value
 }
@@ -43,6 +47,7 @@ type valueKey struct {
 
 func (n *numbering) reset(blocks int) {
 	n.exits = scratch.Resized(n.exits, blocks)
+	n.stores = n.stores[:0]
 }
 
 func (n *numbering) enter(f *ir.Func, b ir.Block) {
@@ -57,7 +62,7 @@ func (n *numbering) leave(b ir.Block) { n.exits[b] = n.now }
 
 func (n *numbering) forget() {
 	n.clock++
-	n.now = moment{n.clock, n.clock}
+	n.now = moment{path: n.clock}
 }
 
 func (n *numbering) entry(k *valueKey) *numbered {
@@ -69,34 +74,28 @@ func (n *numbering) entry(k *valueKey) *numbered {
 // find returns an earlier value that equals v, or else remembers what v shows.
 func (n *numbering) find(f *ir.Func, dom *ir.Dominators, b ir.Block, v ir.Value) ir.Value {
 	in := &f.Insts[v]
-	key, stamp := valueKey{in.Imm, in.Args, in.Op, in.Type, in.Aux, in.Flags &^ ir.Safe}, n.now.path
+	key := valueKey{in.Imm, in.Args, in.Op, in.Type, in.Aux, in.Flags &^ ir.Safe}
 	switch {
 	case in.Op == ir.OpCall:
 		n.forget()
 		return ir.None
 	case in.Op == ir.OpStore:
-		n.clock++
-		n.now.store = n.clock
-		if stored := in.Args[1]; f.Insts[stored].Type.Size() == in.Aux {
-			key.op, key.typ, key.args[1] = ir.OpLoad, f.Insts[stored].Type, ir.None
-			*n.entry(&key) = numbered{key, n.now.store, b, stored}
-		}
+		n.now.store = n.stores.add(f, v, n.now.store)
 		return ir.None
 	case in.Op == ir.OpStoreContext:
 		// This takes the place of what was known of the slot, which nothing else can change.
 		stored := in.Args[0]
 		key.op, key.typ, key.args[0] = ir.OpLoadContext, f.Insts[stored].Type, ir.None
-		*n.entry(&key) = numbered{key, stamp, b, stored}
+		*n.entry(&key) = numbered{key, n.now, b, stored}
 		return ir.None
-	case in.Op == ir.OpLoad:
-		stamp = n.now.store
-	case in.Op != ir.OpLoadContext && !in.IsPure():
+	case in.Op != ir.OpLoad && in.Op != ir.OpLoadContext && !in.IsPure():
 		return ir.None
 	}
 	e := n.entry(&key)
-	if e.stamp == stamp && e.key == key && dom.Dominates(e.block, b) {
+	if e.when.path == n.now.path && e.key == key && dom.Dominates(e.block, b) &&
+		(in.Op != ir.OpLoad || n.stores.lastNear(extentOf(f, in), n.now.store, e.when.store) == e.when.store) {
 		return e.value
 	}
-	*e = numbered{key, stamp, b, v}
+	*e = numbered{key, n.now, b, v}
 	return ir.None
 }

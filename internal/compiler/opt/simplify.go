@@ -7,7 +7,7 @@ import (
 )
 
 // simplifyAll makes one walk of the dominator tree, and for each instruction tries in turn to fold
-// it (fold.go), to find it computed already (number.go), and to prove that it cannot trap
+// it (fold.go), to find it computed or stored already (number.go, forward.go), and to prove that it cannot trap
 // (bounds.go). Parameters that always get the same argument, and branches on constants, go too.
 // Each instruction takes constant time, apart from the few that a rule makes for it.
 func (o *Optimizer) simplifyAll() {

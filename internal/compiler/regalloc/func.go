@@ -25,7 +25,8 @@ func (s RegSet) First() Reg { return Reg(bits.TrailingZeros64(uint64(s))) }
 
 // All yields the registers in rising order.
 func (s RegSet) All(yield func(Reg) bool) {
-	for ; s != 0 && yield(s.First()); s &= s - 1 {
+	for s != 0 && yield(s.First()) {
+		s &= s - 1
 	}
 }
 
@@ -45,12 +46,15 @@ type Machine struct {
 	CalleeSaved RegSet
 }
 
-// Handles into a Func.
 type (
-	VReg    int32
-	InstID  int32
+	// VReg is an index into Func.VRegs.
+	VReg int32
+	// InstID is an index into Func.Insts.
+	InstID int32
+	// BlockID is an index into Func.Blocks.
 	BlockID int32
-	EdgeID  int32
+	// EdgeID is an index into Func.Edges.
+	EdgeID int32
 )
 
 // NoVReg is no value.

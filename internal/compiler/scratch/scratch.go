@@ -62,7 +62,8 @@ func (l *Lists[K, E]) Empty(k K) bool {
 // All yields the list for k, newest first.
 func (l *Lists[K, E]) All(k K) func(yield func(E) bool) {
 	return func(yield func(E) bool) {
-		for i := l.heads[k]; i != 0 && yield(l.nodes[i-1].elem); i = l.nodes[i-1].next {
+		for i := l.heads[k]; i != 0 && yield(l.nodes[i-1].elem); {
+			i = l.nodes[i-1].next
 		}
 	}
 }

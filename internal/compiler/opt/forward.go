@@ -1,0 +1,82 @@
+package opt
+
+import "github.com/pithwasm/pith/internal/compiler/ir"
+
+// storeLog has the stores to memory on the straight paths of a function, each linked to the one
+// before it on its path.
+type storeLog []loggedStore
+
+// storeID is one more than an index into a storeLog. Zero is the start of a path.
+type storeID int32
+
+type loggedStore struct {
+	extent
+	store    ir.Value
+	previous storeID
+}
+
+// extent is the bytes that an access touches if it does not trap: size of them from base + offset,
+// modulo 2^32. A constant address has no base.
+type extent struct {
+	base         ir.Value
+	offset, size uint32
+}
+
+// maxLookBack is how many stores a load is compared with.
+const maxLookBack = 12
+
+func extentOf(f *ir.Func, access *ir.Inst) extent {
+	e := extent{access.Args[0], uint32(access.Imm), uint32(access.Aux)}
+	if c, ok := f.IntConst(e.base); ok {
+		e.base, e.offset = ir.None, e.offset+uint32(c)
+	} else if sum := &f.Insts[e.base]; sum.Op == ir.OpAdd {
+		if c, ok := f.IntConst(sum.Args[1]); ok {
+			e.base, e.offset = sum.Args[0], e.offset+uint32(c)
+		}
+	}
+	return e
+}
+
+func (e extent) misses(other extent) bool {
+	return e.base == other.base && other.offset-e.offset >= e.size && e.offset-other.offset >= other.size
+}
+
+func (l *storeLog) add(f *ir.Func, store ir.Value, previous storeID) storeID {
+	*l = append(*l, loggedStore{extentOf(f, &f.Insts[store]), store, previous})
+	return storeID(len(*l))
+}
+
+// lastNear goes back along a path, and returns the first store that may touch e. It goes no farther
+// than limit.
+func (l storeLog) lastNear(e extent, from, limit storeID) storeID {
+	for n := 0; from != limit && n < maxLookBack && l[from-1].misses(e); n++ {
+		from = l[from-1].previous
+	}
+	return from
+}
+
+// forward gives a load the value that was just stored. The two must spell their address alike: the
+// same bytes modulo 2^32 may be out of bounds for only one of them.
+func (s *simplifier) forward(load ir.Inst) ir.Value {
+	log := s.numbers.stores
+	id := log.lastNear(extentOf(s.f, &load), s.numbers.now.store, 0)
+	if id == 0 {
+		return ir.None
+	}
+	store := &s.f.Insts[log[id-1].store]
+	if store.Args[0] != load.Args[0] || store.Imm != load.Imm || store.Aux != load.Aux {
+		return ir.None
+	}
+	stored, t := store.Args[1], load.Type
+	switch {
+	case s.f.Insts[stored].Type != t:
+		return ir.None
+	case load.Aux == t.Size():
+		return stored
+	case t == ir.V128:
+		return ir.None
+	case load.Flags&ir.Signed != 0:
+		return s.signExtend(t, load.Aux, stored)
+	}
+	return s.withConst(ir.OpAnd, stored, 1<<(8*load.Aux)-1)
+}
