@@ -31,7 +31,7 @@ func (s *selector) vector(in *ir.Inst) vreg {
 	case vectorExtendMul:
 		return s.extendMul(r, x, y)
 	case vectorMinMax:
-		return s.minMaxLanes(r.op, r.lane, s.reg(x), s.reg(y))
+		return s.minMaxLanes(r.op, r.lane, x, y)
 	case vectorFloatAbs:
 		return s.packed(opAndps, s.reg(x), s.each(r.lane, r.lane.signBit()-1))
 	case vectorFloatNeg:

@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
@@ -20,7 +21,14 @@ func (s *selector) compareFloatLanes(predicate uint8, l laneSize, a vreg, b sour
 
 // minMaxLanes makes up for the instruction's returning its second operand if either is a NaN or both
 // are zeros. It goes both ways round to get the sign of a zero, and makes each NaN the canonical one.
-func (s *selector) minMaxLanes(op opcode, l laneSize, a, b vreg) vreg {
+func (s *selector) minMaxLanes(op opcode, l laneSize, x, y ir.Value) vreg {
+	x, y = s.memoryLast(x, y)
+	if c, ok := s.vectorConst(y); ok {
+		if zeros, ok := quietingZeros(op, l, c); ok {
+			return s.packed(opFAdd.forPacked(l), s.packed(op.forPacked(l), s.reg(y), s.rm(x)), s.pooled(zeros))
+		}
+	}
+	a, b := s.reg(x), s.reg(y)
 	joinZeros, canonicalNaN := opOrps, uint64(0x7fc0_0000)
 	if op == opFMax {
 		joinZeros = opAndps
@@ -31,6 +39,24 @@ func (s *selector) minMaxLanes(op opcode, l laneSize, a, b vreg) vreg {
 	op = op.forPacked(l)
 	ordered := s.packed(joinZeros, s.packed(op, a, register(b)), register(s.packed(op, b, register(a))))
 	return s.blend(l, ordered, s.each(l, canonicalNaN), s.compareFloatLanes(floatUnordered, l, a, register(b)))
+}
+
+// quietingZeros returns what to add to "op c, x" to make it exact, if anything will. Any addition makes
+// a NaN quiet; adding -0 changes nothing else, and adding +0 also turns -0 into +0.
+func quietingZeros(op opcode, l laneSize, c ir.Vector) (zeros ir.Vector, ok bool) {
+	for at := 0; at < len(c); at += int(l) {
+		bound := float64(math.Float32frombits(binary.LittleEndian.Uint32(c[at:])))
+		if l == 8 {
+			bound = math.Float64frombits(binary.LittleEndian.Uint64(c[at:]))
+		}
+		if math.IsNaN(bound) || op == opFMin && bound == 0 && math.Signbit(bound) {
+			return zeros, false
+		}
+		if op == opFMin || math.Signbit(bound) {
+			zeros[at+int(l)-1] = 0x80
+		}
+	}
+	return zeros, true
 }
 
 // truncateSingles mends the least integer, which the processor gives for all that it cannot convert.
