@@ -19,10 +19,6 @@ func (s *selector) condition(v ir.Value) condition {
 	alone := s.uses[v] == 1 && s.near(v)
 	if in := s.inst(v); in.Op == ir.OpCompare && s.near(v) {
 		return s.compare(in, alone)
-	} else if alone && in.Op == ir.OpVector {
-		if cc, ok := s.vectorCondition(in); ok {
-			return cc
-		}
 	}
 	return s.compareImm(ir.Ne, v, 0, true)
 }
@@ -54,6 +50,9 @@ func (s *selector) compareImm(cond ir.Cond, x ir.Value, c int64, absorbs bool) c
 	if absorbs && equality && c == 0 && s.onlyHere(x, ir.OpAnd) {
 		s.test(s.inst(x))
 		return integerConditions[cond]
+	}
+	if absorbs && equality && c == 0 && s.isLaneTest(x) {
+		return s.vectorCondition(cond, s.inst(x))
 	}
 	size, b, unsigned := s.typeOf(x).Size(), source{}, false
 	if absorbs {

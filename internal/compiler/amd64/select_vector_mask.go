@@ -142,14 +142,18 @@ func patternOfMask(c ir.Vector) (p pattern, ok bool) {
 	return p, true
 }
 
-// vectorCondition sets the flags for a SIMD instruction whose result is only tested, and returns the
-// condition code that holds if the result is not zero. It reports whether it could.
-func (s *selector) vectorCondition(in *ir.Inst) (condition, bool) {
-	r := ruleOf(in)
-	if r.kind != vectorAnyTrue && r.kind != vectorAllTrue {
-		return 0, false
+// isLaneTest reports whether v is an any_true or an all_true that the root may absorb.
+func (s *selector) isLaneTest(v ir.Value) bool {
+	return s.onlyVector(v, vectorAnyTrue) || s.onlyVector(v, vectorAllTrue)
+}
+
+// vectorCondition sets the flags for comparing such a test with zero, by ir.Eq or ir.Ne.
+func (s *selector) vectorCondition(cond ir.Cond, test *ir.Inst) condition {
+	cc := s.testLanes(ruleOf(test), test.Args[0])
+	if cond == ir.Eq {
+		return cc.negated()
 	}
-	return s.testLanes(r, in.Args[0]), true
+	return cc
 }
 
 // testLanes sets the flags for any_true or all_true. "ptest a, b" sets the zero flag if a&b is zero, and
