@@ -17,7 +17,7 @@ type Memory vm.Memory
 
 // NewMemory creates a memory for the store's instances to import.
 func (s *Store) NewMemory(t MemoryType) (*Memory, error) {
-	m, err := s.vm().NewMemory(wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax})
+	m, err := s.vm().NewMemory(wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax, Is64: t.Is64})
 	return (*Memory)(m), err
 }
 

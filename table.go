@@ -15,7 +15,7 @@ func (s *Store) NewTable(t TableType) (*Table, error) {
 	if t.Elem != TypeFuncRef && t.Elem != TypeExternRef {
 		return nil, fmt.Errorf("a table holds funcref or externref, not %v", t.Elem)
 	}
-	limits := wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax}
+	limits := wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax, Is64: t.Is64}
 	table, err := s.vm().NewTable(wasm.TableType{Limits: limits, Elem: t.Elem.wasm()})
 	return (*Table)(table), err
 }

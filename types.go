@@ -76,6 +76,7 @@ type FuncType struct {
 type MemoryType struct {
 	Min, Max uint64
 	HasMax   bool
+	Is64     bool // addressed by i64
 }
 
 // A TableType gives the type of a table's elements and their number. Max counts only if HasMax is
@@ -84,6 +85,7 @@ type TableType struct {
 	Elem     ValueType
 	Min, Max uint64
 	HasMax   bool
+	Is64     bool // addressed by i64
 }
 
 // A GlobalType gives the type of a global's value, and whether it can change.
@@ -107,12 +109,12 @@ func (t FuncType) String() string {
 
 // String returns a form such as "memory(min 1, max 16)".
 func (t MemoryType) String() string {
-	return "memory(" + limitsText(t.Min, t.Max, t.HasMax) + ")"
+	return "memory(" + limitsText(t.Min, t.Max, t.HasMax, t.Is64) + ")"
 }
 
 // String returns a form such as "table(funcref, min 10)".
 func (t TableType) String() string {
-	return "table(" + t.Elem.String() + ", " + limitsText(t.Min, t.Max, t.HasMax) + ")"
+	return "table(" + t.Elem.String() + ", " + limitsText(t.Min, t.Max, t.HasMax, t.Is64) + ")"
 }
 
 // String returns a form such as "global(mut i32)".
@@ -131,11 +133,15 @@ func typeList(types []ValueType) string {
 	return "(" + strings.Join(names, ", ") + ")"
 }
 
-func limitsText(lo, hi uint64, hasMax bool) string {
+func limitsText(lo, hi uint64, hasMax, is64 bool) string {
+	text := fmt.Sprintf("min %d", lo)
 	if hasMax {
-		return fmt.Sprintf("min %d, max %d", lo, hi)
+		text += fmt.Sprintf(", max %d", hi)
 	}
-	return fmt.Sprintf("min %d", lo)
+	if is64 {
+		return "i64, " + text
+	}
+	return text
 }
 
 func externType(t vm.ExternType) ExternType {
@@ -143,9 +149,9 @@ func externType(t vm.ExternType) ExternType {
 	case wasm.ExternFunc:
 		return funcType(t.Func)
 	case wasm.ExternMemory:
-		return MemoryType{t.Limits.Min, t.Limits.Max, t.Limits.HasMax}
+		return MemoryType{t.Limits.Min, t.Limits.Max, t.Limits.HasMax, t.Limits.Is64}
 	case wasm.ExternTable:
-		return TableType{valueType(t.Value), t.Limits.Min, t.Limits.Max, t.Limits.HasMax}
+		return TableType{valueType(t.Value), t.Limits.Min, t.Limits.Max, t.Limits.HasMax, t.Limits.Is64}
 	default:
 		return GlobalType{valueType(t.Value), t.Mutable}
 	}

@@ -39,7 +39,9 @@ package abi
 const (
 	// MemoryReach is the span that a 32-bit address covers.
 	MemoryReach = 1 << 32
-	// MemoryGuard is the inaccessible span that follows MemoryReach. Code checks an access
+	// Memory64Reach is the most that a 64-bit memory can hold. Code checks addresses against it.
+	Memory64Reach = 1 << 36
+	// MemoryGuard is the inaccessible span that follows a memory's reach. Code checks an access
 	// explicitly if its static offset plus its size is larger.
 	MemoryGuard = 1 << 26
 	// StackGuard is the inaccessible span below a stack. Code touches the stack at least once in
@@ -47,6 +49,14 @@ const (
 	StackGuard     = 1 << 16
 	StackProbeStep = StackGuard / 2
 )
+
+// Reach returns the span of address space, before the guard, of a 32-bit or a 64-bit memory.
+func Reach(is64 bool) uint64 {
+	if is64 {
+		return Memory64Reach
+	}
+	return MemoryReach
+}
 
 // CodeKind tells the parts of an image's code apart.
 type CodeKind uint8

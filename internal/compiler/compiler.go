@@ -60,7 +60,7 @@ type Stub struct {
 }
 
 // supported is the features that can be compiled.
-const supported = wasm.Features2
+const supported = wasm.Features2 | wasm.FeatureExtendedConst | wasm.FeatureMultiMemory | wasm.FeatureMemory64
 
 // Compile compiles a decoded module, whose function bodies need not have been validated.
 func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error) {
@@ -107,7 +107,7 @@ func prepare(ctx context.Context, m *wasm.Module, workers int) (*plan.Plan, wasm
 		features |= summaries[i].Features
 	}
 	if missing := features &^ supported; missing != 0 {
-		return nil, 0, fmt.Errorf("the module needs %s, which Pith does not compile; rebuild it for WebAssembly 2.0", missing)
+		return nil, 0, fmt.Errorf("the module needs %s, which Pith does not compile; rebuild it without", missing)
 	}
 	return plan.New(m, summaries), features, nil
 }

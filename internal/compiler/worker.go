@@ -36,8 +36,8 @@ type compiled struct {
 
 func newWorker(p *plan.Plan, opts Options) *worker {
 	w := &worker{opts: opts, translator: translate.New(p), backend: amd64.New()}
-	if memories := p.Module.Memories; len(memories) > 0 {
-		w.optimizer.MinMemory = memories[0].Min * wasm.PageSize
+	if p.IsPrimary(0) {
+		w.optimizer.MinMemory = p.Memories[0].Min * wasm.PageSize
 	}
 	return w
 }

@@ -3,6 +3,7 @@ package vm
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
@@ -16,9 +17,6 @@ type InstanceConfig struct {
 	Resolve func(module, name string) Extern
 	// State is the host's data for the instance.
 	State []any
-	// Owner is the host's handle for the module, by which it can describe a Frame. It must be the
-	// same for all of a module's instances.
-	Owner any
 	// OwnsStore ties the store to the instance: it is closed with it, or if there is none.
 	OwnsStore bool
 }
@@ -46,7 +44,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	if err != nil {
 		return nil, err
 	}
-	if err := s.addModule(m, c.Owner); err != nil {
+	if err := s.addModule(m); err != nil {
 		return nil, err
 	}
 	b := builder{Instance: &Instance{store: s, module: m, state: c.State, ownsStore: c.OwnsStore}, program: m.program}
@@ -68,14 +66,14 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 }
 
 // addModule makes m's code ready to run, and keeps it so for the store's life.
-func (s *Store) addModule(m *Module, owner any) error {
+func (s *Store) addModule(m *Module) error {
 	if err := installHandlers(); err != nil {
 		return err
 	}
 	if slices.Contains(s.modules, m) {
 		return nil
 	}
-	if err := m.load(owner); err != nil {
+	if err := m.load(); err != nil {
 		return err
 	}
 	if err := m.Acquire(); err != nil {
@@ -181,9 +179,15 @@ func (b *builder) addFuncs(imports []Extern) {
 func (b *builder) checkRoom() error {
 	var pages, elements uint64
 	for _, m := range b.program.Memories[len(b.memories):] {
+		if err := checkLimits(m.Limits, maxPages(m.Limits)); err != nil {
+			return fmt.Errorf("memory: %w", err)
+		}
 		pages += m.Min
 	}
 	for _, t := range b.program.Tables[len(b.tables):] {
+		if err := checkLimits(t.Limits, maxTableLen); err != nil {
+			return fmt.Errorf("table: %w", err)
+		}
 		elements += t.Min
 	}
 	return errors.Join(b.store.checkMemoryRoom(pages), b.store.checkTableRoom(elements))

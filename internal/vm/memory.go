@@ -19,7 +19,7 @@ type Memory struct {
 	held sync.RWMutex
 }
 
-const maxPages = abi.MemoryReach / wasm.PageSize
+func maxPages(l wasm.Limits) uint64 { return abi.Reach(l.Is64) / wasm.PageSize }
 
 // NewMemory adds a memory to the store. It takes the lock itself.
 func (s *Store) NewMemory(limits wasm.Limits) (*Memory, error) {
@@ -27,7 +27,7 @@ func (s *Store) NewMemory(limits wasm.Limits) (*Memory, error) {
 		return nil, err
 	}
 	defer s.Unlock()
-	if err := checkLimits(limits, maxPages); err != nil {
+	if err := checkLimits(limits, maxPages(limits)); err != nil {
 		return nil, fmt.Errorf("memory: %w", err)
 	}
 	if err := s.checkMemoryRoom(limits.Min); err != nil {
@@ -46,7 +46,7 @@ func (s *Store) checkMemoryRoom(pages uint64) error {
 // addMemory creates a memory for which the store has room.
 func (s *Store) addMemory(limits wasm.Limits) (*Memory, error) {
 	size := limits.Min * wasm.PageSize
-	space, err := newReservation(size)
+	space, err := newReservation(size, limits.Is64)
 	if err != nil {
 		return nil, err
 	}
@@ -90,9 +90,9 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 		return 0, err
 	}
 	defer s.Unlock()
-	old, most := m.space.size/wasm.PageSize, uint64(maxPages)
+	old, most := m.space.size/wasm.PageSize, maxPages(m.limits)
 	if m.limits.HasMax {
-		most = m.limits.Max
+		most = min(most, m.limits.Max)
 	}
 	if pages > most-old {
 		return 0, fmt.Errorf("%w: a memory of %d pages cannot grow by %d, since its maximum is %d", ErrLimit, old, pages, most)

@@ -10,11 +10,11 @@ import (
 // first size bytes are accessible.
 type reservation struct {
 	base, size uint64
-	huge       bool // the kernel has been asked for huge pages
+	span       uint64 // of all the address space, guard included
+	huge       bool   // the kernel has been asked for huge pages
 }
 
 const (
-	reservationSize uint64 = abi.MemoryReach + abi.MemoryGuard
 	// Up to maxCleared bytes, writing zeros is faster than giving pages back and faulting them in.
 	maxCleared = 256 << 10
 	// From minHuge bytes, a memory gets huge pages, which save page faults and TLB misses. Below
@@ -26,19 +26,21 @@ const (
 var idleReservations pool[reservation]
 
 // newReservation returns a reservation with size bytes of zeros.
-func newReservation(size uint64) (reservation, error) {
-	r, ok := idleReservations.take(func(r reservation) bool { return r.size == size })
+func newReservation(size uint64, is64 bool) (reservation, error) {
+	span := abi.Reach(is64) + abi.MemoryGuard
+	r, ok := idleReservations.take(func(r reservation) bool { return r.span == span && r.size == size })
 	if !ok {
-		r, ok = idleReservations.take(func(reservation) bool { return true })
+		r, ok = idleReservations.take(func(r reservation) bool { return r.span == span })
 	}
 	if !ok {
 		var err error
-		if r.base, err = reserve(reservationSize); err != nil {
+		r = reservation{span: span}
+		if r.base, err = reserve(span); err != nil {
 			return r, fmt.Errorf("cannot reserve address space for a memory: %w", err)
 		}
 	}
 	if err := r.resize(size); err != nil {
-		unreserve(r.base, reservationSize)
+		unreserve(r.base, r.span)
 		return r, err
 	}
 	return r, nil
@@ -53,7 +55,7 @@ func (r *reservation) resize(size uint64) error {
 		r.size = size
 	}
 	if size >= minHuge && !r.huge {
-		adviseHugePages(r.base, reservationSize)
+		adviseHugePages(r.base, r.span)
 		r.huge = true
 	}
 	return nil
@@ -61,9 +63,9 @@ func (r *reservation) resize(size uint64) error {
 
 func (r *reservation) free() {
 	if r.huge || !r.zero() {
-		unreserve(r.base, reservationSize)
+		unreserve(r.base, r.span)
 	} else if evicted, ok := idleReservations.put(*r); ok {
-		unreserve(evicted.base, reservationSize)
+		unreserve(evicted.base, evicted.span)
 	}
 }
 

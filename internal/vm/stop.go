@@ -64,7 +64,7 @@ func (s *Store) accessTrap(address uint64) (abi.Trap, bool) {
 		return abi.TrapStackOverflow, true
 	}
 	for _, m := range s.memories {
-		if address-m.state.Base < reservationSize {
+		if address-m.state.Base < m.space.span {
 			return abi.TrapMemoryBounds, true
 		}
 	}

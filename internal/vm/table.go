@@ -39,7 +39,7 @@ func (s *Store) NewTable(t wasm.TableType) (*Table, error) {
 // checkLimits validates limits that the host has given.
 func checkLimits(l wasm.Limits, most uint64) error {
 	switch {
-	case l.Min > most || l.HasMax && l.Max > most:
+	case l.Min > most || l.HasMax && l.Max > most && !l.Is64:
 		return fmt.Errorf("%w: the size can be at most %d", ErrLimit, most)
 	case l.HasMax && l.Min > l.Max:
 		return fmt.Errorf("the minimum %d is greater than the maximum %d", l.Min, l.Max)
@@ -100,7 +100,7 @@ func (t *Table) At(index uint64) ([]uint64, error) {
 func (t *Table) Grow(count, ref uint64) (uint64, error) {
 	old, most := t.Len(), uint64(maxTableLen)
 	if t.typ.HasMax {
-		most = t.typ.Max
+		most = min(most, t.typ.Max)
 	}
 	if count > most-old {
 		return 0, fmt.Errorf("%w: a table of %d elements cannot grow by %d, since its maximum is %d", ErrLimit, old, count, most)

@@ -24,11 +24,13 @@ func defineSpectest(imports *pith.Imports, store *pith.Store) error {
 		}
 		imports.Define(module, "global_"+v.Type().String(), g)
 	}
-	table, err := store.NewTable(pith.TableType{Elem: pith.TypeFuncRef, Min: 10, Max: 20, HasMax: true})
-	if err != nil {
-		return err
+	for name, is64 := range map[string]bool{"table": false, "table64": true} {
+		table, err := store.NewTable(pith.TableType{Elem: pith.TypeFuncRef, Min: 10, Max: 20, HasMax: true, Is64: is64})
+		if err != nil {
+			return err
+		}
+		imports.Define(module, name, table)
 	}
-	imports.Define(module, "table", table)
 	memory, err := store.NewMemory(pith.MemoryType{Min: 1, Max: 2, HasMax: true})
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@ package amd64
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
-	"github.com/pithwasm/pith/internal/image"
 )
 
 // Adapters convert between the public convention and the private one. Each serves all the functions
@@ -55,13 +54,13 @@ func (s *Stubs) end() Code {
 	return s.done()
 }
 
-// selectMemory points GS at the instance's memory. It seldom needs to, and reading the base is many
+// selectMemory points GS at the instance's primary memory. It seldom needs to, and reading the base is many
 // times faster than writing it.
 func (s *Stubs) selectMemory() {
-	if s.plan.MemoryBaseSlot == image.NoSlot {
+	if !s.plan.IsPrimary(0) {
 		return
 	}
-	s.op(opLoad|wide, rax, inContextAt(s.plan.MemoryBaseSlot))
+	s.op(opLoad|wide, rax, inContextAt(s.plan.Memories[0].BaseSlot))
 	s.opDigit(opRdgsbase, direct(rcx), 0)
 	s.op(opCmp|wide, rax, direct(rcx))
 	same := s.jumpAhead(ccE)

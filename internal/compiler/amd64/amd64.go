@@ -10,7 +10,7 @@
 // A callee saves rbx, rsi, rdi and r12 to r14; half of them need no REX prefix, which is what
 // values that live long want most. An i32 in a register is always zero-extended.
 //
-// r15 holds the context, and the GS base the address of linear memory. Next to a pinned register,
+// r15 holds the context, and the GS base the address of the primary memory. Next to a pinned register,
 // GS takes the same bytes and time, frees the register, and with a 32-bit address size lets an access
 // absorb any i32 arithmetic that an address can express, since that wraps just as i32.add does.
 //

@@ -45,7 +45,8 @@ func (s *selector) def(t ir.Type) vreg {
 	return v
 }
 
-func (s *selector) use(f field, v vreg) { s.operand(f, v, regalloc.Use, 0) }
+// use adds the register operand.
+func (s *selector) use(v vreg) { s.operand(fieldA, v, regalloc.Use, 0) }
 
 // tied adds an operand that is moved to the result's register first, from wherever it is.
 func (s *selector) tied(v vreg, how regalloc.Freedom) {
@@ -135,7 +136,7 @@ func (s *selector) vexImm(op opcode, t ir.Type, a vreg, b source, imm uint8) vre
 	s.start(formVex, op).imm = int64(imm)
 	dst := s.def(t)
 	if a != regalloc.NoVReg {
-		s.use(fieldA, a)
+		s.use(a)
 	}
 	s.source(b, regalloc.Use)
 	return dst
@@ -145,14 +146,14 @@ func (s *selector) vexImm(op opcode, t ir.Type, a vreg, b source, imm uint8) vre
 func (s *selector) extract(op opcode, t ir.Type, a vreg, imm uint8) vreg {
 	s.start(formExtract, op).imm = int64(imm)
 	dst := s.def(t)
-	s.use(fieldA, a)
+	s.use(a)
 	return dst
 }
 
 // setFlags makes a comparison of a with b.
 func (s *selector) setFlags(op opcode, a vreg, b source) {
 	s.start(formCompare, op)
-	s.use(fieldA, a)
+	s.use(a)
 	s.source(b, regalloc.Use)
 }
 

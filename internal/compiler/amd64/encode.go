@@ -35,12 +35,6 @@ func indexed(base, index reg, shift uint8, disp int32) operand {
 	return operand{kind: inMemory, base: base, index: index, shift: shift, disp: disp}
 }
 
-// linear returns o as an address in linear memory.
-func (o operand) linear() operand {
-	o.space = inLinear
-	return o
-}
-
 func (o operand) is(r reg) bool { return o.kind == inRegister && o.base == r }
 
 func fitsInt8(n int64) bool  { return n == int64(int8(n)) }

@@ -167,7 +167,7 @@ func changes(cases []int32) (n int) {
 func (s *selector) switchOn(in *ir.Inst) {
 	index := s.reg(in.Args[0])
 	s.start(formSwitch, 0).imm = in.Imm
-	s.use(fieldA, index)
+	s.use(index)
 	if changes(s.f.Cases(in)) > maxCompareChain {
 		s.operand(fieldDst, s.temp(ir.I64), regalloc.Temp, 0)
 		s.operand(fieldC, s.temp(ir.I64), regalloc.Temp, 0)

@@ -82,6 +82,10 @@ func (s *selector) linearAddress(v ir.Value, offset int64) address {
 	in := s.inst(v)
 	absorbs := offset == 0 && s.values[v].addressUses == s.uses[v] && s.uses[v] <= maxAddressCopies
 	switch {
+	case in.Type == ir.I64 && in.Op == ir.OpAdd && s.near(v) && s.inst(in.Args[1]).Op != ir.OpConst:
+		return address{space: absolute, base: s.reg(in.Args[0]), index: s.reg(in.Args[1]), disp: int32(offset)}
+	case in.Type == ir.I64:
+		return address{space: absolute, base: s.reg(v), disp: int32(offset)}
 	case in.Op == ir.OpConst && int64(uint32(in.Imm))+offset <= math.MaxInt32:
 		return address{space: inLinear, disp: int32(in.Imm + offset)}
 	case !absorbs:
@@ -183,7 +187,7 @@ func (s *selector) storeTo(to source, v ir.Value, size uint8) {
 	}
 	a := s.low(v)
 	s.start(formStore, storeOpcode(s.typeOf(v), size))
-	s.use(fieldA, a)
+	s.use(a)
 	s.source(to, regalloc.Use)
 }
 
@@ -210,7 +214,7 @@ func (s *selector) update(store *ir.Inst, v ir.Value, size uint8) bool {
 	}
 	a, memory := s.low(other), s.absorb(old)
 	s.start(formStore, op.toMemory().sized(size))
-	s.use(fieldA, a)
+	s.use(a)
 	s.source(memory, regalloc.Use)
 	return true
 }

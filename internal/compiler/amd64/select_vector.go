@@ -171,7 +171,7 @@ func (s *selector) memoryLast(x, y ir.Value) (first, second ir.Value) {
 func (s *selector) packedShift(op opcode, a vreg, imm uint8) vreg {
 	s.start(formVexImm, op).imm = int64(imm)
 	dst := s.def(ir.V128)
-	s.use(fieldA, a)
+	s.use(a)
 	return dst
 }
 

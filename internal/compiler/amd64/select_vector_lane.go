@@ -84,7 +84,7 @@ func (s *selector) storeLane(store *ir.Inst, v ir.Value, size uint8) bool {
 	}
 	a, to := s.reg(from), s.accessed(store)
 	s.start(formStore, op).imm = int64(index)
-	s.use(fieldA, a)
+	s.use(a)
 	s.source(to, regalloc.Use)
 	return true
 }

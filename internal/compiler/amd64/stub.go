@@ -90,9 +90,10 @@ func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
 	case ir.CallIndirect:
 		s.indirect(c.Table(), c.Type())
 	case ir.CallMemoryCopy:
-		s.memoryCopy()
+		s.memoryCopy(c.Memories())
 	case ir.CallMemoryFill:
-		s.memoryFill()
+		to, _ := c.Memories()
+		s.memoryFill(to)
 	}
 	return s.done(), abi.LeafStub, t.Callee().String()
 }

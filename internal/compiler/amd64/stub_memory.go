@@ -3,6 +3,7 @@ package amd64
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // The stubs for memory.copy and memory.fill check their whole range first, as a trap must leave
@@ -17,16 +18,16 @@ const (
 	turnSize = 2 * ymmSize
 )
 
-// checkRanges jumps to the returned label unless countReg bytes from each of starts are in memory.
-func (s *Stubs) checkRanges(starts ...reg) label {
-	outside := s.newLabel()
-	s.op(opLoad|wide, r8, inContextAt(s.plan.MemorySlot))
-	for _, start := range starts {
-		s.op(opLea|wide, r9, indexed(start, countReg, 0, 0))
-		s.op(opCmp|wide, r9, at(r8, abi.MemoryBytes))
-		s.jump(ccA, outside)
-	}
-	return outside
+// locateRange jumps to outside unless countReg bytes from start are in a memory, and then makes start
+// a native address.
+func (s *Stubs) locateRange(start reg, memory wasm.MemoryIndex, outside label) {
+	s.op(opLoad|wide, r8, inContextAt(s.plan.Memories[memory].Slot))
+	s.op(opLoad|wide, r9, direct(start))
+	s.op(opAdd|wide, r9, direct(countReg))
+	s.jump(ccB, outside)
+	s.op(opCmp|wide, r9, at(r8, abi.MemoryBytes))
+	s.jump(ccA, outside)
+	s.op(opAdd|wide, start, at(r8, abi.MemoryBase))
 }
 
 // piece returns the instructions that move size bytes, and two registers to move them through.
@@ -40,16 +41,15 @@ func piece(size uint8) (load, store opcode, x, y reg) {
 	return loadOpcode(ir.I32, size, false), storeOpcode(ir.I32, size), r8, r9
 }
 
-func startOf(r reg, offset int32) operand { return at(r, offset).linear() }
-func endOf(r reg, back int32) operand     { return indexed(r, countReg, 0, -back).linear() }
+func endOf(r reg, back int32) operand { return indexed(r, countReg, 0, -back) }
 
 // shortRanges calls move for each size of piece, in code that runs if the count is from one to two
 // such pieces. It returns a label for the counts above those.
 func (s *Stubs) shortRanges(move func(size uint8)) label {
-	s.arithmeticImm(opCmp, direct(countReg), turnSize)
+	s.arithmeticImm(opCmp|wide, direct(countReg), turnSize)
 	long := s.jumpAhead(ccA)
 	for size := uint8(ymmSize); size > 0; size /= 2 {
-		s.arithmeticImm(opCmp, direct(countReg), int64(size))
+		s.arithmeticImm(opCmp|wide, direct(countReg), int64(size))
 		shorter := s.jumpAhead(ccB)
 		move(size)
 		s.leaveStub(size == ymmSize)
@@ -77,7 +77,7 @@ func (s *Stubs) copyPair(size uint8, first, second func(reg) operand) {
 }
 
 func fromStart(offset int32) func(reg) operand {
-	return func(r reg) operand { return startOf(r, offset) }
+	return func(r reg) operand { return at(r, offset) }
 }
 
 func fromEnd(back int32) func(reg) operand {
@@ -86,24 +86,26 @@ func fromEnd(back int32) func(reg) operand {
 
 // repeatWhileLong ends a loop over a range, which runs until at most one turn is left.
 func (s *Stubs) repeatWhileLong(loop label) {
-	s.arithmeticImm(opSub, direct(countReg), turnSize)
-	s.arithmeticImm(opCmp, direct(countReg), turnSize)
+	s.arithmeticImm(opSub|wide, direct(countReg), turnSize)
+	s.arithmeticImm(opCmp|wide, direct(countReg), turnSize)
 	s.jump(ccA, loop)
 }
 
-func (s *Stubs) memoryCopy() {
-	outside := s.checkRanges(toReg, fromReg)
+func (s *Stubs) memoryCopy(to, from wasm.MemoryIndex) {
+	outside := s.newLabel()
+	s.locateRange(toReg, to, outside)
+	s.locateRange(fromReg, from, outside)
 	s.bind(s.shortRanges(func(size uint8) { s.copyPair(size, fromStart(0), fromEnd(int32(size))) }))
 	// If the target starts within the source, the copy must run backwards.
-	s.op(opLoad, r8, direct(toReg))
+	s.op(opLoad|wide, r8, direct(toReg))
 	s.op(opSub|wide, r8, direct(fromReg))
 	s.op(opCmp|wide, r8, direct(countReg))
 	backwards := s.jumpAhead(ccB)
 
 	s.copyLoop(fromEnd(turnSize), fromEnd(ymmSize), func() {
 		s.copyPair(ymmSize, fromStart(0), fromStart(ymmSize))
-		s.arithmeticImm(opAdd, direct(toReg), turnSize)
-		s.arithmeticImm(opAdd, direct(fromReg), turnSize)
+		s.arithmeticImm(opAdd|wide, direct(toReg), turnSize)
+		s.arithmeticImm(opAdd|wide, direct(fromReg), turnSize)
 	})
 	s.bind(backwards)
 	s.copyLoop(fromStart(0), fromStart(ymmSize), func() { s.copyPair(ymmSize, fromEnd(ymmSize), fromEnd(turnSize)) })
@@ -123,9 +125,10 @@ func (s *Stubs) copyLoop(first, second func(reg) operand, turn func()) {
 	s.leaveStub(true)
 }
 
-func (s *Stubs) memoryFill() {
+func (s *Stubs) memoryFill(to wasm.MemoryIndex) {
 	const valueReg = fromReg
-	outside := s.checkRanges(toReg)
+	outside := s.newLabel()
+	s.locateRange(toReg, to, outside)
 	s.op(opMovdToXMM, xmm0, direct(valueReg))
 	s.op(opPbroadcastb, xmm0, direct(xmm0))
 	s.op(opMovdFromXMM, xmm0, direct(r8))
@@ -139,12 +142,12 @@ func (s *Stubs) memoryFill() {
 		if size == ymmSize {
 			widen()
 		}
-		fillPair(size, startOf(toReg, 0), endOf(toReg, int32(size)))
+		fillPair(size, at(toReg, 0), endOf(toReg, int32(size)))
 	}))
 	widen()
 	loop := s.labelHere()
-	fillPair(ymmSize, startOf(toReg, 0), startOf(toReg, ymmSize))
-	s.arithmeticImm(opAdd, direct(toReg), turnSize)
+	fillPair(ymmSize, at(toReg, 0), at(toReg, ymmSize))
+	s.arithmeticImm(opAdd|wide, direct(toReg), turnSize)
 	s.repeatWhileLong(loop)
 	fillPair(ymmSize, endOf(toReg, turnSize), endOf(toReg, ymmSize))
 	s.leaveStub(true)

@@ -31,11 +31,15 @@ const (
 	calleeTableShift = 32
 )
 
-// The callees that have no index.
-const (
-	MemoryCopy = Callee(CallMemoryCopy) << calleeKindShift
-	MemoryFill = Callee(CallMemoryFill) << calleeKindShift
-)
+// MemoryCopyCallee stands for memory.copy between two memories.
+func MemoryCopyCallee(to, from wasm.MemoryIndex) Callee {
+	return Callee(CallMemoryCopy)<<calleeKindShift | Callee(to)<<calleeTableShift | Callee(from)
+}
+
+// MemoryFillCallee stands for memory.fill on a memory.
+func MemoryFillCallee(to wasm.MemoryIndex) Callee {
+	return Callee(CallMemoryFill)<<calleeKindShift | Callee(to)<<calleeTableShift
+}
 
 // FuncCallee stands for function f.
 func FuncCallee(f wasm.FuncIndex) Callee { return Callee(f) }
@@ -62,6 +66,11 @@ func (c Callee) Table() wasm.TableIndex {
 	return wasm.TableIndex(c>>calleeTableShift) & (1<<(calleeKindShift-calleeTableShift) - 1)
 }
 
+// Memories returns the memories of a CallMemoryCopy or CallMemoryFill.
+func (c Callee) Memories() (to, from wasm.MemoryIndex) {
+	return wasm.MemoryIndex(c.Table()), wasm.MemoryIndex(c)
+}
+
 // Service returns the service of a CallService.
 func (c Callee) Service() abi.Service { return abi.Service(c) }
 
@@ -73,10 +82,12 @@ func (c Callee) String() string {
 		return fmt.Sprintf("table[%d].type[%d]", c.Table(), c.Type())
 	case CallService:
 		return c.Service().String()
-	case CallMemoryCopy:
-		return "memory.copy"
 	}
-	return "memory.fill"
+	to, from := c.Memories()
+	if c.Kind() == CallMemoryCopy {
+		return fmt.Sprintf("memory[%d].copy[%d]", to, from)
+	}
+	return fmt.Sprintf("memory[%d].fill", to)
 }
 
 // Callee returns what an OpCall calls.

@@ -69,6 +69,7 @@ const (
 
 	// Accesses to linear memory: the address, then the value of a store. Imm: the static offset;
 	// Aux: the number of bytes; Flags: Signed. A load of fewer bytes than its type has extends them.
+	// An I32 address is in the primary memory. An I64 is a native address in another one's reach.
 	OpLoad
 	OpStore
 	// Accesses to the instance's context. Imm: the abi.ContextOffset.

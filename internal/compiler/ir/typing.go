@@ -38,9 +38,9 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 	case OpVector:
 		return vectorFits(in, args)
 	case OpLoad:
-		return are(args, I32) && in.Aux <= t.Size()
+		return isInt(first) && are(args, first) && in.Aux <= t.Size()
 	case OpStore:
-		return t == Void && are(args, I32, last) && in.Aux <= last.Size()
+		return t == Void && isInt(first) && are(args, first, last) && in.Aux <= last.Size()
 	case OpLoadContext:
 		return t != Void && are(args)
 	case OpStoreContext:

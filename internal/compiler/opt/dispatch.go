@@ -14,9 +14,10 @@ import (
 // for each edge that leaves its block.
 func (o *Optimizer) threadDispatch() {
 	f := o.f
+	o.uses = o.uses[:0]
 	for _, b := range f.Layout {
 		variable, ok := dispatchVariable(f, b)
-		if !ok {
+		if !ok || !o.onlySwitchedOn(f.Blocks[b].Insts[0]) {
 			continue
 		}
 		for _, e := range f.Blocks[b].Preds {
@@ -28,6 +29,15 @@ func (o *Optimizer) threadDispatch() {
 		}
 	}
 	o.relink()
+}
+
+// onlySwitchedOn reports whether the value that a dispatch reads has no other use, for which an edge
+// that goes round the dispatch would leave it undefined. Most functions never need the counts.
+func (o *Optimizer) onlySwitchedOn(v ir.Value) bool {
+	if len(o.uses) == 0 {
+		o.uses = o.f.CountUses(o.uses)
+	}
+	return o.uses[v] == 1
 }
 
 func dispatchVariable(f *ir.Func, b ir.Block) (ir.Var, bool) {

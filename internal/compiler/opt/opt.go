@@ -9,12 +9,13 @@ import "github.com/pithwasm/pith/internal/compiler/ir"
 
 // Optimizer holds the passes' scratch memory. One is reused for many functions.
 type Optimizer struct {
-	// MinMemory is the number of bytes that the module's memory has at least.
+	// MinMemory is the number of bytes that the primary memory has at least.
 	MinMemory uint64
 
 	f      *ir.Func
 	dom    ir.Dominators
 	blocks []ir.Block
+	uses   []int32
 
 	ssa      ssaBuilder
 	simplify simplifier

@@ -30,8 +30,8 @@ func (p *Plan) NewSlot(size abi.ContextOffset) abi.ContextOffset {
 // layOutContext puts what the code uses most at the lowest offsets, which have the shortest encoding.
 func (b *builder) layOutContext() {
 	m := b.Module
-	if len(m.Memories) > 0 {
-		b.MemorySlot, b.MemoryBaseSlot = b.NewSlot(8), b.NewSlot(8)
+	for _, t := range m.Memories {
+		b.Memories = append(b.Memories, image.Memory{MemoryType: t, Slot: b.NewSlot(8), BaseSlot: b.NewSlot(8)})
 	}
 	b.layOutGlobals()
 	for i := range b.Tables {

@@ -6,6 +6,7 @@ package plan
 
 import (
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -15,8 +16,8 @@ type Plan struct {
 	Funcs   []Func
 	Tables  []Table
 	Globals []Global
-	// MemorySlot and MemoryBaseSlot are as in image.Memory.
-	MemorySlot, MemoryBaseSlot abi.ContextOffset
+	// Memories has the memories with their slots.
+	Memories []image.Memory
 
 	contextSize abi.ContextOffset
 	// usesElems is set if the code can name an element segment.
@@ -75,7 +76,13 @@ func (b *builder) bodies(yield func(wasm.FuncIndex, *wasm.Summary) bool) {
 	}
 }
 
-// soleInstruction decodes a constant expression that has only one, as all of WebAssembly 2.0's do.
+// IsPrimary reports whether memory i exists and is the one that the target reaches without a base
+// address: the first, if it has 32-bit addresses.
+func (p *Plan) IsPrimary(i wasm.MemoryIndex) bool {
+	return i == 0 && len(p.Memories) > 0 && !p.Memories[0].Is64
+}
+
+// soleInstruction decodes a constant expression, if it has only one.
 func soleInstruction(e wasm.ConstExpr) wasm.Instr {
 	var r wasm.Reader
 	r.ResetExpr(e)
@@ -83,5 +90,9 @@ func soleInstruction(e wasm.ConstExpr) wasm.Instr {
 	if err != nil {
 		return wasm.Instr{}
 	}
-	return *in
+	sole := *in
+	if in, err = r.Next(); err != nil || in.Op != wasm.OpEnd {
+		return wasm.Instr{}
+	}
+	return sole
 }

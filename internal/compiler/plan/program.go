@@ -11,7 +11,7 @@ func (p *Plan) Describe(prog *image.Program) {
 	m := p.Module
 	prog.ContextSize = uint32(p.contextSize)
 	prog.Types, prog.Imports, prog.Exports, prog.Datas = m.Types, m.Imports, m.Exports, m.Datas
-	prog.Start, prog.HasStart = m.Start, m.HasStart
+	prog.Start, prog.HasStart, prog.Memories = m.Start, m.HasStart, p.Memories
 	for i, f := range p.Funcs {
 		if index := wasm.FuncIndex(i); f.Escapes || m.IsImportedFunc(index) {
 			prog.Funcs = append(prog.Funcs, image.Func{Index: index, Type: m.Funcs[i], Slot: f.Slot})
@@ -19,9 +19,6 @@ func (p *Plan) Describe(prog *image.Program) {
 	}
 	for i, t := range p.Tables {
 		prog.Tables = append(prog.Tables, image.Table{Table: m.Tables[i], Constant: t.Constant, Slot: t.Slot})
-	}
-	for _, mem := range m.Memories {
-		prog.Memories = append(prog.Memories, image.Memory{MemoryType: mem, Slot: p.MemorySlot, BaseSlot: p.MemoryBaseSlot})
 	}
 	for i, g := range p.Globals {
 		prog.Globals = append(prog.Globals, image.Global{Global: m.Globals[i], Slot: g.Slot})

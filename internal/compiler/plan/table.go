@@ -42,7 +42,7 @@ func (b *builder) findConstantTables() {
 	// Through an imported table, a module's functions can outlive an instantiation that failed
 	// halfway, and would then see its own tables half filled.
 	for i, t := range m.Tables {
-		b.Tables[i].Constant = m.Imported[wasm.ExternTable] == 0 && t.Elem == wasm.FuncRef
+		b.Tables[i].Constant = m.Imported[wasm.ExternTable] == 0 && t.Elem == wasm.FuncRef && !t.Is64
 	}
 	for _, e := range m.Exports {
 		if e.Kind == wasm.ExternTable {

@@ -50,15 +50,13 @@ func (t *Translator) emitCall(callee ir.Callee, args int, results []wasm.ValType
 	}
 }
 
-// service calls the runtime with the operands of an instruction and then its immediates.
+// service calls the runtime with the operands of an instruction and then its immediates. A result
+// is an I64.
 func (t *Translator) service(s abi.Service, immediates ...uint32) {
 	params, results := s.Arity()
 	operands := t.top(params - len(immediates))
 	for i, v := range operands {
-		switch t.typeOf(v) {
-		case ir.I32:
-			operands[i] = t.unary(ir.OpZeroExtend, ir.I64, v)
-		case ir.Ref:
+		if operands[i] = t.widen(v); t.typeOf(v) == ir.Ref {
 			operands[i] = t.unary(ir.OpBitcast, ir.I64, v)
 		}
 	}
@@ -66,9 +64,21 @@ func (t *Translator) service(s abi.Service, immediates ...uint32) {
 		t.push(t.f.Const(ir.I64, int64(imm)))
 	}
 	t.emitCall(ir.ServiceCallee(s), params, []wasm.ValType{wasm.I64}[:results])
-	if results > 0 {
-		t.push(t.unary(ir.OpWrap, ir.I32, t.pop()))
+}
+
+// pushSize pushes an I64 as the type of the addresses of a memory or a table.
+func (t *Translator) pushSize(v ir.Value, of wasm.Limits) {
+	if !of.Is64 {
+		v = t.unary(ir.OpWrap, ir.I32, v)
 	}
+	t.push(v)
+}
+
+func (t *Translator) widen(v ir.Value) ir.Value {
+	if t.typeOf(v) == ir.I32 {
+		return t.unary(ir.OpZeroExtend, ir.I64, v)
+	}
+	return v
 }
 
 func (t *Translator) bodySize(f wasm.FuncIndex) int {

@@ -15,28 +15,29 @@ const maxUnrolledBytes = 64
 func (t *Translator) memory(in *wasm.Instr) bool {
 	if in.Op.AccessSize() > 0 && !in.Op.IsSIMD() {
 		if _, result, _ := in.Op.Signature(); result.Kind != 0 {
-			t.push(t.load(ir.TypeOf(result), in.Op.AccessSize(), extension(in.Op), t.pop(), in.Imm))
+			t.push(t.load(ir.TypeOf(result), in.Op.AccessSize(), extension(in.Op), placeOf(in, t.pop())))
 		} else {
 			args := t.popN(2)
-			t.store(in.Op.AccessSize(), args[0], in.Imm, args[1])
+			t.store(in.Op.AccessSize(), placeOf(in, args[0]), args[1])
 		}
 		return true
 	}
 	switch in.Op {
 	case wasm.OpMemorySize:
-		size := t.loadNative(ir.I64, t.loadContext(ir.I64, t.plan.MemorySlot), abi.MemoryBytes)
+		size := t.loadNative(ir.I64, t.loadContext(ir.I64, t.plan.Memories[in.Index].Slot), abi.MemoryBytes)
 		pages := t.binary(ir.OpShrU, size, t.f.Const(ir.I64, int64(bits.TrailingZeros(wasm.PageSize))))
-		t.push(t.unary(ir.OpWrap, ir.I32, pages))
+		t.pushSize(pages, t.plan.Memories[in.Index].Limits)
 	case wasm.OpMemoryGrow:
 		t.service(abi.ServiceMemoryGrow, in.Index)
+		t.pushSize(t.pop(), t.plan.Memories[in.Index].Limits)
 	case wasm.OpMemoryInit:
 		t.service(abi.ServiceMemoryInit, in.Index, in.Index2)
 	case wasm.OpDataDrop:
 		t.service(abi.ServiceDataDrop, in.Index)
 	case wasm.OpMemoryCopy:
-		t.memoryCopy()
+		t.memoryCopy(wasm.MemoryIndex(in.Index), wasm.MemoryIndex(in.Index2))
 	case wasm.OpMemoryFill:
-		t.memoryFill()
+		t.memoryFill(wasm.MemoryIndex(in.Index))
 	default:
 		return false
 	}
@@ -51,23 +52,43 @@ func extension(op wasm.Opcode) ir.Flags {
 	return 0
 }
 
-func (t *Translator) load(typ ir.Type, size int, flags ir.Flags, addr ir.Value, offset uint64) ir.Value {
-	addr, offset = t.withinGuard(addr, offset, size)
-	return t.emit(ir.Inst{Op: ir.OpLoad, Type: typ, Aux: uint8(size), Flags: flags, Imm: int64(offset), Args: [3]ir.Value{addr}})
+// place is an address in a memory, with its static offset.
+type place struct {
+	memory  wasm.MemoryIndex
+	address ir.Value
+	offset  uint64
 }
 
-func (t *Translator) store(size int, addr ir.Value, offset uint64, v ir.Value) {
-	addr, offset = t.withinGuard(addr, offset, size)
-	t.emit(ir.Inst{Op: ir.OpStore, Aux: uint8(size), Imm: int64(offset), Args: [3]ir.Value{addr, v}})
+func placeOf(in *wasm.Instr, address ir.Value) place {
+	return place{wasm.MemoryIndex(in.Index), address, in.Imm}
 }
 
-// withinGuard moves an offset that could reach past the guard into the address, with a check.
-func (t *Translator) withinGuard(addr ir.Value, offset uint64, size int) (ir.Value, uint64) {
-	if offset+uint64(size) <= abi.MemoryGuard {
-		return addr, offset
+func (t *Translator) load(typ ir.Type, size int, flags ir.Flags, p place) ir.Value {
+	address, offset := t.locate(p, size)
+	return t.emit(ir.Inst{Op: ir.OpLoad, Type: typ, Aux: uint8(size), Flags: flags, Imm: offset, Args: [3]ir.Value{address}})
+}
+
+func (t *Translator) store(size int, p place, v ir.Value) {
+	address, offset := t.locate(p, size)
+	t.emit(ir.Inst{Op: ir.OpStore, Aux: uint8(size), Imm: offset, Args: [3]ir.Value{address, v}})
+}
+
+// locate returns the operands of an access that cannot get past the guard. That takes a check for a
+// 64-bit address, and for an offset that is too large, which then moves into the address.
+func (t *Translator) locate(p place, size int) (address ir.Value, offset int64) {
+	memory, typ := &t.plan.Memories[p.memory], t.typeOf(p.address)
+	reach, moved := abi.Reach(memory.Is64), uint64(0)
+	if p.offset > abi.MemoryGuard-uint64(size) {
+		moved, p.offset = min(p.offset, reach), 0
 	}
-	t.trapIf(t.compare(ir.GtU, addr, t.f.Const(ir.I32, int64(abi.MemoryReach-1-offset))), abi.TrapMemoryBounds)
-	return t.binary(ir.OpAdd, addr, t.f.Const(ir.I32, int64(offset))), 0
+	if address = p.address; memory.Is64 || moved != 0 {
+		t.trapIf(t.compare(ir.GeU, address, t.f.Const(typ, int64(reach-moved))), abi.TrapMemoryBounds)
+		address = t.binary(ir.OpAdd, address, t.f.Const(typ, int64(moved)))
+	}
+	if !t.plan.IsPrimary(p.memory) {
+		address = t.binary(ir.OpAdd, t.loadContext(ir.I64, memory.BaseSlot), t.widen(address))
+	}
+	return address, int64(p.offset)
 }
 
 // pieces divides a short range of constant length into equal accesses, of which the last may
@@ -99,31 +120,31 @@ func (p pieces) offset(i int) uint64 {
 	return uint64(max(p.length-(i+1)*p.size, 0))
 }
 
-func (t *Translator) memoryCopy() {
+func (t *Translator) memoryCopy(to, from wasm.MemoryIndex) {
 	p, ok := t.piecesOf(t.top(1)[0])
 	if !ok {
-		t.emitCall(ir.MemoryCopy, 3, nil)
+		t.emitCall(ir.MemoryCopyCallee(to, from), 3, nil)
 		return
 	}
 	args := t.popN(3)
 	var values [maxUnrolledBytes / 16]ir.Value
 	for i := range p.count {
-		values[i] = t.load(p.typ, p.size, 0, args[1], p.offset(i))
+		values[i] = t.load(p.typ, p.size, 0, place{from, args[1], p.offset(i)})
 	}
 	for i := range p.count {
-		t.store(p.size, args[0], p.offset(i), values[i])
+		t.store(p.size, place{to, args[0], p.offset(i)}, values[i])
 	}
 }
 
-func (t *Translator) memoryFill() {
+func (t *Translator) memoryFill(to wasm.MemoryIndex) {
 	p, short := t.piecesOf(t.top(1)[0])
 	fill, known := t.f.IntConst(t.top(2)[0])
 	if !short || !known {
-		t.emitCall(ir.MemoryFill, 3, nil)
+		t.emitCall(ir.MemoryFillCallee(to), 3, nil)
 		return
 	}
-	to, value := t.popN(3)[0], t.f.Const(p.typ, int64(uint8(fill))*0x0101010101010101)
+	address, value := t.popN(3)[0], t.f.Const(p.typ, int64(uint8(fill))*0x0101010101010101)
 	for i := range p.count {
-		t.store(p.size, to, p.offset(i), value)
+		t.store(p.size, place{to, address, p.offset(i)}, value)
 	}
 }

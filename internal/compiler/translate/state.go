@@ -18,7 +18,7 @@ func (t *Translator) state(in *wasm.Instr) bool {
 	case wasm.OpRefFunc:
 		t.push(t.loadContext(ir.I64, t.plan.Funcs[in.Index].Slot))
 	case wasm.OpTableSize:
-		t.push(t.tableSize(wasm.TableIndex(in.Index)))
+		t.pushSize(t.tableSize(wasm.TableIndex(in.Index)), t.plan.Module.Tables[in.Index].Limits)
 	case wasm.OpTableGet:
 		typ := ir.TypeOf(t.plan.Module.Tables[in.Index].Elem)
 		t.push(t.loadNative(typ, t.tableElement(wasm.TableIndex(in.Index), t.pop()), 0))
@@ -27,6 +27,7 @@ func (t *Translator) state(in *wasm.Instr) bool {
 		t.storeNative(t.tableElement(wasm.TableIndex(in.Index), args[0]), args[1])
 	case wasm.OpTableGrow:
 		t.service(abi.ServiceTableGrow, in.Index)
+		t.pushSize(t.pop(), t.plan.Module.Tables[in.Index].Limits)
 	case wasm.OpTableFill:
 		t.service(abi.ServiceTableFill, in.Index)
 	case wasm.OpTableCopy:
@@ -74,15 +75,16 @@ func (t *Translator) setGlobal(i wasm.GlobalIndex, v ir.Value) {
 
 func (t *Translator) tableSize(i wasm.TableIndex) ir.Value {
 	if t.plan.Tables[i].Constant {
-		return t.f.Const(ir.I32, int64(t.plan.Module.Tables[i].Min))
+		return t.f.Const(ir.I64, int64(t.plan.Module.Tables[i].Min))
 	}
-	return t.unary(ir.OpWrap, ir.I32, t.loadNative(ir.I64, t.loadContext(ir.I64, t.plan.Tables[i].Slot), abi.TableLen))
+	return t.loadNative(ir.I64, t.loadContext(ir.I64, t.plan.Tables[i].Slot), abi.TableLen)
 }
 
 // tableElement checks an index and returns the address of its element.
 func (t *Translator) tableElement(i wasm.TableIndex, index ir.Value) ir.Value {
+	index = t.widen(index)
 	t.trapIf(t.compare(ir.GeU, index, t.tableSize(i)), abi.TrapTableBounds)
 	base := t.loadNative(ir.I64, t.loadContext(ir.I64, t.plan.Tables[i].Slot), abi.TableBase)
-	offset := t.binary(ir.OpMul, t.unary(ir.OpZeroExtend, ir.I64, index), t.f.Const(ir.I64, abi.TableElemSize))
+	offset := t.binary(ir.OpMul, index, t.f.Const(ir.I64, abi.TableElemSize))
 	return t.binary(ir.OpAdd, base, offset)
 }

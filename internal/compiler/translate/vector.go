@@ -56,14 +56,14 @@ func (t *Translator) vectorAccess(in *wasm.Instr) {
 			t.vectorOp(rest, in.Lane)
 		}
 		args := t.popN(2)
-		t.store(size, args[0], in.Imm, args[1])
+		t.store(size, placeOf(in, args[0]), args[1])
 	case rest == 0:
-		t.push(t.load(ir.V128, size, 0, t.pop(), in.Imm))
+		t.push(t.load(ir.V128, size, 0, placeOf(in, t.pop())))
 	default:
 		// The loaded value is the last operand of the rest, after the vector that a lane goes into.
 		args := t.top(len(params))
 		restParams, _, _ := rest.Signature()
-		loaded := t.load(ir.TypeOf(restParams[len(restParams)-1]), size, 0, args[0], in.Imm)
+		loaded := t.load(ir.TypeOf(restParams[len(restParams)-1]), size, 0, placeOf(in, args[0]))
 		copy(args, args[1:])
 		args[len(args)-1] = loaded
 		t.vectorOp(rest, in.Lane)
