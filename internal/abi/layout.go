@@ -23,8 +23,9 @@ const (
 const (
 	// StoreValues is the offset of the value area from the address in ContextStore.
 	StoreValues = 0
-	// MaxValueSlots is the size of the value area in slots: 1,000 values of type v128.
-	MaxValueSlots = 2000
+	// MaxValueSlots is the size of the value area in slots: 1,000 values of type v128, after the
+	// slots that describe an exception.
+	MaxValueSlots = CaughtValues + 2000
 	// SlotSize is the size of one slot of the value area.
 	SlotSize = 8
 )
@@ -34,8 +35,8 @@ type TypeID uint32
 
 // FuncRef is what a function reference points to; the null reference is address zero.
 //
-// Other references are 32-bit handles that only the runtime can interpret, with zero for null. In
-// a table, a global or the value area, every reference takes 8 bytes and is zero-extended.
+// Every other reference is a [Ref]. In a table, a global or the value area, a reference of either
+// kind takes 8 bytes and is zero-extended.
 type FuncRef struct {
 	// Entry is the address to call, by the public convention.
 	Entry uint64

@@ -20,6 +20,20 @@ const (
 	ServiceTableInit                 // to, from, count, element segment, table
 	ServiceElemDrop                  // element segment
 
+	// ServiceThrow is followed by the tag's values, laid out as arguments are. Neither returns.
+	ServiceThrow    // tag
+	ServiceThrowRef // exception, which may be null
+
+	// ServiceAllocate returns a zeroed object with its header and, for an array, its length.
+	ServiceAllocate      // length or zero, TypeID -> object
+	ServiceRemember      // the offset of a field, which did not fit in the log
+	ServiceArrayFill     // array, to, count, then the value's bits in two slots
+	ServiceArrayCopy     // target, to, source, from, count
+	ServiceArrayNewData  // from, count, data, TypeID -> array
+	ServiceArrayNewElem  // from, count, element segment, TypeID -> array
+	ServiceArrayInitData // array, to, from, count, data
+	ServiceArrayInitElem // array, to, from, count, element segment
+
 	// NumServices is one more than the last service.
 	NumServices
 )
@@ -36,6 +50,18 @@ var services = [NumServices]struct {
 	ServiceTableCopy:  {"table.copy", 5, 0},
 	ServiceTableInit:  {"table.init", 5, 0},
 	ServiceElemDrop:   {"elem.drop", 1, 0},
+
+	ServiceThrow:    {"throw", 1, 0},
+	ServiceThrowRef: {"throw_ref", 1, 0},
+
+	ServiceAllocate:      {"allocate", 2, 1},
+	ServiceRemember:      {"remember", 1, 0},
+	ServiceArrayFill:     {"array.fill", 5, 0},
+	ServiceArrayCopy:     {"array.copy", 5, 0},
+	ServiceArrayNewData:  {"array.new_data", 4, 1},
+	ServiceArrayNewElem:  {"array.new_elem", 4, 1},
+	ServiceArrayInitData: {"array.init_data", 5, 0},
+	ServiceArrayInitElem: {"array.init_elem", 5, 0},
 }
 
 // String returns the name of the instruction that the service stands for.

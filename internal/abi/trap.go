@@ -15,6 +15,10 @@ const (
 	TrapInvalidConversion
 	TrapStackOverflow
 	TrapUndefinedElement
+	TrapNullReference
+	TrapCast
+	TrapArrayBounds
+	TrapOutOfMemory
 
 	// NumTraps is one more than the last kind.
 	NumTraps
@@ -31,6 +35,10 @@ var trapMessages = [NumTraps]string{
 	TrapInvalidConversion: "invalid conversion to integer",
 	TrapStackOverflow:     "call stack exhausted",
 	TrapUndefinedElement:  "undefined element",
+	TrapNullReference:     "null reference",
+	TrapCast:              "cast failure",
+	TrapArrayBounds:       "out of bounds array access",
+	TrapOutOfMemory:       "out of memory",
 }
 
 // String describes the trap in the specification's words.

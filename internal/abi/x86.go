@@ -8,8 +8,9 @@ package abi
 // park. The direction flag is always clear, and MXCSR has its default controls.
 //
 // A frame is set up by X86FrameSetup, before anything else. It is torn down by "leave" or
-// "pop rbp", followed at once by "ret". So the frame pointer is the caller's at the first two
-// instructions of X86FrameSetup and at a "ret", and the function's own everywhere else.
+// "pop rbp", followed at once by "ret" or by a tail call's jump, which alone among jumps has a REX.W
+// prefix. So the frame pointer is the caller's at the first two instructions of X86FrameSetup and
+// at those exits, and the function's own everywhere else.
 //
 // "ud2" is TrapUnreachable, and "ud1" with a ModRM byte of 0xC0+k is the trap numbered k. The
 // divisor of a "div" or "idiv" is always a register: a fault there is TrapDivideByZero if that
@@ -42,4 +43,13 @@ func DecodeX86Trap(code []byte) (Trap, bool) {
 		return Trap(code[2] - 0xc0), true
 	}
 	return 0, false
+}
+
+// IsX86Exit reports whether the instruction at the start of code is a return or a tail call's jump.
+func IsX86Exit(code []byte) bool {
+	const rexW, jumpNear, group5, jumpDigit = 0x48, 0xe9, 0xff, 4
+	if len(code) > 0 && code[0] == X86Return[0] {
+		return true
+	}
+	return len(code) >= 3 && code[0]&0xf8 == rexW && (code[1] == jumpNear || code[1] == group5 && code[2]>>3&7 == jumpDigit)
 }

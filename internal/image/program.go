@@ -27,6 +27,11 @@ type Program struct {
 	// TypeSlots are the types whose abi.TypeID the code reads, as 4 bytes of the context.
 	TypeSlots []TypeSlot
 	Services  []ServiceSlot
+	// HeapSlot receives the address of the store's heap, and TypesSlot that of the type area. Either
+	// may be NoSlot.
+	HeapSlot, TypesSlot abi.ContextOffset
+	// Safepoints is the table that frametable.EncodeSafepoints makes.
+	Safepoints []byte
 
 	Imports []wasm.Import
 	Exports []wasm.Export
@@ -36,6 +41,7 @@ type Program struct {
 	Tables   []Table
 	Memories []Memory
 	Globals  []Global
+	Tags     []Tag
 	Start    wasm.FuncIndex
 	HasStart bool
 
@@ -102,5 +108,11 @@ type Memory struct {
 // global may be NoSlot.
 type Global struct {
 	wasm.Global
+	Slot abi.ContextOffset
+}
+
+// Tag is a tag of the module. Slot receives its abi.TagID, in 4 bytes.
+type Tag struct {
+	Type wasm.TypeIndex
 	Slot abi.ContextOffset
 }

@@ -38,7 +38,7 @@ func (r *registers) general(n byte) uint64 {
 func (r *registers) caller(kind abi.CodeKind, code []byte) (returnAddress, fp uint64) {
 	startsWith := func(instructions string) bool { return bytes.HasPrefix(code, []byte(instructions)) }
 	switch {
-	case kind == abi.LeafStub, startsWith(abi.X86FrameSetup), startsWith(abi.X86Return):
+	case kind == abi.LeafStub, startsWith(abi.X86FrameSetup), abi.IsX86Exit(code):
 		return *at[uint64](r.rsp), r.rbp
 	case startsWith(abi.X86FrameSetup[1:]): // The frame pointer has been pushed, but not yet set.
 		return at[frameRecord](r.rsp).returnAddress, r.rbp

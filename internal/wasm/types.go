@@ -152,3 +152,8 @@ const (
 	ExternGlobal
 	ExternTag
 )
+
+// IsFuncRef reports whether t refers to functions, given the types that its index refers to.
+func (t ValType) IsFuncRef(types []SubType) bool {
+	return t.Kind == KindRef && (t.Heap == HeapFunc || t.Heap == HeapNoFunc || t.Heap >= 0 && types[t.Heap].Form == FormFunc)
+}
