@@ -15,13 +15,16 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/compiler/record"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Options say how to compile. None of them changes the code.
+// Options say how to compile. Only Record changes the code.
 type Options struct {
+	// Record, if set, adds recorded frames.
+	Record *record.Options
 	// Workers is how many functions are compiled at once. Zero means one for each processor.
 	Workers int
 	// Verify checks the IR after every pass, and the register allocation.
@@ -60,7 +63,7 @@ type Stub struct {
 }
 
 // supported is the features that can be compiled.
-const supported = wasm.Features2 | wasm.FeatureExtendedConst | wasm.FeatureMultiMemory | wasm.FeatureMemory64
+const supported = ^wasm.FeatureThreads
 
 // Compile compiles a decoded module, whose function bodies need not have been validated.
 func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error) {
@@ -68,13 +71,22 @@ func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	funcs, err := compileFuncs(ctx, p, opts)
+	var recording *record.Plan
+	if opts.Record != nil {
+		if recording, err = record.NewPlan(p, *opts.Record); err != nil {
+			return nil, err
+		}
+	}
+	funcs, err := compileFuncs(ctx, p, recording, opts)
 	if err != nil {
 		return nil, err
 	}
 	result, err := link(p, funcs, opts)
 	if err != nil {
 		return nil, err
+	}
+	if recording != nil {
+		recording.Describe(result.Program)
 	}
 	result.Features = features
 	return result, nil
@@ -86,7 +98,7 @@ func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex)
 	if err != nil {
 		return err
 	}
-	worker := newWorker(p, Options{Verify: true})
+	worker := newWorker(p, nil, Options{Verify: true})
 	worker.log = w
 	_, err = worker.compile(f)
 	return err
@@ -114,7 +126,7 @@ func prepare(ctx context.Context, m *wasm.Module, workers int) (*plan.Plan, wasm
 
 // compileFuncs compiles the reachable functions, and returns them by index. The longest go first, so
 // that no worker is left alone with one at the end.
-func compileFuncs(ctx context.Context, p *plan.Plan, opts Options) ([]compiled, error) {
+func compileFuncs(ctx context.Context, p *plan.Plan, recording *record.Plan, opts Options) ([]compiled, error) {
 	m := p.Module
 	size := func(f wasm.FuncIndex) int { return int(m.Body(f).End - m.Body(f).Start) }
 	var order []wasm.FuncIndex
@@ -129,7 +141,7 @@ func compileFuncs(ctx context.Context, p *plan.Plan, opts Options) ([]compiled, 
 	var progress sync.Mutex
 	funcs, done := make([]compiled, len(m.Funcs)), 0
 	err := inParallel(ctx, opts.Workers, len(order), func() func(int) error {
-		w := newWorker(p, opts)
+		w := newWorker(p, recording, opts)
 		return func(i int) (err error) {
 			f := order[i]
 			if funcs[f], err = w.compile(f); err == nil && opts.Progress != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/amd64"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -192,6 +193,7 @@ func (l *linker) write() {
 			ref.Patch(code[p.start:], p.start, l.offsetOf(p, ref.Target))
 		}
 	}
+	l.program.Safepoints = l.safepoints()
 	for c, offset := range l.constants {
 		copy(code[offset:], c.Bytes[:c.Size])
 	}
@@ -208,6 +210,19 @@ func (l *linker) write() {
 		})
 	}
 	l.program.Code = code
+}
+
+func (l *linker) safepoints() []byte {
+	var all []frametable.Safepoint
+	for _, p := range l.pieces {
+		for _, s := range p.Safepoints {
+			if s.Return += p.start; s.Pad != 0 {
+				s.Pad += p.start
+			}
+			all = append(all, s)
+		}
+	}
+	return frametable.EncodeSafepoints(all)
 }
 
 func (l *linker) offsetOf(from *piece, t amd64.Target) uint32 {

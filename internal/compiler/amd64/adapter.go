@@ -3,10 +3,14 @@ package amd64
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/image"
 )
 
 // Adapters convert between the public convention and the private one. Each serves all the functions
 // of one signature. In them, rbx points to the store's value area.
+
+// entryMark is at the return address of an entry adapter's call, and of no other. It is "nop".
+const entryMark = 0x90
 
 // Entry returns the adapter that an abi.FuncRef of the image has as its Entry.
 func (s *Stubs) Entry(id SignatureID) Code {
@@ -17,6 +21,7 @@ func (s *Stubs) Entry(id SignatureID) Code {
 	s.op(opLoad|wide, rbx, inContextAt(abi.ContextStore))
 	s.transfer(sig.params, false)
 	s.opDigit(opCallRM, at(referenceReg, abi.FuncRefTarget), 0)
+	s.bytes(entryMark)
 	s.transfer(sig.results, true)
 	return s.end()
 }
@@ -31,6 +36,25 @@ func (s *Stubs) exit(sig signature) Code {
 	s.transfer(sig.results, false)
 	s.pop(rbx)
 	return s.end()
+}
+
+// tailExit is like exit, for a tail call. If the function that has left was called by an entry
+// adapter, the callee's entry takes that one's place, so tail calls between instances pile nothing up.
+func (s *Stubs) tailExit(id SignatureID) Code {
+	s.begin()
+	s.push(rbx)
+	s.op(opLoad|wide, rbx, at(rbp, wordSize))
+	s.arithmeticImm(opCmp.sized(1), at(rbx, 0), entryMark)
+	ordinary := s.jumpAhead(ccNE)
+	s.op(opLoad|wide, rbx, inContextAt(abi.ContextStore))
+	s.transfer(s.signatures[id].params, true)
+	s.bytes(leave, leave)
+	s.opDigit(opJumpRM|wide, at(referenceReg, abi.FuncRefEntry), 0)
+	s.bind(ordinary)
+	s.pop(rbx)
+	s.pop(rbp)
+	s.tailJump(indexTarget(ToExit, uint32(id)))
+	return s.done()
 }
 
 // switchOut makes the public call of an exit, and restores all that it may change.
@@ -57,10 +81,10 @@ func (s *Stubs) end() Code {
 // selectMemory points GS at the instance's primary memory. It seldom needs to, and reading the base is many
 // times faster than writing it.
 func (s *Stubs) selectMemory() {
-	if !s.plan.IsPrimary(0) {
+	if s.plan.PrimarySlot() == image.NoSlot {
 		return
 	}
-	s.op(opLoad|wide, rax, inContextAt(s.plan.Memories[0].BaseSlot))
+	s.op(opLoad|wide, rax, inContextAt(s.plan.PrimarySlot()))
 	s.opDigit(opRdgsbase, direct(rcx), 0)
 	s.op(opCmp|wide, rax, direct(rcx))
 	same := s.jumpAhead(ccE)
@@ -75,12 +99,15 @@ func (s *Stubs) transfer(types typeList, toArea bool) {
 	for i := range len(types) {
 		t := ir.Type(types[i])
 		switch r, place := p.next(t); {
+		case r != noReg && toArea && t == ir.Ref:
+			s.op(opStore|wide, r, slot)
 		case r != noReg && toArea:
 			s.op(storeOpcode(t, t.Size()), r, slot)
 		case r != noReg:
 			s.op(loadOpcode(t, t.Size(), false), r, slot)
 		case toArea:
-			s.copyBytes(slot, at(contextReg, place.disp), t.Size())
+			s.op(loadOpcode(ir.V128, t.Size(), false), scratchXMM, at(contextReg, place.disp))
+			s.op(storeOpcode(ir.V128, max(t.Size(), abi.SlotSize)), scratchXMM, slot)
 		default:
 			s.copyBytes(at(contextReg, place.disp), slot, t.Size())
 		}

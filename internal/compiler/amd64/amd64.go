@@ -18,6 +18,7 @@
 //
 //	rbp+8   return address
 //	rbp     caller's rbp
+//	        the record, if frames are recorded
 //	        spill slots, the busiest first, where they have one-byte offsets
 //	rsp     saved registers
 package amd64

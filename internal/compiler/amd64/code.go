@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/frametable"
 )
 
 // Code is a function or a stub, not yet placed.
@@ -13,6 +14,8 @@ type Code struct {
 	// Constants and Data are read-only data that only Refs point to. The linker may share constants.
 	Constants []Constant
 	Data      []byte
+	// Safepoints count from the start of Bytes.
+	Safepoints []frametable.Safepoint
 }
 
 // Constant is a number or a vector in memory, best aligned to its size.
@@ -49,6 +52,10 @@ const (
 	ToExit
 	// ToSwitch is the adapter that all those share.
 	ToSwitch
+	// ToTailExit is like ToExit, for a tail call.
+	ToTailExit
+	// ToLanding is the stub with which a landing pad restores the segment base.
+	ToLanding
 )
 
 // CalleeTarget points to what a call calls.

@@ -83,8 +83,11 @@ func ContextScratch(m *wasm.Module) uint32 {
 	for i := range m.Types {
 		for _, list := range [][]wasm.ValType{m.Types[i].Func.Params, m.Types[i].Func.Results} {
 			var p passing
+			if len(m.Tags) > 0 {
+				p.next(ir.I64) // a throw passes the tag before its values
+			}
 			for _, t := range list {
-				p.next(ir.TypeOf(t))
+				p.next(ir.TypeOf(t, m.Types))
 			}
 			most = max(most, p.overflow)
 		}

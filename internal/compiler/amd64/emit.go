@@ -15,7 +15,8 @@ type emitter struct {
 	frame  frame
 	flow   controlFlow
 
-	// in is the instruction being encoded, and ops its operands.
+	// in is the instruction being encoded, id its number and ops its operands.
+	id  regalloc.InstID
 	in  *inst
 	ops []regalloc.Operand
 	// flagsLive is set while the flags must be kept. zeroFlag says of which register, and at which
@@ -23,8 +24,9 @@ type emitter struct {
 	flagsLive bool
 	zeroFlag  zeroFlag
 
-	spans  []pendingSpan
-	frames frametable.Function
+	safepoints []pendingSafepoint
+	spans      []pendingSpan
+	frames     frametable.Function
 }
 
 type zeroFlag struct {
@@ -42,12 +44,13 @@ type pendingSpan struct {
 func (e *emitter) run(source *ir.Func, f *machineFunc) (Code, *frametable.Function) {
 	e.source, e.f, e.spans = source, f, e.spans[:0]
 	e.reset()
-	e.frame.plan(f)
+	e.frame.plan(f, source.Record.Size)
 	e.span(frametable.Origin{Offset: source.Body}, frametable.Plain)
 	e.prologue()
 	e.blocks()
 	code := e.finish()
 	e.writeJumpTables(&code)
+	e.writeSafepoints(&code)
 
 	e.frames = frametable.Function{
 		Index: source.Index, Body: source.Body, Size: uint32(len(code.Bytes)),
@@ -91,7 +94,7 @@ func (e *emitter) trap(origin frametable.Origin, t abi.Trap) {
 
 // begin makes i the current instruction, and encodes the moves before it.
 func (e *emitter) begin(i regalloc.InstID) {
-	e.in, e.ops = &e.f.insts[i], e.f.OperandsOf(i)
+	e.id, e.in, e.ops = i, &e.f.insts[i], e.f.OperandsOf(i)
 	e.span(e.in.origin, frametable.Plain)
 	e.flagsLive = e.in.readsFlags()
 	e.moves(e.f.Insts[i].Moves)
@@ -114,8 +117,13 @@ func (e *emitter) rm() operand {
 		return e.place(b.Loc, b.V)
 	}
 	o := indexed(e.reg(fieldBase), e.reg(fieldIndex), in.shift, in.disp)
-	if o.space = in.space; in.space == inContext {
+	switch o.space = in.space; in.space {
+	case inContext:
 		o.base = contextReg
+	case inFrame:
+		o.base = rbp
+	case onStack:
+		o.base = rsp
 	}
 	// As a base, r13 needs a displacement.
 	if o.base == r13 && o.index != noReg && o.shift == 0 {
@@ -154,9 +162,12 @@ func (e *emitter) encodeInst() {
 		e.minMax(dst, e.reg(fieldA), e.rm())
 	case formDivide:
 		e.divide(e.rm())
+	case formClock:
+		e.clock()
 	case formCall:
 		e.span(in.origin, frametable.Call)
 		e.call(CalleeTarget(ir.Callee(in.imm)))
+		e.noteCall()
 	case formTrapIf:
 		e.jump(in.cc, e.trapLabel(in.origin, abi.Trap(in.imm)))
 	case formEntry:

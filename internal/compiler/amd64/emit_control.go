@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -100,6 +101,11 @@ func (e *emitter) block(b regalloc.BlockID) {
 		falls = e.branch(e.in.cc, &succs[0], &succs[1])
 	case formSwitch:
 		falls = e.switchOn(succs)
+	case formCatch:
+		e.safepoints[len(e.safepoints)-1].pad = e.edgeLabel(&succs[1])
+		falls = e.follow(&succs[0])
+	case formTailCall:
+		e.epilogue(func() { e.tailJump(CalleeTarget(ir.Callee(e.in.imm))) })
 	case formReturn:
 		e.leave()
 	case formTrap:
@@ -161,12 +167,12 @@ const maxSharedDetours = 8
 // edgeLabel returns where a jump goes to take an edge. Edges with the same moves share a detour.
 func (e *emitter) edgeLabel(edge *regalloc.Edge) label {
 	c := &e.flow
-	if edge.Moves.Len() == 0 {
+	if edge.Moves.Len() == 0 && !edge.Unwinds {
 		return c.targets[edge.To]
 	}
 	tried := 0
 	for i := range c.detoursTo.All(edge.To) {
-		if slices.EqualFunc(e.f.MovesIn(c.detours[i].edge.Moves), e.f.MovesIn(edge.Moves), sameMove) {
+		if other := c.detours[i].edge; other.Unwinds == edge.Unwinds && slices.EqualFunc(e.f.MovesIn(other.Moves), e.f.MovesIn(edge.Moves), sameMove) {
 			return c.detours[i].label
 		}
 		if tried++; tried == maxSharedDetours {
@@ -217,6 +223,9 @@ func (e *emitter) placeDetour(d detour, falls bool) {
 		e.trap(d.origin, d.trap)
 		return
 	}
+	if d.edge.Unwinds {
+		e.land(d.origin)
+	}
 	e.span(d.origin, frametable.Plain)
 	e.moves(d.edge.Moves)
 	if !falls {
@@ -234,5 +243,5 @@ func (e *emitter) leave() {
 		e.bind(c.epilogue)
 	}
 	c.hasEpilogue = true
-	e.epilogue()
+	e.epilogue(e.ret)
 }

@@ -225,3 +225,9 @@ func (b *buffer) jumpOut(t Target) {
 	b.bytes(0xe9)
 	b.refer(t, 0)
 }
+
+// tailJump is like jumpOut, for a jump that follows the tear-down of a frame: see package abi.
+func (b *buffer) tailJump(t Target) {
+	b.legacyPrefixes(wide, 0, false)
+	b.jumpOut(t)
+}

@@ -11,7 +11,11 @@ import (
 	"github.com/pithwasm/pith/internal/frametable"
 )
 
-const wordSize = 8
+const (
+	wordSize = 8
+	// leave is the instruction of that name.
+	leave = 0xc9
+)
 
 // frame is the layout of a function's part of the stack.
 type frame struct {
@@ -27,8 +31,8 @@ type pendingUnwind struct {
 	step frametable.UnwindStep
 }
 
-func (fr *frame) plan(f *machineFunc) {
-	fr.saved, fr.size, fr.unwind, fr.order = 0, 0, fr.unwind[:0], fr.order[:0]
+func (fr *frame) plan(f *machineFunc, recordSize int32) {
+	fr.saved, fr.size, fr.unwind, fr.order = 0, recordSize, fr.unwind[:0], fr.order[:0]
 	for i := range f.Operands {
 		fr.saved |= f.Operands[i].Loc.Set()
 	}
@@ -36,6 +40,10 @@ func (fr *frame) plan(f *machineFunc) {
 		fr.saved |= m.To.Set()
 	}
 	fr.saved &= calleeSaved
+	// An exception skips the epilogues of the frames that it leaves, which may have changed them all.
+	if slices.ContainsFunc(f.Edges, func(e regalloc.Edge) bool { return e.Unwinds }) {
+		fr.saved = calleeSaved | contextReg.Set()
+	}
 
 	for i, slot := range f.Slots {
 		if slot.Uses > 0 {
@@ -63,12 +71,13 @@ func (e *emitter) unwindStep(step frametable.UnwindStep) {
 
 func (e *emitter) prologue() {
 	e.code = append(e.code, abi.X86FrameSetup...)
-	left := e.frame.size
+	pushed := e.pushRecord()
+	left := e.frame.size - pushed
 	for ; left > abi.StackProbeStep; left -= abi.StackProbeStep {
 		e.arithmeticImm(opSub|wide, direct(rsp), abi.StackProbeStep)
 		e.op(opTest, rax, at(rsp, 0))
 	}
-	if left > 2*wordSize {
+	if filledByCaller := pushed == 0 && e.source.Record.Size > 0; left > 2*wordSize || filledByCaller {
 		e.arithmeticImm(opAdd|wide, direct(rsp), -int64(left))
 	} else {
 		for range left / wordSize {
@@ -88,15 +97,16 @@ func (fr *frame) epilogueSize() int {
 	return bits.OnesCount64(uint64(fr.saved)) + bits.OnesCount64(uint64(fr.saved&extended)) + 2
 }
 
-func (e *emitter) epilogue() {
+// epilogue tears the frame down, and has exit encode the instruction that leaves the function.
+func (e *emitter) epilogue(exit func()) {
 	e.popAll(e.frame.saved)
 	if e.frame.size > 0 {
-		e.bytes(0xc9) // leave
+		e.bytes(leave)
 	} else {
 		e.pop(rbp)
 	}
 	e.unwindStep(frametable.UnwindStep{Op: frametable.FrameLeft})
-	e.ret()
+	exit()
 	e.unwindStep(frametable.UnwindStep{Op: frametable.FrameResumed})
 }
 

@@ -45,13 +45,16 @@ const (
 	formMinMax                   // dst = op(a, b), with WebAssembly's rules for NaN and zero
 	formMulWide                  // op b, on rax and rdx
 	formDivide                   // the same, after extending rax; imm is not zero for a signed remainder
+	formClock                    // rax = the time-stamp counter
 	formCall                     // imm is the ir.Callee
 	formTrapIf                   // imm is the abi.Trap
 
 	formJump
 	formBranch
 	formSwitch // imm is that of the ir.OpSwitch
+	formCatch
 	formReturn
+	formTailCall // imm is the ir.Callee
 	formTrap
 	formNoReturn
 )
@@ -107,6 +110,8 @@ const (
 	noAddress space = iota
 	absolute
 	inContext
+	inFrame
+	onStack
 	inLinear
 	// inLinear32 is in linear memory too, at an address that is computed modulo 2^32.
 	inLinear32

@@ -40,7 +40,9 @@ type valueState struct {
 	calls, writes, accesses int32
 	// addressUses counts the accesses that use it as their whole address.
 	addressUses int32
-	absorbed    bool
+	// absorbed marks a load that a root makes itself. It still needs code if it is then asked for, as
+	// its one user may be both absorbed by that root and computed for another.
+	absorbed bool
 }
 
 func (s *selector) run(f *ir.Func, l *layout.Layout, out *machineFunc) {
@@ -100,7 +102,7 @@ func (s *selector) selectBlock(b ir.Block) {
 	insts := s.f.Blocks[b].Insts
 	for i, v := range slices.Backward(insts) {
 		in, state := &s.f.Insts[v], &s.values[v]
-		if state.absorbed || state.vreg == regalloc.NoVReg && !in.HasEffect() || in.Op == ir.OpResult {
+		if state.vreg == regalloc.NoVReg && (state.absorbed || !in.HasEffect()) || in.Op == ir.OpResult {
 			continue
 		}
 		start, firstOperand := len(s.out.insts), len(s.out.Operands)
@@ -142,6 +144,10 @@ func (s *selector) describeEdges(b ir.Block) {
 		})
 	}
 	block.Succs.End = int32(len(out.Edges))
+	if f.Terminator(b).Op == ir.OpCatch {
+		last := &out.Edges[len(out.Edges)-1]
+		last.Unwinds, last.Falls, last.Leaves = true, false, true
+	}
 }
 
 func (s *selector) list(values []ir.Value) regalloc.Span {
@@ -199,6 +205,8 @@ func (s *selector) reg(v ir.Value) vreg {
 		return state.vreg
 	}
 	switch in := s.inst(v); {
+	case in.Op == ir.OpBitcast && s.typeOf(in.Args[0]) == ir.Ref:
+		return s.reg(in.Args[0])
 	case in.Op != ir.OpConst:
 		state.vreg = s.newVReg(in.Type)
 	case in.Type == ir.V128:
@@ -271,6 +279,10 @@ func (s *selector) value(in *ir.Inst) vreg {
 		return s.resize(in)
 	case ir.OpBitcast, ir.OpConvert, ir.OpTrunc, ir.OpFResize:
 		return s.convert(in)
+	case ir.OpStackPointer:
+		return s.stackPointer()
+	case ir.OpClock:
+		return s.clock()
 	case ir.OpVector:
 		return s.vector(in)
 	}
@@ -285,6 +297,8 @@ func (s *selector) effect(in *ir.Inst, following []ir.Value) {
 	switch in.Op {
 	case ir.OpStore, ir.OpStoreContext, ir.OpStoreNative:
 		s.store(in)
+	case ir.OpStoreRecord, ir.OpStoreCalleeRecord:
+		s.storeRecord(in)
 	case ir.OpCall:
 		s.call(in, following)
 	case ir.OpTrapIf:
@@ -296,6 +310,10 @@ func (s *selector) effect(in *ir.Inst, following []ir.Value) {
 		s.start(formBranch, 0).cc = cc
 	case ir.OpSwitch:
 		s.switchOn(in)
+	case ir.OpCatch:
+		s.start(formCatch, 0)
+	case ir.OpTailCall:
+		s.startCall(formTailCall, in)
 	case ir.OpReturn:
 		s.pass(s.f.Args(s.root))
 		s.start(formReturn, 0)

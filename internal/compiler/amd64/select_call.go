@@ -1,6 +1,8 @@
 package amd64
 
 import (
+	"slices"
+
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -59,18 +61,29 @@ func (s *selector) entry() {
 	}
 }
 
-func (s *selector) call(in *ir.Inst, following []ir.Value) {
+func (s *selector) startCall(f form, in *ir.Inst) {
 	args := s.f.Args(s.root)
-	if last := len(args) - 1; in.Callee().Kind() == ir.CallIndirect {
+	if last := len(args) - 1; in.Callee().IsDynamic() {
 		s.pass(args[:last])
 		s.args = append(s.args, fixedOperand{s.reg(args[last]), referenceReg})
 	} else {
 		s.pass(args)
 	}
-	s.start(formCall, 0).imm = in.Imm
-	constraints := s.lastConstraints()
-	constraints.Call, constraints.Clobbers = true, callerSaved
+	s.start(f, 0).imm = in.Imm
 	s.fixedOperands(regalloc.Use)
+}
+
+// throwsToHandler reports whether a call with these instructions after it is the one that the
+// block's OpCatch follows.
+func (s *selector) throwsToHandler(following []ir.Value) bool {
+	return s.inst(following[len(following)-1]).Op == ir.OpCatch &&
+		!slices.ContainsFunc(following, func(v ir.Value) bool { return s.inst(v).Op == ir.OpCall })
+}
+
+func (s *selector) call(in *ir.Inst, following []ir.Value) {
+	s.startCall(formCall, in)
+	constraints := s.lastConstraints()
+	constraints.Call, constraints.Clobbers, constraints.Throws = true, callerSaved, s.throwsToHandler(following)
 	results := 0
 	for s.inst(following[results]).Op == ir.OpResult {
 		results++

@@ -2,6 +2,7 @@ package amd64
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pithwasm/pith/internal/abi"
@@ -39,10 +40,10 @@ func NewStubs(p *plan.Plan, program *image.Program) *Stubs {
 	}
 }
 
-func typeListOf(types []wasm.ValType) typeList {
+func (s *Stubs) typeListOf(types []wasm.ValType) typeList {
 	list := make([]byte, len(types))
 	for i, t := range types {
-		list[i] = byte(ir.TypeOf(t))
+		list[i] = byte(ir.TypeOf(t, s.plan.Module.Types))
 	}
 	return typeList(list)
 }
@@ -57,7 +58,7 @@ func (l typeList) String() string {
 
 // Signature returns the number of a function type's signature.
 func (s *Stubs) Signature(t *wasm.FuncType) SignatureID {
-	return s.intern(signature{typeListOf(t.Params), typeListOf(t.Results)})
+	return s.intern(signature{s.typeListOf(t.Params), s.typeListOf(t.Results)})
 }
 
 func (s *Stubs) intern(sig signature) SignatureID {
@@ -81,12 +82,28 @@ func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
 		return s.exit(s.signatures[t.Index()]), abi.Adapter, "exit" + s.SignatureName(SignatureID(t.Index()))
 	case ToSwitch:
 		return s.switchOut(), abi.Adapter, "exit"
+	case ToTailExit:
+		return s.tailExit(SignatureID(t.Index())), abi.Adapter, "tail_exit" + s.SignatureName(SignatureID(t.Index()))
+	case ToLanding:
+		s.selectMemory()
+		s.ret()
+		return s.done(), abi.LeafStub, "landing"
 	}
 	switch c := t.Callee(); c.Kind() {
 	case ir.CallFunc:
 		s.callThrough(s.plan.Funcs[c.Func()].Slot, s.Signature(s.plan.Module.FuncType(c.Func())))
 	case ir.CallService:
-		s.service(c.Service())
+		s.service(c.Service(), nil)
+	case ir.CallThrow:
+		m := s.plan.Module
+		s.service(abi.ServiceThrow, m.Types[m.Tags[c.Tag()]].Func.Params)
+	case ir.CallRef:
+		s.op(opTest|wide, referenceReg, direct(referenceReg))
+		null := s.jumpAhead(ccE)
+		s.throughRef(ToExit, c.Type())
+		s.raise(null, abi.TrapNullReference)
+	case ir.CallTailRef:
+		s.throughRef(ToTailExit, c.Type())
 	case ir.CallIndirect:
 		s.indirect(c.Table(), c.Type())
 	case ir.CallMemoryCopy:
@@ -111,12 +128,16 @@ func (s *Stubs) callThrough(slot abi.ContextOffset, id SignatureID) {
 	s.jumpOut(indexTarget(ToExit, uint32(id)))
 }
 
-func (s *Stubs) service(service abi.Service) {
-	slot := s.plan.NewSlot(wordSize)
-	s.program.Services = append(s.program.Services, image.ServiceSlot{Service: service, Slot: slot})
+// service calls a service, with more arguments after its own.
+func (s *Stubs) service(service abi.Service, more []wasm.ValType) {
+	slots := &s.program.Services
+	i := slices.IndexFunc(*slots, func(slot image.ServiceSlot) bool { return slot.Service == service })
+	if i < 0 {
+		i, *slots = len(*slots), append(*slots, image.ServiceSlot{Service: service, Slot: s.plan.NewSlot(wordSize)})
+	}
 	params, results := service.Arity()
-	word := string(rune(ir.I64))
-	s.callThrough(slot, s.intern(signature{typeList(strings.Repeat(word, params)), typeList(strings.Repeat(word, results))}))
+	words := func(n int) []wasm.ValType { return slices.Repeat([]wasm.ValType{wasm.I64}, n) }
+	s.callThrough((*slots)[i].Slot, s.Signature(&wasm.FuncType{Params: append(words(params), more...), Results: words(results)}))
 }
 
 // raise binds a label to a trap.

@@ -3,10 +3,8 @@ package amd64
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -140,25 +138,22 @@ func (s *Stubs) throughSharedTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	s.op(opLoad|wide, r, indexed(rax, r, 3, 0))
 	s.op(opTest|wide, r, direct(r))
 	null := s.jumpAhead(ccE)
-	s.op(opLoad, rax, inContextAt(s.typeSlot(t)))
+	s.op(opLoad, rax, inContextAt(s.plan.TypeSlot(t)))
 	s.op(opCmp, rax, at(r, abi.FuncRefType))
 	mismatch := s.jumpAhead(ccNE)
 	s.op(opLoad|wide, rax, spare)
-	s.op(opCmp|wide, contextReg, at(r, abi.FuncRefContext))
-	foreign := s.jumpAhead(ccNE)
-	s.opDigit(opJumpRM, at(r, abi.FuncRefTarget), 0)
-	s.bind(foreign)
-	s.jumpOut(indexTarget(ToExit, uint32(s.Signature(&s.plan.Module.Types[t].Func))))
+	s.throughRef(ToExit, t)
 	s.raise(outside, abi.TrapUndefinedElement)
 	s.raise(null, abi.TrapNullElement)
 	s.raise(mismatch, abi.TrapSignature)
 }
 
-func (s *Stubs) typeSlot(t wasm.TypeIndex) abi.ContextOffset {
-	slots := &s.program.TypeSlots
-	i := slices.IndexFunc(*slots, func(slot image.TypeSlot) bool { return slot.Type == t })
-	if i < 0 {
-		i, *slots = len(*slots), append(*slots, image.TypeSlot{Type: t, Slot: s.plan.NewSlot(4)})
-	}
-	return (*slots)[i].Slot
+// throughRef jumps to the abi.FuncRef in the reference register: straight to the function if it is
+// the instance's own, and otherwise to the given kind of adapter.
+func (s *Stubs) throughRef(exit TargetKind, t wasm.TypeIndex) {
+	s.op(opCmp|wide, contextReg, at(referenceReg, abi.FuncRefContext))
+	foreign := s.jumpAhead(ccNE)
+	s.opDigit(opJumpRM, at(referenceReg, abi.FuncRefTarget), 0)
+	s.bind(foreign)
+	s.jumpOut(indexTarget(exit, uint32(s.Signature(&s.plan.Module.Types[t].Func))))
 }

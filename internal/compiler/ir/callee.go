@@ -24,6 +24,12 @@ const (
 	// CallMemoryCopy and CallMemoryFill take the operands of the instructions of those names.
 	CallMemoryCopy
 	CallMemoryFill
+	// CallRef is a function reference, which is an extra, last argument. CallTailRef is one for a
+	// tail call, and must not be null.
+	CallRef
+	CallTailRef
+	// CallThrow throws an exception. Its arguments are the tag's index and the values.
+	CallThrow
 )
 
 const (
@@ -52,13 +58,37 @@ func IndirectCallee(table wasm.TableIndex, t wasm.TypeIndex) Callee {
 // ServiceCallee stands for service s.
 func ServiceCallee(s abi.Service) Callee { return Callee(CallService)<<calleeKindShift | Callee(s) }
 
+// RefCallee stands for any reference to a function of the given canonical type.
+func RefCallee(t wasm.TypeIndex, tail bool) Callee {
+	if tail {
+		return Callee(CallTailRef)<<calleeKindShift | Callee(t)
+	}
+	return Callee(CallRef)<<calleeKindShift | Callee(t)
+}
+
+// ThrowCallee stands for throwing an exception with the given tag.
+func ThrowCallee(tag wasm.TagIndex) Callee { return Callee(CallThrow)<<calleeKindShift | Callee(tag) }
+
+// Tag returns the tag of a CallThrow.
+func (c Callee) Tag() wasm.TagIndex { return wasm.TagIndex(c) }
+
+// IsDynamic reports whether the last argument says which function is called.
+func (c Callee) IsDynamic() bool {
+	return c.Kind() == CallIndirect || c.Kind() == CallRef || c.Kind() == CallTailRef
+}
+
+// MayThrow reports whether an exception can come out of a call to c.
+func (c Callee) MayThrow() bool {
+	return c.Kind() == CallFunc || c.IsDynamic() || c.Kind() == CallThrow || c == ServiceCallee(abi.ServiceThrowRef)
+}
+
 // Kind returns what sort of thing c is.
 func (c Callee) Kind() CalleeKind { return CalleeKind(c >> calleeKindShift) }
 
 // Func returns the function of a CallFunc.
 func (c Callee) Func() wasm.FuncIndex { return wasm.FuncIndex(c) }
 
-// Type returns the type of a CallIndirect.
+// Type returns the type of a callee that IsDynamic.
 func (c Callee) Type() wasm.TypeIndex { return wasm.TypeIndex(c) }
 
 // Table returns the table of a CallIndirect.
@@ -80,6 +110,12 @@ func (c Callee) String() string {
 		return fmt.Sprintf("func[%d]", c.Func())
 	case CallIndirect:
 		return fmt.Sprintf("table[%d].type[%d]", c.Table(), c.Type())
+	case CallRef:
+		return fmt.Sprintf("ref.type[%d]", c.Type())
+	case CallTailRef:
+		return fmt.Sprintf("tail.type[%d]", c.Type())
+	case CallThrow:
+		return fmt.Sprintf("throw[%d]", c.Tag())
 	case CallService:
 		return c.Service().String()
 	}

@@ -91,11 +91,20 @@ type Func struct {
 	Layout  []Block
 	Vars    []Type
 	Inlines []frametable.Inline
+	Record  Record
 
 	lists     []Value
 	cases     []int32
 	vectors   []Vector
 	constants constantTable
+}
+
+// Record is the room that a function's frame begins with, if frames are recorded.
+type Record struct {
+	Size int32
+	// Pushed has its first words, for the prologue to push. If there are none, the caller has
+	// filled the record in, and the prologue must leave it alone.
+	Pushed []int32
 }
 
 // Reset empties f and gives it an entry block.
@@ -105,6 +114,7 @@ func (f *Func) Reset(index wasm.FuncIndex, body wasm.CodeOffset) {
 	f.Results, f.Blocks, f.Edges = f.Results[:0], f.Blocks[:0], f.Edges[:0]
 	f.Vars, f.Inlines = f.Vars[:0], f.Inlines[:0]
 	f.lists, f.cases, f.vectors = f.lists[:0], f.cases[:0], f.vectors[:0]
+	f.Record = Record{Pushed: f.Record.Pushed[:0]}
 	f.constants.reset()
 	f.Layout = append(f.Layout[:0], f.NewBlock())
 }

@@ -78,6 +78,12 @@ const (
 	// Accesses to the runtime's memory: an I64 address, then the value of a store. Imm: an offset.
 	OpLoadNative
 	OpStoreNative
+	// Stores to a recorded frame. Imm: the offset from the frame pointer; Aux: the number of bytes.
+	// The second is to the frame that the next call will set up.
+	OpStoreRecord
+	OpStoreCalleeRecord
+	OpStackPointer
+	OpClock // the processor's time-stamp counter
 
 	OpCall   // Imm: the Callee. It has no value itself, and is followed by all its results.
 	OpResult // Imm: which result of the call that is its operand
@@ -86,7 +92,11 @@ const (
 	OpJump
 	OpBranch // to the first successor if the operand is not zero, else to the second
 	OpSwitch // Imm: see Func.Cases
+	// OpCatch follows a call and its results. It goes to the first successor, unless the call throws
+	// an exception, which goes to the second with the value area as package abi describes it.
+	OpCatch
 	OpReturn
+	OpTailCall // Imm: the Callee
 	OpTrap     // Aux: the abi.Trap
 	OpNoReturn // follows a call that never returns
 
@@ -182,6 +192,11 @@ var ops = [NumOps]struct {
 	OpLoadNative:   {"load_native", special, reads},
 	OpStoreNative:  {"store_native", special, writes},
 
+	OpStoreRecord:       {"store_record", special, writes},
+	OpStoreCalleeRecord: {"store_callee_record", special, writes},
+	OpStackPointer:      {"stack_pointer", special, reads},
+	OpClock:             {"clock", special, reads | writes},
+
 	OpCall:   {"call", special, reads | writes | traps | list},
 	OpResult: {"result", special, reads},
 	OpTrapIf: {"trap_if", special, traps},
@@ -189,6 +204,8 @@ var ops = [NumOps]struct {
 	OpJump:     {"jump", special, terminates},
 	OpBranch:   {"branch", special, terminates},
 	OpSwitch:   {"switch", special, terminates},
+	OpCatch:    {"catch", special, terminates},
+	OpTailCall: {"tail_call", special, terminates | list},
 	OpReturn:   {"return", special, terminates | list},
 	OpTrap:     {"trap", special, terminates},
 	OpNoReturn: {"no_return", special, terminates},

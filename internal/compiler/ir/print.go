@@ -70,7 +70,7 @@ func (p *printer) block(b Block) {
 		in := &p.f.Insts[v]
 		text := p.inst(v)
 		if in.Op.Terminates() && len(data.Succs) > 0 {
-			if in.Op != OpJump {
+			if in.Op != OpJump && in.Op != OpCatch {
 				text += ","
 			}
 			text += " " + join(data.Succs, p.edge)
@@ -153,11 +153,11 @@ func (p *printer) immediates(in *Inst) (before, after string) {
 			after = fmt.Sprintf("lane %d", in.Aux)
 		}
 		return in.VectorOp().String(), after
-	case OpLoad, OpStore:
+	case OpLoad, OpStore, OpStoreRecord, OpStoreCalleeRecord:
 		return fmt.Sprint(in.Aux), fmt.Sprintf("%+d", in.Imm)
 	case OpLoadContext, OpStoreContext, OpLoadNative, OpStoreNative:
 		return "", fmt.Sprintf("%+d", in.Imm)
-	case OpCall:
+	case OpCall, OpTailCall:
 		return in.Callee().String(), ""
 	case OpResult:
 		return fmt.Sprint(in.Imm), ""

@@ -10,7 +10,7 @@ const (
 	Void Type = iota
 	I32
 	I64
-	// Ref is a reference that the runtime manages, and so must be able to find during a call.
+	// Ref is an abi.Ref, which the collector must be able to find and change during a call.
 	Ref
 	F32
 	F64
@@ -24,7 +24,7 @@ var types = [...]struct {
 	Void: {"void", 0},
 	I32:  {"i32", 4},
 	I64:  {"i64", 8},
-	Ref:  {"ref", 8},
+	Ref:  {"ref", 4},
 	F32:  {"f32", 4},
 	F64:  {"f64", 8},
 	V128: {"v128", 16},
@@ -49,13 +49,13 @@ func (t Type) Unsigned(bits int64) uint64 {
 	return uint64(bits)
 }
 
-// TypeOf returns the type that represents t.
-func TypeOf(t wasm.ValType) Type {
-	if t == wasm.FuncRef {
+// TypeOf returns the type that represents t, whose index, if it has one, is into types.
+func TypeOf(t wasm.ValType, types []wasm.SubType) Type {
+	if t.IsFuncRef(types) {
 		return I64
 	}
-	return [wasm.KindRef + 1]Type{
+	return [...]Type{
 		wasm.KindI32: I32, wasm.KindI64: I64, wasm.KindF32: F32, wasm.KindF64: F64,
-		wasm.KindV128: V128, wasm.KindRef: Ref,
+		wasm.KindV128: V128, wasm.KindRef: Ref, wasm.KindI8: I32, wasm.KindI16: I32,
 	}[t.Kind]
 }

@@ -49,6 +49,10 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 		return t != Void && are(args, I64)
 	case OpStoreNative:
 		return t == Void && are(args, I64, last)
+	case OpStoreRecord, OpStoreCalleeRecord:
+		return t == Void && are(args, last) && in.Aux <= last.Size()
+	case OpStackPointer, OpClock:
+		return t == I64 && are(args)
 	case OpCall:
 		return t == Void && !slices.Contains(args, Void)
 	case OpResult:
@@ -84,11 +88,11 @@ func conversionFits(in *Inst, from Type) bool {
 
 func vectorFits(in *Inst, args []Type) bool {
 	params, result, ok := in.VectorOp().Signature()
-	if !ok || len(args) < len(params) || TypeOf(result) != in.Type {
+	if !ok || len(args) < len(params) || TypeOf(result, nil) != in.Type {
 		return false
 	}
 	for i, p := range params {
-		if TypeOf(p) != args[i] {
+		if TypeOf(p, nil) != args[i] {
 			return false
 		}
 	}
@@ -101,6 +105,10 @@ func (v *verifier) terminatorFits(in *Inst, args []Type, succs int) bool {
 		return are(args) && succs == 1
 	case OpBranch:
 		return are(args, I32) && succs == 2
+	case OpCatch:
+		return are(args) && succs == 2
+	case OpTailCall:
+		return succs == 0
 	case OpSwitch:
 		cases := v.f.Cases(in)
 		return are(args, I32) && len(cases) > 0 && int(slices.Max(cases)) < succs

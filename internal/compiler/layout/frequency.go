@@ -21,7 +21,7 @@ const (
 func (l *Layout) findCold() {
 	f := l.f
 	for _, b := range slices.Backward(l.Order) {
-		cold := f.Terminator(b).Op != ir.OpReturn
+		cold := f.Terminator(b).Op != ir.OpReturn && f.Terminator(b).Op != ir.OpTailCall
 		for _, e := range f.Blocks[b].Succs {
 			cold = cold && !l.Edges[e].Back && l.Blocks[f.Edges[e].To].Cold
 		}

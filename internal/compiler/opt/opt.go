@@ -28,13 +28,16 @@ type Pass struct {
 	run  func(*Optimizer)
 }
 
+// SSA names the pass after which there are no variables.
+const SSA = "ssa"
+
 // Pipeline lists the passes in the order in which they run.
 var Pipeline = [...]Pass{
 	// Blocks that only jump hide which edges lead to a dispatch.
 	{"tidy", (*Optimizer).tidy},
 	// Before SSA, where a dispatch loop would need a parameter for every variable.
 	{"thread", (*Optimizer).threadDispatch},
-	{"ssa", (*Optimizer).buildSSA},
+	{SSA, (*Optimizer).buildSSA},
 	{"simplify", (*Optimizer).simplifyAll},
 	// Simplifying leaves the operands of what it replaced behind.
 	{"dead", (*Optimizer).removeDead},

@@ -9,15 +9,22 @@ import (
 // needs a parameter in the iterated dominance frontier of its writes, wherever it is also live. A
 // walk of the dominator tree then replaces each read with the value that reaches it. The cost is
 // the size of the frontiers plus, for each variable, the number of blocks in which it is live.
+//
+// The frontiers of n nested loops have n² members. A function whose frontiers outgrow a budget gets
+// a parameter wherever paths meet and the variable is live, which is more than it needs.
 func (o *Optimizer) buildSSA() {
 	o.dom.Compute(o.f)
 	s := &o.ssa
 	s.f, s.dom = o.f, &o.dom
-	s.findFrontiers()
+	hasFrontiers := s.findFrontiers()
 	s.findAccesses()
 	s.marks = scratch.Zeroed(s.marks, len(s.f.Blocks))
 	for v := range ir.Var(len(s.f.Vars)) {
-		if !s.reads.Empty(v) && !s.writes.Empty(v) {
+		if s.reads.Empty(v) || s.writes.Empty(v) {
+			continue
+		}
+		s.markLive(v, !hasFrontiers)
+		if hasFrontiers {
 			s.addParams(v)
 		}
 	}
@@ -52,8 +59,13 @@ type overwritten struct {
 	value    ir.Value
 }
 
-func (s *ssaBuilder) findFrontiers() {
+// frontierBudget is how many members the frontiers may have for each edge.
+const frontierBudget = 64
+
+// findFrontiers reports whether it kept within the budget.
+func (s *ssaBuilder) findFrontiers() bool {
 	f, idom := s.f, s.dom.Idom
+	budget := frontierBudget * len(f.Edges)
 	s.frontier.Reset(len(f.Blocks))
 	s.lastJoin = scratch.Filled(s.lastJoin, len(f.Blocks), ir.NoBlock)
 	for _, join := range f.Layout {
@@ -61,9 +73,13 @@ func (s *ssaBuilder) findFrontiers() {
 			for b := f.Edges[e].From; b != idom[join] && s.lastJoin[b] != join; b = idom[b] {
 				s.lastJoin[b] = join
 				s.frontier.Push(b, join)
+				if budget--; budget < 0 {
+					return false
+				}
 			}
 		}
 	}
+	return true
 }
 
 func (s *ssaBuilder) findAccesses() {
@@ -97,8 +113,7 @@ func (s *ssaBuilder) pop() ir.Block {
 }
 
 func (s *ssaBuilder) addParams(v ir.Var) {
-	f, mark := s.f, v+1
-	s.markLive(v)
+	mark := v + 1
 	for b := range s.writes.All(v) {
 		s.work = append(s.work, b)
 	}
@@ -109,9 +124,7 @@ func (s *ssaBuilder) addParams(v ir.Var) {
 				continue
 			}
 			m.queued = mark
-			// Until the renaming is done, a parameter remembers its variable.
-			p := f.AddParam(join, f.Vars[v])
-			f.Insts[p].Imm = int64(v)
+			s.addParam(join, v)
 			if m.writes != mark {
 				s.work = append(s.work, join)
 			}
@@ -119,8 +132,15 @@ func (s *ssaBuilder) addParams(v ir.Var) {
 	}
 }
 
-// markLive marks the blocks that write v, and those at whose start it is live.
-func (s *ssaBuilder) markLive(v ir.Var) {
+// addParam gives b a parameter, which remembers its variable until the renaming is done.
+func (s *ssaBuilder) addParam(b ir.Block, v ir.Var) {
+	p := s.f.AddParam(b, s.f.Vars[v])
+	s.f.Insts[p].Imm = int64(v)
+}
+
+// markLive marks the blocks that write v, and those at whose start it is live. With atEveryJoin, it
+// gives a parameter to each of the latter where paths meet.
+func (s *ssaBuilder) markLive(v ir.Var, atEveryJoin bool) {
 	f, mark := s.f, v+1
 	for b := range s.writes.All(v) {
 		s.marks[b].writes = mark
@@ -130,7 +150,11 @@ func (s *ssaBuilder) markLive(v ir.Var) {
 		s.work = append(s.work, b)
 	}
 	for len(s.work) > 0 {
-		for _, e := range f.Blocks[s.pop()].Preds {
+		b := s.pop()
+		if atEveryJoin && len(f.Blocks[b].Preds) > 1 {
+			s.addParam(b, v)
+		}
+		for _, e := range f.Blocks[b].Preds {
 			from := f.Edges[e].From
 			if m := &s.marks[from]; m.live != mark && m.writes != mark {
 				m.live = mark

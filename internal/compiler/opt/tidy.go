@@ -22,7 +22,7 @@ func (o *Optimizer) tidy() {
 		for _, e := range succs {
 			bypass(f, e)
 		}
-		if len(succs) > 0 && allEqual(f, succs) {
+		if len(succs) > 0 && f.Terminator(b).Op != ir.OpCatch && allEqual(f, succs) {
 			keepSuccessor(&f.Blocks[b], f.Terminator(b), 0)
 		}
 	}

@@ -34,6 +34,7 @@ func (b *builder) layOutContext() {
 		b.Memories = append(b.Memories, image.Memory{MemoryType: t, Slot: b.NewSlot(8), BaseSlot: b.NewSlot(8)})
 	}
 	b.layOutGlobals()
+	b.layOutTypes()
 	for i := range b.Tables {
 		if !b.Tables[i].Constant {
 			b.Tables[i].Slot = b.NewSlot(8)
@@ -75,8 +76,8 @@ func (b *builder) layOutGlobals() {
 				continue
 			}
 		}
-		size := ir.TypeOf(g.Type).Size()
-		if plan.Indirect = g.Mutable && g.Init == nil; plan.Indirect {
+		size := ir.TypeOf(g.Type, m.Types).Size()
+		if plan.Indirect = g.Mutable && g.Init == nil; plan.Indirect || g.Type.Kind == wasm.KindRef {
 			size = 8
 		}
 		plan.Slot = b.NewSlot(abi.ContextOffset(size))

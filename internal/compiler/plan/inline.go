@@ -35,9 +35,9 @@ func (b *builder) chooseInlining() {
 	for f, s := range b.bodies {
 		plan, body := &b.Funcs[f], b.Module.Body(f)
 		size := body.End - body.Start
-		leaf := len(s.Calls) == 0 && len(s.Indirect) == 0
+		leaf := len(s.Calls) == 0 && len(s.Indirect) == 0 && !hasAny(s, wasm.OpCallRef, wasm.OpStructNew)
 		switch {
-		case plan.NoReturn:
+		case plan.NoReturn, hasAny(s, wasm.OpReturnCall, wasm.OpReturnCallIndirect, wasm.OpReturnCallRef):
 		case size <= maxWrapperBytes, leaf && size <= maxTinyBytes:
 			plan.Inline = InlineAlways
 		case plan.calls == 1 && !plan.Escapes && !inTable[f] && size <= maxOnlyCallBytes:

@@ -5,6 +5,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -18,7 +20,13 @@ type Plan struct {
 	Globals []Global
 	// Memories has the memories with their slots.
 	Memories []image.Memory
+	Tags     []image.Tag
+	// Structs has, by type, the layout of those that are structs.
+	Structs []Struct
+	// HeapSlot and TypesSlot are as in image.Program.
+	HeapSlot, TypesSlot abi.ContextOffset
 
+	typeSlots   []abi.ContextOffset // by canonical type
 	contextSize abi.ContextOffset
 	// usesElems is set if the code can name an element segment.
 	usesElems bool
@@ -66,6 +74,8 @@ func (b *builder) summary(f wasm.FuncIndex) *wasm.Summary {
 	return &b.summaries[uint32(f)-b.Module.Imported[wasm.ExternFunc]]
 }
 
+func hasAny(s *wasm.Summary, ops ...wasm.Opcode) bool { return slices.ContainsFunc(ops, s.Ops.Has) }
+
 // bodies yields the reachable functions that are not imported.
 func (b *builder) bodies(yield func(wasm.FuncIndex, *wasm.Summary) bool) {
 	for i := range b.summaries {
@@ -76,10 +86,19 @@ func (b *builder) bodies(yield func(wasm.FuncIndex, *wasm.Summary) bool) {
 	}
 }
 
-// IsPrimary reports whether memory i exists and is the one that the target reaches without a base
-// address: the first, if it has 32-bit addresses.
+// IsPrimary reports whether memory i exists and is the primary memory, which the target reaches
+// without a base address. That is the heap if the module uses one, and otherwise the first memory if
+// it has 32-bit addresses.
 func (p *Plan) IsPrimary(i wasm.MemoryIndex) bool {
-	return i == 0 && len(p.Memories) > 0 && !p.Memories[0].Is64
+	return p.HeapSlot == image.NoSlot && i == 0 && len(p.Memories) > 0 && !p.Memories[0].Is64
+}
+
+// PrimarySlot returns the slot with the address of the primary memory, or image.NoSlot.
+func (p *Plan) PrimarySlot() abi.ContextOffset {
+	if p.IsPrimary(0) {
+		return p.Memories[0].BaseSlot
+	}
+	return p.HeapSlot
 }
 
 // soleInstruction decodes a constant expression, if it has only one.

@@ -12,6 +12,12 @@ func (p *Plan) Describe(prog *image.Program) {
 	prog.ContextSize = uint32(p.contextSize)
 	prog.Types, prog.Imports, prog.Exports, prog.Datas = m.Types, m.Imports, m.Exports, m.Datas
 	prog.Start, prog.HasStart, prog.Memories = m.Start, m.HasStart, p.Memories
+	prog.Tags, prog.HeapSlot, prog.TypesSlot = p.Tags, p.HeapSlot, p.TypesSlot
+	for t, slot := range p.typeSlots {
+		if slot != image.NoSlot {
+			prog.TypeSlots = append(prog.TypeSlots, image.TypeSlot{Type: wasm.TypeIndex(t), Slot: slot})
+		}
+	}
 	for i, f := range p.Funcs {
 		if index := wasm.FuncIndex(i); f.Escapes || m.IsImportedFunc(index) {
 			prog.Funcs = append(prog.Funcs, image.Func{Index: index, Type: m.Funcs[i], Slot: f.Slot})

@@ -48,6 +48,9 @@ func (b *builder) markRoots() {
 	for _, g := range m.Globals {
 		b.escapeFrom(g.Init)
 	}
+	for _, t := range m.Tables {
+		b.escapeFrom(t.Init)
+	}
 	for i := range m.Elems {
 		if e := &m.Elems[i]; b.keepsElem(e) {
 			for _, f := range e.Funcs {
@@ -61,8 +64,15 @@ func (b *builder) markRoots() {
 }
 
 func (b *builder) escapeFrom(e wasm.ConstExpr) {
-	if in := soleInstruction(e); in.Op == wasm.OpRefFunc {
-		b.escape(wasm.FuncIndex(in.Index))
+	var r wasm.Reader
+	for r.ResetExpr(e); r.More(); {
+		in, err := r.Next()
+		if err != nil {
+			return
+		}
+		if in.Op == wasm.OpRefFunc {
+			b.escape(wasm.FuncIndex(in.Index))
+		}
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Table is the plan for one table.
 type Table struct {
-	// Constant is set if only indirect calls can see the table, so that it is built into the code.
+	// Constant is set if only the stubs of indirect calls can see the table, so that it is built into the code.
 	Constant bool
 	// Elements lists what a constant table holds other than null, by rising index.
 	Elements []Element
@@ -42,7 +42,7 @@ func (b *builder) findConstantTables() {
 	// Through an imported table, a module's functions can outlive an instantiation that failed
 	// halfway, and would then see its own tables half filled.
 	for i, t := range m.Tables {
-		b.Tables[i].Constant = m.Imported[wasm.ExternTable] == 0 && t.Elem == wasm.FuncRef && !t.Is64
+		b.Tables[i].Constant = m.Imported[wasm.ExternTable] == 0 && t.Elem == wasm.FuncRef && !t.Is64 && t.Init == nil
 	}
 	for _, e := range m.Exports {
 		if e.Kind == wasm.ExternTable {
@@ -54,7 +54,12 @@ func (b *builder) findConstantTables() {
 		for _, t := range s.TablesAccessed {
 			b.Tables[t].Constant = false
 		}
-		b.usesElems = b.usesElems || s.Ops.Has(wasm.OpTableInit) || s.Ops.Has(wasm.OpElemDrop)
+		for _, call := range s.Indirect {
+			if s.Ops.Has(wasm.OpReturnCallIndirect) || b.ChecksInline(call.Type) {
+				b.Tables[call.Table].Constant = false
+			}
+		}
+		b.usesElems = b.usesElems || hasAny(s, wasm.OpTableInit, wasm.OpElemDrop, wasm.OpArrayNewElem, wasm.OpArrayInitElem)
 	}
 	for i := range m.Elems {
 		if e := &m.Elems[i]; e.Mode == wasm.Active && b.Tables[e.Table].Constant {

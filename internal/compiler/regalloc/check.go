@@ -39,13 +39,19 @@ type checker struct {
 }
 
 func (c *checker) flow(b BlockID) {
-	state := slices.Clone(c.entries[b])
+	state, thrown := slices.Clone(c.entries[b]), contents(nil)
 	for i := c.f.Blocks[b].First; i < c.f.Blocks[b].End; i++ {
 		c.runMoves(state, c.f.Insts[i].Moves)
-		c.runInst(state, i)
+		if c.runInst(state, i); c.f.Insts[i].Throws {
+			thrown = slices.Clone(state)
+			clear(thrown[:maxRegs])
+		}
 	}
 	for _, e := range c.f.SuccsOf(b) {
 		after := slices.Clone(state)
+		if e.Unwinds {
+			after = thrown
+		}
 		c.runMoves(after, e.Moves)
 		c.bind(after, c.f.ValuesIn(c.f.Blocks[e.To].Params), c.f.ValuesIn(e.Args))
 		if c.entries[e.To] == nil {
@@ -84,11 +90,13 @@ func (c *checker) runMoves(state contents, moves Span) {
 
 func (c *checker) runInst(state contents, i InstID) {
 	in := &c.f.Insts[i]
-	for r := range Reg(maxRegs) {
-		if in.Clobbers.Has(r) {
-			state[r] = nil
-		} else if in.Call {
-			state[r] = keep(state[r], func(v VReg) bool { return !c.f.VRegs[v].Root })
+	for r := range in.Clobbers.All {
+		state[r] = nil
+	}
+	// The collector updates only the references that it is told of.
+	for loc := 0; in.Call && loc < len(state); loc++ {
+		if Loc(loc).IsReg() || !slices.Contains(c.f.Roots[in.Roots.Start:in.Roots.End], Loc(loc)) {
+			state[loc] = keep(state[loc], func(v VReg) bool { return !c.isRoot(v) })
 		}
 	}
 	for _, op := range c.f.OperandsOf(i) {
@@ -97,6 +105,8 @@ func (c *checker) runInst(state contents, i InstID) {
 		}
 	}
 }
+
+func (c *checker) isRoot(v VReg) bool { return c.f.VRegs[v].Root }
 
 // bind gives the parameters their new values, wherever the arguments are.
 func (c *checker) bind(state contents, params, args []VReg) {
@@ -127,6 +137,11 @@ func (c *checker) verify(b BlockID) error {
 		for j, op := range c.f.OperandsOf(i) {
 			if problem := c.operandProblem(state, i, j); problem != "" {
 				return fmt.Errorf("instruction %d: value %d in place %d %s", i, op.V, op.Loc, problem)
+			}
+		}
+		for _, loc := range c.f.Roots[c.f.Insts[i].Roots.Start:c.f.Insts[i].Roots.End] {
+			if !slices.ContainsFunc(state[loc], c.isRoot) {
+				return fmt.Errorf("instruction %d: place %d is listed as a root but holds no reference", i, loc)
 			}
 		}
 		c.runInst(state, i)

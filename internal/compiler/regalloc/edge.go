@@ -44,8 +44,8 @@ func (a *Allocator) planEdges() {
 // planEdge plans an edge to the block whose residents are in the registers.
 func (a *Allocator) planEdge(e *Edge) {
 	f := a.f
-	a.lookAtExit(e.From)
-	for _, res := range a.residentsIn(a.exits[e.From]) {
+	a.lookAtExit(e)
+	for _, res := range a.leaving(e) {
 		if a.isLiveIn(res.v, e.To) && res.dirty && !a.dirty.Has(a.values[res.v].reg) {
 			a.storeOnEdge(e, res)
 		}
@@ -63,7 +63,7 @@ func (a *Allocator) planEdge(e *Edge) {
 			a.storeOnEdge(e, res)
 		}
 	}
-	a.forgetExit(e.From)
+	a.forgetExit(e)
 }
 
 func (a *Allocator) storeOnEdge(e *Edge, res resident) {
@@ -181,7 +181,7 @@ func (a *Allocator) hoist(b BlockID) {
 	first := len(f.Moves)
 	for id := block.Succs.Start; id < block.Succs.End; id++ {
 		moves := a.edgeMoves[a.edgePlans[id].Start:a.edgePlans[id].End]
-		if !a.needsJump(&f.Edges[id]) || !worthHoisting(block, &f.Edges[id], len(moves)) {
+		if !a.needsJump(&f.Edges[id]) || f.Edges[id].Unwinds || !worthHoisting(block, &f.Edges[id], len(moves)) {
 			continue
 		}
 		start, taken := len(f.Moves), reserved

@@ -81,6 +81,7 @@ type Func struct {
 	// The results, with Operand.Loc and the spans of Moves.
 	Moves []Move
 	Slots []Slot
+	Roots []Loc
 }
 
 // VRegInfo describes a value. Each has one definition, except a constant, which has none.
@@ -99,6 +100,10 @@ type Inst struct {
 	// Clobbers has the registers that it changes, which include those of all its fixed operands.
 	Clobbers RegSet
 	Call     bool
+	// Throws marks the call that its block's edge that Unwinds starts from.
+	Throws bool
+	// Roots has, for a call, the slots of the references that live across it.
+	Roots Span
 	// Moves come before it.
 	Moves Span
 }
@@ -166,6 +171,9 @@ type Edge struct {
 	Leaves bool
 	// Falls marks an edge that takes no jump, so that its moves take none either.
 	Falls bool
+	// Unwinds marks a block's last edge as one that an exception takes, from within the call that
+	// Throws. No register survives it.
+	Unwinds bool
 	// Moves are made when the edge is taken.
 	Moves Span
 }
@@ -222,6 +230,7 @@ func (f *Func) Reset() {
 	*f = Func{
 		VRegs: append(f.VRegs[:0], VRegInfo{}), Insts: f.Insts[:0], Operands: f.Operands[:0],
 		Blocks: f.Blocks[:0], Edges: f.Edges[:0], Values: f.Values[:0], Moves: f.Moves[:0], Slots: f.Slots[:0],
+		Roots: f.Roots[:0],
 	}
 }
 

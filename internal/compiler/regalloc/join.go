@@ -53,7 +53,7 @@ func (a *Allocator) enter() {
 	b := a.block
 	a.markLiveIn(b)
 	if e, ok := a.onlyPred(b); ok {
-		for _, res := range a.residentsIn(a.exits[a.f.Edges[e].From]) {
+		for _, res := range a.leaving(&a.f.Edges[e]) {
 			if a.isLiveIn(res.v, b) {
 				a.place(res.v, res.reg, res.dirty)
 			}
@@ -75,15 +75,15 @@ func (a *Allocator) resetJoins() {
 	a.evictedParams = scratch.Zeroed(a.evictedParams, n)
 }
 
-// lookAtExit makes whereAtExit describe the end of b, until forgetExit.
-func (a *Allocator) lookAtExit(b BlockID) {
-	for _, res := range a.residentsIn(a.exits[b]) {
+// lookAtExit makes whereAtExit describe the start of e, until forgetExit.
+func (a *Allocator) lookAtExit(e *Edge) {
+	for _, res := range a.leaving(e) {
 		a.whereAtExit[res.v] = res
 	}
 }
 
-func (a *Allocator) forgetExit(b BlockID) {
-	for _, res := range a.residentsIn(a.exits[b]) {
+func (a *Allocator) forgetExit(e *Edge) {
+	for _, res := range a.leaving(e) {
 		a.whereAtExit[res.v] = resident{reg: NoReg}
 	}
 }
@@ -112,14 +112,14 @@ func (a *Allocator) gatherCandidates() (total cost) {
 		}
 		each := e.Freq + sizeCost
 		total += each
-		for _, res := range a.residentsIn(a.exits[e.From]) {
+		for _, res := range a.leaving(e) {
 			if a.isLiveIn(res.v, b) {
 				c := a.candidate(res.v)
 				c.dirty = c.dirty || res.dirty
 				a.tally(c, res.reg, each)
 			}
 		}
-		a.lookAtExit(e.From)
+		a.lookAtExit(e)
 		for i, arg := range f.ValuesIn(e.Args) {
 			if c := &a.candidates[i]; a.whereAtExit[arg].reg != NoReg {
 				a.tally(c, a.whereAtExit[arg].reg, each)
@@ -128,7 +128,7 @@ func (a *Allocator) gatherCandidates() (total cost) {
 				c.inReg, c.agreeing = c.inReg+each, c.agreeing+each
 			}
 		}
-		a.forgetExit(e.From)
+		a.forgetExit(e)
 	}
 	return total
 }
@@ -271,7 +271,7 @@ func (a *Allocator) tallyMissing(b BlockID, missing *[maxRegs]float32) (total fl
 			continue
 		}
 		total += e.Freq
-		a.lookAtExit(e.From)
+		a.lookAtExit(e)
 		for _, res := range a.residentsIn(a.entries[b]) {
 			v := res.v
 			if i := slices.Index(params, v); i >= 0 {
@@ -281,7 +281,7 @@ func (a *Allocator) tallyMissing(b BlockID, missing *[maxRegs]float32) (total fl
 				missing[res.reg] += e.Freq
 			}
 		}
-		a.forgetExit(e.From)
+		a.forgetExit(e)
 	}
 	return total
 }

@@ -89,5 +89,6 @@ func (a *Allocator) Allocate(f *Func) {
 	}
 	a.planEdges()
 	a.assignSlots()
+	a.listRoots()
 	a.writeMoves()
 }

@@ -117,13 +117,39 @@ func (a *Allocator) plan(kind moveKind, v VReg, from, to Loc) {
 	a.planned = append(a.planned, plannedMove{a.move(v, from, to), a.inst, kind})
 }
 
-// evict frees a register whose value is still needed.
-func (a *Allocator) evict(r Reg) {
-	if v := a.holds[r]; a.dirty.Has(r) {
+// clean makes sure that the value in a register is in its slot too.
+func (a *Allocator) clean(r Reg) {
+	if a.dirty.Has(r) {
+		v := a.holds[r]
 		a.plan(lazyStore, v, r.Loc(), a.slotOf(v))
 		a.values[v].lazyCost += a.f.Blocks[a.block].Freq + sizeCost
+		a.dirty &^= r.Set()
 	}
+}
+
+// evict frees a register whose value is still needed.
+func (a *Allocator) evict(r Reg) {
+	a.clean(r)
 	a.release(r)
+}
+
+// storeForHandler puts in slots what the block's unwinding edge needs.
+func (a *Allocator) storeForHandler() {
+	e := &a.f.Edges[a.f.Blocks[a.block].Succs.End-1]
+	for _, l := range a.liveIn(e.To) {
+		a.clean(a.values[l.v].reg)
+	}
+	for _, arg := range a.f.ValuesIn(e.Args) {
+		a.clean(a.values[arg].reg)
+	}
+}
+
+// leaving returns the values that are in registers when an edge is taken.
+func (a *Allocator) leaving(e *Edge) []resident {
+	if e.Unwinds {
+		return nil
+	}
+	return a.residentsIn(a.exits[e.From])
 }
 
 // shift notes that a value has gone from one register to another.
@@ -225,6 +251,9 @@ func (a *Allocator) tiedRegs(ops []Operand) (set RegSet) {
 // shuffle puts the fixed uses in their registers and takes all else out of the clobbered ones, in
 // one parallel move.
 func (a *Allocator) shuffle(in *Inst, ops []Operand, next []distance) {
+	if in.Throws {
+		a.storeForHandler()
+	}
 	a.parallel = a.parallel[:0]
 	var needed RegSet
 	for j := range ops {

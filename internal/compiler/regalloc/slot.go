@@ -81,3 +81,40 @@ func (a *Allocator) countSlotUses() {
 		count(f.Operands[i].Loc)
 	}
 }
+
+// listRoots finds the slots of the references that live across each call.
+func (a *Allocator) listRoots() {
+	f := a.f
+	if !slices.ContainsFunc(f.VRegs, func(v VRegInfo) bool { return v.Root }) {
+		return
+	}
+	for b := range BlockID(len(f.Blocks)) {
+		a.loadLiveOut(b, 0)
+		for i := f.Blocks[b].End - 1; i >= f.Blocks[b].First; i-- {
+			ops := f.OperandsOf(i)
+			for _, op := range ops {
+				if !op.Role.IsUse() {
+					a.set.remove(op.V)
+				}
+			}
+			if f.Insts[i].Call {
+				f.Insts[i].Roots = a.liveRoots()
+			}
+			for _, op := range ops {
+				if op.Role.IsUse() {
+					a.set.lower(op.V, 0)
+				}
+			}
+		}
+	}
+}
+
+func (a *Allocator) liveRoots() Span {
+	f, start := a.f, len(a.f.Roots)
+	for _, l := range a.set.items {
+		if f.VRegs[l.v].Root {
+			f.Roots = append(f.Roots, a.webOf(l.v).slot)
+		}
+	}
+	return Span{int32(start), int32(len(f.Roots))}
+}

@@ -38,15 +38,58 @@ func (t *Translator) callIndirect(table wasm.TableIndex, typ wasm.TypeIndex) err
 			return t.call(callee)
 		}
 	}
+	if t.plan.ChecksInline(typ) {
+		t.push(t.checkedCallee(table, typ, t.pop()))
+		t.callRef(typ)
+		return nil
+	}
 	sig := &m.Types[typ].Func
 	t.emitCall(ir.IndirectCallee(table, typ), len(sig.Params)+1, sig.Results)
 	return nil
 }
 
+// checkedCallee returns the element of a table that an indirect call may call.
+func (t *Translator) checkedCallee(table wasm.TableIndex, typ wasm.TypeIndex, index ir.Value) ir.Value {
+	ref := t.loadNative(ir.I64, t.tableElement(table, index, abi.TrapUndefinedElement), 0)
+	t.trapIf(t.isZero(ref), abi.TrapNullElement)
+	t.cast(ref, wasm.ValType{Kind: wasm.KindRef, Heap: wasm.HeapType(typ)}, abi.TrapSignature)
+	return ref
+}
+
+func (t *Translator) callRef(typ wasm.TypeIndex) {
+	m := t.plan.Module
+	sig := &m.Types[typ].Func
+	t.emitCall(ir.RefCallee(m.CanonicalType(typ), false), len(sig.Params)+1, sig.Results)
+}
+
+// tailCall makes all its checks first, while the frame that a trap belongs to is still there.
+func (t *Translator) tailCall(in *wasm.Instr) {
+	m, f, typ := t.plan.Module, wasm.FuncIndex(in.Index), wasm.TypeIndex(in.Index)
+	leave := func(callee ir.Callee, args int) {
+		t.terminate(ir.Inst{Op: ir.OpTailCall, Imm: int64(callee), Args: t.f.List(t.popN(args))})
+	}
+	switch {
+	case in.Op == wasm.OpReturnCallRef:
+		t.trapIf(t.isZero(t.top(1)[0]), abi.TrapNullReference)
+	case in.Op == wasm.OpReturnCallIndirect:
+		t.push(t.checkedCallee(wasm.TableIndex(in.Index2), typ, t.pop()))
+	case m.IsImportedFunc(f):
+		t.push(t.loadContext(ir.I64, t.plan.Funcs[f].Slot))
+		typ = m.Funcs[f]
+	default:
+		leave(ir.FuncCallee(f), len(m.FuncType(f).Params))
+		return
+	}
+	leave(ir.RefCallee(m.CanonicalType(typ), true), len(m.Types[typ].Func.Params)+1)
+}
+
 func (t *Translator) emitCall(callee ir.Callee, args int, results []wasm.ValType) {
 	call := t.emit(ir.Inst{Op: ir.OpCall, Imm: int64(callee), Args: t.f.List(t.popN(args))})
 	for i, r := range results {
-		t.push(t.emit(ir.Inst{Op: ir.OpResult, Type: ir.TypeOf(r), Imm: int64(i), Args: [3]ir.Value{call}}))
+		t.push(t.emit(ir.Inst{Op: ir.OpResult, Type: t.irType(r), Imm: int64(i), Args: [3]ir.Value{call}}))
+	}
+	if callee.MayThrow() {
+		t.catchFromCall()
 	}
 }
 
@@ -56,9 +99,10 @@ func (t *Translator) service(s abi.Service, immediates ...uint32) {
 	params, results := s.Arity()
 	operands := t.top(params - len(immediates))
 	for i, v := range operands {
-		if operands[i] = t.widen(v); t.typeOf(v) == ir.Ref {
-			operands[i] = t.unary(ir.OpBitcast, ir.I64, v)
+		if t.typeOf(v) == ir.Ref {
+			v = t.bits(v)
 		}
+		operands[i] = t.widen(v)
 	}
 	for _, imm := range immediates {
 		t.push(t.f.Const(ir.I64, int64(imm)))

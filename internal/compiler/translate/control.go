@@ -6,7 +6,7 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// label is an open block, loop or if.
+// label is an open block, loop, if or try.
 type label struct {
 	op wasm.Opcode
 	// target is where a branch to the label goes, and vars the first of the variables that carry
@@ -20,6 +20,14 @@ type label struct {
 	// Translator.saved, from index saved.
 	otherwise ir.Block
 	saved     int
+
+	// handler is the index of the innermost try that guards the code in it, or noHandler. A try has
+	// the block where its exceptions go next, if any can; its clauses, in the standard encoding; and
+	// the variable with what it has caught, in the legacy one.
+	handler  int
+	dispatch ir.Block
+	catches  []wasm.Catch
+	caught   ir.Var
 
 	// successor is one more than its index among the targets of the br_table being translated.
 	successor int32
@@ -44,9 +52,7 @@ func (t *Translator) control(in *wasm.Instr) bool {
 	case wasm.OpBr:
 		t.branch(t.labelAt(in.Index))
 	case wasm.OpBrIf:
-		cond, next := t.pop(), t.f.NewBlock()
-		t.terminate(ir.Inst{Op: ir.OpBranch, Args: [3]ir.Value{cond}}, t.pass(t.labelAt(in.Index)), next)
-		t.continueIn(next)
+		t.branchIf(t.pop(), t.pass(t.labelAt(in.Index)))
 	case wasm.OpBrTable:
 		t.branchTable(in)
 	case wasm.OpReturn:
@@ -62,9 +68,13 @@ func (t *Translator) labelAt(depth uint32) *label {
 }
 
 func (t *Translator) open(op wasm.Opcode, params int, types []wasm.ValType) *label {
+	handler := noHandler
+	if len(t.labels) > 0 {
+		handler = t.labelAt(0).handler
+	}
 	t.labels = append(t.labels, label{
 		op: op, target: ir.NoBlock, types: types, height: len(t.stack) - params,
-		otherwise: ir.NoBlock, saved: len(t.saved),
+		otherwise: ir.NoBlock, saved: len(t.saved), handler: handler, dispatch: ir.NoBlock,
 	})
 	return t.labelAt(0)
 }
@@ -101,6 +111,9 @@ func (t *Translator) end() {
 	if l.otherwise != ir.NoBlock {
 		t.ifElse(l)
 	}
+	if l.dispatch != ir.NoBlock {
+		t.closeTry(t.labelAt(1).handler)
+	}
 	if l.op == wasm.OpLoop {
 		t.loops--
 	} else if l.target != ir.NoBlock {
@@ -112,10 +125,9 @@ func (t *Translator) end() {
 // join falls into the target of l, where paths meet, and picks up the values that they carry.
 func (t *Translator) join(l *label) {
 	if t.block != ir.NoBlock {
-		t.terminate(ir.Inst{Op: ir.OpJump}, t.pass(l))
+		t.pass(l)
 	}
-	t.epoch++
-	t.continueIn(l.target)
+	t.enter(l.target)
 	t.stack = t.stack[:l.height]
 	for i := range l.types {
 		t.push(t.get(l.vars + ir.Var(i)))
@@ -128,7 +140,7 @@ func (t *Translator) pass(l *label) ir.Block {
 	if l.target == ir.NoBlock {
 		l.target, l.vars = t.f.NewBlock(), ir.Var(len(t.f.Vars))
 		for _, typ := range l.types {
-			t.newVar(ir.TypeOf(typ))
+			t.newVar(t.irType(typ))
 		}
 	}
 	for i, v := range t.top(len(l.types)) {
@@ -182,6 +194,27 @@ func (t *Translator) terminate(in ir.Inst, succs ...ir.Block) {
 func (t *Translator) continueIn(b ir.Block) {
 	t.block = b
 	t.f.Layout = append(t.f.Layout, b)
+}
+
+// enter continues in a block that other paths may lead to as well, falling into it if it can.
+func (t *Translator) enter(b ir.Block) {
+	if t.block != ir.NoBlock {
+		t.terminate(ir.Inst{Op: ir.OpJump}, b)
+	}
+	t.epoch++
+	t.continueIn(b)
+}
+
+func (t *Translator) branchIf(cond ir.Value, target ir.Block) {
+	next := t.f.NewBlock()
+	t.terminate(ir.Inst{Op: ir.OpBranch, Args: [3]ir.Value{cond}}, target, next)
+	t.continueIn(next)
+}
+
+func (t *Translator) newColdBlock() ir.Block {
+	b := t.f.NewBlock()
+	t.f.Blocks[b].Cold = true
+	return b
 }
 
 func (t *Translator) trapIf(cond ir.Value, trap abi.Trap) {

@@ -15,7 +15,7 @@ const maxUnrolledBytes = 64
 func (t *Translator) memory(in *wasm.Instr) bool {
 	if in.Op.AccessSize() > 0 && !in.Op.IsSIMD() {
 		if _, result, _ := in.Op.Signature(); result.Kind != 0 {
-			t.push(t.load(ir.TypeOf(result), in.Op.AccessSize(), extension(in.Op), placeOf(in, t.pop())))
+			t.push(t.load(t.irType(result), in.Op.AccessSize(), extension(in.Op), placeOf(in, t.pop())))
 		} else {
 			args := t.popN(2)
 			t.store(in.Op.AccessSize(), placeOf(in, args[0]), args[1])

@@ -8,8 +8,7 @@ import (
 // numeric translates in if it is scalar arithmetic, a comparison or a conversion.
 func (t *Translator) numeric(in *wasm.Instr) bool {
 	if in.Op == wasm.OpI32Eqz || in.Op == wasm.OpI64Eqz || in.Op == wasm.OpRefIsNull {
-		x := t.pop()
-		t.push(t.compare(ir.Eq, x, t.f.Const(t.typeOf(x), 0)))
+		t.push(t.isZero(t.pop()))
 		return true
 	}
 	row := numericOps[in.Op]
@@ -24,7 +23,7 @@ func (t *Translator) numeric(in *wasm.Instr) bool {
 func (t *Translator) apply(op wasm.Opcode, inst ir.Inst) {
 	params, result, _ := op.Signature()
 	copy(inst.Args[:], t.popN(len(params)))
-	inst.Type = ir.TypeOf(result)
+	inst.Type = t.irType(result)
 	t.push(t.emit(inst))
 }
 

@@ -14,17 +14,17 @@ func (t *Translator) state(in *wasm.Instr) bool {
 	case wasm.OpGlobalSet:
 		t.setGlobal(wasm.GlobalIndex(in.Index), t.pop())
 	case wasm.OpRefNull:
-		t.push(t.f.Const(ir.TypeOf(in.Type), 0))
+		t.push(t.f.Const(t.irType(in.Type), 0))
 	case wasm.OpRefFunc:
 		t.push(t.loadContext(ir.I64, t.plan.Funcs[in.Index].Slot))
 	case wasm.OpTableSize:
 		t.pushSize(t.tableSize(wasm.TableIndex(in.Index)), t.plan.Module.Tables[in.Index].Limits)
 	case wasm.OpTableGet:
-		typ := ir.TypeOf(t.plan.Module.Tables[in.Index].Elem)
-		t.push(t.loadNative(typ, t.tableElement(wasm.TableIndex(in.Index), t.pop()), 0))
+		typ := t.irType(t.plan.Module.Tables[in.Index].Elem)
+		t.push(t.loadNative(typ, t.tableElement(wasm.TableIndex(in.Index), t.pop(), abi.TrapTableBounds), 0))
 	case wasm.OpTableSet:
 		args := t.popN(2)
-		t.storeNative(t.tableElement(wasm.TableIndex(in.Index), args[0]), args[1])
+		t.storeNative(t.tableElement(wasm.TableIndex(in.Index), args[0], abi.TrapTableBounds), args[1])
 	case wasm.OpTableGrow:
 		t.service(abi.ServiceTableGrow, in.Index)
 		t.pushSize(t.pop(), t.plan.Module.Tables[in.Index].Limits)
@@ -55,7 +55,7 @@ func (t *Translator) storeNative(addr, v ir.Value) {
 }
 
 func (t *Translator) getGlobal(i wasm.GlobalIndex) ir.Value {
-	g, typ := &t.plan.Globals[i], ir.TypeOf(t.plan.Module.Globals[i].Type)
+	g, typ := &t.plan.Globals[i], t.irType(t.plan.Module.Globals[i].Type)
 	switch {
 	case g.Constant != nil:
 		return t.constant(g.Constant)
@@ -81,9 +81,9 @@ func (t *Translator) tableSize(i wasm.TableIndex) ir.Value {
 }
 
 // tableElement checks an index and returns the address of its element.
-func (t *Translator) tableElement(i wasm.TableIndex, index ir.Value) ir.Value {
+func (t *Translator) tableElement(i wasm.TableIndex, index ir.Value, outside abi.Trap) ir.Value {
 	index = t.widen(index)
-	t.trapIf(t.compare(ir.GeU, index, t.tableSize(i)), abi.TrapTableBounds)
+	t.trapIf(t.compare(ir.GeU, index, t.tableSize(i)), outside)
 	base := t.loadNative(ir.I64, t.loadContext(ir.I64, t.plan.Tables[i].Slot), abi.TableBase)
 	offset := t.binary(ir.OpMul, index, t.f.Const(ir.I64, abi.TableElemSize))
 	return t.binary(ir.OpAdd, base, offset)

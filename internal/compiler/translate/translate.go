@@ -39,6 +39,9 @@ type Translator struct {
 	inlineBytes int
 
 	cases []int32
+	// mayHaveOrphans is set once a block may have been laid out that nothing leads to.
+	mayHaveOrphans bool
+	blocks         []ir.Block
 }
 
 type knownValue struct {
@@ -67,16 +70,19 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
 	sig := m.FuncType(index)
 	for _, p := range sig.Params {
-		t.push(f.AddParam(ir.Entry, ir.TypeOf(p)))
+		t.push(f.AddParam(ir.Entry, t.irType(p)))
 	}
 	for _, r := range sig.Results {
-		f.Results = append(f.Results, ir.TypeOf(r))
+		f.Results = append(f.Results, t.irType(r))
 	}
 	if err := t.body(index); err != nil {
 		return err
 	}
 	if t.block != ir.NoBlock {
 		t.returnFromFunction()
+	}
+	if t.mayHaveOrphans {
+		t.blocks, t.mayHaveOrphans = f.Relink(t.blocks), false
 	}
 	return nil
 }
@@ -93,7 +99,7 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 		t.set(t.newVar(t.typeOf(arg)), arg)
 	}
 	for _, run := range a.reader.Locals {
-		typ := ir.TypeOf(run.Type)
+		typ := t.irType(run.Type)
 		for range run.Count {
 			// A variable starts as zero, but an inlined body may be entered many times.
 			if v := t.newVar(typ); t.depth > 0 {
@@ -122,11 +128,11 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 // were opened there.
 func skips(op wasm.Opcode, open *int) bool {
 	switch op {
-	case wasm.OpBlock, wasm.OpLoop, wasm.OpIf:
+	case wasm.OpBlock, wasm.OpLoop, wasm.OpIf, wasm.OpTry, wasm.OpTryTable:
 		*open++
-	case wasm.OpElse:
+	case wasm.OpElse, wasm.OpCatch, wasm.OpCatchAll:
 		return *open > 0
-	case wasm.OpEnd:
+	case wasm.OpEnd, wasm.OpDelegate:
 		if *open == 0 {
 			return false
 		}
@@ -156,8 +162,13 @@ func (t *Translator) instruction(in *wasm.Instr) error {
 		return t.call(wasm.FuncIndex(in.Index))
 	case wasm.OpCallIndirect:
 		return t.callIndirect(wasm.TableIndex(in.Index2), wasm.TypeIndex(in.Index))
+	case wasm.OpCallRef:
+		t.callRef(wasm.TypeIndex(in.Index))
+	case wasm.OpReturnCall, wasm.OpReturnCallIndirect, wasm.OpReturnCallRef:
+		t.tailCall(in)
 	default:
-		if !t.numeric(in) && !t.memory(in) && !t.control(in) && !t.vector(in) && !t.state(in) {
+		if !t.numeric(in) && !t.memory(in) && !t.control(in) && !t.vector(in) && !t.state(in) &&
+			!t.object(in) && !t.reference(in) && !t.exception(in) {
 			return fmt.Errorf("no translation for %s", in.Op)
 		}
 	}
@@ -179,6 +190,8 @@ func (t *Translator) top(n int) []ir.Value { return t.stack[len(t.stack)-n:] }
 
 func (t *Translator) typeOf(v ir.Value) ir.Type { return t.f.Insts[v].Type }
 
+func (t *Translator) irType(typ wasm.ValType) ir.Type { return ir.TypeOf(typ, t.plan.Module.Types) }
+
 func (t *Translator) emit(in ir.Inst) ir.Value {
 	in.Origin = t.origin
 	return t.f.Append(t.block, in)
@@ -194,6 +207,14 @@ func (t *Translator) binary(op ir.Op, x, y ir.Value) ir.Value {
 
 func (t *Translator) compare(c ir.Cond, x, y ir.Value) ir.Value {
 	return t.emit(ir.Inst{Op: ir.OpCompare, Type: ir.I32, Aux: uint8(c), Args: [3]ir.Value{x, y}})
+}
+
+func (t *Translator) withConst(op ir.Op, x ir.Value, c int64) ir.Value {
+	return t.binary(op, x, t.f.Const(t.typeOf(x), c))
+}
+
+func (t *Translator) isZero(x ir.Value) ir.Value {
+	return t.compare(ir.Eq, x, t.f.Const(t.typeOf(x), 0))
 }
 
 func (t *Translator) constant(in *wasm.Instr) ir.Value {

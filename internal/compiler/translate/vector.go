@@ -37,7 +37,7 @@ func (t *Translator) vector(in *wasm.Instr) bool {
 		t.vectorAccess(in)
 	case in.Op == wasm.OpI8x16Shuffle:
 		t.apply(in.Op, ir.Inst{Op: ir.OpVector, Imm: int64(in.Op), Args: [3]ir.Value{2: t.f.VectorConst(in.V128)}})
-	default:
+	case !t.relaxed(in.Op):
 		t.vectorOp(in.Op, in.Lane)
 	}
 	return true
@@ -63,7 +63,7 @@ func (t *Translator) vectorAccess(in *wasm.Instr) {
 		// The loaded value is the last operand of the rest, after the vector that a lane goes into.
 		args := t.top(len(params))
 		restParams, _, _ := rest.Signature()
-		loaded := t.load(ir.TypeOf(restParams[len(restParams)-1]), size, 0, placeOf(in, args[0]))
+		loaded := t.load(t.irType(restParams[len(restParams)-1]), size, 0, placeOf(in, args[0]))
 		copy(args, args[1:])
 		args[len(args)-1] = loaded
 		t.vectorOp(rest, in.Lane)

@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Struct is the layout of a struct type: see abi.StructLayout.
+type Struct struct {
+	Offsets []uint32
+	Size    uint32
+}
+
+// TypeSlot returns the slot that holds a type's abi.TypeID. If functions can ask for any, all exist
+// from the start; otherwise the linker's calls make them.
+func (p *Plan) TypeSlot(t wasm.TypeIndex) abi.ContextOffset {
+	slot := &p.typeSlots[p.Module.CanonicalType(t)]
+	if *slot == image.NoSlot {
+		*slot = p.NewSlot(4)
+	}
+	return *slot
+}
+
+// ChecksInline reports whether call_indirect with type t is checked where it is made. The stubs only
+// compare types for equality, which is not enough for one that can have subtypes.
+func (p *Plan) ChecksInline(t wasm.TypeIndex) bool { return !p.Module.Types[t].Final }
+
+// layOutTypes gives the context what tags, casts and objects need.
+func (b *builder) layOutTypes() {
+	m := b.Module
+	for _, t := range m.Tags {
+		b.Tags = append(b.Tags, image.Tag{Type: t, Slot: b.NewSlot(4)})
+	}
+	b.typeSlots = make([]abi.ContextOffset, len(m.Types))
+	var ops wasm.OpSet
+	features := m.Features
+	for _, s := range b.bodies {
+		ops.Add(&s.Ops)
+		features |= s.Features
+	}
+	if features&wasm.FeatureGC == 0 && !ops.Has(wasm.OpReturnCallIndirect) {
+		return
+	}
+	if features&wasm.FeatureGC != 0 {
+		b.HeapSlot, b.TypesSlot = b.NewSlot(8), b.NewSlot(8)
+	}
+	b.Structs = make([]Struct, len(m.Types))
+	for i := range m.Types {
+		if b.TypeSlot(wasm.TypeIndex(i)); m.Types[i].Form == wasm.FormStruct {
+			b.Structs[i].Offsets, b.Structs[i].Size = abi.StructLayout(m.Types[i].Fields, m.Types)
+		}
+	}
+}

@@ -1,0 +1,246 @@
+package translate
+
+import (
+	"math/bits"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// In a module that has structs or arrays, the heap is the primary memory, and a field is read by an
+// ordinary load from the bits of its object's reference. A null then faults, and needs no check.
+
+// object translates in if it acts on a struct or an array.
+func (t *Translator) object(in *wasm.Instr) bool {
+	typ := wasm.TypeIndex(in.Index)
+	switch in.Op {
+	case wasm.OpStructNew, wasm.OpStructNewDefault:
+		t.newStruct(typ, in.Op == wasm.OpStructNew)
+	case wasm.OpStructGet, wasm.OpStructGetS, wasm.OpStructGetU:
+		t.push(t.getField(t.fieldOf(typ, in.Index2, t.pop()), in.Op == wasm.OpStructGetS))
+	case wasm.OpStructSet:
+		args := t.popN(2)
+		t.setField(t.fieldOf(typ, in.Index2, args[0]), args[1])
+	case wasm.OpArrayNew, wasm.OpArrayNewDefault:
+		t.newArray(typ, in.Op == wasm.OpArrayNew)
+	case wasm.OpArrayNewFixed:
+		t.newFixedArray(typ, int(in.Index2))
+	case wasm.OpArrayGet, wasm.OpArrayGetS, wasm.OpArrayGetU:
+		args := t.popN(2)
+		t.push(t.getField(t.checkedElement(typ, args[0], args[1]), in.Op == wasm.OpArrayGetS))
+	case wasm.OpArraySet:
+		args := t.popN(3)
+		t.setField(t.checkedElement(typ, args[0], args[1]), args[2])
+	case wasm.OpArrayLen:
+		t.push(t.arrayLength(t.pop()))
+	case wasm.OpArrayFill:
+		args := t.popN(4)
+		t.fillArray(args[0], args[1], args[3], args[2])
+	case wasm.OpArrayCopy:
+		t.service(abi.ServiceArrayCopy)
+	case wasm.OpArrayNewData:
+		t.push(t.f.Const(ir.I64, int64(in.Index2)))
+		t.push(t.objectFrom(abi.ServiceArrayNewData, typ))
+	case wasm.OpArrayNewElem:
+		t.push(t.f.Const(ir.I64, int64(in.Index2)))
+		t.push(t.objectFrom(abi.ServiceArrayNewElem, typ))
+	case wasm.OpArrayInitData:
+		t.service(abi.ServiceArrayInitData, in.Index2)
+	case wasm.OpArrayInitElem:
+		t.service(abi.ServiceArrayInitElem, in.Index2)
+	default:
+		return false
+	}
+	return true
+}
+
+// field is a place in an object.
+type field struct {
+	object, address ir.Value
+	offset          int64
+	typ             wasm.ValType
+	// flags has ir.Safe if the object is known not to be null.
+	flags ir.Flags
+}
+
+func (t *Translator) fieldSize(typ wasm.ValType) uint8 {
+	return uint8(abi.FieldSize(typ, t.plan.Module.Types))
+}
+
+func (t *Translator) fieldOf(typ wasm.TypeIndex, i uint32, object ir.Value) field {
+	return field{object, t.bits(object), int64(t.plan.Structs[typ].Offsets[i]), t.plan.Module.Types[typ].Fields[i].Type, 0}
+}
+
+func (t *Translator) elementType(typ wasm.TypeIndex) wasm.ValType {
+	return t.plan.Module.Types[typ].Fields[0].Type
+}
+
+// scaled returns the bytes that n elements take.
+func (t *Translator) scaled(typ wasm.TypeIndex, n ir.Value) ir.Value {
+	return t.withConst(ir.OpShl, n, int64(bits.TrailingZeros8(t.fieldSize(t.elementType(typ)))))
+}
+
+func (t *Translator) element(typ wasm.TypeIndex, array, i ir.Value) field {
+	address := t.withConst(ir.OpAdd, t.binary(ir.OpAdd, t.bits(array), t.scaled(typ, i)), abi.ArrayElements)
+	return field{array, address, 0, t.elementType(typ), ir.Safe}
+}
+
+func (t *Translator) checkedElement(typ wasm.TypeIndex, array, i ir.Value) field {
+	t.trapIf(t.compare(ir.GeU, i, t.arrayLength(array)), abi.TrapArrayBounds)
+	return t.element(typ, array, i)
+}
+
+func (t *Translator) arrayLength(array ir.Value) ir.Value {
+	return t.getField(field{array, t.bits(array), abi.ArrayLength, wasm.I32, 0}, false)
+}
+
+func (t *Translator) getField(f field, signed bool) ir.Value {
+	if signed {
+		f.flags |= ir.Signed
+	}
+	return t.emit(ir.Inst{
+		Op: ir.OpLoad, Type: t.irType(f.typ), Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: f.offset, Args: [3]ir.Value{f.address},
+	})
+}
+
+// initField stores in an object that is young, and so needs no log.
+func (t *Translator) initField(f field, v ir.Value) {
+	t.emit(ir.Inst{Op: ir.OpStore, Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: f.offset, Args: [3]ir.Value{f.address, v}})
+}
+
+// loadHeap and storeHeap access four bytes that are known to exist.
+func (t *Translator) loadHeap(address ir.Value) ir.Value {
+	return t.getField(field{address: address, typ: wasm.I32, flags: ir.Safe}, false)
+}
+
+func (t *Translator) storeHeap(address, v ir.Value) {
+	t.initField(field{address: address, typ: wasm.I32, flags: ir.Safe}, v)
+}
+
+func (t *Translator) i32(n int64) ir.Value { return t.f.Const(ir.I32, n) }
+
+// setField stores v, and logs the field if that may have made an old object point to a young one.
+func (t *Translator) setField(f field, v ir.Value) {
+	t.initField(f, v)
+	if _, null := t.f.IntConst(v); null || t.typeOf(v) != ir.Ref {
+		return
+	}
+	done, full := t.f.NewBlock(), t.newColdBlock()
+	t.branchIf(t.compare(ir.LtU, t.bits(f.object), t.i32(abi.HeapYoungEnd)), done)
+	t.branchIf(t.compare(ir.GeU, t.bits(v), t.i32(abi.HeapYoungEnd)), done)
+	t.f.Blocks[t.block].Cold = true
+	slot, next := t.withConst(ir.OpAdd, f.address, f.offset), t.loadHeap(t.i32(abi.HeapLogNext))
+	t.branchIf(t.compare(ir.GeU, next, t.loadHeap(t.i32(abi.HeapLogEnd))), full)
+	t.storeHeap(next, slot)
+	t.storeHeap(t.i32(abi.HeapLogNext), t.withConst(ir.OpAdd, next, 4))
+	t.terminate(ir.Inst{Op: ir.OpJump}, done)
+	t.enter(full)
+	t.push(slot)
+	t.service(abi.ServiceRemember)
+	t.enter(done)
+}
+
+// objectFrom calls a service that takes a TypeID after the operands on the stack, and makes an object.
+func (t *Translator) objectFrom(s abi.Service, typ wasm.TypeIndex) ir.Value {
+	t.push(t.typeID(typ))
+	t.service(s)
+	return t.unary(ir.OpBitcast, ir.Ref, t.unary(ir.OpWrap, ir.I32, t.pop()))
+}
+
+// allocate returns a zeroed object of the given size, with its header. For a struct, length is None.
+func (t *Translator) allocate(typ wasm.TypeIndex, size, length ir.Value) ir.Value {
+	object, slow, done := t.newVar(ir.Ref), t.newColdBlock(), t.f.NewBlock()
+	if length != ir.None {
+		t.branchIf(t.compare(ir.GtU, length, t.i32(t.maxYoungLength(typ))), slow)
+	}
+	start := t.loadHeap(t.i32(abi.HeapNext))
+	end := t.binary(ir.OpAdd, start, size)
+	t.branchIf(t.compare(ir.GtU, end, t.loadHeap(t.i32(abi.HeapLimit))), slow)
+	t.storeHeap(t.i32(abi.HeapNext), end)
+	t.storeHeap(start, t.typeID(typ))
+	if length == ir.None {
+		length = t.i32(0)
+	} else {
+		t.initField(field{address: start, offset: abi.ArrayLength, typ: wasm.I32, flags: ir.Safe}, length)
+	}
+	t.set(object, t.unary(ir.OpBitcast, ir.Ref, start))
+	t.terminate(ir.Inst{Op: ir.OpJump}, done)
+	t.enter(slow)
+	t.push(length)
+	t.set(object, t.objectFrom(abi.ServiceAllocate, typ))
+	t.enter(done)
+	return t.get(object)
+}
+
+func (t *Translator) maxYoungLength(typ wasm.TypeIndex) int64 {
+	return abi.MaxYoungArray / int64(t.fieldSize(t.elementType(typ)))
+}
+
+func (t *Translator) allocateArray(typ wasm.TypeIndex, length ir.Value) ir.Value {
+	size := t.withConst(ir.OpAdd, t.scaled(typ, length), abi.ArrayElements)
+	if t.fieldSize(t.elementType(typ)) < abi.ObjectAlign {
+		size = t.withConst(ir.OpAnd, t.withConst(ir.OpAdd, size, abi.ObjectAlign-1), -abi.ObjectAlign)
+	}
+	return t.allocate(typ, size, length)
+}
+
+// isDefault reports whether v is what a new object has in its fields already.
+func (t *Translator) isDefault(v ir.Value) bool { return v == t.f.Const(t.typeOf(v), 0) }
+
+func (t *Translator) newStruct(typ wasm.TypeIndex, hasValues bool) {
+	layout := &t.plan.Structs[typ]
+	object := t.allocate(typ, t.i32(int64(layout.Size)), ir.None)
+	if hasValues {
+		for i, v := range t.popN(len(layout.Offsets)) {
+			if f := t.fieldOf(typ, uint32(i), object); !t.isDefault(v) {
+				f.flags = ir.Safe
+				t.initField(f, v)
+			}
+		}
+	}
+	t.push(object)
+}
+
+func (t *Translator) newArray(typ wasm.TypeIndex, hasValue bool) {
+	length := t.pop()
+	array := t.allocateArray(typ, length)
+	if hasValue {
+		if v := t.pop(); !t.isDefault(v) {
+			t.fillArray(array, t.i32(0), length, v)
+		}
+	}
+	t.push(array)
+}
+
+func (t *Translator) newFixedArray(typ wasm.TypeIndex, n int) {
+	array, first := t.allocateArray(typ, t.i32(int64(n))), len(t.stack)-n
+	for i := range n {
+		switch v := t.stack[first+i]; {
+		case t.isDefault(v):
+		case int64(n) <= t.maxYoungLength(typ):
+			t.initField(t.element(typ, array, t.i32(int64(i))), v)
+		default:
+			t.setField(t.element(typ, array, t.i32(int64(i))), v)
+		}
+	}
+	t.stack = append(t.stack[:first], array)
+}
+
+func (t *Translator) fillArray(array, to, count, v ir.Value) {
+	high := t.f.Const(ir.I64, 0)
+	switch t.typeOf(v) {
+	case ir.F32:
+		v = t.unary(ir.OpBitcast, ir.I32, v)
+	case ir.F64:
+		v = t.unary(ir.OpBitcast, ir.I64, v)
+	case ir.V128:
+		t.stack = append(t.stack, v, v)
+		t.vectorOp(wasm.OpI64x2ExtractLane, 1)
+		high = t.pop()
+		t.vectorOp(wasm.OpI64x2ExtractLane, 0)
+		v = t.pop()
+	}
+	t.stack = append(t.stack, array, to, count, v, high)
+	t.service(abi.ServiceArrayFill)
+}
