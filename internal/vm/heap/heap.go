@@ -1,0 +1,127 @@
+// Package heap holds the types of the process, and each store's garbage-collected objects.
+//
+// A heap has two generations. Code allocates in the nursery by moving a pointer; a minor collection
+// copies what survives to the end of the old generation, and a full one marks that and slides it
+// together. docs/gc.md gives the reasons and the limits.
+//
+// It trusts its callers and compiled code to follow package abi. The functions for types may be
+// called from any goroutine, and a Heap from one at a time. Only Allocate, Poll and Collect move
+// objects.
+package heap
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/pithwasm/pith/internal/abi"
+)
+
+// ErrOutOfMemory says that the reachable objects and a new one would exceed the heap's limit.
+var ErrOutOfMemory = errors.New("the heap is full")
+
+// MaxLimit is the greatest limit. It leaves room in the old generation for a whole nursery.
+const MaxLimit = oldEnd - oldStart - 2*maxNursery
+
+// Options configures a heap.
+type Options struct {
+	// Limit bounds the bytes of reachable objects. Zero stands for MaxLimit.
+	Limit uint64
+	// Stress makes every Allocate and Poll collect, and overwrites the places that objects have left.
+	Stress bool
+	// Roots shows the visitor each reference that is outside the heap and is no Handle. A collection
+	// calls it several times. It must not use the heap.
+	Roots func(*Visitor)
+}
+
+// Stats counts what a heap has done.
+type Stats struct {
+	Minor, Full uint64 // collections
+	Live        uint64 // bytes, at the last full collection
+	Used        uint64 // bytes of objects, reachable or not
+}
+
+// Heap is the objects of one store.
+type Heap struct {
+	space
+	types   address
+	boxType abi.TypeID
+	options Options
+	limit   uint32
+	frozen  bool
+
+	// The nursery has objects from youngStart to abi.HeapNext, and is zero from there to zeroed.
+	youngStart, zeroed, youngEnd uint32
+	// top ends the old generation. A full collection is due when it passes threshold.
+	top, threshold uint32
+	// spilled says that Make has found the nursery full.
+	spilled bool
+	// remembered has an offset within each mask of the bitmap that has a remembered field.
+	remembered []uint32
+
+	// pending is the bytes on the mark stack.
+	pending uint32
+
+	visitor Visitor
+	handles handles
+	boxes   boxes
+	sampler sampler
+	stats   Stats
+}
+
+// New returns an empty heap.
+func New(options Options) (*Heap, error) {
+	registry.mu.Lock()
+	err := openRegistry()
+	registry.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	s, err := newSpace()
+	if err != nil {
+		return nil, err
+	}
+	h := &Heap{
+		space: s, types: registry.area.base, boxType: registry.box.ID, options: options,
+		limit: uint32(min(cmp.Or(options.Limit, MaxLimit), MaxLimit)), top: oldStart,
+	}
+	h.visitor.heap = h
+	h.setThreshold(0)
+	*h.base.word(abi.HeapLogNext), *h.base.word(abi.HeapLogEnd) = logStart, logEnd
+	h.resetNursery(firstNursery, min(firstNurserySize, h.nurseryCeiling()))
+	return h, nil
+}
+
+// Base returns the address from which an abi.Ref counts. It never changes.
+func (h *Heap) Base() uint64 { return uint64(h.base) }
+
+// Free releases the heap and all that it holds. Only Release may be called afterwards.
+func (h *Heap) Free() {
+	for _, field := range h.remembered {
+		*h.bitmap().mask(field) = 0
+	}
+	h.sampler.objects.drain(call)
+	h.free()
+	h.base, h.remembered, h.boxes, h.options.Roots = 0, nil, boxes{}, nil
+}
+
+// Freeze ends collection for good. It is for a store whose guest was stopped at an arbitrary
+// instruction, and may have left a write unlogged. Objects stay readable.
+func (h *Heap) Freeze() { h.frozen = true }
+
+// Stats returns the counts so far.
+func (h *Heap) Stats() Stats {
+	s := h.stats
+	s.Used = uint64(h.top-oldStart) + uint64(h.next()-h.youngStart)
+	return s
+}
+
+// IsObject reports whether ref is neither null nor an i31.
+func IsObject(ref abi.Ref) bool { return ref != 0 && ref&1 == 0 }
+
+// isYoung and isOld are false for null and for an i31. Rotating moves the tag of an i31 to the top,
+// so that one comparison does.
+func isYoung(ref uint32) bool { return (ref>>1|ref<<31)-1 < abi.HeapYoungEnd/2-1 }
+
+func isOld(ref uint32) bool {
+	return (ref>>2|ref<<30)-abi.HeapYoungEnd/4 < (abi.MemoryReach-abi.HeapYoungEnd)/4
+}

@@ -1,0 +1,101 @@
+package heap
+
+import "github.com/pithwasm/pith/internal/abi"
+
+// These keep a heap within three times its reachable objects and a constant: the old generation
+// grows to twice what was reachable, and may be a nursery beyond that; the nursery grows to a
+// quarter of it; the tables take a twentieth.
+const (
+	minNursery  = 2 << 20
+	baseNursery = 8 << 20
+	maxNursery  = 32 << 20
+	minGrowth   = 4 << 20
+)
+
+// Due reports whether Poll would collect.
+func (h *Heap) Due() bool {
+	return !h.frozen && (h.spilled || h.options.Stress || h.top > h.threshold || h.boxes.minorDue())
+}
+
+// Poll collects if Make and Box have made that worthwhile.
+func (h *Heap) Poll() error {
+	if !h.Due() {
+		return nil
+	}
+	return h.collect(0)
+}
+
+// Collect frees every object that is unreachable.
+func (h *Heap) Collect() {
+	if !h.frozen {
+		h.minor()
+		h.full(0)
+	}
+}
+
+// collect empties the nursery, and makes room for extra bytes in the old generation.
+func (h *Heap) collect(extra uint32) error {
+	h.minor()
+	// Under stress, full collections are rarer in a larger heap, or they would take quadratic time.
+	stress := h.options.Stress && h.stats.Minor%(1+h.stats.Live>>14) == 0
+	if stress || uint64(h.top)+uint64(extra) > uint64(h.threshold) || h.boxes.fullDue(h.stats.Live) {
+		h.full(extra)
+	}
+	if uint64(h.top-oldStart)+uint64(extra) > uint64(h.limit) {
+		// With no nursery, the next allocation comes back here, and nothing is added meanwhile.
+		h.youngEnd = h.youngStart
+		return ErrOutOfMemory
+	}
+	return nil
+}
+
+func (h *Heap) setThreshold(extra uint32) {
+	live := uint64(h.top - oldStart)
+	h.threshold = oldStart + uint32(min(2*live+uint64(extra)+minGrowth, uint64(h.limit)))
+}
+
+// nurseryCeiling is the greatest size that the nursery may have now. It is also by how much the
+// reachable objects can pass the limit before that is noticed.
+func (h *Heap) nurseryCeiling() uint32 {
+	size := min(baseNursery+uint32(h.stats.Live/4)&^(hugePage-1), maxNursery)
+	return min(size, alignUp(h.limit/8, pageSize))
+}
+
+// renewNursery follows a minor collection that has copied or visited work bytes. A small nursery
+// stays in the cache, and a large one gives objects time to die, so it grows while much survives.
+func (h *Heap) renewNursery(work uint64) {
+	start, used, size := h.youngStart, h.next()-h.youngStart, h.youngEnd-h.youngStart
+	switch {
+	case h.options.Stress:
+		// Moving on keeps the poison in place for a stale reference to find.
+		h.poison(start, used)
+		if start += used; start > firstNursery+firstNurserySize {
+			start = firstNursery
+		}
+		size = firstNurserySize
+	case used < size/2: // Something else than a full nursery was the cause.
+	case start == firstNursery && h.nurseryCeiling() > firstNurserySize:
+		h.useHugePages()
+		start, size = grownNursery, minNursery
+	case work > uint64(used/64):
+		size *= 2
+	}
+	if size == 0 {
+		size = firstNurserySize
+	}
+	size = min(size, h.nurseryCeiling())
+	if end := alignUp(start+size, pageSize); start == grownNursery && end < h.youngEnd {
+		h.base.discard(end, h.youngEnd-end)
+	}
+	h.resetNursery(start, size)
+}
+
+// poisoned is no type's ID, and as a reference it points to a page that holds no object.
+const poisoned = abi.MemoryReach - 0x2154
+
+func (h *Heap) poison(from, size uint32) {
+	if size != 0 {
+		*h.base.word(from) = poisoned
+		h.base.repeat(from, wordSize, size)
+	}
+}

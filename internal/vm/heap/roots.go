@@ -1,0 +1,117 @@
+package heap
+
+import (
+	"sync"
+
+	"github.com/pithwasm/pith/internal/abi"
+)
+
+// Visitor takes the roots of a collection, and updates them. Showing it one twice does no harm.
+type Visitor struct {
+	heap  *Heap
+	phase phase
+	count uint64
+}
+
+type phase uint8
+
+const (
+	promoting phase = iota
+	marking
+	// A root cannot be forwarded twice, so it is tagged until all have been.
+	forwarding
+	untagging
+)
+
+const forwardedTag = 2
+
+// Ref visits a reference.
+func (v *Visitor) Ref(p *abi.Ref) {
+	*p = abi.Ref(v.visit(uint32(*p)))
+}
+
+// Slot visits a zero-extended reference, which must not be to a function.
+func (v *Visitor) Slot(p *uint64) {
+	*p = uint64(v.visit(uint32(*p)))
+}
+
+// Slots is Slot for each element.
+func (v *Visitor) Slots(slots []uint64) {
+	v.count += uint64(len(slots))
+	for i, ref := range slots {
+		if IsObject(abi.Ref(ref)) && (v.phase != promoting || ref < abi.HeapYoungEnd) {
+			v.Slot(&slots[i])
+		}
+	}
+}
+
+func (v *Visitor) visit(ref uint32) uint32 {
+	v.count++
+	switch h := v.heap; {
+	case v.phase == promoting && isYoung(ref):
+		return h.promote(ref)
+	case v.phase == marking && isOld(ref):
+		h.markRoot(ref)
+	case v.phase == forwarding && isOld(ref):
+		return forward(h.bitmap(), h.targets(), ref) | forwardedTag
+	case v.phase == untagging && ref%abi.ObjectAlign == forwardedTag:
+		return ref - forwardedTag
+	}
+	return ref
+}
+
+func (h *Heap) visitRoots(p phase) {
+	v := &h.visitor
+	v.phase, v.count = p, 0
+	for i := range h.handles.refs {
+		v.Ref(&h.handles.refs[i])
+	}
+	if h.options.Roots != nil {
+		h.options.Roots(v)
+	}
+}
+
+// Handle is a root that Go holds. It is never zero.
+type Handle uint32
+
+type handles struct {
+	refs []abi.Ref // handle n is refs[n-1]
+	free []Handle
+
+	mu       sync.Mutex
+	released []Handle
+}
+
+// Hold keeps ref reachable until the handle is released.
+func (h *Heap) Hold(ref abi.Ref) Handle {
+	t := &h.handles
+	if len(t.free) == 0 {
+		t.reclaim()
+	}
+	if last := len(t.free) - 1; last >= 0 {
+		handle := t.free[last]
+		t.free, t.refs[handle-1] = t.free[:last], ref
+		return handle
+	}
+	t.refs = append(t.refs, ref)
+	return Handle(len(t.refs))
+}
+
+// Deref returns what a handle now refers to.
+func (h *Heap) Deref(handle Handle) abi.Ref { return h.handles.refs[handle-1] }
+
+// Release ends a handle, once. Any goroutine may call it at any time.
+func (h *Heap) Release(handle Handle) {
+	h.handles.mu.Lock()
+	defer h.handles.mu.Unlock()
+	h.handles.released = append(h.handles.released, handle)
+}
+
+func (t *handles) reclaim() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, handle := range t.released {
+		t.refs[handle-1] = 0
+	}
+	t.free, t.released = append(t.free, t.released...), t.released[:0]
+}

@@ -1,0 +1,53 @@
+package heap
+
+// A weakList pairs objects with Go values without keeping the objects alive.
+type weakList[T any] struct {
+	young, old []weakEntry[T]
+}
+
+type weakEntry[T any] struct {
+	ref   uint32
+	value T
+}
+
+func (l *weakList[T]) add(ref uint32, value T) {
+	if isYoung(ref) {
+		l.young = append(l.young, weakEntry[T]{ref, value})
+	} else {
+		l.old = append(l.old, weakEntry[T]{ref, value})
+	}
+}
+
+// afterMinor drops the young objects that were not promoted. The nursery must still be intact.
+func (l *weakList[T]) afterMinor(h *Heap, dead func(T)) {
+	for _, e := range l.young {
+		if header := *h.base.word(e.ref); header&promoted != 0 {
+			l.old = append(l.old, weakEntry[T]{header - promoted, e.value})
+		} else {
+			dead(e.value)
+		}
+	}
+	clear(l.young)
+	l.young = l.young[:0]
+}
+
+// afterMarking drops the unmarked objects, and gives the others their new places.
+func (l *weakList[T]) afterMarking(h *Heap, dead func(T)) {
+	kept := l.old[:0]
+	for _, e := range l.old {
+		if h.bitmap().has(e.ref) {
+			kept = append(kept, weakEntry[T]{forward(h.bitmap(), h.targets(), e.ref), e.value})
+		} else {
+			dead(e.value)
+		}
+	}
+	clear(l.old[len(kept):])
+	l.old = kept
+}
+
+func (l *weakList[T]) drain(dead func(T)) {
+	for _, e := range append(l.young, l.old...) {
+		dead(e.value)
+	}
+	*l = weakList[T]{}
+}
