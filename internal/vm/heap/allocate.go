@@ -28,13 +28,41 @@ func (h *Heap) Allocate(id abi.TypeID, length uint32) (abi.Ref, error) {
 		}
 		return h.initialize(h.takeOld(size), id, length, size), nil
 	}
+	if err := h.makeRoom(size); err != nil {
+		return 0, err
+	}
+	return h.initialize(h.takeYoung(size), id, length, size), nil
+}
+
+// makeRoom collects if that is due, or if the nursery has fewer bytes left.
+func (h *Heap) makeRoom(size uint32) error {
 	if h.Due() || h.next()+size > h.youngEnd {
 		if err := h.collect(0); err != nil {
-			return 0, err
+			return err
 		}
 		h.youngEnd = max(h.youngEnd, h.next()+size) // A low limit makes the nursery small.
 	}
-	return h.initialize(h.takeYoung(size), id, length, size), nil
+	return nil
+}
+
+// Reserve is abi.ServiceReserve. The call for the first struct of a group may collect.
+func (h *Heap) Reserve(id abi.TypeID, before, total uint32) error {
+	if before == 0 {
+		if h.frozen {
+			return ErrOutOfMemory
+		}
+		if err := h.makeRoom(total); err != nil {
+			return err
+		}
+		h.countInline()
+		h.zeroUpTo(h.next() + total)
+	}
+	ref, size := h.next()+before, uint32(h.types.shape(id).bytes(0))
+	if h.sampler.counted = ref + size; h.sampler.sample != nil {
+		h.count(ref, id, size)
+	}
+	h.publishLimit()
+	return nil
 }
 
 // Make is Allocate without collecting, so the caller may hold references meanwhile. The object may
@@ -59,14 +87,18 @@ func (h *Heap) takeYoung(size uint32) uint32 {
 	h.countInline()
 	ref := h.next()
 	end := ref + size
+	h.zeroUpTo(end)
+	*h.base.word(abi.HeapNext), h.sampler.counted = end, end
+	return ref
+}
+
+func (h *Heap) zeroUpTo(end uint32) {
 	if end > h.zeroed {
 		// The first chunks are smaller, for a heap that holds only a few objects.
 		to := min(alignUp(end+min(end-h.youngStart, chunk), 64), h.youngEnd)
 		clear(h.base.bytes(h.zeroed, to-h.zeroed))
 		h.zeroed = to
 	}
-	*h.base.word(abi.HeapNext), h.sampler.counted = end, end
-	return ref
 }
 
 func (h *Heap) takeOld(size uint32) uint32 {
@@ -97,7 +129,7 @@ func (h *Heap) initialize(ref uint32, id abi.TypeID, length, size uint32) abi.Re
 
 // publishLimit tells compiled code how far it may allocate by itself.
 func (h *Heap) publishLimit() {
-	next, limit := h.next(), h.zeroed
+	next, limit := h.sampler.counted, h.zeroed
 	switch {
 	case h.options.Stress:
 		limit = next

@@ -32,9 +32,11 @@ func (h *Heap) full(extra uint32) {
 
 	h.stats.Full++
 	h.stats.Live, h.boxes.kept = uint64(h.top-oldStart), uint64(len(h.boxes.objects.old))
+	h.churn = 0
 	h.setThreshold(extra)
+	h.shrinkNursery()
 	// What will be filled again before the next full collection is not worth giving back.
-	h.trim(h.threshold + (h.youngEnd - h.youngStart))
+	h.trim(h.threshold + min(h.youngEnd-h.youngStart, h.top-oldStart))
 }
 
 // plan fills in the targets, and returns the new top.

@@ -51,6 +51,9 @@ type Heap struct {
 
 	// The nursery has objects from youngStart to abi.HeapNext, and is zero from there to zeroed.
 	youngStart, zeroed, youngEnd uint32
+	// youngPeak is how far the nursery has memory, and churn what it has held since the last full collection.
+	youngPeak uint32
+	churn     uint64
 	// top ends the old generation. A full collection is due when it passes threshold.
 	top, threshold uint32
 	// spilled says that Make has found the nursery full.

@@ -12,6 +12,10 @@ const (
 	minGrowth   = 4 << 20
 )
 
+// maxChurn is how many times its size may be allocated before an old generation that does not grow
+// is collected all the same, since it may have become garbage.
+const maxChurn = 512
+
 // Due reports whether Poll would collect.
 func (h *Heap) Due() bool {
 	return !h.frozen && (h.spilled || h.options.Stress || h.top > h.threshold || h.boxes.minorDue())
@@ -38,7 +42,8 @@ func (h *Heap) collect(extra uint32) error {
 	h.minor()
 	// Under stress, full collections are rarer in a larger heap, or they would take quadratic time.
 	stress := h.options.Stress && h.stats.Minor%(1+h.stats.Live>>14) == 0
-	if stress || uint64(h.top)+uint64(extra) > uint64(h.threshold) || h.boxes.fullDue(h.stats.Live) {
+	stale := h.top > oldStart+minGrowth && h.churn > maxChurn*uint64(h.top-oldStart)
+	if stress || stale || uint64(h.top)+uint64(extra) > uint64(h.threshold) || h.boxes.fullDue(h.stats.Live) {
 		h.full(extra)
 	}
 	if uint64(h.top-oldStart)+uint64(extra) > uint64(h.limit) {
@@ -65,6 +70,7 @@ func (h *Heap) nurseryCeiling() uint32 {
 // stays in the cache, and a large one gives objects time to die, so it grows while much survives.
 func (h *Heap) renewNursery(work uint64) {
 	start, used, size := h.youngStart, h.next()-h.youngStart, h.youngEnd-h.youngStart
+	h.youngPeak, h.churn = max(h.youngPeak, h.zeroed), h.churn+uint64(used)
 	switch {
 	case h.options.Stress:
 		// Moving on keeps the poison in place for a stale reference to find.
@@ -83,11 +89,16 @@ func (h *Heap) renewNursery(work uint64) {
 	if size == 0 {
 		size = firstNurserySize
 	}
-	size = min(size, h.nurseryCeiling())
-	if end := alignUp(start+size, pageSize); start == grownNursery && end < h.youngEnd {
-		h.base.discard(end, h.youngEnd-end)
+	h.resetNursery(start, min(size, h.nurseryCeiling()))
+}
+
+// shrinkNursery follows a full collection, which may have lowered the ceiling.
+func (h *Heap) shrinkNursery() {
+	h.youngEnd = min(h.youngEnd, h.youngStart+h.nurseryCeiling())
+	if end := alignUp(h.youngEnd, hugePage); end < h.youngPeak {
+		h.base.discard(end, alignUp(h.youngPeak, hugePage)-end)
+		h.youngPeak = end
 	}
-	h.resetNursery(start, size)
 }
 
 // poisoned is no type's ID, and as a reference it points to a page that holds no object.

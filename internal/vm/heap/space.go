@@ -105,8 +105,7 @@ func (s *space) useHugePages() {
 
 // trim gives back the old generation's memory above keep, and that of its tables.
 func (s *space) trim(keep uint32) {
-	const unit = pageSize / wordSize * maskSpan // of the heap, for a page of targets
-	from, to := alignUp(keep, unit), alignUp(s.dirty, unit)
+	from, to := alignUp(keep, hugePage), alignUp(s.dirty, hugePage)
 	if from >= to {
 		return
 	}

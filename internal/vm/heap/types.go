@@ -121,13 +121,30 @@ func Register(types []wasm.SubType) ([]wasm.CanonicalID, error) {
 	return ids, nil
 }
 
-// RegisterFunc adds a plain function type that refers to no defined type, such as a host function's.
+// RegisterFunc adds a plain function type, such as a host function's, whose value types are canonical.
 func RegisterFunc(t wasm.FuncType) (wasm.CanonicalID, error) {
-	ids, err := Register([]wasm.SubType{{Func: t, Final: true}})
-	if err != nil {
+	registry.mu.Lock()
+	defer registry.mu.Unlock()
+	if err := openRegistry(); err != nil {
 		return 0, err
 	}
-	return ids[0], nil
+	id := registry.canonical.RegisterFunc(t)
+	if int(id) == len(registry.defined.types) {
+		defined := &Type{Form: FormFunc, Canonical: id, Func: t}
+		if registry.err = describe(defined, nil); registry.err != nil {
+			return 0, registry.err
+		}
+		registry.defined.add(defined)
+	}
+	return id, nil
+}
+
+// NumDefined returns one more than the last ID that Defined takes.
+func NumDefined() int {
+	if types := registry.defined.published.Load(); types != nil {
+		return len(*types)
+	}
+	return 0
 }
 
 // ExceptionType returns the type of the exceptions whose values have the given canonical types.
