@@ -16,13 +16,13 @@ const (
 	HeapNullGuard = 1 << 18
 
 	// Code allocates by moving the uint32 at HeapNext up, no farther than the one at HeapLimit. The
-	// bytes between them are young and zero. Otherwise it calls ServiceAllocate.
+	// bytes between them are young and zero. Otherwise it calls ServiceReserve or ServiceAllocate.
 	HeapNext  = HeapNullGuard
 	HeapLimit = HeapNullGuard + 4
 
-	// After storing a reference below HeapYoungEnd in an object above it, code writes the field's
+	// Before storing a reference below HeapYoungEnd in an object above it, code writes the field's
 	// offset to the uint32 that HeapLogNext points to and advances that, unless it has reached
-	// HeapLogEnd. Then it calls ServiceRemember. It may log a null or an i31 too.
+	// HeapLogEnd. Then it calls ServiceRemember, which moves no object. It may log a null or an i31 too.
 	HeapLogNext = HeapNullGuard + 8
 	HeapLogEnd  = HeapNullGuard + 12
 

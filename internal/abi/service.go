@@ -21,11 +21,11 @@ const (
 	ServiceElemDrop                  // element segment
 
 	// ServiceThrow is followed by the tag's values, laid out as arguments are. Neither returns.
-	ServiceThrow    // tag
+	ServiceThrow    // the tag's index
 	ServiceThrowRef // exception, which may be null
 
-	// ServiceAllocate returns a zeroed object with its header and, for an array, its length.
-	ServiceAllocate      // length or zero, TypeID -> object
+	// ServiceAllocate returns a zeroed array with its header and its length.
+	ServiceAllocate      // length, TypeID -> array
 	ServiceRemember      // the offset of a field, which did not fit in the log
 	ServiceArrayFill     // array, to, count, then the value's bits in two slots
 	ServiceArrayCopy     // target, to, source, from, count
@@ -33,6 +33,11 @@ const (
 	ServiceArrayNewElem  // from, count, element segment, TypeID -> array
 	ServiceArrayInitData // array, to, from, count, data
 	ServiceArrayInitElem // array, to, from, count, element segment
+
+	// ServiceReserve is called for each of a group of structs whose sizes together pass HeapLimit, in
+	// order, with the bytes of those before it. The first call makes room for them all, and code then
+	// takes that room without looking at the limit, before it makes any other call.
+	ServiceReserve // bytes before, bytes of the group, TypeID
 
 	// NumServices is one more than the last service.
 	NumServices
@@ -62,6 +67,7 @@ var services = [NumServices]struct {
 	ServiceArrayNewElem:  {"array.new_elem", 4, 1},
 	ServiceArrayInitData: {"array.init_data", 5, 0},
 	ServiceArrayInitElem: {"array.init_elem", 5, 0},
+	ServiceReserve:       {"reserve", 3, 0},
 }
 
 // String returns the name of the instruction that the service stands for.

@@ -120,12 +120,15 @@ func (t *Translator) storeHeap(address, v ir.Value) {
 
 func (t *Translator) i32(n int64) ir.Value { return t.f.Const(ir.I32, n) }
 
-// setField stores v, and logs the field if that may have made an old object point to a young one.
+// setField stores v. It logs the field first, if the store may make an old object point to a young one.
 func (t *Translator) setField(f field, v ir.Value) {
-	t.initField(f, v)
-	if _, null := t.f.IntConst(v); null || t.typeOf(v) != ir.Ref {
-		return
+	if _, null := t.f.IntConst(v); !null && t.typeOf(v) == ir.Ref {
+		t.logField(f, v)
 	}
+	t.initField(f, v)
+}
+
+func (t *Translator) logField(f field, v ir.Value) {
 	done, full := t.f.NewBlock(), t.newColdBlock()
 	t.branchIf(t.compare(ir.LtU, t.bits(f.object), t.i32(abi.HeapYoungEnd)), done)
 	t.branchIf(t.compare(ir.GeU, t.bits(v), t.i32(abi.HeapYoungEnd)), done)
@@ -139,92 +142,6 @@ func (t *Translator) setField(f field, v ir.Value) {
 	t.push(slot)
 	t.service(abi.ServiceRemember)
 	t.enter(done)
-}
-
-// objectFrom calls a service that takes a TypeID after the operands on the stack, and makes an object.
-func (t *Translator) objectFrom(s abi.Service, typ wasm.TypeIndex) ir.Value {
-	t.push(t.typeID(typ))
-	t.service(s)
-	return t.unary(ir.OpBitcast, ir.Ref, t.unary(ir.OpWrap, ir.I32, t.pop()))
-}
-
-// allocate returns a zeroed object of the given size, with its header. For a struct, length is None.
-func (t *Translator) allocate(typ wasm.TypeIndex, size, length ir.Value) ir.Value {
-	object, slow, done := t.newVar(ir.Ref), t.newColdBlock(), t.f.NewBlock()
-	if length != ir.None {
-		t.branchIf(t.compare(ir.GtU, length, t.i32(t.maxYoungLength(typ))), slow)
-	}
-	start := t.loadHeap(t.i32(abi.HeapNext))
-	end := t.binary(ir.OpAdd, start, size)
-	t.branchIf(t.compare(ir.GtU, end, t.loadHeap(t.i32(abi.HeapLimit))), slow)
-	t.storeHeap(t.i32(abi.HeapNext), end)
-	t.storeHeap(start, t.typeID(typ))
-	if length == ir.None {
-		length = t.i32(0)
-	} else {
-		t.initField(field{address: start, offset: abi.ArrayLength, typ: wasm.I32, flags: ir.Safe}, length)
-	}
-	t.set(object, t.unary(ir.OpBitcast, ir.Ref, start))
-	t.terminate(ir.Inst{Op: ir.OpJump}, done)
-	t.enter(slow)
-	t.push(length)
-	t.set(object, t.objectFrom(abi.ServiceAllocate, typ))
-	t.enter(done)
-	return t.get(object)
-}
-
-func (t *Translator) maxYoungLength(typ wasm.TypeIndex) int64 {
-	return abi.MaxYoungArray / int64(t.fieldSize(t.elementType(typ)))
-}
-
-func (t *Translator) allocateArray(typ wasm.TypeIndex, length ir.Value) ir.Value {
-	size := t.withConst(ir.OpAdd, t.scaled(typ, length), abi.ArrayElements)
-	if t.fieldSize(t.elementType(typ)) < abi.ObjectAlign {
-		size = t.withConst(ir.OpAnd, t.withConst(ir.OpAdd, size, abi.ObjectAlign-1), -abi.ObjectAlign)
-	}
-	return t.allocate(typ, size, length)
-}
-
-// isDefault reports whether v is what a new object has in its fields already.
-func (t *Translator) isDefault(v ir.Value) bool { return v == t.f.Const(t.typeOf(v), 0) }
-
-func (t *Translator) newStruct(typ wasm.TypeIndex, hasValues bool) {
-	layout := &t.plan.Structs[typ]
-	object := t.allocate(typ, t.i32(int64(layout.Size)), ir.None)
-	if hasValues {
-		for i, v := range t.popN(len(layout.Offsets)) {
-			if f := t.fieldOf(typ, uint32(i), object); !t.isDefault(v) {
-				f.flags = ir.Safe
-				t.initField(f, v)
-			}
-		}
-	}
-	t.push(object)
-}
-
-func (t *Translator) newArray(typ wasm.TypeIndex, hasValue bool) {
-	length := t.pop()
-	array := t.allocateArray(typ, length)
-	if hasValue {
-		if v := t.pop(); !t.isDefault(v) {
-			t.fillArray(array, t.i32(0), length, v)
-		}
-	}
-	t.push(array)
-}
-
-func (t *Translator) newFixedArray(typ wasm.TypeIndex, n int) {
-	array, first := t.allocateArray(typ, t.i32(int64(n))), len(t.stack)-n
-	for i := range n {
-		switch v := t.stack[first+i]; {
-		case t.isDefault(v):
-		case int64(n) <= t.maxYoungLength(typ):
-			t.initField(t.element(typ, array, t.i32(int64(i))), v)
-		default:
-			t.setField(t.element(typ, array, t.i32(int64(i))), v)
-		}
-	}
-	t.stack = append(t.stack[:first], array)
 }
 
 func (t *Translator) fillArray(array, to, count, v ir.Value) {

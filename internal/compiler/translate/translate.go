@@ -38,6 +38,7 @@ type Translator struct {
 	depth       int
 	inlineBytes int
 
+	group group
 	cases []int32
 	// mayHaveOrphans is set once a block may have been laid out that nothing leads to.
 	mayHaveOrphans bool
@@ -68,6 +69,7 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	f.Reset(index, m.Body(index).Start)
 	t.f, t.block, t.origin = f, ir.Entry, frametable.Origin{Offset: f.Body}
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
+	t.group.block = ir.NoBlock
 	sig := m.FuncType(index)
 	for _, p := range sig.Params {
 		t.push(f.AddParam(ir.Entry, t.irType(p)))

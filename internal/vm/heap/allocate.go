@@ -16,7 +16,7 @@ const (
 func (h *Heap) Allocate(id abi.TypeID, length uint32) (abi.Ref, error) {
 	s := h.types.shape(id)
 	bytes := s.bytes(length)
-	if bytes > uint64(h.limit) || h.frozen {
+	if bytes > uint64(h.limit) {
 		return 0, ErrOutOfMemory
 	}
 	size := uint32(bytes)
@@ -48,9 +48,6 @@ func (h *Heap) makeRoom(size uint32) error {
 // Reserve is abi.ServiceReserve. The call for the first struct of a group may collect.
 func (h *Heap) Reserve(id abi.TypeID, before, total uint32) error {
 	if before == 0 {
-		if h.frozen {
-			return ErrOutOfMemory
-		}
 		if err := h.makeRoom(total); err != nil {
 			return err
 		}
