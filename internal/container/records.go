@@ -27,6 +27,9 @@ const (
 	TagStubs
 	TagLinks
 	TagOutline
+	TagRecording
+	TagHeap
+	TagTypeNames
 
 	numTags
 )

@@ -142,7 +142,7 @@ func constantAddress(e wasm.ConstExpr) (uint64, bool) {
 }
 
 // segmentServices are the services that take the index of a data segment.
-var segmentServices = []abi.Service{abi.ServiceMemoryInit, abi.ServiceDataDrop}
+var segmentServices = []abi.Service{abi.ServiceMemoryInit, abi.ServiceDataDrop, abi.ServiceArrayNewData, abi.ServiceArrayInitData}
 
 // withPreloads returns p with its active data segments moved to Preloads, if they can be.
 func withPreloads(p *Program) *Program {
@@ -159,7 +159,7 @@ func withPreloads(p *Program) *Program {
 		}
 		q.Preloads[len(q.Preloads)-1].storeNonzero(d.at, d.bytes, zeros, math.MaxUint32)
 	}
-	if slices.ContainsFunc(p.Services, func(s ServiceSlot) bool { return slices.Contains(segmentServices, s.Service) }) {
+	if p.calls(segmentServices...) {
 		q.Datas = slices.Clone(p.Datas)
 		for i, d := range q.Datas {
 			if d.Mode == wasm.Active {

@@ -20,7 +20,11 @@ const (
 var Baseline = []Feature{FeatureX86V3, FeatureFSGSBase}
 
 // known lists every feature that this runtime understands.
-var known = []Feature{FeatureX86V3, FeatureFSGSBase}
+var known = []Feature{
+	FeatureX86V3, FeatureFSGSBase, FeatureHeap, FeatureExceptions,
+	FeaturePerFunction, FeaturePerCall, FeatureTinyFrames, FeatureStandardFrames,
+	FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts,
+}
 
 // checkKnown refuses an image, built by the given version, that requires more than known.
 func checkKnown(required []Feature, version string) error {

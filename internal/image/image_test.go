@@ -46,7 +46,7 @@ func sample() *Contents {
 				{Module: "env", Name: "memory", Kind: wasm.ExternMemory},
 				{Module: "", Name: "g", Kind: wasm.ExternGlobal},
 			},
-			Exports: []wasm.Export{{Name: "run", Kind: wasm.ExternFunc, Index: 900}, {Name: "t", Kind: wasm.ExternTable}},
+			Exports: []wasm.Export{{Name: "run", Kind: wasm.ExternFunc, Index: 900}, {Name: "t", Kind: wasm.ExternTable}, {Name: "e", Kind: wasm.ExternTag}},
 			Funcs: []Func{
 				{Index: 0, Slot: 32},
 				{Index: 4, Entry: 20, Target: 200}, {Index: 5, Entry: 20, Target: 60}, {Index: 900, Type: 3, Slot: 40, Entry: 10, Target: 100},
@@ -60,6 +60,8 @@ func sample() *Contents {
 				{wasm.Global{GlobalType: wasm.GlobalType{Type: wasm.I32}}, NoSlot},
 				{wasm.Global{GlobalType: wasm.GlobalType{Type: wasm.I32, Mutable: true}, Init: i32Const(-5)}, 72},
 			},
+			Requires: []Feature{FeatureHeap, FeatureExceptions},
+			HeapSlot: 80, TypesSlot: 88, Tags: []Tag{{3, 96}}, Safepoints: []byte("safepoints"),
 			Start: 5, HasStart: true,
 			Elems: []wasm.Elem{
 				{Mode: wasm.Active, Type: wasm.FuncRef, Offset: i32Const(1), Funcs: []wasm.FuncIndex{900, 4}},

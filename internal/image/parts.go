@@ -18,6 +18,8 @@ const (
 	PartAdapters PartName = "adapters" // and leaf stubs
 	PartHeaders  PartName = "headers"  // ELF's own, the build's description, the context's layout and memories
 	PartPadding  PartName = "padding"  // between sections
+
+	PartSafepoints PartName = "GC and handler tables" // roots, landing pads and tags
 )
 
 // Part is the size of one part.
@@ -50,7 +52,7 @@ func (img *Image) Parts() []Part {
 
 	var parts []Part
 	for _, name := range []PartName{
-		PartCode, PartData, PartFrames, PartSources, PartImports, PartExports,
+		PartCode, PartData, PartFrames, PartSources, PartSafepoints, PartImports, PartExports,
 		PartTables, PartTypes, PartAdapters, PartHeaders, PartPadding,
 	} {
 		parts = append(parts, Part{name, sizes[name]})

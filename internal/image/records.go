@@ -27,11 +27,13 @@ var programRecords = []struct {
 	{container.TagTables, "tables", PartTables, appendTables, (*decoder).tables},
 	{container.TagMemories, "memories", PartHeaders, appendMemories, (*decoder).memories},
 	{container.TagGlobals, "globals", PartData, appendGlobals, (*decoder).globals},
+	{container.TagHeap, "GC and handler tables", PartSafepoints, appendHeap, (*decoder).heap},
 	{container.TagImports, "imports", PartImports, appendImports, (*decoder).imports},
 	{container.TagExports, "exports", PartExports, appendExports, (*decoder).exports},
 	{container.TagElems, "element segments", PartTables, appendElems, (*decoder).elems},
 	{container.TagPreloads, "memory contents", PartData, appendPreloads, (*decoder).preloads},
 	{container.TagDatas, "data segments", PartData, appendDatas, (*decoder).datas},
+	{container.TagRecording, "recorded frames", PartTypes, appendRecording, (*decoder).recording},
 }
 
 // decoder reads one record after another into a Program.
@@ -165,8 +167,7 @@ func (d *decoder) externIndex(kind wasm.ExternKind) uint32 {
 	case wasm.ExternGlobal:
 		return d.index(len(d.p.Globals))
 	default:
-		d.Fail()
-		return 0
+		return d.index(len(d.p.Tags))
 	}
 }
 

@@ -52,6 +52,9 @@ func usedTypes(p *Program) []bool {
 	for _, f := range p.Funcs {
 		used[f.Type] = true
 	}
+	for _, t := range p.Tags {
+		used[t.Type] = true
+	}
 	for _, s := range p.TypeSlots {
 		used[s.Type] = true
 	}

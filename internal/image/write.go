@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
-	"slices"
 
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/wire"
@@ -29,7 +28,7 @@ func New(h Header, p *Program) (*Image, error) {
 func (c *Contents) Build() (*Image, error) {
 	p := withPreloads(c.Program)
 	records := container.Records{
-		container.TagRequires:      appendFeatures(slices.Concat(Baseline, p.Requires)),
+		container.TagRequires:      appendFeatures(p.features()),
 		container.TagHeader:        c.Record(),
 		container.TagCompactFrames: c.Frames,
 		container.TagSources:       c.Sources,
