@@ -16,8 +16,8 @@
 //	results, err := inst.Call(ctx, "add", pith.I32(1), pith.I32(2))
 //
 // An [Instance] belongs to a [Store], which one goroutine uses at a time. A call that does not
-// return, because the guest trapped, a host function failed or the context ended, gives a [*Trap]
-// with the guest's whole stack.
+// return, because the guest trapped or threw, a host function failed or the context ended, gives a
+// [*Trap] with the guest's whole stack.
 //
 // Compiling works wherever Go does. Running needs linux/amd64.
 package pith

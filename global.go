@@ -20,8 +20,8 @@ func (s *Store) NewGlobal(t GlobalType, v Value) (*Global, error) {
 		return nil, err
 	}
 	defer s.vm().Unlock()
-	var bits vm.Bits
-	if err := v.lower(s.vm(), t.Value.wasm(), bits[:]); err != nil {
+	bits, err := v.lower(s.vm(), t.Value.wasm())
+	if err != nil {
 		return nil, fmt.Errorf("global: %w", err)
 	}
 	return (*Global)(s.vm().NewGlobal(wasm.GlobalType{Type: t.Value.wasm(), Mutable: t.Mutable}, bits)), nil
@@ -39,10 +39,7 @@ func (g *Global) Get() (Value, error) {
 		return Value{}, err
 	}
 	defer s.Unlock()
-	var v Value
-	bits := g.vm().Get()
-	v.lift(s, g.vm().Type().Type, bits[:])
-	return v, nil
+	return lift(s, g.vm().Type().Type, g.vm().Get()), nil
 }
 
 // Set changes the value of a mutable global.
@@ -55,8 +52,8 @@ func (g *Global) Set(v Value) error {
 		return err
 	}
 	defer s.Unlock()
-	var bits vm.Bits
-	if err := v.lower(s, g.vm().Type().Type, bits[:]); err != nil {
+	bits, err := v.lower(s, g.vm().Type().Type)
+	if err != nil {
 		return fmt.Errorf("global: %w", err)
 	}
 	g.vm().Set(bits)

@@ -16,7 +16,7 @@ import (
 // (i64), a float32, a float64, or a type defined as one of these. HostFunc panics on any other type.
 //
 // If fn returns an error, the guest is unwound, and the call that entered it returns a [*Trap] that
-// wraps the error.
+// wraps the error. An [*Exception] is thrown instead, and the guest may catch it.
 func HostFunc[P, R any](fn func(*Caller, P) (R, error)) *Func {
 	sig, err := signatureOf[P, R]()
 	if err != nil {
@@ -26,8 +26,11 @@ func HostFunc[P, R any](fn func(*Caller, P) (R, error)) *Func {
 		var p P
 		sig.params.load(s.Slots(), &p)
 		r, err := fn((*Caller)(s), p)
+		if err != nil {
+			return hostError(s, err)
+		}
 		sig.results.store(s.Slots(), &r)
-		return err
+		return nil
 	}))
 }
 
@@ -42,7 +45,7 @@ func DynamicHostFunc(t FuncType, fn func(c *Caller, args []Value) ([]Value, erro
 	return (*Func)(vm.NewHostFunc(sig, func(s *vm.Store) error {
 		results, err := fn((*Caller)(s), liftAll(s, sig.Params))
 		if err != nil {
-			return err
+			return hostError(s, err)
 		}
 		return lowerAll(s, "result", results, sig.Results)
 	}))
@@ -88,5 +91,5 @@ func (c *Caller) Memory() *Memory {
 
 // Stack returns the frames that led to the host function, innermost first, starting with its own.
 func (c *Caller) Stack() []Frame {
-	return describeStack((*vm.Store)(c).Stack()).Frames
+	return (*vm.Store)(c).Stack().Describe().Frames
 }

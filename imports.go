@@ -7,8 +7,8 @@ import (
 	"github.com/pithwasm/pith/internal/vm"
 )
 
-// An Extern is something that can be imported or exported: a [*Func], [*Memory], [*Table] or
-// [*Global].
+// An Extern is something that can be imported or exported: a [*Func], [*Memory], [*Table],
+// [*Global] or [*Tag].
 type Extern interface {
 	// extern returns nil for a nil pointer.
 	extern() vm.Extern

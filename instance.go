@@ -72,7 +72,7 @@ func (img *Image) Instantiate(ctx context.Context, imports *Imports, options ...
 	} else if c.limits != (Limits{}) {
 		return nil, errors.New("WithLimits cannot be combined with WithStore: give the limits to NewStore")
 	}
-	config := vm.InstanceConfig{Resolve: imports.resolve, State: c.state, Owner: img, OwnsStore: c.store == nil}
+	config := vm.InstanceConfig{Resolve: imports.resolve, State: c.state, OwnsStore: c.store == nil}
 	inst, err := store.vm().Instantiate(ctx, img.module, config)
 	if err != nil {
 		return nil, publicError(err)
@@ -96,6 +96,8 @@ func (inst *Instance) Export(name string) Extern {
 		return (*Table)(e)
 	case *vm.Global:
 		return (*Global)(e)
+	case *vm.Tag:
+		return (*Tag)(e)
 	}
 	return nil
 }
@@ -116,6 +118,12 @@ func (inst *Instance) Table(name string) *Table {
 func (inst *Instance) Global(name string) *Global {
 	g, _ := inst.Export(name).(*Global)
 	return g
+}
+
+// Tag returns the exported tag with that name, or nil if there is none.
+func (inst *Instance) Tag(name string) *Tag {
+	t, _ := inst.Export(name).(*Tag)
+	return t
 }
 
 // Memory returns the instance's first memory, exported or not, or nil if it has none.

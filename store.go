@@ -11,15 +11,15 @@ var (
 	// ErrSpent means that an earlier call was interrupted. The guest may have been halfway through
 	// anything, so its store runs no more code.
 	ErrSpent = vm.ErrSpent
-	// ErrLimit means that a memory or table would be larger than its type or the store's [Limits]
-	// allow.
+	// ErrLimit means that a memory, a table or the heap would be larger than its type or the store's
+	// [Limits] allow.
 	ErrLimit = vm.ErrLimit
 )
 
 // Limits bounds what the guests of a store can use. A zero field stands for its default.
 //
 // Instantiating fails if a module starts out larger than a limit. Past one, memory.grow and
-// table.grow give -1, and a call traps with [TrapStackOverflow].
+// table.grow give -1, and a call traps with [TrapStackOverflow] or [TrapOutOfMemory].
 type Limits struct {
 	// MemoryBytes is the greatest size of all memories together. By default each can reach 4 GiB.
 	MemoryBytes uint64
@@ -27,6 +27,9 @@ type Limits struct {
 	TableElements uint64
 	// StackBytes is the size of the native stack on which guests run. The default is 1 MiB.
 	StackBytes uint64
+	// HeapBytes is the greatest size of the heap of structs, arrays and exceptions. By default it can
+	// reach almost 4 GiB.
+	HeapBytes uint64
 }
 
 // A Store holds instances that can import from each other, with their memories, tables and
@@ -47,6 +50,12 @@ func NewStore(limits Limits) *Store {
 func (s *Store) Close() error {
 	s.vm().Close()
 	return nil
+}
+
+// Collect frees the structs, arrays, exceptions and Go values that the store can no longer reach. A
+// store does that by itself; Collect is for an exact memory profile, or to give memory back now.
+func (s *Store) Collect() error {
+	return s.vm().Collect()
 }
 
 func (s *Store) vm() *vm.Store { return (*vm.Store)(s) }

@@ -12,8 +12,11 @@ type Table vm.Table
 
 // NewTable creates a table of null references for the store's instances to import.
 func (s *Store) NewTable(t TableType) (*Table, error) {
-	if t.Elem != TypeFuncRef && t.Elem != TypeExternRef {
-		return nil, fmt.Errorf("a table holds funcref or externref, not %v", t.Elem)
+	if t.Elem.check() != nil || t.Elem.wasm().Kind != wasm.KindRef {
+		return nil, fmt.Errorf("a table holds references, not %v", t.Elem)
+	}
+	if !t.Elem.Nullable() && t.Min > 0 {
+		return nil, fmt.Errorf("a table of %v cannot hold null: create it empty, and grow it", t.Elem)
 	}
 	limits := wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax, Is64: t.Is64}
 	table, err := s.vm().NewTable(wasm.TableType{Limits: limits, Elem: t.Elem.wasm()})
@@ -41,9 +44,7 @@ func (t *Table) Get(index uint64) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	var v Value
-	v.lift(s, t.vm().ElemType(), elem)
-	return v, nil
+	return lift(s, t.vm().ElemType(), vm.Bits{elem[0]}), nil
 }
 
 // Set replaces the element at index.
@@ -57,9 +58,11 @@ func (t *Table) Set(index uint64, v Value) error {
 	if err != nil {
 		return err
 	}
-	if err := v.lower(s, t.vm().ElemType(), elem); err != nil {
+	bits, err := v.lower(s, t.vm().ElemType())
+	if err != nil {
 		return fmt.Errorf("table element: %w", err)
 	}
+	elem[0] = bits[0]
 	return nil
 }
 
@@ -70,8 +73,8 @@ func (t *Table) Grow(count uint64, fill Value) (previous uint64, err error) {
 		return 0, err
 	}
 	defer s.Unlock()
-	var bits vm.Bits
-	if err := fill.lower(s, t.vm().ElemType(), bits[:]); err != nil {
+	bits, err := fill.lower(s, t.vm().ElemType())
+	if err != nil {
 		return 0, fmt.Errorf("table element: %w", err)
 	}
 	return t.vm().Grow(count, bits[0])

@@ -30,6 +30,14 @@ const (
 
 	TrapHostError   // a host function returned Err
 	TrapInterrupted // the context ended or the store was closed, as Err says
+
+	TrapNullReference // a use of a null reference
+	TrapCast          // a cast of a reference to a type that it does not have
+	TrapArrayBounds   // an access outside an array
+	TrapOutOfMemory   // an object that does not fit in the heap
+	TrapException     // nothing caught the [*Exception] that Err is
+
+	trapKindsEnd
 )
 
 var trapKinds = [abi.NumTraps]TrapKind{
@@ -43,6 +51,10 @@ var trapKinds = [abi.NumTraps]TrapKind{
 	abi.TrapIntegerOverflow:   TrapIntegerOverflow,
 	abi.TrapInvalidConversion: TrapInvalidConversion,
 	abi.TrapStackOverflow:     TrapStackOverflow,
+	abi.TrapNullReference:     TrapNullReference,
+	abi.TrapCast:              TrapCast,
+	abi.TrapArrayBounds:       TrapArrayBounds,
+	abi.TrapOutOfMemory:       TrapOutOfMemory,
 }
 
 // String describes the kind, in the specification's words if it has any.
@@ -52,6 +64,8 @@ func (k TrapKind) String() string {
 		return "host function failed"
 	case TrapInterrupted:
 		return "interrupted"
+	case TrapException:
+		return "uncaught exception"
 	}
 	if i := slices.Index(trapKinds[:], k); i >= 0 {
 		return abi.Trap(i).String()
@@ -65,8 +79,8 @@ func (k TrapKind) String() string {
 // outer call's Trap has the same kind and starts at the same frame.
 type Trap struct {
 	Kind TrapKind
-	// Err is the error that a host function returned, the context's error or [ErrClosed]. It is
-	// nil for a trap that no Go code had a part in.
+	// Err is the error that a host function returned, the context's error, [ErrClosed] or an
+	// [*Exception]. It is nil for any other trap.
 	Err error
 
 	// The stack is kept in the pieces between host calls, which the traps of nested calls share,
@@ -88,7 +102,7 @@ type unwoundStack struct {
 
 // Frames returns the whole stack at the time of the trap, innermost frame first.
 func (t *Trap) Frames() []Frame {
-	return t.trace().Frames
+	return t.Trace().Frames
 }
 
 func (t *Trap) stack() *vm.Segment {
@@ -110,25 +124,32 @@ func (t *Trap) Message() string {
 		if inner, ok := errors.AsType[*Trap](t.Err); ok {
 			t.message = strings.Replace(t.message, inner.Error(), inner.Message(), 1)
 		}
+		if e, ok := errors.AsType[*Exception](t.Err); ok {
+			t.message = strings.Replace(t.message, e.Error(), e.message(), 1)
+		}
 	})
 	return t.message
 }
 
 // Error returns the message, followed by the stack in the form that "pith symbolize" reads.
 func (t *Trap) Error() string {
-	return strings.TrimSuffix(t.trace().String(), "\n")
+	return strings.TrimSuffix(t.Trace().String(), "\n")
 }
 
-func (t *Trap) trace() trace.Trace {
+// Trace returns the message and the stack, with the builds that its frames came from.
+func (t *Trap) Trace() Trace {
 	if t.decoded != nil {
 		tr := *t.decoded
 		tr.Frames = slices.Clone(tr.Frames)
 		return tr
 	}
-	tr := describeStack(t.stack())
+	tr := t.stack().Describe()
 	tr.Kind, tr.Message = trace.KindTrap, t.Message()
 	if t.Kind == TrapInterrupted {
 		tr.Kind = trace.KindInterrupt
+	}
+	if kind := t.Kind.String(); kind != tr.Message {
+		tr.Cause = kind
 	}
 	return tr
 }
@@ -158,9 +179,19 @@ func newTrap(stop *vm.Stop) *Trap {
 		t.Kind = TrapHostError
 	case vm.Interrupted:
 		t.Kind = TrapInterrupted
+	case vm.Threw:
+		t.Kind, t.Err = TrapException, liftException(stop.Exception)
+		// It is caught or rethrown in its own store, so only another can add frames to these.
+		t.unwound, t.outer = nil, stop.Stack
+		return t
 	}
 	if inner, ok := errors.AsType[*Trap](stop.Err); ok {
 		t.unwound.inner = inner.unwound
+		if inner.unwound == nil {
+			for s := inner.outer; s != nil; s = s.Outer {
+				t.unwound.inner = &unwoundStack{s.Frames, t.unwound.inner}
+			}
+		}
 		if stop.Reason == vm.HostFailed {
 			t.Kind = inner.Kind
 		}

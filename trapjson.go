@@ -11,11 +11,7 @@ import (
 // MarshalJSON writes the trap with every frame, in the form that "pith symbolize" reads and that
 // unmarshals into a Trap or a symbolize.Trace.
 func (t *Trap) MarshalJSON() ([]byte, error) {
-	tr := t.trace()
-	if kind := t.Kind.String(); kind != tr.Message && t.decoded == nil {
-		tr.Cause = kind
-	}
-	return json.Marshal(tr)
+	return json.Marshal(t.Trace())
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote. Of Err, only the text comes back. A kind of trap
@@ -26,7 +22,7 @@ func (t *Trap) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*t = Trap{decoded: &tr}
-	for kind := TrapUnreachable; kind <= TrapInterrupted; kind++ {
+	for kind := TrapUnreachable; kind < trapKindsEnd; kind++ {
 		if kind.String() == cmp.Or(tr.Cause, tr.Message) {
 			t.Kind = kind
 		}

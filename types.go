@@ -5,16 +5,18 @@ import (
 	"strings"
 
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // PageSize is the unit, in bytes, in which memories are sized and grown.
 const PageSize = wasm.PageSize
 
-// A ValueType is the type of a [Value]. Compare it with the constants; its bits are private.
+// A ValueType is the type of a value. Equivalent types are equal, whichever modules define them. Its
+// bits are private, and mean nothing to another process.
 type ValueType uint64
 
-// The value types of WebAssembly 2.0.
+// The value types that no module has to define. All of these references may be null.
 const (
 	TypeI32       = ValueType(wasm.KindI32)
 	TypeI64       = ValueType(wasm.KindI64)
@@ -23,6 +25,12 @@ const (
 	TypeV128      = ValueType(wasm.KindV128)
 	TypeFuncRef   = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapFunc))<<heapShift
 	TypeExternRef = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapExtern))<<heapShift
+	TypeExnRef    = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapExn))<<heapShift
+	TypeAnyRef    = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapAny))<<heapShift
+	TypeEqRef     = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapEq))<<heapShift
+	TypeI31Ref    = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapI31))<<heapShift
+	TypeStructRef = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapStruct))<<heapShift
+	TypeArrayRef  = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapArray))<<heapShift
 )
 
 // A ValueType packs a wasm.ValType, so that the common ones can be constants.
@@ -43,25 +51,36 @@ func (t ValueType) wasm() wasm.ValType {
 	return wasm.ValType{Kind: wasm.Kind(t), Nullable: t&nullableBit != 0, Heap: wasm.HeapType(t >> heapShift)}
 }
 
-// check refuses what is not one of the constants.
+// check refuses bits that this package did not give out.
 func (t ValueType) check() error {
-	switch t {
-	case TypeI32, TypeI64, TypeF32, TypeF64, TypeV128, TypeFuncRef, TypeExternRef:
+	if valueType(t.wasm()) == t && vm.IsValueType(t.wasm()) {
 		return nil
 	}
 	return fmt.Errorf("%#x is not a value type", uint64(t))
 }
 
-// String returns the type's name in the text format, such as "i32".
+// String returns the type's name in the text format, such as "i32". A type that a module defines
+// has a number that holds only in this process, as in "(ref struct#7)".
 func (t ValueType) String() string {
 	if t == 0 {
 		return "no value"
 	}
-	return t.wasm().String()
+	return vm.TypeName(t.wasm())
 }
 
-// An ExternType is the type of an import or export: a [FuncType], [MemoryType], [TableType] or
-// [GlobalType].
+// Nullable reports whether t is a reference type that includes null.
+func (t ValueType) Nullable() bool { return t&nullableBit != 0 }
+
+// NonNull returns t without null.
+func (t ValueType) NonNull() ValueType { return t &^ nullableBit }
+
+// Matches reports whether every value of type t is also one of type super.
+func (t ValueType) Matches(super ValueType) bool {
+	return t.check() == nil && super.check() == nil && heap.Matches(t.wasm(), super.wasm())
+}
+
+// An ExternType is the type of an import or export: a [FuncType], [MemoryType], [TableType],
+// [GlobalType] or [TagType].
 type ExternType interface {
 	fmt.Stringer
 	isExternType()
@@ -94,6 +113,12 @@ type GlobalType struct {
 	Mutable bool
 }
 
+// A TagType gives the types of the values that a tag's exceptions carry.
+type TagType struct {
+	Params []ValueType
+}
+
+func (TagType) isExternType()    {}
 func (FuncType) isExternType()   {}
 func (MemoryType) isExternType() {}
 func (TableType) isExternType()  {}
@@ -125,6 +150,11 @@ func (t GlobalType) String() string {
 	return "global(" + t.Value.String() + ")"
 }
 
+// String returns a form such as "tag(i32)".
+func (t TagType) String() string {
+	return "tag" + typeList(t.Params)
+}
+
 func typeList(types []ValueType) string {
 	names := make([]string, len(types))
 	for i, t := range types {
@@ -148,6 +178,8 @@ func externType(t vm.ExternType) ExternType {
 	switch t.Kind {
 	case wasm.ExternFunc:
 		return funcType(t.Func)
+	case wasm.ExternTag:
+		return TagType{funcType(t.Func).Params}
 	case wasm.ExternMemory:
 		return MemoryType{t.Limits.Min, t.Limits.Max, t.Limits.HasMax, t.Limits.Is64}
 	case wasm.ExternTable:

@@ -13,11 +13,14 @@ import (
 // A Value is a WebAssembly value with its type. Floats keep their exact bits, those of a NaN
 // included. The zero Value has no type, and nothing accepts it.
 //
+// The type of a reference is that of its family: [TypeFuncRef], [TypeExternRef], [TypeAnyRef] or
+// [TypeExnRef]. It is accepted for any type of the family that what it refers to has.
+//
 // Each accessor panics if the value is of another type.
 type Value struct {
 	typ  ValueType
 	bits vm.Bits
-	ref  any // a *Func or the host's value; nil for a null reference
+	ref  any // a *Func, an *Object, an I31 or the host's value; nil for a null reference
 }
 
 // I32 returns an i32.
@@ -36,18 +39,6 @@ func F64(v float64) Value { return Value{typ: TypeF64, bits: vm.Bits{math.Float6
 func V128(v [16]byte) Value {
 	return Value{typ: TypeV128, bits: vm.Bits{binary.LittleEndian.Uint64(v[:8]), binary.LittleEndian.Uint64(v[8:])}}
 }
-
-// FuncRef returns a reference to f, which is null if f is nil.
-func FuncRef(f *Func) Value {
-	if f == nil {
-		return Value{typ: TypeFuncRef}
-	}
-	return Value{typ: TypeFuncRef, ref: f}
-}
-
-// ExternRef returns a reference to any Go value, which is null if v is nil. A guest can hold it
-// and hand it back, but not look inside.
-func ExternRef(v any) Value { return Value{typ: TypeExternRef, ref: v} }
 
 // Type returns the value's type.
 func (v Value) Type() ValueType { return v.typ }
@@ -71,15 +62,6 @@ func (v Value) V128() (b [16]byte) {
 	return b
 }
 
-// FuncRef returns the function that a funcref refers to, or nil if it is null.
-func (v Value) FuncRef() *Func {
-	f, _ := v.as(TypeFuncRef).ref.(*Func)
-	return f
-}
-
-// ExternRef returns the Go value that an externref refers to, or nil if it is null.
-func (v Value) ExternRef() any { return v.as(TypeExternRef).ref }
-
 func (v Value) as(t ValueType) Value {
 	if v.typ != t {
 		panic(fmt.Sprintf("pith: %v used as %v", v.typ, t))
@@ -88,7 +70,7 @@ func (v Value) as(t ValueType) Value {
 }
 
 // String formats the value without its type: integers signed, floats in their shortest form, a
-// v128 as one hexadecimal number, and a reference as "null" or the name of its type.
+// v128 as one hexadecimal number, and a reference as "null", an [I31]'s number or its type's name.
 func (v Value) String() string {
 	switch v.typ {
 	case TypeI32:
@@ -102,61 +84,70 @@ func (v Value) String() string {
 	case TypeV128:
 		return fmt.Sprintf("0x%016x%016x", v.bits[1], v.bits[0])
 	}
-	if v.typ != 0 && v.ref == nil {
+	if v.IsNull() {
 		return "null"
+	}
+	if n, ok := v.ref.(I31); ok {
+		return strconv.Itoa(int(n))
 	}
 	return v.typ.String()
 }
 
-// lower writes the form that v has inside s, which the caller has locked, to the start of slots.
-func (v *Value) lower(s *vm.Store, want wasm.ValType, slots []uint64) error {
-	if v.typ != valueType(want) {
-		return fmt.Errorf("got %v, need %v", v.typ, want)
-	}
-	switch v.typ {
-	case TypeFuncRef:
-		ref, err := s.FuncRef(v.FuncRef().vm())
-		if err != nil {
-			return err
-		}
-		slots[0] = ref
-	case TypeExternRef:
-		slots[0] = s.ExternRef(v.ref)
-	case TypeV128:
-		slots[0], slots[1] = v.bits[0], v.bits[1]
-	default:
-		slots[0] = v.bits[0]
-	}
-	return nil
+// lower returns the form that v has inside s, which the caller has locked. A reference is valid until
+// the next collection, which lowering may start with.
+func (v *Value) lower(s *vm.Store, want wasm.ValType) (vm.Bits, error) {
+	s.Poll()
+	return v.convert(s, want)
 }
 
-// lift is the inverse of lower, for a zero v. It ignores the bits that type t does not use.
-func (v *Value) lift(s *vm.Store, t wasm.ValType, slots []uint64) {
-	switch v.typ = valueType(t); v.typ {
-	case TypeI32, TypeF32:
-		v.bits[0] = uint64(uint32(slots[0]))
-	case TypeV128:
-		v.bits[0], v.bits[1] = slots[0], slots[1]
-	case TypeFuncRef:
-		*v = FuncRef((*Func)(s.FuncOf(slots[0])))
-	case TypeExternRef:
-		v.ref = s.ExternOf(slots[0])
-	default:
-		v.bits[0] = slots[0]
+// convert is lower without the collection.
+func (v *Value) convert(s *vm.Store, want wasm.ValType) (vm.Bits, error) {
+	if v.typ.wasm().Kind == wasm.KindRef {
+		ref, err := v.lowerRef(s, want)
+		return vm.Bits{ref}, err
 	}
+	if v.typ != valueType(want) {
+		return vm.Bits{}, fmt.Errorf("got %v, need %v", v.typ, valueType(want))
+	}
+	return v.bits, nil
+}
+
+// lift is the inverse of lower. It ignores the bits that type t does not use.
+func lift(s *vm.Store, t wasm.ValType, bits vm.Bits) Value {
+	switch t.Kind {
+	case wasm.KindRef:
+		return liftRef(s, t, bits[0])
+	case wasm.KindI32, wasm.KindF32:
+		bits = vm.Bits{uint64(uint32(bits[0]))}
+	case wasm.KindI64, wasm.KindF64:
+		bits[1] = 0
+	}
+	return Value{typ: ValueType(t.Kind), bits: bits}
 }
 
 // lowerAll writes values to the store's value area. Errors call each a what.
 func lowerAll(s *vm.Store, what string, values []Value, types []wasm.ValType) error {
+	slots := s.Slots()[:]
+	return lowerEach(s, what, values, types, func(i int, bits vm.Bits) { slots = vm.WriteSlots(slots, types[i], bits) })
+}
+
+// lowerList is like lowerAll, but returns the values.
+func lowerList(s *vm.Store, what string, values []Value, types []wasm.ValType) ([]vm.Bits, error) {
+	list := make([]vm.Bits, len(values))
+	return list, lowerEach(s, what, values, types, func(i int, bits vm.Bits) { list[i] = bits })
+}
+
+func lowerEach(s *vm.Store, what string, values []Value, types []wasm.ValType, put func(int, vm.Bits)) error {
 	if len(values) != len(types) {
 		return fmt.Errorf("got %d %ss, need %d: %s", len(values), what, len(types), typeList(convertAll(types, valueType)))
 	}
-	slots := s.Slots()[:]
+	s.Poll()
 	for i, t := range types {
-		if err := values[i].lower(s, t, slots); err != nil {
+		bits, err := values[i].convert(s, t)
+		if err != nil {
 			return fmt.Errorf("%s %d: %w", what, i+1, err)
 		}
-		slots = slots[vm.SlotCount(t):]
+		put(i, bits)
 	}
 	return nil
 }
@@ -165,7 +156,7 @@ func lowerAll(s *vm.Store, what string, values []Value, types []wasm.ValType) er
 func liftAll(s *vm.Store, types []wasm.ValType) []Value {
 	values, slots := make([]Value, len(types)), s.Slots()[:]
 	for i, t := range types {
-		values[i].lift(s, t, slots)
+		values[i] = lift(s, t, vm.ReadSlots(slots, t))
 		slots = slots[vm.SlotCount(t):]
 	}
 	return values

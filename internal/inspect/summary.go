@@ -113,6 +113,8 @@ func programTypes(p *image.Program) typeFinder {
 			return p.Memories[index].MemoryType
 		case wasm.ExternGlobal:
 			return p.Globals[index].GlobalType
+		case wasm.ExternTag:
+			return p.Types[p.Tags[index].Type].Func
 		}
 		i, _ := slices.BinarySearchFunc(p.Funcs, wasm.FuncIndex(index), func(f image.Func, index wasm.FuncIndex) int {
 			return cmp.Compare(f.Index, index)

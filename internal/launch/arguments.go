@@ -54,7 +54,7 @@ func describeExports(img *pith.Image) string {
 	return "it exports " + strings.Join(names, ", ")
 }
 
-// parseValue reads all that pith.Value.String writes, other than references that are not null.
+// parseValue reads all that pith.Value.String writes, other than the names of types.
 func parseValue(t pith.ValueType, text string) (pith.Value, bool) {
 	switch t {
 	case pith.TypeI32:
@@ -74,12 +74,12 @@ func parseValue(t pith.ValueType, text string) (pith.Value, bool) {
 	case pith.TypeF64:
 		f, err := strconv.ParseFloat(text, 64)
 		return pith.F64(f), err == nil
-	case pith.TypeFuncRef:
-		return pith.FuncRef(nil), text == "null"
-	case pith.TypeExternRef:
-		return pith.ExternRef(nil), text == "null"
 	}
-	return pith.Value{}, false
+	if text == "null" && t.Nullable() {
+		return pith.Null(t), true
+	}
+	n, ok := parseInteger(text, 31)
+	return pith.AnyRef(pith.I31(int32(n.Uint64()) << 1 >> 1)), ok && pith.TypeI31Ref.NonNull().Matches(t)
 }
 
 // parseInteger returns the bits of a signed or unsigned integer, in decimal or after 0x in

@@ -16,6 +16,8 @@ type call struct {
 	stack *Segment
 	// stop is why the host call that has just ended must not return.
 	stop *Stop
+	// lent says that the stack was on loan when an inner call began.
+	lent bool
 	// unwatch, if set, undoes watch.
 	unwatch func() bool
 }
@@ -24,8 +26,6 @@ const (
 	// maxNesting bounds calls from host functions back into the store. They use up the goroutine's
 	// stack as well as the guest's, and Go cannot recover from overflowing that.
 	maxNesting = 10_000
-	// redZone is the span below the stack pointer that belongs to the guest.
-	redZone = 128
 	// entryFrame is what entering writes to the guest's stack: a frame record and a return address.
 	// A fault on it would not be in guest code, so Run makes sure of the room.
 	entryFrame = frameRecordSize + 8
@@ -58,6 +58,7 @@ func (s *Store) nest(ctx context.Context) {
 	if s.call.ctx.Done() != ctx.Done() {
 		s.watch() // The inner call polls only its own context, but must end with this one too.
 	}
+	s.call.lent = s.loan.recall()
 	s.call.guest = s.m.guest
 	s.outer = append(s.outer, s.call)
 	s.call = call{}
@@ -65,6 +66,7 @@ func (s *Store) nest(ctx context.Context) {
 
 // End finishes the call that Begin started.
 func (s *Store) End() {
+	s.loan.recall() // A host function that panics leaves the stack on loan.
 	if s.call.unwatch != nil {
 		s.call.unwatch()
 		s.call.unwatch = nil
@@ -73,8 +75,14 @@ func (s *Store) End() {
 		s.call, s.outer[last] = s.outer[last], call{}
 		s.outer = s.outer[:last]
 		s.m.guest = s.call.guest
+		if s.call.lent {
+			s.loan.offer()
+		}
 	} else {
 		s.call.ctx, s.call.stack = nil, nil
+		if s.profiling.profiler != nil {
+			s.leaveProfiler()
+		}
 	}
 	if !s.unlockLast() {
 		s.Unlock()
@@ -85,7 +93,7 @@ func (s *Store) End() {
 // *Stop unless the runtime itself has failed.
 func (s *Store) Run(f *Func) error {
 	top := s.stack.top
-	if f.store != s || len(s.outer) > 0 || top == 0 || needsTimer.Load() {
+	if f.store != s || len(s.outer) > 0 || top == 0 || s.counters != nil || needsTimer.Load() || profiler.Load() != nil {
 		return s.runPrepared(f)
 	}
 	m := s.m
@@ -103,19 +111,14 @@ func (s *Store) runPrepared(f *Func) error {
 		return err
 	}
 	if depth := len(s.outer); depth > 0 {
-		top := (s.outer[depth-1].guest.sp - redZone) &^ 15
+		top := (s.outer[depth-1].guest.sp - abi.RedZone) &^ 15
 		if depth > maxNesting || top-entryFrame < s.stack.bottom {
 			return &Stop{Reason: Trapped, Trap: abi.TrapStackOverflow, Stack: &Segment{Outer: s.outerStack()}}
 		}
 		return s.runAt(f, top)
 	}
-	if s.stack.top == 0 {
-		if err := checkProcessor(); err != nil {
-			return err
-		}
-		if s.stack, err = newStack(s.limits.StackBytes); err != nil {
-			return err
-		}
+	if err := s.ensureStack(); err != nil {
+		return err
 	}
 	if needsTimer.Load() {
 		timer, err := startTimer()
@@ -124,11 +127,27 @@ func (s *Store) runPrepared(f *Func) error {
 		}
 		defer timer.stop()
 	}
+	s.followProfiler()
 	return s.runAt(f, s.stack.top)
+}
+
+// ensureStack gives the store its stack, if it has none yet.
+func (s *Store) ensureStack() (err error) {
+	if s.stack.top != 0 {
+		return nil
+	}
+	if err := checkProcessor(); err != nil {
+		return err
+	}
+	s.stack, err = newStack(s.limits.StackBytes)
+	return err
 }
 
 // runAt runs f on the guest's stack below top.
 func (s *Store) runAt(f *Func, top uint64) error {
+	if s.counters != nil {
+		return s.runCounted(f, top)
+	}
 	s.m.aim(f, top)
 	enter(s, s.m)
 	return s.finish()
@@ -171,8 +190,13 @@ func (s *Store) handleExit() error {
 //
 //nolint:unused // Assembly code calls it.
 func dispatch(s *Store) {
-	err := at[Func](s.m.guest.ref).host(s)
-	if err != nil || s.attention.Load() || s.call.ctx.Err() != nil {
+	f := at[Func](s.m.guest.ref)
+	if !f.isService() { // A service does not block, and may write to the stack.
+		s.loan.offer()
+	}
+	err := f.host(s)
+	s.loan.recall()
+	if err != nil || s.attention.Load() || s.call.ctx.Err() != nil || s.profilerChanged() {
 		if s.call.stop = s.stopAfterHost(err); s.call.stop != nil {
 			s.m.exit = exitStopped
 		}
@@ -186,22 +210,29 @@ func dispatch(s *Store) {
 //
 //nolint:unused // The linter does not see that dispatch is called.
 func (s *Store) stopAfterHost(err error) *Stop {
+	if exception := s.roots.thrown; exception != 0 {
+		s.roots.thrown = 0
+		if stop := s.stopAfterHost(nil); stop != nil {
+			return stop
+		}
+		return s.unwind(exception)
+	}
 	if trap, ok := errors.AsType[trapError](err); ok {
-		return &Stop{Reason: Trapped, Trap: abi.Trap(trap), Stack: s.Stack()}
+		return &Stop{Reason: Trapped, Trap: abi.Trap(trap), Stack: s.hostStack()}
 	}
 	ctx, cause := s.call.ctx, s.interruption()
 	switch {
 	case err == nil && cause == nil:
-		s.sample(s.Stack)
+		s.sample(s.hostStack)
 		return nil
 	case err == nil:
-		return s.interrupt(cause, s.Stack())
+		return s.interrupt(cause, s.hostStack())
 	case errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)):
 		// The host function gave up because the context ended. A timeout has one outcome wherever
 		// it finds the guest.
-		return s.interrupt(including(err, ctx.Err(), context.Cause(ctx)), s.Stack())
+		return s.interrupt(including(err, ctx.Err(), context.Cause(ctx)), s.hostStack())
 	}
-	return &Stop{Reason: HostFailed, Err: err, Stack: s.Stack()}
+	return &Stop{Reason: HostFailed, Err: err, Stack: s.hostStack()}
 }
 
 // Context returns the context of the call in progress.

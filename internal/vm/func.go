@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -22,7 +23,11 @@ type Func struct {
 
 // NewHostFunc returns a function that belongs to no store. Each store that uses it makes a copy.
 func NewHostFunc(t wasm.FuncType, call func(*Store) error) *Func {
-	return &Func{ref: abi.FuncRef{Entry: hostEntryAddress(), Type: types.registerFunc(t)}, typ: &t, host: call}
+	f := &Func{ref: abi.FuncRef{Entry: hostEntryAddress()}, typ: &t, host: call}
+	if id, err := heap.RegisterFunc(t); err == nil { // Otherwise adopt or Instantiate meets the error again.
+		f.ref.Type = heap.Defined(id).ID
+	}
+	return f
 }
 
 // Type returns the signature. It needs no lock.
@@ -65,7 +70,12 @@ func (s *Store) adopt(f *Func) (*Func, error) {
 		s.hostFuncs = make(map[*Func]*Func)
 	}
 	if s.hostFuncs[f] == nil {
+		id, err := heap.RegisterFunc(*f.typ)
+		if err != nil {
+			return nil, err
+		}
 		s.hostFuncs[f] = new(f.copyFor(s))
+		s.hostFuncs[f].ref.Type = heap.Defined(id).ID
 	}
 	return s.hostFuncs[f], nil
 }

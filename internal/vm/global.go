@@ -18,7 +18,15 @@ func (s *Store) NewGlobal(t wasm.GlobalType, value Bits) *Global {
 	g := &Global{store: s, typ: t, own: value}
 	s.globals = append(s.globals, g)
 	g.cell = addressOf(&g.own)
+	s.addCell(t.Type, g.cell)
 	return g
+}
+
+// addCell makes the place of a global's value a root, if its type calls for that.
+func (s *Store) addCell(t wasm.ValType, cell uint64) {
+	if isTraced(t) {
+		s.roots.cells = append(s.roots.cells, at[uint64](cell))
+	}
 }
 
 // Type returns the global's type. It needs no lock.

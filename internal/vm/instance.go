@@ -20,11 +20,14 @@ type Instance struct {
 	tables        []*Table
 	memories      []*Memory
 	globals       []*Global
+	tags          []*Tag
 
 	// elems holds the passive element segments that have not been dropped.
 	elems [][]uint64
 	// droppedData is nil until a data segment is dropped.
 	droppedData []bool
+	// counters is nil unless the code counts its calls.
+	counters *counters
 }
 
 // Store returns the store that holds the instance.
@@ -73,7 +76,7 @@ func (inst *Instance) Export(name string) Extern {
 	case wasm.ExternGlobal:
 		return inst.globals[e.Index]
 	default:
-		return nil
+		return inst.tags[e.Index]
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -39,7 +40,9 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 		return nil, err
 	}
 	defer m.Release()
-	m.index()
+	if err := m.index(); err != nil {
+		return nil, err
+	}
 	imports, err := s.link(m, c.Resolve)
 	if err != nil {
 		return nil, err
@@ -48,10 +51,11 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 		return nil, err
 	}
 	b := builder{Instance: &Instance{store: s, module: m, state: c.State, ownsStore: c.OwnsStore}, program: m.program}
-	if err := b.build(imports); err != nil {
-		return nil, err
+	s.Poll()
+	if err = b.build(imports); err == nil {
+		err = b.initialize()
 	}
-	if err := b.initialize(); err != nil {
+	if err != nil {
 		if trap, ok := errors.AsType[trapError](err); ok {
 			return nil, &Stop{Reason: Trapped, Trap: abi.Trap(trap), Stack: &Segment{Outer: s.outerStack()}}
 		}
@@ -102,10 +106,13 @@ func (b *builder) build(imports []Extern) error {
 			b.memories = append(b.memories, e)
 		case *Global:
 			b.globals = append(b.globals, e)
+		case *Tag:
+			b.tags = append(b.tags, e)
 		}
 	}
 	for _, step := range [...]func(*builder) error{
-		(*builder).checkRoom, (*builder).addGlobals, (*builder).addMemories, (*builder).addTables, (*builder).addElems,
+		(*builder).checkRoom, (*builder).addHeap, (*builder).addTags,
+		(*builder).addRecording, (*builder).addGlobals, (*builder).addMemories, (*builder).addTables, (*builder).addElems,
 	} {
 		if err := step(b); err != nil {
 			return err
@@ -125,11 +132,27 @@ func (b *builder) addContext() {
 	b.set(abi.ContextCode, b.module.codeAddress)
 	b.set(abi.ContextRuntime, addressOf(b.Instance))
 	for _, t := range p.TypeSlots {
-		*at[abi.TypeID](b.slot(t.Slot)) = typeID(b.module.typeIDs[t.Type])
+		*at[abi.TypeID](b.slot(t.Slot)) = b.module.types[t.Type].ID
 	}
 	for _, s := range p.Services {
 		b.set(s.Slot, addressOf(&services[s.Service]))
 	}
+}
+
+// addHeap creates the store's heap if the code works on it.
+func (b *builder) addHeap() error {
+	b.set(b.program.TypesSlot, heap.TypeArea())
+	usesHeap := func(s image.ServiceSlot) bool {
+		return s.Service >= abi.ServiceAllocate && s.Service <= abi.ServiceReserve
+	}
+	if b.program.HeapSlot == image.NoSlot && !slices.ContainsFunc(b.program.Services, usesHeap) {
+		return nil
+	}
+	if err := b.store.needHeap(); err != nil {
+		return err
+	}
+	b.set(b.program.HeapSlot, b.store.heap.Base())
+	return nil
 }
 
 func (b *builder) slot(offset abi.ContextOffset) uint64 {
@@ -156,6 +179,7 @@ func (b *builder) addFuncs(imports []Extern) {
 			own := &b.funcs[len(b.importedFuncs)]
 			*own = f.copyFor(b.store)
 			own.importer, own.ref.Target = b.Instance, uint64(i)
+			own.ref.Type = m.types[b.program.Funcs[len(b.importedFuncs)].Type].ID
 			f = own
 		}
 		b.importedFuncs = append(b.importedFuncs, f)
@@ -163,12 +187,12 @@ func (b *builder) addFuncs(imports []Extern) {
 	for i, f := range b.program.Funcs {
 		if i >= len(b.importedFuncs) {
 			own := &b.funcs[i]
-			own.store, own.typ = b.store, &b.program.Types[f.Type].Func
+			own.store, own.typ = b.store, &m.types[f.Type].Func
 			own.ref = abi.FuncRef{
 				Entry:   m.codeAddress + uint64(f.Entry),
 				Context: b.context,
 				Target:  m.codeAddress + uint64(f.Target),
-				Type:    typeID(m.typeIDs[f.Type]),
+				Type:    m.types[f.Type].ID,
 			}
 		}
 		b.set(f.Slot, addressOf(b.function(f.Index)))
@@ -200,6 +224,7 @@ func (b *builder) addGlobals() error {
 			b.set(g.Slot, imported.cell)
 		case g.Slot != image.NoSlot:
 			storeValue(b.slot(g.Slot), g.Type, imported.Get())
+			b.store.addCell(imported.typ.Type, b.slot(g.Slot))
 		}
 	}
 	defined := b.program.Globals[len(b.globals):]
@@ -216,6 +241,7 @@ func (b *builder) addGlobals() error {
 			g.cell = addressOf(&g.own)
 		}
 		g.Set(value)
+		b.store.addCell(g.typ.Type, g.cell)
 		b.globals = append(b.globals, g)
 	}
 	return nil

@@ -2,13 +2,14 @@ package vm
 
 import (
 	"fmt"
-	"sync"
+	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Extern is a *Func, *Table, *Memory or *Global. Its methods need no lock.
+// Extern is a *Func, *Table, *Memory, *Global or *Tag. Its methods need no lock.
 type Extern interface {
 	// ExternType returns the type, with the present size as the minimum.
 	ExternType() ExternType
@@ -19,7 +20,7 @@ type Extern interface {
 // ExternType is the type of something that can be imported.
 type ExternType struct {
 	Kind    wasm.ExternKind
-	Func    *wasm.FuncType // of a function
+	Func    *wasm.FuncType // of a function or a tag
 	id      abi.TypeID
 	Limits  wasm.Limits  // of a table or a memory
 	Value   wasm.ValType // of a table's elements or a global, in canonical form
@@ -32,13 +33,25 @@ func (t ExternType) matches(want ExternType) bool {
 	case t.Kind != want.Kind:
 		return false
 	case t.Kind == wasm.ExternFunc:
-		return t.id == want.id || types.isSubtype(t.id, want.id)
+		return t.id == want.id || heap.IsSubtype(t.id, want.id)
+	case t.Kind == wasm.ExternTag:
+		return t.id == want.id
 	case t.Kind == wasm.ExternGlobal:
-		return t.Mutable == want.Mutable && (t.Value == want.Value || !t.Mutable && types.matches(t.Value, want.Value))
+		return t.Mutable == want.Mutable && (t.Value == want.Value || !t.Mutable && heap.Matches(t.Value, want.Value))
 	}
 	have, need := t.Limits, want.Limits
 	return t.Value == want.Value && have.Is64 == need.Is64 && have.Min >= need.Min &&
 		(!need.HasMax || have.HasMax && have.Max <= need.Max)
+}
+
+// satisfies reports whether found can be imported as want. The host cannot declare a supertype or a
+// recursion group, so a function of no store needs only the signature, and takes the import's type.
+func satisfies(found Extern, want ExternType) bool {
+	have := found.ExternType()
+	if found.Store() == nil && want.Kind == wasm.ExternFunc {
+		return have.id == want.id || slices.Equal(have.Func.Params, want.Func.Params) && slices.Equal(have.Func.Results, want.Func.Results)
+	}
+	return have.matches(want)
 }
 
 // LinkError lists the imports that cannot be satisfied.
@@ -64,7 +77,7 @@ func (s *Store) link(m *Module, resolve func(module, name string) Extern) ([]Ext
 	for i, im := range m.program.Imports {
 		want, found := m.externType(im.Kind, im.Index), resolve(im.Module, im.Name)
 		foreign := found != nil && found.Store() != nil && found.Store() != s
-		if found == nil || foreign || !found.ExternType().matches(want) {
+		if found == nil || foreign || !satisfies(found, want) {
 			bad = append(bad, UnresolvedImport{Import{im.Module, im.Name, want}, found, foreign})
 		}
 		externs[i] = found
@@ -73,42 +86,4 @@ func (s *Store) link(m *Module, resolve func(module, name string) Extern) ([]Ext
 		return nil, &LinkError{bad}
 	}
 	return externs, nil
-}
-
-// types numbers the types of all stores. With one numbering, an image or a host function is
-// canonicalised once rather than at each instantiation.
-var types typeRegistry
-
-type typeRegistry struct {
-	mu       sync.Mutex
-	registry wasm.Registry
-}
-
-// typeID leaves zero for no type.
-func typeID(id wasm.CanonicalID) abi.TypeID {
-	return abi.TypeID(id + 1)
-}
-
-func (r *typeRegistry) register(list []wasm.SubType) []wasm.CanonicalID {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.registry.Register(list)
-}
-
-func (r *typeRegistry) registerFunc(t wasm.FuncType) abi.TypeID {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return typeID(r.registry.RegisterFunc(t))
-}
-
-func (r *typeRegistry) isSubtype(sub, super abi.TypeID) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.registry.IsSubtype(wasm.CanonicalID(sub-1), wasm.CanonicalID(super-1))
-}
-
-func (r *typeRegistry) matches(sub, super wasm.ValType) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.registry.Matches(sub, super)
 }

@@ -15,7 +15,7 @@ const MaxValues = abi.MaxValueSlots / len(Bits{})
 type Slots [abi.MaxValueSlots]uint64
 
 // Bits is any one value in the form that compiled code uses.
-type Bits [2]uint64
+type Bits = [2]uint64
 
 // SlotCount returns how many slots a value of type t takes.
 func SlotCount(t wasm.ValType) int {
@@ -23,6 +23,22 @@ func SlotCount(t wasm.ValType) int {
 		return 2
 	}
 	return 1
+}
+
+// ReadSlots returns the value of type t at the start of slots. Only a v128 has a second half.
+func ReadSlots(slots []uint64, t wasm.ValType) Bits {
+	if t.Kind == wasm.KindV128 {
+		return Bits{slots[0], slots[1]}
+	}
+	return Bits{slots[0]}
+}
+
+// WriteSlots puts a value of type t at the start of slots, and returns those that follow it.
+func WriteSlots(slots []uint64, t wasm.ValType, value Bits) []uint64 {
+	if slots[0] = value[0]; t.Kind == wasm.KindV128 {
+		slots[1] = value[1]
+	}
+	return slots[SlotCount(t):]
 }
 
 // Slots returns the value area.

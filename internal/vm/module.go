@@ -6,25 +6,30 @@ import (
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // Module is what the instances of one image share. Its methods are safe on any goroutine.
 type Module struct {
-	image   *image.Image
-	program *image.Program
+	image     *image.Image
+	program   *image.Program
+	recording recording
 	// users counts those that hold the module, the creator included, and has the moduleClosed bit.
-	users atomic.Int64
+	users    atomic.Int64
+	resolver atomic.Pointer[debuginfo.Resolver]
 
 	indexOnce sync.Once
+	indexErr  error
 	typeIDs   []wasm.CanonicalID
+	types     []*heap.Type   // by type index
 	funcs     []int32        // by function index, the place in program.Funcs
 	exports   map[string]int // by name, the place in program.Exports
 
 	// The rest is set by the first instantiation that gets that far.
 	loadMu      sync.Mutex
-	owner       any
 	code        []byte
 	codeAddress uint64
 	codeRange   *atomic.Uint64
@@ -34,7 +39,7 @@ const moduleClosed = 1 << 62
 
 // NewModule takes ownership of img.
 func NewModule(img *image.Image) *Module {
-	m := &Module{image: img, program: img.Program}
+	m := &Module{image: img, program: img.Program, recording: recordingOf(img.Program)}
 	m.users.Store(1)
 	return m
 }
@@ -75,16 +80,17 @@ func (m *Module) release() error {
 	return m.image.Close()
 }
 
-// Owner returns InstanceConfig.Owner, for a module that has been instantiated.
-func (m *Module) Owner() any {
-	return m.owner
-}
-
 // index builds the lookup tables, so that opening an image does not pay for them.
-func (m *Module) index() {
+func (m *Module) index() error {
 	m.indexOnce.Do(func() {
 		p := m.program
-		m.typeIDs = types.register(p.Types)
+		if m.typeIDs, m.indexErr = heap.Register(p.Types); m.indexErr != nil {
+			return
+		}
+		m.types = make([]*heap.Type, len(p.Types))
+		for i, id := range m.typeIDs {
+			m.types[i] = heap.Defined(id)
+		}
 		if n := len(p.Funcs); n > 0 {
 			m.funcs = make([]int32, p.Funcs[n-1].Index+1)
 		}
@@ -96,10 +102,11 @@ func (m *Module) index() {
 			m.exports[e.Name] = i
 		}
 	})
+	return m.indexErr
 }
 
 // load maps the code and makes it known to the signal handler.
-func (m *Module) load(owner any) error {
+func (m *Module) load() error {
 	m.loadMu.Lock()
 	defer m.loadMu.Unlock()
 	if m.codeRange != nil {
@@ -109,7 +116,7 @@ func (m *Module) load(owner any) error {
 	if err != nil {
 		return err
 	}
-	m.owner, m.code = owner, code
+	m.code = code
 	m.codeAddress = addressOf(unsafe.SliceData(code))
 	m.codeRange = registerCode(m.codeAddress, uint64(len(code)))
 	return nil
@@ -139,7 +146,9 @@ type Export struct {
 
 // Imports lists the imports in order.
 func (m *Module) Imports() []Import {
-	m.index()
+	if m.index() != nil {
+		return nil // Instantiate says why.
+	}
 	list := make([]Import, len(m.program.Imports))
 	for i, im := range m.program.Imports {
 		list[i] = Import{im.Module, im.Name, m.externType(im.Kind, im.Index)}
@@ -149,7 +158,9 @@ func (m *Module) Imports() []Import {
 
 // Exports lists the exports in order.
 func (m *Module) Exports() []Export {
-	m.index()
+	if m.index() != nil {
+		return nil
+	}
 	list := make([]Export, len(m.program.Exports))
 	for i, ex := range m.program.Exports {
 		list[i] = Export{ex.Name, m.externType(ex.Kind, ex.Index)}
@@ -162,8 +173,11 @@ func (m *Module) externType(kind wasm.ExternKind, index uint32) ExternType {
 	p, t := m.program, ExternType{Kind: kind}
 	switch kind {
 	case wasm.ExternFunc:
-		typ := p.Funcs[m.funcs[index]].Type
-		t.Func, t.id = &p.Types[typ].Func, typeID(m.typeIDs[typ])
+		typ := m.types[p.Funcs[m.funcs[index]].Type]
+		t.Func, t.id = &typ.Func, typ.ID
+	case wasm.ExternTag:
+		typ := m.types[p.Tags[index].Type]
+		t.Func, t.id = &typ.Func, typ.ID
 	case wasm.ExternTable:
 		t.Limits, t.Value = p.Tables[index].Limits, p.Tables[index].Elem.Canonical(m.typeIDs)
 	case wasm.ExternMemory:

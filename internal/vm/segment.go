@@ -11,6 +11,9 @@ func (b *builder) addElems() error {
 	for i := range b.program.Elems {
 		if e := &b.program.Elems[i]; e.Mode == wasm.Passive {
 			b.elems[i] = make([]uint64, elemLen(e))
+			if isTraced(e.Type.Canonical(b.module.typeIDs)) {
+				b.store.roots.lists = append(b.store.roots.lists, &b.elems[i])
+			}
 			if err := b.evaluateElem(b.elems[i], e); err != nil {
 				return err
 			}

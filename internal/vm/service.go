@@ -17,6 +17,18 @@ var services = func() (funcs [abi.NumServices]Func) {
 		abi.ServiceTableCopy:  (*Instance).tableCopy,
 		abi.ServiceTableInit:  (*Instance).tableInit,
 		abi.ServiceElemDrop:   (*Instance).elemDrop,
+
+		abi.ServiceThrow:         sampled((*Instance).throw),
+		abi.ServiceThrowRef:      (*Instance).throwRef,
+		abi.ServiceReserve:       sampled((*Instance).reserve),
+		abi.ServiceAllocate:      sampled((*Instance).allocate),
+		abi.ServiceRemember:      (*Instance).remember,
+		abi.ServiceArrayFill:     (*Instance).arrayFill,
+		abi.ServiceArrayCopy:     (*Instance).arrayCopy,
+		abi.ServiceArrayNewData:  sampled((*Instance).arrayNewData),
+		abi.ServiceArrayNewElem:  sampled((*Instance).arrayNewElem),
+		abi.ServiceArrayInitData: (*Instance).arrayInitData,
+		abi.ServiceArrayInitElem: (*Instance).arrayInitElem,
 	} {
 		funcs[i].ref.Entry = hostEntryAddress()
 		funcs[i].host = func(s *Store) error { return serve(s.Caller(), s.Slots()) }
@@ -34,7 +46,10 @@ func growResult(old uint64, err error) uint64 {
 
 func (inst *Instance) memoryGrow(v *Slots) error {
 	pages, memory := v[0], v[1]
-	v[0] = growResult(inst.memories[memory].Grow(pages))
+	old, err := inst.memories[memory].Grow(pages)
+	if v[0] = growResult(old, err); err == nil {
+		inst.store.recordGrowth(pages)
+	}
 	return nil
 }
 

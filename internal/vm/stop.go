@@ -15,20 +15,25 @@ const (
 	Trapped Reason = iota
 	HostFailed
 	Interrupted
+	Threw
 )
 
 // Stop is the error of a call that the guest did not finish.
 type Stop struct {
-	Reason Reason
-	Trap   abi.Trap // if Trapped
-	Err    error    // otherwise
-	// Stack starts with the frames of the call that has ended. It is never nil.
+	Reason    Reason
+	Trap      abi.Trap   // if Trapped
+	Exception *Exception // if Threw
+	Err       error      // otherwise
+	// Stack starts with the frames of the call that has ended, or is the Exception's. It is never nil.
 	Stack *Segment
 }
 
 func (s *Stop) Error() string {
-	if s.Reason == Trapped {
+	switch s.Reason {
+	case Trapped:
 		return s.Trap.String()
+	case Threw:
+		return errThrown.Error()
 	}
 	return s.Err.Error()
 }
@@ -68,5 +73,5 @@ func (s *Store) accessTrap(address uint64) (abi.Trap, bool) {
 			return abi.TrapMemoryBounds, true
 		}
 	}
-	return 0, false
+	return abi.TrapNullReference, s.heap != nil && address-s.heap.Base() < abi.HeapNullGuard
 }

@@ -15,6 +15,8 @@ import (
 	"fmt"
 	"runtime"
 	"sync/atomic"
+
+	"github.com/pithwasm/pith/internal/vm/heap"
 )
 
 // The reasons for which an operation on a store cannot start.
@@ -33,6 +35,7 @@ type Limits struct {
 	MemoryBytes   uint64
 	TableElements uint64
 	StackBytes    uint64
+	HeapBytes     uint64
 }
 
 const (
@@ -60,6 +63,12 @@ type Store struct {
 	// thread is where the guest last resumed from a park.
 	thread  atomic.Int32
 	sampler atomic.Pointer[func(*Segment)]
+	// loan and request are the two ways in which another goroutine gets the stack.
+	loan      loan
+	request   atomic.Pointer[snapshotRequest]
+	profiling profiling
+
+	allocations allocations
 
 	limits        Limits
 	memoryBytes   uint64
@@ -67,11 +76,20 @@ type Store struct {
 
 	modules   []*Module
 	instances []*Instance
+	counters  []*counters // of the instances that count their calls
 	memories  []*Memory
 	tables    []*Table
 	globals   []*Global       // those that the host created
 	hostFuncs map[*Func]*Func // the store's copies of those that came as values
-	externs   externRefs
+	tags      []*Tag          // by abi.TagID, from 1
+
+	// heap is nil until something needs it.
+	heap       *heap.Heap
+	stress     bool
+	roots      roots
+	safepoints *safepointCache
+	exceptions uint64   // how many have been made
+	addresses  []uint64 // scratch for saveCalls
 }
 
 // closed is a bit that no goroutine's identity has.
@@ -109,7 +127,7 @@ func (s *Store) lockFirst() bool {
 }
 
 func (s *Store) unlockLast() bool {
-	return s.locks == 0 && !s.externs.due && s.owner.CompareAndSwap(s.owner.Load()&^closed, 0)
+	return s.locks == 0 && s.owner.CompareAndSwap(s.owner.Load()&^closed, 0)
 }
 
 // Unlock undoes one Lock. The last one frees the store if it was closed meanwhile.
@@ -117,9 +135,6 @@ func (s *Store) Unlock() {
 	if s.locks > 0 {
 		s.locks--
 		return
-	}
-	if s.externs.due {
-		s.collectExternRefs()
 	}
 	if !s.unlockLast() {
 		s.owner.Store(closed)
@@ -147,8 +162,13 @@ func (s *Store) free() {
 	for _, m := range s.modules {
 		m.Release()
 	}
+	s.allocations.free()
 	s.stack.free()
 	machines.Put(s.m)
-	s.m, s.stack, s.externs = nil, stack{}, externRefs{}
+	s.counters = nil
+	if s.heap != nil {
+		s.heap.Free()
+	}
+	s.m, s.stack, s.heap, s.roots, s.tags = nil, stack{}, nil, roots{}, nil
 	s.modules, s.instances, s.memories, s.tables, s.globals, s.hostFuncs = nil, nil, nil, nil, nil, nil
 }

@@ -59,6 +59,9 @@ func (s *Store) checkTableRoom(count uint64) error {
 func (s *Store) addTable(typ wasm.TableType, ref uint64) *Table {
 	t := &Table{store: s, typ: typ}
 	s.tables = append(s.tables, t)
+	if isTraced(typ.Elem) {
+		s.roots.lists = append(s.roots.lists, &t.elems)
+	}
 	s.tableElements += typ.Min
 	t.resize(make([]uint64, typ.Min))
 	if ref != 0 {

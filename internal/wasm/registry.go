@@ -1,6 +1,9 @@
 package wasm
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // CanonicalID identifies a defined type within a Registry. Two types are equivalent exactly if
 // they have the same ID. IDs count up from zero.
@@ -31,9 +34,19 @@ func (r *Registry) Register(types []SubType) []CanonicalID {
 	return ids
 }
 
-// RegisterFunc adds a plain function type that refers to no defined type, such as a host function's.
+// RegisterFunc adds a plain function type, such as a host function's, whose value types are canonical.
 func (r *Registry) RegisterFunc(t FuncType) CanonicalID {
-	return r.registerGroup(nil, []SubType{{Func: t, Final: true}})[0]
+	// It is registered as if it followed the types that it refers to in a module.
+	var earlier []CanonicalID
+	t = FuncType{slices.Clone(t.Params), slices.Clone(t.Results)}
+	for _, list := range [...][]ValType{t.Params, t.Results} {
+		for i, v := range list {
+			if v.Kind == KindRef && v.Heap >= 0 {
+				list[i].Heap, earlier = HeapType(len(earlier)), append(earlier, CanonicalID(v.Heap))
+			}
+		}
+	}
+	return r.registerGroup(earlier, []SubType{{Func: t, Final: true}})[len(earlier)]
 }
 
 // registerGroup appends a recursion group's IDs to those of the types that come before it.

@@ -1,0 +1,11 @@
+(module
+  (type $box (struct (field i32)))
+  (tag $negative (export "negative") (param i32))
+  (func $check (param i32)
+    (if (i32.lt_s (local.get 0) (i32.const 0)) (then (throw $negative (local.get 0)))))
+  (func $unwrap (export "unwrap") (param i31ref) (result i32)
+    (call $check (i31.get_s (local.get 0)))
+    (i31.get_s (local.get 0)))
+  (func (export "wrap") (param i32) (result (ref $box) i31ref)
+    (struct.new $box (local.get 0))
+    (ref.i31 (local.get 0))))

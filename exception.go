@@ -1,0 +1,128 @@
+package pith
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/vm"
+)
+
+// A Tag tells one kind of exception from all others, and gives the types of its values.
+type Tag vm.Tag
+
+// NewTag creates a tag for the store's instances to import.
+func (s *Store) NewTag(t TagType) (*Tag, error) {
+	signature := FuncType{Params: t.Params}
+	if err := signature.check(); err != nil {
+		return nil, err
+	}
+	if err := s.vm().Lock(); err != nil {
+		return nil, err
+	}
+	defer s.vm().Unlock()
+	tag, err := s.vm().NewTag(signature.wasm())
+	return (*Tag)(tag), err
+}
+
+// Type returns the tag's type.
+func (t *Tag) Type() TagType {
+	return externType(t.vm().ExternType()).(TagType)
+}
+
+func (t *Tag) vm() *vm.Tag { return (*vm.Tag)(t) }
+
+func (t *Tag) extern() vm.Extern {
+	if t == nil {
+		return nil
+	}
+	return t.vm()
+}
+
+// An Exception is what a guest or a host function throws.
+//
+// A call that it ends returns a [*Trap] of kind [TrapException] that wraps it. A host function throws
+// it by returning an error that is or wraps it, so one that returns the error of a call back into
+// the store passes an exception on. In any other store it is an error like any other.
+type Exception struct {
+	inner  *vm.Exception
+	values []Value
+}
+
+// NewException creates an exception for a host function to throw. Its stack is that of the call in
+// progress in the tag's store.
+func NewException(tag *Tag, values ...Value) (*Exception, error) {
+	if tag == nil {
+		return nil, errors.New("no such tag: the *Tag is nil")
+	}
+	s := tag.vm().Store()
+	if err := s.Lock(); err != nil {
+		return nil, err
+	}
+	defer s.Unlock()
+	list, err := lowerList(s, "value", values, tag.vm().Params())
+	if err != nil {
+		return nil, err
+	}
+	inner, err := s.NewException(tag.vm(), list)
+	if err != nil {
+		return nil, err
+	}
+	return liftException(inner), nil
+}
+
+// liftException copies the values, so that they outlive the store, which the caller has locked.
+func liftException(inner *vm.Exception) *Exception {
+	e := &Exception{inner: inner}
+	for i, t := range inner.Tag.Params() {
+		e.values = append(e.values, lift(inner.Tag.Store(), t, inner.Value(i)))
+	}
+	return e
+}
+
+// Tag returns the exception's tag.
+func (e *Exception) Tag() *Tag { return (*Tag)(e.inner.Tag) }
+
+// Values returns the values that it carries.
+func (e *Exception) Values() []Value { return slices.Clone(e.values) }
+
+// Trace returns the stack where it was first thrown, with a message that gives its tag and values.
+func (e *Exception) Trace() Trace {
+	t := e.inner.Stack.Describe()
+	t.Kind, t.Message, t.Cause = trace.KindTrap, e.message(), TrapException.String()
+	return t
+}
+
+func (e *Exception) message() string {
+	return fmt.Sprintf("%v: %v(%s)", TrapException, e.inner.Tag, strings.Join(convertAll(e.values, Value.String), ", "))
+}
+
+// Error returns the message, followed by the stack in the form that "pith symbolize" reads.
+func (e *Exception) Error() string {
+	return strings.TrimSuffix(e.Trace().String(), "\n")
+}
+
+// MarshalJSON writes the exception as [Trap.MarshalJSON] writes the trap that wraps it.
+func (e *Exception) MarshalJSON() ([]byte, error) {
+	return json.Marshal(e.Trace())
+}
+
+// Is makes [errors.Is] know an exception again after it has been through a guest.
+func (e *Exception) Is(target error) bool {
+	other, ok := target.(*Exception)
+	return ok && other != nil && e.inner.Tag == other.inner.Tag && e.inner.Serial == other.inner.Serial
+}
+
+// hostError returns what a host function of s that has failed with err tells the runtime.
+func hostError(s *vm.Store, err error) error {
+	if trap, ok := errors.AsType[*Trap](err); ok && trap.Kind != TrapException {
+		return err // Looking farther at every level would take quadratic time.
+	}
+	if e, ok := errors.AsType[*Exception](err); ok && e.inner.Tag.Store() == s {
+		return e.inner.Throw()
+	}
+	return err
+}

@@ -1,0 +1,202 @@
+package vm
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/vm/heap"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// An exception is an object with these fields before its values. Most are caught and dropped, so a
+// throw only copies return addresses to the heap, and leaves looking them up to whoever asks.
+const (
+	// exceptionOuter is a box with the *Segment below the calls, or null.
+	exceptionOuter = heap.ExceptionNote
+	// exceptionSerial numbers it within its store.
+	exceptionSerial = heap.ExceptionValues
+	// exceptionCalls is an array of the return addresses in the call that threw it, innermost first.
+	// It is null if the box has them too.
+	exceptionCalls  = heap.ExceptionValues + 1
+	exceptionValues = heap.ExceptionValues + len(exceptionFields)
+)
+
+var exceptionFields = [...]wasm.ValType{wasm.I64, wasm.ExternRef}
+
+var addressArray = sync.OnceValues(func() (*heap.Type, error) {
+	ids, err := heap.Register([]wasm.SubType{{Form: wasm.FormArray, Fields: []wasm.FieldType{{Type: wasm.I64}}, Final: true}})
+	if err != nil {
+		return nil, err
+	}
+	return heap.Defined(ids[0]), nil
+})
+
+// errThrown ends a host call that throws roots.thrown.
+var errThrown = errors.New("an exception was thrown")
+
+// Exception is an exception that Go holds. Its fields need no lock.
+type Exception struct {
+	Object *Object
+	Tag    *Tag
+	Serial uint64
+	// Stack is where it was first thrown. It is never nil.
+	Stack *Segment
+}
+
+// Value returns one of the exception's values.
+func (e *Exception) Value(i int) Bits {
+	return e.Object.Get(exceptionValues + i)
+}
+
+// Throw returns the error with which a host function of the exception's store throws it.
+func (e *Exception) Throw() error {
+	e.Tag.store.roots.thrown = abi.Ref(e.Object.Ref())
+	return errThrown
+}
+
+// NewException returns an exception with the stack of the host call in progress, if there is one.
+func (s *Store) NewException(tag *Tag, values []Bits) (*Exception, error) {
+	var stack *Segment
+	if s.loan.recall() {
+		stack = s.hostStack()
+		s.loan.offer()
+	}
+	ref, err := s.makeException(tag, stack)
+	if err != nil {
+		return nil, err
+	}
+	for i, value := range values {
+		s.heap.SetField(ref, exceptionValues+i, value)
+	}
+	return s.ObjectOf(uint64(ref)).Exception(), nil
+}
+
+func (s *Store) makeException(tag *Tag, outer *Segment) (abi.Ref, error) {
+	ref, err := s.make(tag.exception, 0)
+	if err != nil {
+		return 0, err
+	}
+	s.exceptions++
+	s.heap.SetField(ref, heap.ExceptionTag, Bits{uint64(tag.id)})
+	s.heap.SetField(ref, exceptionSerial, Bits{s.exceptions})
+	if outer != nil {
+		box, err := s.Box(outer)
+		if err != nil {
+			return 0, err
+		}
+		s.heap.SetField(ref, exceptionOuter, Bits{box})
+	}
+	return ref, nil
+}
+
+// Exception describes an object that is an exception.
+func (o *Object) Exception() *Exception {
+	s := o.store
+	if s.loan.recall() { // Looking addresses up is a part of walking.
+		defer s.loan.offer()
+	}
+	e := &Exception{Object: o, Tag: s.tags[o.Get(heap.ExceptionTag)[0]-1], Serial: o.Get(exceptionSerial)[0]}
+	e.Stack, _ = s.Unbox(o.Get(exceptionOuter)[0]).(*Segment)
+	calls := abi.Ref(o.Get(exceptionCalls)[0])
+	if calls != 0 || e.Stack == nil {
+		e.Stack = &Segment{Outer: e.Stack}
+	}
+	for i := uint32(0); calls != 0 && i < s.heap.Len(calls); i++ {
+		if module, offset := s.locate(s.heap.Elem(calls, i)[0] - 1); module != nil && module.codeKind(offset) == abi.Function {
+			e.Stack.Frames = append(e.Stack.Frames, Frame{Module: module, Offset: offset, Kind: frametable.Call})
+		}
+	}
+	return e
+}
+
+func (inst *Instance) throw(v *Slots) error {
+	s := inst.store
+	tag := inst.tags[uint32(v[0])]
+	ref, err := s.makeThrown(tag)
+	if err != nil {
+		return err
+	}
+	slots := v[1:]
+	for i, t := range tag.Params() {
+		s.heap.SetField(ref, exceptionValues+i, ReadSlots(slots, t))
+		slots = slots[SlotCount(t):]
+	}
+	s.roots.thrown = ref
+	if err := s.heap.Poll(); err != nil {
+		s.roots.thrown = 0
+		return heapError(err)
+	}
+	return errThrown
+}
+
+// makeThrown returns an exception with the stack of the guest that is throwing it.
+func (s *Store) makeThrown(tag *Tag) (abi.Ref, error) {
+	if slices.ContainsFunc(s.modules, func(m *Module) bool { return m.recording.on }) {
+		return s.makeException(tag, s.hostStack()) // Records are gone once their frames are.
+	}
+	ref, err := s.makeException(tag, s.outerStack())
+	if err != nil {
+		return 0, err
+	}
+	calls, err := s.saveCalls()
+	s.heap.SetField(ref, exceptionCalls, Bits{uint64(calls)})
+	return ref, err
+}
+
+// saveCalls returns an array of the return addresses of a call that is in a service.
+func (s *Store) saveCalls() (abi.Ref, error) {
+	g, addresses := &s.m.guest, s.addresses[:0]
+	for pc, fp := *at[uint64](g.sp), g.fp; fp != g.link; {
+		addresses = append(addresses, pc)
+		record := at[frameRecord](fp)
+		pc, fp = record.returnAddress, record.fp
+	}
+	s.addresses = addresses
+	t, err := addressArray()
+	if err != nil {
+		return 0, err
+	}
+	array, err := s.make(t, uint32(len(addresses)))
+	if err == nil {
+		s.heap.InitData(array, 0, bytesAt(addressOf(unsafe.SliceData(addresses)), uint64(len(addresses))*8))
+	}
+	return array, err
+}
+
+func (inst *Instance) throwRef(v *Slots) error {
+	if inst.store.roots.thrown = abi.Ref(v[0]); inst.store.roots.thrown == 0 {
+		return trapError(abi.TrapNullReference)
+	}
+	return errThrown
+}
+
+// unwind makes the host call that has just thrown return to the nearest landing pad. If this call
+// from Go has none, the result says so.
+func (s *Store) unwind(exception abi.Ref) *Stop {
+	g := &s.m.guest
+	for sp, fp := g.sp, g.fp; fp != g.link; {
+		if pad := s.safepoint(*at[uint64](sp)).pad; pad != 0 {
+			*at[uint64](sp), g.sp, g.fp = pad, sp, fp
+			s.passException(exception)
+			return nil
+		}
+		record := at[frameRecord](fp)
+		sp, fp = addressOf(&record.returnAddress), record.fp
+	}
+	e := s.ObjectOf(uint64(exception)).Exception()
+	return &Stop{Reason: Threw, Exception: e, Stack: e.Stack}
+}
+
+// passException fills the value area for a landing pad.
+func (s *Store) passException(exception abi.Ref) {
+	v, id := s.Slots(), s.heap.Field(exception, heap.ExceptionTag)[0]
+	v[abi.CaughtRef], v[abi.CaughtTag] = uint64(exception), id
+	slots := v[abi.CaughtValues:]
+	for i, t := range s.tags[id-1].Params() {
+		slots = WriteSlots(slots, t, s.heap.Field(exception, exceptionValues+i))
+	}
+}

@@ -1,0 +1,132 @@
+package vm
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/vm/heap"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Object keeps a struct, an array or an exception alive for as long as Go can reach it.
+type Object struct {
+	store  *Store
+	handle heap.Handle
+	typ    *heap.Type
+	length int
+}
+
+// ObjectOf returns an Object for a reference that is no null, i31 or box.
+func (s *Store) ObjectOf(ref uint64) *Object {
+	h := s.heap
+	o := &Object{store: s, handle: h.Hold(abi.Ref(ref)), typ: h.TypeOf(abi.Ref(ref))}
+	if o.length = len(o.typ.Fields); o.typ.Form == heap.FormArray {
+		o.length = int(h.Len(abi.Ref(ref)))
+	}
+	runtime.AddCleanup(o, h.Release, o.handle)
+	return o
+}
+
+// NewObject returns a struct or an array of type t that holds values.
+func (s *Store) NewObject(t *heap.Type, values []Bits) (*Object, error) {
+	ref, err := s.makeWith(t, values)
+	if err != nil {
+		return nil, err
+	}
+	return s.ObjectOf(uint64(ref)), nil
+}
+
+func (s *Store) makeWith(t *heap.Type, values []Bits) (abi.Ref, error) {
+	var length uint32
+	if t.Form == heap.FormArray {
+		length = uint32(len(values))
+	}
+	ref, err := s.make(t, length)
+	for i := 0; i < len(values) && err == nil; i++ {
+		s.setMember(ref, t, i, values[i])
+	}
+	return ref, err
+}
+
+func (s *Store) setMember(ref abi.Ref, t *heap.Type, i int, value Bits) {
+	if t.Form == heap.FormArray {
+		s.heap.SetElem(ref, uint32(i), value)
+	} else {
+		s.heap.SetField(ref, i, value)
+	}
+}
+
+// Store returns the store that holds the object. It needs no lock.
+func (o *Object) Store() *Store { return o.store }
+
+// Type returns the type of a reference to a struct or an array. It needs no lock.
+func (o *Object) Type() wasm.ValType { return refTo(o.typ) }
+
+// Len returns the number of fields or elements. It needs no lock.
+func (o *Object) Len() int { return o.length }
+
+// Field describes field or element i. It needs no lock.
+func (o *Object) Field(i int) (wasm.FieldType, error) {
+	if i < 0 || i >= o.length {
+		return wasm.FieldType{}, fmt.Errorf("index %d is out of bounds in an object of length %d", i, o.length)
+	}
+	f := &o.typ.Fields[min(i, len(o.typ.Fields)-1)]
+	return wasm.FieldType{Type: Unpacked(f.Type), Mutable: f.Mutable}, nil
+}
+
+// Ref returns the reference to the object, which is valid until the next collection.
+func (o *Object) Ref() uint64 {
+	defer runtime.KeepAlive(o)
+	return uint64(o.store.heap.Deref(o.handle))
+}
+
+// Get returns a field or an element that exists.
+func (o *Object) Get(i int) Bits {
+	if o.typ.Form == heap.FormArray {
+		return o.store.heap.Elem(abi.Ref(o.Ref()), uint32(i))
+	}
+	return o.store.heap.Field(abi.Ref(o.Ref()), i)
+}
+
+// Set changes a field or an element that exists.
+func (o *Object) Set(i int, value Bits) {
+	o.store.setMember(abi.Ref(o.Ref()), o.typ, i, value)
+}
+
+// I31Ref returns the reference that holds the low bits of n.
+func I31Ref(n int32) uint64 {
+	return uint64(uint32(n)<<1 | 1)
+}
+
+// Box returns a new reference to a Go value, which is valid until the next collection.
+func (s *Store) Box(v any) (uint64, error) {
+	if err := s.needHeap(); err != nil {
+		return 0, err
+	}
+	ref, err := s.heap.Box(v)
+	return uint64(ref), heapError(err)
+}
+
+// Unbox returns the Go value in an object, or nil if it is no box.
+func (s *Store) Unbox(ref uint64) any {
+	v, _ := s.heap.Unbox(abi.Ref(ref))
+	return v
+}
+
+// TypeOf returns the least type of a reference that is not null, in the family that top heads.
+func (s *Store) TypeOf(ref uint64, top wasm.ValType) wasm.ValType {
+	switch {
+	case top.Heap == wasm.HeapFunc:
+		return refTo(heap.TypeAt(s.FuncOf(ref).ref.Type))
+	case top.Heap != wasm.HeapAny:
+	case !heap.IsObject(abi.Ref(ref)):
+		top.Heap = wasm.HeapI31
+	default:
+		if t := s.heap.TypeOf(abi.Ref(ref)); t.Form != heap.FormBox {
+			return refTo(t)
+		}
+	}
+	top.Nullable = false
+	return top
+}

@@ -1,0 +1,176 @@
+package runtime
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
+)
+
+// throwing has run call the host inside a try, and give back the value that it catches.
+const throwing = `(module
+	(import "env" "host" (func $host))
+	(tag $oops (export "oops") (param i32))
+	(tag $other)
+	(global $saved (export "saved") (mut exnref) (ref.null exn))
+	(func $raise (export "raise") (param i32) (throw $oops (local.get 0)))
+	(func $bare (export "bare") (call $host))
+	(func $run (export "run") (result i32)
+		(block $caught (result i32)
+			(try_table (catch $oops $caught) (call $host))
+			(i32.const -1)))
+	(func $picky (export "picky") (block $caught (try_table (catch $other $caught) (call $raise (i32.const 3)))))
+	(func $legacy (export "legacy") try (call $raise (i32.const 4)) catch_all rethrow 0 end)
+	(func $save (export "save")
+		(global.set $saved (block $caught (result exnref)
+			(try_table (catch_all_ref $caught) (call $raise (i32.const 5)))
+			unreachable)))
+	(func $again (export "again") (throw_ref (global.get $saved)))
+	(func (export "forever") (loop $next (try_table (catch_all $next) (throw $other)))))`
+
+func wantException(t *testing.T, err error, tag *pith.Tag, value int32, frames ...string) *pith.Exception {
+	t.Helper()
+	wantTrap(t, err, pith.TrapException, frames...)
+	e, ok := errors.AsType[*pith.Exception](err)
+	if !ok || e.Tag() != tag || e.Values()[0].I32() != value || !slices.Equal(names(e.Trace().Frames), frames) {
+		t.Fatalf("got %v, want an exception with %d from %q", err, value, frames)
+	}
+	return e
+}
+
+func callBack(name string, args ...pith.Value) *pith.Func {
+	return action(func(c *pith.Caller) error {
+		return fmt.Errorf("calling back: %w", invoke(c.Context(), c.Instance(), name, args...))
+	})
+}
+
+func TestAnExceptionKeepsTheStackOfItsFirstThrow(t *testing.T) {
+	inst := instantiate(t, throwing, env{"host": callBack("raise", pith.I32(7))})
+	ctx, tag := t.Context(), inst.Tag("oops")
+	_ = wantException(t, invoke(ctx, inst, "picky"), tag, 3, "raise", "picky")
+	_ = wantException(t, invoke(ctx, inst, "legacy"), tag, 4, "raise", "legacy")
+	_ = wantException(t, invoke(ctx, inst, "bare"), tag, 7, "raise", "env.host", "bare")
+
+	must(inst.Call(ctx, "save"))
+	saved := must(must(inst.Global("saved").Get()).ExnRef())
+	err := invoke(ctx, inst, "again")
+	_ = wantException(t, err, tag, 5, "raise", "save")
+	wantIs(t, err, saved)
+	if errors.Is(invoke(ctx, inst, "raise", pith.I32(5)), saved) {
+		t.Error("another exception with the same value counts as the saved one")
+	}
+}
+
+func TestAnExceptionKeepsRecordedFrames(t *testing.T) {
+	testenv.NeedRuntime(t)
+	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(throwing)), &pith.CompileOptions{CallStackFeatures: []string{"func-idx,values"}}))
+	defer img.Close()
+	inst := must(img.Instantiate(t.Context(), env{"host": callBack("raise")}.imports()))
+	defer inst.Close()
+	_ = wantException(t, invoke(t.Context(), inst, "picky"), inst.Tag("oops"), 3, "raise", "picky")
+	if err := invoke(t.Context(), inst, "raise", pith.I32(3)); !strings.Contains(err.Error(), "raise(3)") {
+		t.Errorf("the argument of raise is missing from:\n%v", err)
+	}
+}
+
+func TestAGuestCatchesThroughAHostFunction(t *testing.T) {
+	inst := instantiate(t, throwing, env{"host": callBack("raise", pith.I32(7))})
+	if got := must(inst.Call(t.Context(), "run"))[0].I32(); got != 7 {
+		t.Errorf("caught %d, want 7", got)
+	}
+}
+
+func TestAHostFunctionThrows(t *testing.T) {
+	var thrown *pith.Exception
+	inst := instantiate(t, throwing, env{"host": action(func(c *pith.Caller) error {
+		thrown = must(pith.NewException(c.Instance().Tag("oops"), pith.I32(9)))
+		return thrown
+	})})
+	if got := must(inst.Call(t.Context(), "run"))[0].I32(); got != 9 {
+		t.Errorf("caught %d, want 9", got)
+	}
+	err := invoke(t.Context(), inst, "bare")
+	_ = wantException(t, err, inst.Tag("oops"), 9, "env.host", "bare")
+	wantIs(t, err, thrown)
+	if _, err := pith.NewException(inst.Tag("oops"), pith.I64(9)); err == nil {
+		t.Error("an exception took a value of the wrong type")
+	}
+}
+
+func TestOnlyExceptionsOfTheStoreAreCaught(t *testing.T) {
+	failure := errors.New("not an exception")
+	inst := instantiate(t, throwing, env{"host": action(func(*pith.Caller) error { return failure })})
+	wantIs(t, invoke(t.Context(), inst, "run"), failure)
+
+	foreign := instantiate(t, throwing, env{"host": callBack("raise", pith.I32(7))})
+	inst = instantiate(t, throwing, env{"host": action(func(c *pith.Caller) error { return invoke(c.Context(), foreign, "bare") })})
+	wantTrap(t, invoke(t.Context(), inst, "run"), pith.TrapException, "raise", "env.host", "bare", "env.host", "run")
+}
+
+func TestAnExceptionPrintsAndMarshalsLikeATrap(t *testing.T) {
+	inst := instantiate(t, throwing, env{"host": callBack("raise")})
+	err := invoke(t.Context(), inst, "picky")
+	inst.Close()
+	e := wantException(t, err, inst.Tag("oops"), 3, "raise", "picky")
+	if text := err.Error(); !strings.HasPrefix(text, "wasm trap: uncaught exception: oops(3)\n") || text != e.Error() {
+		t.Errorf("the trap prints as\n%s\nand its exception as\n%v", text, e)
+	}
+	for _, v := range []error{err, e} {
+		var back pith.Trap
+		if err := json.Unmarshal(must(json.Marshal(v)), &back); err != nil || back.Kind != pith.TrapException || back.Error() != e.Error() {
+			t.Errorf("%T came back from JSON as %v, with error %v", v, &back, err)
+		}
+	}
+}
+
+func TestALoopOfThrowsCanBeStopped(t *testing.T) {
+	inst := instantiate(t, throwing, env{"host": callBack("raise")}, pith.WithLimits(pith.Limits{HeapBytes: 1 << 20}))
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	wantTrap(t, invoke(ctx, inst, "forever"), pith.TrapInterrupted)
+}
+
+func TestAnExceptionCarriesEveryKindOfValue(t *testing.T) {
+	const types = "i32 v128 externref f64 funcref i64 anyref f32"
+	store := newStore(t, pith.Limits{})
+	values := []pith.Value{
+		pith.I32(-1), pith.V128([16]byte{1, 15: 2}), pith.ExternRef("text"), pith.F64(0.5),
+		pith.FuncRef(nil), pith.I64(-1 << 40), pith.AnyRef(pith.I31(-3)), pith.F32(1.5),
+	}
+	var params []pith.ValueType
+	for _, v := range values {
+		params = append(params, v.Type())
+	}
+	tag := must(store.NewTag(pith.TagType{Params: params}))
+	inst := instantiate(t, `(module
+		(import "env" "tag" (tag $tag (param `+types+`)))
+		(func (export "anew") (param exnref)
+			(throw $tag (block $caught (result `+types+`)
+				(try_table (catch $tag $caught) (throw_ref (local.get 0)))
+				unreachable))))`, env{"tag": tag}, pith.WithStore(store))
+	err := invoke(t.Context(), inst, "anew", pith.ExnRef(must(pith.NewException(tag, values...))))
+	if e, ok := errors.AsType[*pith.Exception](err); !ok || !slices.Equal(e.Values(), values) {
+		t.Errorf("got %v, want an exception with %v", err, values)
+	}
+}
+
+func BenchmarkThrow(b *testing.B) {
+	inst := instantiate(b, `(module
+		(tag $oops (param i32))
+		(func $raise (param i32) (throw $oops (local.get 0)))
+		(func (export "run") (param $n i32)
+			(loop $next
+				(block $caught (result i32) (try_table (catch $oops $caught) (call $raise (local.get $n))) unreachable)
+				(br_if $next (local.tee $n (i32.sub (i32.const 1)))))))`, nil)
+	b.ResetTimer()
+	must(inst.Call(b.Context(), "run", pith.I32(int32(b.N))))
+}
