@@ -18,23 +18,19 @@ import (
 )
 
 // TestCorpus compiles each real program with the compiler's checks on, and runs its workload from
-// a saved image. A program that needs more than WebAssembly 2.0 must be refused by name.
+// a saved image. The Dart program is run by the test of examples/dart, which has its host.
 func TestCorpus(t *testing.T) {
 	testenv.NeedRuntime(t)
 	for _, w := range corpus.Workloads(t) {
 		t.Run(w.Name, func(t *testing.T) {
 			img, err := pith.Compile(t.Context(), w.Binary(t), &pith.CompileOptions{Verify: true, NoDebugInfo: true})
-			if feature, _, _ := strings.Cut(w.Needs, ","); feature != "" {
-				if err == nil || !strings.Contains(err.Error(), feature) {
-					t.Fatalf("got error %v, want a refusal that names %s", err, feature)
-				}
-				return
-			}
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer img.Close()
-			runWorkload(t, reopen(t, img), w)
+			if !strings.Contains(w.Needs, "Dart host") {
+				runWorkload(t, reopen(t, img), w)
+			}
 		})
 	}
 }

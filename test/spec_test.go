@@ -19,7 +19,8 @@ func TestLegacyExceptions(t *testing.T) {
 	runSuite(t, filepath.Join(testenv.Spec(t), "legacy-exceptions"))
 }
 
-// runSuite runs each script in dir as a subtest: in memory, and then from saved images.
+// runSuite runs each script in dir as a subtest: in memory, and then from saved images with a
+// collection at every allocation.
 func runSuite(t *testing.T, dir string) {
 	testenv.NeedRuntime(t)
 	paths, _ := filepath.Glob(filepath.Join(dir, "*.wast"))
@@ -37,10 +38,13 @@ func runSuite(t *testing.T, dir string) {
 			mu.Lock()
 			total.Add(counts)
 			mu.Unlock()
+			if counts.Refused > 0 {
+				t.Error("a module was refused")
+			}
 			if t.Log(counts); t.Failed() {
 				return
 			}
-			options.SaveDir = t.TempDir()
+			options.SaveDir, options.Stress = t.TempDir(), true
 			if saved := runScript(t, path, options); saved.String() != counts.String() {
 				t.Errorf("from saved images: %v", saved)
 			}

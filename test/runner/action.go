@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -31,6 +32,8 @@ func (r *runner) assertAction(ctx context.Context, c wast.Command) error {
 		ok, want = err == nil && slices.EqualFunc(c.Results, results, matches), fmt.Sprint(c.Results)
 	case wast.AssertTrap, wast.AssertExhaustion:
 		ok, want = isTrap(err, c.Text), fmt.Sprintf("trap %q", c.Text)
+	case wast.AssertException:
+		ok, want = errors.As(err, new(*pith.Exception)), "an exception"
 	default:
 		want = fmt.Sprintf("%s, which this runner cannot check", c.Kind)
 	}
@@ -64,8 +67,17 @@ func perform(ctx context.Context, inst *pith.Instance, a *wast.Action) ([]pith.V
 	return inst.Call(ctx, a.Export, args...)
 }
 
-// hostValue is what the script's (ref.extern N) refers to: the digits of N.
+// hostValue is what the script's (ref.extern N) or (ref.host N) refers to: the digits of N.
 type hostValue string
+
+// families has the family of each abstract heap type.
+var families = map[string]pith.ValueType{
+	"func": pith.TypeFuncRef, "nofunc": pith.TypeFuncRef,
+	"extern": pith.TypeExternRef, "noextern": pith.TypeExternRef,
+	"exn": pith.TypeExnRef, "noexn": pith.TypeExnRef,
+	"any": pith.TypeAnyRef, "eq": pith.TypeAnyRef, "i31": pith.TypeAnyRef,
+	"struct": pith.TypeAnyRef, "array": pith.TypeAnyRef, "none": pith.TypeAnyRef,
+}
 
 func argument(v wast.Value) (_ pith.Value, ok bool) {
 	switch {
@@ -81,10 +93,10 @@ func argument(v wast.Value) (_ pith.Value, ok bool) {
 		return pith.V128(v.Bytes()), true
 	case v.Form == "ref.extern":
 		return pith.ExternRef(hostValue(v.Operand)), true
-	case v.Form == "ref.null" && v.Operand == "extern":
-		return pith.ExternRef(nil), true
-	case v.Form == "ref.null" && v.Operand == "func":
-		return pith.FuncRef(nil), true
+	case v.Form == "ref.host":
+		return pith.AnyRef(hostValue(v.Operand)), true
+	case v.Form == "ref.null" && families[v.Operand] != 0:
+		return pith.Null(families[v.Operand]), true
 	}
 	return pith.Value{}, false
 }
@@ -115,22 +127,27 @@ func matches(want wast.Value, got pith.Value) bool {
 	if b, ok := bytesOf(got); ok {
 		return want.Form == got.Type().String()+".const" && want.Matches(b)
 	}
-	wantsNull := func(heap string) bool {
-		return want.Form == "ref.null" && (want.Operand == "" || want.Operand == heap)
+	if got.IsNull() {
+		return want.Form == "ref.null" && (want.Operand == "" || families[want.Operand] == got.Type())
 	}
 	switch got.Type() {
 	case pith.TypeFuncRef:
-		if got.FuncRef() == nil {
-			return wantsNull("func")
-		}
 		return want.Form == "ref.func"
+	case pith.TypeExnRef:
+		return want.Form == "ref.exn"
 	case pith.TypeExternRef:
-		if got.ExternRef() == nil {
-			return wantsNull("extern")
-		}
 		return want.Form == "ref.extern" && (want.Operand == "" || got.ExternRef() == hostValue(want.Operand))
 	}
-	return false
+	switch target := got.AnyRef().(type) {
+	case pith.I31:
+		return want.Form == "ref.i31" || want.Form == "ref.eq"
+	case *pith.Object:
+		return want.Form == "ref.eq" ||
+			want.Form == "ref.struct" && target.Type().Matches(pith.TypeStructRef) ||
+			want.Form == "ref.array" && target.Type().Matches(pith.TypeArrayRef)
+	default:
+		return want.Form == "ref.host" && target == hostValue(want.Operand)
+	}
 }
 
 // describeResults shows numbers with their bits, and vectors in the lanes that were wanted.

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/test/wast"
 )
@@ -21,6 +23,8 @@ type Options struct {
 	Compile pith.CompileOptions
 	// SaveDir, if set, is a folder in which each image is saved, to be run from there.
 	SaveDir string
+	// Stress forces a collection at every allocation.
+	Stress bool
 }
 
 // Failure is a command that did not do what the script says.
@@ -37,6 +41,9 @@ func Run(ctx context.Context, commands []wast.Command, options Options) (Counts,
 		definitions: map[string]*module{},
 		instances:   map[string]*instance{},
 		registered:  map[string]*instance{},
+	}
+	if options.Stress {
+		(*vm.Store)(r.store).Stress()
 	}
 	var counts Counts
 	var failures []Failure
@@ -274,8 +281,14 @@ func (r *runner) assertNoInstance(ctx context.Context, c wast.Command) error {
 // isTrap reports whether err is the trap that a script describes, perhaps with an index after it.
 func isTrap(err error, message string) bool {
 	var trap *pith.Trap
+	if nullTraps.MatchString(message) {
+		message = pith.TrapNullReference.String()
+	}
 	return errors.As(err, &trap) && strings.HasPrefix(message, trap.Kind.String())
 }
+
+// nullTraps matches the scripts' words for TrapNullReference, which does not say of what type.
+var nullTraps = regexp.MustCompile(`^null \w+ reference$`)
 
 func describeError(err error) string {
 	if trap := new(pith.Trap); errors.As(err, &trap) {

@@ -29,6 +29,15 @@ const script = `(module $m (memory (export "mem") 1) (global (export "g") i64 (i
 (assert_trap (invoke "trap") "integer overflow") ;; fails
 (assert_trap (invoke "f" (f32.const 0)) "unreachable") ;; fails
 (assert_exhaustion (invoke "trap") "call stack exhausted") ;; fails
+(assert_exception (invoke "trap")) ;; fails
+(module (tag) (type (struct)) (func (export "throw") throw 0) (func (export "new") (result anyref) struct.new 0) (func (export "a") (param anyref) (result anyref) local.get 0)) ;; passes
+(assert_exception (invoke "throw")) ;; passes
+(assert_trap (invoke "throw") "unreachable") ;; fails
+(assert_return (invoke "new") (ref.struct)) ;; passes
+(assert_return (invoke "new") (ref.array)) ;; fails
+(assert_return (invoke "a" (ref.host 1)) (ref.eq)) ;; fails
+(assert_return (invoke "a" (ref.null none)) (ref.null any)) ;; passes
+(assert_return (invoke "a" (ref.null any)) (ref.null func)) ;; fails
 (assert_trap (module (func unreachable) (start 0)) "unreachable") ;; passes
 (assert_trap (module) "unreachable") ;; fails
 (assert_unlinkable (module (import "no" "such" (func))) "unknown import") ;; passes
