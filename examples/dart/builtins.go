@@ -1,0 +1,121 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pithwasm/pith"
+)
+
+type builtin func(*pith.Caller, arguments) (any, error)
+
+// pure makes a builtin of a function that needs only its arguments, and cannot fail.
+func pure(f func(arguments) any) builtin {
+	return func(_ *pith.Caller, a arguments) (any, error) { return f(a), nil }
+}
+
+// builtins has the imports by name. The numbered ones are those in the .mjs file that Dart writes.
+var builtins = map[string]builtin{
+	"wasm:js-string.charCodeAt": charCodeAt,
+	"wasm:js-string.compare":    pure(func(a arguments) any { return slices.Compare(a.text(0), a.text(1)) }),
+	"wasm:js-string.concat":     pure(func(a arguments) any { return slices.Concat(a.text(0), a.text(1)) }),
+	"wasm:js-string.equals":     pure(func(a arguments) any { return slices.Equal(a.text(0), a.text(1)) }),
+	"wasm:js-string.length":     pure(func(a arguments) any { return len(a.text(0)) }),
+	"wasm:js-string.test":       pure(func(a arguments) any { _, ok := a[0].(text); return ok }),
+
+	"dart2wasm._29":  quote,
+	"dart2wasm._30":  printLine,
+	"dart2wasm._40":  pure(indexOf),
+	"dart2wasm._156": pure(func(arguments) any { return rand.Float64() }),
+	"dart2wasm._159": pure(func(arguments) any { return "Math" }),
+	"dart2wasm._178": currentStack,
+	"dart2wasm._179": pure(func(a arguments) any { return a.text(0) }),
+	"dart2wasm._185": pure(func(arguments) any { return false }), // Nothing here is undefined.
+	"dart2wasm._191": identical,
+	"dart2wasm._192": pure(func(a arguments) any { return a[0] }),
+	"dart2wasm._193": pure(numberKind),
+	"dart2wasm._212": pure(func(a arguments) any { return a.text(0) }),
+	"dart2wasm._221": pure(func(arguments) any { return nil }), // the stack of a JavaScript Error
+	"dart2wasm._315": formatInteger,
+	"dart2wasm._316": formatInteger,
+	"dart2wasm._317": pure(func(a arguments) any { return a.text(0) }),
+}
+
+func charCodeAt(_ *pith.Caller, a arguments) (any, error) {
+	s, i := a.text(0), a.int(1)
+	if i < 0 || i >= len(s) {
+		return nil, fmt.Errorf("index %d is outside a string of length %d", i, len(s))
+	}
+	return int(s[i]), nil
+}
+
+func indexOf(a arguments) any {
+	s, part := a.text(0), a.text(1)
+	for i := a.index(2, s); i+len(part) <= len(s); i++ {
+		if slices.Equal(s[i:i+len(part)], part) {
+			return i
+		}
+	}
+	return -1
+}
+
+func quote(_ *pith.Caller, a arguments) (any, error) {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(a.text(0).String())
+	return newText(strings.TrimSuffix(b.String(), "\n")), err
+}
+
+func printLine(c *pith.Caller, a arguments) (any, error) {
+	out, _ := pith.State[io.Writer](c.Instance())
+	_, err := fmt.Fprintln(out, a.text(0))
+	return nil, err
+}
+
+// currentStack stands for "new Error().stack". An exception is the cheap way to keep a stack: its
+// frames are looked up only if it is printed.
+func currentStack(c *pith.Caller, _ arguments) (any, error) {
+	tag, _ := pith.State[*pith.Tag](c.Instance())
+	return pith.NewException(tag)
+}
+
+func formatInteger(_ *pith.Caller, a arguments) (any, error) {
+	n, ok := a[0].(int64)
+	if !ok {
+		n = int64(a.int(0))
+	}
+	radix := a.int(1)
+	if radix < 2 || radix > 36 {
+		return nil, fmt.Errorf("there is no radix %d", radix)
+	}
+	return newText(strconv.FormatInt(n, radix)), nil
+}
+
+// numberKind is 0 for null, 1 for a number and otherwise 2.
+func numberKind(a arguments) any {
+	switch a[0].(type) {
+	case nil:
+		return 0
+	case float64, pith.I31:
+		return 1
+	}
+	return 2
+}
+
+func identical(_ *pith.Caller, a arguments) (any, error) {
+	switch left := a[0].(type) {
+	case text:
+		right, ok := a[1].(text)
+		return ok && slices.Equal(left, right), nil
+	case *pith.Object:
+		right, _ := a[1].(*pith.Object)
+		return left.Same(right)
+	}
+	return a[0] == a[1], nil
+}

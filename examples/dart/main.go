@@ -1,0 +1,128 @@
+// Command dart runs a program that "dart compile wasm" has made, in place of the JavaScript that
+// comes with it. It knows the imports that Dart 3.12 uses for strings, numbers, printing and
+// exceptions, and a program that calls any other gets an error that names it.
+//
+//	go run ./examples/dart app.wasm
+//
+// An uncaught exception is printed with its stack, in Dart's lines if app.wasm.map is beside the module.
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/pithwasm/pith"
+)
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: dart APP.wasm")
+		os.Exit(2)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	if err := errors.Join(run(context.Background(), os.Args[1], out), out.Flush()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, path string, out io.Writer) error {
+	module, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	img, err := pith.Compile(ctx, module, &pith.CompileOptions{ModuleDir: filepath.Dir(path)})
+	if err != nil {
+		return err
+	}
+	defer img.Close()
+	store := pith.NewStore(pith.Limits{StackBytes: 8 << 20})
+	defer store.Close()
+
+	var imports pith.Imports
+	for _, im := range img.Imports() {
+		def, err := define(store, im)
+		if err != nil {
+			return fmt.Errorf("import %q %q: %w", im.Module, im.Name, err)
+		}
+		imports.Define(im.Module, im.Name, def)
+	}
+	stackTag, err := store.NewTag(pith.TagType{})
+	if err != nil {
+		return err
+	}
+	inst, err := img.Instantiate(ctx, &imports, pith.WithStore(store), pith.WithState(out), pith.WithState(stackTag))
+	if err != nil {
+		return err
+	}
+	if _, err := inst.Call(ctx, "$setThisModule", pith.ExternRef(inst)); err != nil {
+		return err
+	}
+	_, err = inst.Call(ctx, "$invokeMain", pith.ExternRef([]any{}))
+	return err
+}
+
+// define returns what to import as im, or nil if there is nothing.
+func define(store *pith.Store, im pith.Import) (pith.Extern, error) {
+	switch t := im.Type.(type) {
+	case pith.TagType: // the tag of JavaScript's own exceptions, which this host never throws
+		return store.NewTag(t)
+	case pith.GlobalType:
+		if im.Module == "" { // a string constant, which is its own name
+			return store.NewGlobal(t, pith.ExternRef(newText(im.Name)))
+		}
+	case pith.FuncType:
+		return adapt(im.Module+"."+im.Name, t), nil
+	}
+	return nil, nil
+}
+
+// adapt converts a builtin's arguments and result, as a JavaScript engine would.
+func adapt(name string, t pith.FuncType) *pith.Func {
+	builtin := builtins[name]
+	return pith.DynamicHostFunc(t, func(c *pith.Caller, values []pith.Value) ([]pith.Value, error) {
+		if builtin == nil {
+			return nil, fmt.Errorf("this host does not implement %s", name)
+		}
+		args := make(arguments, len(values))
+		for i, v := range values {
+			args[i] = fromWasm(v)
+		}
+		result, err := builtin(c, args)
+		if err != nil || len(t.Results) == 0 {
+			return nil, err
+		}
+		return []pith.Value{toWasm(result, t.Results[0])}, nil
+	})
+}
+
+func fromWasm(v pith.Value) any {
+	switch v.Type() {
+	case pith.TypeI32:
+		return float64(v.I32())
+	case pith.TypeI64:
+		return v.I64()
+	case pith.TypeF64:
+		return v.F64()
+	case pith.TypeExternRef:
+		return v.ExternRef()
+	case pith.TypeAnyRef:
+		return v.AnyRef()
+	}
+	return v
+}
+
+func toWasm(v any, t pith.ValueType) pith.Value {
+	switch t {
+	case pith.TypeI32:
+		return pith.I32(int32(toNumber(v)))
+	case pith.TypeF64:
+		return pith.F64(toNumber(v))
+	}
+	return pith.ExternRef(v)
+}
