@@ -12,8 +12,8 @@ const Version = build.Version
 
 // CompileOptions adjust [Compile]. The zero value, like a nil pointer, gives the defaults.
 //
-// The same module, CallStackFeatures, Obfuscate and debug information always give the same image
-// and the same debug file, on any system. The other fields change neither.
+// The same module, Frames, CallStackFeatures, PerfProfiling, Obfuscate and debug information always
+// give the same image and the same debug file, on any system. The other fields change neither.
 type CompileOptions struct {
 	// Workers is how many functions are compiled at once. Zero means GOMAXPROCS.
 	Workers int
@@ -30,6 +30,10 @@ type CompileOptions struct {
 	// as machine code, so nobody who is not trusted may be able to write there.
 	CacheDir string
 
+	// Frames says where traces come from. "native" frames cost no code. With "per-function" each
+	// function keeps a record of itself, and with "per-call" its callers write that record. The
+	// default is native, unless another option needs records; it is then per-function.
+	Frames string
 	// CallStackFeatures lists the trace information that the image itself keeps, so that a saved
 	// image explains its traps without a debug file. An element may be a list with commas.
 	//
@@ -40,8 +44,16 @@ type CompileOptions struct {
 	//	lines     files, lines and columns; implies ip and trap-ip unless one of them is given
 	//	all       these five
 	//
-	// The machine code is the same for every choice.
+	// With native frames these choose tables, and the machine code is the same for every choice.
+	// With recorded frames the first three say what is recorded, and are the default. The others
+	// need recorded frames:
+	//
+	//	values         the arguments of each call
+	//	locals         the other locals too; implies values
+	//	bounds-checks  an explicit check for room on the stack
 	CallStackFeatures []string
+	// PerfProfiling counts and times every call, for [Instance.CallCounts]. It needs recorded frames.
+	PerfProfiling bool
 	// Obfuscate puts short tokens in place of the names and paths that the image keeps. The debug
 	// file has the originals, and [SaveOptions] can ask for a map back to them.
 	Obfuscate bool
@@ -67,7 +79,7 @@ func Compile(ctx context.Context, wasm []byte, opts *CompileOptions) (*Image, er
 	if opts == nil {
 		opts = &CompileOptions{}
 	}
-	layers, err := build.ParseLayers(opts.CallStackFeatures...)
+	options, err := build.Request{Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate}.Options()
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +87,7 @@ func Compile(ctx context.Context, wasm []byte, opts *CompileOptions) (*Image, er
 		wasm = bytes.Clone(wasm)
 	}
 	out, err := build.Compile(ctx, wasm, build.Config{
-		Options:     build.Options{Layers: layers, Obfuscate: opts.Obfuscate},
+		Options:     options,
 		Workers:     opts.Workers,
 		Verify:      opts.Verify,
 		Progress:    opts.Progress,

@@ -1,13 +1,9 @@
 package pith
 
 import (
-	"slices"
-	"strings"
+	"context"
 
-	"github.com/pithwasm/pith/internal/frametable"
-	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/trace"
-	"github.com/pithwasm/pith/internal/vm"
 )
 
 // A Frame is one call on a guest's stack. A field that is not known has its zero value.
@@ -22,56 +18,39 @@ import (
 //	Name     string  the function's name
 //	File     string  with Line and Column, the position in the source
 //	Inlined          not zero if the call was inlined into the next frame's function
+//	Values   string  what a standard frame recorded, such as "(p=0x115c0, i=7) {sum=3}"
+//	Access   string  in the innermost frame, a named access or cast, such as "struct.get Point.x"
 //
 // A guest's frame always has a BuildID and an Address, from which its debug file gives the rest.
-// The other fields are set as far as the image's own tables give them.
+// The other fields are set as far as the image's own tables or records give them.
 type Frame = trace.Frame
 
-// describeStack looks up a stack's frames in their images.
-func describeStack(stack *vm.Segment) trace.Trace {
-	var t trace.Trace
-	// A deep stack has few distinct frames.
-	described := make(map[vm.Frame][]Frame)
-	for ; stack != nil; stack = stack.Outer {
-		for _, f := range stack.Frames {
-			frames, ok := described[f]
-			switch {
-			case ok:
-			case f.Module == nil:
-				frames = []Frame{hostFrame(f)}
-			default:
-				img := f.Module.Owner().(*Image)
-				frames = img.guestFrames(f)
-				t.Images = img.appendDescription(t.Images)
-			}
-			described[f] = frames
-			t.Frames = append(t.Frames, frames...)
-		}
-	}
-	return t
-}
+// A Trace is a guest's stack at one moment, with the builds that it came from. It is the type that
+// package symbolize takes.
+//
+//	Kind     "trap", "exit", "interrupt" or "stack"
+//	Message  what happened
+//	Images   each image's BuildID, and the Version and Options that built it
+//	Frames   the calls, innermost first
+//
+// Its String method and its JSON are the forms that "pith symbolize" reads. Its Fingerprint method
+// returns a key for grouping crashes, once the frames have names.
+type Trace = trace.Trace
 
-func hostFrame(f vm.Frame) Frame {
-	if f.Import == nil {
-		return Frame{Host: true}
+// Trace returns the stack of the call that is in progress in the store, without ending it. It may
+// be called from any goroutine, whether the guest is running or waits for a host function. If no
+// call is in progress, the trace has no frames.
+//
+// A guest in its own code is paused for it, which can take about 20 ms. ctx limits the wait.
+func (s *Store) Trace(ctx context.Context) (Trace, error) {
+	stack, err := s.vm().Snapshot(ctx)
+	if err != nil {
+		return Trace{}, err
 	}
-	return Frame{Host: true, Name: f.Import.Module + "." + f.Import.Name, Func: f.Import.Index, HasFunc: true}
-}
-
-// appendDescription adds the image to a trace's list, unless it is there.
-func (img *Image) appendDescription(images []trace.Image) []trace.Image {
-	id := img.BuildID()
-	if slices.ContainsFunc(images, func(known trace.Image) bool { return known.BuildID == id }) {
-		return images
+	t := stack.Describe()
+	t.Kind, t.Message = trace.KindStack, "running"
+	if stack == nil {
+		t.Message = "idle"
 	}
-	return append(images, trace.Image{BuildID: id, Version: img.file.Version, Options: strings.Fields(img.file.Options)})
-}
-
-// guestFrames returns the calls that one native frame holds, innermost first.
-func (img *Image) guestFrames(native vm.Frame) []Frame {
-	raw := Frame{BuildID: img.BuildID(), Address: image.CodeAddress + native.Offset, Exact: native.Kind != frametable.Call}
-	if !raw.Exact {
-		raw.Address++ // The lookup takes the call's last byte, and a trace shows the return address.
-	}
-	return trace.Expand(raw, img.resolve(native.Offset, native.Kind))
+	return t, nil
 }

@@ -28,6 +28,8 @@ type symbols struct {
 	// twin is set if the source information is not the build's own, so that it may have
 	// another number of source frames at an address.
 	twin bool
+	// bodies is set if the build records its frames.
+	bodies func() *debuginfo.Bodies
 
 	dart *dart.File
 }
@@ -35,7 +37,8 @@ type symbols struct {
 // frames returns the frames at the place that raw gives, or none if that is not in the code. It
 // may put them in room.
 func (sym *symbols) frames(raw Frame, room []Frame) []Frame {
-	raw = Frame{BuildID: raw.BuildID, Address: raw.Address, Exact: raw.Exact}
+	calls := sym.recordedCall(raw.Offset)
+	raw = Frame{BuildID: raw.BuildID, Address: raw.Address, Exact: raw.Exact, Values: raw.Values}
 	address, kind := raw.Address, frametable.Plain
 	if !raw.Exact {
 		address, kind = address-1, frametable.Call
@@ -47,11 +50,17 @@ func (sym *symbols) frames(raw Frame, room []Frame) []Frame {
 		}
 		return frames
 	}
-	if address < image.CodeAddress {
-		return nil
-	}
 	pc := address - image.CodeAddress
-	if calls := sym.resolver.Resolve(pc, kind); len(calls) > 0 {
+	if calls == nil {
+		if address < image.CodeAddress {
+			return nil
+		}
+		calls = sym.resolver.Resolve(pc, kind)
+	}
+	if len(calls) > 0 {
+		if last := &calls[len(calls)-1]; raw.Values != "" {
+			last.Locals = sym.resolver.Locals(last.Func)
+		}
 		return trace.AppendExpanded(room[:0], raw, calls)
 	}
 	for _, stub := range sym.stubs {
@@ -163,7 +172,7 @@ func (s *Symbolizer) open(ctx context.Context, path string) (*symbols, error) {
 			return sym, nil
 		}
 	}
-	return &symbols{resolver: &file.Resolver, stubs: file.Stubs}, nil
+	return new(symbolsOf(&file.Layout, &file.Resolver)), nil
 }
 
 func hasLines(file *debuginfo.File) bool {

@@ -79,7 +79,7 @@ func (j *job) trace(t Trace) Trace {
 			for n < len(native) && samePlace(native[0], native[n]) {
 				n++
 			}
-			frames, native = append(frames, j.native(native[:n])...), native[n:]
+			frames, native = append(frames, j.native(native[:n], frames == nil)...), native[n:]
 		}
 	}
 	t.Frames = frames
@@ -91,12 +91,13 @@ func samePlace(a, b Frame) bool {
 }
 
 // native symbolizes the frames of one native frame.
-func (j *job) native(frames []Frame) []Frame {
+func (j *job) native(frames []Frame, innermost bool) []Frame {
 	first := frames[0]
+	first.Values = frames[len(frames)-1].Values
 	if first.Host || first.BuildID == "" && first.Offset == 0 {
 		return frames
 	}
-	resolved, _, err := j.resolve(first)
+	resolved, _, err := j.resolve(first, innermost)
 	if err == nil {
 		return resolved
 	}
@@ -112,7 +113,7 @@ func (j *job) line(l trace.Line) []trace.Line {
 	if l.Host {
 		return nil
 	}
-	resolved, twin, err := j.resolve(l.Frame)
+	resolved, twin, err := j.resolve(l.Frame, l.Number == 0)
 	if err != nil {
 		before := l.Frame
 		if j.makeDo(&l.Frame, err); l.Frame == before {
@@ -136,7 +137,7 @@ func (j *job) line(l trace.Line) []trace.Line {
 
 // resolve returns all the frames of the native frame that f is part of. Its next call
 // overwrites them.
-func (j *job) resolve(f Frame) (frames []Frame, twin bool, err error) {
+func (j *job) resolve(f Frame, innermost bool) (frames []Frame, twin bool, err error) {
 	if f.BuildID == "" {
 		err = errNoModule
 		for _, m := range j.modules {
@@ -153,6 +154,9 @@ func (j *job) resolve(f Frame) (frames []Frame, twin bool, err error) {
 	}
 	if frames = sym.frames(f, j.frameRoom); frames == nil {
 		return nil, false, fmt.Errorf("address %#x is not in its code", f.Address)
+	}
+	if innermost && sym.resolver != nil {
+		frames[0].Access = sym.resolver.Access(frames[0].Offset)
 	}
 	j.frameRoom = frames
 	return frames, sym.twin, nil

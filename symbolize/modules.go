@@ -99,7 +99,7 @@ func (m *module) compile(ctx context.Context, options build.Options) rebuilt {
 	}
 	out, err := build.Compile(ctx, m.binary, build.Config{Options: options, SourceDir: m.source.Dir, SourceFile: m.source.File, Warn: m.source.Warn})
 	if r.err = err; err == nil {
-		r.id, r.symbols = out.Image.BuildID, symbols{resolver: out.Resolver(), stubs: out.Layout().Stubs}
+		r.id, r.symbols = out.Image.BuildID, symbolsOf(out.Layout(), out.Resolver())
 		r.err = out.Image.Close()
 	}
 	if ctx.Err() == nil {

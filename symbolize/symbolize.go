@@ -52,9 +52,11 @@ type Options struct {
 	Modules []string
 	// DebugSource is a file of DWARF or a source map, to use in place of one that a module names.
 	DebugSource string
-	// CallStackFeatures and Obfuscate are the options that an image was built with. They are
-	// needed only to rebuild a debug file for a trace that has lost its header.
+	// These four are the options that an image was built with. They are needed only to rebuild
+	// a debug file for a trace that has lost its header.
+	Frames            string
 	CallStackFeatures []string
+	PerfProfiling     bool
 	Obfuscate         bool
 
 	// ObfuscationMap is a file that "pith build --save-obfuscation-map" wrote. It restores the
@@ -84,11 +86,11 @@ func New(opts Options) (*Symbolizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	layers, err := build.ParseLayers(opts.CallStackFeatures...)
+	options, err := build.Request{Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate}.Options()
 	if err != nil {
 		return nil, err
 	}
-	s := &Symbolizer{finder: finder, options: build.Options{Layers: layers, Obfuscate: opts.Obfuscate}, builds: map[string]*cachedBuild{}}
+	s := &Symbolizer{finder: finder, options: options, builds: map[string]*cachedBuild{}}
 	for _, path := range opts.Modules {
 		m, err := openModule(path, opts.DebugSource, opts.Warn)
 		if err != nil {

@@ -20,6 +20,8 @@ type buildFlags struct {
 	output  string
 	compile pith.CompileOptions
 	save    pith.SaveOptions
+	// dumpCallStack is wamrc's way to ask for exact traces.
+	dumpCallStack bool
 }
 
 func newBuildCommand() *cobra.Command {
@@ -45,13 +47,18 @@ traces into source lines: keep it, but there is no need to ship it.`,
 	flags.BoolVar(&b.save.NoDebugInfo, "no-debug-info", false, "write no debug file")
 	flags.StringVar(&b.compile.DebugSource, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
 	flags.StringSliceVar(&b.compile.CallStackFeatures, "call-stack-features", nil,
-		"keep a `LIST` in the image: func-idx, ip, trap-ip, names, lines or all")
+		"keep a `LIST` in the image: func-idx, ip, trap-ip, names, lines, all, values, locals, bounds-checks")
+	flags.StringVar(&b.compile.Frames, "frames", "", "the `KIND` of frames: native (the default), per-function or per-call")
+	flags.BoolVar(&b.dumpCallStack, "enable-dump-call-stack", false, "keep func-idx, ip and trap-ip, unless a list is given")
+	flags.BoolVar(&b.compile.PerfProfiling, "enable-perf-profiling", false, "count and time every call, for a table that run prints at exit")
 	flags.BoolVar(&b.compile.Obfuscate, "obfuscate", false, "replace the names and paths in the image with tokens")
 	flags.StringVar(&b.save.ObfuscationMap, "save-obfuscation-map", "", "write the tokens and their originals to `FILE`")
 	cmd.MarkFlagsMutuallyExclusive("split-debug-info", "no-debug-info")
-	features := []cobra.Completion{"func-idx", "ip", "trap-ip", "names", "lines", "all"}
+	features := []cobra.Completion{"func-idx", "ip", "trap-ip", "names", "lines", "all", "values", "locals", "bounds-checks"}
+	frames := []cobra.Completion{"native", "per-function", "per-call"}
 	cobra.CheckErr(errors.Join(
 		cmd.MarkFlagDirname("split-debug-info"),
+		cmd.RegisterFlagCompletionFunc("frames", cobra.FixedCompletions(frames, cobra.ShellCompDirectiveNoFileComp)),
 		cmd.RegisterFlagCompletionFunc("call-stack-features", cobra.FixedCompletions(features, cobra.ShellCompDirectiveNoFileComp)),
 	))
 	return cmd
@@ -61,6 +68,9 @@ func (b *buildFlags) build(cmd *cobra.Command, input string) error {
 	start := time.Now()
 	if b.output == "" {
 		b.output = strings.TrimSuffix(input, ".wasm") + ".pith"
+	}
+	if b.dumpCallStack && len(b.compile.CallStackFeatures) == 0 {
+		b.compile.CallStackFeatures = []string{"func-idx", "ip", "trap-ip"}
 	}
 	switch {
 	case b.compile.Workers < 0:

@@ -73,7 +73,7 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 }
 
 func (b *builder) compile(ctx context.Context) (*image.Image, *debuginfo.Layout, error) {
-	opts := compiler.Options{Workers: b.Workers, Verify: b.Verify, Progress: b.Progress}
+	opts := compiler.Options{Record: b.recording(), Workers: b.Workers, Verify: b.Verify, Progress: b.Progress}
 	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
 	opts.NoFrames = !opts.Links && b.Layers == 0
 	m := b.source.module
@@ -104,7 +104,7 @@ func (b *builder) compile(ctx context.Context) (*image.Image, *debuginfo.Layout,
 	}
 
 	contents := image.Contents{Header: layout.Header, Program: result.Program}
-	if contents.Frames, err = frametable.EncodeCompact(layout.Frames, b.Layers.completed().frames()); err != nil {
+	if contents.Frames, err = frametable.EncodeCompact(layout.Frames, b.tables()); err != nil {
 		return nil, nil, err
 	}
 	contents.Sources, _ = debuginfo.EncodeSources(layout.Frames, b.source, b.sourceLayers())

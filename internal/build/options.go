@@ -19,11 +19,15 @@ const (
 	LayerTrapIP
 	LayerNames
 	LayerLines
+	LayerValues
+	LayerLocals
+	LayerBoundsChecks
 
-	AllLayers Layers = 1<<iota - 1
+	// AllLayers is those that tables can hold. The others need recorded frames.
+	AllLayers = LayerValues - 1
 )
 
-var layerNames = []string{"func-idx", "ip", "trap-ip", "names", "lines"}
+var layerNames = []string{"func-idx", "ip", "trap-ip", "names", "lines", "values", "locals", "bounds-checks"}
 
 const allLayersName = "all"
 
@@ -47,20 +51,37 @@ func ParseLayers(lists ...string) (Layers, error) {
 
 // String lists the layers as ParseLayers reads them.
 func (l Layers) String() string {
-	if l == AllLayers {
-		return allLayersName
+	if l&AllLayers == AllLayers {
+		return strings.Join(append([]string{allLayersName}, (l&^AllLayers).names()...), ",")
 	}
+	return strings.Join(l.names(), ",")
+}
+
+func (l Layers) names() []string {
 	var names []string
 	for i, name := range layerNames {
 		if l&(1<<i) != 0 {
 			names = append(names, name)
 		}
 	}
-	return strings.Join(names, ",")
+	return names
+}
+
+// LayerNamesIn lists the layers among an image's options, even if others are of a later version.
+func LayerNamesIn(flags string) []string {
+	for flag := range strings.FieldsSeq(flags) {
+		if list, ok := strings.CutPrefix(flag, layersFlag+"="); ok {
+			return strings.Split(strings.Replace(list, allLayersName, strings.Join(AllLayers.names(), ","), 1), ",")
+		}
+	}
+	return nil
 }
 
 // completed adds the layers without which those of l could not be reached.
 func (l Layers) completed() Layers {
+	if l&LayerLocals != 0 {
+		l |= LayerValues
+	}
 	if l&LayerNames != 0 {
 		l |= LayerFuncIdx
 	}
@@ -87,21 +108,32 @@ func (l Layers) frames() frametable.Layers {
 // Options are the choices that shape an image. They are part of its build ID, and its header and
 // its traces repeat them, so that the build can be repeated.
 type Options struct {
+	Frames FrameMode
 	Layers Layers
+	// PerfProfiling counts and times every call. It needs recorded frames.
+	PerfProfiling bool
 	// Obfuscate puts tokens in place of the names and paths that the image keeps.
 	Obfuscate bool
 }
 
 const (
-	layersFlag    = "--call-stack-features"
-	obfuscateFlag = "--obfuscate"
+	framesFlag        = "--frames"
+	perfProfilingFlag = "--enable-perf-profiling"
+	layersFlag        = "--call-stack-features"
+	obfuscateFlag     = "--obfuscate"
 )
 
 // String returns the flags of "pith build" that choose o, in one spelling for each meaning.
 func (o Options) String() string {
 	var flags []string
+	if o.Frames != FramesNative {
+		flags = append(flags, framesFlag+"="+o.Frames.String())
+	}
 	if o.Layers != 0 {
 		flags = append(flags, layersFlag+"="+o.Layers.completed().String())
+	}
+	if o.PerfProfiling {
+		flags = append(flags, perfProfilingFlag)
 	}
 	if o.Obfuscate {
 		flags = append(flags, obfuscateFlag)
@@ -111,25 +143,35 @@ func (o Options) String() string {
 
 // ParseOptions reads what String wrote.
 func ParseOptions(flags string) (Options, error) {
-	var o Options
+	var r Request
 	for flag := range strings.FieldsSeq(flags) {
-		if list, ok := strings.CutPrefix(flag, layersFlag+"="); ok {
-			layers, err := ParseLayers(list)
-			if err != nil {
-				return Options{}, err
-			}
-			o.Layers |= layers
-		} else if flag == obfuscateFlag {
-			o.Obfuscate = true
-		} else {
+		switch name, value, hasValue := strings.Cut(flag, "="); {
+		case name == layersFlag && hasValue:
+			r.Features = append(r.Features, value)
+		case name == framesFlag && hasValue:
+			r.Frames = value
+		case flag == perfProfilingFlag:
+			r.PerfProfiling = true
+		case flag == obfuscateFlag:
+			r.Obfuscate = true
+		default:
 			return Options{}, fmt.Errorf("unknown build option %q", flag)
 		}
 	}
-	return o, nil
+	return r.Options()
+}
+
+// tables returns the layers of the image's frame table. Recorded frames need none.
+func (o Options) tables() frametable.Layers {
+	if o.Frames != FramesNative {
+		return 0
+	}
+	return o.Layers.completed().frames()
 }
 
 func (o Options) sourceLayers() debuginfo.SourceLayers {
 	layers := debuginfo.SourceLayers{Names: o.Layers&LayerNames != 0, Obfuscate: o.Obfuscate}
+	layers.Locals = layers.Names && o.Layers.completed()&LayerValues != 0
 	if o.Layers&LayerLines != 0 {
 		layers.Lines = o.Layers.completed().frames()
 	}

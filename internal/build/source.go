@@ -33,6 +33,44 @@ func (s moduleSource) AppendPositions(dst []debuginfo.Position, at wasm.CodeOffs
 	return dst
 }
 
+func (s moduleSource) TypeNames() wasm.NameMap {
+	return s.module.Names().Types
+}
+
+func (s moduleSource) Access(at wasm.CodeOffset) string {
+	return source.Access(s.module, at)
+}
+
+func (s moduleSource) Locals(f wasm.FuncIndex) []debuginfo.Local {
+	var r wasm.Reader
+	if r.ResetBody(s.module, f) != nil {
+		return nil
+	}
+	named := s.info.Locals(f)
+	locals := make([]debuginfo.Local, 0, len(named))
+	add := func(t wasm.ValType, count uint32) {
+		for _, local := range named[len(locals):min(len(locals)+int(count), len(named))] {
+			var style debuginfo.Style
+			if local.Pointer {
+				style = debuginfo.StylePointer
+			} else if local.Unsigned {
+				style = debuginfo.StyleUnsigned
+			}
+			if style != 0 && t.Kind == wasm.KindI64 {
+				style |= debuginfo.StyleWide
+			}
+			locals = append(locals, debuginfo.Local{Name: local.Name, Style: style})
+		}
+	}
+	for _, t := range s.module.FuncType(f).Params {
+		add(t, 1)
+	}
+	for _, run := range r.Locals {
+		add(run.Type, run.Count)
+	}
+	return locals
+}
+
 // outline returns the record of the module's outline, given the functions that have code.
 func (s moduleSource) outline(frames frametable.Full) []byte {
 	hasCode := make(map[wasm.FuncIndex]bool, frames.Len())

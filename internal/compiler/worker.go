@@ -10,6 +10,7 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/layout"
 	"github.com/pithwasm/pith/internal/compiler/opt"
 	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/compiler/record"
 	"github.com/pithwasm/pith/internal/compiler/translate"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -23,6 +24,7 @@ type worker struct {
 
 	f          ir.Func
 	translator *translate.Translator
+	recorder   *record.Pass // nil for native frames
 	optimizer  opt.Optimizer
 	layout     layout.Layout
 	backend    *amd64.Backend
@@ -34,10 +36,13 @@ type compiled struct {
 	frames frametable.Packed
 }
 
-func newWorker(p *plan.Plan, opts Options) *worker {
+func newWorker(p *plan.Plan, recording *record.Plan, opts Options) *worker {
 	w := &worker{opts: opts, translator: translate.New(p), backend: amd64.New()}
 	if p.IsPrimary(0) {
 		w.optimizer.MinMemory = p.Memories[0].Min * wasm.PageSize
+	}
+	if recording != nil {
+		w.recorder = record.New(recording)
 	}
 	return w
 }
@@ -82,6 +87,12 @@ func (w *worker) optimised(index wasm.FuncIndex) error {
 		return err
 	}
 	for _, pass := range opt.Pipeline {
+		if w.recorder != nil && pass.Name == opt.SSA {
+			w.recorder.Run(&w.f)
+			if err := w.inspect("record"); err != nil {
+				return err
+			}
+		}
 		w.optimizer.Run(pass, &w.f)
 		if err := w.inspect(pass.Name); err != nil {
 			return err

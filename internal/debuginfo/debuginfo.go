@@ -40,6 +40,8 @@ type Frame struct {
 	// Source has more than one position if the module's compiler inlined a call. The innermost
 	// comes first.
 	Source []Position
+	// Locals is left for whoever has values to name: see Resolver.Locals.
+	Locals []Local
 }
 
 // Resolver looks up frames. It is safe for concurrent use.
@@ -65,14 +67,19 @@ func (r *Resolver) Resolve(pc uint32, kind frametable.SpanKind) []Frame {
 	found := r.Table.AppendFrames(nil, pc, kind)
 	frames := make([]Frame, len(found))
 	for i, f := range found {
-		frame := &frames[i]
-		if f.HasFunc {
-			frame.Func, frame.HasFunc, frame.Name = f.Func, true, r.Source.FuncName(f.Func)
-		}
-		if f.HasOffset {
-			frame.Offset, frame.HasOffset = r.CodeStart+uint32(f.Offset), true
-			frame.Source = r.Source.AppendPositions(nil, f.Offset)
-		}
+		frames[i] = r.Describe(f)
 	}
 	return frames
+}
+
+// Describe adds the source to a frame that a table or a record gave.
+func (r *Resolver) Describe(f frametable.Frame) (frame Frame) {
+	if f.HasFunc {
+		frame.Func, frame.HasFunc, frame.Name = f.Func, true, r.Source.FuncName(f.Func)
+	}
+	if f.HasOffset {
+		frame.Offset, frame.HasOffset = r.CodeStart+uint32(f.Offset), true
+		frame.Source = r.Source.AppendPositions(nil, f.Offset)
+	}
+	return frame
 }

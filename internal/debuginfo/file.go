@@ -110,6 +110,7 @@ func read(r io.ReaderAt, size int64) (*File, error) {
 	if !recordsOK || !headerOK || !sourcesOK || !stubsOK {
 		return nil, kind.Damaged("its records are malformed")
 	}
+	sources.typeNames = records[container.TagTypeNames]
 	layout := Layout{header, records[container.TagFullFrames], stubs, records[container.TagLinks], records[container.TagOutline]}
 	return &File{layout, *layout.WithSource(sources)}, nil
 }
@@ -153,9 +154,10 @@ func (l *Layout) Encode() ([]byte, error) {
 
 // DebugFile returns the debug file of the program that has this layout.
 func (l *Layout) DebugFile(p *image.Program, src Source) ([]byte, error) {
-	m := newModel(l.Frames, src, selection{names: true, lines: func(frametable.SpanKind) bool { return true }})
+	m := newModel(l.Frames, src, selection{names: true, accesses: true, locals: p.Has(image.FeatureStandardFrames), lines: func(frametable.SpanKind) bool { return true }})
 	f := l.container(p.Code)
 	f.Records[container.TagSources] = m.encode()
+	f.Records[container.TagTypeNames] = encodeTypeNames(p.Types, src)
 	f.Sections = l.toolSections(p, m)
 	return f.Encode()
 }

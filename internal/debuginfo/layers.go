@@ -6,6 +6,8 @@ import "github.com/pithwasm/pith/internal/frametable"
 type SourceLayers struct {
 	// Names keeps the names of functions, those that the module's compiler inlined included.
 	Names bool
+	// Locals keeps the names of their locals too. It is ignored with Obfuscate.
+	Locals bool
 	// Lines keeps the source positions of the sites that these layers cover.
 	Lines frametable.Layers
 	// Obfuscate puts a token in place of every name and path.
@@ -22,7 +24,7 @@ func EncodeSources(frames frametable.Full, src Source, layers SourceLayers) ([]b
 	if !layers.Names && layers.Lines == 0 {
 		return nil, nil
 	}
-	m := newModel(frames, src, selection{names: layers.Names, lines: layers.Lines.Covers})
+	m := newModel(frames, src, selection{names: layers.Names, locals: layers.Locals && !layers.Obfuscate, lines: layers.Lines.Covers})
 	var renamings []Renaming
 	if layers.Obfuscate {
 		// Strings are numbered as they are met in the code, so a token says nothing of its text.

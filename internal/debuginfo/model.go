@@ -15,6 +15,9 @@ type model struct {
 	names   []uint32  // the string of each function that has frames
 	lines   []lineRow // by rising offset
 	callers []place   // caller n is callers[n-1]
+	locals  rowsWriter
+	// accesses has a row wherever the text of AccessNamer changes.
+	accesses rowsWriter
 
 	// starts has the offsets of lines, so that a lookup is a count of bits.
 	starts      bitSet
@@ -31,7 +34,7 @@ type lineRow struct {
 
 // selection says what a model holds.
 type selection struct {
-	names bool
+	names, locals, accesses bool
 	// lines says which kinds of span need positions.
 	lines func(frametable.SpanKind) bool
 }
@@ -60,6 +63,12 @@ func newModel(frames frametable.Full, src Source, want selection) *model {
 		}
 	}
 	m.addLines(offsets, src, want.names)
+	if want.locals {
+		m.addLocals(funcs, src)
+	}
+	if want.accesses {
+		m.addAccesses(offsets, src)
+	}
 	return m
 }
 

@@ -15,10 +15,14 @@ import (
 //	rows by function index, with only colFunction
 //	rows by wasm offset, each of which holds until the next
 //	rows of callers, numbered from 1; a caller's own caller has a lower number
+//	if the image records values, rows by function index, whose colFunction describes the locals
+//	in a debug file, if any type is named, rows by wasm offset, whose colFunction describes an access
 type sourceTable struct {
 	stringEnds            []byte
 	strings               string
 	names, lines, callers rows
+	locals, accesses      rows
+	typeNames             []byte // a record of its own, which only a debug file has
 
 	// Most of a lookup is its chain of callers, so they are unpacked when first needed.
 	unpack   sync.Once
@@ -33,6 +37,12 @@ func readSourceTable(b []byte) (*sourceTable, bool) {
 	}
 	r := wire.NewReader(b)
 	t := &sourceTable{stringEnds: r.Bytes(), strings: r.Text(), names: readRows(&r), lines: readRows(&r), callers: readRows(&r)}
+	if r.More() {
+		t.locals = readRows(&r)
+	}
+	if r.More() {
+		t.accesses = readRows(&r)
+	}
 	if r.Failed() {
 		return &sourceTable{}, false
 	}
@@ -101,5 +111,11 @@ func (m *model) encode() []byte {
 		callers.add(uint32(i+1), p)
 	}
 	b := wire.AppendBytes(wire.AppendBytes(nil, ends), strings)
-	return callers.appendTo(lines.appendTo(names.appendTo(b)))
+	if b = callers.appendTo(lines.appendTo(names.appendTo(b))); m.locals.count+m.accesses.count > 0 {
+		b = m.locals.appendTo(b)
+	}
+	if m.accesses.count > 0 {
+		b = m.accesses.appendTo(b)
+	}
+	return b
 }

@@ -53,6 +53,9 @@ type Program struct {
 	// it has moved is Passive and empty in Datas, or absent if the code refers to no segment.
 	Preloads []Preload
 	Datas    []wasm.Data
+
+	// Recording matters only if RecordsFrames.
+	Recording Recording
 }
 
 // CodeAlign is the alignment of Program.Code in memory.

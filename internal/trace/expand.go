@@ -30,6 +30,7 @@ func AppendExpanded(frames []Frame, raw Frame, calls []debuginfo.Frame) []Frame 
 		}
 		frames[len(frames)-1].Inlined = InlinedByPith
 	}
-	frames[len(frames)-1].Inlined = NotInlined
+	last := &frames[len(frames)-1]
+	last.Inlined, last.Values = NotInlined, nameValues(raw.Values, calls[len(calls)-1].Locals)
 	return frames
 }

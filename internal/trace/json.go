@@ -53,11 +53,13 @@ type jsonFrame struct {
 	Line    uint32   `json:"line,omitempty"`
 	Column  uint32   `json:"column,omitempty"`
 	Inlined Inlining `json:"inlined,omitempty"`
+	Values  string   `json:"values,omitempty"`
+	Access  string   `json:"access,omitempty"`
 }
 
 // MarshalJSON writes the fields that are known.
 func (f Frame) MarshalJSON() ([]byte, error) {
-	j := jsonFrame{f.Host, f.BuildID, f.Address, f.Exact, nil, f.Offset, f.Name, f.File, f.Line, f.Column, f.Inlined}
+	j := jsonFrame{f.Host, f.BuildID, f.Address, f.Exact, nil, f.Offset, f.Name, f.File, f.Line, f.Column, f.Inlined, f.Values, f.Access}
 	if f.HasFunc {
 		j.Func = &f.Func
 	}
@@ -70,7 +72,7 @@ func (f *Frame) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &j); err != nil {
 		return err
 	}
-	*f = Frame{j.Host, j.BuildID, j.Address, j.Exact, 0, j.Func != nil, j.Offset, j.Name, j.File, j.Line, j.Column, j.Inlined}
+	*f = Frame{j.Host, j.BuildID, j.Address, j.Exact, 0, j.Func != nil, j.Offset, j.Name, j.File, j.Line, j.Column, j.Inlined, j.Values, j.Access}
 	if f.HasFunc {
 		f.Func = *j.Func
 	}

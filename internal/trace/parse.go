@@ -23,6 +23,9 @@ func FindLine(s string) (Line, Span, bool) {
 			if start, ok := l.parseLead(s[:span.Start]); ok {
 				span.Start = start
 			}
+			if strings.Contains(words, " "+valuesTag) {
+				l.Name, l.Values = cutValues(l.Name)
+			}
 			return l, span, true
 		}
 		from = span.End
@@ -57,6 +60,8 @@ func parseFields(words string) (l Line, ok bool) {
 			l.Func, l.HasFunc = parseUint32(value)
 		case "wasm":
 			l.Offset, _ = parseUint32(value)
+		case accessKey:
+			l.Access = parseAccess(value)
 		}
 	}
 	return l, true

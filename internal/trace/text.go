@@ -124,6 +124,12 @@ func (l *Line) Append(b []byte) []byte {
 	if l.Offset != 0 {
 		b = strconv.AppendUint(append(b, " wasm=0x"...), uint64(l.Offset), 16)
 	}
+	if l.Access != "" {
+		b = appendAccess(b, l.Access)
+	}
+	if l.Values != "" {
+		b = append(b, " "+valuesTag...)
+	}
 	return append(b, ']')
 }
 
@@ -145,7 +151,7 @@ func (l *Line) appendPlace(b []byte) []byte {
 	return b
 }
 
-// AppendSource appends "NAME at FILE:LINE:COLUMN (inlined)", leaving out what is not known.
+// AppendSource appends "NAME(VALUES) at FILE:LINE:COLUMN (inlined)", leaving out what is not known.
 func AppendSource(b []byte, f *Frame) []byte {
 	start := len(b)
 	word := func(w string) {
@@ -154,7 +160,7 @@ func AppendSource(b []byte, f *Frame) []byte {
 		}
 		b = append(b, w...)
 	}
-	b = AppendEscaped(b, f.Name)
+	b = AppendEscaped(AppendEscaped(b, f.Name), f.Values)
 	if f.File != "" {
 		word("at ")
 		b = AppendEscaped(b, f.File)

@@ -77,6 +77,14 @@ type Frame struct {
 
 	// Inlined says who, if anyone, inlined this call into the function of the next Frame.
 	Inlined Inlining
+
+	// Values is what a standard frame recorded, as it follows the name in the text:
+	// "(p=0x115c0, i=7)" for the arguments, and then " {sum=3, $4=0}" if there are locals.
+	Values string
+
+	// Access is the instruction of a trace's innermost frame, with the names of its type and field,
+	// if it can fail on a null or a cast: "struct.get Point.x".
+	Access string
 }
 
 // Inlining says which compiler inlined a call.
@@ -102,6 +110,19 @@ func Native(frames []Frame) [][]Frame {
 // inlined in the module and the one that ends it.
 func Calls(frames []Frame) [][]Frame {
 	return split(frames, func(f *Frame) bool { return f.Inlined != InlinedInModule })
+}
+
+// Addresses returns the native frames, each with only what takes no table to know.
+func Addresses(frames []Frame) []Frame {
+	var bare []Frame
+	for _, native := range Native(frames) {
+		f := native[0]
+		if !f.Host {
+			f = Frame{BuildID: f.BuildID, Address: f.Address, Exact: f.Exact}
+		}
+		bare = append(bare, f)
+	}
+	return bare
 }
 
 func split(frames []Frame, ends func(*Frame) bool) [][]Frame {

@@ -3,7 +3,12 @@ package trace
 import (
 	"fmt"
 	"strings"
+
+	"github.com/pithwasm/pith/internal/abi"
 )
+
+// UnknownWAMRFunc stands for a function of which not even the index is known.
+const UnknownWAMRFunc = "$f?"
 
 // WAMR returns the trace as WAMR's iwasm prints one: a line for each wasm or host call, nothing
 // folded, and then the message. An offset that is not known is 0, as it is there.
@@ -20,13 +25,17 @@ func WAMR(t Trace) string {
 		case f.HasFunc:
 			b = fmt.Appendf(b, "$f%d", f.Func)
 		default:
-			b = append(b, "$f?"...)
+			b = append(b, UnknownWAMRFunc...)
 		}
 		b = append(b, '\n')
 	}
 	b = append(b, '\n')
-	if t.Message != "" {
-		b = append(AppendEscaped(append(b, "Exception: "...), t.Message), '\n')
+	message := t.Message
+	if message == abi.TrapStackOverflow.String() {
+		message = "native stack overflow" // For every other trap, WAMR has the specification's words.
+	}
+	if message != "" {
+		b = append(AppendEscaped(append(b, "Exception: "...), message), '\n')
 	}
 	return string(b)
 }

@@ -25,6 +25,10 @@ func (r *registers) pc() uint64 {
 	return r.rip
 }
 
+func (r *registers) frame() (sp, fp uint64) {
+	return r.rsp, r.rbp
+}
+
 // general returns the register that instructions encode as n.
 func (r *registers) general(n byte) uint64 {
 	return [...]uint64{

@@ -4,6 +4,7 @@ package vm
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/pithwasm/pith/internal/abi"
 )
@@ -29,12 +30,16 @@ func installHandlers() error                                    { panic(errUnsup
 func currentThread() int32                                      { panic(errUnsupported) }
 func signalThread(int32)                                        { panic(errUnsupported) }
 func startTimer() (timer, error)                                { panic(errUnsupported) }
+func newTimer(time.Duration, uint64) (timer, error)             { panic(errUnsupported) }
+func (timer) delete()                                           { panic(errUnsupported) }
 func (timer) stop()                                             { panic(errUnsupported) }
 func reserve(uint64) (uint64, error)                            { panic(errUnsupported) }
 func unreserve(uint64, uint64)                                  { panic(errUnsupported) }
 func setAccess(uint64, uint64, bool) error                      { panic(errUnsupported) }
 func discard(uint64, uint64) error                              { panic(errUnsupported) }
 func adviseHugePages(uint64, uint64)                            { panic(errUnsupported) }
+func ticks() uint64                                             { panic(errUnsupported) }
+func (*registers) frame() (uint64, uint64)                      { panic(errUnsupported) }
 func (*registers) pc() uint64                                   { panic(errUnsupported) }
 func (*registers) caller(abi.CodeKind, []byte) (uint64, uint64) { panic(errUnsupported) }
 func (*Store) decodeFault([]byte) (abi.Trap, bool)              { panic(errUnsupported) }

@@ -15,6 +15,8 @@ type Frame struct {
 	Kind   frametable.SpanKind
 	// Import is what a host function was imported as, if it was.
 	Import *wasm.Import
+
+	record record
 }
 
 // Segment is the frames of one call from Go, innermost first. It never changes, so the stacks of
@@ -25,8 +27,16 @@ type Segment struct {
 	Outer *Segment
 }
 
-// Stack returns the stack during a host call.
+// Stack returns the stack to a host function or a service.
 func (s *Store) Stack() *Segment {
+	if s.loan.recall() {
+		defer s.loan.offer()
+	}
+	return s.hostStack()
+}
+
+// hostStack returns the stack during a host call, to whoever may walk it.
+func (s *Store) hostStack() *Segment {
 	if s.call.stack == nil {
 		s.call.stack = &Segment{s.hostFrames(&s.m.guest), s.outerStack()}
 	}
@@ -53,10 +63,11 @@ func (s *Store) outerStack() *Segment {
 // hostFrames walks a call that is in a host function or a service.
 func (s *Store) hostFrames(g *guestState) []Frame {
 	var frames []Frame
-	if f := at[Func](g.ref); !f.isService() {
+	f := at[Func](g.ref)
+	if !f.isService() {
 		frames = append(frames, Frame{Import: f.importedAs()})
 	}
-	return s.appendCallers(frames, *at[uint64](g.sp), g.fp, g.link)
+	return s.appendCallers(frames, *at[uint64](g.sp), g.fp, g.link, f.isService())
 }
 
 // signalStack returns the stack of a guest that a signal has stopped, at any instruction.
@@ -65,18 +76,25 @@ func (s *Store) signalStack(kind frametable.SpanKind) *Segment {
 	module, offset := s.locate(r.pc())
 	part := module.codeKind(offset)
 	var frames []Frame
-	if part == abi.Function {
-		frames = append(frames, Frame{Module: module, Offset: offset, Kind: kind})
-	}
 	returnAddress, fp := r.caller(part, module.code[offset:])
-	return &Segment{s.appendCallers(frames, returnAddress, fp, s.m.guest.link), s.outerStack()}
+	if part == abi.Function {
+		if rec, ok := module.stoppedRecord(r, fp, kind); ok {
+			frames = append(frames, Frame{Module: module, Offset: offset, Kind: kind, record: rec})
+		}
+	}
+	raised := part == abi.LeafStub && kind == frametable.Trap
+	return &Segment{s.appendCallers(frames, returnAddress, fp, s.m.guest.link, raised), s.outerStack()}
 }
 
 // appendCallers follows frame pointers up to link, from the frame at fp, to which pc returns.
-func (s *Store) appendCallers(frames []Frame, pc, fp, link uint64) []Frame {
+// raised is as for callerRecord, and holds for the first function.
+func (s *Store) appendCallers(frames []Frame, pc, fp, link uint64, raised bool) []Frame {
 	for floor := s.stack.bottom; floor <= fp && fp < link; {
 		if module, offset := s.locate(pc - 1); module != nil && module.codeKind(offset) == abi.Function {
-			frames = append(frames, Frame{Module: module, Offset: offset, Kind: frametable.Call})
+			frames = append(frames, Frame{Module: module, Offset: offset, Kind: frametable.Call, record: module.callerRecord(fp, raised)})
+			if raised = false; len(frames) == 2 {
+				frames[0].addImportRecord(&frames[1], fp)
+			}
 		}
 		record := at[frameRecord](fp)
 		floor, fp, pc = fp+1, record.fp, record.returnAddress

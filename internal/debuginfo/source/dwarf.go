@@ -45,6 +45,7 @@ func readDWARF(t *table, sections map[string][]byte, warn func(error)) (bool, er
 		}
 	}
 	d := dwarfReader{table: t, data: data, sections: sections, origins: data.Reader(), named: map[dwarf.Offset]*Function{}}
+	t.variables = &variableReader{data: data}
 	if err := d.walk(); err != nil {
 		return false, err
 	}
@@ -143,6 +144,7 @@ func (d *dwarfReader) readSubprogram(r *dwarf.Reader, e *dwarf.Entry) error {
 		return nil // identical functions were merged, and the first names them all
 	}
 	d.believed++
+	d.funcs[f].entry = e.Offset
 	if d.funcs[f].function, err = d.functionOf(e, 0); err != nil || !e.Children {
 		return err
 	}

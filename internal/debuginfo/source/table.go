@@ -1,6 +1,7 @@
 package source
 
 import (
+	"debug/dwarf"
 	"sort"
 
 	"github.com/pithwasm/pith/internal/wasm"
@@ -15,6 +16,8 @@ type table struct {
 
 	pathIDs   map[string]pathID
 	functions map[string]*Function // by symbol
+	// variables is set if the table was read from DWARF.
+	variables *variableReader
 }
 
 // funcInfo describes one wasm function. Rows and runs are sorted, and each lasts until the next.
@@ -22,6 +25,7 @@ type funcInfo struct {
 	function *Function
 	rows     []row
 	runs     []run
+	entry    dwarf.Offset // of its subprogram, if it has one
 }
 
 // pathID stands for a file's path. Zero is the empty one.

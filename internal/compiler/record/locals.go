@@ -1,0 +1,107 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/scratch"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// locals tracks which locals may have changed since the last site, as only those need storing.
+// Translation gives the parameters and the locals the first variables, in order.
+type locals struct {
+	// The variables from first up to end are recorded, at these places in the frame.
+	first, end ir.Var
+	kinds      []wasm.Kind
+	places     []int32
+
+	// atStart lists, for each block, those that may have changed when it starts.
+	atStart scratch.Lists[ir.Block, ir.Var]
+	changed []ir.Var
+
+	// setLast lists, for each variable, the blocks that set it after their last site.
+	setLast scratch.Lists[ir.Var, ir.Block]
+	hasSite []bool
+	marks   []ir.Var // by block: one more than the last variable that reached it
+}
+
+// findChangedLocals follows each local from where it is set to the next sites. The cost is, for
+// each, the number of blocks on the way.
+func (p *Pass) findChangedLocals() {
+	f, l := p.f, &p.locals
+	l.atStart.Reset(len(f.Blocks))
+	if !p.plan.Locals {
+		return
+	}
+	shape := p.plan.shape(p.plan.funcs[f.Index].all)
+	l.first, l.end, l.kinds, l.places = ir.Var(shape.Args), ir.Var(len(shape.Values)), shape.Values, l.places[:0]
+	place := int32(-abi.StandardHeaderSize)
+	for _, kind := range l.kinds {
+		place -= image.RecordedSize(kind)
+		l.places = append(l.places, place)
+	}
+
+	l.setLast.Reset(int(l.end))
+	l.hasSite, l.marks = scratch.Zeroed(l.hasSite, len(f.Blocks)), scratch.Zeroed(l.marks, len(f.Blocks))
+	for _, b := range f.Layout {
+		for _, v := range slices.Backward(f.Blocks[b].Insts) {
+			in := &f.Insts[v]
+			if l.hasSite[b] = p.isSite(in); l.hasSite[b] {
+				break
+			}
+			if l.isSetBy(in) {
+				l.setLast.Push(ir.Var(in.Imm), b)
+			}
+		}
+	}
+	for v := l.first; v < l.end; v++ {
+		for p.work = slices.AppendSeq(p.work[:0], l.setLast.All(v)); len(p.work) > 0; {
+			for _, e := range f.Blocks[p.pop()].Succs {
+				if to := f.Edges[e].To; l.marks[to] == v+1 {
+					continue
+				} else if l.marks[to] = v + 1; l.hasSite[to] {
+					l.atStart.Push(to, v)
+				} else {
+					p.work = append(p.work, to)
+				}
+			}
+		}
+	}
+}
+
+func (l *locals) isSetBy(in *ir.Inst) bool {
+	return in.Op == ir.OpSetVar && l.first <= ir.Var(in.Imm) && ir.Var(in.Imm) < l.end
+}
+
+func (l *locals) enter(b ir.Block) {
+	l.changed = slices.AppendSeq(l.changed[:0], l.atStart.All(b))
+}
+
+func (l *locals) see(in *ir.Inst) {
+	if l.isSetBy(in) {
+		l.changed = append(l.changed, ir.Var(in.Imm))
+	}
+}
+
+// zeroLocals records the locals as they are on entry, in as few stores as it can.
+func (p *Pass) zeroLocals() {
+	own := &p.plan.funcs[p.f.Index]
+	top, bottom := -p.plan.size(own.args), -p.plan.size(own.all)
+	for _, t := range [...]ir.Type{ir.V128, ir.I64, ir.I32} {
+		for size := int32(t.Size()); top-size >= bottom; top -= size {
+			p.store(ir.OpStoreRecord, top-size, t.Size(), p.f.Const(t, 0))
+		}
+	}
+}
+
+func (p *Pass) storeLocals() {
+	l := &p.locals
+	slices.Sort(l.changed)
+	for _, v := range slices.Compact(l.changed) {
+		p.storeValue(ir.OpStoreRecord, l.places[v], l.kinds[v], p.emit(ir.Inst{Op: ir.OpGetVar, Type: p.f.Vars[v], Imm: int64(v)}))
+	}
+	l.changed = l.changed[:0]
+}

@@ -1,0 +1,170 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Options say who records, and what.
+type Options struct {
+	// PerCall has callers write the records of their callees.
+	PerCall bool
+	// FuncIdx records the function's index, IP the offset of each call, and TrapIP that of each
+	// instruction that can trap.
+	FuncIdx, IP, TrapIP bool
+	// Values records the arguments, and Locals, which needs Values, the other locals too.
+	Values, Locals bool
+	// BoundsChecks compares the stack pointer with a limit in every function.
+	BoundsChecks bool
+	// CallCounts counts and times every call.
+	CallCounts bool
+}
+
+// Plan is what the recording of every function may rely on. Workers only read it.
+type Plan struct {
+	Options
+	module    *wasm.Module
+	funcs     []funcPlan
+	recording image.Recording
+}
+
+// shapeNumber is as in abi.RecordShape.
+type shapeNumber uint32
+
+type funcPlan struct {
+	// byCaller is set if the callers write its record.
+	byCaller bool
+	// args describes its arguments, and all those with the locals, if they are recorded.
+	args, all shapeNumber
+}
+
+// NewPlan plans the recording of a module. It turns inlining off in p, since a call that has no
+// native frame has no room for a record.
+func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
+	m := p.Module
+	r := &Plan{Options: opts, module: m, funcs: make([]funcPlan, len(p.Funcs))}
+	shapes := make(map[shapeKey]shapeNumber)
+	for i := range p.Funcs {
+		f, index := &p.Funcs[i], wasm.FuncIndex(i)
+		f.Inline = plan.InlineNever
+		if f.Reachable && opts.Values {
+			if err := r.chooseShapes(index, shapes); err != nil {
+				return nil, err
+			}
+		}
+		fits := abi.FrameLinkSize+r.size(r.funcs[i].args) <= abi.RedZone
+		r.funcs[i].byCaller = opts.PerCall && fits && !f.Escapes && !m.IsImportedFunc(index)
+	}
+	for _, t := range p.Tables {
+		for _, e := range t.Elements {
+			r.funcs[e.Func].byCaller = false // an indirect call does not know whom it calls
+		}
+	}
+	if opts.PerCall {
+		if err := r.findTailCallees(); err != nil {
+			return nil, err
+		}
+	}
+	if opts.BoundsChecks {
+		r.recording.LimitSlot = p.NewSlot(8)
+	}
+	if opts.CallCounts {
+		r.recording.CountersSlot, r.recording.CountedFuncs = p.NewSlot(8), uint32(len(p.Funcs))
+	}
+	return r, nil
+}
+
+// findTailCallees leaves their records to the targets of tail calls, since the caller's own record is
+// in that place until it has gone.
+func (p *Plan) findTailCallees() error {
+	var r wasm.Reader
+	for f := wasm.FuncIndex(p.module.Imported[wasm.ExternFunc]); int(f) < len(p.funcs); f++ {
+		if err := r.ResetBody(p.module, f); err != nil {
+			return err
+		}
+		for r.More() {
+			in, err := r.Next()
+			if err != nil {
+				return err
+			}
+			if in.Op == wasm.OpReturnCall {
+				p.funcs[in.Index].byCaller = false
+			}
+		}
+	}
+	return nil
+}
+
+type shapeKey struct {
+	kinds string
+	args  int
+	// imported is as image.Shape.Import.
+	imported uint32
+}
+
+func (p *Plan) chooseShapes(f wasm.FuncIndex, known map[shapeKey]shapeNumber) error {
+	params := p.module.FuncType(f).Params
+	imported := uint32(1 + slices.IndexFunc(p.module.Imports, func(im wasm.Import) bool {
+		return im.Kind == wasm.ExternFunc && im.Index == uint32(f)
+	}))
+	var kinds []byte
+	number := func() shapeNumber {
+		key := shapeKey{string(kinds), len(params), imported}
+		if known[key] == 0 {
+			shape := image.Shape{Args: uint32(len(params)), Import: imported}
+			for _, k := range kinds {
+				shape.Values = append(shape.Values, wasm.Kind(k))
+			}
+			p.recording.Shapes = append(p.recording.Shapes, shape)
+			known[key] = shapeNumber(len(p.recording.Shapes))
+		}
+		return known[key]
+	}
+	for _, t := range params {
+		kinds = append(kinds, byte(t.Kind))
+	}
+	p.funcs[f].args = number()
+	if p.Locals && !p.module.IsImportedFunc(f) {
+		var r wasm.Reader
+		if err := r.ResetBody(p.module, f); err != nil {
+			return err
+		}
+		for _, run := range r.Locals {
+			kinds = append(kinds, slices.Repeat([]byte{byte(run.Type.Kind)}, int(run.Count))...)
+		}
+	}
+	p.funcs[f].all = number()
+	return nil
+}
+
+// size returns the bytes of a record with the given shape, or of a tiny one if that is zero.
+func (p *Plan) size(shape shapeNumber) int32 {
+	if shape == 0 {
+		return abi.TinyRecordSize
+	}
+	return abi.StandardHeaderSize + p.shape(shape).Size()
+}
+
+func (p *Plan) shape(n shapeNumber) *image.Shape { return &p.recording.Shapes[n-1] }
+
+// Describe tells the runtime, through prog, what the code records.
+func (p *Plan) Describe(prog *image.Program) {
+	prog.Recording = p.recording
+	for _, f := range []struct {
+		name image.Feature
+		used bool
+	}{
+		{image.FeaturePerFunction, !p.PerCall}, {image.FeaturePerCall, p.PerCall},
+		{image.FeatureTinyFrames, !p.Values}, {image.FeatureStandardFrames, p.Values},
+		{image.FeatureRecordFuncIdx, p.FuncIdx}, {image.FeatureRecordIP, p.IP}, {image.FeatureRecordTrapIP, p.TrapIP},
+		{image.FeatureBoundsChecks, p.BoundsChecks}, {image.FeatureCallCounts, p.CallCounts},
+	} {
+		if f.used {
+			prog.Requires = append(prog.Requires, f.name)
+		}
+	}
+}
