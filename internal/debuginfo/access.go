@@ -1,0 +1,37 @@
+package debuginfo
+
+import "github.com/pithwasm/pith/internal/wasm"
+
+// AccessNamer is a Source that may know which type and field an instruction acts on.
+type AccessNamer interface {
+	// Access describes the instruction at an offset, as in "struct.get Point.x". It returns "" unless
+	// that can fail on a null or a cast, and the module names its type or its field.
+	Access(at wasm.CodeOffset) string
+}
+
+// Access describes the instruction at a Frame's Offset. An image itself has no such names.
+func (r *Resolver) Access(fileOffset uint32) string {
+	if namer, ok := r.Source.(AccessNamer); ok && fileOffset > r.CodeStart {
+		return namer.Access(wasm.CodeOffset(fileOffset - r.CodeStart))
+	}
+	return ""
+}
+
+func (m *model) addAccesses(offsets bitSet, src Source) {
+	namer, ok := src.(AccessNamer)
+	if !ok {
+		return
+	}
+	var last string
+	for at := range offsets.all {
+		if access := namer.Access(wasm.CodeOffset(at)); access != last {
+			m.accesses.add(at, place{colFunction: m.number(access)})
+			last = access
+		}
+	}
+}
+
+func (t *sourceTable) Access(at wasm.CodeOffset) string {
+	p, _ := t.accesses.find(uint32(at))
+	return t.string(p[colFunction])
+}
