@@ -1,5 +1,11 @@
 package frametable
 
+import (
+	"iter"
+
+	"github.com/pithwasm/pith/internal/wire"
+)
+
 // Shares returns how many bits of the table describe each function of full, from which it was
 // made. The bits left over are the indexes, the Huffman codes and the list of inlined functions.
 func (t *Compact) Shares(full Full) []uint64 {
@@ -20,10 +26,10 @@ func (t *Compact) shareRanges(full Full, shares []uint64) {
 			if it.op == opSkipFuncs {
 				continue // it belongs with the item that follows
 			}
-			if it.op != opCallee {
+			if it.op == opNextFunc || it.op == opEnterAt || it.op == opLeaveAt {
 				at += uint32(it.value)
 			}
-			for it.op == opNextFunc && f+1 < len(shares) && full.Func(f+1).Start <= at {
+			for it.op != opLeaveAt && f+1 < len(shares) && full.Func(f+1).Start <= at {
 				f++
 			}
 			shares[f], from = shares[f]+r.bits.at-from, r.bits.at
@@ -54,6 +60,30 @@ func (t *Compact) shareSites(full Full, shares []uint64) {
 				}
 			}
 			shares[f], from, left = shares[f]+r.bits.at-from, r.bits.at, left-1
+		}
+	}
+}
+
+// Shares yields the return address of each safepoint, in order, with the size of its entry. The
+// bytes left over are the index and the sets of roots.
+func (t Safepoints) Shares() iter.Seq2[uint32, int] {
+	return func(yield func(uint32, int) bool) {
+		if len(t) < safepointHeaderSize {
+			return
+		}
+		for block := range min(int(t.word(0)), (len(t)-safepointHeaderSize)/safepointIndexEntry) {
+			entry := safepointHeaderSize + block*safepointIndexEntry
+			at, r := t.word(entry), wire.NewReader(t[min(int(t.word(entry+4)), len(t)):])
+			for i := 0; i < safepointsPerBlock && r.More(); i++ {
+				before := len(r.Rest())
+				head, _ := r.Uint32(), r.Uint32()
+				if at += head >> 1; head&1 != 0 {
+					r.Uint32()
+				}
+				if !yield(at, before-len(r.Rest())) {
+					return
+				}
+			}
 		}
 	}
 }

@@ -35,16 +35,17 @@ type Func struct {
 // Segment is a data segment.
 type Segment struct {
 	Name string
-	// Size bytes go to Address, if the segment is active and that is a constant. Otherwise both are zero.
-	Memory        wasm.MemoryIndex
-	Address, Size uint32
+	// Size bytes go to Address, if the segment is active at a constant address.
+	Memory  wasm.MemoryIndex
+	Address uint64
+	Size    uint32
 }
 
 // NewOutline describes a valid module. name returns the Name of a Func.
 func NewOutline(m *wasm.Module, name func(wasm.FuncIndex) string) *Outline {
 	o := &Outline{Types: make([]string, len(m.Types)), Funcs: make([]Func, len(m.Funcs))}
-	for i, t := range m.Types {
-		o.Types[i] = t.Func.String()
+	for i := range m.Types {
+		o.Types[i] = TypeText(m.Types, wasm.TypeIndex(i), m.Names())
 	}
 	shaper := newShaper(m, o.Types)
 	for f := range wasm.FuncIndex(len(m.Funcs)) {
@@ -60,8 +61,8 @@ func NewOutline(m *wasm.Module, name func(wasm.FuncIndex) string) *Outline {
 		s := Segment{Name: m.Names().Datas.Name(uint32(i))}
 		var r wasm.Reader
 		r.ResetExpr(d.Offset)
-		if in, err := r.Next(); err == nil && in.Op == wasm.OpI32Const {
-			s.Memory, s.Address, s.Size = d.Memory, uint32(in.Imm), uint32(len(d.Bytes))
+		if in, err := r.Next(); err == nil && (in.Op == wasm.OpI32Const || in.Op == wasm.OpI64Const) {
+			s.Memory, s.Address, s.Size = d.Memory, in.Imm, uint32(len(d.Bytes))
 		}
 		o.Segments = append(o.Segments, s)
 	}
@@ -92,6 +93,6 @@ func ReadOutline(b []byte) (*Outline, bool) {
 		f.Name = r.Text()
 		return f
 	})
-	o.Segments = readList(&r, func() Segment { return Segment{r.Text(), wasm.MemoryIndex(r.Uint32()), r.Uint32(), r.Uint32()} })
+	o.Segments = readList(&r, func() Segment { return Segment{r.Text(), wasm.MemoryIndex(r.Uint32()), r.Uint64(), r.Uint32()} })
 	return o, !r.Failed()
 }

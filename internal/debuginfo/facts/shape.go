@@ -9,7 +9,7 @@ import (
 
 // Shape is a hash of a function's signature, locals and instructions. It leaves out the values of
 // constants, the offsets of loads and stores, and all of a callee but its signature. No index of a
-// function or a type goes into it, so shapes can be compared between modules.
+// function or its type goes into it, so shapes can be compared between modules.
 //
 // It is taken from the wasm because in machine code a constant's value changes the instructions.
 type Shape uint64
@@ -56,9 +56,17 @@ func (s *shaper) shape(f wasm.FuncIndex) Shape {
 			operand = s.types[m.Funcs[in.Index]]
 		case wasm.OpCallIndirect, wasm.OpReturnCallIndirect:
 			operand = s.types[in.Index] + uint64(in.Index2)
+		case wasm.OpCallRef, wasm.OpReturnCallRef:
+			operand = s.types[in.Index]
 		case wasm.OpBlock, wasm.OpLoop, wasm.OpIf:
 			if operand = uint64(in.Block.Result.Kind); in.Block.HasIndex {
 				operand = s.types[in.Block.Index]
+			}
+		case wasm.OpRefTest, wasm.OpRefTestNull, wasm.OpRefCast, wasm.OpRefCastNull, wasm.OpBrOnCast, wasm.OpBrOnCastFail:
+			shape = shape.With(uint64(in.Type.Heap))
+		case wasm.OpTryTable:
+			for _, c := range in.Catches {
+				shape = shape.With(uint64(c.Tag)<<32 | uint64(c.Label))
 			}
 		case wasm.OpBrTable:
 			for _, label := range in.Targets {

@@ -1,0 +1,90 @@
+// Package render writes size reports as text, JSON, CSV, HTML or a pprof profile.
+//
+// Names come from untrusted modules. Each format escapes them so that a terminal, a spreadsheet or
+// a browser shows them and does not act on them.
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/pithwasm/pith/internal/size/page"
+	"github.com/pithwasm/pith/internal/size/report"
+)
+
+// Format is a way to write a report.
+type Format struct {
+	Name       string
+	extensions []string
+	Write      func(io.Writer, *report.Report) error
+	// IsText is set for the format that people read as it is.
+	IsText bool
+	// IsTree is set if it draws the report's Tree, and so wants every row.
+	IsTree   bool
+	IsBinary bool
+}
+
+var formats = []Format{
+	{Name: "text", Write: writeText, IsText: true},
+	{Name: "json", extensions: []string{".json"}, Write: writeJSON},
+	{Name: "csv", extensions: []string{".csv"}, Write: writeCSV},
+	{Name: "html", extensions: []string{".html", ".htm"}, Write: page.Write, IsTree: true},
+	{Name: "pprof", extensions: []string{".pprof", ".prof", ".gz"}, Write: writeProfile, IsTree: true, IsBinary: true},
+}
+
+// Formats lists the names of the formats.
+func Formats() []string {
+	var names []string
+	for _, f := range formats {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// Choose returns the format with a name or, if that is empty, the one for the extension of path.
+func Choose(name, path string) (Format, error) {
+	for _, f := range formats {
+		if f.Name == name || name == "" && slices.Contains(f.extensions, strings.ToLower(filepath.Ext(path))) {
+			return f, nil
+		}
+	}
+	if name != "" {
+		return Format{}, fmt.Errorf("there is no format %q: choose from %s", name, strings.Join(Formats(), ", "))
+	}
+	return formats[0], nil
+}
+
+// writeJSON keeps names exact. It also escapes the characters that JSON allows but a terminal acts on.
+func writeJSON(w io.Writer, r *report.Report) error {
+	var encoded bytes.Buffer
+	e := json.NewEncoder(&encoded)
+	e.SetEscapeHTML(false)
+	e.SetIndent("", " ")
+	if err := e.Encode(r); err != nil {
+		return err
+	}
+	for b := encoded.Bytes(); ; {
+		i := bytes.IndexFunc(b, func(c rune) bool { return c > '~' && !strconv.IsPrint(c) })
+		if i < 0 {
+			_, err := w.Write(b)
+			return err
+		}
+		c, n := utf8.DecodeRune(b[i:])
+		escaped := b[:i:i]
+		for _, unit := range utf16.AppendRune(nil, c) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+		if _, err := w.Write(escaped); err != nil {
+			return err
+		}
+		b = b[i+n:]
+	}
+}

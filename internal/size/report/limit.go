@@ -1,0 +1,74 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Limit is a number of bytes, or a percentage of some size.
+type Limit struct {
+	text    string
+	bytes   uint64
+	percent float64
+}
+
+// ParseBudget reads a size such as "2MB", "1.5MiB" or "40000".
+func ParseBudget(text string) (*Limit, error) {
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a size, such as 2MB, 1.5MiB or 40000", text)
+	}
+	return &Limit{text: text, bytes: bytes}, nil
+}
+
+// ParseGrowth reads a size, or a percentage such as "1%".
+func ParseGrowth(text string) (*Limit, error) {
+	number, isPercent := strings.CutSuffix(text, "%")
+	if !isPercent {
+		return ParseBudget(text)
+	}
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || percent < 0 || math.IsNaN(percent) {
+		return nil, fmt.Errorf("%q is not a percentage, such as 1%% or 0.5%%", text)
+	}
+	return &Limit{text: text, percent: percent}, nil
+}
+
+// allows reports whether bytes are within the limit, which a percentage takes of base.
+func (l *Limit) allows(bytes, base int) bool {
+	return l == nil || 100*float64(bytes) <= 100*float64(l.bytes)+l.percent*float64(base)
+}
+
+// LimitError says that a size is over its limit.
+type LimitError struct {
+	message string
+}
+
+func (e *LimitError) Error() string { return e.message }
+
+// Check returns a *LimitError if the images together, or the later one of a diff, are over the
+// budget, or if a diff shows more growth than is allowed. Either limit may be nil.
+func (r *Report) Check(budget, growth *Limit) error {
+	last := r.Images[len(r.Images)-1]
+	subject, bytes := last.File+" takes", last.Bytes
+	if r.Total != nil {
+		subject, bytes = "the images together take", r.Total.Bytes
+	}
+	var over []string
+	if !budget.allows(bytes, 0) {
+		over = append(over, fmt.Sprintf("%s %s bytes, which is %s over the budget of %s",
+			subject, humanize.Comma(int64(bytes)), humanize.Comma(int64(bytes)-int64(budget.bytes)), budget.text))
+	}
+	if d := r.Diff; d != nil && !growth.allows(d.Delta, d.OldBytes) {
+		over = append(over, fmt.Sprintf("%s grew by %s bytes (%.2f%%), which is more than %s",
+			last.File, humanize.Comma(int64(d.Delta)), 100*float64(d.Delta)/float64(d.OldBytes), growth.text))
+	}
+	if len(over) > 0 {
+		return &LimitError{strings.Join(over, "; ")}
+	}
+	return nil
+}

@@ -1,0 +1,3 @@
+// Package size tests "pith size" as its users meet it: through the command, its JSON and CSV,
+// pprof, and the page in Chromium.
+package size
