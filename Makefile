@@ -9,13 +9,21 @@ override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
 override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
 export PITH_CORPUS_DIR PITH_SPEC_DIR
 
-.PHONY: build test lint cross bench corpus
+.PHONY: build test test-modes fuzz lint cross bench corpus
 
 build:
 	go build -o bin/pith ./cmd/pith
 
 test:
 	@status=0; for m in $(MODULES); do go -C $$m test $(TESTFLAGS) ./... || status=1; done; exit $$status
+
+# Each run starts at a new seed. FUZZFLAGS can give -seed and -programs.
+fuzz:
+	go -C test test ./differential -run TestGeneratedPrograms -v -timeout 0 -artifacts \
+		-seed "$$(date +%s)000" -programs 25000 $(FUZZFLAGS)
+
+test-modes:
+	go -C test test $(TESTFLAGS) -timeout 30m -run TestRecord . -all-modes
 
 lint:
 	@status=0; for m in $(MODULES); do (cd $$m && golangci-lint run ./...) || status=1; done; exit $$status

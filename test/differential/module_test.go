@@ -1,0 +1,271 @@
+package differential
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// A program always ends: a function calls only those before it, and takes at most maxTurns backward
+// branches. Its behaviour is fully specified too: a computed NaN is made canonical wherever its
+// bits could be seen.
+
+type valType string
+
+const (
+	i32       valType = "i32"
+	i64       valType = "i64"
+	f32       valType = "f32"
+	f64       valType = "f64"
+	v128      valType = "v128"
+	funcref   valType = "funcref"
+	externref valType = "externref"
+	anyref    valType = "anyref"
+)
+
+var (
+	numbers  = []valType{i32, i64, f32, f64}
+	allTypes = []valType{i32, i64, f32, f64, v128, funcref, externref}
+)
+
+func (t valType) isFloat() bool { return t == f32 || t == f64 }
+
+func (t valType) isRef() bool { return strings.HasSuffix(string(t), "ref") }
+
+func (t valType) bits() int {
+	if t == i32 || t == f32 {
+		return 32
+	}
+	return 64
+}
+
+const (
+	maxTurns = 9
+	// maxCost bounds the number of calls that one call leads to.
+	maxCost = 3000
+	// Pointers stay below pointerLimit. Values are shown by storing them from logStart on.
+	pointerLimit = 1 << 10
+	logStart     = 1 << 14
+)
+
+type signature struct{ params, results []valType }
+
+func (s signature) String() string {
+	return fmt.Sprintf("(param %s) (result %s)", words(s.params), words(s.results))
+}
+
+func (s signature) isNumeric() bool {
+	return !slices.ContainsFunc(slices.Concat(s.params, s.results), func(t valType) bool { return !slices.Contains(numbers, t) })
+}
+
+func words[T any](items []T) string { return strings.Trim(fmt.Sprint(items), "[]") }
+
+// program is a module, with what a host needs to know of it. It imports hosts as "host" "0" and so
+// on, and exports its memory, a function "globals" that copies those to it, and exports by name.
+type program struct {
+	text    string
+	hosts   []signature
+	exports []export
+}
+
+type export struct {
+	name string
+	signature
+}
+
+type function struct {
+	signature
+	cost int
+}
+
+type generator struct {
+	*rand.Rand
+	// Each program has tastes of its own, so that some are dense in what is rare on average.
+	types                                 []valType
+	statementWeights, valueWeights, forms []int
+	// risk is the chance, in thousandths, that an operation is not kept from trapping.
+	risk int
+	features
+
+	funcs      []function
+	tableStart int
+	logged     int
+	body
+}
+
+func generate(seed uint64) program {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	g.types = []valType{i32, pick(g, i32, i64)}
+	for _, t := range allTypes {
+		g.types = append(g.types, slices.Repeat([]valType{t}, pick(g, 0, 0, 1, 3))...)
+	}
+	g.statementWeights, g.valueWeights, g.forms = g.weights(numStatements), g.weights(numValues), g.weights(numIntegerForms)
+	g.risk, g.tableStart = pick(g, 0, 2, 10, 40, 200), pick(g, 0, 1, 5)
+	g.chooseFeatures()
+
+	var (
+		p       program
+		exports []string
+	)
+	text := []string{"(module"}
+	for i := range g.IntN(3) {
+		sig := signature{g.typeList(numbers), g.typeList(numbers)}
+		p.hosts, g.funcs = append(p.hosts, sig), append(g.funcs, function{sig, 30})
+		text = append(text, fmt.Sprintf(`(import "host" "%d" (func %s))`, i, sig))
+	}
+	for left := g.IntN(6); left >= 0; left-- {
+		sig := g.signature(left == 0)
+		text = append(text, g.function(sig, left == 0))
+		if index := len(g.funcs) - 1; left == 0 || sig.isNumeric() && g.oneIn(3) {
+			p.exports = append(p.exports, export{fmt.Sprint(index), sig})
+			exports = append(exports, g.export(index))
+		}
+	}
+	p.text = strings.Join(slices.Concat(text, exports, []string{g.state(), ")"}), "\n")
+	return p
+}
+
+func pick[T any](g *generator, from ...T) T { return from[g.IntN(len(from))] }
+
+func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
+
+func (g *generator) risky() bool { return g.IntN(1000) < g.risk }
+
+// weights returns a list in which each number below n is as frequent as this program likes it.
+func (g *generator) weights(n int) []int {
+	list := []int{0}
+	for i := range n {
+		list = append(list, slices.Repeat([]int{i}, pick(g, 0, 1, 1, 2, 6))...)
+	}
+	return list
+}
+
+func (g *generator) typeList(from []valType) []valType {
+	list := make([]valType, pick(g, 0, 1, 1, 1, 2, 2, 3, 5, g.IntN(26)))
+	for i := range list {
+		list[i] = pick(g, from...)
+	}
+	return list
+}
+
+func (g *generator) signature(exported bool) signature {
+	switch {
+	case g.oneIn(5):
+		return signature{[]valType{i32}, []valType{i32}} // as Go's functions have
+	case exported:
+		return signature{append(g.typeList(numbers), i32, i64), g.typeList(numbers)}
+	case len(g.funcs) > 0 && g.oneIn(3):
+		return pick(g, g.funcs...).signature
+	}
+	return signature{g.typeList(g.types), g.typeList(g.types)}
+}
+
+// state declares the memory, the globals and the tables. The table of calls has every function in
+// order, with nulls around them.
+func (g *generator) state() string {
+	text := []string{`(memory (export "memory") 1 3)`, `(data $data "0123456789abcdef")`}
+	g.body = body{}
+	declared, shown := g.declareFeatures()
+	text, show, types := append(text, declared), []string{shown}, allTypes
+	if g.objects {
+		types = append(slices.Clip(types), anyref)
+	}
+	for _, t := range types {
+		for i := range globalsPerType {
+			text = append(text, fmt.Sprintf("(global $%s_%d (mut %[1]s) %[3]s)", t, i, g.constant(t)))
+			show = append(show, g.show(t, fmt.Sprintf("(global.get $%s_%d)", t, i)))
+		}
+		text = append(text, fmt.Sprintf("(global $%s_fixed %[1]s %s)", t, g.constant(t)))
+	}
+	indexes := upTo(len(g.funcs))
+	called := g.tableStart + len(indexes)
+	return strings.Join(append(text,
+		fmt.Sprintf(`(func (export "globals") %s %s)`, namedLocals(words(show)), words(show)),
+		fmt.Sprintf("(table $calls %s %d funcref)", pick(g, "", "", `(export "calls")`), called+g.IntN(3)),
+		fmt.Sprintf("(elem (table $calls) (i32.const %d) func %s)", g.tableStart, words(indexes)),
+		"(table $funcref 4 8 funcref) (table $externref 4 8 externref)",
+	), "\n")
+}
+
+const globalsPerType = 2
+
+// body is the state of generating one function.
+type body struct {
+	locals map[valType][]int
+	labels []label
+	// size is how many more operations it may have.
+	size, cost int
+	// loops and tries count those that are open.
+	loops, tries int
+	// recent has expressions that may be repeated.
+	recent map[valType][]string
+}
+
+type label struct {
+	types []valType
+	// closed is set if only the code that opened it may branch to it, as a loop must count its turns.
+	closed bool
+}
+
+func (g *generator) function(sig signature, last bool) string {
+	g.body = body{
+		locals: make(map[valType][]int), recent: make(map[valType][]string), labels: []label{{types: sig.results}},
+		size: pick(g, 0, 2, 6, 20, 60, 200), cost: 1,
+	}
+	if last {
+		g.size += pick(g, 10, 40, 300)
+	}
+	var declared []valType
+	for range min(g.size, pick(g, 2, 6, 20, 50)) {
+		declared = append(declared, pick(g, g.types...))
+	}
+	all := slices.Concat(sig.params, declared)
+	for i, t := range all {
+		g.locals[t] = append(g.locals[t], i)
+	}
+	code, tiny := "", g.size <= 2
+	if !tiny {
+		code = g.prologue(all, len(sig.params))
+	}
+	if len(sig.params) == 1 && sig.params[0] == i32 && !tiny {
+		if g.oneIn(2) {
+			code = ""
+		}
+		code += g.dispatch("0", 3)
+	}
+	for g.size > 2 {
+		code += g.statement(4) + "\n"
+	}
+	for i, t := range all {
+		if !tiny && !g.oneIn(4) {
+			code += g.show(t, fmt.Sprintf("(local.get %d)", i)) + "\n"
+		}
+	}
+	code += g.values(sig.results, 2)
+	g.funcs = append(g.funcs, function{sig, g.cost})
+	return fmt.Sprintf("(func (;%d;) %s (local %s) %s\n%s)", len(g.funcs)-1, sig, words(declared), namedLocals(code), code)
+}
+
+// namedLocals declares those that code uses, so that a small function stays small enough to inline.
+func namedLocals(code string) (text string) {
+	for _, name := range []string{"$turns", "$pc", "$p0", "$p1", "$far", "$made", "$f32", "$f64", "$anyref"} {
+		if t := i32; strings.Contains(code, " "+name+")") || strings.Contains(code, " "+name+" ") {
+			if name == "$f32" || name == "$f64" || name == "$anyref" {
+				t = valType(name[1:])
+			}
+			text += fmt.Sprintf("(local %s %s)", name, t)
+		}
+	}
+	return text
+}
+
+// prologue gives most locals a value that the compiler cannot know.
+func (g *generator) prologue(locals []valType, params int) (code string) {
+	for i, t := range locals[params:] {
+		if !t.isRef() && !g.oneIn(5) {
+			code += fmt.Sprintf("(local.set %d (%s.load (i32.const %d)))\n", params+i, t, 8*g.IntN(pointerLimit/8))
+		}
+	}
+	return code + g.setPointer(1) + g.setPointer(1) + "\n"
+}
