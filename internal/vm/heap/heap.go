@@ -47,7 +47,6 @@ type Heap struct {
 	boxType abi.TypeID
 	options Options
 	limit   uint32
-	frozen  bool
 
 	// The nursery has objects from youngStart to abi.HeapNext, and is zero from there to zeroed.
 	youngStart, zeroed, youngEnd uint32
@@ -106,10 +105,6 @@ func (h *Heap) Free() {
 	h.free()
 	h.base, h.remembered, h.boxes, h.options.Roots = 0, nil, boxes{}, nil
 }
-
-// Freeze ends collection for good. It is for a store whose guest was stopped at an arbitrary
-// instruction, and may have left a write unlogged. Objects stay readable.
-func (h *Heap) Freeze() { h.frozen = true }
 
 // Stats returns the counts so far.
 func (h *Heap) Stats() Stats {

@@ -168,17 +168,6 @@ func TestBoxesAreCollectedByTheirNumber(t *testing.T) {
 	}
 }
 
-func TestAFrozenHeapMovesNothing(t *testing.T) {
-	g := newGuest(t, 1, Options{Stress: true})
-	g.growList(t, 0, nodeType(), 1)
-	before := g.roots[0]
-	g.Freeze()
-	g.Collect()
-	if err := g.Poll(); err != nil || g.roots[0] != before {
-		t.Errorf("%v; the object moved from %#x to %#x", err, before, g.roots[0])
-	}
-}
-
 func TestAReusedSpaceShowsNothingOfItsLastHeap(t *testing.T) {
 	for range 3 {
 		h := must(New(Options{}))

@@ -18,7 +18,7 @@ const maxChurn = 512
 
 // Due reports whether Poll would collect.
 func (h *Heap) Due() bool {
-	return !h.frozen && (h.spilled || h.options.Stress || h.top > h.threshold || h.boxes.minorDue())
+	return h.spilled || h.options.Stress || h.top > h.threshold || h.boxes.minorDue()
 }
 
 // Poll collects if Make and Box have made that worthwhile.
@@ -31,10 +31,8 @@ func (h *Heap) Poll() error {
 
 // Collect frees every object that is unreachable.
 func (h *Heap) Collect() {
-	if !h.frozen {
-		h.minor()
-		h.full(0)
-	}
+	h.minor()
+	h.full(0)
 }
 
 // collect empties the nursery, and makes room for extra bytes in the old generation.

@@ -26,13 +26,13 @@ type sampler struct {
 // function ends the sampling.
 func (h *Heap) SetSampler(rate uint64, sample SampleFunc) {
 	s := &h.sampler
-	s.sample, s.rate, s.gap, s.counted = sample, rate, Gap(rate), h.next()
+	s.sample, s.rate, s.gap, s.counted = sample, rate, drawGap(rate), h.next()
 	h.publishLimit()
 }
 
-// Gap draws the number of bytes before the next sampled one. The distribution is geometric, so it has
+// drawGap returns the number of bytes before the next sampled one. The distribution is geometric, so it has
 // no memory, and no pattern of allocations can fall into step with it.
-func Gap(rate uint64) uint64 {
+func drawGap(rate uint64) uint64 {
 	if rate <= 1 {
 		return 0
 	}
@@ -61,7 +61,7 @@ func (h *Heap) count(ref uint32, id abi.TypeID, size uint32) {
 		s.gap -= uint64(size)
 		return
 	}
-	s.gap = Gap(s.rate)
+	s.gap = drawGap(s.rate)
 	if freed := s.sample(TypeAt(id), size); freed != nil {
 		s.objects.add(ref, freed)
 	}

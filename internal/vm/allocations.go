@@ -1,0 +1,140 @@
+package vm
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pithwasm/pith/internal/vm/heap"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// An Allocation is a sampled object, or the growth of a memory.
+type Allocation struct {
+	// Stack is nil if the host made the object, or a constant expression did.
+	Stack *Segment
+	// Type is nil for a memory.
+	Type *heap.Type
+	Size uint64
+	// Weight is the number of such allocations that this one stands for.
+	Weight float64
+}
+
+// AllocationProfiler samples what all stores in the process allocate. A store notices that one has
+// started or stopped when it next enters the runtime to allocate.
+type AllocationProfiler struct {
+	rate uint64
+
+	mu sync.Mutex
+	// record is nil once the profiler has stopped.
+	record func(Allocation) (freed func())
+}
+
+var allocationProfiler atomic.Pointer[AllocationProfiler]
+
+// StartAllocationProfiler starts the process's one allocation profiler, which samples one byte in
+// every rate on average. It calls record on the guests' goroutines, and later what that returns,
+// when the allocation has been freed; but never two of them at once.
+func StartAllocationProfiler(rate uint64, record func(Allocation) (freed func())) (*AllocationProfiler, error) {
+	if !supported {
+		return nil, errUnsupported
+	}
+	p := &AllocationProfiler{rate: rate, record: record}
+	if !allocationProfiler.CompareAndSwap(nil, p) {
+		return nil, errors.New("the guests' allocations are being profiled already")
+	}
+	return p, nil
+}
+
+// Stop ends the calls to record and to what it has returned.
+func (p *AllocationProfiler) Stop() {
+	allocationProfiler.CompareAndSwap(p, nil)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.record = nil
+}
+
+func (p *AllocationProfiler) add(a Allocation) func() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.record == nil {
+		return func() {}
+	}
+	freed := p.record(a)
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.record != nil {
+			freed()
+		}
+	}
+}
+
+// allocations is a store's part in allocation profiles.
+type allocations struct {
+	profiler *AllocationProfiler // the one that the heap reports to
+	// inService says that a guest is allocating, and that its stack can be walked.
+	inService bool
+	// growths are to be called when the memories are freed.
+	growths []func()
+}
+
+// sampled wraps a service that allocates.
+func sampled(serve func(*Instance, *Slots) error) func(*Instance, *Slots) error {
+	return func(inst *Instance, v *Slots) error {
+		s := inst.store
+		s.followAllocationProfiler()
+		s.allocations.inService = true
+		err := serve(inst, v)
+		s.allocations.inService = false
+		return err
+	}
+}
+
+func (s *Store) followAllocationProfiler() {
+	if p := allocationProfiler.Load(); p != s.allocations.profiler && s.heap != nil {
+		s.setAllocationProfiler(p)
+	}
+}
+
+func (s *Store) setAllocationProfiler(p *AllocationProfiler) {
+	if s.allocations.profiler = p; p == nil {
+		s.heap.SetSampler(0, nil)
+		return
+	}
+	s.heap.SetSampler(p.rate, func(t *heap.Type, size uint32) func() {
+		a := Allocation{Type: t, Size: uint64(size), Weight: heap.Weight(p.rate, size)}
+		if s.allocations.inService {
+			a.Stack = s.hostStack()
+		}
+		return p.add(a)
+	})
+}
+
+// recordGrowth follows a memory.grow that has succeeded. Those are few, so none is left out.
+func (s *Store) recordGrowth(pages uint64) {
+	if p := allocationProfiler.Load(); p != nil && pages != 0 {
+		freed := p.add(Allocation{Stack: s.hostStack(), Size: pages * wasm.PageSize, Weight: 1})
+		s.allocations.growths = append(s.allocations.growths, freed)
+	}
+}
+
+func (a *allocations) free() {
+	for _, freed := range a.growths {
+		freed()
+	}
+	*a = allocations{}
+}
+
+// TypeNames returns what the module calls each of its types, and its index if it has no name. A
+// type has several if the module defines it more than once. TypeNames needs no lock, and works
+// after the module is closed.
+func (m *Module) TypeNames() map[*heap.Type][]wasm.Naming {
+	names := m.resolver.Load().TypeNames()
+	byType := make(map[*heap.Type][]wasm.Naming)
+	for i, id := range m.typeIDs {
+		t := heap.Defined(id)
+		byType[t] = append(byType[t], wasm.Naming{Index: uint32(i), Name: names.Name(uint32(i))})
+	}
+	return byType
+}
