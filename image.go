@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo"
-	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/vm"
 )
@@ -17,14 +15,13 @@ import (
 type Image struct {
 	module *vm.Module
 	// file belongs to module. All but its Header may be read only between Acquire and Release.
-	file     *image.Image
-	output   *build.Output
-	resolver atomic.Pointer[debuginfo.Resolver]
+	file   *image.Image
+	output *build.Output
 }
 
 func newImage(out *build.Output) *Image {
 	img := &Image{module: vm.NewModule(out.Image), file: out.Image, output: out}
-	img.resolver.Store(out.Resolver())
+	img.module.SetResolver(out.Resolver())
 	return img
 }
 
@@ -70,6 +67,12 @@ func (img *Image) BuildID() string {
 	return img.file.BuildID.String()
 }
 
+// CallStackFeatures lists the trace information that the image itself keeps, one name an element,
+// as [CompileOptions] spells them.
+func (img *Image) CallStackFeatures() []string {
+	return build.LayerNamesIn(img.file.Options)
+}
+
 // LoadDebugFile gives complete traces and profiles to an image that was opened, from the debug file
 // that was written with it. The file of any other build is refused.
 func (img *Image) LoadDebugFile(path string) error {
@@ -80,13 +83,8 @@ func (img *Image) LoadDebugFile(path string) error {
 	if file.BuildID != img.file.BuildID {
 		return fmt.Errorf("%s: the debug file is of build %v, and the image of build %v", path, file.BuildID, img.file.BuildID)
 	}
-	img.resolver.Store(&file.Resolver)
+	img.module.SetResolver(&file.Resolver)
 	return nil
-}
-
-// resolve returns what is known about the frames at an offset in the code. It works after Close.
-func (img *Image) resolve(pc uint32, kind frametable.SpanKind) []debuginfo.Frame {
-	return img.resolver.Load().Resolve(pc, kind)
 }
 
 // SaveOptions adjust [Image.Save]. The zero value, like a nil pointer, gives the defaults.

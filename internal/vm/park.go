@@ -47,8 +47,8 @@ func (s *Store) Poke() {
 }
 
 // SetSampler has f called with the guest's stack at every park, and after every host call that
-// follows a Poke. It runs on the guest's goroutine and must not use the store. A nil f ends the
-// sampling. SetSampler needs no lock.
+// follows a Poke, which lets a test see every walk. It runs on the guest's goroutine and must not
+// use the store. A nil f ends the sampling. SetSampler needs no lock.
 func (s *Store) SetSampler(f func(*Segment)) {
 	if f == nil {
 		s.sampler.Store(nil)
@@ -57,10 +57,13 @@ func (s *Store) SetSampler(f func(*Segment)) {
 	s.sampler.Store(&f)
 }
 
+// sample gives the stack to all who want it. It is walked only for them.
 func (s *Store) sample(stack func() *Segment) {
 	if f := s.sampler.Load(); f != nil {
 		(*f)(stack())
 	}
+	s.answer(stack)
+	s.recordTicks(stack)
 }
 
 // interruption returns the reason, if there is one, for which the current call must end.

@@ -4,6 +4,9 @@
 // The kernel's siginfo_t and ucontext_t.
 #define SI_CODE 8
 #define SI_ADDR 16
+#define SI_OVERRUN 20
+#define SI_VALUE 24
+#define SI_TIMER -2
 #define UC_REGISTERS 40
 #define UC(field) (UC_REGISTERS+field)(DX)
 
@@ -11,6 +14,24 @@
 // runs on the thread's signal stack with all signals blocked, on any thread of the process, and
 // keeps those three registers for the previous handler.
 TEXT onSignal<>(SB), NOSPLIT|NOFRAME, $0
+	// A profiler's tick is counted wherever it lands.
+	CMPL  SI_CODE(SI), $SI_TIMER
+	JNE   findCode
+	MOVQ  SI_VALUE(SI), R8
+	MOVQ  $(const_tickerTag<<const_tickerTagShift), AX
+	XORQ  AX, R8
+	MOVQ  R8, AX
+	SHRQ  $const_tickerTagShift, AX
+	JNZ   findCode
+	MOVL  SI_OVERRUN(SI), AX
+	INCQ  AX
+	ADDQ  AX, ticker_ticks(R8)
+	MOVQ  ticker_attention(R8), AX
+	TESTQ AX, AX
+	JZ    findCode
+	MOVL  $1, (AX)
+
+findCode:
 	MOVQ UC(registers_rip), AX
 	SHRQ $const_rangePageBits, AX
 	LEAQ ·guestCode(SB), R8

@@ -321,7 +321,7 @@ func TestAHostThatOnlyOpensLinksNoCompiler(t *testing.T) {
 	if len(linked("pith/internal/vm.")) == 0 {
 		t.Fatal("the runtime is not among the symbols")
 	}
-	for _, path := range []string{"pith/internal/compiler", "pith/internal/debuginfo/source", "pith/internal/wasm.Decode"} {
+	for _, path := range []string{"pith/internal/compiler", "pith/internal/debuginfo/source", "pith/internal/wasm.Decode", "google/pprof"} {
 		if found := linked(path); len(found) > 0 {
 			t.Errorf("the host links\n%s", strings.Join(found, "\n"))
 		}

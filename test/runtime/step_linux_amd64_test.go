@@ -1,18 +1,13 @@
 package runtime
 
 import (
-	"fmt"
 	"io"
 	"runtime/pprof"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
-	"github.com/pithwasm/pith/internal/build"
-	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/test/runtime/singlestep"
 )
@@ -99,14 +94,9 @@ func TestWalkAtEveryInstruction(t *testing.T) {
 		t.Errorf("the result is %d, want %d", result, want)
 	}
 
-	resolvers := make(map[string]*debuginfo.Resolver)
-	for _, text := range []string{stepLibrary, stepProgram} {
-		out := must(build.Compile(t.Context(), must(wasmtime.Wat2Wasm(text)), build.Config{}))
-		resolvers[fmt.Sprint(out.Image.BuildID)] = out.Resolver()
-	}
 	var stacks []string
 	for _, sample := range samples {
-		stacks = append(stacks, stackText(sample, resolvers))
+		stacks = append(stacks, stackText(sample))
 	}
 	if stacks = slices.Compact(stacks); !slices.Equal(stacks, stepStacks) {
 		t.Errorf("the stacks of %d steps are\n%s", len(samples), strings.Join(stacks, "\n"))
@@ -115,18 +105,10 @@ func TestWalkAtEveryInstruction(t *testing.T) {
 }
 
 // stackText names a stack's functions, outermost first.
-func stackText(stack *vm.Segment, resolvers map[string]*debuginfo.Resolver) string {
+func stackText(stack *vm.Segment) string {
 	var list []string
-	for ; stack != nil; stack = stack.Outer {
-		for _, f := range stack.Frames {
-			if f.Module == nil {
-				list = append(list, f.Import.Name)
-				continue
-			}
-			for _, call := range resolvers[f.Module.Owner().(*pith.Image).BuildID()].Resolve(f.Offset, f.Kind) {
-				list = append(list, call.Name)
-			}
-		}
+	for _, f := range stack.Describe().Frames {
+		list = append(list, strings.TrimPrefix(f.Name, "env."))
 	}
 	slices.Reverse(list)
 	return strings.Join(list, " ")

@@ -1,0 +1,170 @@
+package vm
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Profiler samples the stacks of all guests in the process, at intervals of their CPU time.
+//
+// Each thread that runs a guest gets a timer on its own CPU clock, which keeps running between
+// calls, so that calls much shorter than the interval get their share. A call stays on its thread.
+// The signal handler counts a tick and sets the store's attention flag. In guest code the signal
+// also parks the guest, and in a host function the flag is seen on the way back.
+type Profiler struct {
+	interval time.Duration
+	record   func(stack *Segment, ticks uint64)
+
+	mu sync.Mutex
+	// tickers is by thread, and nil once the profiler has stopped.
+	tickers map[int32]*ticker
+	err     error
+}
+
+// A ticker counts the ticks of one thread's timer. The signal handler writes to it and through it,
+// always on that thread.
+type ticker struct {
+	ticks atomic.Uint64
+	// attention is the flag of the store that the thread is in, or nil.
+	attention atomic.Pointer[atomic.Bool]
+	timer     timer
+	// users counts the profiler and the calls on the thread.
+	users atomic.Int32
+}
+
+// tickerTag, in the high bits of a timer's signal value, says that the rest is a ticker's address.
+const (
+	tickerTag      = 0x9174
+	tickerTagShift = 48
+)
+
+var (
+	profiler atomic.Pointer[Profiler]
+
+	// spareTickers keeps every ticker that is out of use, because a signal can outlive its timer.
+	spareTickers   []*ticker
+	spareTickersMu sync.Mutex
+)
+
+// StartProfiler starts the process's one profiler. It calls record on the guests' goroutines, with
+// a stack and the number of intervals that it stands for, though never twice at once.
+func StartProfiler(interval time.Duration, record func(stack *Segment, ticks uint64)) (*Profiler, error) {
+	if !supported {
+		return nil, errUnsupported
+	}
+	p := &Profiler{interval: interval, record: record, tickers: make(map[int32]*ticker)}
+	if !profiler.CompareAndSwap(nil, p) {
+		return nil, errors.New("guests are being profiled already")
+	}
+	return p, nil
+}
+
+// Stop ends the calls to record. The error says that a thread could not be sampled.
+func (p *Profiler) Stop() error {
+	profiler.CompareAndSwap(p, nil)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, t := range p.tickers {
+		t.timer.delete()
+		t.release()
+	}
+	p.tickers = nil
+	return p.err
+}
+
+// acquire returns the calling thread's ticker, or nil if it can have none.
+func (p *Profiler) acquire() *ticker {
+	thread := currentThread()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t := p.tickers[thread]
+	if t == nil {
+		if p.tickers == nil || p.err != nil {
+			return nil
+		}
+		t = newTicker()
+		if t.timer, p.err = newTimer(p.interval, tickerTag<<tickerTagShift|addressOf(t)); p.err != nil {
+			t.release()
+			return nil
+		}
+		p.tickers[thread] = t
+	}
+	t.users.Add(1)
+	return t
+}
+
+func newTicker() *ticker {
+	spareTickersMu.Lock()
+	defer spareTickersMu.Unlock()
+	t := new(ticker)
+	if last := len(spareTickers) - 1; last >= 0 {
+		t, spareTickers = spareTickers[last], spareTickers[:last]
+	}
+	t.users.Store(1)
+	return t
+}
+
+func (t *ticker) release() {
+	if t.users.Add(-1) == 0 {
+		spareTickersMu.Lock()
+		defer spareTickersMu.Unlock()
+		spareTickers = append(spareTickers, t)
+	}
+}
+
+// profiling ties a store's outermost call to a thread's ticker.
+type profiling struct {
+	profiler *Profiler
+	ticker   *ticker
+	// outerAttention and outerTicks belong to another store, whose host function made the call.
+	outerAttention *atomic.Bool
+	outerTicks     uint64
+}
+
+// profilerChanged reports whether a profiler has started or stopped since the call last looked.
+func (s *Store) profilerChanged() bool {
+	return s.profiling.profiler != profiler.Load()
+}
+
+func (s *Store) followProfiler() {
+	if !s.profilerChanged() {
+		return
+	}
+	s.leaveProfiler()
+	p := profiler.Load()
+	if s.profiling.profiler = p; p == nil {
+		return
+	}
+	runtime.LockOSThread()
+	if t := p.acquire(); t != nil {
+		s.profiling = profiling{p, t, t.attention.Swap(&s.attention), t.ticks.Swap(0)}
+	}
+}
+
+func (s *Store) leaveProfiler() {
+	if t := s.profiling.ticker; t != nil {
+		t.attention.Store(s.profiling.outerAttention)
+		t.ticks.Store(s.profiling.outerTicks)
+		t.release()
+	}
+	if s.profiling.profiler != nil {
+		runtime.UnlockOSThread()
+	}
+	s.profiling = profiling{}
+}
+
+// recordTicks charges the ticks since the last look to the stack.
+func (s *Store) recordTicks(stack func() *Segment) {
+	if t, p := s.profiling.ticker, s.profiling.profiler; t != nil && t.ticks.Load() != 0 {
+		ticks, frames := t.ticks.Swap(0), stack()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.tickers != nil {
+			p.record(frames, ticks)
+		}
+	}
+	s.followProfiler()
+}

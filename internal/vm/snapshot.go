@@ -1,0 +1,89 @@
+package vm
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+// A loan says who may walk a store's stack. The goroutine that uses the store offers it during
+// each host function, when the guest's frames stand still for however long that blocks.
+type loan struct{ state atomic.Uint32 }
+
+const (
+	loanKept = iota
+	loanOffered
+	loanTaken
+)
+
+func (l *loan) offer() { l.state.Store(loanOffered) }
+
+func (l *loan) take() bool { return l.state.CompareAndSwap(loanOffered, loanTaken) }
+
+// recall ends the loan, once a walk that is under way is over, and reports whether there was one.
+func (l *loan) recall() bool {
+	if l.state.Load() == loanKept {
+		return false
+	}
+	l.end()
+	return true
+}
+
+func (l *loan) end() {
+	for !l.state.CompareAndSwap(loanOffered, loanKept) {
+		runtime.Gosched()
+	}
+}
+
+// A snapshotRequest is shared by all who wait for the guest's next park.
+type snapshotRequest struct {
+	done  chan struct{}
+	stack *Segment
+}
+
+// snapshotRetry is how often Snapshot looks whether the guest has left its own code meanwhile.
+const snapshotRetry = time.Millisecond
+
+// Snapshot returns the stack of the call in progress, which goes on, or nil if there is none. It
+// needs no lock.
+func (s *Store) Snapshot(ctx context.Context) (*Segment, error) {
+	retry := time.NewTicker(snapshotRetry)
+	defer retry.Stop()
+	for {
+		if s.loan.take() {
+			defer s.loan.offer()
+			return s.hostStack(), nil
+		}
+		switch owner := s.owner.Load(); owner {
+		case closed:
+			return nil, ErrClosed
+		case 0:
+			return nil, nil
+		}
+		request := &snapshotRequest{done: make(chan struct{})}
+		if !s.request.CompareAndSwap(nil, request) {
+			if request = s.request.Load(); request == nil {
+				continue
+			}
+		}
+		s.Poke()
+		select {
+		case <-request.done:
+			return request.stack, nil
+		case <-ctx.Done():
+			return nil, contextError(ctx)
+		case <-retry.C:
+		}
+	}
+}
+
+// answer gives the stack to those who wait in Snapshot. A request leaves the store before the
+// stack is walked, so none of them gets one from before it asked.
+func (s *Store) answer(stack func() *Segment) {
+	if s.request.Load() != nil {
+		request := s.request.Swap(nil)
+		request.stack = stack()
+		close(request.done)
+	}
+}
