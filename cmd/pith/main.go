@@ -13,14 +13,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/launch"
 	"github.com/pithwasm/pith/internal/printable"
+	sizereport "github.com/pithwasm/pith/internal/size/report"
 	"github.com/pithwasm/pith/wasi"
 )
 
 // The exit codes, apart from a guest's own.
 const (
-	exitError = 1
-	exitTrap  = 134 // as for a native program that aborts, and as in Wasmtime
+	exitError  = 1
+	exitLimit  = 3   // a size is over its limit; Go itself exits with 2
+	exitTrap   = 134 // as for a native program that aborts, and as in Wasmtime
+	exitSignal = 128 // plus its number, as a shell reports a signal
 )
 
 func main() {
@@ -35,6 +39,7 @@ func newRootCommand() *cobra.Command {
   pith run app.pith input.txt          run the image
   pith run --dir . app.wasm input.txt  compile in memory and run, with access to this folder
   pith symbolize -d app.pith.debug     turn the traces in a log into source lines
+  pith size --by function app.pith     show what takes the room in an image
   pith inspect app.pith                show what an image imports and exports`,
 		Version:       pith.Version,
 		SilenceErrors: true,
@@ -47,6 +52,7 @@ func newRootCommand() *cobra.Command {
 		newRunCommand(),
 		newInspectCommand(),
 		newSymbolizeCommand(),
+		newSizeCommand(),
 	)
 	return root
 }
@@ -59,12 +65,16 @@ func report(stderr io.Writer, err error) int {
 	if exit, ok := errors.AsType[*wasi.ExitError](err); ok {
 		return int(exit.Code)
 	}
-	message := printable.Lines(strings.TrimRight(err.Error(), "\n"))
-	if _, ok := errors.AsType[*pith.Trap](err); ok {
-		fmt.Fprintln(stderr, message)
+	if signalled, ok := errors.AsType[*launch.SignalError](err); ok {
+		return exitSignal + int(signalled.Signal)
+	}
+	if errors.Is(err, launch.ErrStopped) {
 		return exitTrap
 	}
-	fmt.Fprintln(stderr, "pith:", message)
+	fmt.Fprintln(stderr, "pith:", printable.Lines(strings.TrimRight(err.Error(), "\n")))
+	if _, ok := errors.AsType[*sizereport.LimitError](err); ok {
+		return exitLimit
+	}
 	return exitError
 }
 

@@ -2,15 +2,17 @@ package main
 
 import (
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pithwasm/pith/internal/launch"
+	"github.com/pithwasm/pith/profile"
 	"github.com/pithwasm/pith/wasi"
 )
 
 func newRunCommand() *cobra.Command {
-	var program launch.Program
+	program := launch.Program{TraceFormat: launch.FormatText}
 	var dirs, readOnlyDirs, env []string
 	cmd := &cobra.Command{
 		Use:   "run [flags] FILE [ARGS...]",
@@ -18,12 +20,13 @@ func newRunCommand() *cobra.Command {
 		Long: `Run an image, or compile a module in memory and run it, with WASI preview 1.
 
 Everything after FILE is the guest's. It gets the standard streams, and no files or
-variables but those that the flags name. Its exit code is passed on. A trap or a timeout
-prints the stack to standard error, and exits with 134.`,
+variables but those that the flags name. Its exit code is passed on. A trap, a timeout or
+SIGQUIT (Ctrl-\) prints the stack to standard error, and exits with 134.`,
 		Example: `  pith run python.pith - < script.py
   pith run --dir ./data::/data --env LANG=C app.wasm /data/input.txt
   pith run --invoke add math.wasm 2 -3
-  pith run --timeout 1.5s app.pith`,
+  pith run --timeout 1.5s app.pith
+  pith run --cpuprofile cpu.pprof app.pith`,
 		ValidArgsFunction: filesEndingIn("pith", "wasm"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			writable, writableErr := launch.Mounts(dirs, false)
@@ -33,6 +36,10 @@ prints the stack to standard error, and exits with 134.`,
 				return usageError(cmd, err)
 			case len(args) == 0:
 				return usageError(cmd, errors.New("expected a file to run"))
+			case program.MemProfileRate < 1:
+				return usageError(cmd, errors.New("--memprofilerate must be at least 1"))
+			case program.MemProfile == "" && cmd.Flags().Changed("memprofilerate"):
+				return usageError(cmd, errors.New("--memprofilerate needs --memprofile"))
 			case program.Timeout < 0:
 				return usageError(cmd, errors.New("the timeout is negative"))
 			}
@@ -41,6 +48,7 @@ prints the stack to standard error, and exits with 134.`,
 				Env: launch.Environment(env), Mounts: append(writable, readOnly...),
 				Stdin: cmd.InOrStdin(), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
 			}
+			program.Exit = func(err error) { os.Exit(report(cmd.ErrOrStderr(), err)) }
 			return program.Run(cmd.Context())
 		},
 	}
@@ -51,6 +59,13 @@ prints the stack to standard error, and exits with 134.`,
 	flags.StringArrayVar(&env, "env", nil, "set a variable, `NAME[=VALUE]`, by default to its value here; can be repeated")
 	flags.StringVar(&program.Invoke, "invoke", "", "call the export `NAME` with ARGS, and print its results")
 	flags.DurationVar(&program.Timeout, "timeout", 0, "stop the guest after a `DURATION`, such as 500ms or 2m")
-	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("dir"), cmd.MarkFlagDirname("read-only-dir")))
+	flags.Var(&program.TraceFormat, "trace-format", "print stacks in `FORMAT`: text, raw (with no debug information), wamr or json")
+	flags.BoolVar(&program.TraceExit, "trace-exit", false, "print the stack also when the guest exits with a code other than 0")
+	flags.StringVar(&program.DebugSource, "debug-source", "", "read a module's external DWARF or source map from `FILE`")
+	flags.StringVar(&program.CPUProfile, "cpuprofile", "", "write a pprof profile of the guest to `FILE`")
+	flags.StringVar(&program.MemProfile, "memprofile", "", "write a pprof profile of the guest's allocations to `FILE`")
+	flags.Int64Var(&program.MemProfileRate, "memprofilerate", profile.DefaultMemoryRate, "sample one allocation in every `BYTES` on average; 1 counts them all")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("dir"), cmd.MarkFlagDirname("read-only-dir"),
+		cmd.RegisterFlagCompletionFunc("trace-format", cobra.FixedCompletions(launch.TraceFormats(), cobra.ShellCompDirectiveNoFileComp))))
 	return cmd
 }

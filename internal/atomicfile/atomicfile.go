@@ -28,11 +28,7 @@ func Write(files ...File) error {
 			commits[i] = func() error { return os.WriteFile(f.Path, f.Data, 0o666) }
 			continue
 		}
-		target, err := filepath.EvalSymlinks(f.Path)
-		if err != nil {
-			target = f.Path
-		}
-		temp := filepath.Join(filepath.Dir(target), fmt.Sprintf(".pith-%016x.tmp", rand.Uint64()))
+		target, temp := places(f.Path)
 		defer func() { _ = os.Remove(temp) }() // after the rename there is nothing to remove
 		if err := writeSynced(temp, f.Data); err != nil {
 			return blame(f.Path, err)
@@ -45,6 +41,29 @@ func Write(files ...File) error {
 		}
 	}
 	return nil
+}
+
+// Check returns the error that Write would give for path at present. It leaves path as it is.
+func Check(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("write %s: is a directory", path)
+	} else if err == nil && !info.Mode().IsRegular() {
+		return nil
+	}
+	_, temp := places(path)
+	if err := os.WriteFile(temp, nil, 0o666); err != nil {
+		return blame(path, err)
+	}
+	return os.Remove(temp)
+}
+
+// places returns the file that path leads to, and a temporary name beside it.
+func places(path string) (target, temp string) {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		target = path
+	}
+	return target, filepath.Join(filepath.Dir(target), fmt.Sprintf(".pith-%016x.tmp", rand.Uint64()))
 }
 
 func writeSynced(path string, data []byte) (err error) {

@@ -5,12 +5,11 @@ package launch
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/pithwasm/pith"
@@ -31,11 +30,41 @@ type Program struct {
 	Timeout time.Duration
 	// System is what the guest can reach. Its Args are set from the fields above.
 	System wasi.Config
-	Warn   func(error)
+	// TraceFormat is the form of the stacks that go to System.Stderr. TraceExit asks for one also
+	// when the guest exits with a code other than 0.
+	TraceFormat TraceFormat
+	TraceExit   bool
+	// DebugSource is for a module, as in pith.CompileOptions.
+	DebugSource string
+	// CPUProfile and MemProfile, if set, are where to write profiles of the guest.
+	CPUProfile, MemProfile string
+	// MemProfileRate is as for profile.StartMemory.
+	MemProfileRate int64
+
+	Warn func(error)
+	// Exit must end the process as if Run had returned the error. It is for a signal, which does
+	// not wait for the guest.
+	Exit func(error)
 }
 
-// Run runs the program. An error that the guest caused is a *pith.Trap, with all the names and
-// lines that can be found.
+// A run is a Program that has been loaded.
+type run struct {
+	*Program
+	img      *pith.Image
+	isImage  bool
+	store    *pith.Store
+	instance *pith.Instance
+	profiles []recording
+
+	loadDebugFile  func() error
+	triedDebugFile bool
+
+	finishOnce sync.Once
+	outcome    error
+}
+
+// Run runs the program. If the guest does not finish, it prints the stack, with all the names and
+// lines that can be found, and the error is ErrStopped. An exit gives a *wasi.ExitError.
 func (p *Program) Run(ctx context.Context) error {
 	config := p.System
 	config.Args = append([]string{filepath.Base(p.Path)}, p.Args...)
@@ -50,19 +79,26 @@ func (p *Program) Run(ctx context.Context) error {
 	}
 	defer img.Close()
 
-	if p.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, p.Timeout)
-		defer cancel()
+	r := &run{Program: p, img: img, isImage: isImage, store: pith.NewStore(pith.Limits{StackBytes: stackBytes})}
+	defer r.store.Close()
+	r.loadDebugFile = sync.OnceValue(func() error { return img.LoadDebugFile(p.Path + ".debug") })
+	if err := r.checkFormat(); err != nil {
+		return err
 	}
-	err = p.run(ctx, img, system)
-	_, exited := errors.AsType[*wasi.ExitError](err)
-	if _, trapped := errors.AsType[*pith.Trap](err); trapped && !exited && isImage {
-		if err := img.LoadDebugFile(p.Path + ".debug"); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			p.Warn(err)
+	if err := r.startProfiles(); err != nil {
+		return err
+	}
+	defer r.watchSignals(ctx)()
+	err = r.call(ctx, system)
+	if p.MemProfile != "" {
+		_ = r.store.Collect() // A store that was interrupted cannot, and its garbage counts as live.
+	}
+	return r.finish(func() error {
+		if r.instance != nil {
+			defer r.printCallCounts(r.instance)
 		}
-	}
-	return err
+		return r.report(err)
+	})
 }
 
 // load opens an image, or compiles a module.
@@ -85,7 +121,7 @@ func (p *Program) load(ctx context.Context) (img *pith.Image, isImage bool, err 
 	if isImage = bytes.HasPrefix(data, []byte(elfMagic)); isImage {
 		img, err = pith.Load(data, nil)
 	} else {
-		img, err = pith.Compile(ctx, data, &pith.CompileOptions{ModuleDir: filepath.Dir(p.Path), Warn: p.Warn})
+		img, err = pith.Compile(ctx, data, &pith.CompileOptions{ModuleDir: filepath.Dir(p.Path), DebugSource: p.DebugSource, Warn: p.Warn})
 	}
 	if err != nil {
 		return nil, false, fmt.Errorf("%s: %w", p.Path, err)
@@ -95,7 +131,14 @@ func (p *Program) load(ctx context.Context) (img *pith.Image, isImage bool, err 
 
 const elfMagic = "\x7fELF"
 
-func (p *Program) run(ctx context.Context, img *pith.Image, system *wasi.System) error {
+// call instantiates the program and calls its entry point.
+func (r *run) call(ctx context.Context, system *wasi.System) error {
+	p, img := r.Program, r.img
+	if p.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, p.Timeout)
+		defer cancel()
+	}
 	var args []pith.Value
 	if p.Invoke != "" {
 		var err error
@@ -103,11 +146,11 @@ func (p *Program) run(ctx context.Context, img *pith.Image, system *wasi.System)
 			return err
 		}
 	}
-	inst, err := system.Instantiate(ctx, img, nil, pith.WithLimits(pith.Limits{StackBytes: stackBytes}))
+	inst, err := system.Instantiate(ctx, img, nil, pith.WithStore(r.store))
 	if err != nil {
 		return err
 	}
-	defer inst.Close()
+	r.instance = inst
 
 	switch {
 	case p.Invoke == "_initialize": // instantiating has called it

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/pithwasm/pith/internal/testenv"
+)
+
+// signalled runs an export of wait.wasm, and sends it a signal once it has printed its line.
+func signalled(t *testing.T, sig syscall.Signal, export string, flags ...string) (stderr string, code int) {
+	t.Helper()
+	testenv.NeedRuntime(t)
+	var messages strings.Builder
+	cmd := exec.CommandContext(t.Context(), "pith", append(append([]string{"run"}, flags...), "--invoke", export, "testdata/modules/wait.wasm")...)
+	cmd.Stderr = &messages
+	if _, err := cmd.StdinPipe(); err != nil { // It stays open and empty.
+		t.Fatal(err)
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := bufio.NewReader(stdout).ReadString('\n'); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Process.Signal(sig); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Wait(); err == nil {
+		t.Fatal("the command succeeded")
+	}
+	return messages.String(), cmd.ProcessState.ExitCode()
+}
+
+func TestSIGQUITSaysWhereTheGuestIs(t *testing.T) {
+	for export, frames := range map[string]string{
+		"spin": `  #0 spin \[`,
+		"read": `  #0 wasi_snapshot_preview1.fd_read .*\n  #1 read \[`,
+	} {
+		// The signal can come while the guest is still returning from its write.
+		stderr, code := signalled(t, syscall.SIGQUIT, export)
+		for try := 0; try < 100 && !regexp.MustCompile(frames).MatchString(stderr) && strings.Contains(stderr, " "+export+" ["); try++ {
+			stderr, code = signalled(t, syscall.SIGQUIT, export)
+		}
+		if !regexp.MustCompile(`\Awasm interrupt: SIGQUIT\n  \[pith-image:.*\n`+frames).MatchString(stderr) || code != exitTrap {
+			t.Errorf("%s exits with %d and prints\n%s", export, code, stderr)
+		}
+	}
+}
+
+func TestASignalDoesNotLoseTheProfile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "cpu.pprof")
+	if stderr, code := signalled(t, syscall.SIGTERM, "read", "--cpuprofile", path); stderr != "" || code != 128+int(syscall.SIGTERM) {
+		t.Errorf("it exits with %d and prints\n%s", code, stderr)
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		_, err = profile.ParseData(data)
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}

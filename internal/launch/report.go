@@ -1,0 +1,117 @@
+package launch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/wasi"
+)
+
+// TraceFormat is the form in which a stack is printed. It is a flag's value.
+type TraceFormat string
+
+// The forms. The zero value stands for FormatText.
+const (
+	FormatText TraceFormat = "text"
+	FormatRaw  TraceFormat = "raw" // the text, with only what the image itself keeps
+	FormatWAMR TraceFormat = "wamr"
+	FormatJSON TraceFormat = "json"
+)
+
+// TraceFormats lists the names that Set takes.
+func TraceFormats() []string {
+	return []string{string(FormatText), string(FormatRaw), string(FormatWAMR), string(FormatJSON)}
+}
+
+// Set chooses the form with that name.
+func (f *TraceFormat) Set(name string) error {
+	if !slices.Contains(TraceFormats(), name) {
+		return errors.New("choose from text, raw, wamr and json")
+	}
+	*f = TraceFormat(name)
+	return nil
+}
+
+func (f *TraceFormat) String() string { return string(*f) }
+
+// Type names the value in a usage message.
+func (*TraceFormat) Type() string { return "FORMAT" }
+
+// ErrStopped is the error of a guest that trapped or was interrupted. Its stack has been printed.
+var ErrStopped = errors.New("the guest was stopped")
+
+// checkFormat refuses to start a guest whose crash could not be printed as asked.
+func (r *run) checkFormat() error {
+	if r.TraceFormat != FormatWAMR || !r.isImage {
+		return nil
+	}
+	if err := r.loadDebugFile(); err != nil && !slices.Contains(r.img.CallStackFeatures(), "ip") {
+		return fmt.Errorf("--trace-format wamr needs offsets in the .wasm, which %s does not keep: "+
+			"build it with --call-stack-features=func-idx,ip,trap-ip, or put its debug file beside it (%w)", r.Path, err)
+	}
+	return nil
+}
+
+// useDebugFile completes the frames of an image if its debug file is beside it.
+func (r *run) useDebugFile() {
+	if !r.isImage || r.triedDebugFile {
+		return
+	}
+	r.triedDebugFile = true
+	if err := r.loadDebugFile(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		r.Warn(err)
+	}
+}
+
+// prepareTrace must come before frames are looked up for printing.
+func (r *run) prepareTrace() {
+	if r.TraceFormat != FormatRaw {
+		r.useDebugFile()
+	}
+}
+
+// report prints the stack that err holds, if it is wanted, and returns what is left to say.
+func (r *run) report(err error) error {
+	trap, ok := errors.AsType[*pith.Trap](err)
+	if !ok && errors.Is(err, context.DeadlineExceeded) { // between two calls, so with no stack
+		r.print(pith.Trace{Kind: trace.KindInterrupt, Message: err.Error()})
+		return ErrStopped
+	}
+	if !ok {
+		return err
+	}
+	exit, exited := errors.AsType[*wasi.ExitError](err)
+	if exited && (exit.Code == 0 || !r.TraceExit) {
+		return exit
+	}
+	r.prepareTrace()
+	t := trap.Trace()
+	if exited {
+		t.Kind, t.Cause = trace.KindExit, ""
+		r.print(t)
+		return exit
+	}
+	r.print(t)
+	return ErrStopped
+}
+
+func (r *run) print(t pith.Trace) {
+	if r.TraceFormat == FormatRaw && !r.isImage {
+		t.Frames = trace.Addresses(t.Frames) // as from an image that was built with no options
+	}
+	// If standard error fails, there is nowhere to say so.
+	switch out := r.System.Stderr; r.TraceFormat {
+	case FormatJSON:
+		_ = json.NewEncoder(out).Encode(t)
+	case FormatWAMR:
+		fmt.Fprint(out, trace.WAMR(t))
+	default:
+		fmt.Fprint(out, t.String())
+	}
+}
