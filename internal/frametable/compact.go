@@ -15,7 +15,7 @@ type Layers uint8
 const (
 	// Funcs gives the function at any offset, and at a site the functions inlined there too.
 	Funcs Layers = 1 << iota
-	// Calls gives the wasm offsets of every Call span.
+	// Calls gives the wasm offsets of every Call span, and of the inlined calls that lead to a trap.
 	Calls
 	// Traps gives the wasm offsets of every Trap span.
 	Traps
@@ -24,6 +24,12 @@ const (
 // Covers reports whether the layers hold wasm offsets for the given kind of span.
 func (l Layers) Covers(kind SpanKind) bool {
 	return kind == Call && l&Calls != 0 || kind == Trap && l&Traps != 0
+}
+
+// callsToTraps reports whether the stream of ranges has the offsets of inlined calls. A trap's
+// callers must have theirs even if the trap has none, whether or not they were inlined.
+func (l Layers) callsToTraps() bool {
+	return l&(Calls|Traps) == Calls
 }
 
 // Compact is the table that an image keeps:
@@ -35,7 +41,8 @@ func (l Layers) Covers(kind SpanKind) bool {
 //	length, then the stream of sites
 //
 // The stream of ranges says at which exact offsets each function starts. Where a site that the
-// layers do not cover is in inlined code, it also gives the range that an inlined function spans.
+// layers do not cover is in inlined code, it also gives the range that an inlined function spans,
+// and with Calls where it was called. Without Funcs, all code counts as function 0.
 //
 // The stream of sites has the covered sites in address order, but not their addresses. A lookup
 // is always for an address that is in the table, so it is enough to tell each site from the one
@@ -57,6 +64,10 @@ const (
 	opEnterAt                 // an inlined function starts this many bytes on
 	opLeaveAt                 // the innermost one ends this many bytes on
 	opCallee                  // in both streams: the number of the function just entered
+
+	// opCalledAt: the function just entered was called this far from its caller's base. If that is
+	// not inlined, it counts from the block's last such call instead, or from 0.
+	opCalledAt = opSite
 )
 
 // The ops of the stream of sites. A block starts at wasm offset 0, outside any inlined call.
@@ -99,7 +110,7 @@ func (t *Compact) callee(number int32) Frame {
 func (t *Compact) AppendFrames(dst []Frame, pc uint32, kind SpanKind) []Frame {
 	start := len(dst)
 	dst = t.appendRange(dst, pc)
-	inFunc := len(dst) > start
+	inFunc := len(dst) > start && t.layers&Funcs != 0
 	switch {
 	case t.layers.Covers(kind) && inFunc:
 		f := dst[start].Func
@@ -107,9 +118,11 @@ func (t *Compact) AppendFrames(dst []Frame, pc uint32, kind SpanKind) []Frame {
 			dst[start].Func, dst[start].HasFunc = f, true
 		}
 	case t.layers.Covers(kind) && t.layers&Funcs == 0:
-		dst = t.appendSite(dst, pc)
+		dst = t.appendSite(dst[:start], pc)
 	case kind == Plain && inFunc:
-		dst = dst[:start+1] // inlined ranges are exact only at sites
+		dst = append(dst[:start], Frame{Func: dst[start].Func, HasFunc: true}) // inlined ranges are exact only at sites
+	case !inFunc && (kind == Plain || len(dst) == start+1):
+		dst = dst[:start]
 	}
 	slices.Reverse(dst[start:])
 	return dst
@@ -123,6 +136,9 @@ func (t *Compact) appendRange(dst []Frame, pc uint32) []Frame {
 	}
 	start := len(dst)
 	var next wasm.FuncIndex
+	var lastCall wasm.CodeOffset
+	// calls says where each frame calls the next. Until the end, a frame's own offset is its base.
+	calls := make([]wasm.CodeOffset, 0, 8)
 	for it := r.next(); it.op != opEnd; it = r.next() {
 		if it.op == opNextFunc || it.op == opEnterAt || it.op == opLeaveAt {
 			if at += uint32(it.value); at > pc {
@@ -131,14 +147,28 @@ func (t *Compact) appendRange(dst []Frame, pc uint32) []Frame {
 		}
 		switch it.op {
 		case opNextFunc:
-			dst = append(dst[:start], Frame{Func: next, HasFunc: true})
+			dst = append(dst[:start], Frame{Func: next, HasFunc: t.layers&Funcs != 0})
 			next++
 		case opSkipFuncs:
 			next += wasm.FuncIndex(it.value)
 		case opCallee:
-			dst = append(dst, Frame{Func: t.callee(it.value).Func, HasFunc: true})
+			dst = append(dst, t.callee(it.value))
+			calls = append(calls[:max(len(dst)-start-2, 0)], 0)
+		case opCalledAt:
+			if depth := len(dst) - start - 2; depth == 0 {
+				lastCall += wasm.CodeOffset(it.value)
+				calls[0] = lastCall
+			} else if depth > 0 {
+				calls[depth] = dst[start+depth].Offset + wasm.CodeOffset(it.value)
+			}
 		case opLeaveAt:
 			dst = dst[:max(len(dst)-1, start)]
+		}
+	}
+	for i := range dst[start:] {
+		f := &dst[start+i]
+		if f.Offset = 0; t.layers.callsToTraps() && start+i+1 < len(dst) {
+			f.Offset, f.HasOffset = calls[i], true
 		}
 	}
 	return dst
@@ -202,7 +232,7 @@ func (t *Compact) appendSite(dst []Frame, pc uint32) []Frame {
 func (t *Compact) Funcs() iter.Seq2[uint32, wasm.FuncIndex] {
 	return func(yield func(uint32, wasm.FuncIndex) bool) {
 		last := int64(-1) // a block that starts inside a function names it again
-		for i := range t.ranges.numBlocks() {
+		for i := 0; i < t.ranges.numBlocks() && t.layers&Funcs != 0; i++ {
 			at, r := t.ranges.block(i)
 			var next wasm.FuncIndex
 			for it := r.next(); it.op != opEnd; it = r.next() {

@@ -23,6 +23,7 @@ func EncodeCompact(full Full, layers Layers) ([]byte, error) {
 		return nil, nil
 	}
 	e := encoder{layers: layers, callees: map[wasm.FuncIndex]*callee{}}
+	e.ranges.withCalls = layers.callsToTraps()
 	for _, f := range full.All() {
 		e.countCallees(f)
 	}
@@ -56,7 +57,7 @@ type encoder struct {
 
 // keeps reports whether the table says anything about spans of the given kind.
 func (e *encoder) keeps(kind SpanKind) bool {
-	return e.layers.Covers(kind) || kind != Plain && e.layers&Funcs != 0
+	return e.layers.Covers(kind) || kind != Plain && e.layers&Funcs != 0 || kind == Trap && e.layers.callsToTraps()
 }
 
 func (e *encoder) countCallees(f *Function) {
@@ -75,7 +76,7 @@ func (e *encoder) countCallees(f *Function) {
 			if s.Origin.Inline != last {
 				c.uses++
 			}
-			if !c.based && e.layers.Covers(s.Kind) {
+			if !c.based && (e.layers.Covers(s.Kind) || e.layers.callsToTraps() && o != s.Origin) {
 				c.base, c.based = o.Offset, true
 			}
 			o = Origin{in.Site, in.Parent}
@@ -132,12 +133,16 @@ type rangeWriter struct {
 	function wasm.FuncIndex
 	chain    []Inline
 	lastSite uint32
+	// withCalls adds where each inlined function was called.
+	withCalls bool
+	lastCall  wasm.CodeOffset
 }
 
-// sharedCallees counts the inlined calls that chain keeps. Where they were made does not matter.
+// sharedCallees counts the inlined calls that chain keeps.
 func (w *rangeWriter) sharedCallees(chain []Inline) int {
 	n := 0
-	for n < len(chain) && n < len(w.chain) && chain[n].Callee == w.chain[n].Callee {
+	for n < len(chain) && n < len(w.chain) && chain[n].Callee == w.chain[n].Callee &&
+		(!w.withCalls || chain[n].Site == w.chain[n].Site) {
 		n++
 	}
 	return n
@@ -160,7 +165,7 @@ func (w *rangeWriter) move(at uint32, function wasm.FuncIndex, chain []Inline, c
 		w.at = at
 	}
 	if w.startEntry(at, rangesPerBlock) {
-		w.at, w.function = at, math.MaxUint32
+		w.at, w.function, w.lastCall = at, math.MaxUint32, 0
 	}
 	if function != w.function {
 		if skip := function - w.function - 1; skip != 0 {
@@ -173,11 +178,20 @@ func (w *rangeWriter) move(at uint32, function wasm.FuncIndex, chain []Inline, c
 	for range len(w.chain) - shared {
 		advance(opLeaveAt)
 	}
-	for _, in := range chain[shared:] {
+	for depth := shared; depth < len(chain); depth++ {
 		if at != w.at {
 			advance(opEnterAt)
 		}
+		in := chain[depth]
 		w.add(opCallee, callees[in.Callee].number)
+		switch {
+		case !w.withCalls:
+		case depth == 0:
+			w.add(opCalledAt, int32(in.Site-w.lastCall))
+			w.lastCall = in.Site
+		default:
+			w.add(opCalledAt, int32(in.Site-callees[chain[depth-1].Callee].base))
+		}
 	}
 	w.chain = append(w.chain[:0], chain...)
 }

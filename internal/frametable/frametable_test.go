@@ -65,7 +65,8 @@ func TestFullAnswersEverywhere(t *testing.T) {
 // visible returns the part of a place's frames that a compact table with the given layers holds.
 func visible(p frametest.Place, layers frametable.Layers) []frametable.Frame {
 	hasFunc, hasOffset := layers&frametable.Funcs != 0, layers.Covers(p.Kind)
-	if !hasFunc && !hasOffset {
+	callers := layers&frametable.Calls != 0 && p.Kind == frametable.Trap && len(p.Frames) > 1
+	if !hasFunc && !hasOffset && !callers {
 		return nil
 	}
 	frames := slices.Clone(p.Frames)
@@ -76,7 +77,7 @@ func visible(p frametest.Place, layers frametable.Layers) []frametable.Frame {
 		if !hasFunc {
 			frames[i].Func, frames[i].HasFunc = 0, false
 		}
-		if !hasOffset {
+		if !hasOffset && (i == 0 || !callers) {
 			frames[i].Offset, frames[i].HasOffset = 0, false
 		}
 	}

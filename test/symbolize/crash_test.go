@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -174,4 +175,13 @@ func TestCrashServer(t *testing.T) {
 	if !slices.Equal(got.Frames, direct) || sent.Fingerprint() != "" || got.Fingerprint() == "" {
 		t.Errorf("got %+v, and directly %+v", got.Frames, direct)
 	}
+}
+
+func TestWAMRTextWithOffsetsAlone(t *testing.T) {
+	f := newFolder(t)
+	f.crash(crashModule, "--call-stack-features=ip")
+	_, log := f.pith(134, "", "run", "--trace-format=wamr", "app.pith")
+	got, _ := f.pith(0, log, "symbolize", "--wasm", crashModule)
+	want, _ := f.pith(0, string(must(os.ReadFile(filepath.Join(filepath.Dir(crashModule), "wamr-ip-only.log")))), "symbolize", "--wasm", crashModule)
+	f.equal(got, want)
 }

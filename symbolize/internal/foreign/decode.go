@@ -93,10 +93,10 @@ func (d *Decoder) Decode(frames []Frame) ([][]trace.Frame, error) {
 }
 
 // madeUp reports whether WAMR ran without func-idx, and so called every function by the name of
-// function 0.
+// function 0. Pith's form of its text gives no name then.
 func (d *Decoder) madeUp(frames []Frame) bool {
 	first := frames[0]
-	return first.WAMR && (first.HasFunc && first.Func == 0 || slices.Contains(d.named(first.Name), 0)) &&
+	return first.WAMR && (first.HasFunc && first.Func == 0 || first.Name == trace.UnknownWAMRFunc || slices.Contains(d.named(first.Name), 0)) &&
 		!slices.ContainsFunc(frames, func(f Frame) bool { return f.Func != first.Func || f.Name != first.Name }) &&
 		slices.ContainsFunc(frames, func(f Frame) bool { return f.Offset != 0 })
 }
