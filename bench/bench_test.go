@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -62,17 +63,25 @@ func useCorpus(t *testing.T, output string) {
 		}
 	}
 	t.Setenv("PITH_CORPUS_DIR", dir)
+	// Building the pith command must not start from an empty cache.
+	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("GOCACHE", strings.TrimSpace(string(goCache)))
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 }
 
 func TestEveryMeasurementOnEveryEngine(t *testing.T) {
+	defer func(full []gcProgram) { gcPrograms = full }(gcPrograms)
+	gcPrograms = []gcProgram{{"trees", 10, "135854", 1}, {"graph", 10, "50168418", 1}} // as OCaml prints
 	useCorpus(t, "hi")
 	var out strings.Builder
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 9 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 9 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 13 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 13 complete tables, got:\n%s", &out)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -28,6 +29,7 @@ const (
 	actionInstances action = "instances" // instantiate and close it, repeatedly
 	actionGuestCall action = "guest call"
 	actionHostCall  action = "host call"
+	actionCommand   action = "command" // run the program that the workload's Args name
 )
 
 type job struct {
@@ -57,7 +59,10 @@ func runChild(encoded string) error {
 	if err := json.Unmarshal([]byte(encoded), &j); err != nil {
 		return err
 	}
-	kinds, err := choose("engine", engineKinds, j.Engine)
+	if j.Action == actionCommand {
+		return j.runCommand()
+	}
+	kinds, err := choose("engine", slices.Concat(engineKinds, traceKinds, frameKinds), j.Engine)
 	if err != nil {
 		return err
 	}

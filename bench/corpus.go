@@ -78,6 +78,14 @@ type program struct {
 	workload
 	// codeBytes is the size of the code section, and dataBytes that of the data segments.
 	codeBytes, dataBytes int
+	// original is the module with its custom sections.
+	original string
+}
+
+func (p *program) unstripped() *program {
+	whole := *p
+	whole.Wasm = p.original
+	return &whole
 }
 
 // newProgram strips binary, which is w's module, into dir.
@@ -90,7 +98,7 @@ func newProgram(w workload, binary []byte, dir string) (*program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", w.Name, err)
 	}
-	p := &program{workload: w, codeBytes: len(m.Code)}
+	p := &program{workload: w, codeBytes: len(m.Code), original: w.Wasm}
 	for _, segment := range m.Datas {
 		p.dataBytes += len(segment.Bytes)
 	}

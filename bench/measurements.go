@@ -22,6 +22,10 @@ var measurements = []measurement{
 	{"start-up", (*session).measureStartUp},
 	{"run", (*session).measureRunning},
 	{"overhead", (*session).measureOverhead},
+	{"traces", (*session).measureTraces},
+	{"size-reports", (*session).measureSizeReports},
+	{"frames", (*session).measureFrames},
+	{"gc", (*session).measureGC},
 }
 
 // startUpProgram is the large program for the figures that need only one.

@@ -15,6 +15,7 @@ const pithImageName = "app.pith"
 type pithEngine struct {
 	path        string
 	noDebugInfo bool
+	options     pith.CompileOptions
 	imports     pith.Imports
 }
 
@@ -32,7 +33,8 @@ func makePith(dir string, noDebugInfo bool) *pithEngine {
 }
 
 func (e *pithEngine) compile(module []byte) error {
-	img, err := pith.Compile(context.Background(), module, &pith.CompileOptions{NoDebugInfo: e.noDebugInfo})
+	e.options.NoDebugInfo = e.noDebugInfo
+	img, err := pith.Compile(context.Background(), module, &e.options)
 	if err != nil {
 		return err
 	}

@@ -128,6 +128,11 @@ func (s *session) fail(a action, c contender, p *program, err error) {
 // measure returns the least cost of an action for each contender, or nil where it failed.
 // Contenders take turns, so that a change in the machine's speed touches all alike.
 func (s *session) measure(a action, p *program, contenders []contender) []*sample {
+	return s.least(a, p, contenders, func(kind *engineKind) (sample, error) { return s.sample(a, kind, p) })
+}
+
+// least is measure for an action that take performs.
+func (s *session) least(a action, p *program, contenders []contender, take func(*engineKind) (sample, error)) []*sample {
 	fmt.Fprintf(s.log, "%s: %s\n", a, p.Name)
 	least := make([]*sample, len(contenders))
 	for run := range s.runs {
@@ -136,7 +141,7 @@ func (s *session) measure(a action, p *program, contenders []contender) []*sampl
 			if run > 0 && least[i] == nil {
 				continue
 			}
-			got, err := s.sample(a, contenders[i].engineKind, p)
+			got, err := take(contenders[i].engineKind)
 			switch old := least[i]; {
 			case err != nil:
 				s.fail(a, contenders[i], p, err)
@@ -220,6 +225,10 @@ func (s *session) spawn(a action, kind *engineKind, p *program, dir string) (sam
 	if sum := fmt.Sprintf("%x", sha256.Sum256(output)); a == actionRun && sum != p.StdoutSHA256 {
 		return sample{}, fmt.Errorf("wrong output: %d bytes with SHA-256 %s, not %s", len(output), sum, p.StdoutSHA256)
 	}
+	return j.readSample()
+}
+
+func (j *job) readSample() (sample, error) {
 	result, err := os.ReadFile(j.SamplePath)
 	if err != nil {
 		return sample{}, err
