@@ -176,6 +176,8 @@ func (inst *Instance) throwRef(v *Slots) error {
 
 // unwind makes the host call that has just thrown return to the nearest landing pad. If this call
 // from Go has none, the result says so.
+//
+//nolint:unused // The linter does not see that dispatch is called.
 func (s *Store) unwind(exception abi.Ref) *Stop {
 	g := &s.m.guest
 	for sp, fp := g.sp, g.fp; fp != g.link; {
@@ -192,6 +194,8 @@ func (s *Store) unwind(exception abi.Ref) *Stop {
 }
 
 // passException fills the value area for a landing pad.
+//
+//nolint:unused // As for unwind.
 func (s *Store) passException(exception abi.Ref) {
 	v, id := s.Slots(), s.heap.Field(exception, heap.ExceptionTag)[0]
 	v[abi.CaughtRef], v[abi.CaughtTag] = uint64(exception), id

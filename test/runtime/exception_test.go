@@ -47,14 +47,15 @@ func wantException(t *testing.T, err error, tag *pith.Tag, value int32, frames .
 	return e
 }
 
-func callBack(name string, args ...pith.Value) *pith.Func {
+// raiseSeven returns a host function that has its caller throw 7, and passes that on.
+func raiseSeven() *pith.Func {
 	return action(func(c *pith.Caller) error {
-		return fmt.Errorf("calling back: %w", invoke(c.Context(), c.Instance(), name, args...))
+		return fmt.Errorf("calling back: %w", invoke(c.Context(), c.Instance(), "raise", pith.I32(7)))
 	})
 }
 
 func TestAnExceptionKeepsTheStackOfItsFirstThrow(t *testing.T) {
-	inst := instantiate(t, throwing, env{"host": callBack("raise", pith.I32(7))})
+	inst := instantiate(t, throwing, env{"host": raiseSeven()})
 	ctx, tag := t.Context(), inst.Tag("oops")
 	_ = wantException(t, invoke(ctx, inst, "picky"), tag, 3, "raise", "picky")
 	_ = wantException(t, invoke(ctx, inst, "legacy"), tag, 4, "raise", "legacy")
@@ -74,7 +75,7 @@ func TestAnExceptionKeepsRecordedFrames(t *testing.T) {
 	testenv.NeedRuntime(t)
 	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(throwing)), &pith.CompileOptions{CallStackFeatures: []string{"func-idx,values"}}))
 	defer img.Close()
-	inst := must(img.Instantiate(t.Context(), env{"host": callBack("raise")}.imports()))
+	inst := must(img.Instantiate(t.Context(), env{"host": raiseSeven()}.imports()))
 	defer inst.Close()
 	_ = wantException(t, invoke(t.Context(), inst, "picky"), inst.Tag("oops"), 3, "raise", "picky")
 	if err := invoke(t.Context(), inst, "raise", pith.I32(3)); !strings.Contains(err.Error(), "raise(3)") {
@@ -83,7 +84,7 @@ func TestAnExceptionKeepsRecordedFrames(t *testing.T) {
 }
 
 func TestAGuestCatchesThroughAHostFunction(t *testing.T) {
-	inst := instantiate(t, throwing, env{"host": callBack("raise", pith.I32(7))})
+	inst := instantiate(t, throwing, env{"host": raiseSeven()})
 	if got := must(inst.Call(t.Context(), "run"))[0].I32(); got != 7 {
 		t.Errorf("caught %d, want 7", got)
 	}
@@ -111,13 +112,13 @@ func TestOnlyExceptionsOfTheStoreAreCaught(t *testing.T) {
 	inst := instantiate(t, throwing, env{"host": action(func(*pith.Caller) error { return failure })})
 	wantIs(t, invoke(t.Context(), inst, "run"), failure)
 
-	foreign := instantiate(t, throwing, env{"host": callBack("raise", pith.I32(7))})
+	foreign := instantiate(t, throwing, env{"host": raiseSeven()})
 	inst = instantiate(t, throwing, env{"host": action(func(c *pith.Caller) error { return invoke(c.Context(), foreign, "bare") })})
 	wantTrap(t, invoke(t.Context(), inst, "run"), pith.TrapException, "raise", "env.host", "bare", "env.host", "run")
 }
 
 func TestAnExceptionPrintsAndMarshalsLikeATrap(t *testing.T) {
-	inst := instantiate(t, throwing, env{"host": callBack("raise")})
+	inst := instantiate(t, throwing, env{"host": raiseSeven()})
 	err := invoke(t.Context(), inst, "picky")
 	inst.Close()
 	e := wantException(t, err, inst.Tag("oops"), 3, "raise", "picky")
@@ -133,7 +134,7 @@ func TestAnExceptionPrintsAndMarshalsLikeATrap(t *testing.T) {
 }
 
 func TestALoopOfThrowsCanBeStopped(t *testing.T) {
-	inst := instantiate(t, throwing, env{"host": callBack("raise")}, pith.WithLimits(pith.Limits{HeapBytes: 1 << 20}))
+	inst := instantiate(t, throwing, env{"host": raiseSeven()}, pith.WithLimits(pith.Limits{HeapBytes: 1 << 20}))
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	wantTrap(t, invoke(ctx, inst, "forever"), pith.TrapInterrupted)
