@@ -16,7 +16,7 @@ import (
 )
 
 // DefaultMemoryRate is the mean number of bytes between samples that a rate of zero stands for.
-const DefaultMemoryRate = 512 << 10
+const DefaultMemoryRate = 2 << 20
 
 // A Memory is an allocation profile that is being recorded.
 type Memory struct {

@@ -11,7 +11,7 @@ import (
 
 // An Allocation is a sampled object, or the growth of a memory.
 type Allocation struct {
-	// Stack is nil if the host made the object, or a constant expression did.
+	// Stack is nil if the host made the object, or a constant expression did. It must not be kept.
 	Stack *Segment
 	// Type is nil for a memory.
 	Type *heap.Type
@@ -75,6 +75,7 @@ type allocations struct {
 	profiler *AllocationProfiler // the one that the heap reports to
 	// inService says that a guest is allocating, and that its stack can be walked.
 	inService bool
+	stack     Segment
 	// growths are to be called when the memories are freed.
 	growths []func()
 }
@@ -105,10 +106,17 @@ func (s *Store) setAllocationProfiler(p *AllocationProfiler) {
 	s.heap.SetSampler(p.rate, func(t *heap.Type, size uint32) func() {
 		a := Allocation{Type: t, Size: uint64(size), Weight: heap.Weight(p.rate, size)}
 		if s.allocations.inService {
-			a.Stack = s.hostStack()
+			a.Stack = s.allocationStack()
 		}
 		return p.add(a)
 	})
+}
+
+// allocationStack is hostStack for a service, in memory that the next sample reuses.
+func (s *Store) allocationStack() *Segment {
+	g, stack := &s.m.guest, &s.allocations.stack
+	*stack = Segment{s.appendCallers(stack.Frames[:0], *at[uint64](g.sp), g.fp, g.link, true), s.outerStack()}
+	return stack
 }
 
 // recordGrowth follows a memory.grow that has succeeded. Those are few, so none is left out.

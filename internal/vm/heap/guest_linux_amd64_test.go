@@ -47,7 +47,12 @@ func (g *guest) allocate(t *Type, length uint32) (abi.Ref, error) {
 	size := g.types.shape(t.ID).bytes(length)
 	next := g.base.word(abi.HeapNext)
 	if size > abi.MaxYoungArray || uint64(*next)+size > uint64(*g.base.word(abi.HeapLimit)) {
-		return g.Allocate(t.ID, length)
+		if t.Form != FormStruct {
+			return g.Allocate(t.ID, length)
+		}
+		if err := g.Reserve(t.ID, 0, uint32(size)); err != nil {
+			return 0, err
+		}
 	}
 	ref := *next
 	*next += uint32(size)

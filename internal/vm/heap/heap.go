@@ -5,8 +5,8 @@
 // together. docs/gc.md gives the reasons and the limits.
 //
 // It trusts its callers and compiled code to follow package abi. The functions for types may be
-// called from any goroutine, and a Heap from one at a time. Only Allocate, Poll and Collect move
-// objects.
+// called from any goroutine, and a Heap from one at a time. Only Allocate, Reserve, Poll and Collect
+// move objects.
 package heap
 
 import (
@@ -26,7 +26,7 @@ const MaxLimit = oldEnd - oldStart - 2*maxNursery
 type Options struct {
 	// Limit bounds the bytes of reachable objects. Zero stands for MaxLimit.
 	Limit uint64
-	// Stress makes every Allocate and Poll collect, and overwrites the places that objects have left.
+	// Stress makes every allocation and Poll collect, and overwrites the places that objects have left.
 	Stress bool
 	// Roots shows the visitor each reference that is outside the heap and is no Handle. A collection
 	// calls it several times. It must not use the heap.
