@@ -81,6 +81,24 @@ func TestTheLimitGivesAnErrorFromWhichAHeapRecovers(t *testing.T) {
 	}
 }
 
+// The arrays are never touched, so they take no memory.
+func TestTheLargestHeapFillsUpCleanly(t *testing.T) {
+	const room = 12 << 20
+	g, node := newGuest(t, 3, Options{}), nodeType()
+	g.roots[0] = must(g.Allocate(byteArray().ID, MaxLimit/2))
+	g.roots[1] = must(g.Allocate(byteArray().ID, MaxLimit/2-room))
+	for g.prepend(2, node) == nil {
+	}
+	if got := g.listLen(2) * nodeSize; got < room-2*abi.ArrayElements || got > room+maxNursery {
+		t.Errorf("%d bytes fitted in room for %d", got, room)
+	}
+	clear(g.roots)
+	g.growList(t, 2, node, 1)
+	if live := g.Stats().Live; live != 0 {
+		t.Errorf("%d bytes are live", live)
+	}
+}
+
 func TestAnArrayLargerThanAnyHeapIsRefused(t *testing.T) {
 	g := newGuest(t, 1, Options{})
 	for _, create := range []func(abi.TypeID, uint32) (abi.Ref, error){g.Allocate, g.Make} {
