@@ -77,7 +77,8 @@ func functionName(f trace.Frame) string {
 func (b *builder) function(key function) *pprof.Function {
 	f := b.functions[key]
 	if f == nil {
-		f = &pprof.Function{ID: uint64(len(b.Function) + 1), Name: key.name, SystemName: key.name, Filename: key.file}
+		// With a SystemName, pprof would cut "<T as Trait>::f" down to "::f".
+		f = &pprof.Function{ID: uint64(len(b.Function) + 1), Name: key.name, Filename: key.file}
 		b.functions[key], b.Function = f, append(b.Function, f)
 	}
 	return f

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -13,9 +14,11 @@ func TestPprofShowsLinesAndInlinedCalls(t *testing.T) {
 	profile := filepath.Join(t.TempDir(), "cpu.pprof")
 	run(t, "", command(t), "run", "--cpuprofile", profile, "--invoke", "outer", path, "1", "300000000", "1")
 	want := []string{"leaf " + line("LOOP"), "middle " + line("MIDDLE"), "middle " + line("RECURSE"), "outer " + line("OUTER")}
+	// Go builds the tool on demand, and run would hide its cache.
+	pprof := strings.TrimSpace(string(must(exec.Command("go", "tool", "-n", "pprof").Output())))
 	check := func(args ...string) {
 		t.Helper()
-		out, _ := run(t, "", "go", append([]string{"tool", "pprof", "-traces", "-lines"}, args...)...)
+		out, _ := run(t, "", pprof, append([]string{"-traces", "-lines"}, args...)...)
 		var frames []string
 		for _, m := range regexp.MustCompile(`(\w+) \S*/(app\.c:\d+)`).FindAllStringSubmatch(out, -1) {
 			frames = append(frames, m[1]+" "+m[2])
