@@ -144,14 +144,18 @@ func TestEveryModeGivesTheSameTrace(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			binaries := [2][]byte{must(wasmtime.Wat2Wasm(generate(random))), must(wasmtime.Wat2Wasm(generate(random)))}
 			reference := link(t, binaries, [2]mode{native, native})
+			const mostFuel = 60
+			reference.run(mostFuel)
+			burnt := mostFuel - must(reference.fuel.Get()).I32()
 			for _, m := range propertyModes {
 				modes := [2]mode{propertyModes[random.IntN(len(propertyModes))], m}
 				l := link(t, binaries, modes)
 				for range 20 {
-					fuel := 1 + random.Int32N(60)
+					fuel := 1 + random.Int32N(burnt+1)
 					want := reference.run(fuel)
-					if got := l.run(fuel); l.compare(got, want) != nil {
-						t.Fatalf("%v with fuel %d: %v\n%v\nnative:\n%v", modes, fuel, l.compare(got, want), got, want)
+					got := l.run(fuel)
+					if err := l.compare(got, want); err != nil {
+						t.Fatalf("%v with fuel %d: %v\n%v\nnative:\n%v", modes, fuel, err, got, want)
 					}
 					tally(seen, want)
 				}

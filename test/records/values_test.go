@@ -81,3 +81,24 @@ func TestTailCallsAndExceptionsPopRecords(t *testing.T) {
 		wantCalls(t, trapOf(t, pith.TrapUnreachable, inst, "main"), "last(4, 3)", "main()")
 	})
 }
+
+func TestAnImportThatThrowsIsUnwrapped(t *testing.T) {
+	inBothModes(t, "names,values", func(t *testing.T, m mode) {
+		m.counts = true
+		thrower := m.instantiate(t, `(module (tag $oops) (func (export "throws") (param i32) (if (local.get 0) (then (throw $oops)))))`, nil)
+		inst := m.instantiate(t, `(module
+			(import "env" "host" (func $host (param i32)))
+			(table funcref (elem $host))
+			(func $main (export "main") (param i32)
+				(block (try_table (catch_all 0) (call $host (i32.const 0)) (call $host (i32.const 1))))
+				(call_indirect (param i32) (i32.const 2) (local.get 0))))`,
+			env{"host": pith.HostFunc(func(c *pith.Caller, n int32) (_ struct{}, err error) {
+				if n == 2 {
+					return struct{}{}, errors.New("the last call")
+				}
+				_, err = thrower.Call(c.Context(), "throws", pith.I32(n))
+				return struct{}{}, err
+			})}, pith.WithStore(thrower.Store()))
+		wantCalls(t, trapOf(t, pith.TrapHostError, inst, "main", pith.I32(0)), "env.host", "main(0)")
+	})
+}

@@ -7,14 +7,14 @@ import (
 )
 
 // addLandings puts a block before each handler that does what an exception has skipped: the end of
-// an import's wrapping, and stopping the clocks of the calls that it has left.
+// an import's wrapping, and stopping the clocks of the calls that it has left. The caller relinks.
 func (p *Pass) addLandings() {
 	if !p.plan.Values && !p.plan.CallCounts {
 		return
 	}
-	f, blocks := p.f, len(p.f.Layout)
+	f := p.f
 	p.landings = scratch.Filled(p.landings, len(f.Blocks), ir.NoBlock)
-	for _, b := range f.Layout[:blocks] {
+	for _, b := range f.Layout {
 		if f.Terminator(b).Op != ir.OpCatch {
 			continue
 		}
@@ -30,9 +30,6 @@ func (p *Pass) addLandings() {
 			p.jump(handler)
 		}
 		f.Edges[f.Blocks[b].Succs[1]].To = p.landings[handler]
-	}
-	if len(f.Layout) > blocks {
-		p.work = f.Relink(p.work)
 	}
 }
 

@@ -48,10 +48,13 @@ func (p *Pass) Run(f *ir.Func) {
 	p.reserve()
 	p.findOffsets()
 	p.findChangedLocals()
+	blocks := len(f.Layout)
 	for _, b := range f.Layout {
 		p.rewrite(b)
 	}
-	p.addLandings()
+	if p.addLandings(); len(f.Layout) > blocks {
+		p.work = f.Relink(p.work)
+	}
 }
 
 // shareReturns leads all returns to one, if there are several.
@@ -145,6 +148,10 @@ func (p *Pass) rewrite(b ir.Block) {
 		for f.Insts[p.old[end]].Op == ir.OpResult {
 			end++
 		}
+		if f.Insts[p.old[end]].Op == ir.OpCatch {
+			p.wrap(p.old[i:])
+			return
+		}
 		p.wrap(p.old[i:end])
 		i = end - 1
 	}
@@ -194,7 +201,7 @@ func (p *Pass) enter() {
 	}
 }
 
-// wrap adds a call and its results to the block, with whatever the caller records of it.
+// wrap adds a call, its results and its OpCatch to the block, with whatever the caller records of it.
 func (p *Pass) wrap(call []ir.Value) {
 	f := p.f
 	in, args := f.Insts[call[0]], f.Args(call[0])
@@ -214,7 +221,17 @@ func (p *Pass) wrap(call []ir.Value) {
 		p.writeCalleeRecord(callee, args)
 	}
 	f.Blocks[p.block].Insts = append(f.Blocks[p.block].Insts, call...)
-	if isImport && p.plan.CallCounts {
+	if !isImport || !p.plan.Values && !p.plan.CallCounts {
+		return
+	}
+	if f.Terminator(p.block).Op == ir.OpCatch {
+		// Nothing may come between a call and its OpCatch, so the rest goes on the edge.
+		next, returned := f.Succ(p.block, 0), f.NewBlock()
+		f.Edges[f.Blocks[p.block].Succs[0]].To, f.Layout = returned, append(f.Layout, returned)
+		p.block = returned
+		defer p.jump(next)
+	}
+	if p.plan.CallCounts {
 		p.stopClock(timed)
 	}
 	p.change(abi.RecordImportShape, 0, shape)
