@@ -12,10 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -307,11 +309,20 @@ func (b *browser) painted() {
 	evaluate[bool](b, "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(true))))")
 }
 
+// busyMilliseconds returns the CPU time that the page's main thread has spent on tasks.
+func (b *browser) busyMilliseconds() float64 {
+	result, err := chromedp.Call(b.ctx, performance.GetMetrics, cdp.Empty{})
+	b.check(err)
+	return 1000 * result.Metrics[slices.IndexFunc(result.Metrics, func(m *performance.Metric) bool { return m.Name == "TaskDuration" })].Value
+}
+
 // BenchmarkPage times what a user does on the page of the program with the most functions, each
 // up to the frame that shows it.
 func BenchmarkPage(bench *testing.B) {
 	b := newBrowser(newFolder(bench))
 	b.open(filepath.Join(testenv.Corpus(bench), "yosys.wasm"))
+	_, err := chromedp.Call(b.ctx, performance.Enable, performance.EnableParams{TimeDomain: "threadTicks"})
+	b.check(err)
 	b.screenshot("yosys")
 	for _, action := range []struct {
 		name string
@@ -323,10 +334,16 @@ func BenchmarkPage(bench *testing.B) {
 		{"type and erase a letter", func() { b.search("f"); b.painted(); b.press(kb.Backspace); b.click("h1") }},
 	} {
 		bench.Run(action.name, func(bench *testing.B) {
+			var busy float64
 			for bench.Loop() {
+				if action.name != "load" { // which starts the count again
+					busy -= b.busyMilliseconds()
+				}
 				action.run()
 				b.painted()
+				busy += b.busyMilliseconds()
 			}
+			bench.ReportMetric(busy/float64(bench.N), "CPU-ms/op")
 		})
 	}
 }

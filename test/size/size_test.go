@@ -120,7 +120,7 @@ func TestImportsTablesAndDataHaveOwners(t *testing.T) {
 func TestFunctionsOwnTheirGCAndHandlerEntries(t *testing.T) {
 	f := newFolder(t)
 	f.build("app", `
-		(type $pair (struct (field i32) (field (mut (ref null $pair)))))
+		(type $pair (struct (field $head i32) (field (mut (ref null $pair)))))
 		(import "env" "call" (func $call)) (tag $oops)
 		(func $plain (export "plain") (call $call))
 		(func $holds (export "holds") (param (ref $pair)) (result i32) (call $call) (struct.get $pair 0 (local.get 0)))
@@ -128,9 +128,11 @@ func TestFunctionsOwnTheirGCAndHandlerEntries(t *testing.T) {
 	f.checkEveryGrouping("app.pith")
 	tables := f.find(f.report("app.pith", "--by", "section,function", "--sort", "name").Images[0].Rows, "GC and handler tables")
 	f.equal("functions with entries", names(tables.Rows), "[catches holds]")
-	if f.find(f.report("app.pith", "--by", "type").Images[0].Rows, "pair").Bytes == 0 {
+	pair := f.find(f.report("app.pith", "--by", "type").Images[0].Rows, "pair")
+	if pair.Bytes == 0 {
 		t.Error("the struct type takes no room")
 	}
+	f.equal("its layout", pair.Detail, "struct of 12 bytes (4: head i32, 8: mut (ref null pair))")
 }
 
 func TestTopFilterAndSort(t *testing.T) {
