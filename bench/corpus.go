@@ -32,9 +32,20 @@ func (w workload) String() string { return w.Name }
 
 func (w workload) commandLine() []string { return append([]string{w.Name}, w.Args...) }
 
-// loadCorpus returns the workloads that list names, or by default those without needs. It builds
-// the corpus first if it is missing.
+// loadCorpus returns the workloads that list names, or by default those without needs.
 func loadCorpus(list string, log io.Writer) ([]workload, error) {
+	all, err := readCorpus(log)
+	if err != nil {
+		return nil, err
+	}
+	if list == "" {
+		return slices.DeleteFunc(all, func(w workload) bool { return w.Needs != "" }), nil
+	}
+	return choose("program", all, list)
+}
+
+// readCorpus returns every workload. It builds the corpus first if it is missing.
+func readCorpus(log io.Writer) ([]workload, error) {
 	dir := os.Getenv("PITH_CORPUS_DIR")
 	if dir == "" {
 		cache, err := os.UserCacheDir()
@@ -67,10 +78,7 @@ func loadCorpus(list string, log io.Writer) ([]workload, error) {
 			}
 		}
 	}
-	if list == "" {
-		return slices.DeleteFunc(all, func(w workload) bool { return w.Needs != "" }), nil
-	}
-	return choose("program", all, list)
+	return all, nil
 }
 
 // program is a workload whose Wasm is a copy of the module without custom sections.

@@ -26,6 +26,7 @@ var measurements = []measurement{
 	{"size-reports", (*session).measureSizeReports},
 	{"frames", (*session).measureFrames},
 	{"gc", (*session).measureGC},
+	{"wasm3", (*session).measureWasm3},
 }
 
 // startUpProgram is the large program for the figures that need only one.
