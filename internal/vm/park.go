@@ -16,7 +16,9 @@ func (s *Store) parked() error {
 	// Only a call that lasts pays for watching its context.
 	s.watch()
 	cause := s.overdue()
-	if cause == nil {
+	// A profiled call has locked its thread, which makes a yield cost two switches of thread. If
+	// the scheduler has asked for one, the stack check of any function above has already obliged.
+	if cause == nil && s.profiling.profiler == nil {
 		runtime.Gosched()
 		cause = s.overdue()
 	}

@@ -151,3 +151,18 @@ func TestProfileKeepsTheInnerEndOfADeepStack(t *testing.T) {
 	}
 	t.Errorf("got %v", got)
 }
+
+func TestAProfiledGuestYields(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	started := make(chan none)
+	inst := instantiate(t, watchedProgram, hostOf(func(*pith.Caller) error { close(started); return nil }))
+	profileOf(t, func() {
+		start(t, inst, "spin")
+		<-started
+		time.Sleep(time.Millisecond)
+		runtime.GC()
+		if trace := must(inst.Store().Trace(t.Context())); !strings.HasSuffix(frameNames(trace), "spin") {
+			t.Errorf("got %v", trace)
+		}
+	})
+}

@@ -93,7 +93,7 @@ func TestTracesEqualWasmtimes(t *testing.T) {
 			module, symbols := l.compile(t), t.TempDir()
 			stripped := must(wasm.StripCustom(module))
 			// Go's modules start with a custom section, so stripping moves their code.
-			shift := uint32(must(wasm.Decode(module)).CodeStart - must(wasm.Decode(stripped)).CodeStart)
+			shift := must(wasm.Decode(module)).CodeStart - must(wasm.Decode(stripped)).CodeStart
 			lines := strings.Split(string(must(os.ReadFile(filepath.Join("testdata", l.source)))), "\n")
 
 			wasmtime := newOracle(t, stripped)
