@@ -146,8 +146,7 @@ func (p pithInstance) memory() []byte {
 
 func (p pithInstance) close() { p.inst.Close() }
 
-// reference is Wasmtime's interpreter, unoptimised. Its native code would not do: that gives the trap
-// of a load to the instruction that the load was merged into.
+// reference is Wasmtime's interpreter, unoptimised, which has nothing of x86-64 in common with Pith.
 var reference = sync.OnceValues(func() (*wasmtime.Engine, error) {
 	config := wasmtime.NewConfig()
 	config.SetCraneliftOptLevel(wasmtime.OptLevelNone)
