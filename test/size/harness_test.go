@@ -71,18 +71,18 @@ type (
 		Dropped     []struct{ Name, Fate string }
 	}
 	row struct {
-		Kind, Name, Signature, Status  string
-		Bytes, Functions, Index, Delta int
-		Flags                          []string
-		OldBytes                       int `json:"old_bytes"`
-		WasmBytes                      int `json:"wasm_bytes"`
-		CodeBytes                      int `json:"code_bytes"`
-		ConstantBytes                  int `json:"constant_bytes"`
-		PatchedSites                   int `json:"patched_sites"`
-		FrameTableBytes                int `json:"frame_table_bytes"`
-		UnwindBytes                    int `json:"unwind_bytes"`
-		RetainedBytes                  int `json:"retained_bytes"`
-		Rows                           []row
+		Kind, Name, Signature, Status, Detail string
+		Bytes, Functions, Index, Delta        int
+		Flags                                 []string
+		OldBytes                              int `json:"old_bytes"`
+		WasmBytes                             int `json:"wasm_bytes"`
+		CodeBytes                             int `json:"code_bytes"`
+		ConstantBytes                         int `json:"constant_bytes"`
+		PatchedSites                          int `json:"patched_sites"`
+		FrameTableBytes                       int `json:"frame_table_bytes"`
+		UnwindBytes                           int `json:"unwind_bytes"`
+		RetainedBytes                         int `json:"retained_bytes"`
+		Rows                                  []row
 	}
 	duplicates struct {
 		Saving int

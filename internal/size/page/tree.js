@@ -104,7 +104,8 @@ function rounded(bytes) {
 }
 
 function sizeLabel(node) {
-  return data.isDiff && node.bytes !== node.old ? signed(node.bytes - node.old, rounded) : rounded(node.bytes);
+  if (!data.isDiff) return rounded(node.bytes);
+  return node.bytes === node.old ? "±0" : signed(node.bytes - node.old, rounded);
 }
 
 // element is the only way in which anything gets into the page, and it makes text of every string.
