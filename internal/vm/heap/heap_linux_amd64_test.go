@@ -87,7 +87,8 @@ func TestTheLargestHeapFillsUpCleanly(t *testing.T) {
 	g, node := newGuest(t, 3, Options{}), nodeType()
 	g.roots[0] = must(g.Allocate(byteArray().ID, MaxLimit/2))
 	g.roots[1] = must(g.Allocate(byteArray().ID, MaxLimit/2-room))
-	for g.prepend(2, node) == nil {
+	for full := false; !full; {
+		full = g.prepend(2, node) != nil
 	}
 	if got := g.listLen(2) * nodeSize; got < room-2*abi.ArrayElements || got > room+maxNursery {
 		t.Errorf("%d bytes fitted in room for %d", got, room)
