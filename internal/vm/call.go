@@ -161,6 +161,9 @@ func (m *machine) aim(f *Func, top uint64) {
 // finish resumes the guest until it has returned or must stop.
 func (s *Store) finish() error {
 	for s.m.exit != exitReturned {
+		if s.m.exit == exitParked && s.profiling.profiler != nil {
+			s.profiling.due = s.leaveProfiler() // before any function that could yield
+		}
 		if err := s.handleExit(); err != nil {
 			return err
 		}

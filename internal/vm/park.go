@@ -16,9 +16,9 @@ func (s *Store) parked() error {
 	// Only a call that lasts pays for watching its context.
 	s.watch()
 	cause := s.overdue()
-	// A profiled call has locked its thread, which makes a yield cost two switches of thread. If
-	// the scheduler has asked for one, the stack check of any function above has already obliged.
-	if cause == nil && s.profiling.profiler == nil {
+	// A profiler's tick needs no yield. If the scheduler has asked for one too, the stack check of
+	// any function above has obliged.
+	if cause == nil && s.profiling.due == 0 {
 		runtime.Gosched()
 		cause = s.overdue()
 	}

@@ -11,7 +11,9 @@ import (
 // Profiler samples the stacks of all guests in the process, at intervals of their CPU time.
 //
 // Each thread that runs a guest gets a timer on its own CPU clock, which keeps running between
-// calls, so that calls much shorter than the interval get their share. A call stays on its thread.
+// calls, so that calls much shorter than the interval get their share. A call
+// changes its thread only at a park.
+//
 // The signal handler counts a tick and sets the store's attention flag. In guest code the signal
 // also parks the guest, and in a host function the flag is seen on the way back.
 type Profiler struct {
@@ -122,6 +124,8 @@ type profiling struct {
 	// outerAttention and outerTicks belong to another store, whose host function made the call.
 	outerAttention *atomic.Bool
 	outerTicks     uint64
+	// due holds the ticks of a parked guest, which has no ticker.
+	due uint64
 }
 
 // profilerChanged reports whether a profiler has started or stopped since the call last looked.
@@ -140,31 +144,46 @@ func (s *Store) followProfiler() {
 	}
 	runtime.LockOSThread()
 	if t := p.acquire(); t != nil {
-		s.profiling = profiling{p, t, t.attention.Swap(&s.attention), t.ticks.Swap(0)}
+		s.profiling = profiling{p, t, t.attention.Swap(&s.attention), t.ticks.Swap(0), 0}
 	}
 }
 
-func (s *Store) leaveProfiler() {
-	if t := s.profiling.ticker; t != nil {
+// leaveProfiler unlocks the thread, and returns the ticks that have not been charged. It has no
+// stack check, since being preempted while locked costs two switches of thread.
+//
+//go:nosplit
+func (s *Store) leaveProfiler() (ticks uint64) {
+	t := s.profiling.ticker
+	if t != nil {
 		t.attention.Store(s.profiling.outerAttention)
-		t.ticks.Store(s.profiling.outerTicks)
-		t.release()
+		ticks = t.ticks.Swap(s.profiling.outerTicks)
 	}
 	if s.profiling.profiler != nil {
 		runtime.UnlockOSThread()
 	}
 	s.profiling = profiling{}
+	if t != nil {
+		t.release()
+	}
+	return ticks
 }
 
 // recordTicks charges the ticks since the last look to the stack.
 func (s *Store) recordTicks(stack func() *Segment) {
-	if t, p := s.profiling.ticker, s.profiling.profiler; t != nil && t.ticks.Load() != 0 {
-		ticks, frames := t.ticks.Swap(0), stack()
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if p.tickers != nil {
-			p.record(frames, ticks)
-		}
-	}
+	ticks := s.profiling.due
+	s.profiling.due = 0
 	s.followProfiler()
+	t, p := s.profiling.ticker, s.profiling.profiler
+	if t == nil {
+		return
+	}
+	if ticks += t.ticks.Swap(0); ticks == 0 {
+		return
+	}
+	frames := stack()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.tickers != nil {
+		p.record(frames, ticks)
+	}
 }
