@@ -89,15 +89,15 @@ func (m *Module) readValues(number uint32, top uint64) (*image.Shape, string) {
 
 // addImportRecord gives a host function's frame the arguments that its caller, whose frame is at
 // fp, has recorded. A call through a table has none.
-func (host *Frame) addImportRecord(caller *Frame, fp uint64) {
+func (f *Frame) addImportRecord(caller *Frame, fp uint64) {
 	m := caller.Module
-	if !m.recording.standard || host.Import == nil {
+	if !m.recording.standard || f.Import == nil {
 		return
 	}
 	shape, values := m.readValues(recordField(fp, abi.RecordImportShape), fp-abi.StandardHeaderSize-uint64(len(caller.record.values)))
 	// After a tail call, the host function is not the one that the caller called.
-	if shape != nil && shape.Import != 0 && host.Import == &m.program.Imports[shape.Import-1] {
-		host.record.shape, host.record.values = shape, values
+	if shape != nil && shape.Import != 0 && f.Import == &m.program.Imports[shape.Import-1] {
+		f.record.shape, f.record.values = shape, values
 	}
 }
 
