@@ -119,7 +119,7 @@ func prepare(ctx context.Context, m *wasm.Module, workers int) (*plan.Plan, wasm
 		features |= summaries[i].Features
 	}
 	if missing := features &^ supported; missing != 0 {
-		return nil, 0, fmt.Errorf("the module needs %s, which Pith does not compile; rebuild it without", missing)
+		return nil, 0, fmt.Errorf("the module needs %s, which Pith does not compile; build it with that turned off", missing)
 	}
 	return plan.New(m, summaries), features, nil
 }
