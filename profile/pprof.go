@@ -44,7 +44,7 @@ func (b *builder) location(native vm.Frame) *pprof.Location {
 	frames := native.Describe()
 	for _, f := range frames {
 		if name := functionName(f); name != "" {
-			fn := b.function(function{printable.String(name), printable.String(f.File)})
+			fn := b.function(function{name, f.File})
 			l.Line = append(l.Line, pprof.Line{Function: fn, Line: int64(f.Line), Column: int64(f.Column)})
 		}
 	}
@@ -78,7 +78,7 @@ func (b *builder) function(key function) *pprof.Function {
 	f := b.functions[key]
 	if f == nil {
 		// With a SystemName, pprof would cut "<T as Trait>::f" down to "::f".
-		f = &pprof.Function{ID: uint64(len(b.Function) + 1), Name: key.name, Filename: key.file}
+		f = &pprof.Function{ID: uint64(len(b.Function) + 1), Name: printable.String(key.name), Filename: printable.String(key.file)}
 		b.functions[key], b.Function = f, append(b.Function, f)
 	}
 	return f
