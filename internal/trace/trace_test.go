@@ -17,9 +17,9 @@ var sample = Trace{
 	Kind: KindTrap, Message: "out of bounds memory access",
 	Images: []Image{{id, "0.1.0", []string{"--call-stack-features=all", "--obfuscate"}}},
 	Frames: []Frame{
-		{false, id, 0x1a3, true, 8, true, 0x21c, "peek", "crash.c", 6, 10, InlinedInModule, ""},
-		{false, id, 0x1a3, true, 8, true, 0x21c, "level3", "crash.c", 10, 21, InlinedByPith, ""},
-		{false, id, 0x1a3, true, 9, true, 0x22a, "level2", "crash.c", 14, 0, NotInlined, ""},
+		{false, id, 0x1a3, true, 8, true, 0x21c, "peek", "crash.c", 6, 10, InlinedInModule, "", ""},
+		{false, id, 0x1a3, true, 8, true, 0x21c, "level3", "crash.c", 10, 21, InlinedByPith, "", ""},
+		{false, id, 0x1a3, true, 9, true, 0x22a, "level2", "crash.c", 14, 0, NotInlined, "", ""},
 		{Host: true, Name: "env.each", HasFunc: true},
 		{BuildID: id, Address: 0x200, Func: 11, HasFunc: true, Offset: 0x2ee},
 		{BuildID: "aabbccdd", Address: 0x300},

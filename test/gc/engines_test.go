@@ -119,11 +119,11 @@ func newOracle(t *testing.T, binary []byte) oracle {
 
 var wasmtimeFrame = regexp.MustCompile(`(?m)^ *\d+: +(?:0x(\w+) - )?.*<wasm function (\d+)>`)
 
-// call returns a function's result, or else where it trapped.
-func (o oracle) call(name string, args ...any) (result any, stack []place) {
-	result, err := o.instance.GetFunc(o.store, name).Call(o.store, args...)
+// call returns where a function trapped, if it did.
+func (o oracle) call(name string, args ...any) (stack []place) {
+	_, err := o.instance.GetFunc(o.store, name).Call(o.store, args...)
 	if err == nil {
-		return result, nil
+		return nil
 	}
 	for _, m := range wasmtimeFrame.FindAllStringSubmatch(err.Error(), -1) {
 		stack = append(stack, place{uint32(must(strconv.ParseUint(m[2], 10, 32))), uint32(must(strconv.ParseUint("0"+m[1], 16, 32)))})
@@ -131,5 +131,5 @@ func (o oracle) call(name string, args ...any) (result any, stack []place) {
 	if stack == nil {
 		panic(err)
 	}
-	return nil, stack
+	return stack
 }

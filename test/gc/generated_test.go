@@ -35,7 +35,7 @@ func TestGeneratedPrograms(t *testing.T) {
 			o := newOracle(t, binary)
 			var want []outcome
 			for n := range int32(callsOfMain) {
-				_, trap := o.call("main", n)
+				trap := o.call("main", n)
 				want = append(want, outcome{o.instance.GetExport(o.store, "hash").Global().Get(o.store).I64(), trap})
 			}
 

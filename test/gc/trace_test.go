@@ -65,7 +65,7 @@ func TestTracesEqualWasmtimes(t *testing.T) {
 		for _, export := range img.Exports() {
 			check := func(o oracle, arg int32, want pith.TrapKind) {
 				got := trapOf(t, inst, export.Name, pith.I32(arg))
-				if _, stack := o.call(export.Name, arg); got.Kind != want || !slices.Equal(places(got), stack) {
+				if stack := o.call(export.Name, arg); got.Kind != want || !slices.Equal(places(got), stack) {
 					t.Errorf("%s, by %s: got %v\nwant %v at %v", export.Name, kind, got, want, stack)
 				}
 			}
