@@ -37,6 +37,9 @@ const (
 	TrapOutOfMemory   // an object that does not fit in the heap
 	TrapException     // nothing caught the [*Exception] that Err is
 
+	TrapConsumed  // a second use of a continuation
+	TrapUnhandled // a suspend or switch with no handler since the last call from the host
+
 	trapKindsEnd
 )
 
@@ -55,6 +58,8 @@ var trapKinds = [abi.NumTraps]TrapKind{
 	abi.TrapCast:              TrapCast,
 	abi.TrapArrayBounds:       TrapArrayBounds,
 	abi.TrapOutOfMemory:       TrapOutOfMemory,
+	abi.TrapConsumed:          TrapConsumed,
+	abi.TrapUnhandled:         TrapUnhandled,
 }
 
 // String describes the kind, in the specification's words if it has any.

@@ -19,8 +19,12 @@ func TestLegacyExceptions(t *testing.T) {
 	runSuite(t, filepath.Join(testenv.Spec(t), "legacy-exceptions"))
 }
 
+func TestStackSwitching(t *testing.T) {
+	runSuite(t, filepath.Join(testenv.Spec(t), "stack-switching"))
+}
+
 // runSuite runs each script in dir as a subtest: in memory, and then from saved images with a
-// collection at every allocation.
+// collection at every allocation and a move of the running fiber at every call.
 func runSuite(t *testing.T, dir string) {
 	testenv.NeedRuntime(t)
 	paths, _ := filepath.Glob(filepath.Join(dir, "*.wast"))

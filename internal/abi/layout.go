@@ -19,7 +19,7 @@ const (
 	ContextHeaderSize ContextOffset = 24
 )
 
-// The state of a store is the runtime's own, but for its value area.
+// The state of a store is the runtime's own, but for its value area and its [Fibers].
 const (
 	// StoreValues is the offset of the value area from the address in ContextStore.
 	StoreValues = 0
@@ -47,16 +47,18 @@ type FuncRef struct {
 	// which code running in the same context may call by its private convention.
 	Target uint64
 	Type   TypeID
-	_      uint32
+	// Unchecked is not zero for a compiled function that relies on the stack's guard: see [Fibers].
+	Unchecked uint32
 }
 
 // The layout of a FuncRef.
 const (
-	FuncRefEntry   = 0
-	FuncRefContext = 8
-	FuncRefTarget  = 16
-	FuncRefType    = 24
-	FuncRefSize    = 32
+	FuncRefEntry     = 0
+	FuncRefContext   = 8
+	FuncRefTarget    = 16
+	FuncRefType      = 24
+	FuncRefUnchecked = 28
+	FuncRefSize      = 32
 )
 
 // Memory is the state of a linear memory. Base never changes.

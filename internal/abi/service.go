@@ -39,6 +39,22 @@ const (
 	// takes that room without looking at the limit, before it makes any other call.
 	ServiceReserve // bytes before, bytes of the group, TypeID
 
+	// ServiceContAllocate returns a continuation that has no fiber. ServiceContNew gives it a new one,
+	// which starts at the given address, with the caller's context and the function below its base.
+	ServiceContAllocate // -> continuation
+	ServiceContNew      // function, address -> continuation
+	// ServiceContBind and ServiceContThrow are followed by values, laid out as arguments are. A resume
+	// of the continuation must follow ServiceContThrow and ServiceContThrowRef at once.
+	ServiceContBind     // continuation | empty continuation<<32, its function type's index | count<<32
+	ServiceContThrow    // continuation, the tag's index
+	ServiceContThrowRef // exception, continuation
+	// ServiceArrive is called by a fiber that is entered while Fiber.Pending is set. It puts bound
+	// values before those in the value area, or throws.
+	ServiceArrive
+	// ServiceGrowStack moves the running fiber so that it has Fibers.Wanted. It changes neither the
+	// value area nor the heap, and returns with another stack pointer and frame pointer.
+	ServiceGrowStack
+
 	// NumServices is one more than the last service.
 	NumServices
 )
@@ -68,6 +84,14 @@ var services = [NumServices]struct {
 	ServiceArrayInitData: {"array.init_data", 5, 0},
 	ServiceArrayInitElem: {"array.init_elem", 5, 0},
 	ServiceReserve:       {"reserve", 3, 0},
+
+	ServiceContAllocate: {"cont.allocate", 0, 1},
+	ServiceContNew:      {"cont.new", 2, 1},
+	ServiceContBind:     {"cont.bind", 2, 0},
+	ServiceContThrow:    {"resume_throw", 2, 0},
+	ServiceContThrowRef: {"resume_throw_ref", 2, 0},
+	ServiceArrive:       {"arrive", 0, 0},
+	ServiceGrowStack:    {"grow_stack", 0, 0},
 }
 
 // String returns the name of the instruction that the service stands for.

@@ -19,6 +19,8 @@ const (
 	TrapCast
 	TrapArrayBounds
 	TrapOutOfMemory
+	TrapConsumed
+	TrapUnhandled
 
 	// NumTraps is one more than the last kind.
 	NumTraps
@@ -39,6 +41,8 @@ var trapMessages = [NumTraps]string{
 	TrapCast:              "cast failure",
 	TrapArrayBounds:       "out of bounds array access",
 	TrapOutOfMemory:       "out of memory",
+	TrapConsumed:          "continuation already consumed",
+	TrapUnhandled:         "unhandled tag",
 }
 
 // String describes the trap in the specification's words.

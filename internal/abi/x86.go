@@ -12,6 +12,8 @@ package abi
 // prefix. So the frame pointer is the caller's at the first two instructions of X86FrameSetup and
 // at those exits, and the function's own everywhere else.
 //
+// At a Fiber.PC, rbx holds the store's state and edx the number of the handler.
+//
 // "ud2" is TrapUnreachable, and "ud1" with a ModRM byte of 0xC0+k is the trap numbered k. The
 // divisor of a "div" or "idiv" is always a register: a fault there is TrapDivideByZero if that
 // register is zero at the instruction's width, and TrapIntegerOverflow otherwise.
@@ -24,6 +26,8 @@ const (
 	X86FrameSetup = "\x55\x48\x89\xe5"
 	// X86Return is "ret".
 	X86Return = "\xc3"
+	// X86FiberMark is at the return address in a fiber's base, and at no other in an adapter. It is a "nop".
+	X86FiberMark = "\x66\x90"
 )
 
 // AppendX86Trap appends the instruction that raises t.

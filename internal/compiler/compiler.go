@@ -8,6 +8,7 @@ package compiler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -73,6 +74,9 @@ func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error)
 	}
 	var recording *record.Plan
 	if opts.Record != nil {
+		if p.Switches && (opts.Record.BoundsChecks || opts.Record.CallCounts) {
+			return nil, errors.New("the module uses stack switching, but bounds checks and call counts assume one stack; build it without them")
+		}
 		if recording, err = record.NewPlan(p, *opts.Record); err != nil {
 			return nil, err
 		}

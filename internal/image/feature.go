@@ -21,7 +21,7 @@ var Baseline = []Feature{FeatureX86V3, FeatureFSGSBase}
 
 // known lists every feature that this runtime understands.
 var known = []Feature{
-	FeatureX86V3, FeatureFSGSBase, FeatureHeap, FeatureExceptions,
+	FeatureX86V3, FeatureFSGSBase, FeatureHeap, FeatureExceptions, FeatureFibers,
 	FeaturePerFunction, FeaturePerCall, FeatureTinyFrames, FeatureStandardFrames,
 	FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts,
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/pithwasm/pith/internal/wire"
 )
 
+// FeatureFibers says that the code switches stacks, and that its functions check the stack's limit.
+const FeatureFibers Feature = "fibers"
+
 // The features that the writer adds by itself.
 const (
 	// FeatureHeap says that the code works on the heap, or has references in its frames.

@@ -98,7 +98,7 @@ func (d *decoder) types() {
 	}
 	for i := range d.p.Types {
 		t := &d.p.Types[i]
-		head := d.Below(uint64(wasm.FormArray+1) << typeFormShift)
+		head := d.Below(uint64(wasm.FormCont+1) << typeFormShift)
 		t.GroupStart, t.GroupLen = wasm.TypeIndex(i), 1
 		if head == typeUnused {
 			t.Final = true

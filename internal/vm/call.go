@@ -12,6 +12,8 @@ type call struct {
 	ctx context.Context
 	// guest is machine.guest, kept here while an inner call runs.
 	guest guestState
+	// place is where the guest is among its fibers, kept likewise.
+	place *fiberPlace
 	// stack caches the frames of the host call in progress.
 	stack *Segment
 	// stop is why the host call that has just ended must not return.
@@ -60,6 +62,9 @@ func (s *Store) nest(ctx context.Context) {
 	}
 	s.call.lent = s.loan.recall()
 	s.call.guest = s.m.guest
+	if s.fibers != nil {
+		s.call.place = s.fibers.setAside()
+	}
 	s.outer = append(s.outer, s.call)
 	s.call = call{}
 }
@@ -75,11 +80,17 @@ func (s *Store) End() {
 		s.call, s.outer[last] = s.outer[last], call{}
 		s.outer = s.outer[:last]
 		s.m.guest = s.call.guest
+		if s.fibers != nil {
+			s.fibers.returnTo(s.call.place)
+		}
 		if s.call.lent {
 			s.loan.offer()
 		}
 	} else {
 		s.call.ctx, s.call.stack = nil, nil
+		if s.fibers != nil {
+			s.fibers.returnTo(nil)
+		}
 		if s.profiling.profiler != nil {
 			s.leaveProfiler()
 		}
@@ -111,7 +122,7 @@ func (s *Store) runPrepared(f *Func) error {
 		return err
 	}
 	if depth := len(s.outer); depth > 0 {
-		top := (s.outer[depth-1].guest.sp - abi.RedZone) &^ 15
+		top := (s.outer[depth-1].stackInUse() - abi.RedZone) &^ 15
 		if depth > maxNesting || top-entryFrame < s.stack.bottom {
 			return &Stop{Reason: Trapped, Trap: abi.TrapStackOverflow, Stack: &Segment{Outer: s.outerStack()}}
 		}

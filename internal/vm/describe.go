@@ -43,6 +43,8 @@ func (stack *Segment) Describe() trace.Trace {
 // Describe returns the calls that one native frame holds, innermost first.
 func (f Frame) Describe() []trace.Frame {
 	switch {
+	case f.Boundary:
+		return []trace.Frame{{Host: true, Name: boundaryName}}
 	case f.Module == nil && f.Import == nil:
 		return []trace.Frame{{Host: true}}
 	case f.Module == nil:

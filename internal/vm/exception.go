@@ -108,6 +108,8 @@ func (o *Object) Exception() *Exception {
 	for i := uint32(0); calls != 0 && i < s.heap.Len(calls); i++ {
 		if module, offset := s.locate(s.heap.Elem(calls, i)[0] - 1); module != nil && module.codeKind(offset) == abi.Function {
 			e.Stack.Frames = append(e.Stack.Frames, Frame{Module: module, Offset: offset, Kind: frametable.Call})
+		} else if module.endsFiber(offset) {
+			e.Stack.Frames = append(e.Stack.Frames, Frame{Boundary: true})
 		}
 	}
 	return e
@@ -115,22 +117,27 @@ func (o *Object) Exception() *Exception {
 
 func (inst *Instance) throw(v *Slots) error {
 	s := inst.store
-	tag := inst.tags[uint32(v[0])]
+	if err := s.raise(&s.roots.thrown, inst.tags[uint32(v[0])], v[1:]); err != nil {
+		return err
+	}
+	return errThrown
+}
+
+// raise puts a new exception, with the values in slots, in a root.
+func (s *Store) raise(root *abi.Ref, tag *Tag, slots []uint64) error {
 	ref, err := s.makeThrown(tag)
 	if err != nil {
 		return err
 	}
-	slots := v[1:]
 	for i, t := range tag.Params() {
 		s.heap.SetField(ref, exceptionValues+i, ReadSlots(slots, t))
 		slots = slots[SlotCount(t):]
 	}
-	s.roots.thrown = ref
-	if err := s.heap.Poll(); err != nil {
-		s.roots.thrown = 0
-		return heapError(err)
+	*root = ref
+	if err = s.heap.Poll(); err != nil {
+		*root = 0
 	}
-	return errThrown
+	return heapError(err)
 }
 
 // makeThrown returns an exception with the stack of the guest that is throwing it.
@@ -183,6 +190,9 @@ func (s *Store) unwind(exception abi.Ref) *Stop {
 	for sp, fp := g.sp, g.fp; fp != g.link; {
 		if pad := s.safepoint(*at[uint64](sp)).pad; pad != 0 {
 			*at[uint64](sp), g.sp, g.fp = pad, sp, fp
+			if s.fibers != nil {
+				s.fibers.unwindTo(fp)
+			}
 			s.passException(exception)
 			return nil
 		}

@@ -111,7 +111,7 @@ func (b *builder) build(imports []Extern) error {
 		}
 	}
 	for _, step := range [...]func(*builder) error{
-		(*builder).checkRoom, (*builder).addHeap, (*builder).addTags,
+		(*builder).checkRoom, (*builder).addHeap, (*builder).addFibers, (*builder).addTags,
 		(*builder).addRecording, (*builder).addGlobals, (*builder).addMemories, (*builder).addTables, (*builder).addElems,
 	} {
 		if err := step(b); err != nil {
@@ -184,15 +184,20 @@ func (b *builder) addFuncs(imports []Extern) {
 		}
 		b.importedFuncs = append(b.importedFuncs, f)
 	}
+	unchecked := uint32(1)
+	if b.program.Has(image.FeatureFibers) {
+		unchecked = 0
+	}
 	for i, f := range b.program.Funcs {
 		if i >= len(b.importedFuncs) {
 			own := &b.funcs[i]
 			own.store, own.typ = b.store, &m.types[f.Type].Func
 			own.ref = abi.FuncRef{
-				Entry:   m.codeAddress + uint64(f.Entry),
-				Context: b.context,
-				Target:  m.codeAddress + uint64(f.Target),
-				Type:    m.types[f.Type].ID,
+				Entry:     m.codeAddress + uint64(f.Entry),
+				Context:   b.context,
+				Target:    m.codeAddress + uint64(f.Target),
+				Type:      m.types[f.Type].ID,
+				Unchecked: unchecked,
 			}
 		}
 		b.set(f.Slot, addressOf(b.function(f.Index)))

@@ -49,7 +49,8 @@ func (s *Store) Slots() *Slots {
 // A machine is the part of a store that assembly code works on, and what abi.ContextStore points
 // to. It holds no Go pointers, so a signal handler may write to it.
 type machine struct {
-	slots Slots // at abi.StoreValues
+	slots  Slots      // at abi.StoreValues
+	fibers abi.Fibers // at abi.StoreFibers
 
 	// goSP and goBP are the goroutine's registers at the start of a function that Run has called.
 	// The goroutine's stack can move whenever Go code runs, so they are set at each way in.

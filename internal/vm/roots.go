@@ -28,7 +28,7 @@ type roots struct {
 	noFrames bool        // the current call, if there is one, has no guest waiting for Go
 }
 
-// Stress makes the store's heap collect at every allocation. It must precede any use of the store.
+// Stress makes the store's heap collect at every allocation, and its fibers move at every call. It must precede any use of the store.
 func (s *Store) Stress() {
 	s.stress = true
 }
@@ -92,6 +92,9 @@ func (s *Store) visitRoots(v *heap.Visitor) {
 		v.Slots(*list)
 	}
 	v.Ref(&s.roots.thrown)
+	if s.fibers != nil {
+		v.Ref(&s.fibers.throwing)
+	}
 	for i := range s.outer {
 		s.visitFrames(v, &s.outer[i].guest)
 	}
@@ -102,7 +105,12 @@ func (s *Store) visitRoots(v *heap.Visitor) {
 
 // visitFrames visits the frames of a call that is in a host function or a service.
 func (s *Store) visitFrames(v *heap.Visitor, g *guestState) {
-	for pc, fp := *at[uint64](g.sp), g.fp; fp != g.link; {
+	s.visitChain(v, *at[uint64](g.sp), g.fp, g.link)
+}
+
+// visitChain visits the frames from the one at fp, to which pc returns, up to the one at end.
+func (s *Store) visitChain(v *heap.Visitor, pc, fp, end uint64) {
+	for fp != end {
 		for _, distance := range s.safepoint(pc).roots {
 			v.Ref(at[abi.Ref](fp - uint64(distance)))
 		}

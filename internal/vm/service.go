@@ -29,6 +29,14 @@ var services = func() (funcs [abi.NumServices]Func) {
 		abi.ServiceArrayNewElem:  sampled((*Instance).arrayNewElem),
 		abi.ServiceArrayInitData: (*Instance).arrayInitData,
 		abi.ServiceArrayInitElem: (*Instance).arrayInitElem,
+
+		abi.ServiceContAllocate: sampled((*Instance).contAllocate),
+		abi.ServiceContNew:      sampled((*Instance).contNew),
+		abi.ServiceContBind:     (*Instance).contBind,
+		abi.ServiceContThrow:    sampled((*Instance).contThrow),
+		abi.ServiceContThrowRef: (*Instance).contThrowRef,
+		abi.ServiceArrive:       (*Instance).arrive,
+		abi.ServiceGrowStack:    (*Instance).growStack,
 	} {
 		funcs[i].ref.Entry = hostEntryAddress()
 		funcs[i].host = func(s *Store) error { return serve(s.Caller(), s.Slots()) }

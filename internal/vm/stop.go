@@ -65,7 +65,7 @@ func (s *Store) faulted() error {
 
 // accessTrap returns the trap that a fault on an address stands for.
 func (s *Store) accessTrap(address uint64) (abi.Trap, bool) {
-	if s.stack.bottom-1-address < abi.StackGuard {
+	if s.stack.bottom-1-address < abi.StackGuard || s.fibers != nil && s.fibers.inGuard(address) {
 		return abi.TrapStackOverflow, true
 	}
 	for _, m := range s.memories {

@@ -85,6 +85,7 @@ type Store struct {
 
 	// heap is nil until something needs it.
 	heap       *heap.Heap
+	fibers     *fibers // nil until a module switches stacks
 	stress     bool
 	roots      roots
 	safepoints *safepointCache
@@ -164,6 +165,7 @@ func (s *Store) free() {
 	}
 	s.allocations.free()
 	s.stack.free()
+	s.freeFibers()
 	machines.Put(s.m)
 	s.counters = nil
 	if s.heap != nil {

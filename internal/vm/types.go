@@ -24,7 +24,7 @@ func IsValueType(t wasm.ValType) bool {
 	case t.Kind != wasm.KindRef:
 		return wasm.KindI32 <= t.Kind && t.Kind <= wasm.KindV128 && t == wasm.ValType{Kind: t.Kind}
 	case t.Heap < 0:
-		return wasm.HeapExn <= t.Heap && t.Heap <= wasm.HeapNoExn
+		return wasm.HeapCont <= t.Heap && t.Heap <= wasm.HeapNoCont
 	}
 	return int(t.Heap) < heap.NumDefined()
 }
@@ -39,9 +39,13 @@ func Top(t wasm.ValType) wasm.ValType {
 		top = wasm.HeapExtern
 	case wasm.HeapExn, wasm.HeapNoExn:
 		top = wasm.HeapExn
+	case wasm.HeapCont, wasm.HeapNoCont:
+		top = wasm.HeapCont
 	default:
 		if defined := Defined(t); defined != nil && defined.Form == heap.FormFunc {
 			top = wasm.HeapFunc
+		} else if defined != nil && defined.Form == heap.FormCont {
+			top = wasm.HeapCont
 		}
 	}
 	return wasm.ValType{Kind: wasm.KindRef, Nullable: true, Heap: top}
@@ -66,7 +70,7 @@ func TypeName(t wasm.ValType) string {
 	if t.Nullable {
 		null = "null "
 	}
-	form := [...]string{heap.FormFunc: "func", heap.FormStruct: "struct", heap.FormArray: "array"}[Defined(t).Form]
+	form := [...]string{heap.FormFunc: "func", heap.FormStruct: "struct", heap.FormArray: "array", heap.FormCont: "cont"}[Defined(t).Form]
 	return fmt.Sprintf("(ref %s%s#%d)", null, form, t.Heap)
 }
 

@@ -15,6 +15,8 @@ type Frame struct {
 	Kind   frametable.SpanKind
 	// Import is what a host function was imported as, if it was.
 	Import *wasm.Import
+	// Boundary marks no call, but the place between a fiber and the function that resumed it.
+	Boundary bool
 
 	record record
 }
@@ -82,19 +84,21 @@ func (s *Store) signalStack(kind frametable.SpanKind) *Segment {
 			frames = append(frames, Frame{Module: module, Offset: offset, Kind: kind, record: rec})
 		}
 	}
-	raised := part == abi.LeafStub && kind == frametable.Trap
+	raised := part != abi.Function && kind == frametable.Trap
 	return &Segment{s.appendCallers(frames, returnAddress, fp, s.m.guest.link, raised), s.outerStack()}
 }
 
 // appendCallers follows frame pointers up to link, from the frame at fp, to which pc returns.
 // raised is as for callerRecord, and holds for the first function.
 func (s *Store) appendCallers(frames []Frame, pc, fp, link uint64, raised bool) []Frame {
-	for floor := s.stack.bottom; floor <= fp && fp < link; {
+	for floor := s.stack.bottom; floor <= fp && fp < link || s.fibers != nil && fp != link; {
 		if module, offset := s.locate(pc - 1); module != nil && module.codeKind(offset) == abi.Function {
 			frames = append(frames, Frame{Module: module, Offset: offset, Kind: frametable.Call, record: module.callerRecord(fp, raised)})
 			if raised = false; len(frames) == 2 {
 				frames[0].addImportRecord(&frames[1], fp)
 			}
+		} else if module.endsFiber(offset) {
+			frames = append(frames, Frame{Boundary: true})
 		}
 		record := at[frameRecord](fp)
 		floor, fp, pc = fp+1, record.fp, record.returnAddress

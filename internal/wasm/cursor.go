@@ -184,10 +184,8 @@ func (c *cursor) heapType() HeapType {
 	switch {
 	case v >= MaxTypes:
 		c.failAt(start, "unknown type %d", v)
-	case v >= 0, isTypeCode(b) && v >= int64(HeapExn) && v <= int64(HeapNoExn):
+	case v >= 0, isTypeCode(b) && v >= int64(HeapCont) && v <= int64(HeapNoCont):
 		return HeapType(v)
-	case b == codeCont || b == codeNoCont:
-		c.failAt(start, "continuation reference: "+noStackSwitching)
 	default:
 		c.failAt(start, "malformed heap type %#02x", b)
 	}

@@ -180,7 +180,7 @@ func (d *decoder) tag() {
 	}
 	t := d.funcTypeIndex()
 	if d.err == nil && len(d.m.Types[t].Func.Results) > 0 {
-		d.failAt(start, "non-empty tag result type: "+noStackSwitching)
+		d.m.Features |= FeatureStackSwitching
 	}
 	d.m.Tags = append(d.m.Tags, t)
 	d.m.Features |= FeatureExceptions

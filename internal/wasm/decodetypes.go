@@ -31,7 +31,9 @@ func (d *decoder) recursionGroup() {
 		if int(m.typeIDs[i]) == len(m.firstType) {
 			m.firstType = append(m.firstType, TypeIndex(i))
 		}
-		if t := &m.Types[i]; t.HasSuper && !m.extends(t, &m.Types[t.Super]) {
+		if t := &m.Types[i]; t.Form == FormCont && m.Types[t.contFunc()].Form != FormFunc {
+			d.failAt(start, "non-function type %d in continuation type %d", t.contFunc(), i)
+		} else if t.HasSuper && !m.extends(t, &m.Types[t.Super]) {
 			d.failAt(start, "sub type %d does not match its super type %d", i, t.Super)
 		}
 	}
@@ -59,14 +61,14 @@ func (d *decoder) subType(groupStart TypeIndex, groupLen uint32) SubType {
 	case codeArray:
 		t.Form, t.Fields = FormArray, make([]FieldType, 1)
 	case codeContType:
-		d.failAt(start, "continuation type: "+noStackSwitching)
+		d.contType(&t)
 	default:
 		d.failAt(start, "malformed type definition %#02x", b)
 	}
-	for i := range t.Fields {
+	for i := 0; i < len(t.Fields) && t.Form != FormCont; i++ {
 		t.Fields[i] = FieldType{Type: d.storageType(&t), Mutable: d.mutability()}
 	}
-	if t.Form != FormFunc || t.HasSuper || !t.Final {
+	if t.Form == FormStruct || t.Form == FormArray || t.HasSuper || !t.Final {
 		d.m.Features |= FeatureGC
 	}
 	return t

@@ -33,5 +33,3 @@ func (e *Error) inFunc(m *Module, f FuncIndex) *Error {
 	e.InFunc, e.Func, e.FuncName = true, f, m.Names().Funcs.Name(uint32(f))
 	return e
 }
-
-const noStackSwitching = "stack switching is not supported"

@@ -19,6 +19,7 @@ const (
 	FeatureExtendedConst                           // arithmetic, or a global that is not imported, in a constant
 	FeatureRelaxedSIMD                             // vector operations whose results vary by processor
 	FeatureThreads                                 // shared memories and atomic operations
+	FeatureStackSwitching                          // continuations, and tags with results
 
 	// Features2 is what WebAssembly 2.0 includes.
 	Features2 = FeatureSIMD
@@ -36,6 +37,7 @@ var featureNames = [...]string{
 	"extended constants",
 	"relaxed SIMD",
 	"threads",
+	"stack switching",
 }
 
 // Names returns the name of each feature in the set.
@@ -76,6 +78,8 @@ func (t ValType) features() Features {
 		return f
 	case HeapExn, HeapNoExn:
 		return f | FeatureExceptions
+	case HeapCont, HeapNoCont:
+		return f | FeatureStackSwitching
 	}
 	return f | FeatureGC
 }

@@ -19,6 +19,8 @@ func (k Kind) String() string {
 
 // heapNames has each abstract heap type's name, and the short name of a nullable reference to it.
 var heapNames = [...]struct{ heap, ref string }{
+	-HeapNoCont:   {"nocont", "nullcontref"},
+	-HeapCont:     {"cont", "contref"},
 	-HeapNoExn:    {"noexn", "nullexnref"},
 	-HeapNoFunc:   {"nofunc", "nullfuncref"},
 	-HeapNoExtern: {"noextern", "nullexternref"},
@@ -33,7 +35,7 @@ var heapNames = [...]struct{ heap, ref string }{
 	-HeapExn:      {"exn", "exnref"},
 }
 
-func (h HeapType) isAbstract() bool { return h >= HeapExn && h <= HeapNoExn }
+func (h HeapType) isAbstract() bool { return h >= HeapCont && h <= HeapNoCont }
 
 func (h HeapType) String() string {
 	switch {

@@ -13,13 +13,14 @@ type Instr struct {
 	Op     Opcode
 	Lane   uint8
 
-	Align   uint8     // log2 of the alignment that a load or store promises
-	V128    [16]byte  // of v128.const and i8x16.shuffle
-	Block   BlockType // of block, loop, if, try and try_table
-	Type    ValType   // of ref.null and a typed select; the target of a cast or test
-	From    ValType   // the operand of br_on_cast and br_on_cast_fail
-	Targets []uint32  // of br_table, without the default
-	Catches []Catch   // of try_table
+	Align    uint8     // log2 of the alignment that a load or store promises
+	V128     [16]byte  // of v128.const and i8x16.shuffle
+	Block    BlockType // of block, loop, if, try and try_table
+	Type     ValType   // of ref.null and a typed select; the target of a cast or test
+	From     ValType   // the operand of br_on_cast and br_on_cast_fail
+	Targets  []uint32  // of br_table, without the default
+	Catches  []Catch   // of try_table
+	Handlers []Handler // of resume and its kin
 }
 
 // BlockType is the signature of a block. The zero value takes and gives nothing.

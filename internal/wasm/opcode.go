@@ -7,7 +7,7 @@ import "fmt"
 type Opcode uint16
 
 const (
-	gcBase     Opcode = 0xe0
+	gcBase     Opcode = 0xe8
 	miscBase          = gcBase + 0x1f
 	simdBase          = miscBase + 0x12
 	atomicBase        = simdBase + 0x114
@@ -38,7 +38,8 @@ const (
 	immHeap     // a heap type, for a reference that cannot be null
 	immHeapNull // a heap type, for a reference that can
 	immCast
-	immZero // a reserved byte
+	immResume // a type, for resume_throw a tag, and handlers
+	immZero   // a reserved byte
 )
 
 // operandList is an index into operandLists.

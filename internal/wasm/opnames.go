@@ -203,6 +203,17 @@ const (
 	OpBrOnNonNull        Opcode = 0xd6
 )
 
+// The operations of stack switching.
+const (
+	OpContNew        Opcode = 0xe0
+	OpContBind       Opcode = 0xe1
+	OpSuspend        Opcode = 0xe2
+	OpResume         Opcode = 0xe3
+	OpResumeThrow    Opcode = 0xe4
+	OpResumeThrowRef Opcode = 0xe5
+	OpSwitch         Opcode = 0xe6
+)
+
 // The operations on structs, arrays and other collected values.
 const (
 	OpStructNew        = gcBase + 0x00

@@ -256,6 +256,14 @@ var operations = [NumOpcodes]operation{
 	OpBrOnNull:           {name: "br_on_null", imm: immIndex, feature: FeatureFunctionReferences},
 	OpBrOnNonNull:        {name: "br_on_non_null", imm: immIndex, feature: FeatureFunctionReferences},
 
+	OpContNew:        {name: "cont.new", imm: immIndex, feature: FeatureStackSwitching},
+	OpContBind:       {name: "cont.bind", imm: immIndex2, feature: FeatureStackSwitching},
+	OpSuspend:        {name: "suspend", imm: immIndex, feature: FeatureStackSwitching},
+	OpResume:         {name: "resume", imm: immResume, feature: FeatureStackSwitching},
+	OpResumeThrow:    {name: "resume_throw", imm: immResume, feature: FeatureStackSwitching},
+	OpResumeThrowRef: {name: "resume_throw_ref", imm: immResume, feature: FeatureStackSwitching},
+	OpSwitch:         {name: "switch", imm: immIndex2, feature: FeatureStackSwitching},
+
 	OpStructNew:        {name: "struct.new", imm: immIndex, feature: FeatureGC},
 	OpStructNewDefault: {name: "struct.new_default", imm: immIndex, feature: FeatureGC},
 	OpStructGet:        {name: "struct.get", imm: immIndex2, feature: FeatureGC},

@@ -90,14 +90,12 @@ func (r *Reader) Next() (*Instr, error) {
 	return in, nil
 }
 
-// The bytes that begin a longer opcode, and the range of those of the stack switching proposal.
+// The bytes that begin a longer opcode.
 const (
 	prefixGC     = 0xfb
 	prefixMisc   = 0xfc
 	prefixSIMD   = 0xfd
 	prefixAtomic = 0xfe
-
-	firstContOp, lastContOp = 0xe0, 0xe6
 )
 
 func (r *Reader) opcode() Opcode {
@@ -113,8 +111,6 @@ func (r *Reader) opcode() Opcode {
 		return r.prefixed(simdBase, atomicBase)
 	case b == prefixAtomic:
 		return r.prefixed(atomicBase, NumOpcodes)
-	case b >= firstContOp && b <= lastContOp:
-		r.failAt(start, "opcode %#02x: "+noStackSwitching, b)
 	default:
 		r.failAt(start, "illegal opcode %#02x", b)
 	}
@@ -177,6 +173,8 @@ func (r *Reader) immediates(in *Instr) {
 		in.Type = nullable(r.heapType())
 	case immCast:
 		r.cast(in)
+	case immResume:
+		r.resume(in)
 	case immZero:
 		if r.u8() != 0 {
 			r.failAt(r.pos-1, "zero byte expected")

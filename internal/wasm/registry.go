@@ -155,7 +155,7 @@ func (r *Registry) heapMatches(sub, super HeapType) bool {
 	switch sub = r.abstract(sub); sub {
 	case super, heapBottom:
 		return true
-	case HeapNone, HeapNoFunc, HeapNoExtern, HeapNoExn:
+	case HeapNone, HeapNoFunc, HeapNoExtern, HeapNoExn, HeapNoCont:
 		return r.top(sub) == r.top(super)
 	case HeapI31, HeapStruct, HeapArray, HeapEq:
 		return super == HeapEq || super == HeapAny
@@ -168,7 +168,7 @@ func (r *Registry) abstract(h HeapType) HeapType {
 	if h < 0 {
 		return h
 	}
-	return [...]HeapType{FormFunc: HeapFunc, FormStruct: HeapStruct, FormArray: HeapArray}[r.types[h].form]
+	return [...]HeapType{FormFunc: HeapFunc, FormStruct: HeapStruct, FormArray: HeapArray, FormCont: HeapCont}[r.types[h].form]
 }
 
 // top returns the greatest type of the hierarchy that the canonical type h is in.
@@ -180,6 +180,8 @@ func (r *Registry) top(h HeapType) HeapType {
 		return HeapExtern
 	case HeapExn, HeapNoExn:
 		return HeapExn
+	case HeapCont, HeapNoCont:
+		return HeapCont
 	}
 	return HeapAny
 }

@@ -48,6 +48,7 @@ type HeapType int32
 
 // The abstract heap types.
 const (
+	HeapNoCont   HeapType = -0x0b
 	HeapNoExn    HeapType = -0x0c
 	HeapNoFunc   HeapType = -0x0d
 	HeapNoExtern HeapType = -0x0e
@@ -60,6 +61,7 @@ const (
 	HeapStruct   HeapType = -0x15
 	HeapArray    HeapType = -0x16
 	HeapExn      HeapType = -0x17
+	HeapCont     HeapType = -0x18
 )
 
 // ValType is a value type. Nullable and Heap are set only for KindRef.
@@ -99,13 +101,14 @@ const (
 	FormFunc Form = iota
 	FormStruct
 	FormArray
+	FormCont
 )
 
 // SubType is one entry of the type index space.
 type SubType struct {
 	Form   Form
 	Func   FuncType    // for FormFunc
-	Fields []FieldType // for FormStruct; an array has exactly one
+	Fields []FieldType // for FormStruct; an array has exactly one, and a continuation one that refers to its function type
 
 	Final    bool
 	HasSuper bool

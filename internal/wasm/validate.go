@@ -127,6 +127,8 @@ func (v *Validator) instruction(in *Instr) {
 		v.structure(in)
 	case op >= OpArrayNew && op <= OpArrayInitElem:
 		v.array(in)
+	case op >= OpContNew && op <= OpSwitch:
+		v.continuation(in)
 	default:
 		v.reference(in)
 	}
@@ -212,7 +214,7 @@ func (v *Validator) checkType(t ValType) ValType {
 	return t
 }
 
-var formNames = [...]string{FormFunc: "a function", FormStruct: "a struct", FormArray: "an array"}
+var formNames = [...]string{FormFunc: "a function", FormStruct: "a struct", FormArray: "an array", FormCont: "a continuation"}
 
 // definedType returns type i, or nil if there is none of that form.
 func (v *Validator) definedType(i uint32, form Form) *SubType {

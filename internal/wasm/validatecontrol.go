@@ -213,10 +213,11 @@ func (v *Validator) exception(in *Instr) {
 
 // payload returns the types of the values that an exception with the given tag carries.
 func (v *Validator) payload(tag uint32) []ValType {
-	if !v.known("tag", tag, len(v.m.Tags)) {
-		return nil
+	t := v.tagType(tag)
+	if len(t.Results) > 0 {
+		v.fail("non-empty tag result type: an exception cannot have tag %d", tag)
 	}
-	return v.m.Types[v.m.Tags[tag]].Func.Params
+	return t.Params
 }
 
 func (v *Validator) catchClause(c Catch) {

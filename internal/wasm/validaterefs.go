@@ -56,7 +56,16 @@ func (v *Validator) refFunc(f uint32) {
 
 // popCastable pops a reference from the hierarchy that target is in.
 func (v *Validator) popCastable(target ValType) {
-	v.pop(nullable(v.m.registry.top(v.checkType(target).Canonical(v.m.typeIDs).Heap)))
+	v.pop(nullable(v.castFamily(v.checkType(target))))
+}
+
+// castFamily returns the top of the hierarchy that the target of a cast is in.
+func (v *Validator) castFamily(target ValType) HeapType {
+	top := v.m.registry.top(target.Canonical(v.m.typeIDs).Heap)
+	if top == HeapCont {
+		v.fail("invalid cast to %v: continuations cannot be cast", target)
+	}
+	return top
 }
 
 // branchWith checks a conditional branch that passes ref on top of operands that stay if it is
@@ -74,7 +83,7 @@ func (v *Validator) branchWith(depth uint32, ref ValType) {
 
 func (v *Validator) branchOnCast(in *Instr) {
 	from, to := v.checkType(in.From), v.checkType(in.Type)
-	if !v.m.Matches(to, from) {
+	if v.castFamily(to); !v.m.Matches(to, from) {
 		v.fail("type mismatch: %v is not a subtype of %v", to, from)
 	}
 	v.pop(from)

@@ -62,7 +62,7 @@ func specModules(t testing.TB, suite string) []specModule {
 }
 
 func TestSpecModules(t *testing.T) {
-	for _, suite := range []string{"core", "legacy-exceptions"} {
+	for _, suite := range []string{"core", "legacy-exceptions", "stack-switching"} {
 		t.Run(suite, func(t *testing.T) {
 			var valid, rejected int
 			for _, m := range specModules(t, suite) {
@@ -87,19 +87,5 @@ func TestSpecModules(t *testing.T) {
 			}
 			t.Logf("%d modules accepted, %d rejected", valid, rejected)
 		})
-	}
-}
-
-func TestStackSwitchingIsNamed(t *testing.T) {
-	var named int
-	for _, m := range specModules(t, "stack-switching") {
-		if _, err := validate(m.binary); m.isValid() && err != nil {
-			if named++; !strings.Contains(err.Error(), "stack switching") {
-				t.Errorf("%s: %v", m.place, err)
-			}
-		}
-	}
-	if named == 0 {
-		t.Error("no module was refused")
 	}
 }

@@ -32,6 +32,8 @@ func (r *runner) assertAction(ctx context.Context, c wast.Command) error {
 		ok, want = err == nil && slices.EqualFunc(c.Results, results, matches), fmt.Sprint(c.Results)
 	case wast.AssertTrap, wast.AssertExhaustion:
 		ok, want = isTrap(err, c.Text), fmt.Sprintf("trap %q", c.Text)
+	case wast.AssertSuspension:
+		ok, want = isTrap(err, pith.TrapUnhandled.String()), "an unhandled tag"
 	case wast.AssertException:
 		ok, want = errors.As(err, new(*pith.Exception)), "an exception"
 	default:

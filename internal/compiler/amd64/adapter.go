@@ -48,6 +48,7 @@ func (s *Stubs) tailExit(id SignatureID) Code {
 	ordinary := s.jumpAhead(ccNE)
 	s.op(opLoad|wide, rbx, inContextAt(abi.ContextStore))
 	s.transfer(s.signatures[id].params, true)
+	s.guardStack()
 	s.bytes(leave, leave)
 	s.opDigit(opJumpRM|wide, at(referenceReg, abi.FuncRefEntry), 0)
 	s.bind(ordinary)
@@ -64,6 +65,7 @@ func (s *Stubs) switchOut() Code {
 	for r := range kept.All {
 		s.push(r)
 	}
+	s.guardStack()
 	s.opDigit(opCallRM, at(referenceReg, abi.FuncRefEntry), 0)
 	s.popAll(kept)
 	s.selectMemory()

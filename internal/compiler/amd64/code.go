@@ -56,6 +56,8 @@ const (
 	ToTailExit
 	// ToLanding is the stub with which a landing pad restores the segment base.
 	ToLanding
+	// ToFiber is the fiberPart numbered Index.
+	ToFiber
 )
 
 // CalleeTarget points to what a call calls.

@@ -72,6 +72,9 @@ func (e *emitter) unwindStep(step frametable.UnwindStep) {
 func (e *emitter) prologue() {
 	e.code = append(e.code, abi.X86FrameSetup...)
 	pushed := e.pushRecord()
+	if e.source.ChecksStack {
+		pushed = e.checkStack(pushed)
+	}
 	left := e.frame.size - pushed
 	for ; left > abi.StackProbeStep; left -= abi.StackProbeStep {
 		e.arithmeticImm(opSub|wide, direct(rsp), abi.StackProbeStep)

@@ -84,6 +84,8 @@ func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
 		return s.switchOut(), abi.Adapter, "exit"
 	case ToTailExit:
 		return s.tailExit(SignatureID(t.Index())), abi.Adapter, "tail_exit" + s.SignatureName(SignatureID(t.Index()))
+	case ToFiber:
+		return s.fiberPart(fiberPart(t.Index()))
 	case ToLanding:
 		s.selectMemory()
 		s.ret()
@@ -92,7 +94,14 @@ func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
 	switch c := t.Callee(); c.Kind() {
 	case ir.CallFunc:
 		s.callThrough(s.plan.Funcs[c.Func()].Slot, s.Signature(s.plan.Module.FuncType(c.Func())))
+	case ir.CallResume:
+		return s.resumeSite(c.Site()), abi.LeafStub, c.String()
+	case ir.CallSuspend:
+		return s.suspend(), abi.Adapter, c.String()
+	case ir.CallSwitch:
+		return s.switchTo(), abi.Adapter, c.String()
 	case ir.CallService:
+		s.beforeService(c.Service())
 		s.service(c.Service(), nil)
 	case ir.CallThrow:
 		m := s.plan.Module
@@ -128,16 +137,21 @@ func (s *Stubs) callThrough(slot abi.ContextOffset, id SignatureID) {
 	s.jumpOut(indexTarget(ToExit, uint32(id)))
 }
 
-// service calls a service, with more arguments after its own.
-func (s *Stubs) service(service abi.Service, more []wasm.ValType) {
+// serviceSlot returns the slot with the address of a service's abi.FuncRef.
+func (s *Stubs) serviceSlot(service abi.Service) abi.ContextOffset {
 	slots := &s.program.Services
 	i := slices.IndexFunc(*slots, func(slot image.ServiceSlot) bool { return slot.Service == service })
 	if i < 0 {
 		i, *slots = len(*slots), append(*slots, image.ServiceSlot{Service: service, Slot: s.plan.NewSlot(wordSize)})
 	}
+	return (*slots)[i].Slot
+}
+
+// service calls a service, with more arguments after its own.
+func (s *Stubs) service(service abi.Service, more []wasm.ValType) {
 	params, results := service.Arity()
 	words := func(n int) []wasm.ValType { return slices.Repeat([]wasm.ValType{wasm.I64}, n) }
-	s.callThrough((*slots)[i].Slot, s.Signature(&wasm.FuncType{Params: append(words(params), more...), Results: words(results)}))
+	s.callThrough(s.serviceSlot(service), s.Signature(&wasm.FuncType{Params: append(words(params), more...), Results: words(results)}))
 }
 
 // raise binds a label to a trap.

@@ -30,6 +30,12 @@ const (
 	CallTailRef
 	// CallThrow throws an exception. Its arguments are the tag's index and the values.
 	CallThrow
+	// CallResume runs the continuation that is its argument, and returns the number of the handler
+	// that it suspends to, or zero. CallSuspend takes an empty continuation and a tag's ID, and
+	// CallSwitch those and its target. All three pass their values in the store's value area.
+	CallResume
+	CallSuspend
+	CallSwitch
 )
 
 const (
@@ -69,6 +75,20 @@ func RefCallee(t wasm.TypeIndex, tail bool) Callee {
 // ThrowCallee stands for throwing an exception with the given tag.
 func ThrowCallee(tag wasm.TagIndex) Callee { return Callee(CallThrow)<<calleeKindShift | Callee(tag) }
 
+// ResumeCallee stands for resuming with the handlers of the instruction at an offset.
+func ResumeCallee(site wasm.CodeOffset) Callee {
+	return Callee(CallResume)<<calleeKindShift | Callee(site)
+}
+
+// The callees that have no index.
+const (
+	SuspendCallee = Callee(CallSuspend) << calleeKindShift
+	SwitchCallee  = Callee(CallSwitch) << calleeKindShift
+)
+
+// Site returns the offset of a CallResume's instruction.
+func (c Callee) Site() wasm.CodeOffset { return wasm.CodeOffset(c) }
+
 // Tag returns the tag of a CallThrow.
 func (c Callee) Tag() wasm.TagIndex { return wasm.TagIndex(c) }
 
@@ -79,7 +99,7 @@ func (c Callee) IsDynamic() bool {
 
 // MayThrow reports whether an exception can come out of a call to c.
 func (c Callee) MayThrow() bool {
-	return c.Kind() == CallFunc || c.IsDynamic() || c.Kind() == CallThrow || c == ServiceCallee(abi.ServiceThrowRef)
+	return c.Kind() == CallFunc || c.IsDynamic() || c.Kind() >= CallThrow || c == ServiceCallee(abi.ServiceThrowRef)
 }
 
 // Kind returns what sort of thing c is.
@@ -116,6 +136,12 @@ func (c Callee) String() string {
 		return fmt.Sprintf("tail.type[%d]", c.Type())
 	case CallThrow:
 		return fmt.Sprintf("throw[%d]", c.Tag())
+	case CallResume:
+		return fmt.Sprintf("resume[%#x]", c.Site())
+	case CallSuspend:
+		return "suspend"
+	case CallSwitch:
+		return "switch"
 	case CallService:
 		return c.Service().String()
 	}

@@ -92,6 +92,8 @@ type Func struct {
 	Vars    []Type
 	Inlines []frametable.Inline
 	Record  Record
+	// ChecksStack is set if the function may run on a stack that has no guard.
+	ChecksStack bool
 
 	lists     []Value
 	cases     []int32

@@ -25,6 +25,8 @@ type Plan struct {
 	Structs []Struct
 	// HeapSlot and TypesSlot are as in image.Program.
 	HeapSlot, TypesSlot abi.ContextOffset
+	// Switches is set if the module uses stack switching.
+	Switches bool
 
 	typeSlots   []abi.ContextOffset // by canonical type
 	contextSize abi.ContextOffset

@@ -13,6 +13,9 @@ func (p *Plan) Describe(prog *image.Program) {
 	prog.Types, prog.Imports, prog.Exports, prog.Datas = m.Types, m.Imports, m.Exports, m.Datas
 	prog.Start, prog.HasStart, prog.Memories = m.Start, m.HasStart, p.Memories
 	prog.Tags, prog.HeapSlot, prog.TypesSlot = p.Tags, p.HeapSlot, p.TypesSlot
+	if p.Switches {
+		prog.Requires = append(prog.Requires, image.FeatureFibers)
+	}
 	for t, slot := range p.typeSlots {
 		if slot != image.NoSlot {
 			prog.TypeSlots = append(prog.TypeSlots, image.TypeSlot{Type: wasm.TypeIndex(t), Slot: slot})

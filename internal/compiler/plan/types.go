@@ -39,6 +39,7 @@ func (b *builder) layOutTypes() {
 		ops.Add(&s.Ops)
 		features |= s.Features
 	}
+	b.Switches = features&wasm.FeatureStackSwitching != 0
 	if features&wasm.FeatureGC == 0 && !ops.Has(wasm.OpReturnCallIndirect) {
 		return
 	}

@@ -69,7 +69,7 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	f.Reset(index, m.Body(index).Start)
 	t.f, t.block, t.origin = f, ir.Entry, frametable.Origin{Offset: f.Body}
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
-	t.group.block = ir.NoBlock
+	t.group.block, f.ChecksStack = ir.NoBlock, t.plan.Switches
 	sig := m.FuncType(index)
 	for _, p := range sig.Params {
 		t.push(f.AddParam(ir.Entry, t.irType(p)))
@@ -170,7 +170,7 @@ func (t *Translator) instruction(in *wasm.Instr) error {
 		t.tailCall(in)
 	default:
 		if !t.numeric(in) && !t.memory(in) && !t.control(in) && !t.vector(in) && !t.state(in) &&
-			!t.object(in) && !t.reference(in) && !t.exception(in) {
+			!t.object(in) && !t.reference(in) && !t.exception(in) && !t.continuation(in) {
 			return fmt.Errorf("no translation for %s", in.Op)
 		}
 	}

@@ -16,6 +16,9 @@ import (
 // full collects the old generation, and keeps memory for extra more bytes.
 func (h *Heap) full(extra uint32) {
 	h.mark()
+	if h.fibers != nil {
+		h.fibers.Sweep()
+	}
 	marks, end := h.bitmap(), h.top
 	h.top = h.plan(end)
 	h.boxes.objects.afterMarking(h, h.boxes.release)

@@ -27,6 +27,7 @@ type class uint32
 const (
 	smallStruct class = iota // one mask covers it
 	wideStruct
+	continuation
 	dataArray
 	refArray
 )
@@ -89,6 +90,8 @@ func (a *typeArea) add(t *Type, size uint32, supers []abi.TypeID, index uint32) 
 		s.class = refArray
 	case t.Form == FormArray:
 		s.class = dataArray
+	case t.Form == FormCont:
+		s.class = continuation
 	case size > maskSpan:
 		s.class = wideStruct
 	}

@@ -66,6 +66,7 @@ type Heap struct {
 	visitor Visitor
 	handles handles
 	boxes   boxes
+	fibers  Fibers
 	sampler sampler
 	stats   Stats
 }

@@ -95,6 +95,9 @@ func (h *Heap) markLarge(object uint32) uint32 {
 				runtime.Gosched()
 			}
 		}
+	case continuation:
+		h.visitFiber(object)
+		pending = h.pending
 	case wideStruct:
 		for offset := uint32(0); offset < size; offset += maskSpan {
 			for mask := *h.types.mask(id, offset); mask != 0; mask &= mask - 1 {

@@ -99,6 +99,8 @@ func (h *Heap) scanLarge(object uint32) uint32 {
 		for field := object + abi.ArrayElements; field < object+size; field += wordSize {
 			h.promoteField(field)
 		}
+	case continuation:
+		h.visitFiber(object)
 	case wideStruct:
 		for offset := uint32(0); offset < size; offset += maskSpan {
 			h.promoteFields(object+offset, *h.types.mask(id, offset))

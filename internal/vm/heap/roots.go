@@ -69,6 +69,9 @@ func (h *Heap) visitRoots(p phase) {
 	if h.options.Roots != nil {
 		h.options.Roots(v)
 	}
+	if h.fibers != nil && p >= forwarding {
+		h.fibers.VisitMarked(v)
+	}
 }
 
 // Handle is a root that Go holds. It is never zero.

@@ -18,9 +18,10 @@ const (
 	FormFunc   = Form(wasm.FormFunc)
 	FormStruct = Form(wasm.FormStruct)
 	FormArray  = Form(wasm.FormArray)
+	FormCont   = Form(wasm.FormCont)
 
-	FormException = FormArray + 1
-	FormBox       = FormArray + 2 // holds a Go value
+	FormException = FormCont + 1
+	FormBox       = FormCont + 2 // holds a Go value
 )
 
 // The fields of an exception.
@@ -56,6 +57,7 @@ var registry struct {
 	area       typeArea
 	exceptions map[string]*Type
 	box        *Type
+	cont       *Type // of every continuation, since none can be cast
 	// err is why the area took no more. The numbering is then ahead of it for good.
 	err error
 
@@ -180,7 +182,11 @@ func openRegistry() error {
 	if err := describe(box, nil); err != nil {
 		return err
 	}
-	registry.box, registry.exceptions = box, map[string]*Type{}
+	cont := &Type{Form: FormCont, Fields: []Field{{Type: wasm.I64}}}
+	if err := describe(cont, nil); err != nil {
+		return err
+	}
+	registry.box, registry.cont, registry.exceptions = box, cont, map[string]*Type{}
 	return nil
 }
 

@@ -1,0 +1,137 @@
+package vm
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/vm/fiber"
+)
+
+// This file has the services of stack switching. The switches themselves are native code.
+
+// fiberError gives an error of package fiber its meaning here.
+func fiberError(err error) error {
+	if errors.Is(err, fiber.ErrOverflow) {
+		return trapError(abi.TrapStackOverflow)
+	}
+	return fmt.Errorf("%w: %w", trapError(abi.TrapOutOfMemory), err)
+}
+
+func (inst *Instance) contAllocate(v *Slots) error {
+	s := inst.store
+	k, err := s.heap.Allocate(abi.TypeID(s.m.fibers.ContType), 0)
+	v[0] = uint64(k)
+	return heapError(err)
+}
+
+func (inst *Instance) contNew(v *Slots) error {
+	s, function, start := inst.store, v[0], v[1]
+	if function == 0 {
+		return trapError(abi.TrapNullReference)
+	}
+	if s.fibers.reclaim(); s.fibers.pool.Due() {
+		s.heap.Collect()
+	}
+	if err := inst.contAllocate(v); err != nil {
+		return err
+	}
+	f, err := s.fibers.pool.New(start, function, inst.context)
+	if err != nil {
+		return fiberError(err)
+	}
+	*s.heap.Fiber(abi.Ref(v[0])) = f.Address()
+	return nil
+}
+
+// fiberOf returns the fiber of a continuation that can be used.
+func (s *Store) fiberOf(k abi.Ref) (*fiber.Fiber, error) {
+	if k == 0 {
+		return nil, trapError(abi.TrapNullReference)
+	}
+	if *s.heap.Fiber(k) == 0 {
+		return nil, trapError(abi.TrapConsumed)
+	}
+	return fiber.At(*s.heap.Fiber(k)), nil
+}
+
+func (inst *Instance) contBind(v *Slots) error {
+	s, old, k := inst.store, abi.Ref(v[0]), abi.Ref(v[0]>>32)
+	f, err := s.fiberOf(old)
+	if err != nil {
+		return err
+	}
+	*s.heap.Fiber(old), *s.heap.Fiber(k) = 0, f.Address()
+	if f.Bound == nil {
+		if f.Bound, s.fibers.spare = s.fibers.spare, nil; f.Bound == nil {
+			f.Bound = new(fiber.Arguments)
+		}
+	}
+	f.Pending = 1
+	args, slots := f.Bound, v[abi.ContValues:]
+	params, bound := inst.module.types[uint32(v[1])].Func.Params, v[1]>>32
+	args.Unbound = 0
+	for _, t := range params[bound:] {
+		args.Unbound += SlotCount(t)
+	}
+	for _, t := range params[:bound] {
+		if isTraced(t) {
+			args.Refs = append(args.Refs, len(args.Slots))
+		}
+		n := SlotCount(t)
+		args.Slots, slots = append(args.Slots, slots[:n]...), slots[n:]
+	}
+	return nil
+}
+
+func (inst *Instance) contThrow(v *Slots) error {
+	s := inst.store
+	f, err := s.fiberOf(abi.Ref(v[0]))
+	if err != nil {
+		return err
+	}
+	f.Pending = 1
+	return s.raise(&s.fibers.throwing, inst.tags[v[1]], v[abi.ContValues:])
+}
+
+func (inst *Instance) contThrowRef(v *Slots) error {
+	s := inst.store
+	f, err := s.fiberOf(abi.Ref(v[1]))
+	if err != nil {
+		return err
+	}
+	if s.fibers.throwing = abi.Ref(v[0]); v[0] == 0 {
+		return trapError(abi.TrapNullReference)
+	}
+	f.Pending = 1
+	return nil
+}
+
+func (inst *Instance) arrive(v *Slots) error {
+	s := inst.store
+	f := s.fibers.current()
+	if args := f.Bound; args != nil {
+		copy(v[len(args.Slots):], v[:args.Unbound])
+		copy(v[:], args.Slots)
+		args.Slots, args.Refs = args.Slots[:0], args.Refs[:0]
+		f.Bound, s.fibers.spare = nil, args
+	}
+	if f.Pending = 0; s.fibers.throwing != 0 {
+		s.roots.thrown, s.fibers.throwing = s.fibers.throwing, 0
+		return errThrown
+	}
+	return nil
+}
+
+func (inst *Instance) growStack(*Slots) error {
+	s := inst.store
+	f, g := s.fibers.current(), &s.m.guest
+	s.fibers.reclaim()
+	sp, fp, err := s.fibers.pool.Grow(f, g.sp, g.fp, s.m.fibers.Wanted)
+	if err != nil {
+		return fiberError(err)
+	}
+	g.sp, g.fp = sp, fp
+	s.fibers.enter(f)
+	return nil
+}

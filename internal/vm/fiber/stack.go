@@ -1,0 +1,92 @@
+package fiber
+
+import (
+	"fmt"
+
+	"github.com/pithwasm/pith/internal/abi"
+)
+
+// A class is a size of stack. Each is twice the last, up to full, which alone has a guard.
+type class uint8
+
+const (
+	firstSize       = 384
+	full      class = 8
+	// chunkSize is how much is taken from Go at a time. Every class but full divides it.
+	chunkSize = firstSize << full
+
+	// stressLimit is above every stack, and poison is no address.
+	stressLimit = 1 << 62
+	poison      = 0xdeadf1bedeadf1be
+)
+
+// stacks hands out the memory. A stack is known by its top.
+type stacks struct {
+	// chunks hold no Go pointers, and last as long as the pool.
+	chunks [][]uint64
+	// free starts, for each class, a list that is linked through the topmost words.
+	free [full]uint64
+	used uint64
+}
+
+func (p *Pool) size(c class) uint64 {
+	if c == full {
+		return p.options.FullSize
+	}
+	return firstSize << c
+}
+
+// limit returns the abi.Fiber.Limit of a stack.
+func (p *Pool) limit(c class, top uint64) uint64 {
+	switch {
+	case c == full:
+		return 0
+	case p.options.Stress:
+		return stressLimit
+	}
+	return top - p.size(c) + abi.FiberSlack
+}
+
+func (p *Pool) take(c class) (top uint64, err error) {
+	size := p.size(c)
+	if p.used+size > p.options.Limit {
+		return 0, ErrOutOfMemory
+	}
+	if c == full {
+		bottom, err := p.options.Map()
+		if err != nil {
+			return 0, fmt.Errorf("%w: %w", ErrOutOfMemory, err)
+		}
+		p.used += size
+		return bottom + size, nil
+	}
+	if p.free[c] == 0 {
+		chunk := make([]uint64, chunkSize/8)
+		p.chunks = append(p.chunks, chunk)
+		for end := uint64(chunkSize); end > 0; end -= size {
+			p.link(c, addressOf(&chunk[0])+end)
+		}
+	}
+	top = p.free[c]
+	p.free[c], p.used = *at[uint64](top - 8), p.used+size
+	return top, nil
+}
+
+func (p *Pool) link(c class, top uint64) {
+	*at[uint64](top - 8), p.free[c] = p.free[c], top
+}
+
+func (p *Pool) give(c class, top uint64) {
+	size := p.size(c)
+	if p.used -= size; c == full {
+		p.options.Unmap(top - size)
+		return
+	}
+	if p.options.Stress {
+		words := wordsAt(top-size, size)
+		for i := range words {
+			words[i] = poison
+		}
+	}
+	p.link(c, top)
+}
