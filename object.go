@@ -22,7 +22,7 @@ func (s *Store) NewObject(t ValueType, values ...Value) (*Object, error) {
 		return nil, err
 	}
 	defined := vm.Defined(t.wasm())
-	if defined == nil || defined.Form == heap.FormFunc {
+	if defined == nil || defined.Form != heap.FormStruct && defined.Form != heap.FormArray {
 		return nil, fmt.Errorf("%v is not a struct or array type of a module", t)
 	}
 	types := convertAll(defined.Fields, func(f heap.Field) wasm.ValType { return vm.Unpacked(f.Type) })

@@ -27,6 +27,7 @@ var measurements = []measurement{
 	{"frames", (*session).measureFrames},
 	{"gc", (*session).measureGC},
 	{"wasm3", (*session).measureWasm3},
+	{"fibers", (*session).measureFibers},
 }
 
 // startUpProgram is the large program for the figures that need only one.

@@ -25,7 +25,7 @@ func (n typeNames) of(t *heap.Type, m *vm.Module) string {
 	if m != nil && n[m] == nil {
 		n[m] = moduleTypeNames(m)
 	}
-	forms := [...]string{heap.FormStruct: "struct", heap.FormArray: "array", heap.FormException: "exception", heap.FormBox: "host value"}
+	forms := [...]string{heap.FormStruct: "struct", heap.FormArray: "array", heap.FormCont: "continuation", heap.FormException: "exception", heap.FormBox: "host value"}
 	return cmp.Or(n[m][t], forms[t.Form])
 }
 

@@ -23,6 +23,8 @@ func (s *Store) ObjectOf(ref uint64) *Object {
 	o := &Object{store: s, handle: h.Hold(abi.Ref(ref)), typ: h.TypeOf(abi.Ref(ref))}
 	if o.length = len(o.typ.Fields); o.typ.Form == heap.FormArray {
 		o.length = int(h.Len(abi.Ref(ref)))
+	} else if o.typ.Form == heap.FormCont {
+		o.length = 0 // Its field is an address.
 	}
 	runtime.AddCleanup(o, h.Release, o.handle)
 	return o

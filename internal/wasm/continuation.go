@@ -61,13 +61,14 @@ func (v *Validator) continuation(in *Instr) {
 		v.push(nonNull(HeapType(in.Index)))
 		return
 	}
+	if in.Op == OpSwitch {
+		v.switchTo(in.Index, t, v.tagType(in.Index2))
+		return
+	}
 	v.pop(nullable(HeapType(in.Index)))
 	switch in.Op {
 	case OpContBind:
 		v.bind(t, in.Index2)
-		return
-	case OpSwitch:
-		v.switchTo(t, v.tagType(in.Index2))
 		return
 	case OpResume:
 		v.popAll(t.Params)
@@ -122,11 +123,12 @@ func (v *Validator) bind(from FuncType, target uint32) {
 	v.push(nonNull(HeapType(target)))
 }
 
-func (v *Validator) switchTo(target, tag FuncType) {
+func (v *Validator) switchTo(typ uint32, target, tag FuncType) {
 	args, current := v.splitContinuation(target.Params)
 	if len(tag.Params) > 0 || !v.m.allMatch(target.Results, tag.Results) || !v.m.allMatch(tag.Results, current.Results) {
 		v.fail("type mismatch in switch tag: it must take nothing, and give what both continuations give")
 	}
+	v.pop(nullable(HeapType(typ)))
 	v.popAll(args)
 	v.pushAll(current.Params)
 }

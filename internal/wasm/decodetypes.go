@@ -34,7 +34,7 @@ func (d *decoder) recursionGroup() {
 		if t := &m.Types[i]; t.Form == FormCont && m.Types[t.contFunc()].Form != FormFunc {
 			d.failAt(start, "non-function type %d in continuation type %d", t.contFunc(), i)
 		} else if t.HasSuper && !m.extends(t, &m.Types[t.Super]) {
-			d.failAt(start, "sub type %d does not match its super type %d", i, t.Super)
+			d.failAt(start, "sub type %d does not match super type %d", i, t.Super)
 		}
 	}
 }

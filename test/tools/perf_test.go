@@ -4,6 +4,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,12 +15,17 @@ import (
 // profile records a run that spends its time in leaf, and returns the path of the recording.
 func profile(t *testing.T, path string, perfOptions ...string) string {
 	t.Helper()
+	return record(t, perfOptions, "--invoke", "outer", path, "1", "200000000", "1")
+}
+
+// record is like profile, for "pith run" with any arguments.
+func record(t *testing.T, perfOptions []string, args ...string) string {
+	t.Helper()
 	data := filepath.Join(t.TempDir(), "perf.data")
 	if out, err := exec.Command(testenv.Tool(t, "perf"), "record", "-N", "-e", "cpu-clock", "-o", data, "true").CombinedOutput(); err != nil {
 		testenv.Skip(t, "perf cannot record here: %v\n%s", err, out)
 	}
-	run(t, "", "perf", append(perfOptions, "record", "-e", "cpu-clock", "-g", "-o", data,
-		command(t), "run", "--invoke", "outer", path, "1", "200000000", "1")...)
+	run(t, "", "perf", slices.Concat(perfOptions, []string{"record", "-e", "cpu-clock", "-g", "-o", data, command(t), "run"}, args)...)
 	return data
 }
 

@@ -26,12 +26,12 @@ func (e *emitter) checkStack(made int32) int32 {
 		e.arithmeticImm(opAdd|wide, direct(r), int64(need))
 	}
 	e.op(opCmp|wide, rsp, direct(r))
-	fits := e.jumpAhead(ccAE)
+	const callSize = 5
+	e.bytes(0x70|byte(ccAE), callSize) // Labels are numbered as blocks are, so none may come before theirs.
 	origin := frametable.Origin{Offset: e.source.Body}
 	e.span(origin, frametable.Call)
 	e.call(partGrow.target())
 	e.span(origin, frametable.Plain)
-	e.bind(fits)
 	return made
 }
 

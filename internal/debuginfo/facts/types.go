@@ -18,6 +18,8 @@ func TypeText(types []wasm.SubType, i wasm.TypeIndex, names wasm.Names) string {
 	switch t.Form {
 	case wasm.FormFunc:
 		return t.Func.String()
+	case wasm.FormCont:
+		return "continuation of " + types[t.Fields[0].Type.Heap].Func.String()
 	case wasm.FormArray:
 		element := t.Fields[0]
 		return fmt.Sprintf("array of %d+%dn bytes (%s)", abi.ArrayElements, abi.FieldSize(element.Type, types), fieldText(element, "", names.Types))

@@ -114,7 +114,7 @@ func (p *Pool) Free(f *Fiber) {
 }
 
 // Due reports whether the stacks have grown enough to pay for finding the unreachable ones.
-func (p *Pool) Due() bool { return p.used > p.threshold }
+func (p *Pool) Due() bool { return p.used+firstSize > p.threshold }
 
 // Sweep frees the fibers that have not been marked since the last one. The caller's collection had
 // to visit other bytes too, which the next one waits for.
