@@ -121,6 +121,8 @@ func (f *fibers) inGuard(address uint64) bool {
 }
 
 // unwindTo ends the fibers that an exception leaves on its way to the frame at fp.
+//
+//nolint:unused // The linter does not see that dispatch is called.
 func (f *fibers) unwindTo(fp uint64) {
 	for c := f.current(); c != &f.root && !f.pool.Holds(c, fp); c = f.current() {
 		f.enter(fiber.At(c.Parent))

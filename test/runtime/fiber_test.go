@@ -95,7 +95,7 @@ func TestFiberErrorsLeaveTheStoreUsable(t *testing.T) {
 func TestFibersStayWithinTheHeapLimit(t *testing.T) {
 	inst := fiberInstance(t, newStore(t, pith.Limits{HeapBytes: 1 << 20}))
 	wantTrap(t, invoke(t.Context(), inst, "nest"), pith.TrapOutOfMemory)
-	// These would take 150 MB, if finished and unreachable fibers were kept.
+	// These would take over 100 MB, if finished and unreachable fibers were kept.
 	if err := invoke(t.Context(), inst, "churn", pith.I32(200_000)); err != nil {
 		t.Fatal(err)
 	}

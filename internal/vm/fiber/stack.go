@@ -10,7 +10,7 @@ import (
 type class uint8
 
 const (
-	firstSize       = 384
+	firstSize       = 352
 	full      class = 8
 	// chunkSize is how much is taken from Go at a time. Every class but full divides it.
 	chunkSize = firstSize << full
