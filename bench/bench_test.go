@@ -80,8 +80,8 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 13 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 13 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 17 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 17 complete tables, got:\n%s", &out)
 	}
 }
 

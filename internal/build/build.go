@@ -67,7 +67,13 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 		_, out.renamings = debuginfo.EncodeSources(layout.Frames, b.source, config.sourceLayers())
 	}
 	if !config.NoDebugInfo {
-		out.layout, out.source = layout, b.source
+		src := b.source
+		out.layout, out.resolver = layout, layout.WithSource(src)
+		out.debugFile = func() ([]byte, error) {
+			outlined := *layout
+			outlined.Outline = src.outline(layout.Frames)
+			return outlined.DebugFile(img.Program, src)
+		}
 	}
 	return out, nil
 }

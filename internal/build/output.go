@@ -17,8 +17,10 @@ type Output struct {
 	Image *image.Image
 
 	layout    *debuginfo.Layout
-	source    moduleSource
 	renamings []debuginfo.Renaming
+	// Compile makes these two, so that a host that only opens images links no source readers.
+	resolver  *debuginfo.Resolver
+	debugFile func() ([]byte, error)
 }
 
 var errNoDebugInfo = errors.New("a debug file needs an image that was just compiled, with debug information")
@@ -29,7 +31,7 @@ func (o *Output) Resolver() *debuginfo.Resolver {
 	if o.layout == nil {
 		return debuginfo.ForImage(o.Image)
 	}
-	return o.layout.WithSource(o.source)
+	return o.resolver
 }
 
 // Layout returns what the compiler knew about the code, or nil if there is no debug information.
@@ -42,9 +44,7 @@ func (o *Output) DebugFile() ([]byte, error) {
 	if o.layout == nil {
 		return nil, errNoDebugInfo
 	}
-	layout := *o.layout
-	layout.Outline = o.source.outline(layout.Frames)
-	return layout.DebugFile(o.Image.Program, o.source)
+	return o.debugFile()
 }
 
 // obfuscationMap returns Dart's format: one array of original, token, original, token.

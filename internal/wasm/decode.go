@@ -1,6 +1,9 @@
 package wasm
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // Decode decodes a module and validates all of it but the function bodies. The result points into
 // binary, which must not change afterwards. An error is an *Error.
@@ -26,6 +29,7 @@ func Decode(binary []byte) (*Module, error) {
 	}
 	d.cursor = cursor{buf: binary}
 	d.checkComplete()
+	d.checkResultTags()
 	if d.err != nil {
 		return nil, d.err
 	}
@@ -39,6 +43,7 @@ type decoder struct {
 	m         *Module
 	constants *Validator
 	depths    []uint8 // by TypeIndex: the number of supertypes
+	resultTag int     // the file offset of the first tag that has results, or zero
 }
 
 func (d *decoder) contents(id SectionID) {
@@ -181,6 +186,7 @@ func (d *decoder) tag() {
 	t := d.funcTypeIndex()
 	if d.err == nil && len(d.m.Types[t].Func.Results) > 0 {
 		d.m.Features |= FeatureStackSwitching
+		d.resultTag = cmp.Or(d.resultTag, int(d.base)+start)
 	}
 	d.m.Tags = append(d.m.Tags, t)
 	d.m.Features |= FeatureExceptions

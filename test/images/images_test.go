@@ -142,7 +142,7 @@ func TestWhatEachFeatureKeeps(t *testing.T) {
 		t.Errorf("6 choices have %d build IDs", len(ids))
 	}
 	_, err := pith.Compile(t.Context(), module, &pith.CompileOptions{CallStackFeatures: []string{"ip,pc"}})
-	if err == nil || !strings.Contains(err.Error(), `"pc": choose from func-idx, ip, trap-ip, names, lines and all`) {
+	if err == nil || !strings.Contains(err.Error(), `"pc": choose from func-idx, ip, trap-ip, names, lines, values, locals, bounds-checks and all`) {
 		t.Errorf("error = %v", err)
 	}
 }

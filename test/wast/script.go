@@ -88,10 +88,6 @@ func Parse(source string) ([]Command, error) {
 		if err := commands[i].parse(n); err != nil {
 			return nil, fmt.Errorf("line %d: %w", n.line, err)
 		}
-		// Stack switching lifts this rule of the core specification, so the module must be accepted.
-		if c := &commands[i]; c.Kind == AssertInvalid && c.Text == "non-empty tag result type" {
-			c.Kind = Define
-		}
 	}
 	return commands, nil
 }

@@ -12,7 +12,7 @@ import (
 // collector does not look there, so the continuation that a suspension fills is allocated first.
 
 // oneRef is the results of a call that gives a continuation.
-var oneRef = []wasm.ValType{wasm.ExternRef}
+var oneRef = []wasm.ValType{{Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapExtern}}
 
 // continuation translates in if it belongs to stack switching.
 func (t *Translator) continuation(in *wasm.Instr) bool {
