@@ -28,7 +28,7 @@ func (a *Allocator) choose(v VReg, blocked, tied RegSet) Reg {
 	return victim
 }
 
-// isSpare reports whether a register's value can be dropped at no cost for now.
+// isSpare reports whether a register's value can be dropped with no store and no reload soon.
 func (a *Allocator) isSpare(r Reg) bool {
 	v := a.holds[r]
 	return a.f.VRegs[v].Constant || !a.dirty.Has(r) && !a.usedSoon(v)
