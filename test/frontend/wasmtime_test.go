@@ -78,7 +78,7 @@ func TestMutantsAgreeWithWasmtime(t *testing.T) {
 		for i := 0; i < perModule && len(m.binary) > 8; i++ {
 			mutant := mutate(m.binary, random)
 			features, ours := validate(mutant)
-			if features&wasm.FeatureLegacyExceptions != 0 {
+			if features&(wasm.FeatureLegacyExceptions|wasm.FeatureStackSwitching) != 0 {
 				continue // Wasmtime lacks them
 			}
 			switch theirs := wasmtime.ModuleValidate(engine, mutant); {
