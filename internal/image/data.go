@@ -171,13 +171,13 @@ func withPreloads(p *Program) *Program {
 }
 
 func appendPreloads(b []byte, p *Program) []byte {
-	return appendList(b, p.Preloads, func(b []byte, l Preload) []byte {
+	return wire.AppendList(b, p.Preloads, func(b []byte, l Preload) []byte {
 		return appendSparse(wire.Append(b, l.Memory), &l.sparse)
 	})
 }
 
 func (d *decoder) preloads() {
-	d.p.Preloads = readList(&d.Reader, func() Preload {
+	d.p.Preloads = wire.ReadList(&d.Reader, func() Preload {
 		l := Preload{wasm.MemoryIndex(d.externIndex(wasm.ExternMemory)), d.sparse(math.MaxUint32)}
 		if d.Failed() || !fits(l.Size, d.p.Memories[l.Memory]) {
 			d.Fail()
@@ -195,7 +195,7 @@ const (
 
 func appendDatas(b []byte, p *Program) []byte {
 	zeros := make([]byte, segmentZeros)
-	return appendList(b, p.Datas, func(b []byte, d wasm.Data) []byte {
+	return wire.AppendList(b, p.Datas, func(b []byte, d wasm.Data) []byte {
 		isSparse := bytes.Contains(d.Bytes, zeros)
 		b = wire.Append(b, flag(d.Mode == wasm.Active, dataActive)|flag(isSparse, dataSparse))
 		if d.Mode == wasm.Active {
@@ -212,7 +212,7 @@ func appendDatas(b []byte, p *Program) []byte {
 }
 
 func (d *decoder) datas() {
-	d.p.Datas = readList(&d.Reader, func() wasm.Data {
+	d.p.Datas = wire.ReadList(&d.Reader, func() wasm.Data {
 		head := d.Below(dataFlagsEnd)
 		data := wasm.Data{Mode: wasm.Passive}
 		if head&dataActive != 0 {

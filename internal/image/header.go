@@ -52,7 +52,7 @@ type Header struct {
 // at the end.
 func (h *Header) Record() []byte {
 	b := wire.AppendBytes(wire.AppendBytes(nil, h.Version), h.Options)
-	b = appendList(b, h.WasmFeatures, wire.AppendBytes)
+	b = wire.AppendList(b, h.WasmFeatures, wire.AppendBytes)
 	return wire.Append(wire.Append(b, h.WasmCodeStart), h.WasmCodeSize)
 }
 
@@ -60,28 +60,8 @@ func (h *Header) Record() []byte {
 func ReadHeader(id BuildID, record []byte) (Header, bool) {
 	r := wire.NewReader(record)
 	h := Header{
-		BuildID: id, Version: r.Text(), Options: r.Text(), WasmFeatures: readList(&r, r.Text),
+		BuildID: id, Version: r.Text(), Options: r.Text(), WasmFeatures: wire.ReadList(&r, r.Text),
 		WasmCodeStart: r.Uint32(), WasmCodeSize: r.Uint32(),
 	}
 	return h, !r.Failed()
-}
-
-func appendList[T any](b []byte, items []T, appendItem func([]byte, T) []byte) []byte {
-	b = wire.AppendCount(b, len(items))
-	for _, item := range items {
-		b = appendItem(b, item)
-	}
-	return b
-}
-
-func readList[T any](r *wire.Reader, readItem func() T) []T {
-	n := r.Count()
-	if n == 0 {
-		return nil
-	}
-	items := make([]T, n)
-	for i := 0; i < n && !r.Failed(); i++ {
-		items[i] = readItem()
-	}
-	return items
 }

@@ -42,7 +42,7 @@ func appendHeap(b []byte, p *Program) []byte {
 		return b
 	}
 	b = appendSlot(appendSlot(b, p.HeapSlot), p.TypesSlot)
-	b = appendList(b, p.Tags, func(b []byte, t Tag) []byte { return appendSlot(wire.Append(b, t.Type), t.Slot) })
+	b = wire.AppendList(b, p.Tags, func(b []byte, t Tag) []byte { return appendSlot(wire.Append(b, t.Type), t.Slot) })
 	return wire.AppendBytes(b, p.Safepoints)
 }
 
@@ -52,6 +52,6 @@ func (d *decoder) heap() {
 	}
 	p := d.p
 	p.HeapSlot, p.TypesSlot = d.slot(), d.slot()
-	p.Tags = readList(&d.Reader, func() Tag { return Tag{wasm.TypeIndex(d.index(len(p.Types))), d.slot()} })
+	p.Tags = wire.ReadList(&d.Reader, func() Tag { return Tag{wasm.TypeIndex(d.index(len(p.Types))), d.slot()} })
 	p.Safepoints = d.Bytes()
 }

@@ -94,7 +94,7 @@ func (img *Image) decode(opts OpenOptions) error {
 
 	// An unknown feature may change the meaning of any record, so features come first.
 	r := wire.NewReader(img.records[container.TagRequires])
-	img.Requires = readList(&r, func() Feature { return Feature(r.Text()) })
+	img.Requires = wire.ReadList(&r, func() Feature { return Feature(r.Text()) })
 	if img.Header, ok = ReadHeader(pre.BuildID, img.records[container.TagHeader]); !ok || r.Failed() {
 		return kind.Damaged("its header is malformed")
 	}

@@ -80,8 +80,8 @@ func appendRecording(b []byte, p *Program) []byte {
 		return b
 	}
 	r := &p.Recording
-	b = appendList(b, r.Shapes, func(b []byte, s Shape) []byte {
-		return wire.Append(wire.Append(appendList(b, s.Values, wire.Append), s.Args), s.Import)
+	b = wire.AppendList(b, r.Shapes, func(b []byte, s Shape) []byte {
+		return wire.Append(wire.Append(wire.AppendList(b, s.Values, wire.Append), s.Args), s.Import)
 	})
 	return wire.Append(appendSlot(appendSlot(b, r.LimitSlot), r.CountersSlot), r.CountedFuncs)
 }
@@ -91,8 +91,8 @@ func (d *decoder) recording() {
 		return
 	}
 	r := &d.p.Recording
-	r.Shapes = readList(&d.Reader, func() Shape {
-		values := readList(&d.Reader, func() wasm.Kind { return wasm.Kind(d.index(int(wasm.KindRef) + 1)) })
+	r.Shapes = wire.ReadList(&d.Reader, func() Shape {
+		values := wire.ReadList(&d.Reader, func() wasm.Kind { return wasm.Kind(d.index(int(wasm.KindRef) + 1)) })
 		return Shape{values, d.index(len(values) + 1), d.index(len(d.p.Imports) + 1)}
 	})
 	r.LimitSlot, r.CountersSlot, r.CountedFuncs = d.slot(), d.slot(), d.Uint32()

@@ -63,8 +63,8 @@ func appendLayout(b []byte, p *Program) []byte {
 	for _, v := range []uint32{p.AdaptersStart, p.FunctionsStart, p.ConstantsStart, p.ContextScratch, p.ContextSize} {
 		b = wire.Append(b, v)
 	}
-	b = appendList(b, p.TypeSlots, func(b []byte, s TypeSlot) []byte { return appendSlot(wire.Append(b, s.Type), s.Slot) })
-	return appendList(b, p.Services, func(b []byte, s ServiceSlot) []byte { return appendSlot(wire.Append(b, s.Service), s.Slot) })
+	b = wire.AppendList(b, p.TypeSlots, func(b []byte, s TypeSlot) []byte { return appendSlot(wire.Append(b, s.Type), s.Slot) })
+	return wire.AppendList(b, p.Services, func(b []byte, s ServiceSlot) []byte { return appendSlot(wire.Append(b, s.Service), s.Slot) })
 }
 
 func (d *decoder) layout() {
@@ -74,8 +74,8 @@ func (d *decoder) layout() {
 		d.Fail()
 	}
 	p.ContextScratch, p.ContextSize = d.index(math.MaxInt32), d.index(math.MaxInt32)
-	p.TypeSlots = readList(&d.Reader, func() TypeSlot { return TypeSlot{wasm.TypeIndex(d.index(len(p.Types))), d.slot()} })
-	p.Services = readList(&d.Reader, func() ServiceSlot { return ServiceSlot{abi.Service(d.index(int(abi.NumServices))), d.slot()} })
+	p.TypeSlots = wire.ReadList(&d.Reader, func() TypeSlot { return TypeSlot{wasm.TypeIndex(d.index(len(p.Types))), d.slot()} })
+	p.Services = wire.ReadList(&d.Reader, func() ServiceSlot { return ServiceSlot{abi.Service(d.index(int(abi.NumServices))), d.slot()} })
 }
 
 // A function begins with the gap from the last one's index, above these flags. Functions of one
@@ -90,7 +90,7 @@ func appendFuncs(b []byte, p *Program) []byte {
 	entries := make([]uint32, len(p.Types))
 	var next wasm.FuncIndex
 	var entry, target uint32
-	b = appendList(b, p.Funcs, func(b []byte, f Func) []byte {
+	b = wire.AppendList(b, p.Funcs, func(b []byte, f Func) []byte {
 		newEntry := f.Entry != entries[f.Type]
 		b = wire.Append(b, uint64(f.Index-next)<<funcGapShift|uint64(flag(f.Slot != NoSlot, funcHasSlot)|flag(newEntry, funcNewEntry)))
 		b = wire.Append(b, f.Type)
@@ -116,7 +116,7 @@ func (d *decoder) funcs() {
 	entries := make([]uint32, len(p.Types))
 	var next uint64
 	var entry, target uint32
-	p.Funcs = readList(&d.Reader, func() Func {
+	p.Funcs = wire.ReadList(&d.Reader, func() Func {
 		head := d.Uint64()
 		next += head>>funcGapShift + 1
 		f := Func{Index: wasm.FuncIndex(next - 1), Type: wasm.TypeIndex(d.index(len(p.Types)))}
@@ -176,40 +176,40 @@ func (d *decoder) externKind() wasm.ExternKind {
 }
 
 func appendTables(b []byte, p *Program) []byte {
-	return appendList(b, p.Tables, func(b []byte, t Table) []byte {
+	return wire.AppendList(b, p.Tables, func(b []byte, t Table) []byte {
 		b = wire.AppendBytes(appendValType(appendLimits(b, t.Limits), t.Elem), t.Init)
 		return appendSlot(wire.AppendBool(b, t.Constant), t.Slot)
 	})
 }
 
 func (d *decoder) tables() {
-	d.p.Tables = readList(&d.Reader, func() (t Table) {
+	d.p.Tables = wire.ReadList(&d.Reader, func() (t Table) {
 		t.Limits, t.Elem, t.Init, t.Constant, t.Slot = d.limits(), d.valType(), d.Bytes(), d.Bool(), d.slot()
 		return t
 	})
 }
 
 func appendMemories(b []byte, p *Program) []byte {
-	return appendList(b, p.Memories, func(b []byte, m Memory) []byte {
+	return wire.AppendList(b, p.Memories, func(b []byte, m Memory) []byte {
 		return appendSlot(appendSlot(wire.AppendBool(appendLimits(b, m.Limits), m.Shared), m.Slot), m.BaseSlot)
 	})
 }
 
 func (d *decoder) memories() {
-	d.p.Memories = readList(&d.Reader, func() (m Memory) {
+	d.p.Memories = wire.ReadList(&d.Reader, func() (m Memory) {
 		m.Limits, m.Shared, m.Slot, m.BaseSlot = d.limits(), d.Bool(), d.slot(), d.slot()
 		return m
 	})
 }
 
 func appendGlobals(b []byte, p *Program) []byte {
-	return appendList(b, p.Globals, func(b []byte, g Global) []byte {
+	return wire.AppendList(b, p.Globals, func(b []byte, g Global) []byte {
 		return appendSlot(wire.AppendBytes(wire.AppendBool(appendValType(b, g.Type), g.Mutable), g.Init), g.Slot)
 	})
 }
 
 func (d *decoder) globals() {
-	d.p.Globals = readList(&d.Reader, func() (g Global) {
+	d.p.Globals = wire.ReadList(&d.Reader, func() (g Global) {
 		g.Type, g.Mutable, g.Init, g.Slot = d.valType(), d.Bool(), d.Bytes(), d.slot()
 		return g
 	})
@@ -218,7 +218,7 @@ func (d *decoder) globals() {
 // appendImports gives the name of an import's module only where it changes.
 func appendImports(b []byte, p *Program) []byte {
 	var module string
-	return appendList(b, p.Imports, func(b []byte, im wasm.Import) []byte {
+	return wire.AppendList(b, p.Imports, func(b []byte, im wasm.Import) []byte {
 		if b = wire.AppendBool(b, im.Module != module); im.Module != module {
 			b, module = wire.AppendBytes(b, im.Module), im.Module
 		}
@@ -228,7 +228,7 @@ func appendImports(b []byte, p *Program) []byte {
 
 func (d *decoder) imports() {
 	var module string
-	d.p.Imports = readList(&d.Reader, func() wasm.Import {
+	d.p.Imports = wire.ReadList(&d.Reader, func() wasm.Import {
 		if d.Bool() {
 			module = d.Text()
 		}
@@ -239,13 +239,13 @@ func (d *decoder) imports() {
 }
 
 func appendExports(b []byte, p *Program) []byte {
-	return appendList(b, p.Exports, func(b []byte, e wasm.Export) []byte {
+	return wire.AppendList(b, p.Exports, func(b []byte, e wasm.Export) []byte {
 		return wire.Append(wire.Append(wire.AppendBytes(b, e.Name), e.Kind), e.Index)
 	})
 }
 
 func (d *decoder) exports() {
-	d.p.Exports = readList(&d.Reader, func() wasm.Export {
+	d.p.Exports = wire.ReadList(&d.Reader, func() wasm.Export {
 		e := wasm.Export{Name: d.Text(), Kind: d.externKind()}
 		e.Index = d.externIndex(e.Kind)
 		return e
@@ -254,36 +254,36 @@ func (d *decoder) exports() {
 
 // appendElems gives each function as a step through Program.Funcs from the one before.
 func appendElems(b []byte, p *Program) []byte {
-	return appendList(b, p.Elems, func(b []byte, e wasm.Elem) []byte {
+	return wire.AppendList(b, p.Elems, func(b []byte, e wasm.Elem) []byte {
 		if b = appendValType(wire.Append(b, e.Mode), e.Type); e.Mode == wasm.Active {
 			b = wire.AppendBytes(wire.Append(b, e.Table), e.Offset)
 		}
 		var last uint32
-		b = appendList(b, e.Funcs, func(b []byte, f wasm.FuncIndex) []byte {
+		b = wire.AppendList(b, e.Funcs, func(b []byte, f wasm.FuncIndex) []byte {
 			rank := p.funcRank(f)
 			b, last = wire.Append(b, wire.Delta(last, rank)), rank
 			return b
 		})
-		return appendList(b, e.Exprs, wire.AppendBytes)
+		return wire.AppendList(b, e.Exprs, wire.AppendBytes)
 	})
 }
 
 func (d *decoder) elems() {
 	p := d.p
-	p.Elems = readList(&d.Reader, func() wasm.Elem {
+	p.Elems = wire.ReadList(&d.Reader, func() wasm.Elem {
 		e := wasm.Elem{Mode: wasm.SegmentMode(d.index(int(wasm.Declarative) + 1)), Type: d.valType()}
 		if e.Mode == wasm.Active {
 			e.Table, e.Offset = wasm.TableIndex(d.externIndex(wasm.ExternTable)), d.Bytes()
 		}
 		var rank uint32
-		e.Funcs = readList(&d.Reader, func() wasm.FuncIndex {
+		e.Funcs = wire.ReadList(&d.Reader, func() wasm.FuncIndex {
 			if rank = wire.Step(rank, d.Uint32()); uint64(rank) >= uint64(len(p.Funcs)) {
 				d.Fail()
 				return 0
 			}
 			return p.Funcs[rank].Index
 		})
-		e.Exprs = readList(&d.Reader, func() wasm.ConstExpr { return d.Bytes() })
+		e.Exprs = wire.ReadList(&d.Reader, func() wasm.ConstExpr { return d.Bytes() })
 		return e
 	})
 }

@@ -83,9 +83,9 @@ func appendType(b []byte, p *Program, i int, used bool) []byte {
 		b = wire.Append(wire.Append(b, wasm.TypeIndex(i)-t.GroupStart), t.GroupLen)
 	}
 	if t.Form == wasm.FormFunc {
-		b = appendList(appendList(b, t.Func.Params, appendValType), t.Func.Results, appendValType)
+		b = wire.AppendList(wire.AppendList(b, t.Func.Params, appendValType), t.Func.Results, appendValType)
 	} else {
-		b = appendList(b, t.Fields, func(b []byte, f wasm.FieldType) []byte {
+		b = wire.AppendList(b, t.Fields, func(b []byte, f wasm.FieldType) []byte {
 			return wire.AppendBool(appendValType(b, f.Type), f.Mutable)
 		})
 	}
@@ -113,9 +113,9 @@ func (d *decoder) types() {
 			t.GroupLen = d.index(len(d.p.Types) - int(t.GroupStart) + 1)
 		}
 		if t.Form == wasm.FormFunc {
-			t.Func = wasm.FuncType{Params: readList(&d.Reader, d.valType), Results: readList(&d.Reader, d.valType)}
+			t.Func = wasm.FuncType{Params: wire.ReadList(&d.Reader, d.valType), Results: wire.ReadList(&d.Reader, d.valType)}
 		} else {
-			t.Fields = readList(&d.Reader, func() wasm.FieldType {
+			t.Fields = wire.ReadList(&d.Reader, func() wasm.FieldType {
 				return wasm.FieldType{Type: d.valType(), Mutable: d.Bool()}
 			})
 		}

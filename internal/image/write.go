@@ -48,7 +48,7 @@ func (c *Contents) Build() (*Image, error) {
 }
 
 func appendFeatures(features []Feature) []byte {
-	return appendList(nil, features, wire.AppendBytes)
+	return wire.AppendList(nil, features, wire.AppendBytes)
 }
 
 // WithDebugLink returns the bytes of the same image with a .gnu_debuglink section, which tells

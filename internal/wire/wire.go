@@ -149,3 +149,25 @@ func (r *Reader) Bytes() []byte {
 func (r *Reader) Text() string {
 	return string(r.Bytes())
 }
+
+// AppendList appends a count and then each item.
+func AppendList[T any](b []byte, items []T, appendItem func([]byte, T) []byte) []byte {
+	b = AppendCount(b, len(items))
+	for _, item := range items {
+		b = appendItem(b, item)
+	}
+	return b
+}
+
+// ReadList reads what AppendList wrote. An empty list is nil.
+func ReadList[T any](r *Reader, readItem func() T) []T {
+	n := r.Count()
+	if n == 0 {
+		return nil
+	}
+	items := make([]T, n)
+	for i := 0; i < n && !r.Failed(); i++ {
+		items[i] = readItem()
+	}
+	return items
+}

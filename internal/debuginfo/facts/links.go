@@ -96,10 +96,10 @@ const (
 
 // Encode returns the record of l. AppendPiece adds further pieces to it.
 func (l *Links) Encode() []byte {
-	b := appendList(nil, l.Funcs, wire.Append)
-	b = appendList(b, l.Constants, appendExtent)
-	b = appendList(b, l.Tables, func(b []byte, t Table) []byte {
-		return appendList(appendExtent(wire.Append(b, t.Index), t.Extent), t.Funcs, wire.Append)
+	b := wire.AppendList(nil, l.Funcs, wire.Append)
+	b = wire.AppendList(b, l.Constants, appendExtent)
+	b = wire.AppendList(b, l.Tables, func(b []byte, t Table) []byte {
+		return wire.AppendList(appendExtent(wire.Append(b, t.Index), t.Extent), t.Funcs, wire.Append)
 	})
 	for i := range l.Pieces {
 		b = AppendPiece(b, &l.Pieces[i])
@@ -124,16 +124,16 @@ func ReadLinks(b []byte) (*Links, bool) {
 	r := wire.NewReader(b)
 	extent := func() Extent { return Extent{r.Uint32(), r.Uint32()} }
 	l := &Links{
-		Funcs:     readList(&r, func() FuncFlags { return FuncFlags(r.Uint32()) }),
-		Constants: readList(&r, extent),
-		Tables: readList(&r, func() Table {
-			return Table{wasm.TableIndex(r.Uint32()), extent(), readList(&r, func() wasm.FuncIndex { return wasm.FuncIndex(r.Uint32()) })}
+		Funcs:     wire.ReadList(&r, func() FuncFlags { return FuncFlags(r.Uint32()) }),
+		Constants: wire.ReadList(&r, extent),
+		Tables: wire.ReadList(&r, func() Table {
+			return Table{wasm.TableIndex(r.Uint32()), extent(), wire.ReadList(&r, func() wasm.FuncIndex { return wasm.FuncIndex(r.Uint32()) })}
 		}),
 	}
 	for r.More() {
 		p := Piece{Extent: extent(), Role: Role(r.Below(uint64(numRoles))), Index: r.Uint32(), Type: wasm.TypeIndex(r.Uint32()), JumpTables: extent()}
 		var at uint32
-		p.Sites = readList(&r, func() Site {
+		p.Sites = wire.ReadList(&r, func() Site {
 			head := r.Uint64()
 			at += uint32(head >> siteKindBits)
 			return Site{at, SiteKind(head & (1<<siteKindBits - 1)), r.Uint32()}
@@ -145,24 +145,4 @@ func ReadLinks(b []byte) (*Links, bool) {
 
 func appendExtent(b []byte, e Extent) []byte {
 	return wire.Append(wire.Append(b, e.Start), e.Size)
-}
-
-func appendList[T any](b []byte, items []T, appendItem func([]byte, T) []byte) []byte {
-	b = wire.AppendCount(b, len(items))
-	for _, item := range items {
-		b = appendItem(b, item)
-	}
-	return b
-}
-
-func readList[T any](r *wire.Reader, readItem func() T) []T {
-	n := r.Count()
-	if n == 0 {
-		return nil
-	}
-	items := make([]T, n)
-	for i := 0; i < n && !r.Failed(); i++ {
-		items[i] = readItem()
-	}
-	return items
 }

@@ -71,12 +71,12 @@ func NewOutline(m *wasm.Module, name func(wasm.FuncIndex) string) *Outline {
 
 // Encode returns the record of o.
 func (o *Outline) Encode() []byte {
-	b := appendList(nil, o.Types, wire.AppendBytes)
-	b = appendList(b, o.Funcs, func(b []byte, f Func) []byte {
+	b := wire.AppendList(nil, o.Types, wire.AppendBytes)
+	b = wire.AppendList(b, o.Funcs, func(b []byte, f Func) []byte {
 		b = binary.LittleEndian.AppendUint64(wire.Append(wire.Append(b, f.Type), f.Size), uint64(f.Shape))
 		return wire.AppendBytes(b, f.Name)
 	})
-	return appendList(b, o.Segments, func(b []byte, s Segment) []byte {
+	return wire.AppendList(b, o.Segments, func(b []byte, s Segment) []byte {
 		return wire.Append(wire.Append(wire.Append(wire.AppendBytes(b, s.Name), s.Memory), s.Address), s.Size)
 	})
 }
@@ -84,8 +84,8 @@ func (o *Outline) Encode() []byte {
 // ReadOutline decodes a record, and reports whether it is well formed.
 func ReadOutline(b []byte) (*Outline, bool) {
 	r := wire.NewReader(b)
-	o := &Outline{Types: readList(&r, r.Text)}
-	o.Funcs = readList(&r, func() Func {
+	o := &Outline{Types: wire.ReadList(&r, r.Text)}
+	o.Funcs = wire.ReadList(&r, func() Func {
 		f := Func{Type: wasm.TypeIndex(r.Below(uint64(len(o.Types)))), Size: r.Uint32()}
 		if shape := r.Take(8); shape != nil {
 			f.Shape = Shape(binary.LittleEndian.Uint64(shape))
@@ -93,6 +93,6 @@ func ReadOutline(b []byte) (*Outline, bool) {
 		f.Name = r.Text()
 		return f
 	})
-	o.Segments = readList(&r, func() Segment { return Segment{r.Text(), wasm.MemoryIndex(r.Uint32()), r.Uint64(), r.Uint32()} })
+	o.Segments = wire.ReadList(&r, func() Segment { return Segment{r.Text(), wasm.MemoryIndex(r.Uint32()), r.Uint64(), r.Uint32()} })
 	return o, !r.Failed()
 }
