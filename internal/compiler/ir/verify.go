@@ -11,7 +11,7 @@ import (
 // operand is defined before its use on all paths, the types fit, and every instruction has an
 // origin.
 func Verify(f *Func) error {
-	v := verifier{f: f, home: make([]Block, len(f.Insts)), place: make([]int, len(f.Insts))}
+	v := verifier{f: f, home: make([]Block, len(f.Insts)), place: make([]int32, len(f.Insts))}
 	for _, step := range []func() error{v.graph, v.definitions, v.uses} {
 		if err := step(); err != nil {
 			return err
@@ -24,7 +24,9 @@ type verifier struct {
 	f     *Func
 	dom   Dominators
 	home  []Block // by value
-	place []int   // by value: one for a parameter, then counting up through its block; zero if undefined
+	place []int32 // by value: one for a parameter, then counting up through its block; zero if undefined
+
+	typeList []Type
 }
 
 func (v *verifier) errorf(b Block, format string, args ...any) error {
@@ -83,7 +85,7 @@ func (v *verifier) definitions() error {
 			case op.Terminates() != (i == len(data.Insts)-1):
 				return v.errorf(b, "does not end at its first terminator")
 			}
-			v.home[x], v.place[x] = b, max(i+2, 1)
+			v.home[x], v.place[x] = b, int32(max(i+2, 1))
 		}
 	}
 	return nil
@@ -110,10 +112,10 @@ func (v *verifier) uses() error {
 		}
 		for _, e := range data.Succs {
 			edge := &f.Edges[e]
-			if !v.available(edge.Args, b, len(data.Insts)+2) {
+			if !v.available(edge.Args, b, int32(len(data.Insts)+2)) {
 				return v.errorf(b, "an argument is not defined on every path")
 			}
-			if !slices.Equal(v.types(edge.Args), v.types(f.Blocks[edge.To].Params)) {
+			if !slices.EqualFunc(edge.Args, f.Blocks[edge.To].Params, v.sameType) {
 				return v.errorf(b, "passes arguments that do not fit the parameters")
 			}
 		}
@@ -126,7 +128,7 @@ func (v *verifier) followsCall(before []Value, result *Inst) bool {
 	return at >= 0 && before[at] == result.Args[0] && v.f.Insts[before[at]].Op == OpCall
 }
 
-func (v *verifier) available(values []Value, b Block, place int) bool {
+func (v *verifier) available(values []Value, b Block, place int32) bool {
 	for _, x := range values {
 		x = v.f.Resolve(x)
 		switch {
@@ -138,10 +140,13 @@ func (v *verifier) available(values []Value, b Block, place int) bool {
 	return true
 }
 
+func (v *verifier) sameType(x, y Value) bool { return v.f.Insts[x].Type == v.f.Insts[y].Type }
+
+// types returns a list that is good until the next call.
 func (v *verifier) types(values []Value) []Type {
-	types := make([]Type, len(values))
-	for i, x := range values {
-		types[i] = v.f.Insts[x].Type
+	v.typeList = v.typeList[:0]
+	for _, x := range values {
+		v.typeList = append(v.typeList, v.f.Insts[x].Type)
 	}
-	return types
+	return v.typeList
 }

@@ -11,6 +11,11 @@ import (
 // place, and every operand must obey its constraints.
 func Check(m *Machine, f *Func) error {
 	c := checker{m: m, f: f, entries: make([]contents, len(f.Blocks)), stale: make([]bool, len(f.Blocks))}
+	c.isParam, c.firstParam = make([]bool, len(f.VRegs)), make([]int32, len(f.VRegs))
+	c.hasRoots = slices.ContainsFunc(f.VRegs, func(v VRegInfo) bool { return v.Root })
+	for v := range f.VRegs {
+		c.members = append(c.members, VReg(v))
+	}
 	c.entries[0], c.stale[0] = make(contents, maxRegs+len(f.Slots)), true
 	for slices.Contains(c.stale, true) {
 		for b := range BlockID(len(f.Blocks)) {
@@ -28,50 +33,87 @@ func Check(m *Machine, f *Func) error {
 	return nil
 }
 
-// contents has the values that each place holds. The sets are never changed, so copies share them.
-type contents [][]VReg
+// valueSet is a span of checker.members. A set is never changed, so copies share it.
+type valueSet Span
+
+// only returns the set of v alone.
+func only(v VReg) valueSet { return valueSet{int32(v), int32(v) + 1} }
+
+// contents has the values that each place holds.
+type contents []valueSet
 
 type checker struct {
-	m       *Machine
-	f       *Func
-	entries []contents
-	stale   []bool
+	m        *Machine
+	f        *Func
+	hasRoots bool
+	entries  []contents
+	stale    []bool
+	// members starts with every value in order.
+	members              []VReg
+	state, thrown, after contents
+
+	// These describe the edge that is being taken. The parameters that get one argument form a
+	// list, whose links are one more than an index into the parameters.
+	isParam    []bool  // by VReg
+	firstParam []int32 // by VReg
+	nextParam  []int32
 }
 
+func (c *checker) in(set valueSet) []VReg { return c.members[set.Start:set.End] }
+
 func (c *checker) flow(b BlockID) {
-	state, thrown := slices.Clone(c.entries[b]), contents(nil)
+	c.state = append(c.state[:0], c.entries[b]...)
 	for i := c.f.Blocks[b].First; i < c.f.Blocks[b].End; i++ {
-		c.runMoves(state, c.f.Insts[i].Moves)
-		if c.runInst(state, i); c.f.Insts[i].Throws {
-			thrown = slices.Clone(state)
-			clear(thrown[:maxRegs])
+		c.runMoves(c.state, c.f.Insts[i].Moves)
+		if c.runInst(c.state, i); c.f.Insts[i].Throws {
+			c.thrown = append(c.thrown[:0], c.state...)
+			clear(c.thrown[:maxRegs])
 		}
 	}
 	for _, e := range c.f.SuccsOf(b) {
-		after := slices.Clone(state)
-		if e.Unwinds {
-			after = thrown
+		if c.after = append(c.after[:0], c.state...); e.Unwinds {
+			copy(c.after, c.thrown)
 		}
-		c.runMoves(after, e.Moves)
-		c.bind(after, c.f.ValuesIn(c.f.Blocks[e.To].Params), c.f.ValuesIn(e.Args))
-		if c.entries[e.To] == nil {
-			c.entries[e.To], c.stale[e.To] = after, true
+		c.runMoves(c.after, e.Moves)
+		c.bind(c.after, c.f.ValuesIn(c.f.Blocks[e.To].Params), c.f.ValuesIn(e.Args))
+		c.meet(e.To, c.after)
+	}
+}
+
+// meet keeps, of what is known at the start of b, what also holds in state.
+func (c *checker) meet(b BlockID, state contents) {
+	if c.entries[b] == nil {
+		c.entries[b], c.stale[b] = slices.Clone(state), true
+		return
+	}
+	for loc, held := range c.entries[b] {
+		if held == state[loc] || held.Start == held.End {
 			continue
 		}
-		for loc, held := range c.entries[e.To] {
-			if common := keep(held, func(v VReg) bool { return slices.Contains(after[loc], v) }); len(common) < len(held) {
-				c.entries[e.To][loc], c.stale[e.To] = common, true
-			}
+		if common := c.keep(held, func(v VReg) bool { return slices.Contains(c.in(state[loc]), v) }); common != held {
+			c.entries[b][loc], c.stale[b] = common, true
 		}
 	}
 }
 
-func keep(set []VReg, wanted func(VReg) bool) []VReg {
-	unwanted := func(v VReg) bool { return !wanted(v) }
-	if !slices.ContainsFunc(set, unwanted) {
-		return set
+// keep returns the wanted members of a set, which is the set itself if they are all of it.
+func (c *checker) keep(set valueSet, wanted func(VReg) bool) valueSet {
+	start := len(c.members)
+	for _, v := range c.in(set) {
+		if wanted(v) {
+			c.members = append(c.members, v)
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(set), unwanted)
+	return c.gathered(start, set)
+}
+
+// gathered returns the set of the members from start on, or old if that has the same ones.
+func (c *checker) gathered(start int, old valueSet) valueSet {
+	if slices.Equal(c.members[start:], c.in(old)) {
+		c.members = c.members[:start]
+		return old
+	}
+	return valueSet{int32(start), int32(len(c.members))}
 }
 
 func (c *checker) runMoves(state contents, moves Span) {
@@ -79,11 +121,11 @@ func (c *checker) runMoves(state contents, moves Span) {
 		fits := func(v VReg) bool { return c.f.VRegs[v].Size <= m.Size || c.f.VRegs[v].Constant }
 		switch {
 		case m.From == Constant:
-			state[m.To] = keep([]VReg{m.V}, func(v VReg) bool { return c.f.VRegs[v].Constant })
+			state[m.To] = c.keep(only(m.V), func(v VReg) bool { return c.f.VRegs[v].Constant })
 		case m.Swap:
-			state[m.To], state[m.From] = keep(state[m.From], fits), keep(state[m.To], fits)
+			state[m.To], state[m.From] = c.keep(state[m.From], fits), c.keep(state[m.To], fits)
 		default:
-			state[m.To] = keep(state[m.From], fits)
+			state[m.To] = c.keep(state[m.From], fits)
 		}
 	}
 }
@@ -91,17 +133,18 @@ func (c *checker) runMoves(state contents, moves Span) {
 func (c *checker) runInst(state contents, i InstID) {
 	in := &c.f.Insts[i]
 	for r := range in.Clobbers.All {
-		state[r] = nil
+		state[r] = valueSet{}
 	}
 	// The collector updates only the references that it is told of.
-	for loc := 0; in.Call && loc < len(state); loc++ {
-		if Loc(loc).IsReg() || !slices.Contains(c.f.Roots[in.Roots.Start:in.Roots.End], Loc(loc)) {
-			state[loc] = keep(state[loc], func(v VReg) bool { return !c.isRoot(v) })
+	for loc := 0; in.Call && c.hasRoots && loc < len(state); loc++ {
+		if slices.ContainsFunc(c.in(state[loc]), c.isRoot) &&
+			(Loc(loc).IsReg() || !slices.Contains(c.f.Roots[in.Roots.Start:in.Roots.End], Loc(loc))) {
+			state[loc] = c.keep(state[loc], func(v VReg) bool { return !c.isRoot(v) })
 		}
 	}
 	for _, op := range c.f.OperandsOf(i) {
 		if !op.Role.IsUse() && op.Loc.IsReg() {
-			state[op.Loc] = []VReg{op.V}
+			state[op.Loc] = only(op.V)
 		}
 	}
 }
@@ -113,14 +156,28 @@ func (c *checker) bind(state contents, params, args []VReg) {
 	if len(params) == 0 {
 		return
 	}
+	c.nextParam = c.nextParam[:0]
+	for i, arg := range args {
+		c.nextParam = append(c.nextParam, c.firstParam[arg])
+		c.isParam[params[i]], c.firstParam[arg] = true, int32(i+1)
+	}
 	for loc, held := range state {
-		bound := slices.Clip(keep(held, func(v VReg) bool { return !slices.Contains(params, v) }))
-		for i, arg := range args {
-			if slices.Contains(held, arg) {
-				bound = append(bound, params[i])
+		if held.Start == held.End {
+			continue
+		}
+		start := len(c.members)
+		for _, v := range c.in(held) {
+			if !c.isParam[v] {
+				c.members = append(c.members, v)
+			}
+			for i := c.firstParam[v]; i != 0; i = c.nextParam[i-1] {
+				c.members = append(c.members, params[i-1])
 			}
 		}
-		state[loc] = bound
+		state[loc] = c.gathered(start, held)
+	}
+	for i, arg := range args {
+		c.isParam[params[i]], c.firstParam[arg] = false, 0
 	}
 }
 
@@ -128,7 +185,7 @@ func (c *checker) verify(b BlockID) error {
 	if c.entries[b] == nil {
 		return fmt.Errorf("cannot be reached")
 	}
-	state := slices.Clone(c.entries[b])
+	state := c.entries[b]
 	for i := c.f.Blocks[b].First; i < c.f.Blocks[b].End; i++ {
 		if err := c.verifyMoves(c.f.Insts[i].Moves); err != nil {
 			return fmt.Errorf("before instruction %d: %w", i, err)
@@ -140,7 +197,7 @@ func (c *checker) verify(b BlockID) error {
 			}
 		}
 		for _, loc := range c.f.Roots[c.f.Insts[i].Roots.Start:c.f.Insts[i].Roots.End] {
-			if !slices.ContainsFunc(state[loc], c.isRoot) {
+			if !slices.ContainsFunc(c.in(state[loc]), c.isRoot) {
 				return fmt.Errorf("instruction %d: place %d is listed as a root but holds no reference", i, loc)
 			}
 		}
@@ -185,7 +242,7 @@ func (c *checker) operandProblem(state contents, i InstID, j int) string {
 		return "must be in a register"
 	case op.Fixed == NoReg && c.f.Insts[i].Clobbers&op.Loc.Set() != 0:
 		return "is clobbered"
-	case op.Role.IsUse() && op.Loc != Constant && !slices.Contains(state[op.Loc], op.V):
+	case op.Role.IsUse() && op.Loc != Constant && !slices.Contains(c.in(state[op.Loc]), op.V):
 		return "is not there"
 	}
 	for k, other := range ops {
