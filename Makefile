@@ -17,10 +17,10 @@ build:
 test:
 	@status=0; for m in $(MODULES); do go -C $$m test $(TESTFLAGS) ./... || status=1; done; exit $$status
 
-# Each run starts at a new seed. FUZZFLAGS can give -seed and -programs.
+# Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time and -workers.
 fuzz:
 	go -C test test ./differential -run TestGeneratedPrograms -v -timeout 0 -artifacts \
-		-seed "$$(date +%s)000" -programs 25000 $(FUZZFLAGS)
+		-seed "$$(date +%s)000000" -programs 200000 $(FUZZFLAGS)
 
 test-modes:
 	go -C test test $(TESTFLAGS) -timeout 30m -run TestRecord . -all-modes

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// features are the parts of WebAssembly 3.0 that a program uses. Half of all programs use none.
+// features are the parts of WebAssembly 3.0 that a program uses. Two programs in three use none.
 type features struct {
 	tailCalls, objects bool
 	// tags has the values of each kind of exception.
@@ -16,7 +16,7 @@ type features struct {
 }
 
 func (g *generator) chooseFeatures() {
-	if g.oneIn(2) {
+	if !g.oneIn(3) {
 		return
 	}
 	g.tailCalls, g.objects, g.otherMemory = g.oneIn(2), g.oneIn(2), pick(g, "", i32, i64)
@@ -39,7 +39,7 @@ func (g *generator) declareFeatures() (text, show string) {
 	}
 	if g.objects {
 		fields := convert(fieldTypes, func(t valType) string { return fmt.Sprintf("(field $%s (mut %[1]s))", t) })
-		text += fmt.Sprintf("(type $node (struct %s)) (type $bytes (array (mut i8))) (table $anyref 4 8 anyref)\n", strings.Join(fields, " "))
+		text += fmt.Sprintf("(type $node (struct %s)) (type $bytes (array (mut i8)))\n", strings.Join(fields, " "))
 	}
 	return text, show
 }
@@ -97,10 +97,15 @@ func (g *generator) try(depth int) string {
 
 // place returns the immediates and the address of an access to either memory.
 func (g *generator) place(depth int) string {
+	immediates, address := g.placeApart(depth)
+	return immediates + " " + address
+}
+
+func (g *generator) placeApart(depth int) (immediates, address string) {
 	if g.otherMemory == "" || g.oneIn(2) {
-		return g.offset() + " " + g.address(depth)
+		return g.offset(), g.address(depth)
 	}
-	return "$other " + g.offset() + " " + g.otherAddress(depth)
+	return "$other " + g.offset(), g.otherAddress(depth)
 }
 
 func (g *generator) otherAddress(depth int) string {

@@ -79,7 +79,7 @@ func (g *generator) load(t valType, depth int) string {
 }
 
 func (g *generator) store(depth int) string {
-	t := pick(g, i32, i32, i64, i64, f32, f64, v128)
+	t := pick(g, i32, i32, i64, i64, f32, f64)
 	_, store := g.access(t)
 	return fmt.Sprintf("(%s %s %s)", store, g.place(depth), g.exact(t, depth))
 }

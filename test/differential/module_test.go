@@ -1,10 +1,13 @@
 package differential
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
 )
 
 // A program always ends: a function calls only those before it, and takes at most maxTurns backward
@@ -41,7 +44,10 @@ func (t valType) bits() int {
 }
 
 const (
-	maxTurns = 9
+	// One program in largeEvery is large. Small ones try more mixes of features in the same time, and
+	// a trap hides less of them.
+	largeEvery = 16
+	maxTurns   = 9
 	// maxCost bounds the number of calls that one call leads to.
 	maxCost = 3000
 	// Pointers stay below pointerLimit. Values are shown by storing them from logStart on.
@@ -59,14 +65,11 @@ func (s signature) isNumeric() bool {
 	return !slices.ContainsFunc(slices.Concat(s.params, s.results), func(t valType) bool { return !slices.Contains(numbers, t) })
 }
 
-func words[T any](items []T) string { return strings.Trim(fmt.Sprint(items), "[]") }
-
-// program is a module, with what a host needs to know of it. It imports hosts as "host" "0" and so
-// on, and exports its memory, a function "globals" that copies those to it, and exports by name.
-type program struct {
-	text    string
-	hosts   []signature
-	exports []export
+func words[T any](items []T) string {
+	if list, ok := any(items).([]valType); ok { // by far the most frequent
+		return strings.Join(convert(list, func(t valType) string { return string(t) }), " ")
+	}
+	return strings.Trim(fmt.Sprint(items), "[]")
 }
 
 type export struct {
@@ -86,6 +89,8 @@ type generator struct {
 	statementWeights, valueWeights, forms []int
 	// risk is the chance, in thousandths, that an operation is not kept from trapping.
 	risk int
+	// large programs have more functions and far longer ones.
+	large bool
 	features
 
 	funcs      []function
@@ -94,10 +99,16 @@ type generator struct {
 	body
 }
 
-func generate(seed uint64) program {
+const callsPerExport = 6
+
+// generalProgram uses a little of everything.
+func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
-	g.types = []valType{i32, pick(g, i32, i64)}
+	g.large, g.types = g.oneIn(largeEvery), []valType{i32, pick(g, i32, i64)}
 	for _, t := range allTypes {
+		if t.isRef() && !g.oneIn(3) {
+			continue
+		}
 		g.types = append(g.types, slices.Repeat([]valType{t}, pick(g, 0, 0, 1, 3))...)
 	}
 	g.statementWeights, g.valueWeights, g.forms = g.weights(numStatements), g.weights(numValues), g.weights(numIntegerForms)
@@ -105,8 +116,8 @@ func generate(seed uint64) program {
 	g.chooseFeatures()
 
 	var (
-		p       program
-		exports []string
+		exported []export
+		exports  []string
 	)
 	text := []string{"(module"}
 	for i := range g.IntN(3) {
@@ -114,21 +125,36 @@ func generate(seed uint64) program {
 		p.hosts, g.funcs = append(p.hosts, sig), append(g.funcs, function{sig, 30})
 		text = append(text, fmt.Sprintf(`(import "host" "%d" (func %s))`, i, sig))
 	}
-	for left := g.IntN(6); left >= 0; left-- {
+	for left := g.IntN(sized(g, 3, 6)); left >= 0; left-- {
 		sig := g.signature(left == 0)
 		text = append(text, g.function(sig, left == 0))
 		if index := len(g.funcs) - 1; left == 0 || sig.isNumeric() && g.oneIn(3) {
-			p.exports = append(p.exports, export{fmt.Sprint(index), sig})
+			exported = append(exported, export{fmt.Sprint(index), sig})
 			exports = append(exports, g.export(index))
 		}
 	}
 	p.text = strings.Join(slices.Concat(text, exports, []string{g.state(), ")"}), "\n")
-	return p
+	p.calls = g.calls(exported, callsPerExport)
+	g.scribble(p.calls)
+	p.binary, err = wasmtime.Wat2Wasm(p.text)
+	return p, err
 }
 
 func pick[T any](g *generator, from ...T) T { return from[g.IntN(len(from))] }
 
 func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
+
+func sized(g *generator, small, large int) int {
+	if g.large {
+		return large
+	}
+	return small
+}
+
+// uses reports whether the program has values of a type. All have numbers.
+func (g *generator) uses(t valType) bool {
+	return slices.Contains(numbers, t) || slices.Contains(g.types, t)
+}
 
 func (g *generator) risky() bool { return g.IntN(1000) < g.risk }
 
@@ -167,11 +193,14 @@ func (g *generator) state() string {
 	text := []string{`(memory (export "memory") 1 3)`, `(data $data "0123456789abcdef")`}
 	g.body = body{}
 	declared, shown := g.declareFeatures()
-	text, show, types := append(text, declared), []string{shown}, allTypes
-	if g.objects {
-		types = append(slices.Clip(types), anyref)
-	}
-	for _, t := range types {
+	text, show := append(text, declared), []string{shown}
+	for _, t := range append(slices.Clip(allTypes), anyref) {
+		if !g.uses(t) && (t != v128 || !g.objects) {
+			continue
+		}
+		if t.isRef() {
+			text = append(text, fmt.Sprintf("(table $%s 4 8 %[1]s)", t))
+		}
 		for i := range globalsPerType {
 			text = append(text, fmt.Sprintf("(global $%s_%d (mut %[1]s) %[3]s)", t, i, g.constant(t)))
 			show = append(show, g.show(t, fmt.Sprintf("(global.get $%s_%d)", t, i)))
@@ -184,7 +213,6 @@ func (g *generator) state() string {
 		fmt.Sprintf(`(func (export "globals") %s %s)`, namedLocals(words(show)), words(show)),
 		fmt.Sprintf("(table $calls %s %d funcref)", pick(g, "", "", `(export "calls")`), called+g.IntN(3)),
 		fmt.Sprintf("(elem (table $calls) (i32.const %d) func %s)", g.tableStart, words(indexes)),
-		"(table $funcref 4 8 funcref) (table $externref 4 8 externref)",
 	), "\n")
 }
 
@@ -211,10 +239,10 @@ type label struct {
 func (g *generator) function(sig signature, last bool) string {
 	g.body = body{
 		locals: make(map[valType][]int), recent: make(map[valType][]string), labels: []label{{types: sig.results}},
-		size: pick(g, 0, 2, 6, 20, 60, 200), cost: 1,
+		size: pick(g, 0, 2, 6, sized(g, 6, 20), sized(g, 12, 60), sized(g, 20, 200)), cost: 1,
 	}
 	if last {
-		g.size += pick(g, 10, 40, 300)
+		g.size += pick(g, 10, sized(g, 20, 40), sized(g, 40, 300))
 	}
 	var declared []valType
 	for range min(g.size, pick(g, 2, 6, 20, 50)) {
@@ -249,9 +277,9 @@ func (g *generator) function(sig signature, last bool) string {
 
 // namedLocals declares those that code uses, so that a small function stays small enough to inline.
 func namedLocals(code string) (text string) {
-	for _, name := range []string{"$turns", "$pc", "$p0", "$p1", "$far", "$made", "$f32", "$f64", "$anyref"} {
+	for _, name := range []string{"$turns", "$pc", "$p0", "$p1", "$far", "$made", "$f32", "$f64", "$v128", "$anyref"} {
 		if t := i32; strings.Contains(code, " "+name+")") || strings.Contains(code, " "+name+" ") {
-			if name == "$f32" || name == "$f64" || name == "$anyref" {
+			if name == "$f32" || name == "$f64" || name == "$v128" || name == "$anyref" {
 				t = valType(name[1:])
 			}
 			text += fmt.Sprintf("(local %s %s)", name, t)

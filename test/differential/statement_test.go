@@ -19,6 +19,9 @@ func (g *generator) statement(depth int) string {
 	case 1:
 		return g.show(t, g.value(t, depth))
 	case 2:
+		if t == v128 {
+			return g.vector("", depth)
+		}
 		return g.store(depth)
 	case 3:
 		return g.update(depth)
@@ -286,8 +289,11 @@ func (g *generator) call(op string, f, depth int) string {
 
 // service returns an instruction that tables or the runtime have a part in.
 func (g *generator) service(depth int) string {
-	t := pick(g, funcref, externref)
-	switch g.IntN(5) {
+	t, kind := pick(g, g.types...), g.IntN(5)
+	if !t.isRef() {
+		kind %= 2
+	}
+	switch kind {
 	case 0:
 		return fmt.Sprintf("(memory.grow %s) %s", g.below(2, depth), g.consume([]valType{i32}))
 	case 1:

@@ -84,9 +84,8 @@ func (g *generator) compound(t valType, depth int) string {
 		return g.object(depth)
 	case t.isRef():
 		return g.leaf(t)
-	case t == v128:
-		return pick(g, fmt.Sprintf("(%s %s %s)", pick(g, "v128.xor", "i32x4.add", "i64x2.sub"), g.value(t, depth), g.value(t, depth)),
-			"(i64x2.splat "+g.value(i64, depth)+")")
+	case t == v128, g.uses(v128) && g.oneIn(8):
+		return g.vector(t, depth)
 	case t.isFloat():
 		return g.float(t, depth)
 	}
@@ -193,8 +192,10 @@ func (g *generator) integer(t valType, depth int) string {
 	case 12:
 		return pick(g, fmt.Sprintf("(%s.sub %s %s)", t, g.constant(t), x()), fmt.Sprintf("(%s.mul %s (%[1]s.const %[3]d))", t, x(), g.IntN(10)))
 	case 13:
-		if t == i32 {
-			return pick(g, "(memory.size)", "(table.size $funcref)", "(i32x4.extract_lane 3 "+g.value(v128, depth)+")")
+		if table := pick(g, g.types...); t == i32 && table.isRef() {
+			return fmt.Sprintf("(table.size $%s)", table)
+		} else if t == i32 {
+			return "(memory.size)"
 		}
 	}
 	return fmt.Sprintf("(%s.%s %s %s)", t, pick(g, "add", "add", "sub", "mul", "and", "or", "xor"), x(), g.operand(t, depth))

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bytecodealliance/wasmtime-go/v48"
+
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/testenv"
@@ -15,25 +17,22 @@ import (
 func agree(t *testing.T, body string, xs, ys []int64) {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	p := program{text: `(module (import "host" "0" (func $host)) (memory (export "memory") 1)
-		(func (export "f") (param $x i32) (param $y i64) (result i64) ` + body + `))`, hosts: []signature{{}}}
-	err := inBothEngines(t.Context(), p, func(ours, theirs instance) error {
-		pattern := make([]byte, pith.PageSize)
-		for i := range pattern {
-			pattern[i] = byte(i % 251)
+	p := program{hosts: []signature{{}}}
+	var err error
+	if p.binary, err = wasmtime.Wat2Wasm(`(module (import "host" "0" (func $host)) (memory (export "memory") 1) (func (export "globals"))
+		(func (export "f") (param $x i32) (param $y i64) (result i64) ` + body + `))`); err != nil {
+		t.Fatal(err)
+	}
+	pattern := make([]byte, pith.PageSize)
+	for i := range pattern {
+		pattern[i] = byte(i % 251)
+	}
+	for _, x := range xs {
+		for _, y := range ys {
+			p.calls = append(p.calls, call{"f", []number{{i32, uint64(uint32(x))}, {i64, uint64(y)}}, []patch{{0, pattern}}})
 		}
-		for _, x := range xs {
-			for _, y := range ys {
-				copy(ours.memory(), pattern)
-				copy(theirs.memory(), pattern)
-				if _, err := compareCall(ours, theirs, "f", []number{{i32, uint64(uint32(x))}, {i64, uint64(y)}}); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	}
+	if _, _, err := check(t.Context(), p, levels); err != nil {
 		t.Errorf("%.400s\n%v", body, err)
 	}
 }

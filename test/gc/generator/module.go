@@ -1,4 +1,6 @@
-package gc
+// Package generator writes programs that work the collector, casts, exceptions and tail calls, for
+// test/differential to run.
+package generator
 
 import (
 	"fmt"
@@ -66,7 +68,10 @@ func (g *generator) printf(format string, args ...any) {
 	fmt.Fprintf(&g.text, format+"\n", args...)
 }
 
-func generate(seed uint64) string {
+// Generate returns the text of a program. It imports "host" "0", which should collect, and exports
+// "main", which takes the number of the call and traps in none of the first three, "globals", which
+// returns the hash, and a memory that it does not use.
+func Generate(seed uint64) string {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 	g.printf("(module")
 	g.writeTypes()
@@ -110,7 +115,7 @@ func (g *generator) writeTypes() {
 		g.signatures = append(g.signatures, params)
 		g.printf("(type $f%d (func (param %s) %s))", f, strings.Join(params, " "), resultTypes)
 	}
-	g.printf(`(import "env" "collect" (func $collect))`)
+	g.printf(`(import "host" "0" (func $collect))`)
 	for i, values := range tags {
 		g.printf("(tag $t%d (param %s))", i, strings.Join(values, " "))
 	}
@@ -118,7 +123,8 @@ func (g *generator) writeTypes() {
 
 // fixedPart has the state, and functions that are small enough to be inlined.
 const fixedPart = `
-(global $hash (export "hash") (mut i64) (i64.const 0))
+(memory (export "memory") 1)
+(global $hash (mut i64) (i64.const 0))
 (global $risk (mut i32) (i32.const 0))
 (global $fuel (mut i32) (i32.const 0))
 (global $kept (mut anyref) (struct.new $s0 (i32.const 7) (ref.i31 (i32.const 8))))
@@ -131,6 +137,7 @@ const fixedPart = `
 (func $small (type $leaf) (ref.i31 (local.get 0)))
 (func $raise (param anyref i32) (if (i32.and (local.get 1) (i32.const 1)) (then (throw $t1 (local.get 0) (local.get 1)))))
 (func $pass (param i32) (result anyref) (return_call $box (local.get 0)))
+(func (export "globals") (result i64) (global.get $hash))
 (func $tagOf (param (ref null $s0)) (result i32) (struct.get $s0 0 (local.get 0)))`
 
 // mix returns a statement that hashes a value, and what it refers to down to a depth.

@@ -1,4 +1,4 @@
-package gc
+package generator
 
 import (
 	"fmt"

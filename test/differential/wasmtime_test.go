@@ -1,0 +1,185 @@
+package differential
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
+
+	"github.com/pithwasm/pith"
+)
+
+// A reference is one of Wasmtime's ways to run a program, without its optimiser.
+type reference struct {
+	name   string
+	engine func() (*wasmtime.Engine, error)
+}
+
+// references has the quickest to compile first, since that is most of what a program costs. A
+// program that one refuses, or on which it differs from Pith, goes to the next. The last decides:
+// it is an interpreter, which has nothing of x86-64 in common with Pith.
+var references = []reference{
+	newReference("Winch", func(c *wasmtime.Config) error {
+		const winch = 2 // WASMTIME_STRATEGY_WINCH, which has no name in Go
+		c.SetStrategy(winch)
+		return nil
+	}),
+	newReference("Cranelift", func(c *wasmtime.Config) error {
+		c.SetCraneliftFlag("regalloc_algorithm", "single_pass")
+		return nil
+	}),
+	newReference("Pulley", func(c *wasmtime.Config) error { return c.SetTarget("pulley64") }),
+}
+
+func newReference(name string, choose func(*wasmtime.Config) error) reference {
+	return reference{name, sync.OnceValues(func() (*wasmtime.Engine, error) {
+		config := wasmtime.NewConfig()
+		config.SetCraneliftOptLevel(wasmtime.OptLevelNone)
+		config.SetParallelCompilation(false)
+		config.SetNativeUnwindInfo(false)
+		config.SetMemoryInitCOWSet(false)
+		if err := choose(config); err != nil {
+			return nil, err
+		}
+		return wasmtime.NewEngineWithConfig(config), nil
+	})}
+}
+
+// wasmtimeDepth is how many frames Wasmtime keeps.
+const wasmtimeDepth = 20
+
+// The codes of wasmtime/trap.h that have no name in Go.
+const (
+	nullReference    wasmtime.TrapCode = 13
+	arrayOutOfBounds wasmtime.TrapCode = 14
+	castFailure      wasmtime.TrapCode = 16
+)
+
+var trapKinds = map[wasmtime.TrapCode]pith.TrapKind{
+	wasmtime.MemoryOutOfBounds:      pith.TrapMemoryBounds,
+	wasmtime.TableOutOfBounds:       pith.TrapTableBounds,
+	wasmtime.IndirectCallToNull:     pith.TrapNullElement,
+	wasmtime.BadSignature:           pith.TrapSignature,
+	wasmtime.IntegerOverflow:        pith.TrapIntegerOverflow,
+	wasmtime.IntegerDivisionByZero:  pith.TrapDivideByZero,
+	wasmtime.BadConversionToInteger: pith.TrapInvalidConversion,
+	wasmtime.UnreachableCodeReached: pith.TrapUnreachable,
+	nullReference:                   pith.TrapNullReference,
+	arrayOutOfBounds:                pith.TrapArrayBounds,
+	castFailure:                     pith.TrapCast,
+}
+
+type wasmtimeInstance struct {
+	store         *wasmtime.Store
+	inst, support *wasmtime.Instance
+	mem           *wasmtime.Memory
+}
+
+func toWasmtime(n number) wasmtime.Val {
+	switch n.valType {
+	case i32:
+		return wasmtime.ValI32(int32(n.bits))
+	case i64:
+		return wasmtime.ValI64(int64(n.bits))
+	case f32:
+		return wasmtime.ValF32(float32(n.float()))
+	}
+	return wasmtime.ValF64(n.float())
+}
+
+func fromWasmtime(v wasmtime.Val) number { return fromGo(v.Get()) }
+
+func fromGo(v any) number {
+	switch v := v.(type) {
+	case int32:
+		return number{i32, uint64(uint32(v))}
+	case int64:
+		return number{i64, uint64(v)}
+	case float32:
+		return floatNumber(f32, float64(v))
+	}
+	return floatNumber(f64, v.(float64))
+}
+
+func (r reference) start(p program) (instance, error) {
+	engine, err := r.engine()
+	if err != nil {
+		return nil, err
+	}
+	module, err := wasmtime.NewModule(engine, p.binary)
+	if err != nil {
+		return nil, err
+	}
+	defer module.Close()
+	w := &wasmtimeInstance{store: wasmtime.NewStore(engine)}
+	imports, err := w.imports(p, module)
+	if err == nil {
+		w.inst, err = wasmtime.NewInstance(w.store, module, imports)
+	}
+	if err != nil {
+		w.close()
+		return nil, err
+	}
+	w.mem = w.inst.GetExport(w.store, "memory").Memory()
+	return w, nil
+}
+
+func (w *wasmtimeInstance) imports(p program, module *wasmtime.Module) ([]wasmtime.AsExtern, error) {
+	if p.support == nil {
+		typeOf := func(t valType) *wasmtime.ValType { return wasmtime.NewValType(toWasmtime(number{valType: t}).Kind()) }
+		return convert(p.hosts, func(sig signature) wasmtime.AsExtern {
+			typ := wasmtime.NewFuncType(convert(sig.params, typeOf), convert(sig.results, typeOf))
+			return wasmtime.NewFunc(w.store, typ, func(_ *wasmtime.Caller, args []wasmtime.Val) ([]wasmtime.Val, *wasmtime.Trap) {
+				return convert(hostResults(sig, convert(args, fromWasmtime)), toWasmtime), nil
+			})
+		}), nil
+	}
+	support, err := wasmtime.NewModule(w.store.Engine, p.support)
+	if err != nil {
+		return nil, err
+	}
+	defer support.Close()
+	if w.support, err = wasmtime.NewInstance(w.store, support, nil); err != nil {
+		return nil, err
+	}
+	var imports []wasmtime.AsExtern
+	for _, imported := range module.Imports() {
+		f := w.support.GetFunc(w.store, *imported.Name())
+		if f == nil {
+			return nil, fmt.Errorf("nothing provides the import %q", *imported.Name())
+		}
+		imports = append(imports, f)
+	}
+	return imports, nil
+}
+
+func (w *wasmtimeInstance) call(name string, args []number) (outcome, error) {
+	f := w.inst.GetFunc(w.store, name)
+	if f == nil {
+		f = w.support.GetFunc(w.store, name)
+	}
+	result, err := f.Call(w.store, convert(args, func(n number) any { return toWasmtime(n) })...)
+	if trap, ok := errors.AsType[*wasmtime.Trap](err); ok && trap.Code() != nil && trapKinds[*trap.Code()] != 0 {
+		defer runtime.KeepAlive(trap)
+		return outcome{trap: trapKinds[*trap.Code()], frames: convert(trap.Frames(), func(f *wasmtime.Frame) frame {
+			return frame{f.FuncIndex(), uint32(f.ModuleOffset())}
+		})}, nil
+	}
+	if err != nil && strings.Contains(err.Error(), "thrown Wasm exception") {
+		return outcome{trap: pith.TrapException}, nil
+	}
+	switch result := result.(type) {
+	case nil:
+		return outcome{}, err
+	case []wasmtime.Val:
+		return outcome{results: convert(result, fromWasmtime)}, err
+	}
+	return outcome{results: []number{fromGo(result)}}, err
+}
+
+func (w *wasmtimeInstance) memory() []byte { return w.mem.UnsafeData(w.store) }
+
+func (w *wasmtimeInstance) close() { w.store.Close() }
