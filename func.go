@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"github.com/pithwasm/pith/internal/vm"
 )
@@ -65,18 +66,11 @@ func Bind[P, R any](f *Func) (func(context.Context, P) (R, error), error) {
 	if f.vm().Store() == nil {
 		return nil, errors.New("cannot bind a host function that is in no store")
 	}
+	bound := vm.Bind(f.vm(), sig.params.Layout, sig.results.Layout)
 	return func(ctx context.Context, p P) (r R, err error) {
-		s := f.vm().Store()
-		if err := s.Begin(ctx); err != nil {
-			return r, err
-		}
-		defer s.End()
-		slots := s.Slots()
-		sig.params.store(slots, &p)
-		if err := s.Run(f.vm()); err != nil {
+		if err := bound.Call(ctx, unsafe.Pointer(&p), unsafe.Pointer(&r)); err != nil {
 			return r, publicError(err)
 		}
-		sig.results.load(slots, &r)
 		return r, nil
 	}, nil
 }

@@ -24,12 +24,12 @@ func HostFunc[P, R any](fn func(*Caller, P) (R, error)) *Func {
 	}
 	return (*Func)(vm.NewHostFunc(sig.funcType().wasm(), func(s *vm.Store) error {
 		var p P
-		sig.params.load(s.Slots(), &p)
+		vm.Load(s.Slots(), &sig.params.Layout, &p)
 		r, err := fn((*Caller)(s), p)
 		if err != nil {
 			return hostError(s, err)
 		}
-		sig.results.store(s.Slots(), &r)
+		vm.Save(s.Slots(), &sig.results.Layout, &r)
 		return nil
 	}))
 }

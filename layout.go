@@ -3,19 +3,14 @@ package pith
 import (
 	"fmt"
 	"reflect"
-	"unsafe"
 
 	"github.com/pithwasm/pith/internal/vm"
 )
 
-// A layout says where the numbers of a T are, in order. Reflection finds that out once; calls then
-// copy by offset, which is why this file uses unsafe.
-type layout[T any] []field
-
-type field struct {
-	offset uintptr
-	wide   bool // 8 bytes, not 4
-	typ    ValueType
+// A layout says where the numbers of a T are, and which types they have. Reflection finds that out once.
+type layout[T any] struct {
+	vm.Layout
+	types []ValueType
 }
 
 var numberTypes = map[reflect.Kind]ValueType{
@@ -44,7 +39,7 @@ func signatureOf[P, R any]() (*signature[P, R], error) {
 }
 
 func (s *signature[P, R]) funcType() FuncType {
-	return FuncType{s.params.types(), s.results.types()}
+	return FuncType{s.params.types, s.results.types}
 }
 
 func layoutOf[T any]() (layout[T], error) {
@@ -60,36 +55,11 @@ func layoutOf[T any]() (layout[T], error) {
 	for _, m := range members {
 		typ, ok := numberTypes[m.Type.Kind()]
 		if !ok {
-			return nil, fmt.Errorf("%v is no WebAssembly number: use int32, uint32, int64, uint64, float32 or float64", m.Type)
+			return l, fmt.Errorf("%v is no WebAssembly number: use int32, uint32, int64, uint64, float32 or float64", m.Type)
 		}
-		l = append(l, field{offset: m.Offset, wide: m.Type.Size() == 8, typ: typ})
+		l.Fields = append(l.Fields, vm.Field{Offset: m.Offset, Wide: m.Type.Size() == 8})
+		l.types = append(l.types, typ)
 	}
+	l.Word = t.Size() == 4
 	return l, nil
-}
-
-func (l layout[T]) types() []ValueType {
-	return convertAll(l, func(f field) ValueType { return f.typ })
-}
-
-// load fills v from the value area.
-func (l layout[T]) load(slots *vm.Slots, v *T) {
-	for i, f := range l {
-		if p := unsafe.Add(unsafe.Pointer(v), f.offset); f.wide {
-			*(*uint64)(p) = slots[i]
-		} else {
-			// The guest has just written 4 bytes, and reading 8 would wait for them to reach the cache.
-			*(*uint32)(p) = *(*uint32)(unsafe.Pointer(&slots[i]))
-		}
-	}
-}
-
-// store writes v to the value area.
-func (l layout[T]) store(slots *vm.Slots, v *T) {
-	for i, f := range l {
-		if p := unsafe.Add(unsafe.Pointer(v), f.offset); f.wide {
-			slots[i] = *(*uint64)(p)
-		} else {
-			slots[i] = uint64(*(*uint32)(p))
-		}
-	}
 }

@@ -39,6 +39,11 @@ func (s *Store) Begin(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return contextError(ctx)
 	}
+	return s.begin(ctx)
+}
+
+// begin is Begin for a context that has not ended.
+func (s *Store) begin(ctx context.Context) error {
 	if !s.lockFirst() {
 		if err := s.Lock(); err != nil {
 			return err
@@ -104,7 +109,7 @@ func (s *Store) End() {
 // *Stop unless the runtime itself has failed.
 func (s *Store) Run(f *Func) error {
 	top := s.stack.top
-	if f.store != s || len(s.outer) > 0 || top == 0 || s.counters != nil || needsTimer.Load() || profiler.Load() != nil {
+	if f.store != s || len(s.outer) > 0 || top == 0 || s.counters != nil || callsAreTimed() {
 		return s.runPrepared(f)
 	}
 	m := s.m
@@ -113,6 +118,11 @@ func (s *Store) Run(f *Func) error {
 		return nil
 	}
 	return s.finish()
+}
+
+// callsAreTimed reports whether an outermost call must see to a timer on its thread.
+func callsAreTimed() bool {
+	return needsTimer.Load() || profiler.Load() != nil
 }
 
 // runPrepared is Run for every case that takes some preparation.
@@ -204,12 +214,18 @@ func (s *Store) handleExit() error {
 //
 //nolint:unused // Assembly code calls it.
 func dispatch(s *Store) {
+	if s.call.ctx == nil { // The call is bare.
+		s.m.exit = exitCalling
+		return
+	}
 	f := at[Func](s.m.guest.ref)
 	if !f.isService() { // A service does not block, and may write to the stack.
 		s.loan.offer()
 	}
 	err := f.host(s)
-	s.loan.recall()
+	if !f.isService() && !s.loan.takeBack() {
+		s.loan.recall()
+	}
 	if err != nil || s.attention.Load() || s.call.ctx.Err() != nil || s.profilerChanged() {
 		if s.call.stop = s.stopAfterHost(err); s.call.stop != nil {
 			s.m.exit = exitStopped

@@ -74,6 +74,7 @@ const (
 	exitParked               // a signal paused the guest
 	exitFaulted              // an instruction of the guest faulted
 	exitStopped              // a host call must not return, as call.stop says
+	exitCalling              // a bare call has come to a host call, which has not begun
 )
 
 // guestState is one call's place on the guest's stack.

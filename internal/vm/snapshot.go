@@ -21,6 +21,9 @@ func (l *loan) offer() { l.state.Store(loanOffered) }
 
 func (l *loan) take() bool { return l.state.CompareAndSwap(loanOffered, loanTaken) }
 
+// takeBack ends a loan that is on offer, if no walk is under way.
+func (l *loan) takeBack() bool { return l.state.CompareAndSwap(loanOffered, loanKept) }
+
 // recall ends the loan, once a walk that is under way is over, and reports whether there was one.
 func (l *loan) recall() bool {
 	if l.state.Load() == loanKept {
@@ -31,7 +34,7 @@ func (l *loan) recall() bool {
 }
 
 func (l *loan) end() {
-	for !l.state.CompareAndSwap(loanOffered, loanKept) {
+	for !l.takeBack() {
 		runtime.Gosched()
 	}
 }

@@ -36,6 +36,9 @@ func enter(s *Store, m *machine)
 // resume continues a parked guest, and returns as enter does.
 func resume(s *Store, m *machine)
 
+// resumeCall makes the host call at which a guest has left with exitCalling, and returns as enter does.
+func resumeCall(s *Store, m *machine)
+
 // hostCall takes the place of enter or resume on the goroutine's stack during a host call. Only
 // assembly code goes there; the declaration gives the collector the map of its arguments.
 func hostCall(s *Store, m *machine) //nolint:unused // Assembly code uses it.

@@ -55,6 +55,10 @@ TEXT hostEntry<>(SB), NOSPLIT|NOFRAME, $0
 	BACK_TO_GO
 	JMP  ·hostCall(SB)
 
+// func resumeCall(s *Store, m *machine)
+TEXT ·resumeCall(SB), NOSPLIT|NOFRAME, $0-16
+	JMP ·hostCall(SB)
+
 // func hostCall(s *Store, m *machine)
 //
 // Go may unwind through this function, grow the stack under it and panic across it, since it is an

@@ -24,6 +24,7 @@ func hostEntryAddress() uint64 { return 0 }
 
 func enter(*Store, *machine)                                    { panic(errUnsupported) }
 func resume(*Store, *machine)                                   { panic(errUnsupported) }
+func resumeCall(*Store, *machine)                               { panic(errUnsupported) }
 func goroutine() uintptr                                        { panic(errUnsupported) }
 func checkProcessor() error                                     { panic(errUnsupported) }
 func installHandlers() error                                    { panic(errUnsupported) }
