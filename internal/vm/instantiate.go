@@ -255,7 +255,7 @@ func (b *builder) addGlobals() error {
 func (b *builder) addMemories() error {
 	for i, d := range b.program.Memories {
 		if i == len(b.memories) {
-			m, err := b.store.addMemory(d.Limits)
+			m, err := b.store.addMemory(d.Limits, b.module.templateFor(i))
 			if err != nil {
 				return err
 			}

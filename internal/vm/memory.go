@@ -33,7 +33,7 @@ func (s *Store) NewMemory(limits wasm.Limits) (*Memory, error) {
 	if err := s.checkMemoryRoom(limits.Min); err != nil {
 		return nil, err
 	}
-	return s.addMemory(limits)
+	return s.addMemory(limits, nil)
 }
 
 func (s *Store) checkMemoryRoom(pages uint64) error {
@@ -43,10 +43,10 @@ func (s *Store) checkMemoryRoom(pages uint64) error {
 	return nil
 }
 
-// addMemory creates a memory for which the store has room.
-func (s *Store) addMemory(limits wasm.Limits) (*Memory, error) {
+// addMemory creates a memory for which the store has room, from a template if t is not nil.
+func (s *Store) addMemory(limits wasm.Limits, t *template) (*Memory, error) {
 	size := limits.Min * wasm.PageSize
-	space, err := newReservation(size, limits.Is64)
+	space, err := newReservation(size, limits.Is64, t)
 	if err != nil {
 		return nil, err
 	}

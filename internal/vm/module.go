@@ -14,9 +14,10 @@ import (
 
 // Module is what the instances of one image share. Its methods are safe on any goroutine.
 type Module struct {
-	image     *image.Image
-	program   *image.Program
-	recording recording
+	image      *image.Image
+	program    *image.Program
+	recording  recording
+	preloaders []preloader
 	// users counts those that hold the module, the creator included, and has the moduleClosed bit.
 	users    atomic.Int64
 	resolver atomic.Pointer[debuginfo.Resolver]
@@ -40,6 +41,10 @@ const moduleClosed = 1 << 62
 // NewModule takes ownership of img.
 func NewModule(img *image.Image) *Module {
 	m := &Module{image: img, program: img.Program, recording: recordingOf(img.Program)}
+	m.preloaders = make([]preloader, len(m.program.Preloads))
+	for i := range m.preloaders {
+		m.preloaders[i].Preload = &m.program.Preloads[i]
+	}
 	m.users.Store(1)
 	return m
 }
@@ -76,6 +81,9 @@ func (m *Module) release() error {
 	}
 	if m.codeRange != nil {
 		m.codeRange.Store(0)
+	}
+	for i := range m.preloaders {
+		m.preloaders[i].free()
 	}
 	return m.image.Close()
 }

@@ -45,13 +45,14 @@ func (b *builder) initialize() error {
 	for i := range b.program.Elems {
 		if e := &b.program.Elems[i]; e.Mode == wasm.Active {
 			if err := b.applyElem(e); err != nil {
+				b.clearTemplates()
 				return err
 			}
 		}
 	}
-	for i := range b.program.Preloads {
-		p := &b.program.Preloads[i]
-		p.CopyTo(b.memories[p.Memory].Bytes())
+	for i := range b.module.preloaders {
+		p := &b.module.preloaders[i]
+		p.apply(b.memories[p.Memory])
 	}
 	for i := range b.program.Datas {
 		if d := &b.program.Datas[i]; d.Mode == wasm.Active {
@@ -61,6 +62,17 @@ func (b *builder) initialize() error {
 		}
 	}
 	return nil
+}
+
+// clearTemplates is for an instance that has failed before its data's turn. Functions that it has put
+// in an imported table can still see its memories.
+func (b *builder) clearTemplates() {
+	for i := range b.module.preloaders {
+		m := b.memories[b.module.preloaders[i].Memory]
+		if t := m.space.template; t != nil {
+			clear(m.Bytes()[t.start:t.end])
+		}
+	}
 }
 
 func (b *builder) applyElem(e *wasm.Elem) error {

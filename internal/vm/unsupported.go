@@ -39,6 +39,9 @@ func unreserve(uint64, uint64)                                  { panic(errUnsup
 func setAccess(uint64, uint64, bool) error                      { panic(errUnsupported) }
 func discard(uint64, uint64) error                              { panic(errUnsupported) }
 func adviseHugePages(uint64, uint64)                            { panic(errUnsupported) }
+func newSealedFile([]byte) (int, error)                         { panic(errUnsupported) }
+func closeFile(int)                                             { panic(errUnsupported) }
+func mapPrivately(uint64, uint64, int) error                    { panic(errUnsupported) }
 func ticks() uint64                                             { panic(errUnsupported) }
 func (*registers) frame() (uint64, uint64)                      { panic(errUnsupported) }
 func (*registers) pc() uint64                                   { panic(errUnsupported) }

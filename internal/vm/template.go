@@ -1,0 +1,80 @@
+package vm
+
+import (
+	"sync/atomic"
+
+	"github.com/pithwasm/pith/internal/image"
+)
+
+// A template is the first contents of a memory, from start to end, in a file that exists only in
+// RAM. Memories map it copy-on-write, so an instance pays only for the pages that it touches.
+type template struct {
+	file       int
+	start, end uint64
+}
+
+// A preloader gives the memories of a module's instances their first contents.
+//
+// The image leaves zeros out, so it cannot be mapped itself. The first instance, which is often the
+// only one, just gets a copy. The second one's copy becomes the template for all that follow.
+type preloader struct {
+	*image.Preload
+	copies   atomic.Uint64
+	template atomic.Pointer[template]
+}
+
+const (
+	// Below minTemplate bytes of data, copying costs about as much as a few page faults.
+	minTemplate = 16 << 10
+	// maxTemplateSpread bounds a template's size as a multiple of the data's, so that a small
+	// module cannot make the process keep a great many zeros.
+	maxTemplateSpread = 4
+	systemPageSize    = 4096
+)
+
+// apply fills a new memory.
+func (p *preloader) apply(m *Memory) {
+	if m.space.template != nil {
+		return
+	}
+	p.CopyTo(m.Bytes())
+	if p.copies.Add(1) == 2 && m.space.size > maxCleared {
+		p.template.Store(p.newTemplate(m.Bytes()))
+	}
+}
+
+// newTemplate returns nil if a template would not pay, or if the system refuses the file. Instances
+// then go on copying.
+func (p *preloader) newTemplate(contents []byte) *template {
+	start, stored := p.Size, uint64(0)
+	for at, run := range p.Runs() {
+		start, stored = min(start, at), stored+uint64(len(run))
+	}
+	t := &template{start: start &^ (systemPageSize - 1), end: (p.Size + systemPageSize - 1) &^ (systemPageSize - 1)}
+	if stored < minTemplate || t.end-t.start > maxTemplateSpread*stored {
+		return nil
+	}
+	var err error
+	if t.file, err = newSealedFile(contents[t.start:t.end]); err != nil {
+		return nil
+	}
+	return t
+}
+
+// free releases the template, which no memory may be using.
+func (p *preloader) free() {
+	if t := p.template.Load(); t != nil {
+		unreserveIdle(func(r reservation) bool { return r.template == t })
+		closeFile(t.file)
+	}
+}
+
+// templateFor returns the template of one of the module's memories, or nil.
+func (m *Module) templateFor(memory int) *template {
+	for i := range m.preloaders {
+		if p := &m.preloaders[i]; int(p.Memory) == memory {
+			return p.template.Load()
+		}
+	}
+	return nil
+}
