@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/wasi"
 )
 
@@ -91,7 +92,7 @@ func (p *Program) Run(ctx context.Context) error {
 	defer r.watchSignals(ctx)()
 	err = r.call(ctx, system)
 	if p.MemProfile != "" {
-		_ = r.store.Collect() // A store that was interrupted cannot, and its garbage counts as live.
+		_ = (*vm.Store)(r.store).Census() // A store that was interrupted cannot, and its garbage counts as live.
 	}
 	return r.finish(func() error {
 		if r.instance != nil {

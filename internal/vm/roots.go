@@ -61,7 +61,12 @@ func (s *Store) Poll() {
 }
 
 // Collect frees all that is unreachable. It takes the lock itself.
-func (s *Store) Collect() error {
+func (s *Store) Collect() error { return s.lockAndCollect((*heap.Heap).Collect) }
+
+// Census is Collect as far as the allocation profiler can tell.
+func (s *Store) Census() error { return s.lockAndCollect((*heap.Heap).Census) }
+
+func (s *Store) lockAndCollect(collect func(*heap.Heap)) error {
 	if err := s.Lock(); err != nil {
 		return err
 	}
@@ -70,7 +75,7 @@ func (s *Store) Collect() error {
 		return ErrSpent
 	}
 	if s.heap != nil {
-		s.collectForHost((*heap.Heap).Collect)
+		s.collectForHost(collect)
 	}
 	return nil
 }

@@ -105,10 +105,7 @@ func (h *Heap) takeOld(size uint32) uint32 {
 		h.base.clear(ref, min(size, h.dirty-ref))
 	}
 	h.top += size
-	h.dirty = max(h.dirty, h.top)
-	if h.top > oldStart+hugePage {
-		h.useHugePages()
-	}
+	h.extendOld(h.top)
 	return ref
 }
 

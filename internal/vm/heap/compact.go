@@ -16,19 +16,16 @@ import (
 // full collects the old generation, and keeps memory for extra more bytes.
 func (h *Heap) full(extra uint32) {
 	h.mark()
-	if h.fibers != nil {
-		h.fibers.Sweep()
-	}
-	marks, end := h.bitmap(), h.top
+	end := h.top
 	h.top = h.plan(end)
-	h.boxes.objects.afterMarking(h, h.boxes.release)
-	h.sampler.objects.afterMarking(h, call)
 	if h.top != end {
+		h.boxes.objects.forward(h)
+		h.sampler.objects.forward(h)
 		h.visitRoots(forwarding)
 		h.visitRoots(untagging)
 		h.slide(end)
 	}
-	address(marks).clear(oldStart/maskSpan*maskSize, ((end-oldStart)/maskSpan+1)*maskSize)
+	h.clearMarks(end)
 	if h.options.Stress {
 		h.poison(h.top, end-h.top)
 	}

@@ -5,8 +5,8 @@
 // together. docs/gc.md gives the reasons and the limits.
 //
 // It trusts its callers and compiled code to follow package abi. The functions for types may be
-// called from any goroutine, and a Heap from one at a time. Only Allocate, Reserve, Poll and Collect
-// move objects.
+// called from any goroutine, and a Heap from one at a time. Only Allocate, Reserve, Poll, Collect and
+// Census move objects.
 package heap
 
 import (
@@ -53,6 +53,7 @@ type Heap struct {
 	// youngPeak is how far the nursery has memory, and churn what it has held since the last full collection.
 	youngPeak uint32
 	churn     uint64
+	sizing    nurserySizing
 	// top ends the old generation. A full collection is due when it passes threshold.
 	top, threshold uint32
 	// spilled says that Make has found the nursery full.
@@ -60,7 +61,7 @@ type Heap struct {
 	// remembered has an offset within each mask of the bitmap that has a remembered field.
 	remembered []uint32
 
-	// pending is the bytes on the mark stack.
+	// pending is the bytes on the stack.
 	pending uint32
 
 	visitor Visitor
@@ -90,7 +91,7 @@ func New(options Options) (*Heap, error) {
 	h.visitor.heap = h
 	h.setThreshold(0)
 	*h.base.word(abi.HeapLogNext), *h.base.word(abi.HeapLogEnd) = logStart, logEnd
-	h.resetNursery(firstNursery, min(firstNurserySize, h.nurseryCeiling()))
+	h.resetNursery(smallNursery, min(smallNurserySize, h.nurseryCeiling()))
 	return h, nil
 }
 

@@ -174,6 +174,39 @@ func TestStressMovesAndPoisonsAtEveryAllocation(t *testing.T) {
 	}
 }
 
+func TestPromotionPutsANodesPartsBeforeItsPeers(t *testing.T) {
+	const next, part = abi.ObjectHeaderSize, abi.ObjectHeaderSize + wordSize
+	for _, fields := range [][2]uint32{{next, part}, {part, next}} {
+		g, pair := newGuest(t, 1, Options{}), newType(wasm.FormStruct, anyRef, anyRef)
+		for range 10 {
+			n := must(g.allocate(pair, 0))
+			g.write(n, fields[0], g.roots[0])
+			g.write(n, fields[1], must(g.allocate(byteArray(), 0)))
+			g.roots[0] = n
+		}
+		g.minor()
+		for n := uint32(g.roots[0]); n != 0; n = *g.base.word(n + fields[0]) {
+			if at := *g.base.word(n + fields[1]); at != n+part+wordSize {
+				t.Errorf("the node at %#x has its part at %#x", n, at)
+			}
+		}
+	}
+}
+
+func TestTheNurseryIsLargeOnlyWhileMuchSurvives(t *testing.T) {
+	g, node := newGuest(t, 1, Options{}), nodeType()
+	g.growList(t, 0, node, 4*smallNurserySize/nodeSize)
+	if g.youngStart != largeNursery {
+		t.Error("the nursery stays small though everything survives")
+	}
+	for range (largeTurns + 4) * baseNursery / nodeSize {
+		must(g.allocate(node, 0))
+	}
+	if g.youngStart != smallNursery {
+		t.Error("the nursery stays large though nothing survives")
+	}
+}
+
 func TestBoxesAreCollectedByTheirNumber(t *testing.T) {
 	g := newGuest(t, 1, Options{})
 	for i := range 100_000 {

@@ -17,15 +17,25 @@ const markBatch = 16
 // keptStack is how much of the stack keeps its memory between collections.
 const keptStack = 64 << 10
 
+// mark also lets go of what only unreachable objects hold: fibers, Go values and samples.
 func (h *Heap) mark() {
 	h.visitRoots(marking)
 	for h.markSome(); h.pending != 0; h.markSome() {
 		runtime.Gosched()
 	}
+	if h.fibers != nil {
+		h.fibers.Sweep()
+	}
+	h.boxes.objects.afterMarking(h, h.boxes.release)
+	h.sampler.objects.afterMarking(h, call)
 	// No reference is zero, so this tells whether the stack has been that deep.
 	if *h.stack().word(keptStack) != 0 {
 		h.stack().discard(keptStack, alignUp(h.top-oldStart, pageSize))
 	}
+}
+
+func (h *Heap) clearMarks(end uint32) {
+	address(h.bitmap()).clear(oldStart/maskSpan*maskSize, ((end-oldStart)/maskSpan+1)*maskSize)
 }
 
 func (h *Heap) markRoot(ref uint32) {

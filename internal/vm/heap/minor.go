@@ -6,10 +6,14 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 )
 
-// A minor collection copies the reachable young objects to the end of the old generation, which
-// then serves as the queue of objects to scan (Cheney's algorithm). It starts from the roots, the
-// log and the remembered fields, and its cost is linear in those and in what survives. Afterwards
-// the nursery is empty and the bitmap is clear.
+// A minor collection copies the reachable young objects to the end of the old generation. It starts
+// from the roots, the log and the remembered fields, and its cost is linear in those and in what
+// survives. Afterwards the nursery is empty and the bitmap is clear.
+//
+// The order of the copies decides the program's cache misses from then on. It is depth first, with a
+// stack of the old fields that still have a young reference, and a struct's peers (the objects of its
+// own type, such as a tree's other nodes) wait for its other fields. So a node and its parts end up
+// in the same cache lines.
 
 // promoted is set in the header of an object that has been copied. The rest is its new offset.
 const promoted = 1
@@ -20,6 +24,9 @@ type block [32]byte
 
 const blockSize = uint32(len(block{}))
 
+// fiberTag marks an entry of the stack that is a continuation, and not a field.
+const fiberTag = 1
+
 func (h *Heap) minor() {
 	h.countInline()
 	h.handles.reclaim()
@@ -27,23 +34,21 @@ func (h *Heap) minor() {
 	h.visitRoots(promoting)
 	for entry, end := uint32(logStart), *h.base.word(abi.HeapLogNext); entry < end; entry += wordSize {
 		if field := *h.base.word(entry); field >= oldStart {
-			h.promoteField(field)
+			h.pushField(field)
 		}
 	}
 	*h.base.word(abi.HeapLogNext) = logStart
+	pause := h.promotePending(start + stride)
 	for i, field := range h.remembered {
 		mask := h.bitmap().mask(field)
-		h.promoteFields(field&^(maskSpan-1), *mask)
+		h.pushFields(field&^(maskSpan-1), *mask)
 		*mask = 0
-		if i%(stride/maskSpan) == stride/maskSpan-1 {
+		if pause = h.promotePending(pause); i%(stride/maskSpan) == stride/maskSpan-1 {
 			runtime.Gosched()
 		}
 	}
 	h.remembered = h.remembered[:0]
-	for scan := h.scanPromoted(start); scan < h.top; scan = h.scanPromoted(scan) {
-		runtime.Gosched()
-	}
-	h.dirty = max(h.dirty, h.top+blockSize)
+	h.extendOld(h.top + blockSize)
 
 	h.boxes.objects.afterMinor(h, h.boxes.release)
 	h.sampler.objects.afterMinor(h, call)
@@ -52,88 +57,113 @@ func (h *Heap) minor() {
 	h.renewNursery(uint64(h.top-start) + h.visitor.count*wordSize)
 }
 
-// scanPromoted promotes what the objects from scan refer to, for one stride. It returns where it stopped.
-func (h *Heap) scanPromoted(scan uint32) uint32 {
-	base, types, top := h.base, h.types, h.top
-	for stop := scan + stride; scan < top && scan < stop; {
-		s := types.shape(abi.TypeID(*base.word(scan)))
-		if s.class != smallStruct {
-			h.top = top
-			scan += h.scanLarge(scan)
-			top = h.top
+// promotePending empties the stack. It yields whenever the top passes pause, and returns the next one.
+func (h *Heap) promotePending(pause uint32) uint32 {
+	for h.promoteSome(pause); h.pending != 0; h.promoteSome(pause) {
+		runtime.Gosched()
+		pause = h.top + stride
+	}
+	return pause
+}
+
+func (h *Heap) promoteSome(pause uint32) {
+	base, types, stack, pending, top := h.base, h.types, h.stack(), h.pending, h.top
+	for pending != 0 && top < pause {
+		pending -= wordSize
+		field := *stack.word(pending)
+		if field&fiberTag != 0 {
+			h.pending, h.top = pending, top
+			h.visitFiber(field - fiberTag)
+			pending, top = h.pending, h.top
 			continue
 		}
-		// This is promoteFields, with the usual case of promote written out.
+		p := base.word(field)
+		ref := *p
+		if !isYoung(ref) { // The log had the field twice.
+			continue
+		}
+		header := *base.word(ref)
+		if header&promoted != 0 {
+			*p = header - promoted
+			continue
+		}
+		s := types.shape(abi.TypeID(header))
+		if s.class != smallStruct || s.size > blockSize {
+			h.pending, h.top = pending, top
+			*p = h.promote(ref)
+			pending, top = h.pending, h.top
+			continue
+		}
+		// This is the usual case of promote, written out.
+		*(*block)(base.at(top)) = *(*block)(base.at(ref))
+		*base.word(ref), *p = top+promoted, top
+		peers := pending
 		for mask := s.mask; mask != 0; mask &= mask - 1 {
-			field := base.word(scan + lowestWord(mask))
-			ref := *field
-			if !isYoung(ref) {
-				continue
-			}
-			header := *base.word(ref)
-			if header&promoted != 0 {
-				*field = header - promoted
-			} else if child := types.shape(abi.TypeID(header)); child.class == smallStruct && child.size <= blockSize {
-				*(*block)(base.at(top)) = *(*block)(base.at(ref))
-				*base.word(ref), *field = top+promoted, top
-				top += child.size
-			} else {
-				h.top = top
-				*field = h.promote(ref)
-				top = h.top
+			if field = top + lowestWord(mask); isYoung(*base.word(field)) {
+				pending, peers = pushPart(stack, pending, peers, field, *base.word(*base.word(field)) == header)
 			}
 		}
-		scan += s.size
+		top += s.size
 	}
-	h.top = top
-	return scan
+	h.pending, h.top = pending, top
 }
 
-// scanLarge promotes what an array or a wide struct refers to, and returns its size.
-func (h *Heap) scanLarge(object uint32) uint32 {
-	id := abi.TypeID(*h.base.word(object))
-	s := h.types.shape(id)
-	size := uint32(s.bytes(*h.base.word(object + abi.ArrayLength)))
-	switch s.class {
-	case refArray:
-		for field := object + abi.ArrayElements; field < object+size; field += wordSize {
-			h.promoteField(field)
-		}
-	case continuation:
-		h.visitFiber(object)
-	case wideStruct:
-		for offset := uint32(0); offset < size; offset += maskSpan {
-			h.promoteFields(object+offset, *h.types.mask(id, offset))
-		}
+// pushPart pushes a field of a struct, below those that are no peers if it is one. It returns the
+// stack's size, and where the struct's peers end.
+func pushPart(stack address, pending, peers, field uint32, isPeer bool) (uint32, uint32) {
+	*stack.word(pending) = field
+	if isPeer {
+		*stack.word(pending), *stack.word(peers) = *stack.word(peers), field
+		peers += wordSize
 	}
-	return size
+	return pending + wordSize, peers
 }
 
-func (h *Heap) promoteFields(first uint32, mask uint64) {
-	for ; mask != 0; mask &= mask - 1 {
-		h.promoteField(first + lowestWord(mask))
-	}
-}
-
-func (h *Heap) promoteField(field uint32) {
-	if p := h.base.word(field); isYoung(*p) {
-		*p = h.promote(*p)
-	}
-}
-
-// promote returns the old copy of a young object, which it makes if there is none.
+// promote returns the old copy of a young object. If there is none, it makes one and pushes its fields.
 func (h *Heap) promote(ref uint32) uint32 {
 	base, to := h.base, h.top
 	header := *base.word(ref)
 	if header&promoted != 0 {
 		return header - promoted
 	}
-	size := uint32(h.types.shape(abi.TypeID(header)).bytes(*base.word(ref + abi.ArrayLength)))
+	id := abi.TypeID(header)
+	s := h.types.shape(id)
+	size := uint32(s.bytes(*base.word(ref + abi.ArrayLength)))
 	if size <= blockSize {
 		*(*block)(base.at(to)) = *(*block)(base.at(ref))
 	} else {
 		copy(base.bytes(to, size), base.bytes(ref, size))
 	}
 	*base.word(ref), h.top = to+promoted, to+size
+	switch s.class {
+	case refArray:
+		for field := to + size - wordSize; field >= to+abi.ArrayElements; field -= wordSize {
+			h.pushField(field)
+		}
+	case continuation:
+		*h.stack().word(h.pending) = to + fiberTag
+		h.pending += wordSize
+	case smallStruct, wideStruct:
+		for offset, peers := uint32(0), h.pending; offset < size; offset += maskSpan {
+			for mask := *h.types.mask(id, offset); mask != 0; mask &= mask - 1 {
+				if field := to + offset + lowestWord(mask); isYoung(*base.word(field)) {
+					h.pending, peers = pushPart(h.stack(), h.pending, peers, field, *base.word(*base.word(field)) == header)
+				}
+			}
+		}
+	}
 	return to
+}
+
+func (h *Heap) pushFields(first uint32, mask uint64) {
+	for ; mask != 0; mask &= mask - 1 {
+		h.pushField(first + lowestWord(mask))
+	}
+}
+
+func (h *Heap) pushField(field uint32) {
+	if isYoung(*h.base.word(field)) {
+		*h.stack().word(h.pending) = field
+		h.pending += wordSize
+	}
 }

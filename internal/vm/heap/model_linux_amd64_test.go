@@ -192,8 +192,13 @@ func (m *model) step() {
 		m.Remember(0)
 	case n < 995:
 		m.minor()
-	case n < 998:
+	case n < 997:
 		m.compare()
+	case n < 998:
+		m.Census()
+		if bytes, _ := m.compare(); m.sampler.sample != nil && uint64(m.sampled) != bytes {
+			m.t.Fatalf("%d bytes are sampled after a census, want %d", m.sampled, bytes)
+		}
 	default:
 		m.Collect()
 		bytes, boxes := m.compare()

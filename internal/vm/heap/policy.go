@@ -35,6 +35,13 @@ func (h *Heap) Collect() {
 	h.full(0)
 }
 
+// Census tells the sampler of every object that is unreachable, for much less than Collect takes.
+func (h *Heap) Census() {
+	h.minor()
+	h.mark()
+	h.clearMarks(h.top)
+}
+
 // collect empties the nursery, and makes room for extra bytes in the old generation.
 func (h *Heap) collect(extra uint32) error {
 	h.minor()
@@ -64,28 +71,52 @@ func (h *Heap) nurseryCeiling() uint32 {
 	return min(size, alignUp(h.limit/8, pageSize))
 }
 
-// renewNursery follows a minor collection that has copied or visited work bytes. A small nursery
-// stays in the cache, and a large one gives objects time to die, so it grows while much survives.
+// nurserySizing chooses between the two nurseries. The small one leaves the program's data in the
+// second-level cache, which is worth some copying. The large one gives objects time to die.
+type nurserySizing struct {
+	// excess is the work that the small one has lately caused beyond its allowance.
+	excess uint64
+	// large is the size of the large one, and turns how often that has been filled in a row.
+	large, turns uint32
+}
+
+const (
+	// A nursery is large enough if the work of emptying it is at most this fraction of its size.
+	smallAllowance = 5
+	largeAllowance = 64
+	// largeTurns is how often the large nursery is filled before the small one is tried again.
+	largeTurns = 16
+)
+
+// renewNursery follows a minor collection that has copied or visited work bytes.
 func (h *Heap) renewNursery(work uint64) {
 	start, used, size := h.youngStart, h.next()-h.youngStart, h.youngEnd-h.youngStart
+	n := &h.sizing
 	h.youngPeak, h.churn = max(h.youngPeak, h.zeroed), h.churn+uint64(used)
 	switch {
 	case h.options.Stress:
 		// Moving on keeps the poison in place for a stale reference to find.
 		h.poison(start, used)
-		if start += used; start > firstNursery+firstNurserySize {
-			start = firstNursery
+		if start += used; start > smallNursery+smallNurserySize {
+			start = smallNursery
 		}
-		size = firstNurserySize
+		size = smallNurserySize
 	case used < size/2: // Something else than a full nursery was the cause.
-	case start == firstNursery && h.nurseryCeiling() > firstNurserySize:
-		h.useHugePages()
-		start, size = grownNursery, minNursery
-	case work > uint64(used/64):
-		size *= 2
+	case start == smallNursery:
+		n.excess = max(n.excess+work, uint64(used/smallAllowance)) - uint64(used/smallAllowance)
+		if n.excess > smallNurserySize && h.nurseryCeiling() > smallNurserySize {
+			h.useHugePages()
+			start, size, n.turns = largeNursery, max(n.large, minNursery), 0
+		}
+	case n.turns == largeTurns:
+		start, size, n.large, n.excess = smallNursery, smallNurserySize, size, 0
+	default:
+		if n.turns++; work > uint64(used/largeAllowance) {
+			size *= 2
+		}
 	}
 	if size == 0 {
-		size = firstNurserySize
+		size = smallNurserySize
 	}
 	h.resetNursery(start, min(size, h.nurseryCeiling()))
 }

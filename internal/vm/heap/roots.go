@@ -63,9 +63,7 @@ func (v *Visitor) visit(ref uint32) uint32 {
 func (h *Heap) visitRoots(p phase) {
 	v := &h.visitor
 	v.phase, v.count = p, 0
-	for i := range h.handles.refs {
-		v.Ref(&h.handles.refs[i])
-	}
+	h.handles.visit(v)
 	if h.options.Roots != nil {
 		h.options.Roots(v)
 	}
@@ -80,6 +78,10 @@ type Handle uint32
 type handles struct {
 	refs []abi.Ref // handle n is refs[n-1]
 	free []Handle
+	// young has those that were made since the last minor collection, which needs no others.
+	// Reused handles repeat in it, so it is given up once it is as long as refs.
+	young      []Handle
+	overflowed bool
 
 	mu       sync.Mutex
 	released []Handle
@@ -91,13 +93,32 @@ func (h *Heap) Hold(ref abi.Ref) Handle {
 	if len(t.free) == 0 {
 		t.reclaim()
 	}
-	if last := len(t.free) - 1; last >= 0 {
-		handle := t.free[last]
-		t.free, t.refs[handle-1] = t.free[:last], ref
-		return handle
+	if len(t.free) == 0 {
+		t.refs = append(t.refs, 0)
+		t.free = append(t.free, Handle(len(t.refs)))
 	}
-	t.refs = append(t.refs, ref)
-	return Handle(len(t.refs))
+	handle := t.free[len(t.free)-1]
+	t.free, t.refs[handle-1] = t.free[:len(t.free)-1], ref
+	if isYoung(uint32(ref)) {
+		t.overflowed = t.overflowed || len(t.young) == len(t.refs)
+		if !t.overflowed {
+			t.young = append(t.young, handle)
+		}
+	}
+	return handle
+}
+
+func (t *handles) visit(v *Visitor) {
+	if v.phase == promoting && !t.overflowed {
+		for _, handle := range t.young {
+			v.Ref(&t.refs[handle-1])
+		}
+	} else {
+		for i := range t.refs {
+			v.Ref(&t.refs[i])
+		}
+	}
+	t.young, t.overflowed = t.young[:0], false
 }
 
 // Deref returns what a handle now refers to.

@@ -12,10 +12,11 @@ const (
 	logStart = abi.HeapNullGuard + 64
 	logEnd   = logStart + 32<<10
 
-	// A heap starts with a small nursery on small pages, so that one that is hardly used costs little.
-	firstNursery     = abi.HeapNullGuard + 64<<10
-	firstNurserySize = 256 << 10
-	grownNursery     = hugePage
+	// The small nursery leaves room in a second-level cache. It is on small pages, so that a heap that
+	// is hardly used costs little.
+	smallNursery     = abi.HeapNullGuard + 64<<10
+	smallNurserySize = 256 << 10
+	largeNursery     = hugePage
 
 	oldStart = abi.HeapYoungEnd + maskSpan
 	oldEnd   = abi.MemoryReach - 2*hugePage
@@ -47,7 +48,7 @@ func (s *space) bitmap() bitmap { return bitmap(s.base + address(tableOffsets[0]
 // targets has, for each mask of the bitmap, the offset to which its first marked word moves.
 func (s *space) targets() address { return s.base + address(tableOffsets[1]) }
 
-// stack holds the marked objects that have not been scanned.
+// stack holds the work that a collection has yet to do.
 func (s *space) stack() address { return s.base + address(tableOffsets[2]) }
 
 // tableOffsets is a variable so that the package builds where an address has 32 bits.
@@ -84,7 +85,7 @@ func newSpace() (space, error) {
 
 func (s *space) free() {
 	idle.Lock()
-	keep := !s.huge && s.dirty-oldStart <= firstNurserySize && len(idle.spaces) < maxIdle
+	keep := !s.huge && s.dirty-oldStart <= smallNurserySize && len(idle.spaces) < maxIdle
 	if keep {
 		idle.spaces = append(idle.spaces, *s)
 	}
@@ -94,11 +95,18 @@ func (s *space) free() {
 	}
 }
 
+// extendOld notes that the old generation has been written up to end.
+func (s *space) extendOld(end uint32) {
+	if s.dirty = max(s.dirty, end); end > oldStart+hugePage {
+		s.useHugePages()
+	}
+}
+
 // useHugePages saves a heap that has proved busy most of its page faults and TLB misses.
 func (s *space) useHugePages() {
 	if !s.huge {
 		s.huge = true
-		s.base.adviseHugePages(grownNursery, abi.HeapYoungEnd-grownNursery)
+		s.base.adviseHugePages(largeNursery, abi.HeapYoungEnd-largeNursery)
 		s.base.adviseHugePages(abi.HeapYoungEnd+hugePage, oldEnd-abi.HeapYoungEnd-hugePage)
 	}
 }

@@ -31,18 +31,25 @@ func (l *weakList[T]) afterMinor(h *Heap, dead func(T)) {
 	l.young = l.young[:0]
 }
 
-// afterMarking drops the unmarked objects, and gives the others their new places.
+// afterMarking drops the unmarked objects.
 func (l *weakList[T]) afterMarking(h *Heap, dead func(T)) {
 	kept := l.old[:0]
 	for _, e := range l.old {
 		if h.bitmap().has(e.ref) {
-			kept = append(kept, weakEntry[T]{forward(h.bitmap(), h.targets(), e.ref), e.value})
+			kept = append(kept, e)
 		} else {
 			dead(e.value)
 		}
 	}
 	clear(l.old[len(kept):])
 	l.old = kept
+}
+
+// forward gives the objects the places to which they are about to slide.
+func (l *weakList[T]) forward(h *Heap) {
+	for i := range l.old {
+		l.old[i].ref = forward(h.bitmap(), h.targets(), l.old[i].ref)
+	}
 }
 
 func (l *weakList[T]) drain(dead func(T)) {
