@@ -4,6 +4,7 @@
 //
 //	go run ./examples/dart app.wasm
 //
+// It also runs the image that "pith build" makes of the module, which perf can then profile.
 // An uncaught exception is printed with its stack, in Dart's lines if app.wasm.map is beside the module.
 package main
 
@@ -21,7 +22,7 @@ import (
 
 func main() {
 	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: dart APP.wasm")
+		fmt.Fprintln(os.Stderr, "usage: dart APP.wasm|APP.pith")
 		os.Exit(2)
 	}
 	out := bufio.NewWriter(os.Stdout)
@@ -31,12 +32,20 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, path string, out io.Writer) error {
+// load opens an image, or compiles a module.
+func load(ctx context.Context, path string) (*pith.Image, error) {
+	if filepath.Ext(path) == ".pith" {
+		return pith.Open(path, nil)
+	}
 	module, err := os.ReadFile(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	img, err := pith.Compile(ctx, module, &pith.CompileOptions{ModuleDir: filepath.Dir(path)})
+	return pith.Compile(ctx, module, &pith.CompileOptions{ModuleDir: filepath.Dir(path)})
+}
+
+func run(ctx context.Context, path string, out io.Writer) error {
+	img, err := load(ctx, path)
 	if err != nil {
 		return err
 	}
