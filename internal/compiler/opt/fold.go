@@ -144,7 +144,9 @@ func (s *simplifier) foldCompare(in ir.Inst) ir.Value {
 	}
 	left := s.f.Insts[x]
 	equality := cond == ir.Eq || cond == ir.Ne
-	switch {
+	switch zero, known := s.conditions.isZero(s.f, x); {
+	case equality && c == 0 && known:
+		return s.f.Const(ir.I32, truth(zero == (cond == ir.Eq)))
 	case equality && left.Op == ir.OpCompare && (c == 0 || c == 1):
 		if cond.Holds(1, c) {
 			return x
@@ -176,8 +178,8 @@ var nearZero = [...]struct {
 
 func (s *simplifier) foldSelect(in ir.Inst) ir.Value {
 	cond, x, y := in.Args[0], in.Args[1], in.Args[2]
-	if c, ok := s.f.IntConst(cond); ok || x == y {
-		if c == 0 {
+	if zero, ok := s.conditions.isZero(s.f, cond); ok || x == y {
+		if zero {
 			return y
 		}
 		return x

@@ -8,7 +8,8 @@ import (
 
 // simplifyAll makes one walk of the dominator tree, and for each instruction tries in turn to fold
 // it (fold.go), to find it computed or stored already (number.go, forward.go), and to prove that it cannot trap
-// (bounds.go). Parameters that always get the same argument, and branches on constants, go too.
+// (bounds.go). Parameters that always get the same argument, and tests whose
+// outcome is known (condition.go), go too.
 // Each instruction takes constant time, apart from the few that a rule makes for it.
 func (o *Optimizer) simplifyAll() {
 	o.dom.Compute(o.f)
@@ -16,6 +17,7 @@ func (o *Optimizer) simplifyAll() {
 	s.f, s.dom = o.f, &o.dom
 	s.uses = o.f.CountUses(s.uses)
 	s.numbers.reset(len(s.f.Blocks))
+	s.conditions.reset(len(s.f.Insts))
 	s.bounds.reset(len(s.f.Insts), o.MinMemory)
 	for _, b := range s.dom.Order {
 		s.visitBlock(b)
@@ -27,9 +29,10 @@ type simplifier struct {
 	f   *ir.Func
 	dom *ir.Dominators
 	// uses is how often each value was used before the walk. It only guides the rules.
-	uses    []int32
-	numbers numbering
-	bounds  bounds
+	uses       []int32
+	numbers    numbering
+	bounds     bounds
+	conditions conditions
 
 	block ir.Block
 	// old is the instructions that the block had, and visiting the one whose turn it is.
@@ -44,6 +47,7 @@ func (s *simplifier) visitBlock(b ir.Block) {
 	s.block = b
 	s.numbers.enter(f, b)
 	s.bounds.enter(s.dom, b)
+	s.conditions.enter(f, s.dom, b)
 	if b != ir.Entry {
 		for i, p := range data.Params {
 			if only := onlyArgument(f, data, i); only != ir.None {
@@ -85,7 +89,12 @@ func (s *simplifier) visit(v ir.Value) ir.Value {
 		putConstantLast(f, in)
 	}
 	var same ir.Value
-	if in.Type == ir.Void {
+	if in.Op == ir.OpTrapIf {
+		if zero, _ := s.conditions.isZero(f, in.Args[0]); zero {
+			return ir.None
+		}
+		s.conditions.learn(f, s.block, in.Args[0], true)
+	} else if in.Type == ir.Void {
 		s.foldEffect(in)
 	} else {
 		same = s.fold(*in)
@@ -164,8 +173,8 @@ func (s *simplifier) foldEffect(in *ir.Inst) {
 	case ir.OpStore:
 		in.Args[1] = s.lowBits(in.Args[1], 8*int64(in.Aux))
 	case ir.OpBranch:
-		if c, ok := s.f.IntConst(in.Args[0]); ok {
-			keepSuccessor(&s.f.Blocks[s.block], in, int(truth(c == 0)))
+		if zero, ok := s.conditions.isZero(s.f, in.Args[0]); ok {
+			keepSuccessor(&s.f.Blocks[s.block], in, int(truth(zero)))
 		}
 	case ir.OpSwitch:
 		if c, ok := s.f.IntConst(in.Args[0]); ok {

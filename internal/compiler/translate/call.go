@@ -52,7 +52,7 @@ func (t *Translator) callIndirect(table wasm.TableIndex, typ wasm.TypeIndex) err
 func (t *Translator) checkedCallee(table wasm.TableIndex, typ wasm.TypeIndex, index ir.Value) ir.Value {
 	ref := t.loadNative(ir.I64, t.tableElement(table, index, abi.TrapUndefinedElement), 0)
 	t.trapIf(t.isZero(ref), abi.TrapNullElement)
-	t.cast(ref, wasm.ValType{Kind: wasm.KindRef, Heap: wasm.HeapType(typ)}, abi.TrapSignature)
+	t.cast(ref, wasm.ValType{Kind: wasm.KindRef, Heap: wasm.HeapFunc}, wasm.ValType{Kind: wasm.KindRef, Heap: wasm.HeapType(typ)}, abi.TrapSignature)
 	return ref
 }
 

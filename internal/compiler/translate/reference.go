@@ -29,16 +29,16 @@ func (t *Translator) reference(in *wasm.Instr) bool {
 	case wasm.OpI31GetU:
 		t.push(t.unbox(ir.OpShrU, t.pop()))
 	case wasm.OpRefTest, wasm.OpRefTestNull:
-		t.push(t.test(t.pop(), in.Type))
+		t.push(t.test(t.pop(), t.declaredType(), in.Type))
 	case wasm.OpRefCast, wasm.OpRefCastNull:
-		t.cast(t.top(1)[0], in.Type, abi.TrapCast)
+		t.cast(t.top(1)[0], t.declaredType(), in.Type, abi.TrapCast)
 	case wasm.OpBrOnCast, wasm.OpBrOnCastFail:
 		next := t.f.NewBlock()
 		yes, no := t.pass(t.labelAt(in.Index)), next
 		if in.Op == wasm.OpBrOnCastFail {
 			yes, no = no, yes
 		}
-		t.branchOnType(t.top(1)[0], in.Type, yes, no)
+		t.branchOnType(t.top(1)[0], in.From, in.Type, yes, no)
 		t.enter(next)
 	default:
 		return false
@@ -54,26 +54,26 @@ func (t *Translator) unbox(shift ir.Op, ref ir.Value) ir.Value {
 	return t.withConst(shift, t.bits(ref), 1)
 }
 
-func (t *Translator) test(ref ir.Value, want wasm.ValType) ir.Value {
+func (t *Translator) test(ref ir.Value, has, want wasm.ValType) ir.Value {
 	result, yes, done := t.newVar(ir.I32), t.f.NewBlock(), t.f.NewBlock()
 	t.set(result, t.f.Const(ir.I32, 0))
-	t.branchOnType(ref, want, yes, done)
+	t.branchOnType(ref, has, want, yes, done)
 	t.enter(yes)
 	t.set(result, t.f.Const(ir.I32, 1))
 	t.enter(done)
 	return t.get(result)
 }
 
-func (t *Translator) cast(ref ir.Value, want wasm.ValType, trap abi.Trap) {
+func (t *Translator) cast(ref ir.Value, has, want wasm.ValType, trap abi.Trap) {
 	yes, no := t.f.NewBlock(), t.f.NewBlock()
-	t.branchOnType(ref, want, yes, no)
+	t.branchOnType(ref, has, want, yes, no)
 	t.enter(no)
 	t.terminate(ir.Inst{Op: ir.OpTrap, Aux: uint8(trap)})
 	t.enter(yes)
 }
 
 // branchOnType ends the block with a test of a reference's type, which takes constant time.
-func (t *Translator) branchOnType(ref ir.Value, want wasm.ValType, yes, no ir.Block) {
+func (t *Translator) branchOnType(ref ir.Value, has, want wasm.ValType, yes, no ir.Block) {
 	either := func(holds bool) ir.Block {
 		if holds {
 			return yes
@@ -81,7 +81,9 @@ func (t *Translator) branchOnType(ref ir.Value, want wasm.ValType, yes, no ir.Bl
 		return no
 	}
 	t.mayHaveOrphans = true
-	t.branchIf(t.isZero(ref), either(want.Nullable))
+	if has.Nullable {
+		t.branchIf(t.isZero(ref), either(want.Nullable))
+	}
 	var holds ir.Value
 	switch heap := want.Heap; {
 	case heap == wasm.HeapAny, heap == wasm.HeapFunc, heap == wasm.HeapExtern, heap == wasm.HeapExn:
@@ -93,7 +95,9 @@ func (t *Translator) branchOnType(ref ir.Value, want wasm.ValType, yes, no ir.Bl
 	case t.typeOf(ref) != ir.Ref:
 		holds = t.isSubtype(t.loadNative(ir.I32, ref, abi.FuncRefType), wasm.TypeIndex(heap), no)
 	default:
-		t.branchIf(t.withConst(ir.OpAnd, t.bits(ref), 1), either(heap == wasm.HeapEq))
+		if mayBeI31(has) {
+			t.branchIf(t.withConst(ir.OpAnd, t.bits(ref), 1), either(heap == wasm.HeapEq))
+		}
 		id := t.loadHeap(t.bits(ref))
 		if heap >= 0 {
 			holds = t.isSubtype(id, wasm.TypeIndex(heap), no)

@@ -28,6 +28,8 @@ type Translator struct {
 	// saved holds the parameters of the open ifs, for their else arms.
 	saved []ir.Value
 	loops int // how many of the labels are loops
+	// previous is the instruction before the one that is being translated.
+	previous producer
 
 	// known has the last value of each variable, which holds while its epoch is the current one.
 	known []knownValue
@@ -48,6 +50,8 @@ type Translator struct {
 type knownValue struct {
 	value ir.Value
 	epoch int32
+	// declared is the type of a local.
+	declared wasm.ValType
 }
 
 // activation is a body that is being read.
@@ -97,15 +101,14 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 	}
 	sig := t.plan.Module.FuncType(index)
 	a.index, a.locals, a.label = index, ir.Var(len(t.f.Vars)), len(t.labels)
-	for _, arg := range t.popN(len(sig.Params)) {
-		t.set(t.newVar(t.typeOf(arg)), arg)
+	for i, arg := range t.popN(len(sig.Params)) {
+		t.set(t.newLocal(sig.Params[i]), arg)
 	}
 	for _, run := range a.reader.Locals {
-		typ := t.irType(run.Type)
 		for range run.Count {
 			// A variable starts as zero, but an inlined body may be entered many times.
-			if v := t.newVar(typ); t.depth > 0 {
-				t.set(v, t.f.Const(typ, 0))
+			if v := t.newLocal(run.Type); t.depth > 0 {
+				t.set(v, t.f.Const(t.f.Vars[v], 0))
 			}
 		}
 	}
@@ -122,6 +125,7 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 		if err := t.instruction(in); err != nil {
 			return err
 		}
+		t.previous = producer{in.Op, in.Index, in.Index2}
 	}
 	return nil
 }
@@ -231,14 +235,20 @@ func (t *Translator) newVar(typ ir.Type) ir.Var {
 	return t.f.NewVar(typ)
 }
 
+func (t *Translator) newLocal(typ wasm.ValType) ir.Var {
+	v := t.newVar(t.irType(typ))
+	t.known[v].declared = typ
+	return v
+}
+
 func (t *Translator) get(v ir.Var) ir.Value {
 	if t.known[v].epoch != t.epoch {
-		t.known[v] = knownValue{t.emit(ir.Inst{Op: ir.OpGetVar, Type: t.f.Vars[v], Imm: int64(v)}), t.epoch}
+		t.known[v].value, t.known[v].epoch = t.emit(ir.Inst{Op: ir.OpGetVar, Type: t.f.Vars[v], Imm: int64(v)}), t.epoch
 	}
 	return t.known[v].value
 }
 
 func (t *Translator) set(v ir.Var, value ir.Value) {
 	t.emit(ir.Inst{Op: ir.OpSetVar, Imm: int64(v), Args: [3]ir.Value{value}})
-	t.known[v] = knownValue{value, t.epoch}
+	t.known[v].value, t.known[v].epoch = value, t.epoch
 }
