@@ -17,8 +17,10 @@ import (
 // the result's bytes.
 type Config struct {
 	Options
-	// Workers, Verify and Progress go to the compiler.
+	// Workers, InFrames, Verify and Progress go to the compiler. Only tests may set InFrames, which
+	// changes the code.
 	Workers  int
+	InFrames bool
 	Verify   bool
 	Progress func(done, total int)
 	// NoDebugInfo keeps nothing from which a debug file could be made.
@@ -79,7 +81,7 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 }
 
 func (b *builder) compile(ctx context.Context) (*image.Image, *debuginfo.Layout, error) {
-	opts := compiler.Options{Record: b.recording(), Workers: b.Workers, Verify: b.Verify, Progress: b.Progress}
+	opts := compiler.Options{Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
 	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
 	opts.NoFrames = !opts.Links && b.Layers == 0
 	m := b.source.module

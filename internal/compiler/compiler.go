@@ -13,6 +13,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/plan"
@@ -22,10 +23,13 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Options say how to compile. Only Record changes the code.
+// Options say how to compile. Only Record and InFrames change the code.
 type Options struct {
 	// Record, if set, adds recorded frames.
 	Record *record.Options
+	// InFrames compiles every function as a crowded one with all its variables in its frame. It is for
+	// tests, whose functions are too small to need that.
+	InFrames bool
 	// Workers is how many functions are compiled at once. Zero means one for each processor.
 	Workers int
 	// Verify checks the IR after every pass, and the register allocation.
@@ -111,9 +115,17 @@ func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex)
 // prepare validates the function bodies and plans their compilation.
 func prepare(ctx context.Context, m *wasm.Module, workers int) (*plan.Plan, wasm.Features, error) {
 	summaries, first := make([]wasm.Summary, len(m.Bodies)), wasm.FuncIndex(m.Imported[wasm.ExternFunc])
+	var implied atomic.Int64
+	limit := wasm.MaxModuleImpliedValues + wasm.ImpliedValuesPerByte*int64(len(m.Code))
 	err := inParallel(ctx, workers, len(summaries), func() func(int) error {
 		v := wasm.NewValidator(m)
-		return func(i int) error { return v.Validate(first+wasm.FuncIndex(i), &summaries[i]) }
+		return func(i int) error {
+			err := v.Validate(first+wasm.FuncIndex(i), &summaries[i])
+			if err == nil && implied.Add(int64(summaries[i].Implied)) > limit {
+				return fmt.Errorf("too many values in the module's locals, calls, blocks and branches: the limit is %d for %d bytes of code", limit, len(m.Code))
+			}
+			return err
+		}
 	})
 	if err != nil {
 		return nil, 0, err

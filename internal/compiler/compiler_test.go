@@ -1,21 +1,27 @@
 package compiler
 
 import (
+	"encoding/binary"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pithwasm/pith/internal/shapes"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // A worker reuses its memory, so the order in which it meets functions must leave no trace.
 func TestOutputIsTheSameAtAnyWorkerCount(t *testing.T) {
-	funcs := withCallee(function{})
-	for size := 2; size < 200; size += 23 {
-		for _, shape := range shapes {
-			funcs = append(funcs, shape.of(size))
+	var all []shapes.Shape
+	for size := 2; size < 60; size += 19 {
+		for _, s := range shapes.All() {
+			all = append(all, s.At(min(size, max(s.Size/200, 2))))
 		}
 	}
-	funcs = append(funcs, function{0, times(len(funcs), func(f int) code { return seq(get(0), call(f), set(0)) })})
-	m := moduleOf(t, funcs...)
+	// One that is crowded, and so compiled twice.
+	all = append(all, all[slices.IndexFunc(all, func(s shapes.Shape) bool { return s.Name == "locals across as many ifs" })].At(2000))
+	m := decode(t, shapes.Module(all...))
 	want, err := Compile(t.Context(), m, Options{Workers: 1})
 	if err != nil {
 		t.Fatal(err)
@@ -32,11 +38,37 @@ func TestOutputIsTheSameAtAnyWorkerCount(t *testing.T) {
 }
 
 func TestTheFirstInvalidFunctionIsReportedAtAnyWorkerCount(t *testing.T) {
-	slow, invalid := function{0, seq(times(20_000, step), i32Add)}, function{0, i32Add}
-	m := moduleOf(t, function{}, slow, invalid, invalid)
+	const nop, add = "\x01", "\x6a"
+	m := moduleOf(t, "\x00", "\x00"+strings.Repeat(nop, 200_000)+add, "\x00"+add, "\x00"+add)
 	for workers := 1; workers <= 4; workers++ {
 		if _, err := Compile(t.Context(), m, Options{Workers: workers}); err == nil || !strings.Contains(err.Error(), "function 1") {
 			t.Errorf("with %d workers: got %v, want an error in function 1", workers, err)
 		}
 	}
+}
+
+func TestFewBytesCannotImplyTooManyValues(t *testing.T) {
+	locals := "\x01" + number(wasm.MaxLocals) + "\x7f"
+	const most = wasm.MaxModuleImpliedValues / wasm.MaxLocals
+	if _, err := Compile(t.Context(), moduleOf(t, slices.Repeat([]string{locals}, most)...), Options{}); err != nil {
+		t.Errorf("at the limit: %v", err)
+	}
+	_, err := Compile(t.Context(), moduleOf(t, slices.Repeat([]string{locals}, most+1)...), Options{})
+	if err == nil || !strings.Contains(err.Error(), "too many values in the module's locals") {
+		t.Errorf("past the limit: got %v", err)
+	}
+}
+
+func number(n int) string { return string(binary.AppendUvarint(nil, uint64(n))) }
+
+// moduleOf has functions without parameters or results. Their bodies lack the final end.
+func moduleOf(t *testing.T, bodies ...string) *wasm.Module {
+	t.Helper()
+	sized := func(s string) string { return number(len(s)) + s }
+	code := number(len(bodies))
+	for _, body := range bodies {
+		code += sized(body + "\x0b")
+	}
+	return decode(t, []byte("\x00asm\x01\x00\x00\x00\x01"+sized("\x01\x60\x00\x00")+
+		"\x03"+sized(sized(strings.Repeat("\x00", len(bodies))))+"\x0a"+sized(code)))
 }

@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"runtime/debug"
@@ -38,6 +39,7 @@ type compiled struct {
 
 func newWorker(p *plan.Plan, recording *record.Plan, opts Options) *worker {
 	w := &worker{opts: opts, translator: translate.New(p), backend: amd64.New()}
+	w.optimizer.DemoteAll = opts.InFrames
 	if p.IsPrimary(0) {
 		w.optimizer.MinMemory = p.Memories[0].Min * wasm.PageSize
 	}
@@ -58,12 +60,12 @@ func (w *worker) compile(index wasm.FuncIndex) (c compiled, err error) {
 			err = fmt.Errorf("internal error in Pith, compiling function %d: %w", index, err)
 		}
 	}()
-	if err := w.optimised(index); err != nil {
+	if err = w.allocated(index, w.opts.InFrames); errors.Is(err, errCrowded) {
+		err = w.allocated(index, true)
+	}
+	if err != nil {
 		return c, err
 	}
-	w.layout.Compute(&w.f)
-	w.backend.Select(&w.f, &w.layout)
-	w.backend.Allocate()
 	if err := w.show("allocate", w.backend); err != nil {
 		return c, err
 	}
@@ -79,10 +81,27 @@ func (w *worker) compile(index wasm.FuncIndex) (c compiled, err error) {
 	return c, nil
 }
 
-func (w *worker) optimised(index wasm.FuncIndex) error {
+// errCrowded means that a function ran over its budget.
+var errCrowded = errors.New("too many values are live in too many blocks")
+
+// allocated takes a function as far as register allocation.
+func (w *worker) allocated(index wasm.FuncIndex, crowded bool) error {
 	if err := w.translator.Func(index, &w.f); err != nil {
 		return err
 	}
+	w.f.Size, w.f.Crowded = len(w.f.Insts), crowded
+	if err := w.optimise(); err != nil {
+		return err
+	}
+	w.layout.Compute(&w.f)
+	w.backend.Select(&w.f, &w.layout)
+	if !w.backend.Allocate(w.f.LivenessBudget()) {
+		return errCrowded
+	}
+	return nil
+}
+
+func (w *worker) optimise() error {
 	if err := w.inspect("translate"); err != nil {
 		return err
 	}
@@ -93,7 +112,9 @@ func (w *worker) optimised(index wasm.FuncIndex) error {
 				return err
 			}
 		}
-		w.optimizer.Run(pass, &w.f)
+		if !w.optimizer.Run(pass, &w.f) {
+			return errCrowded
+		}
 		if err := w.inspect(pass.Name); err != nil {
 			return err
 		}

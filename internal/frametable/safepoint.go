@@ -19,13 +19,22 @@ type Safepoint struct {
 	// Roots are the distances below the frame pointer of the slots that hold an abi.Ref. They are
 	// multiples of four, in rising order.
 	Roots []uint32
+	// Run has more of them, which are all nearer than those.
+	Run RootRun
 }
+
+// RootRun is Count adjacent roots, with Above bytes between them and the frame pointer.
+type RootRun struct{ Above, Count uint32 }
+
+// maxRootRun is more than any function can have. It keeps a damaged table from asking for billions.
+const maxRootRun = 1 << 24
 
 // Safepoints is an encoded table of safepoints, which is searched in place:
 //
 //	u32     the number of blocks
 //	index   for each block, u32 its first return address and u32 its offset in the table
-//	sets    each distinct set of roots, the commonest first: its size, then each gap in slots
+//	sets    each distinct set of roots, the commonest first: its size, then each gap in slots. A first
+//	        gap of zero stands for a run, and is followed by the slots that it skips and its length.
 //	blocks  for each safepoint, the step to its return address above a flag; the offset of its set
 //	        among the sets; and, if the flag says that its pad is not that of the one before, zero
 //	        or the step from its return address to its pad, plus one
@@ -87,8 +96,12 @@ func shareRootSets(points []Safepoint) (encoded []byte, setOf []*sharedSet) {
 	)
 	setOf = make([]*sharedSet, len(points))
 	for i, p := range points {
-		scratch = wire.AppendCount(scratch[:0], len(p.Roots))
+		scratch = wire.AppendCount(scratch[:0], len(p.Roots)+int(min(p.Run.Count, 1)))
 		var last uint32
+		if p.Run.Count > 0 {
+			scratch = wire.Append(wire.Append(append(scratch, 0), p.Run.Above/rootSlotSize), p.Run.Count)
+			last = p.Run.Above + p.Run.Count*rootSlotSize
+		}
 		for _, root := range p.Roots {
 			scratch, last = wire.Append(scratch, (root-last)/rootSlotSize), root
 		}
@@ -144,16 +157,23 @@ func (t Safepoints) Find(ret uint32) (pad uint32, roots RootSet) {
 	return 0, 0
 }
 
-// AppendRoots appends the Roots that a result of Find stands for.
+// AppendRoots appends the Run and the Roots that a result of Find stands for.
 func (t Safepoints) AppendRoots(dst []uint32, set RootSet) []uint32 {
 	if set == 0 || int(set) >= len(t) {
 		return dst
 	}
 	r := wire.NewReader(t[set:])
 	var root uint32
-	for range r.Count() {
-		root += r.Uint32() * rootSlotSize
-		dst = append(dst, root)
+	for i := range r.Count() {
+		gap, count := r.Uint32(), uint32(1)
+		if gap == 0 && i == 0 {
+			gap, root = 1, r.Uint32()*rootSlotSize
+			count = min(r.Uint32(), maxRootRun)
+		}
+		for range count {
+			root += gap * rootSlotSize
+			dst = append(dst, root)
+		}
 	}
 	return dst
 }

@@ -17,6 +17,10 @@ func randomSafepoints(r *rand.Rand, n int) []frametable.Safepoint {
 		}
 		points[i] = frametable.Safepoint{Return: at, Pad: pad}
 		var root uint32
+		if r.IntN(4) == 0 {
+			points[i].Run = frametable.RootRun{Above: 8 * r.Uint32N(3), Count: 1 + r.Uint32N(200)}
+			root = points[i].Run.Above + 4*points[i].Run.Count
+		}
 		for range r.IntN(4) {
 			root += 4 << r.IntN(10)
 			points[i].Roots = append(points[i].Roots, root)
@@ -33,6 +37,9 @@ func TestSafepointsAnswerForEveryAddress(t *testing.T) {
 			var want frametable.Safepoint
 			if len(points) > 0 && points[0].Return == ret {
 				want, points = points[0], points[1:]
+			}
+			for i := range want.Run.Count {
+				want.Roots = slices.Insert(want.Roots, int(i), want.Run.Above+4*(i+1))
 			}
 			pad, set := table.Find(ret)
 			if roots := table.AppendRoots(nil, set); pad != want.Pad || !slices.Equal(roots, want.Roots) {

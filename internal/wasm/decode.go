@@ -234,7 +234,10 @@ func (d *decoder) code() {
 	for i := range m.Bodies {
 		size := d.u32()
 		start := d.pos
-		if d.bytes(size); d.err != nil {
+		if d.bytes(size); d.err == nil && size > MaxBodySize {
+			d.failAt(start, "too many bytes in one function: %d is more than the limit of %d", size, MaxBodySize)
+		}
+		if d.err != nil {
 			d.err = d.err.inFunc(m, FuncIndex(m.Imported[ExternFunc])+FuncIndex(i))
 			return
 		}

@@ -105,49 +105,6 @@ func TestEveryCutIsNoticed(t *testing.T) {
 	}
 }
 
-func TestLimits(t *testing.T) {
-	types := func(list ...string) string { return header + section(sectionType, vector(list...)) }
-	i32s := func(n int) string { return sized(strings.Repeat("\x7f", n)) }
-	for name, c := range map[string]struct {
-		limit  int
-		module func(n int) string
-	}{
-		"parameters": {MaxParams, func(n int) string { return types("\x60" + i32s(n) + "\x00") }},
-		"results":    {MaxResults, func(n int) string { return types("\x60\x00" + i32s(n)) }},
-		"fields":     {MaxFields, func(n int) string { return types("\x5f" + leb(n) + strings.Repeat("\x7f\x00", n)) }},
-		"locals": {MaxLocals, func(n int) string {
-			return oneFunc(vector(leb(n-1)+"\x7f", "\x01\x7e") + "\x20" + leb(n-2) + "\xac\x21" + leb(n-1) + "\x0b")
-		}},
-		"levels": {MaxSubtypeDepth, func(n int) string {
-			chain := []string{"\x50\x00\x5f\x00"}
-			for i := range n {
-				chain = append(chain, "\x50\x01"+leb(i)+"\x5f\x00")
-			}
-			return types(chain...)
-		}},
-		"functions": {MaxFuncs, func(n int) string {
-			return types(emptyFuncType) + section(sectionImport, vector("\x00\x00\x00\x00")) +
-				section(sectionFunction, sized(strings.Repeat("\x00", n-1))) +
-				section(sectionCode, leb(n-1)+strings.Repeat("\x02\x00\x0b", n-1))
-		}},
-	} {
-		if err := check(c.module(c.limit)); err != nil {
-			t.Errorf("%s at the limit: %v", name, err)
-		}
-		if err := check(c.module(c.limit + 1)); err == nil || !strings.Contains(err.Error(), "too many "+name) {
-			t.Errorf("%s past the limit: got %v", name, err)
-		}
-	}
-}
-
-func TestDeepNesting(t *testing.T) {
-	const depth = 500_000
-	body := strings.Repeat("\x02\x40", depth) + strings.Repeat("\x0c"+leb(depth), depth) + strings.Repeat("\x0b", depth+1)
-	if err := check(oneFunc("\x00" + body)); err != nil {
-		t.Error(err)
-	}
-}
-
 func TestValidatingDoesNotAllocate(t *testing.T) {
 	m, err := Decode([]byte(sample))
 	if err != nil {

@@ -2,8 +2,8 @@ package wasm
 
 import "math"
 
-// The limits of this implementation. None is below the one that the WebAssembly JavaScript
-// interface sets for browsers, which is what producers of modules aim at.
+// The limits of this implementation, which docs/limits.md repeats. They follow those that the
+// WebAssembly JavaScript interface sets for browsers, which is what producers of modules aim at.
 const (
 	MaxModuleSize = math.MaxInt32 // bytes
 	MaxTypes      = 1_000_000
@@ -14,7 +14,7 @@ const (
 	MaxTags       = 1_000_000
 	MaxImports    = 1_000_000
 	MaxExports    = 1_000_000
-	MaxElems      = 10_000_000 // segments
+	MaxElems      = 1_000_000  // segments
 	MaxElemItems  = 10_000_000 // in one segment
 	MaxDatas      = 1_000_000  // segments
 
@@ -24,9 +24,17 @@ const (
 	MaxFields       = 10_000
 	MaxFixedArray   = 10_000 // operands of array.new_fixed
 	MaxSubtypeDepth = 63
+	MaxBodySize     = 8 << 20 // bytes, in one function
+)
 
-	// MaxOperands bounds the operand stack, which a two-byte call could otherwise raise by MaxResults.
-	MaxOperands = 10_000_000
+// Two bytes of code can name a type that stands for a thousand values, and four can declare all the
+// locals. These limits keep the work of compiling in proportion to the bytes. They count locals, and
+// at each use of a list of types, the values after the first.
+const (
+	MaxImpliedValues = 2_000_000 // in one function
+	// A module may imply MaxModuleImpliedValues, and ImpliedValuesPerByte more for each byte of code.
+	MaxModuleImpliedValues = 4_000_000
+	ImpliedValuesPerByte   = 2
 )
 
 // The limits that the specification sets.

@@ -33,6 +33,7 @@ func (v *Validator) declareLocals(params []ValType, body Body) {
 			l.first = append(l.first, run.Type)
 		}
 	}
+	v.imply(int(end) + max(len(v.frames[0].results)-1, 0))
 	if missing := int(end) - len(l.isSet); missing > 0 {
 		l.isSet = append(l.isSet, make([]bool, missing)...)
 	}

@@ -10,8 +10,16 @@ func (v *Validator) pushAll(types []ValType) {
 	for _, t := range types {
 		v.push(t)
 	}
-	if len(v.stack) > MaxOperands {
-		v.fail("too many operands on the stack: the limit is %d", MaxOperands)
+	v.imply(len(types) - 1)
+}
+
+// imply counts n values that take no bytes of their own.
+func (v *Validator) imply(n int) {
+	if n <= 0 {
+		return
+	}
+	if v.s.Implied += n; v.s.Implied > MaxImpliedValues {
+		v.fail("too many values in this function's locals, calls, blocks and branches: the limit is %d", MaxImpliedValues)
 	}
 }
 

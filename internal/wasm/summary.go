@@ -15,6 +15,9 @@ type Summary struct {
 	// GlobalsUsed has an entry for each global.get and global.set.
 	GlobalsUsed []GlobalIndex
 
+	// Implied is what counts against MaxImpliedValues.
+	Implied int
+
 	// Returns is false only if no path reaches a return, a tail call or the end of the function.
 	Returns bool
 }

@@ -17,6 +17,8 @@ type Validator struct {
 	floor  int // the height of stack when the innermost block began
 	frames []frame
 	locals locals
+	// hasDefaults marks the types that are known to have a default for every field.
+	hasDefaults []bool
 
 	// live says whether some path leads to the current instruction. It is more exact than the
 	// specification's notion, which forgets at the end of a block that nothing got there.

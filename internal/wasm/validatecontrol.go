@@ -33,6 +33,7 @@ func (v *Validator) label(depth uint32) *frame {
 func (v *Validator) branch(depth uint32) []ValType {
 	f := v.label(depth)
 	f.exited = f.exited || v.live && f.op != OpLoop
+	v.imply(len(f.labelTypes()) - 1)
 	return f.labelTypes()
 }
 

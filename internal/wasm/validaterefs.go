@@ -112,13 +112,21 @@ func (v *Validator) readField(f FieldType, extends bool) {
 	v.push(f.unpacked())
 }
 
-func (v *Validator) checkDefaults(fields []FieldType) {
-	for _, f := range fields {
+// checkDefaults looks at the fields of each type only once, as there may be thousands.
+func (v *Validator) checkDefaults(typ uint32) {
+	if v.hasDefaults == nil {
+		v.hasDefaults = make([]bool, len(v.m.Types))
+	}
+	if v.hasDefaults[typ] {
+		return
+	}
+	for _, f := range v.m.Types[typ].Fields {
 		if !f.Type.hasDefault() {
 			v.fail("type mismatch: %v has no default value", f.Type)
 			return
 		}
 	}
+	v.hasDefaults[typ] = true
 }
 
 func (v *Validator) structure(in *Instr) {
@@ -131,7 +139,7 @@ func (v *Validator) structure(in *Instr) {
 		}
 		v.push(nonNull(self))
 	case in.Op == OpStructNewDefault:
-		v.checkDefaults(t.Fields)
+		v.checkDefaults(in.Index)
 		v.push(nonNull(self))
 	case !v.known("field", in.Index2, len(t.Fields)):
 	case in.Op == OpStructSet:
@@ -172,7 +180,7 @@ func (v *Validator) newArray(in *Instr, t *SubType) {
 	case OpArrayNew:
 		v.popEach(elem.unpacked(), I32)
 	case OpArrayNewDefault:
-		v.checkDefaults(t.Fields)
+		v.checkDefaults(in.Index)
 		v.pop(I32)
 	case OpArrayNewFixed:
 		if in.Index2 > MaxFixedArray {

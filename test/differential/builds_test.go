@@ -14,6 +14,8 @@ type build struct {
 	options pith.CompileOptions
 	// stress makes every allocation collect.
 	stress bool
+	// inFrames treats every function as if it had too many live values for registers.
+	inFrames bool
 }
 
 // levels has the builds that every program gets: one for each level of optimisation.
@@ -30,15 +32,27 @@ var recordings = []build{
 	{name: "counted", options: pith.CompileOptions{Frames: "per-call", CallStackFeatures: []string{"func-idx,ip,trap-ip,values"}, PerfProfiling: true}},
 }
 
-const recordEvery = 8
+// One program in inFramesEvery also gets one of its builds with all variables in frames.
+const recordEvery, inFramesEvery = 8, 16
 
 func buildsOf(seed uint64, p program) []build {
 	g, builds := &generator{Rand: rand.New(rand.NewPCG(seed, 2))}, slices.Clone(levels)
+	for i := range builds {
+		// An image's own table has only the instructions that the compiler thinks can trap.
+		if g.oneIn(2) {
+			builds[i].options.NoDebugInfo, builds[i].options.CallStackFeatures = true, []string{"func-idx,ip,trap-ip"}
+		}
+	}
 	if g.oneIn(recordEvery) {
 		b, recording := pick(g, levels...), pick(g, recordings...)
 		b.name = recording.name
 		b.options.Frames, b.options.CallStackFeatures = recording.options.Frames, recording.options.CallStackFeatures
 		b.options.PerfProfiling = recording.options.PerfProfiling
+		builds = append(builds, b)
+	}
+	if g.oneIn(inFramesEvery) || p.collects && g.oneIn(2) {
+		b := pick(g, builds...)
+		b.name, b.inFrames, b.stress = "in-frames", true, p.collects
 		builds = append(builds, b)
 	}
 	if p.collects {

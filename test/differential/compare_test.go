@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 const hang = 20 * time.Second
 
 // program is a module, and what to do with it. It exports its memory, and it or its support exports
-// a function "globals" that shows what other state it has.
+// a function "globals" that shows what other state it has, unless it is stateless.
 type program struct {
 	binary []byte
 	text   string // if it has any
@@ -24,8 +25,9 @@ type program struct {
 	hosts   []signature
 	support []byte
 	// collects is set if it is there to test the collector, which its hosts then run.
-	collects bool
-	calls    []call
+	collects  bool
+	stateless bool
+	calls     []call
 }
 
 // A call is made after its patches have been written to memory.
@@ -86,7 +88,14 @@ type change struct {
 
 const lineSize = 16
 
-func (p program) run(start func(program) (instance, error)) ([]effect, error) {
+func (p program) run(start func(program) (instance, error)) (_ []effect, err error) {
+	// Wrong code can hand the runtime a wild reference, and the seed must still be reported.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if problem := recover(); problem != nil {
+			err = fmt.Errorf("panic: %v\n%s", problem, debug.Stack())
+		}
+	}()
 	inst, err := start(p)
 	if err != nil {
 		return nil, err
@@ -94,7 +103,7 @@ func (p program) run(start func(program) (instance, error)) ([]effect, error) {
 	defer inst.close()
 	w, effects := watched{instance: inst}, make([]effect, len(p.calls))
 	for i, c := range p.calls {
-		if effects[i].call, err = w.observe(c); err == nil {
+		if effects[i].call, err = w.observe(c); err == nil && !p.stateless {
 			effects[i].globals, err = w.observe(call{name: "globals"})
 		}
 		if err != nil {

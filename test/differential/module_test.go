@@ -256,6 +256,9 @@ func (g *generator) function(sig signature, last bool) string {
 	if !tiny {
 		code = g.prologue(all, len(sig.params))
 	}
+	if g.oneIn(3) { // Even if it is inlined in a loop, its locals must start as zero.
+		code += "(global.set $i32_0 (local.tee $made (i32.add (local.get $made) (i32.const 1))))"
+	}
 	if len(sig.params) == 1 && sig.params[0] == i32 && !tiny {
 		if g.oneIn(2) {
 			code = ""

@@ -1,11 +1,13 @@
 package differential
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/pithwasm/pith"
+	builder "github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/vm"
 )
 
@@ -55,9 +57,27 @@ func (b build) start(ctx context.Context, p program) (instance, error) {
 	return pi, nil
 }
 
+func (b build) compile(ctx context.Context, binary []byte) (*pith.Image, error) {
+	o := b.options
+	if o.Workers, o.Verify = 1, true; !b.inFrames {
+		return pith.Compile(ctx, binary, &o)
+	}
+	// The API has no such option. The image is loaded, and so must have its own trace information.
+	features := append([]string{"func-idx,ip,trap-ip"}, o.CallStackFeatures...)
+	options, err := builder.Request{Frames: o.Frames, Features: features, PerfProfiling: o.PerfProfiling}.Options()
+	if err != nil {
+		return nil, err
+	}
+	out, err := builder.Compile(ctx, binary, builder.Config{Options: options, Workers: 1, InFrames: true, Verify: true, NoDebugInfo: true})
+	if err != nil {
+		return nil, err
+	}
+	defer out.Image.Close()
+	return pith.Load(bytes.Clone(out.Image.Bytes()), nil)
+}
+
 func (pi *pithInstance) instantiate(b build, binary []byte, imports *pith.Imports) (*pith.Instance, error) {
-	b.options.Workers, b.options.Verify = 1, true
-	img, err := pith.Compile(pi.ctx, binary, &b.options)
+	img, err := b.compile(pi.ctx, binary)
 	if err != nil {
 		return nil, err
 	}

@@ -44,6 +44,9 @@ func (g *generator) statement(depth int) string {
 	case 12:
 		return g.dispatch("$pc", depth)
 	case 13:
+		if g.oneIn(3) {
+			return g.callInLoop(depth)
+		}
 		return g.anyCall(depth)
 	case 14:
 		return g.bulk(depth)
@@ -269,6 +272,12 @@ func (g *generator) anyCall(depth int) string {
 	return ""
 }
 
+func (g *generator) callInLoop(depth int) string {
+	g.loops++
+	defer func() { g.loops-- }()
+	return "(loop " + g.within(label{closed: true}, func() string { return g.anyCall(depth) }) + "(br_if 0 " + mayTurn + "))"
+}
+
 // call calls f with op, or with op's indirect form.
 func (g *generator) call(op string, f, depth int) string {
 	sig := g.funcs[f].signature
@@ -277,7 +286,7 @@ func (g *generator) call(op string, f, depth int) string {
 		return fmt.Sprintf("%s (%s %d)", args, op, f)
 	}
 	index := fmt.Sprintf("(i32.const %d)", g.tableStart+f)
-	risky := g.risky()
+	risky := g.risky() || g.risk > 0 && g.oneIn(8)
 	if other, ok := g.callee(func(o function) bool { return risky || o.String() == sig.String() }); ok && !g.oneIn(4) {
 		if other += g.tableStart; risky && g.oneIn(2) {
 			other = pick(g, g.tableStart-1, -1, 1000)

@@ -17,9 +17,9 @@ import (
 func agree(t *testing.T, body string, xs, ys []int64) {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	p := program{hosts: []signature{{}}}
+	p := program{hosts: []signature{{}}, stateless: true}
 	var err error
-	if p.binary, err = wasmtime.Wat2Wasm(`(module (import "host" "0" (func $host)) (memory (export "memory") 1) (func (export "globals"))
+	if p.binary, err = wasmtime.Wat2Wasm(`(module (import "host" "0" (func $host)) (memory (export "memory") 1)
 		(func (export "f") (param $x i32) (param $y i64) (result i64) ` + body + `))`); err != nil {
 		t.Fatal(err)
 	}

@@ -19,6 +19,7 @@
 //	rbp+8   return address
 //	rbp     caller's rbp
 //	        the record, if frames are recorded
+//	        cells, if the function is crowded
 //	        spill slots, the busiest first, where they have one-byte offsets
 //	rsp     saved registers
 package amd64
@@ -48,9 +49,10 @@ func (b *Backend) Select(f *ir.Func, l *layout.Layout) {
 	b.selector.run(f, l, &b.code)
 }
 
-// Allocate gives the selected instructions their registers.
-func (b *Backend) Allocate() {
-	b.allocator.Allocate(&b.code.Func)
+// Allocate gives the selected instructions their registers, and reports whether that kept within
+// a budget of steps.
+func (b *Backend) Allocate(budget int) bool {
+	return b.allocator.Allocate(&b.code.Func, budget)
 }
 
 // String lists the allocation.

@@ -44,7 +44,7 @@ type pendingSpan struct {
 func (e *emitter) run(source *ir.Func, f *machineFunc) (Code, *frametable.Function) {
 	e.source, e.f, e.spans = source, f, e.spans[:0]
 	e.reset()
-	e.frame.plan(f, source.Record.Size)
+	e.frame.plan(f, source.Record.Size+source.Cells.Size)
 	e.span(frametable.Origin{Offset: source.Body}, frametable.Plain)
 	e.prologue()
 	e.blocks()

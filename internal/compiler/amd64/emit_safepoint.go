@@ -17,7 +17,7 @@ type pendingSafepoint struct {
 
 // noteCall follows the encoding of a call.
 func (e *emitter) noteCall() {
-	if in := &e.f.Insts[e.id]; in.Throws || in.Roots.Len() > 0 {
+	if in := &e.f.Insts[e.id]; in.Throws || in.Roots.Len() > 0 || e.source.Cells.Refs > 0 {
 		e.safepoints = append(e.safepoints, pendingSafepoint{e.here(), in.Roots, noLabel})
 	}
 }
@@ -34,6 +34,9 @@ func (e *emitter) land(origin frametable.Origin) {
 func (e *emitter) writeSafepoints(code *Code) {
 	for _, pending := range e.safepoints {
 		s := frametable.Safepoint{Return: e.offset(pending.returns)}
+		if refs := e.source.Cells.Refs; refs > 0 {
+			s.Run = frametable.RootRun{Above: uint32(e.source.Record.Size), Count: uint32(refs)}
+		}
 		if pending.pad != noLabel {
 			s.Pad = e.offset(e.labels[pending.pad])
 		}

@@ -2,6 +2,7 @@ package amd64
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 	"testing"
 
@@ -44,7 +45,7 @@ func (b *builder) compile(t *testing.T) Code {
 	l.Compute(&b.Func)
 	backend := New()
 	backend.Select(&b.Func, &l)
-	backend.Allocate()
+	backend.Allocate(math.MaxInt)
 	if err := backend.Check(); err != nil {
 		t.Fatal(err)
 	}

@@ -31,8 +31,8 @@ type pendingUnwind struct {
 	step frametable.UnwindStep
 }
 
-func (fr *frame) plan(f *machineFunc, recordSize int32) {
-	fr.saved, fr.size, fr.unwind, fr.order = 0, recordSize, fr.unwind[:0], fr.order[:0]
+func (fr *frame) plan(f *machineFunc, reserved int32) {
+	fr.saved, fr.size, fr.unwind, fr.order = 0, reserved, fr.unwind[:0], fr.order[:0]
 	for i := range f.Operands {
 		fr.saved |= f.Operands[i].Loc.Set()
 	}

@@ -269,7 +269,7 @@ func (s *selector) bind(v ir.Value, result vreg, firstOperand int) {
 // value selects an instruction that has a value, and returns the vreg that it ends up in.
 func (s *selector) value(in *ir.Inst) vreg {
 	switch in.Op {
-	case ir.OpLoad, ir.OpLoadContext, ir.OpLoadNative:
+	case ir.OpLoad, ir.OpLoadContext, ir.OpLoadNative, ir.OpLoadCell:
 		return s.load(in)
 	case ir.OpCompare:
 		return s.setcc(s.compare(in, true))
@@ -295,7 +295,7 @@ func (s *selector) value(in *ir.Inst) vreg {
 // effect selects an instruction that has no value. The rest of its block is in following.
 func (s *selector) effect(in *ir.Inst, following []ir.Value) {
 	switch in.Op {
-	case ir.OpStore, ir.OpStoreContext, ir.OpStoreNative:
+	case ir.OpStore, ir.OpStoreContext, ir.OpStoreNative, ir.OpStoreCell:
 		s.store(in)
 	case ir.OpStoreRecord, ir.OpStoreCalleeRecord:
 		s.storeRecord(in)

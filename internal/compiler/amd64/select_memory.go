@@ -107,6 +107,8 @@ func (s *selector) accessed(in *ir.Inst) source {
 		b.address = s.linearAddress(in.Args[0], in.Imm)
 	case ir.OpLoadContext, ir.OpStoreContext:
 		b.address = address{space: inContext, disp: int32(in.Imm)}
+	case ir.OpLoadCell, ir.OpStoreCell:
+		b.address = address{space: inFrame, disp: -s.f.Record.Size - int32(in.Imm)}
 	default:
 		b.address = address{space: absolute, base: s.reg(in.Args[0]), disp: int32(in.Imm)}
 	}
@@ -125,7 +127,7 @@ func (s *selector) loadSize(v ir.Value) uint8 {
 		return 0
 	case in.Op == ir.OpLoad:
 		return in.Aux
-	case in.Op == ir.OpLoadContext, in.Op == ir.OpLoadNative:
+	case in.Op == ir.OpLoadContext, in.Op == ir.OpLoadNative, in.Op == ir.OpLoadCell:
 		return in.Type.Size()
 	}
 	return 0

@@ -11,6 +11,7 @@
 package ir
 
 import (
+	"math"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/compiler/scratch"
@@ -83,6 +84,8 @@ type Func struct {
 	Index   wasm.FuncIndex
 	Body    wasm.CodeOffset
 	Results []Type
+	// Size is the number of instructions that translation made.
+	Size int
 
 	Insts  []Inst
 	Blocks []BlockData
@@ -94,6 +97,10 @@ type Func struct {
 	Record  Record
 	// ChecksStack is set if the function may run on a stack that has no guard.
 	ChecksStack bool
+	// Crowded is set if the function has run over its Budget, and is being compiled again without
+	// one. Only then does it get Cells.
+	Crowded bool
+	Cells   Cells
 
 	lists     []Value
 	cases     []int32
@@ -109,6 +116,25 @@ type Record struct {
 	Pushed []int32
 }
 
+// Cells is the room, below the record, for variables that are kept in the frame. The top Refs of them
+// are references, and roots at every call.
+type Cells struct{ Size, Refs int32 }
+
+// Budget is how many steps each analysis may spend on following values through blocks. It grows no
+// faster than the function, and the largest real ones take a fraction of it.
+func (f *Func) Budget() int {
+	const base, perInst, large, perInstOfLarge = 1 << 18, 128, 1 << 17, 16
+	return base + perInst*min(f.Size, large) + perInstOfLarge*f.Size
+}
+
+// LivenessBudget is Budget, or no bound at all once the function's liveness has been cut down.
+func (f *Func) LivenessBudget() int {
+	if f.Crowded {
+		return math.MaxInt
+	}
+	return f.Budget()
+}
+
 // Reset empties f and gives it an entry block.
 func (f *Func) Reset(index wasm.FuncIndex, body wasm.CodeOffset) {
 	f.Index, f.Body = index, body
@@ -117,6 +143,7 @@ func (f *Func) Reset(index wasm.FuncIndex, body wasm.CodeOffset) {
 	f.Vars, f.Inlines = f.Vars[:0], f.Inlines[:0]
 	f.lists, f.cases, f.vectors = f.lists[:0], f.cases[:0], f.vectors[:0]
 	f.Record = Record{Pushed: f.Record.Pushed[:0]}
+	f.Crowded, f.Cells = false, Cells{}
 	f.constants.reset()
 	f.Layout = append(f.Layout[:0], f.NewBlock())
 }

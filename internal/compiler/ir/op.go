@@ -82,6 +82,9 @@ const (
 	// The second is to the frame that the next call will set up.
 	OpStoreRecord
 	OpStoreCalleeRecord
+	// Accesses to the frame's Cells. Imm: how far the cell starts below their top.
+	OpLoadCell
+	OpStoreCell
 	OpStackPointer
 	OpClock // the processor's time-stamp counter
 
@@ -194,6 +197,8 @@ var ops = [NumOps]struct {
 
 	OpStoreRecord:       {"store_record", special, writes},
 	OpStoreCalleeRecord: {"store_callee_record", special, writes},
+	OpLoadCell:          {"load_cell", special, reads},
+	OpStoreCell:         {"store_cell", special, writes},
 	OpStackPointer:      {"stack_pointer", special, reads},
 	OpClock:             {"clock", special, reads | writes},
 

@@ -155,7 +155,7 @@ func (p *printer) immediates(in *Inst) (before, after string) {
 		return in.VectorOp().String(), after
 	case OpLoad, OpStore, OpStoreRecord, OpStoreCalleeRecord:
 		return fmt.Sprint(in.Aux), fmt.Sprintf("%+d", in.Imm)
-	case OpLoadContext, OpStoreContext, OpLoadNative, OpStoreNative:
+	case OpLoadContext, OpStoreContext, OpLoadNative, OpStoreNative, OpLoadCell, OpStoreCell:
 		return "", fmt.Sprintf("%+d", in.Imm)
 	case OpCall, OpTailCall:
 		return in.Callee().String(), ""

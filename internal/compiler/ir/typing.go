@@ -41,9 +41,9 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 		return isInt(first) && are(args, first) && in.Aux <= t.Size()
 	case OpStore:
 		return t == Void && isInt(first) && are(args, first, last) && in.Aux <= last.Size()
-	case OpLoadContext:
+	case OpLoadContext, OpLoadCell:
 		return t != Void && are(args)
-	case OpStoreContext:
+	case OpStoreContext, OpStoreCell:
 		return t == Void && are(args, last)
 	case OpLoadNative:
 		return t != Void && are(args, I64)

@@ -50,8 +50,9 @@ func (n *numbering) reset(blocks int) {
 	n.stores = n.stores[:0]
 }
 
+// enter goes on along a path, unless f has no room for more values that outlive their block.
 func (n *numbering) enter(f *ir.Func, b ir.Block) {
-	if preds := f.Blocks[b].Preds; len(preds) == 1 {
+	if preds := f.Blocks[b].Preds; len(preds) == 1 && !f.Crowded {
 		n.now = n.exits[f.Edges[preds[0]].From]
 	} else {
 		n.forget()

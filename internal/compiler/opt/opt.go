@@ -11,6 +11,9 @@ import "github.com/pithwasm/pith/internal/compiler/ir"
 type Optimizer struct {
 	// MinMemory is the number of bytes that the primary memory has at least.
 	MinMemory uint64
+	// DemoteAll keeps all of a crowded function's variables in its frame, so that tests can reach that
+	// code with small functions.
+	DemoteAll bool
 
 	f      *ir.Func
 	dom    ir.Dominators
@@ -18,6 +21,7 @@ type Optimizer struct {
 	uses   []int32
 
 	ssa      ssaBuilder
+	demoter  demoter
 	simplify simplifier
 	dead     deadCode
 }
@@ -47,10 +51,11 @@ var Pipeline = [...]Pass{
 	{"resume", (*Optimizer).splitResume},
 }
 
-// Run applies one pass to f.
-func (o *Optimizer) Run(p Pass, f *ir.Func) {
-	o.f = f
+// Run applies one pass to f. It reports false, and leaves f unusable, if that ran over its budget.
+func (o *Optimizer) Run(p Pass, f *ir.Func) bool {
+	o.f, o.ssa.budget = f, 0
 	p.run(o)
+	return o.ssa.budget >= 0
 }
 
 func (o *Optimizer) relink() {

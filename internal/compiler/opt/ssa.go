@@ -11,21 +11,26 @@ import (
 // the size of the frontiers plus, for each variable, the number of blocks in which it is live.
 //
 // The frontiers of n nested loops have n² members. A function whose frontiers outgrow a budget gets
-// a parameter wherever paths meet and the variable is live, which is more than it needs.
+// a parameter wherever paths meet and the variable is live, which is more than it needs. So does a
+// crowded one, for which demote.go has bounded the blocks in which variables are live.
 func (o *Optimizer) buildSSA() {
-	o.dom.Compute(o.f)
 	s := &o.ssa
-	s.f, s.dom = o.f, &o.dom
-	hasFrontiers := s.findFrontiers()
+	if s.f, s.dom = o.f, &o.dom; s.f.Crowded {
+		o.demote()
+	}
+	o.dom.Compute(o.f)
+	hasFrontiers := !s.f.Crowded && s.findFrontiers()
 	s.findAccesses()
-	s.marks = scratch.Zeroed(s.marks, len(s.f.Blocks))
+	s.budget = s.f.LivenessBudget()
 	for v := range ir.Var(len(s.f.Vars)) {
 		if s.reads.Empty(v) || s.writes.Empty(v) {
 			continue
 		}
-		s.markLive(v, !hasFrontiers)
-		if hasFrontiers {
+		if s.markLive(v, !hasFrontiers) && hasFrontiers {
 			s.addParams(v)
+		}
+		if s.budget < 0 {
+			return
 		}
 	}
 	s.rename()
@@ -34,6 +39,8 @@ func (o *Optimizer) buildSSA() {
 type ssaBuilder struct {
 	f   *ir.Func
 	dom *ir.Dominators
+	// budget is how many more steps it may take.
+	budget int
 
 	frontier scratch.Lists[ir.Block, ir.Block]
 	// The blocks that write each variable, and those that read it before they write it.
@@ -84,6 +91,7 @@ func (s *ssaBuilder) findFrontiers() bool {
 
 func (s *ssaBuilder) findAccesses() {
 	f := s.f
+	s.marks = scratch.Zeroed(s.marks, len(f.Blocks))
 	s.writes.Reset(len(f.Vars))
 	s.reads.Reset(len(f.Vars))
 	s.lastAccess = scratch.Filled(s.lastAccess, len(f.Vars), access{ir.NoBlock, ir.NoBlock})
@@ -119,6 +127,7 @@ func (s *ssaBuilder) addParams(v ir.Var) {
 	}
 	for len(s.work) > 0 {
 		for join := range s.frontier.All(s.pop()) {
+			s.budget--
 			m := &s.marks[join]
 			if m.live != mark || m.queued == mark {
 				continue
@@ -132,15 +141,20 @@ func (s *ssaBuilder) addParams(v ir.Var) {
 	}
 }
 
+// What a parameter and each of its arguments cost all later passes, in steps of the budget.
+const paramCost, argumentCost = 16, 4
+
 // addParam gives b a parameter, which remembers its variable until the renaming is done.
 func (s *ssaBuilder) addParam(b ir.Block, v ir.Var) {
 	p := s.f.AddParam(b, s.f.Vars[v])
 	s.f.Insts[p].Imm = int64(v)
+	s.budget -= paramCost + argumentCost*len(s.f.Blocks[b].Preds)
 }
 
 // markLive marks the blocks that write v, and those at whose start it is live. With atEveryJoin, it
-// gives a parameter to each of the latter where paths meet.
-func (s *ssaBuilder) markLive(v ir.Var, atEveryJoin bool) {
+// gives a parameter to each of the latter where paths meet. It reports whether it kept within the
+// budget.
+func (s *ssaBuilder) markLive(v ir.Var, atEveryJoin bool) bool {
 	f, mark := s.f, v+1
 	for b := range s.writes.All(v) {
 		s.marks[b].writes = mark
@@ -151,6 +165,10 @@ func (s *ssaBuilder) markLive(v ir.Var, atEveryJoin bool) {
 	}
 	for len(s.work) > 0 {
 		b := s.pop()
+		if s.budget -= len(f.Blocks[b].Preds); s.budget < 0 {
+			s.work = s.work[:0]
+			return false
+		}
 		if atEveryJoin && len(f.Blocks[b].Preds) > 1 {
 			s.addParam(b, v)
 		}
@@ -162,6 +180,7 @@ func (s *ssaBuilder) markLive(v ir.Var, atEveryJoin bool) {
 			}
 		}
 	}
+	return true
 }
 
 func (s *ssaBuilder) rename() {

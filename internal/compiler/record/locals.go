@@ -21,6 +21,8 @@ type locals struct {
 	// atStart lists, for each block, those that may have changed when it starts.
 	atStart scratch.Lists[ir.Block, ir.Var]
 	changed []ir.Var
+	// atOnce is set if they are stored where they change instead.
+	atOnce bool
 
 	// setLast lists, for each variable, the blocks that set it after their last site.
 	setLast scratch.Lists[ir.Var, ir.Block]
@@ -29,11 +31,11 @@ type locals struct {
 }
 
 // findChangedLocals follows each local from where it is set to the next sites. The cost is, for
-// each, the number of blocks on the way.
+// each, the number of blocks on the way. Past a budget, locals are stored as soon as they are set.
 func (p *Pass) findChangedLocals() {
 	f, l := p.f, &p.locals
 	l.atStart.Reset(len(f.Blocks))
-	if !p.plan.Locals {
+	if l.atOnce = false; !p.plan.Locals {
 		return
 	}
 	shape := p.plan.shape(p.plan.funcs[f.Index].all)
@@ -57,13 +59,22 @@ func (p *Pass) findChangedLocals() {
 			}
 		}
 	}
+	// A store costs the rest of the compiler far more than a step here does.
+	const storeCost = 64
+	budget := f.Budget()
 	for v := l.first; v < l.end; v++ {
+		if l.atOnce = budget < 0; l.atOnce {
+			l.atStart.Reset(len(f.Blocks))
+			return
+		}
 		for p.work = slices.AppendSeq(p.work[:0], l.setLast.All(v)); len(p.work) > 0; {
 			for _, e := range f.Blocks[p.pop()].Succs {
+				budget--
 				if to := f.Edges[e].To; l.marks[to] == v+1 {
 					continue
 				} else if l.marks[to] = v + 1; l.hasSite[to] {
 					l.atStart.Push(to, v)
+					budget -= storeCost
 				} else {
 					p.work = append(p.work, to)
 				}

@@ -6,7 +6,7 @@
 // anything that can trap. Two analyses find how little each site must store, offsets.go for the
 // bytes of the offset and locals.go for the locals. One walk then inserts the stores, which later
 // passes keep in order with the traps, as they do all writes. All returns are led to one block, so
-// the record is popped in one place. The cost is linear, but for the locals.
+// the record is popped in one place. The cost is linear.
 package record
 
 import (
@@ -130,10 +130,10 @@ func (p *Pass) rewrite(b ir.Block) {
 		v := p.old[i]
 		in := f.Insts[v]
 		p.origin = in.Origin
-		p.locals.see(&in)
-		if p.isSite(&in) {
+		if p.locals.atOnce || p.isSite(&in) {
 			p.storeLocals()
 		}
+		p.locals.see(&in)
 		if p.storesOffset(&in) {
 			p.storeOffset()
 		}

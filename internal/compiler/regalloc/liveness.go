@@ -1,6 +1,10 @@
 package regalloc
 
-import "github.com/pithwasm/pith/internal/compiler/scratch"
+import (
+	"slices"
+
+	"github.com/pithwasm/pith/internal/compiler/scratch"
+)
 
 // distance counts instructions to a value's next use, with penalties for what lies on the way.
 type distance int32
@@ -31,8 +35,11 @@ type liveness struct {
 	liveArena []liveValue
 	// nextUses has, by operand, the distance from its block's start to the value's next use.
 	nextUses []distance
-	stale    []bool // by block
+	stale    blockSet
 	set      liveSet
+	hasRoots bool
+	// budget is how many more steps liveness may take. What follows it takes as many, give or take.
+	budget int
 }
 
 // liveSet is a sparse set of values with their distances.
@@ -77,28 +84,30 @@ func (a *Allocator) liveIn(b BlockID) []liveValue {
 	return a.liveArena[a.liveSpans[b].Start:a.liveSpans[b].End]
 }
 
-// computeLiveness sweeps the blocks backwards until no live set grows.
-func (a *Allocator) computeLiveness() {
+// computeLiveness sweeps the blocks backwards until no live set grows, or the budget is spent.
+func (a *Allocator) computeLiveness() bool {
 	f := a.f
 	a.liveSpans, a.liveArena = scratch.Zeroed(a.liveSpans, len(f.Blocks)), a.liveArena[:0]
 	a.nextUses = scratch.Resized(a.nextUses, len(f.Operands))
-	a.stale = scratch.Filled(a.stale, len(f.Blocks), true)
+	a.stale.fill(len(f.Blocks))
 	a.set.index = scratch.Resized(a.set.index, len(f.VRegs))
-	for sweep, again := 0, true; again; sweep++ {
-		again = false
-		for b := BlockID(len(f.Blocks) - 1); b >= 0; b-- {
-			if !a.stale[b] {
-				continue
-			}
-			a.stale[b] = false
+	a.hasRoots = slices.ContainsFunc(f.VRegs, func(v VRegInfo) bool { return v.Root })
+	last := BlockID(len(f.Blocks) - 1)
+	for sweep := 0; a.stale.atOrBefore(last) >= 0; sweep++ {
+		for b := a.stale.atOrBefore(last); b >= 0; b = a.stale.atOrBefore(b - 1) {
+			a.stale.remove(b)
 			if grew, nearer := a.updateLiveIn(b); grew || nearer && sweep < refinements {
 				for e := range a.preds.All(b) {
-					from := f.Edges[e].From
-					a.stale[from], again = true, again || from >= b
+					a.stale.add(f.Edges[e].From)
+					a.budget--
 				}
+			}
+			if a.budget < 0 {
+				return false
 			}
 		}
 	}
+	return true
 }
 
 // loadLiveOut fills the set with the values that are live out of b, as seen from length before its end.
@@ -113,6 +122,7 @@ func (a *Allocator) loadLiveOut(b BlockID, length distance) {
 		} else if 4*e.Freq < f.Blocks[b].Freq {
 			extra += unlikely
 		}
+		a.budget -= a.liveSpans[e.To].Len() + e.Args.Len()
 		for _, l := range a.liveIn(e.To) {
 			a.set.lower(l.v, l.dist+extra)
 		}
@@ -139,8 +149,12 @@ func (a *Allocator) updateLiveIn(b BlockID) (grew, nearer bool) {
 		now += int64(f.Insts[i].length())
 	}
 	a.loadLiveOut(b, clamp(now))
+	a.budget -= int(block.End - block.First)
 	for i := block.End - 1; i >= block.First; i-- {
 		now -= int64(f.Insts[i].length())
+		if a.hasRoots && f.Insts[i].Call {
+			a.budget -= len(a.set.items) // for listRoots
+		}
 		ops, next := f.OperandsOf(i), a.nextUses[f.Insts[i].Operands.Start:]
 		for j := range ops {
 			next[j] = a.set.distance(ops[j].V)

@@ -20,7 +20,7 @@
 // Invariants of the scan: a live value is in at most one register. If it is in none, or its register
 // is not dirty, its web's slot holds it. A constant is never live: it is made again when needed.
 //
-// The cost is the sum of the sizes of the live sets, plus a sort of the webs. [Check] verifies a
+// The cost is the sum of the sizes of the live sets, which a budget bounds, plus a sort of the webs. [Check] verifies a
 // result without sharing any of this.
 package regalloc
 
@@ -67,9 +67,10 @@ func New(m *Machine) *Allocator {
 	return &Allocator{machine: m}
 }
 
-// Allocate fills in the results in f.
-func (a *Allocator) Allocate(f *Func) {
-	a.f = f
+// Allocate fills in the results in f. It gives up, and reports false, if liveness takes more steps
+// than budget.
+func (a *Allocator) Allocate(f *Func, budget int) bool {
+	a.f, a.budget = f, budget
 	a.preds.Reset(len(f.Blocks))
 	for i := range f.Edges {
 		a.preds.Push(f.Edges[i].To, EdgeID(i))
@@ -78,7 +79,9 @@ func (a *Allocator) Allocate(f *Func) {
 	for v := range a.values {
 		a.values[v] = value{web: VReg(v), entryDist: far, reg: NoReg}
 	}
-	a.computeLiveness()
+	if !a.computeLiveness() {
+		return false
+	}
 	a.buildWebs()
 	a.assignHomes()
 	a.resetJoins()
@@ -91,4 +94,5 @@ func (a *Allocator) Allocate(f *Func) {
 	a.assignSlots()
 	a.listRoots()
 	a.writeMoves()
+	return true
 }

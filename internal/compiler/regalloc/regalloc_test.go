@@ -1,6 +1,7 @@
 package regalloc
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -191,7 +192,7 @@ func TestAllocationsPassTheCheck(t *testing.T) {
 	for seed := range uint64(2000) {
 		s := newSample(seed)
 		m = s.machine
-		a.Allocate(&s.f)
+		a.Allocate(&s.f, math.MaxInt)
 		if err := Check(&m, &s.f); err != nil {
 			t.Fatalf("seed %d: %v\n%s", seed, err, &s.f)
 		}
@@ -207,7 +208,7 @@ func TestALoopWithRoomNeedsNoMoves(t *testing.T) {
 		l.Operands[i].Fixed = NoReg
 	}
 	l.Moves, l.Slots = nil, nil
-	New(&l.machine).Allocate(&l.Func)
+	New(&l.machine).Allocate(&l.Func, math.MaxInt)
 	if err := Check(&l.machine, &l.Func); err != nil || len(l.Moves) > 0 || len(l.Slots) > 0 {
 		t.Errorf("error %v, in\n%s", err, &l.Func)
 	}

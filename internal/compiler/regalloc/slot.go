@@ -85,7 +85,7 @@ func (a *Allocator) countSlotUses() {
 // listRoots finds the slots of the references that live across each call.
 func (a *Allocator) listRoots() {
 	f := a.f
-	if !slices.ContainsFunc(f.VRegs, func(v VRegInfo) bool { return v.Root }) {
+	if !a.hasRoots {
 		return
 	}
 	for b := range BlockID(len(f.Blocks)) {

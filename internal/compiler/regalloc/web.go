@@ -47,6 +47,7 @@ type webs struct {
 	newest     []int32 // by VReg: one more than the index of its latest piece
 	rangeArena []interval
 	keys       []uint64
+	joinBudget int
 }
 
 type piece struct {
@@ -83,6 +84,7 @@ func (a *Allocator) buildWebs() {
 		}
 		a.table[v].ranges = slices.Clip(a.rangeArena[start:])
 	}
+	a.joinBudget = joinStepsPerInst * (len(f.Insts) + len(f.Values))
 	a.joinParams()
 	a.joinTied()
 }
@@ -209,6 +211,10 @@ func (a *Allocator) pair(x, y VReg) {
 	}
 }
 
+// Adding a range to a web moves all the later ones, and a step of the budget pays for a few. Once it
+// is spent, webs with more than a few take no more values, which costs only moves.
+const fewRanges, joinStepsPerInst = 256, 32
+
 // join puts two values in one web, unless their webs are live at once.
 func (a *Allocator) join(x, y VReg) bool {
 	x, y = a.root(x), a.root(y)
@@ -219,8 +225,12 @@ func (a *Allocator) join(x, y VReg) bool {
 		x, y = y, x
 	}
 	big, small := &a.table[x], &a.table[y]
+	if len(big.ranges) > fewRanges && a.joinBudget < 0 {
+		return false
+	}
 	for _, r := range small.ranges {
-		if i := firstAfter(big.ranges, r.start); i < len(big.ranges) && big.ranges[i].start < r.end {
+		i := firstAfter(big.ranges, r.start)
+		if a.joinBudget -= 1 + (len(big.ranges)-i)/fewRanges; i < len(big.ranges) && big.ranges[i].start < r.end {
 			return false
 		}
 	}

@@ -1,0 +1,96 @@
+package wasm
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestLimits(t *testing.T) {
+	types := func(list ...string) string { return header + section(sectionType, vector(list...)) }
+	i32s := func(n int) string { return sized(strings.Repeat("\x7f", n)) }
+	many := func(id SectionID, n int, entry string) string { return section(id, leb(n)+strings.Repeat(entry, n)) }
+	each := func(id SectionID, entry string) func(n int) string {
+		return func(n int) string { return types(emptyFuncType) + many(id, n, entry) }
+	}
+	// withFunc has one function, whose type is the first.
+	withFunc := func(types, between, body string) string {
+		return types + many(sectionFunction, 1, "\x00") + between + many(sectionCode, 1, sized(body))
+	}
+	for name, c := range map[string]struct {
+		limit  int
+		module func(n int) string
+	}{
+		"types":            {MaxTypes, func(n int) string { return header + many(sectionType, n, emptyFuncType) }},
+		"imports":          {MaxImports, each(sectionImport, "\x00\x00\x00\x00")},
+		"tables":           {MaxTables, each(sectionTable, "\x70\x00\x00")},
+		"memories":         {MaxMemories, each(sectionMemory, "\x00\x00")},
+		"tags":             {MaxTags, each(sectionTag, "\x00\x00")},
+		"globals":          {MaxGlobals, each(sectionGlobal, "\x7f\x00\x41\x00\x0b")},
+		"element segments": {MaxElems, each(sectionElement, "\x01\x00\x00")},
+		"data segments":    {MaxDatas, each(sectionData, "\x01\x00")},
+		"exports": {MaxExports, func(n int) string {
+			list := make([]string, n)
+			for i := range list {
+				list[i] = sized(strconv.Itoa(i)) + "\x00\x00"
+			}
+			return withFunc(types(emptyFuncType), section(sectionExport, vector(list...)), "\x00\x0b")
+		}},
+		"elements": {MaxElemItems, func(n int) string {
+			return withFunc(types(emptyFuncType), many(sectionElement, 1, "\x01\x00"+sized(strings.Repeat("\x00", n))), "\x00\x0b")
+		}},
+		"bytes in one function": {MaxBodySize, func(n int) string { return oneFunc("\x00" + strings.Repeat("\x01", n-2) + "\x0b") }},
+		"operands": {MaxFixedArray, func(n int) string {
+			return withFunc(types(emptyFuncType, "\x5e\x7f\x00"), "", "\x00"+strings.Repeat("\x41\x00", n)+"\xfb\x08\x01"+leb(n)+"\x1a\x0b")
+		}},
+		// The function's own results imply 500 values, as do each call and the return.
+		"values": {MaxImpliedValues, func(n int) string {
+			return withFunc(types("\x60\x00"+i32s(501)), "", "\x01"+leb(n%500)+"\x7f"+strings.Repeat("\x10\x00", n/500-2)+"\x0f\x0b")
+		}},
+		"parameters": {MaxParams, func(n int) string { return types("\x60" + i32s(n) + "\x00") }},
+		"results":    {MaxResults, func(n int) string { return types("\x60\x00" + i32s(n)) }},
+		"fields":     {MaxFields, func(n int) string { return types("\x5f" + leb(n) + strings.Repeat("\x7f\x00", n)) }},
+		"locals": {MaxLocals, func(n int) string {
+			return oneFunc(vector(leb(n-1)+"\x7f", "\x01\x7e") + "\x20" + leb(n-2) + "\xac\x21" + leb(n-1) + "\x0b")
+		}},
+		"levels": {MaxSubtypeDepth, func(n int) string {
+			chain := []string{"\x50\x00\x5f\x00"}
+			for i := range n {
+				chain = append(chain, "\x50\x01"+leb(i)+"\x5f\x00")
+			}
+			return types(chain...)
+		}},
+		"functions": {MaxFuncs, func(n int) string {
+			return types(emptyFuncType) + section(sectionImport, vector("\x00\x00\x00\x00")) +
+				section(sectionFunction, sized(strings.Repeat("\x00", n-1))) +
+				section(sectionCode, leb(n-1)+strings.Repeat("\x02\x00\x0b", n-1))
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if err := check(c.module(c.limit)); err != nil {
+				t.Errorf("at the limit: %v", err)
+			}
+			err := check(c.module(c.limit + 1))
+			if err == nil || !strings.Contains(err.Error(), "too many "+name) || !strings.Contains(err.Error(), strconv.Itoa(c.limit)) {
+				t.Errorf("past the limit: got %v", err)
+			}
+		})
+	}
+}
+
+func TestAFileThatIsTooLarge(t *testing.T) {
+	size := int64(MaxModuleSize) + 1
+	file := make([]byte, size) // of which only the first page is ever touched
+	copy(file, header)
+	if _, err := Decode(file); err == nil || !strings.Contains(err.Error(), "at most 2147483647 bytes") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDeepNesting(t *testing.T) {
+	const depth = 500_000
+	body := strings.Repeat("\x02\x40", depth) + strings.Repeat("\x0c"+leb(depth), depth) + strings.Repeat("\x0b", depth+1)
+	if err := check(oneFunc("\x00" + body)); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,36 @@
+package differential
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pithwasm/pith/internal/shapes"
+	"github.com/pithwasm/pith/internal/testenv"
+)
+
+// At these sizes, the shapes with many values across many blocks run over the compiler's budget.
+func TestLargeFunctionsOfEveryShape(t *testing.T) {
+	testenv.NeedRuntime(t)
+	locals := recordings[slices.IndexFunc(recordings, func(b build) bool { return b.name == "locals" })]
+	builds := append(slices.Clone(levels), locals, build{name: "in-frames", inFrames: true})
+	for i := range builds {
+		builds[i].stress = true
+	}
+	for _, s := range shapes.All() {
+		t.Run(s.Name, func(t *testing.T) {
+			g := &generator{Rand: rand.New(rand.NewPCG(0, 0))}
+			size := min(s.Size/50, 1000)
+			if strings.Contains(s.Name, "nested") {
+				size /= 4 // The allocation checker needs a sweep for each loop.
+			}
+			p := program{binary: shapes.Module(s.At(size)), stateless: true}
+			p.calls = g.calls([]export{{"f", signature{params: []valType{i32}}}}, callsPerExport)
+			g.scribble(p.calls)
+			if _, _, err := check(t.Context(), p, builds); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
