@@ -40,7 +40,7 @@ func TestTable(t *testing.T) {
 	}
 }
 
-// useCorpus makes a corpus of one program that prints "hi", and is expected to print output.
+// useCorpus makes a corpus of one program, and an extra one like it, that prints "hi", and is expected to print output.
 func useCorpus(t *testing.T, output string) {
 	t.Helper()
 	binary, err := wasmtime.Wat2Wasm(`(module
@@ -52,7 +52,10 @@ func useCorpus(t *testing.T, output string) {
 		t.Fatal(err)
 	}
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(output)))
-	index, err := json.Marshal([]workload{{Name: "hi", Wasm: "hi.wasm", StdoutSHA256: sum}})
+	index, err := json.Marshal([]workload{
+		{Name: "hi", Wasm: "hi.wasm", StdoutSHA256: sum},
+		{Name: "gopher", Producer: "Go: a test", Extra: true, Wasm: "hi.wasm", StdoutSHA256: sum},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,8 +83,20 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 17 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 17 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 18 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 18 complete tables, got:\n%s", &out)
+	}
+}
+
+func TestAnExtraProgramCountsOnlyAmongGos(t *testing.T) {
+	useCorpus(t, "hi")
+	var out strings.Builder
+	if err := run([]string{"-runs", "1", "-engines", "pith", "-measure", "run"}, &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	all, byGo, _ := strings.Cut(out.String(), "built by Go")
+	if strings.Contains(all, "| gopher") || !strings.Contains(byGo, "| gopher") || strings.Contains(byGo, "| hi") {
+		t.Errorf("got:\n%s", &out)
 	}
 }
 

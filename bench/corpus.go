@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
 
@@ -16,19 +17,25 @@ import (
 
 // workload is an entry of workloads.json: a program, and how to run it.
 type workload struct {
-	Name  string            `json:"name"`
-	Wasm  string            `json:"wasm"`
-	Args  []string          `json:"args"`
-	Env   map[string]string `json:"env"`
-	Stdin string            `json:"stdin"`
+	Name string `json:"name"`
+	// Producer starts with the source language and a colon.
+	Producer string            `json:"producer"`
+	Wasm     string            `json:"wasm"`
+	Args     []string          `json:"args"`
+	Env      map[string]string `json:"env"`
+	Stdin    string            `json:"stdin"`
 	// Dir is preopened as "/".
 	Dir string `json:"dir"`
 	// Needs says what the program uses beyond WebAssembly 2.0.
-	Needs        string `json:"needs"`
+	Needs string `json:"needs"`
+	// Extra keeps a program out of the corpus's means, unless it is asked for by name.
+	Extra        bool   `json:"extra"`
 	StdoutSHA256 string `json:"stdout_sha256"`
 }
 
 func (w workload) String() string { return w.Name }
+
+func (w workload) builtByGo() bool { return strings.HasPrefix(w.Producer, "Go:") }
 
 func (w workload) commandLine() []string { return append([]string{w.Name}, w.Args...) }
 
@@ -40,6 +47,9 @@ func loadCorpus(list string, log io.Writer) ([]workload, error) {
 	}
 	if list == "" {
 		return slices.DeleteFunc(all, func(w workload) bool { return w.Needs != "" }), nil
+	}
+	for i := range all {
+		all[i].Extra = false
 	}
 	return choose("program", all, list)
 }

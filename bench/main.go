@@ -31,7 +31,7 @@ func run(args []string, out, log io.Writer) error {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	engineList := flags.String("engines", joinNames(engineKinds), "the engines to measure")
 	measureList := flags.String("measure", joinNames(measurements), "the measurements to take")
-	programList := flags.String("programs", "", "the programs to use (default: all that need only WebAssembly 2.0)")
+	programList := flags.String("programs", "", "the programs to use (default: the nine of the corpus, and gofmt for the mean of Go's modules)")
 	runs := flags.Int("runs", 5, "how many runs to take the minimum of")
 	control := flags.Bool("control", true, "measure the baseline engine twice, to show the noise")
 	if err := flags.Parse(args); err != nil {

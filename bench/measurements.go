@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"math"
 	"path/filepath"
+	"runtime"
 	"slices"
 )
 
@@ -82,7 +83,35 @@ func (s *session) measureCompiling() []*table {
 		wallTimes.add(p.Name, figures(samples, wall, 1))
 		peaks.add(p.Name, figures(samples, peak, megabyte))
 	}
-	return []*table{cpuTimes.withMean(), wallTimes.withMean(), peaks.withMean()}
+	return withMeans(cpuTimes, wallTimes, peaks, s.measureSpeedUp())
+}
+
+// coreKinds are Pith with one core and with two.
+var coreKinds = []*engineKind{{name: "one core", create: pithOnCores(1)}, {name: "two cores", create: pithOnCores(2)}}
+
+func pithOnCores(cores int) func(string) (engine, error) {
+	return func(dir string) (engine, error) {
+		runtime.GOMAXPROCS(cores) // which holds the collector to them too
+		return newPith(dir)
+	}
+}
+
+// measureSpeedUp compares coreKinds on the modules that have more than a megabyte of code.
+func (s *session) measureSpeedUp() *table {
+	t := &table{
+		title: "Pith's compile time on one core and on two, wall-clock seconds", baseline: noBaseline,
+		columns: []string{coreKinds[0].name, coreKinds[1].name, "speed-up"},
+	}
+	if !slices.ContainsFunc(s.contenders, func(c contender) bool { return c.name == pithName }) {
+		return t
+	}
+	for _, p := range s.programs {
+		if p.codeBytes > megabyte {
+			times := figures(s.measure(actionCompile, p, []contender{{engineKind: coreKinds[0]}, {engineKind: coreKinds[1]}}), wall, 1)
+			t.add(p.Name, append(times, times[0]/times[1]))
+		}
+	}
+	return t
 }
 
 func (s *session) measureSize() []*table {
@@ -149,11 +178,27 @@ func (s *session) measureStartUp() []*table {
 
 func (s *session) measureRunning() []*table {
 	contenders := s.runners()
-	t := s.newTable("Run time, CPU seconds", contenders)
-	for _, p := range s.programs {
-		t.add(p.Name, figures(s.measure(actionRun, p, contenders), cpu, 1))
+	all := s.newTable("Run time, CPU seconds", contenders)
+	byGo := s.newTable("Run time of modules built by Go, CPU seconds", contenders)
+	for _, p := range slices.Concat(s.programs, s.extras) {
+		times := figures(s.measure(actionRun, p, contenders), cpu, 1)
+		if !p.Extra {
+			all.add(p.Name, times)
+		}
+		if p.builtByGo() {
+			byGo.add(p.Name, times)
+		}
 	}
-	return []*table{t.withMean()}
+	return withMeans(all, byGo)
+}
+
+// withMeans adds its mean to each table that has any rows, and returns those.
+func withMeans(tables ...*table) []*table {
+	tables = slices.DeleteFunc(tables, func(t *table) bool { return len(t.rows) == 0 })
+	for _, t := range tables {
+		t.withMean()
+	}
+	return tables
 }
 
 func (s *session) measureOverhead() []*table {

@@ -32,12 +32,12 @@ func (c contender) label() string {
 
 // session is one run of the benchmark.
 type session struct {
-	contenders   []contender
-	baseline     string
-	programs     []*program
-	small, empty *program
-	runs         int
-	log          io.Writer
+	contenders       []contender
+	baseline         string
+	programs, extras []*program
+	small, empty     *program
+	runs             int
+	log              io.Writer
 	// cache keeps the peers' compiled modules. scratch is inside it, so that they can be moved there.
 	cache, scratch string
 	failures       []error
@@ -82,7 +82,11 @@ func (s *session) loadPrograms(workloads []workload) (err error) {
 		if err != nil {
 			return err
 		}
-		s.programs = append(s.programs, p)
+		if w.Extra {
+			s.extras = append(s.extras, p)
+		} else {
+			s.programs = append(s.programs, p)
+		}
 	}
 	if s.small, err = programFromText("small module", smallModule, s.scratch); err != nil {
 		return err
