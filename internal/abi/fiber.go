@@ -3,19 +3,25 @@ package abi
 // Fibers is what code that switches stacks needs of its store, at StoreFibers.
 //
 // Such code may run on a stack that has no guard. Each of its functions makes sure that its frame
-// ends at or above Limit, and otherwise calls ServiceGrowStack; adapters and stubs use the
-// FiberSlack bytes below that. Before it enters a [FuncRef] that is Unchecked, it asks for WantGuard.
+// ends at or above Limit, and otherwise calls ServiceGrowStack; so does an adapter before a public
+// call. Until the next such check, code uses no more than the FiberSlack bytes below Limit. Before it
+// enters a [FuncRef] that is Unchecked, it asks for WantGuard.
 //
 // To enter a fiber, code sets Current and Limit, loads the frame pointer from its FP, and jumps to
-// its PC with a context of the store in the context register. Values are in the value area. Loading
-// the frame pointer is the one step at which a walker sees the switch.
+// its PC with a context of the store in the context register. Loading the frame pointer is the one
+// step at which a walker sees the switch. Values are in the value area. A fiber that has resumed
+// another is also given the number of a handler, or zero, and the continuation that it receives.
+// If the fiber's Context is the running code's own, how to enter it is private to the image.
 type Fibers struct {
-	// Current is the address of the running [Fiber], and Limit a copy of its Limit.
-	Current, Limit uint64
-	// Finished starts the list, linked by Parent, of the fibers whose functions have returned.
-	Finished uint64
-	// Heap is the address from which a [Ref] counts, and ContType the TypeID of every continuation.
-	Heap, ContType uint64
+	// Current is the address of the running [Fiber].
+	Current uint64
+	// Limit is a copy of that fiber's. It is also kept for an image with recorded bounds checks.
+	Limit StackLimit
+	// Finished starts the list, linked by Parent, of the fibers whose functions have returned. Code
+	// may start one of them again if its Base is Room above its Limit, as a new fiber's is.
+	Finished, Room uint64
+	// ContType is the TypeID of every continuation.
+	ContType uint64
 	// Wanted is Limit plus the bytes that a function needs, or WantGuard.
 	Wanted uint64
 	// Saved is where code may keep its registers during ServiceGrowStack.
@@ -28,70 +34,89 @@ const (
 	FibersCurrent  = StoreFibers
 	FibersLimit    = StoreFibers + 8
 	FibersFinished = StoreFibers + 16
-	FibersHeap     = StoreFibers + 24
+	FibersRoom     = StoreFibers + 24
 	FibersContType = StoreFibers + 32
 	FibersWanted   = StoreFibers + 40
 	FibersSaved    = StoreFibers + 48
 )
 
+// StackLimit is the lowest address that a frame may reach on a stack that has no guard. It is
+// negative for a stack that has one, so that every stack pointer is above it.
+type StackLimit int64
+
+// GuardedLimit returns the limit of a stack that has a guard below the given address. Its negative is
+// the address at which recorded bounds checks fail. A function makes that check once it has its
+// frame, so there is room for the frame; a larger one reaches the guard.
+func GuardedLimit(bottom uint64) StackLimit {
+	const headroom = 2048
+	return -StackLimit(bottom + headroom)
+}
+
+// Guarded reports whether the stack has a guard.
+func (l StackLimit) Guarded() bool { return l < 0 }
+
 const (
 	// FiberSlack is the room below a fiber's limit.
-	FiberSlack = 208
+	FiberSlack = 96
 	// WantGuard asks for a whole stack with a guard.
 	WantGuard = 1<<64 - 1
-	// SwitchFrameSize is the most that the frame at a Fiber.FP takes below that address.
-	SwitchFrameSize = 64
 )
 
 // Fiber is the state of a stack. It stays in place when the stack moves. Each call from the host
-// starts on a fiber that has no Parent and no Handlers.
+// starts on a fiber that has no Parent.
 type Fiber struct {
-	// FP and PC are where it goes on, while it is not running. That frame holds no references.
-	FP, PC uint64
-	// Limit is zero if the stack has a guard.
-	Limit uint64
-	// Base is the address of its oldest frame record. Whoever gives it a Parent points that at the
-	// parent's FP, with a return address that has the target's fiber mark.
+	// FP is the frame in which it waits, while it is not running. That has only its frame record.
+	FP uint64
+	// PC is where it goes on, and Context in which context, plus flags. Both stay as they are while it
+	// runs. If Context has no flags, PC is the same for all of an image's fibers.
+	PC, Context uint64
+	// Handlers is the address of the handlers of the resume in which it waits. They refer to Context.
+	Handlers uint64
+	Limit    StackLimit
+	// Base is the address of its oldest frame record, whose return address has the target's fiber
+	// mark. Whoever gives it a Parent points that record at the parent's FP.
 	Base uint64
-	// Parent is the fiber that resumed it, Handlers the address of that instruction's handlers, and
-	// Context the context that they refer to.
-	Parent, Handlers, Context uint64
-	// Outermost is, for the fiber that a continuation holds, the last of the parents that were
-	// suspended with it, or itself. That one's Parent, Handlers, Context and oldest record are stale.
+	// Parent is the fiber that resumed it last. Like the oldest record, it is stale in the outermost
+	// fiber of a continuation, which is the innermost too unless that has FiberNested.
+	Parent uint64
+	// Outermost is, with FiberNested, the last of the parents that were suspended with it.
 	Outermost uint64
-	// Pending is not zero if the fiber must call ServiceArrive when it is entered.
-	Pending uint32
 }
 
 // The layout of a Fiber.
 const (
 	FiberFP        = 0
 	FiberPC        = 8
-	FiberLimit     = 16
-	FiberBase      = 24
-	FiberParent    = 32
-	FiberHandlers  = 40
-	FiberContext   = 48
+	FiberContext   = 16
+	FiberHandlers  = 24
+	FiberLimit     = 32
+	FiberBase      = 40
+	FiberParent    = 48
 	FiberOutermost = 56
-	FiberPending   = 64
 )
 
-// A new fiber has its function's FuncRef and its creator's context at these offsets from its Base.
+// The flags of Fiber.Context.
 const (
-	StartFunc    = -8
-	StartContext = -16
+	// FiberPending says that the fiber must call ServiceArrive when it is entered.
+	FiberPending = 1
+	// FiberFresh says that it has not started. Its FP is its Base.
+	FiberFresh = 2
+	// FiberNested says that it was suspended to a handler beyond its parent's.
+	FiberNested = 4
+
+	FiberFlags = FiberPending | FiberFresh | FiberNested
 )
 
-// A handler is two uint32 fields: the offset in the context of its tag's TagID, which is zero after
-// the last, and its number. That counts from one, and is zero for a handler of switch.
-const (
-	HandlerSlot   = 0
-	HandlerNumber = 4
-	HandlerSize   = 8
-)
+// StartFunc is the offset from its Base at which a fresh fiber has the address of its function's FuncRef.
+const StartFunc = -8
+
+// HandlesSwitch marks a handler of switch. A handler is a uint32: the offset in the context of its tag's
+// TagID, plus that mark. Handlers are numbered from one, and a zero follows the last.
+const HandlesSwitch = 1
 
 // A continuation is an object with the address of its innermost Fiber, which is zero once it has
-// been used. It must be young when it gets that address, because nothing logs the fiber's references.
+// been used. Nothing logs the fiber's references, so the object must be young when it gets that
+// address, unless the fiber has none.
 const (
 	ContFiber = ObjectHeaderSize
 	ContSize  = ContFiber + 8

@@ -2,7 +2,8 @@ package abi
 
 // Service is an operation that the runtime does for compiled code. An image lists those that it
 // uses, each with a context slot in which the runtime puts the address of a FuncRef. Code calls
-// it by the public convention, and the service acts on the caller's instance.
+// it by the public convention, and the service acts on the caller's instance. It keeps the
+// context register.
 //
 // The arguments are the instruction's operands followed by its immediates. All are i64 here,
 // zero-extended where the instruction takes an i32, and so are the results, of which the
@@ -39,16 +40,15 @@ const (
 	// takes that room without looking at the limit, before it makes any other call.
 	ServiceReserve // bytes before, bytes of the group, TypeID
 
-	// ServiceContAllocate returns a continuation that has no fiber. ServiceContNew gives it a new one,
-	// which starts at the given address, with the caller's context and the function below its base.
-	ServiceContAllocate // -> continuation
-	ServiceContNew      // function, address -> continuation
+	// ServiceContNew returns a fresh Fiber for the caller's context, with the given PC, and the given
+	// return address in its base. The next call may free it, unless a continuation has it by then.
+	ServiceContNew // function, PC, return address -> fiber
 	// ServiceContBind and ServiceContThrow are followed by values, laid out as arguments are. A resume
 	// of the continuation must follow ServiceContThrow and ServiceContThrowRef at once.
 	ServiceContBind     // continuation | empty continuation<<32, its function type's index | count<<32
 	ServiceContThrow    // continuation, the tag's index
 	ServiceContThrowRef // exception, continuation
-	// ServiceArrive is called by a fiber that is entered while Fiber.Pending is set. It puts bound
+	// ServiceArrive is called by a fiber that is entered with FiberPending. It puts bound
 	// values before those in the value area, or throws.
 	ServiceArrive
 	// ServiceGrowStack moves the running fiber so that it has Fibers.Wanted. It changes neither the
@@ -85,8 +85,7 @@ var services = [NumServices]struct {
 	ServiceArrayInitElem: {"array.init_elem", 5, 0},
 	ServiceReserve:       {"reserve", 3, 0},
 
-	ServiceContAllocate: {"cont.allocate", 0, 1},
-	ServiceContNew:      {"cont.new", 2, 1},
+	ServiceContNew:      {"cont.new", 3, 1},
 	ServiceContBind:     {"cont.bind", 2, 0},
 	ServiceContThrow:    {"resume_throw", 2, 0},
 	ServiceContThrowRef: {"resume_throw_ref", 2, 0},

@@ -12,7 +12,8 @@ package abi
 // prefix. So the frame pointer is the caller's at the first two instructions of X86FrameSetup and
 // at those exits, and the function's own everywhere else.
 //
-// At a Fiber.PC, rbx holds the store's state and edx the number of the handler.
+// At a Fiber.PC, rdi holds the address of the fiber, edx the number of the handler and eax its
+// continuation. No other register but the frame pointer and the context register means anything.
 //
 // "ud2" is TrapUnreachable, and "ud1" with a ModRM byte of 0xC0+k is the trap numbered k. The
 // divisor of a "div" or "idiv" is always a register: a fault there is TrapDivideByZero if that
@@ -28,6 +29,11 @@ const (
 	X86Return = "\xc3"
 	// X86FiberMark is at the return address in a fiber's base, and at no other in an adapter. It is a "nop".
 	X86FiberMark = "\x66\x90"
+	// X86SwitchExit is "leave; jmp [rsp]", with which an adapter that has switched stacks returns.
+	X86SwitchExit = "\xc9\x48\xff\x24\x24"
+	// X86PrologueMark is at the return address of a call that a function makes before it has filled
+	// in its record, and at no other. It is a "nop".
+	X86PrologueMark = "\x0f\x1f\xc0"
 )
 
 // AppendX86Trap appends the instruction that raises t.

@@ -78,8 +78,8 @@ func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error)
 	}
 	var recording *record.Plan
 	if opts.Record != nil {
-		if p.Switches && (opts.Record.BoundsChecks || opts.Record.CallCounts) {
-			return nil, errors.New("the module uses stack switching, but bounds checks and call counts assume one stack; build it without them")
+		if p.Switches && opts.Record.CallCounts {
+			return nil, errors.New("the module uses stack switching, but timing calls assumes one stack; build it without perf profiling, and use the CPU profiler")
 		}
 		if recording, err = record.NewPlan(p, *opts.Record); err != nil {
 			return nil, err

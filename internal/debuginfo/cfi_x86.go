@@ -38,8 +38,8 @@ const (
 	wordSize = 8
 	// frameWords is the distance from the frame pointer up to the caller's stack pointer.
 	frameWords = 2
-	// pushSize is the length of the first instruction of abi.X86FrameSetup.
-	pushSize = 1
+	// pushSize and leaveSize are the lengths of the first instructions of abi.X86FrameSetup and abi.X86SwitchExit.
+	pushSize, leaveSize = 1, 1
 )
 
 // cfiWriter writes .debug_frame: two common entries, which describe a function's first
@@ -106,7 +106,12 @@ func (w *cfiWriter) addStub(s Stub, code []byte, isEntry bool) {
 		return
 	}
 	var steps []frametable.UnwindStep
-	if bytes.HasSuffix(code[s.Start:][:s.Size], []byte(abi.X86Return)) {
+	code = code[s.Start:][:s.Size]
+	if i := bytes.Index(code, []byte(abi.X86SwitchExit)); i >= 0 {
+		steps = append(steps,
+			frametable.UnwindStep{At: uint32(i + leaveSize), Op: frametable.FrameLeft},
+			frametable.UnwindStep{At: uint32(i + len(abi.X86SwitchExit)), Op: frametable.FrameResumed})
+	} else if bytes.HasSuffix(code, []byte(abi.X86Return)) {
 		steps = append(steps, frametable.UnwindStep{At: s.Size - uint32(len(abi.X86Return)), Op: frametable.FrameLeft})
 	}
 	common := w.ordinary

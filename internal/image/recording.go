@@ -36,9 +36,6 @@ func (p *Program) RecordsFrames() bool {
 type Recording struct {
 	// Shapes are those that standard frames refer to.
 	Shapes []Shape
-	// LimitSlot, unless it is NoSlot, receives the lowest address that the stack pointer may have
-	// in a function.
-	LimitSlot abi.ContextOffset
 	// CountersSlot, unless it is NoSlot, receives the address of a zeroed abi.CounterTable with
 	// CountedFuncs rows.
 	CountersSlot abi.ContextOffset
@@ -83,7 +80,7 @@ func appendRecording(b []byte, p *Program) []byte {
 	b = wire.AppendList(b, r.Shapes, func(b []byte, s Shape) []byte {
 		return wire.Append(wire.Append(wire.AppendList(b, s.Values, wire.Append), s.Args), s.Import)
 	})
-	return wire.Append(appendSlot(appendSlot(b, r.LimitSlot), r.CountersSlot), r.CountedFuncs)
+	return wire.Append(appendSlot(b, r.CountersSlot), r.CountedFuncs)
 }
 
 func (d *decoder) recording() {
@@ -95,5 +92,5 @@ func (d *decoder) recording() {
 		values := wire.ReadList(&d.Reader, func() wasm.Kind { return wasm.Kind(d.index(int(wasm.KindRef) + 1)) })
 		return Shape{values, d.index(len(values) + 1), d.index(len(d.p.Imports) + 1)}
 	})
-	r.LimitSlot, r.CountersSlot, r.CountedFuncs = d.slot(), d.slot(), d.Uint32()
+	r.CountersSlot, r.CountedFuncs = d.slot(), d.Uint32()
 }

@@ -18,29 +18,16 @@ func fiberError(err error) error {
 	return fmt.Errorf("%w: %w", trapError(abi.TrapOutOfMemory), err)
 }
 
-func (inst *Instance) contAllocate(v *Slots) error {
-	s := inst.store
-	k, err := s.heap.Allocate(abi.TypeID(s.m.fibers.ContType), 0)
-	v[0] = uint64(k)
-	return heapError(err)
-}
-
 func (inst *Instance) contNew(v *Slots) error {
-	s, function, start := inst.store, v[0], v[1]
-	if function == 0 {
-		return trapError(abi.TrapNullReference)
-	}
+	s := inst.store
 	if s.fibers.reclaim(); s.fibers.pool.Due() {
 		s.heap.Collect()
 	}
-	if err := inst.contAllocate(v); err != nil {
-		return err
-	}
-	f, err := s.fibers.pool.New(start, function, inst.context)
+	f, err := s.fibers.pool.New(fiber.Start{Function: v[0], PC: v[1], Return: v[2], Context: inst.context})
 	if err != nil {
 		return fiberError(err)
 	}
-	*s.heap.Fiber(abi.Ref(v[0])) = f.Address()
+	v[0] = f.Address()
 	return nil
 }
 
@@ -67,7 +54,7 @@ func (inst *Instance) contBind(v *Slots) error {
 			f.Bound = new(fiber.Arguments)
 		}
 	}
-	f.Pending = 1
+	f.Context |= abi.FiberPending
 	args, slots := f.Bound, v[abi.ContValues:]
 	params, bound := inst.module.types[uint32(v[1])].Func.Params, v[1]>>32
 	args.Unbound = 0
@@ -90,7 +77,7 @@ func (inst *Instance) contThrow(v *Slots) error {
 	if err != nil {
 		return err
 	}
-	f.Pending = 1
+	f.Context |= abi.FiberPending
 	return s.raise(&s.fibers.throwing, inst.tags[v[1]], v[abi.ContValues:])
 }
 
@@ -103,7 +90,7 @@ func (inst *Instance) contThrowRef(v *Slots) error {
 	if s.fibers.throwing = abi.Ref(v[0]); v[0] == 0 {
 		return trapError(abi.TrapNullReference)
 	}
-	f.Pending = 1
+	f.Context |= abi.FiberPending
 	return nil
 }
 
@@ -116,7 +103,7 @@ func (inst *Instance) arrive(v *Slots) error {
 		args.Slots, args.Refs = args.Slots[:0], args.Refs[:0]
 		f.Bound, s.fibers.spare = nil, args
 	}
-	if f.Pending = 0; s.fibers.throwing != 0 {
+	if s.fibers.throwing != 0 {
 		s.roots.thrown, s.fibers.throwing = s.fibers.throwing, 0
 		return errThrown
 	}

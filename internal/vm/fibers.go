@@ -37,20 +37,14 @@ type fiberPlace struct {
 	root    abi.Fiber
 }
 
-// assumesOneStack reports whether code compares the stack pointer with the store's stack, or times
-// calls as if they nested.
-func assumesOneStack(p *image.Program) bool {
-	return p.Has(image.FeatureBoundsChecks) || p.Has(image.FeatureCallCounts)
-}
-
 // addFibers prepares the store for code that switches stacks.
 func (b *builder) addFibers() error {
 	s := b.store
 	if s.fibers == nil && !b.program.Has(image.FeatureFibers) {
 		return nil
 	}
-	if slices.ContainsFunc(s.modules, func(m *Module) bool { return assumesOneStack(m.program) }) {
-		return errors.New("an image that switches stacks cannot share a store with one that has bounds checks or call counts; rebuild that one without them")
+	if slices.ContainsFunc(s.modules, func(m *Module) bool { return m.program.Has(image.FeatureCallCounts) }) {
+		return errors.New("an image that switches stacks cannot share a store with one that times calls, which assumes one stack; rebuild that one without perf profiling")
 	}
 	if s.fibers != nil {
 		return nil
@@ -67,7 +61,9 @@ func (b *builder) addFibers() error {
 		},
 		Unmap: func(bottom uint64) { stack{bottom, bottom + size}.free() },
 	})}
-	*f.state = abi.Fibers{Current: f.root.Address(), Heap: s.heap.Base(), ContType: uint64(s.heap.SetFibers(f))}
+	*f.state = abi.Fibers{Room: fiber.Room, ContType: uint64(s.heap.SetFibers(f))}
+	f.root.Limit = abi.GuardedLimit(s.stack.bottom)
+	f.enter(&f.root)
 	s.fibers = f
 	return nil
 }
@@ -109,7 +105,7 @@ func (f *fibers) returnTo(place *fiberPlace) {
 // stackInUse returns how far down the store's own stack a call that has been set aside reaches.
 func (c *call) stackInUse() uint64 {
 	if c.place != nil {
-		return c.place.root.FP - abi.SwitchFrameSize
+		return c.place.root.FP
 	}
 	return c.guest.sp
 }
@@ -117,7 +113,7 @@ func (c *call) stackInUse() uint64 {
 // inGuard reports whether an address is in the guard of the running fiber.
 func (f *fibers) inGuard(address uint64) bool {
 	c := f.current()
-	return c != &f.root && c.Limit == 0 && f.pool.Bottom(c)-1-address < abi.StackGuard
+	return c != &f.root && c.Limit.Guarded() && f.pool.Bottom(c)-1-address < abi.StackGuard
 }
 
 // unwindTo ends the fibers that an exception leaves on its way to the frame at fp.
@@ -142,7 +138,7 @@ func (f *fibers) reclaim() {
 // Visit implements heap.Fibers.
 func (f *fibers) Visit(v *heap.Visitor, address uint64, marking bool) {
 	inner := fiber.At(address)
-	outermost := fiber.At(inner.Outermost)
+	outermost := inner.OutermostSuspended()
 	if marking {
 		f.marking = append(f.marking, inner)
 		for c := inner; c != outermost; c = fiber.At(c.Parent) {

@@ -1,6 +1,8 @@
 package vm
 
 import (
+	"bytes"
+
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -44,6 +46,11 @@ func (m *Module) callerRecord(fp uint64, raised bool) record {
 		return record{}
 	}
 	return m.readRecord(fp, m.recording.standard, m.recording.ip || m.recording.trapIP && raised)
+}
+
+// lacksRecord reports whether the call that ends at offset is made before its function has a record.
+func (m *Module) lacksRecord(offset uint32) bool {
+	return m.recording.on && bytes.HasPrefix(m.code[offset+1:], []byte(abi.X86PrologueMark))
 }
 
 // stoppedRecord reads the frame of a function that a signal has stopped, given its caller's frame
@@ -128,18 +135,14 @@ func (rec *record) valuesText() string {
 	return trace.FormatValues(values[:rec.shape.Args], values[rec.shape.Args:])
 }
 
-// checkedHeadroom is how far above the guard page the explicit check of the stack fails. A function
-// checks once it has its frame, so this is room for that frame. A larger one reaches the guard.
-const checkedHeadroom = 2048
-
-// addRecording fills the context's slots for recorded frames.
+// addRecording provides what recorded frames use.
 func (b *builder) addRecording() error {
 	s, r := b.store, &b.program.Recording
-	if r.LimitSlot != image.NoSlot {
+	if b.program.Has(image.FeatureBoundsChecks) && s.fibers == nil {
 		if err := s.ensureStack(); err != nil {
 			return err
 		}
-		b.set(r.LimitSlot, s.stack.bottom+checkedHeadroom)
+		s.m.fibers.Limit = abi.GuardedLimit(s.stack.bottom)
 	}
 	if r.CountersSlot != image.NoSlot {
 		b.counters = newCounters(r.CountedFuncs)

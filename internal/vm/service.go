@@ -30,8 +30,7 @@ var services = func() (funcs [abi.NumServices]Func) {
 		abi.ServiceArrayInitData: (*Instance).arrayInitData,
 		abi.ServiceArrayInitElem: (*Instance).arrayInitElem,
 
-		abi.ServiceContAllocate: sampled((*Instance).contAllocate),
-		abi.ServiceContNew:      sampled((*Instance).contNew),
+		abi.ServiceContNew:      (*Instance).contNew,
 		abi.ServiceContBind:     (*Instance).contBind,
 		abi.ServiceContThrow:    sampled((*Instance).contThrow),
 		abi.ServiceContThrowRef: (*Instance).contThrowRef,

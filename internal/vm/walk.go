@@ -93,7 +93,9 @@ func (s *Store) signalStack(kind frametable.SpanKind) *Segment {
 func (s *Store) appendCallers(frames []Frame, pc, fp, link uint64, raised bool) []Frame {
 	for floor := s.stack.bottom; floor <= fp && fp < link || s.fibers != nil && fp != link; {
 		if module, offset := s.locate(pc - 1); module != nil && module.codeKind(offset) == abi.Function {
-			frames = append(frames, Frame{Module: module, Offset: offset, Kind: frametable.Call, record: module.callerRecord(fp, raised)})
+			if !module.lacksRecord(offset) {
+				frames = append(frames, Frame{Module: module, Offset: offset, Kind: frametable.Call, record: module.callerRecord(fp, raised)})
+			}
 			if raised = false; len(frames) == 2 {
 				frames[0].addImportRecord(&frames[1], fp)
 			}

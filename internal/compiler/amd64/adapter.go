@@ -62,10 +62,11 @@ func (s *Stubs) tailExit(id SignatureID) Code {
 func (s *Stubs) switchOut() Code {
 	const kept = calleeSaved | 1<<contextReg
 	s.begin()
+	s.guardStack()
+	s.makeRoomFor(kept)
 	for r := range kept.All {
 		s.push(r)
 	}
-	s.guardStack()
 	s.opDigit(opCallRM, at(referenceReg, abi.FuncRefEntry), 0)
 	s.popAll(kept)
 	s.selectMemory()

@@ -44,7 +44,7 @@ type pendingSpan struct {
 func (e *emitter) run(source *ir.Func, f *machineFunc) (Code, *frametable.Function) {
 	e.source, e.f, e.spans = source, f, e.spans[:0]
 	e.reset()
-	e.frame.plan(f, source.Record.Size+source.Cells.Size)
+	e.frame.plan(f, source)
 	e.span(frametable.Origin{Offset: source.Body}, frametable.Plain)
 	e.prologue()
 	e.blocks()
@@ -168,6 +168,8 @@ func (e *emitter) encodeInst() {
 		e.span(in.origin, frametable.Call)
 		e.call(CalleeTarget(ir.Callee(in.imm)))
 		e.noteCall()
+	case formSwitchStacks:
+		e.switchStacks()
 	case formTrapIf:
 		e.jump(in.cc, e.trapLabel(in.origin, abi.Trap(in.imm)))
 	case formEntry:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -31,8 +32,8 @@ type pendingUnwind struct {
 	step frametable.UnwindStep
 }
 
-func (fr *frame) plan(f *machineFunc, reserved int32) {
-	fr.saved, fr.size, fr.unwind, fr.order = 0, reserved, fr.unwind[:0], fr.order[:0]
+func (fr *frame) plan(f *machineFunc, source *ir.Func) {
+	fr.saved, fr.size, fr.unwind, fr.order = 0, source.Record.Size+source.Cells.Size, fr.unwind[:0], fr.order[:0]
 	for i := range f.Operands {
 		fr.saved |= f.Operands[i].Loc.Set()
 	}
@@ -40,6 +41,9 @@ func (fr *frame) plan(f *machineFunc, reserved int32) {
 		fr.saved |= m.To.Set()
 	}
 	fr.saved &= calleeSaved
+	if source.ChecksStack && slices.ContainsFunc(f.insts, func(in inst) bool { return in.form == formSwitchStacks }) {
+		fr.saved = calleeSaved
+	}
 	// An exception skips the epilogues of the frames that it leaves, which may have changed them all.
 	if slices.ContainsFunc(f.Edges, func(e regalloc.Edge) bool { return e.Unwinds }) {
 		fr.saved = calleeSaved | contextReg.Set()

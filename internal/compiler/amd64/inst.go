@@ -47,6 +47,7 @@ const (
 	formDivide                   // the same, after extending rax; imm is not zero for a signed remainder
 	formClock                    // rax = the time-stamp counter
 	formCall                     // imm is the ir.Callee
+	formSwitchStacks             // the same, for one that switches stacks
 	formTrapIf                   // imm is the abi.Trap
 
 	formJump

@@ -81,9 +81,13 @@ func (s *selector) throwsToHandler(following []ir.Value) bool {
 }
 
 func (s *selector) call(in *ir.Inst, following []ir.Value) {
-	s.startCall(formCall, in)
+	f, clobbers := formCall, callerSaved
+	if in.Callee().SwitchesStacks() {
+		f, clobbers = formSwitchStacks, callerSaved|calleeSaved
+	}
+	s.startCall(f, in)
 	constraints := s.lastConstraints()
-	constraints.Call, constraints.Clobbers, constraints.Throws = true, callerSaved, s.throwsToHandler(following)
+	constraints.Call, constraints.Clobbers, constraints.Throws = true, clobbers, s.throwsToHandler(following)
 	results := 0
 	for s.inst(following[results]).Op == ir.OpResult {
 		results++

@@ -4,35 +4,60 @@ import (
 	"math/bits"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 )
 
 // This file keeps the code of a module that switches stacks within its fiber's stack.
 //
-// The deepest use of abi.FiberSlack is a call to another instance whose function then has to grow:
-// 152 bytes of adapters and frame records, 16 of a record, and 32 for growing.
+// Between two checks, code goes at most 80 bytes into abi.FiberSlack. There are two ways: 24 of an exit,
+// 16 of the adapter that those share, and 40 for growing from there; or 16 of an entry, 16 of a frame
+// record, 16 of a recorded frame's header, and 32 for growing.
 
 // checkStack is the part of a prologue that makes room for the frame, of which made bytes exist. It
 // returns how many exist afterwards.
 func (e *emitter) checkStack(made int32) int32 {
+	unfinished := made > 0
 	if size := roundUpTo(e.source.Record.Size, wordSize); made == 0 && size > 0 {
 		made = size // The caller has written the record, where a call would overwrite it.
 		e.arithmeticImm(opAdd|wide, direct(rsp), -int64(size))
 	}
-	const r = referenceReg
-	e.loadWord(r, contextReg, int32(abi.ContextStore))
-	e.loadWord(r, r, abi.FibersLimit)
-	if need := e.frame.size - made + wordSize*int32(bits.OnesCount64(uint64(e.frame.saved))); need > 0 {
-		e.arithmeticImm(opAdd|wide, direct(r), int64(need))
-	}
-	e.op(opCmp|wide, rsp, direct(r))
-	const callSize = 5
-	e.bytes(0x70|byte(ccAE), callSize) // Labels are numbered as blocks are, so none may come before theirs.
+	e.compareWithLimit(referenceReg, e.frame.size-made+savedSize(e.frame.saved)+e.calleeRecordsSize())
+	// Labels are numbered as blocks are, so none may come before theirs.
+	e.bytes(0x70|byte(ccGE), 0)
+	jump := len(e.code)
 	origin := frametable.Origin{Offset: e.source.Body}
 	e.span(origin, frametable.Call)
 	e.call(partGrow.target())
 	e.span(origin, frametable.Plain)
+	if unfinished {
+		e.code = append(e.code, abi.X86PrologueMark...)
+	}
+	e.code[jump-1] = byte(len(e.code) - jump)
 	return made
+}
+
+func savedSize(set regalloc.RegSet) int32 { return wordSize * int32(bits.OnesCount64(uint64(set))) }
+
+// calleeRecordsSize returns how far below the stack pointer the function writes.
+func (e *emitter) calleeRecordsSize() (size int32) {
+	for i := range e.f.insts {
+		if in := &e.f.insts[i]; in.space == onStack {
+			size = max(size, -in.disp)
+		}
+	}
+	return size
+}
+
+// compareWithLimit compares the stack pointer with the least that leaves room for need bytes, which
+// it puts in r. The comparison is signed.
+func (b *buffer) compareWithLimit(r reg, need int32) {
+	b.loadWord(r, contextReg, int32(abi.ContextStore))
+	b.loadWord(r, r, abi.FibersLimit)
+	if need > 0 {
+		b.arithmeticImm(opAdd|wide, direct(r), int64(need))
+	}
+	b.op(opCmp|wide, rsp, direct(r))
 }
 
 // guardStack precedes a public call of the reference register, and changes rax.
@@ -44,12 +69,28 @@ func (s *Stubs) guardStack() {
 	safe := s.jumpAhead(ccE)
 	s.loadWord(rax, contextReg, int32(abi.ContextStore))
 	s.arithmeticImm(opCmp|wide, at(rax, abi.FibersLimit), 0)
-	s.jump(ccE, safe)
+	s.jump(ccL, safe)
+	s.loadImm(rax, abi.WantGuard)
+	s.growAsRaxWants()
+	s.bind(safe)
+}
+
+// makeRoomFor precedes the saving of registers for a public call, and changes rax.
+func (s *Stubs) makeRoomFor(saved regalloc.RegSet) {
+	if !s.plan.Switches {
+		return
+	}
+	s.compareWithLimit(rax, savedSize(saved))
+	fits := s.jumpAhead(ccGE)
+	s.growAsRaxWants()
+	s.bind(fits)
+}
+
+func (s *Stubs) growAsRaxWants() {
 	s.push(referenceReg)
-	s.loadImm(referenceReg, abi.WantGuard)
+	s.op(opLoad|wide, referenceReg, direct(rax))
 	s.call(partGrow.target())
 	s.pop(referenceReg)
-	s.bind(safe)
 }
 
 // grow calls abi.ServiceGrowStack for what the reference register wants. It keeps the arguments and

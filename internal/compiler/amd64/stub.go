@@ -95,13 +95,15 @@ func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
 	case ir.CallFunc:
 		s.callThrough(s.plan.Funcs[c.Func()].Slot, s.Signature(s.plan.Module.FuncType(c.Func())))
 	case ir.CallResume:
-		return s.resumeSite(c.Site()), abi.LeafStub, c.String()
+		return s.resume(c.Site()), abi.Adapter, c.String()
 	case ir.CallSuspend:
-		return s.suspend(), abi.Adapter, c.String()
+		return s.suspend(c.Tag()), abi.Adapter, c.String()
 	case ir.CallSwitch:
-		return s.switchTo(), abi.Adapter, c.String()
+		return s.switchTo(c.Tag()), abi.Adapter, c.String()
 	case ir.CallService:
-		s.beforeService(c.Service())
+		if c.Service() == abi.ServiceContNew {
+			s.restartFiber()
+		}
 		s.service(c.Service(), nil)
 	case ir.CallThrow:
 		m := s.plan.Module

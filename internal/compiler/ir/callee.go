@@ -30,9 +30,9 @@ const (
 	CallTailRef
 	// CallThrow throws an exception. Its arguments are the tag's index and the values.
 	CallThrow
-	// CallResume runs the continuation that is its argument, and returns the number of the handler
-	// that it suspends to, or zero. CallSuspend takes an empty continuation and a tag's ID, and
-	// CallSwitch those and its target. All three pass their values in the store's value area.
+	// CallResume runs the continuation that is its argument. It returns another and the number of the
+	// handler that gets it, or zeros. CallSuspend makes that continuation in the room that it is given,
+	// and CallSwitch takes such room and its target. All pass other values in the store's value area.
 	CallResume
 	CallSuspend
 	CallSwitch
@@ -80,16 +80,21 @@ func ResumeCallee(site wasm.CodeOffset) Callee {
 	return Callee(CallResume)<<calleeKindShift | Callee(site)
 }
 
-// The callees that have no index.
-const (
-	SuspendCallee = Callee(CallSuspend) << calleeKindShift
-	SwitchCallee  = Callee(CallSwitch) << calleeKindShift
-)
+// SuspendCallee stands for suspending with the given tag.
+func SuspendCallee(tag wasm.TagIndex) Callee {
+	return Callee(CallSuspend)<<calleeKindShift | Callee(tag)
+}
+
+// SwitchCallee stands for switching with the given tag.
+func SwitchCallee(tag wasm.TagIndex) Callee { return Callee(CallSwitch)<<calleeKindShift | Callee(tag) }
+
+// SwitchesStacks reports whether c is one of those three.
+func (c Callee) SwitchesStacks() bool { return CallResume <= c.Kind() && c.Kind() <= CallSwitch }
 
 // Site returns the offset of a CallResume's instruction.
 func (c Callee) Site() wasm.CodeOffset { return wasm.CodeOffset(c) }
 
-// Tag returns the tag of a CallThrow.
+// Tag returns the tag of a CallThrow, a CallSuspend or a CallSwitch.
 func (c Callee) Tag() wasm.TagIndex { return wasm.TagIndex(c) }
 
 // IsDynamic reports whether the last argument says which function is called.
@@ -139,9 +144,9 @@ func (c Callee) String() string {
 	case CallResume:
 		return fmt.Sprintf("resume[%#x]", c.Site())
 	case CallSuspend:
-		return "suspend"
+		return fmt.Sprintf("suspend[%d]", c.Tag())
 	case CallSwitch:
-		return "switch"
+		return fmt.Sprintf("switch[%d]", c.Tag())
 	case CallService:
 		return c.Service().String()
 	}

@@ -25,6 +25,8 @@ type Plan struct {
 	Structs []Struct
 	// HeapSlot and TypesSlot are as in image.Program.
 	HeapSlot, TypesSlot abi.ContextOffset
+	// HeapIsPrimary is set if the module has structs or arrays.
+	HeapIsPrimary bool
 	// Switches is set if the module uses stack switching.
 	Switches bool
 
@@ -92,7 +94,7 @@ func (b *builder) bodies(yield func(wasm.FuncIndex, *wasm.Summary) bool) {
 // without a base address. That is the heap if the module uses one, and otherwise the first memory if
 // it has 32-bit addresses.
 func (p *Plan) IsPrimary(i wasm.MemoryIndex) bool {
-	return p.HeapSlot == image.NoSlot && i == 0 && len(p.Memories) > 0 && !p.Memories[0].Is64
+	return !p.HeapIsPrimary && i == 0 && len(p.Memories) > 0 && !p.Memories[0].Is64
 }
 
 // PrimarySlot returns the slot with the address of the primary memory, or image.NoSlot.
@@ -100,7 +102,10 @@ func (p *Plan) PrimarySlot() abi.ContextOffset {
 	if p.IsPrimary(0) {
 		return p.Memories[0].BaseSlot
 	}
-	return p.HeapSlot
+	if p.HeapIsPrimary {
+		return p.HeapSlot
+	}
+	return image.NoSlot
 }
 
 // soleInstruction decodes a constant expression, if it has only one.

@@ -39,12 +39,15 @@ func (b *builder) layOutTypes() {
 		ops.Add(&s.Ops)
 		features |= s.Features
 	}
-	b.Switches = features&wasm.FeatureStackSwitching != 0
+	b.Switches, b.HeapIsPrimary = features&wasm.FeatureStackSwitching != 0, features&wasm.FeatureGC != 0
+	if b.Switches || b.HeapIsPrimary {
+		b.HeapSlot = b.NewSlot(8)
+	}
 	if features&wasm.FeatureGC == 0 && !ops.Has(wasm.OpReturnCallIndirect) {
 		return
 	}
 	if features&wasm.FeatureGC != 0 {
-		b.HeapSlot, b.TypesSlot = b.NewSlot(8), b.NewSlot(8)
+		b.TypesSlot = b.NewSlot(8)
 	}
 	b.Structs = make([]Struct, len(m.Types))
 	for i := range m.Types {

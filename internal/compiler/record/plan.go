@@ -69,9 +69,6 @@ func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
 			return nil, err
 		}
 	}
-	if opts.BoundsChecks {
-		r.recording.LimitSlot = p.NewSlot(8)
-	}
 	if opts.CallCounts {
 		r.recording.CountersSlot, r.recording.CountedFuncs = p.NewSlot(8), uint32(len(p.Funcs))
 	}

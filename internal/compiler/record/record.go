@@ -192,8 +192,11 @@ func (p *Pass) enter() {
 		p.change(abi.RecordShape, uint32(own.all), uint32(own.all^shape))
 	}
 	if p.plan.BoundsChecks {
-		limit := p.emit(ir.Inst{Op: ir.OpLoadContext, Type: ir.I64, Imm: int64(p.plan.recording.LimitSlot)})
-		full := p.compare(ir.LtU, p.emit(ir.Inst{Op: ir.OpStackPointer, Type: ir.I64}), limit)
+		// On a stack without a guard the limit is positive, and the prologue has made the check.
+		store := p.emit(ir.Inst{Op: ir.OpLoadContext, Type: ir.I64, Imm: int64(abi.ContextStore)})
+		limit := p.emit(ir.Inst{Op: ir.OpLoadNative, Type: ir.I64, Imm: abi.FibersLimit, Args: [3]ir.Value{store}})
+		room := p.emit(ir.Inst{Op: ir.OpAdd, Type: ir.I64, Args: [3]ir.Value{p.emit(ir.Inst{Op: ir.OpStackPointer, Type: ir.I64}), limit}})
+		full := p.compare(ir.LtS, room, f.Const(ir.I64, 0))
 		p.emit(ir.Inst{Op: ir.OpTrapIf, Aux: uint8(abi.TrapStackOverflow), Args: [3]ir.Value{full}})
 	}
 	if p.plan.CallCounts {

@@ -1,37 +1,40 @@
 package translate
 
 import (
-	"slices"
-
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// A switch of stacks is an ordinary call, whose values go through the store's value area. The
-// collector does not look there, so the continuation that a suspension fills is allocated first.
+// A switch of stacks is a call, whose values go through the store's value area. The collector does not
+// look there, nor at a fiber's address, so the room for the continuation that goes with one is made first.
 
-// oneRef is the results of a call that gives a continuation.
-var oneRef = []wasm.ValType{{Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapExtern}}
+// contRef is the type of any continuation, as far as the IR cares.
+var contRef = wasm.ValType{Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapExtern}
 
 // continuation translates in if it belongs to stack switching.
 func (t *Translator) continuation(in *wasm.Instr) bool {
 	switch in.Op {
 	case wasm.OpContNew:
-		t.emitCall(ir.ServiceCallee(abi.ServiceContNew), 1, oneRef)
+		t.trapIf(t.isZero(t.top(1)[0]), abi.TrapNullReference)
+		k := t.emptyContinuation()
+		t.emitCall(ir.ServiceCallee(abi.ServiceContNew), 1, []wasm.ValType{wasm.I64})
+		t.storeInHeap(t.bits(k), abi.ContFiber, t.pop())
+		t.push(k)
 	case wasm.OpContBind:
 		t.bind(in.Index, in.Index2)
 	case wasm.OpSuspend:
-		m := t.plan.Module
-		tag := &m.Types[m.Tags[in.Index]].Func
-		t.leaveFiber(len(tag.Params), in.Index)
-		t.emitCall(ir.SuspendCallee, 2, nil)
+		tag, room := &t.plan.Module.Types[t.plan.Module.Tags[in.Index]].Func, t.roomForContinuation()
+		t.sendValues(len(tag.Params), 0)
+		t.push(room)
+		t.emitCall(ir.SuspendCallee(wasm.TagIndex(in.Index)), 1, nil)
 		t.receiveValues(tag.Results)
 	case wasm.OpSwitch:
-		params, target := t.contSignature(in.Index).Params, t.pop()
-		t.leaveFiber(len(params)-1, in.Index2)
-		t.push(target)
-		t.emitCall(ir.SwitchCallee, 3, nil)
+		params, target, room := t.contSignature(in.Index).Params, t.pop(), t.roomForContinuation()
+		t.push(t.widen(room))
+		t.sendValues(len(params), 0)
+		t.stack = append(t.stack, room, target)
+		t.emitCall(ir.SwitchCallee(wasm.TagIndex(in.Index2)), 2, nil)
 		t.receiveValues(t.contSignature(uint32(params[len(params)-1].Heap)).Params)
 	case wasm.OpResume:
 		k := t.pop()
@@ -58,17 +61,51 @@ func (t *Translator) contSignature(typ uint32) *wasm.FuncType {
 	return &m.Types[m.ContFunc(wasm.TypeIndex(typ))].Func
 }
 
-func (t *Translator) emptyContinuation() ir.Value {
-	t.emitCall(ir.ServiceCallee(abi.ServiceContAllocate), 0, oneRef)
-	return t.pop()
+func (t *Translator) contTypeID() ir.Value {
+	return t.loadNative(ir.I32, t.loadContext(ir.I64, abi.ContextStore), abi.FibersContType)
 }
 
-// leaveFiber sends n operands and then a new continuation, and pushes that and a tag's ID.
-func (t *Translator) leaveFiber(n int, tag uint32) {
-	k := t.emptyContinuation()
-	t.push(k)
-	t.sendValues(n+1, 0)
-	t.stack = append(t.stack, k, t.loadContext(ir.I32, t.plan.Tags[tag].Slot))
+// heapAddress is for a module whose primary memory is not the heap.
+func (t *Translator) heapAddress(object ir.Value) ir.Value {
+	return t.binary(ir.OpAdd, t.loadContext(ir.I64, t.plan.HeapSlot), t.widen(object))
+}
+
+// heapState and storeInHeap are like loadHeap and storeHeap, for any module.
+func (t *Translator) heapState(offset int64) ir.Value {
+	if t.plan.HeapIsPrimary {
+		return t.loadHeap(t.i32(offset))
+	}
+	return t.loadNative(ir.I32, t.loadContext(ir.I64, t.plan.HeapSlot), offset)
+}
+
+func (t *Translator) storeInHeap(object ir.Value, offset int64, v ir.Value) {
+	if t.plan.HeapIsPrimary {
+		t.emit(ir.Inst{Op: ir.OpStore, Aux: t.typeOf(v).Size(), Flags: ir.Safe, Imm: offset, Args: [3]ir.Value{object, v}})
+		return
+	}
+	t.emit(ir.Inst{Op: ir.OpStoreNative, Imm: offset, Args: [3]ir.Value{t.heapAddress(object), v}})
+}
+
+// roomForContinuation returns the place of the next object, which must be taken before any other call.
+func (t *Translator) roomForContinuation() ir.Value {
+	start, slow, done := t.newVar(ir.I32), t.newColdBlock(), t.f.NewBlock()
+	t.set(start, t.heapState(abi.HeapNext))
+	full := t.compare(ir.GtU, t.withConst(ir.OpAdd, t.get(start), abi.ContSize), t.heapState(abi.HeapLimit))
+	t.terminate(ir.Inst{Op: ir.OpBranch, Args: [3]ir.Value{full}}, slow, done)
+	t.enter(slow)
+	t.stack = append(t.stack, t.i32(0), t.i32(abi.ContSize), t.contTypeID())
+	t.service(abi.ServiceReserve)
+	t.set(start, t.heapState(abi.HeapNext))
+	t.enter(done)
+	return t.get(start)
+}
+
+// emptyContinuation allocates one that has no fiber.
+func (t *Translator) emptyContinuation() ir.Value {
+	k := t.roomForContinuation()
+	t.storeInHeap(k, 0, t.contTypeID())
+	t.storeInHeap(t.i32(0), abi.HeapNext, t.withConst(ir.OpAdd, k, abi.ContSize))
+	return t.unary(ir.OpBitcast, ir.Ref, k)
 }
 
 func (t *Translator) bind(from, to uint32) {
@@ -83,15 +120,17 @@ func (t *Translator) bind(from, to uint32) {
 
 func (t *Translator) resume(in *wasm.Instr, k ir.Value) {
 	t.push(k)
-	t.emitCall(ir.ResumeCallee(in.Offset), 1, []wasm.ValType{wasm.I32})
-	chosen, height := t.pop(), len(t.stack)
+	t.emitCall(ir.ResumeCallee(in.Offset), 1, []wasm.ValType{contRef, wasm.I32})
+	chosen, suspended := t.pop(), t.pop()
+	height := len(t.stack)
 	for i, h := range in.Handlers {
 		if h.Switch {
 			continue
 		}
 		next := t.f.NewBlock()
 		t.branchIf(t.compare(ir.Ne, chosen, t.i32(int64(i+1))), next)
-		t.receiveValues(slices.Concat(t.tagValues(h.Tag), oneRef))
+		t.receiveValues(t.tagValues(h.Tag))
+		t.push(suspended)
 		t.branch(t.labelAt(h.Label))
 		t.stack = t.stack[:height]
 		t.enter(next)

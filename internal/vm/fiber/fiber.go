@@ -42,6 +42,14 @@ func At(address uint64) *Fiber { return at[Fiber](address) }
 // Address is the inverse of At.
 func (f *Fiber) Address() uint64 { return addressOf(f) }
 
+// OutermostSuspended returns the last of the fibers of the continuation that holds f.
+func (f *Fiber) OutermostSuspended() *Fiber {
+	if f.Context&abi.FiberNested == 0 {
+		return f
+	}
+	return At(f.Outermost)
+}
+
 // Mark keeps the fiber through the next Sweep.
 func (f *Fiber) Mark() { f.marked = true }
 
@@ -70,7 +78,7 @@ type Pool struct {
 }
 
 // A slab fills one of the size classes of Go's allocator.
-type slab [93]Fiber
+type slab [102]Fiber
 
 // minGrowth is by how much the stacks in use may grow between two sweeps, besides doubling.
 const minGrowth = 4 << 20
@@ -80,8 +88,13 @@ func NewPool(options Options) *Pool {
 	return &Pool{options: options, threshold: min(minGrowth, options.Limit/2)}
 }
 
-// New returns a fiber that will start at pc, with a function and a context as package abi says.
-func (p *Pool) New(pc, function, context uint64) (*Fiber, error) {
+// Start is how a fiber begins: see abi.ServiceContNew.
+type Start struct {
+	Function, Context, PC, Return uint64
+}
+
+// New returns a fresh fiber.
+func (p *Pool) New(start Start) (*Fiber, error) {
 	top, err := p.take(0)
 	if err != nil {
 		return nil, err
@@ -96,9 +109,9 @@ func (p *Pool) New(pc, function, context uint64) (*Fiber, error) {
 	f := p.idle
 	p.idle = At(f.Parent)
 	base := top - abi.FrameLinkSize
-	f.Fiber = abi.Fiber{FP: base, PC: pc, Base: base, Limit: p.limit(0, top), Outermost: f.Address()}
+	f.Fiber = abi.Fiber{FP: base, PC: start.PC, Context: start.Context | abi.FiberFresh, Base: base, Limit: p.limit(0, top)}
 	f.class, f.inUse = 0, true
-	*at[uint64](base - -abi.StartFunc), *at[uint64](base - -abi.StartContext) = function, context
+	*at[uint64](base - -abi.StartFunc), *at[uint64](base + 8) = start.Function, start.Return
 	return f, nil
 }
 
@@ -153,7 +166,7 @@ func (p *Pool) Grow(f *Fiber, sp, fp, wanted uint64) (newSP, newFP uint64, err e
 	used, c := f.top()-sp, full
 	need := used + abi.FiberSlack
 	if wanted != abi.WantGuard {
-		need += wanted - f.Limit
+		need += wanted - uint64(f.Limit)
 		for c = f.class; c < full && p.size(c) < need; {
 			c++
 		}
@@ -175,6 +188,9 @@ func (p *Pool) Grow(f *Fiber, sp, fp, wanted uint64) (newSP, newFP uint64, err e
 	}
 	p.give(f.class, f.top())
 	f.class, f.Base, f.Limit = c, f.Base+shift, p.limit(c, top)
+	if p.options.Stress && c != full {
+		p.fence(c, top, need)
+	}
 	return sp + shift, fp + shift, nil
 }
 

@@ -2,6 +2,7 @@ package fiber
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
 )
@@ -10,7 +11,7 @@ import (
 type class uint8
 
 const (
-	firstSize       = 352
+	firstSize       = 256
 	full      class = 8
 	// chunkSize is how much is taken from Go at a time. Every class but full divides it.
 	chunkSize = firstSize << full
@@ -20,6 +21,9 @@ const (
 	poison      = 0xdeadf1bedeadf1be
 )
 
+// Room is abi.Fibers.Room.
+const Room = firstSize - abi.FiberSlack - abi.FrameLinkSize
+
 // stacks hands out the memory. A stack is known by its top.
 type stacks struct {
 	// chunks hold no Go pointers, and last as long as the pool.
@@ -27,6 +31,8 @@ type stacks struct {
 	// free starts, for each class, a list that is linked through the topmost words.
 	free [full]uint64
 	used uint64
+	// fenced has, by top, the bytes at the bottom of a stack that must stay poisoned.
+	fenced map[uint64]uint64
 }
 
 func (p *Pool) size(c class) uint64 {
@@ -37,14 +43,14 @@ func (p *Pool) size(c class) uint64 {
 }
 
 // limit returns the abi.Fiber.Limit of a stack.
-func (p *Pool) limit(c class, top uint64) uint64 {
+func (p *Pool) limit(c class, top uint64) abi.StackLimit {
 	switch {
 	case c == full:
-		return 0
+		return abi.GuardedLimit(top - p.size(c))
 	case p.options.Stress:
 		return stressLimit
 	}
-	return top - p.size(c) + abi.FiberSlack
+	return abi.StackLimit(top - p.size(c) + abi.FiberSlack)
 }
 
 func (p *Pool) take(c class) (top uint64, err error) {
@@ -83,10 +89,28 @@ func (p *Pool) give(c class, top uint64) {
 		return
 	}
 	if p.options.Stress {
-		words := wordsAt(top-size, size)
-		for i := range words {
-			words[i] = poison
+		if slices.ContainsFunc(wordsAt(top-size, p.fenced[top]), func(w uint64) bool { return w != poison }) {
+			panic("fiber: code has used more stack than it asked for")
 		}
+		delete(p.fenced, top)
+		spoil(top-size, size)
 	}
 	p.link(c, top)
+}
+
+// fence poisons all of a stack but the bytes that were asked for, so that give can tell whether code
+// has kept to them.
+func (p *Pool) fence(c class, top, asked uint64) {
+	if p.fenced == nil {
+		p.fenced = make(map[uint64]uint64)
+	}
+	p.fenced[top] = p.size(c) - asked
+	spoil(top-p.size(c), p.fenced[top])
+}
+
+func spoil(address, size uint64) {
+	words := wordsAt(address, size)
+	for i := range words {
+		words[i] = poison
+	}
 }

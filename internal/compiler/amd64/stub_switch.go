@@ -1,0 +1,255 @@
+package amd64
+
+import (
+	"encoding/binary"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Resume, suspend and switch are adapters whose frame is only a frame record. Each leaves that frame
+// waiting and enters another fiber, as abi.Fibers says.
+//
+// A switch has no call and no ret: the processor would predict each such return wrongly, and then
+// those of the callers too. The site pushes its return address and jumps, and is jumped back to. Each
+// resume and each tag has an adapter of its own, so that those jumps are predicted separately. No
+// register survives a switch, so it saves none.
+//
+// A load that follows a store through a pointer is apt to wait until the pointer has been loaded, which
+// can double the time of a switch. So each makes its loads first, and leaves alone what is already right.
+
+// What the registers hold during a switch.
+const (
+	continuationReg = rax // the first argument, and the first result of a resume
+	numberReg       = rdx // its second result
+	storeReg        = rbx
+	heapReg         = r13
+	leftReg         = rsi // the fiber that is left
+	enteredReg      = rdi // the fiber that is entered
+	enteredFP       = r10
+	enteredLimit    = r11
+	adoptedReg      = r12 // the outermost of the fibers that are entered
+	adoptedBase     = r14
+)
+
+// switchStacks encodes a call of a switch.
+func (e *emitter) switchStacks() {
+	const pushAndJump = 2 + 5
+	e.legacyPrefixes(wide, high(referenceReg)<<2, false)
+	e.bytes(byte(opLea), byte(referenceReg)&7<<3|5, pushAndJump, 0, 0, 0)
+	e.push(referenceReg)
+	e.span(e.in.origin, frametable.Call)
+	e.jumpOut(CalleeTarget(ir.Callee(e.in.imm)))
+	e.noteCall()
+	e.span(e.in.origin, frametable.Plain)
+	e.pop(rcx)
+}
+
+// switcher writes one such adapter.
+type switcher struct {
+	*Stubs
+	// asides encode what is off the usual path, and so goes last.
+	asides []func()
+}
+
+func (s *Stubs) resume(site wasm.CodeOffset) Code {
+	w := s.beginSwitch()
+	w.open(continuationReg, w.raise)
+	w.inspectEntered()
+	w.adopt(leftReg, rbp)
+	w.consume(continuationReg)
+	w.op(opLea|wide, rcx, operand{kind: relative, base: noReg, index: noReg, target: Target{Kind: ToData}})
+	w.storeWord(leftReg, abi.FiberHandlers, rcx)
+	code := w.endSwitch()
+	code.Data = s.handlers(site)
+	return code
+}
+
+func (s *Stubs) suspend(tag wasm.TagIndex) Code {
+	w := s.beginSwitch()
+	w.findHandler(tag, 0, enteredReg)
+	w.inspectEntered()
+	w.capture()
+	return w.endSwitch()
+}
+
+func (s *Stubs) switchTo(tag wasm.TagIndex) Code {
+	const target, parent, parentFP = r8, r9, rdx
+	w := s.beginSwitch()
+	w.op(opLoad, target, direct(integerArgs[1]))
+	null := w.newLabel()
+	w.ifZero(target, null)
+	w.aside(func() { w.abandon(null, abi.TrapNullReference) })
+	w.open(target, w.abandon)
+	w.findHandler(tag, abi.HandlesSwitch, parent)
+	w.loadWord(parentFP, parent, abi.FiberFP)
+	w.inspectEntered()
+	w.adopt(parent, parentFP)
+	w.consume(target)
+	w.capture()
+	return w.endSwitch()
+}
+
+// handlers returns the table of the resume at an offset.
+func (s *Stubs) handlers(site wasm.CodeOffset) (table []byte) {
+	var r wasm.Reader
+	r.ResetExpr(s.plan.Module.Code[site:])
+	in, _ := r.Next() // It has been validated.
+	for _, h := range in.Handlers {
+		entry := uint32(s.plan.Tags[h.Tag].Slot)
+		if h.Switch {
+			entry += abi.HandlesSwitch
+		}
+		table = binary.LittleEndian.AppendUint32(table, entry)
+	}
+	return binary.LittleEndian.AppendUint32(table, 0)
+}
+
+func (w *switcher) aside(encode func()) { w.asides = append(w.asides, encode) }
+
+// mend has encode make the code that runs first if any of the checks jumps to the label that it is given.
+func (w *switcher) mend(checks func(wrong label), encode func()) {
+	wrong := w.newLabel()
+	checks(wrong)
+	right := w.labelHere()
+	w.aside(func() {
+		w.bind(wrong)
+		encode()
+		w.jump(always, right)
+	})
+}
+
+func (b *buffer) ifDifferent(r reg, o operand, l label) {
+	b.op(opCmp|wide, r, o)
+	b.jump(ccNE, l)
+}
+
+// beginSwitch makes the frame in which the running fiber will wait.
+func (s *Stubs) beginSwitch() *switcher {
+	w := &switcher{Stubs: s}
+	w.begin()
+	w.loadWord(storeReg, contextReg, int32(abi.ContextStore))
+	w.loadWord(heapReg, contextReg, int32(s.plan.HeapSlot))
+	w.loadWord(leftReg, storeReg, abi.FibersCurrent)
+	w.mend(func(wrong label) { w.ifDifferent(contextReg, at(leftReg, abi.FiberContext), wrong) }, func() {
+		w.op(opLea|wide, rcx, partArrive.entrance())
+		w.storeWord(leftReg, abi.FiberPC, rcx)
+		w.storeWord(leftReg, abi.FiberContext, contextReg)
+	})
+	return w
+}
+
+// endSwitch goes on in enteredReg. One that waits in this instance, with no flag, needs nothing that
+// partArrive does.
+func (w *switcher) endSwitch() Code {
+	other := w.newLabel()
+	w.storeWord(leftReg, abi.FiberFP, rbp)
+	w.makeCurrent()
+	w.ifDifferent(contextReg, at(enteredReg, abi.FiberContext), other)
+	w.jumpBack()
+	w.bind(other)
+	w.jumpToPC()
+	for i := 0; i < len(w.asides); i++ { // One may add another.
+		w.asides[i]()
+	}
+	return w.done()
+}
+
+func fiberOf(k reg) operand { return indexed(heapReg, k, 0, abi.ContFiber) }
+
+// open loads enteredReg from the continuation in k. A null faults.
+func (w *switcher) open(k reg, raise func(label, abi.Trap)) {
+	consumed := w.newLabel()
+	w.op(opLoad|wide, enteredReg, fiberOf(k))
+	w.ifZero(enteredReg, consumed)
+	w.aside(func() { raise(consumed, abi.TrapConsumed) })
+}
+
+func (w *switcher) consume(k reg) { w.opImm(opStoreImm|wide, 0, fiberOf(k), 0) }
+
+// adopt hangs the fibers that end in enteredReg below a parent that waits at fp.
+func (w *switcher) adopt(parent, fp reg) {
+	w.op(opLoad|wide, adoptedReg, direct(enteredReg))
+	w.mend(func(nested label) {
+		w.testFlag(enteredReg, abi.FiberNested)
+		w.jump(ccNE, nested)
+	}, func() { w.loadWord(adoptedReg, enteredReg, abi.FiberOutermost) })
+	w.loadWord(adoptedBase, adoptedReg, abi.FiberBase)
+	w.mend(func(wrong label) {
+		w.ifDifferent(parent, at(adoptedReg, abi.FiberParent), wrong)
+		w.ifDifferent(fp, at(adoptedBase, 0), wrong)
+	}, func() {
+		w.storeWord(adoptedReg, abi.FiberParent, parent)
+		w.storeWord(adoptedBase, 0, fp)
+	})
+}
+
+// findHandler finds the innermost handler of a kind for a tag, and sets numberReg and parent, the fiber
+// that has it. It need not search if that is the first handler of the nearest resume, in this instance.
+func (w *switcher) findHandler(tag wasm.TagIndex, kind int64, parent reg) {
+	w.loadWord(parent, leftReg, abi.FiberParent)
+	w.mend(func(other label) {
+		w.ifZero(parent, other)
+		w.loadWord(rcx, parent, abi.FiberHandlers)
+		w.arithmeticImm(opCmp, at(rcx, 0), int64(w.plan.Tags[tag].Slot)+kind)
+		w.jump(ccNE, other)
+		w.ifDifferent(contextReg, at(parent, abi.FiberContext), other)
+		w.loadImm(numberReg, 1)
+	}, func() { w.searchHandlers(tag, kind, parent) })
+}
+
+func (w *switcher) searchHandlers(tag wasm.TagIndex, kind int64, parent reg) {
+	const id, table, entry, outermost = r10, r11, rcx, r12
+	unhandled, alone := w.newLabel(), w.newLabel()
+	w.op(opLoad, id, inContextAt(w.plan.Tags[tag].Slot))
+	w.op(opLoad|wide, parent, direct(leftReg))
+	outward := w.labelHere()
+	w.op(opLoad|wide, outermost, direct(parent))
+	w.loadWord(parent, outermost, abi.FiberParent)
+	w.ifZero(parent, unhandled)
+	w.loadWord(table, parent, abi.FiberHandlers)
+	w.op(opXor, numberReg, direct(numberReg))
+	next := w.labelHere()
+	w.op(opLoad, entry, indexed(table, numberReg, 2, 0))
+	w.ifZero(entry, outward)
+	w.arithmeticImm(opAdd, direct(numberReg), 1)
+	w.opImm(opTestImm.sized(1), 0, direct(entry), abi.HandlesSwitch)
+	if kind == abi.HandlesSwitch {
+		w.jump(ccE, next)
+	} else {
+		w.jump(ccNE, next)
+	}
+	w.op(opAdd|wide, entry, at(parent, abi.FiberContext))
+	w.op(opCmp, id, at(entry, -int32(kind)))
+	w.jump(ccNE, next)
+
+	w.op(opCmp|wide, outermost, direct(leftReg))
+	w.jump(ccE, alone)
+	w.storeWord(leftReg, abi.FiberOutermost, outermost)
+	w.arithmeticImm(opOr|wide, at(leftReg, abi.FiberContext), abi.FiberNested)
+	w.bind(alone)
+	w.aside(func() { w.abandon(unhandled, abi.TrapUnhandled) })
+}
+
+// allocate makes an empty continuation of the room at continuationReg.
+func (w *switcher) allocate() {
+	w.op(opLoad, rcx, at(storeReg, abi.FibersContType))
+	w.op(opStore, rcx, indexed(heapReg, continuationReg, 0, 0))
+	w.op(opLea, rcx, at(continuationReg, abi.ContSize))
+	w.op(opStore, rcx, at(heapReg, abi.HeapNext))
+}
+
+// capture makes the continuation of the fiber that is left.
+func (w *switcher) capture() {
+	w.allocate()
+	w.op(opStore|wide, leftReg, fiberOf(continuationReg))
+}
+
+// abandon binds a label to a trap. The room is taken all the same, as abi.ServiceReserve requires.
+func (w *switcher) abandon(l label, t abi.Trap) {
+	w.bind(l)
+	w.allocate()
+	w.code = abi.AppendX86Trap(w.code, t)
+}
