@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/shapes"
 	"github.com/pithwasm/pith/internal/testenv"
 )
@@ -32,5 +33,25 @@ func TestLargeFunctionsOfEveryShape(t *testing.T) {
 				t.Error(err)
 			}
 		})
+	}
+}
+
+// With a slot for each value that it ever has, the function would not fit on the stack.
+func TestAThousandLiveValuesShareTheirSlots(t *testing.T) {
+	testenv.NeedRuntime(t)
+	all := shapes.All()
+	s := all[slices.IndexFunc(all, func(s shapes.Shape) bool { return s.Name == "calls with 1000 values" })]
+	img, err := pith.Compile(t.Context(), shapes.Module(s.At(40)), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer img.Close()
+	inst, err := img.Instantiate(t.Context(), nil, pith.WithLimits(pith.Limits{StackBytes: 64 << 10}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer inst.Close()
+	if _, err := inst.Call(t.Context(), "f", pith.I32(1)); err != nil {
+		t.Error(err)
 	}
 }

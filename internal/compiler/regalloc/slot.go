@@ -3,7 +3,7 @@ package regalloc
 import "slices"
 
 // sharingRounds bounds the work of sharing slots. Each round offers 64 slots of each size; webs
-// that find no place in any get one to themselves.
+// that find no place in any are left to shareInTurn.
 const sharingRounds = 4
 
 // assignSlots gives a slot to each web that needs one, busiest first, and rewrites the operands.
@@ -20,9 +20,7 @@ func (a *Allocator) assignSlots() {
 		for round := 0; round < sharingRounds && len(a.keys) > 0; round++ {
 			a.shareSlots(size)
 		}
-		for _, key := range a.keys {
-			a.table[int32(key)].slot = f.newSlot(size)
-		}
+		a.shareInTurn(size)
 	}
 	for i := range f.Operands {
 		f.Operands[i].Loc = a.withSlot(f.Operands[i].Loc)
@@ -51,6 +49,31 @@ func (a *Allocator) shareSlots(size uint8) {
 		a.busy.add(w.ranges, free.First().Set())
 		return true
 	})
+}
+
+// shareInTurn gives each web of keys a slot from the start of its first range to the end of its last.
+func (a *Allocator) shareInTurn(size uint8) {
+	// An event is a position, whether a web starts there, and the web. Ends sort first.
+	const starts = 1 << 32
+	webs := len(a.keys)
+	for i, key := range a.keys {
+		v := uint64(uint32(key))
+		ranges := a.table[v].ranges
+		a.keys[i] = uint64(ranges[0].start)<<33 | starts | v
+		a.keys = append(a.keys, uint64(ranges[len(ranges)-1].end)<<33|v)
+	}
+	slices.Sort(a.keys)
+	free := make([]Loc, 0, webs)
+	for _, event := range a.keys {
+		switch w := &a.table[uint32(event)]; {
+		case event&starts == 0:
+			free = append(free, w.slot)
+		case len(free) == 0:
+			w.slot = a.f.newSlot(size)
+		default:
+			w.slot, free = free[len(free)-1], free[:len(free)-1]
+		}
+	}
 }
 
 // withSlot replaces a slot that is numbered by its web with the real one.
