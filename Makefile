@@ -9,7 +9,7 @@ override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
 override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
 export PITH_CORPUS_DIR PITH_SPEC_DIR
 
-.PHONY: build test test-modes fuzz lint cross bench corpus
+.PHONY: build test test-modes fuzz fuzz-faults fuzz-parsers lint cross bench corpus
 
 build:
 	go build -o bin/pith ./cmd/pith
@@ -21,6 +21,20 @@ test:
 fuzz:
 	go -C test test ./differential -run TestGeneratedPrograms -v -timeout 0 -artifacts \
 		-seed "$$(date +%s)000000" -programs 200000 $(FUZZFLAGS)
+
+fuzz-faults:
+	go -C test run ./cmd/plant $(FAULTS)
+
+# Each is a package's folder and a target in it. Minimising what is interesting would take most of the time.
+FUZZERS ?= internal/wasm:FuzzValidate test/parsers:FuzzCompile internal/debuginfo/source:FuzzSource \
+	internal/image:FuzzLoad test/parsers:FuzzImageRecords internal/frametable:FuzzTables \
+	test/parsers:FuzzDebugRecords symbolize:FuzzLog
+FUZZTIME ?= 10m
+
+fuzz-parsers:
+	@status=0; for f in $(FUZZERS); do echo "== $$f"; \
+		go -C $${f%:*} test -run '^$$' -fuzz "^$${f#*:}$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 0 $(TESTFLAGS) || status=1; \
+	done; exit $$status
 
 test-modes:
 	go -C test test $(TESTFLAGS) -timeout 30m -run TestRecord . -all-modes

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/symbolize"
 )
 
@@ -237,6 +238,7 @@ func FuzzLog(f *testing.F) {
 		f.Add(log)
 	}
 	f.Fuzz(func(t *testing.T, log string) {
+		testenv.Guard(t, len(log))
 		var out strings.Builder
 		errs := []error{
 			s.Log(t.Context(), &out, strings.NewReader(log)),

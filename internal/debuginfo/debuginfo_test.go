@@ -196,24 +196,3 @@ func TestTokensAreDistinctAndShort(t *testing.T) {
 		seen[token(n)] = true
 	}
 }
-
-// FuzzRecords gets past the checksum by writing a file around the fuzzer's records.
-func FuzzRecords(f *testing.F) {
-	program := frametest.Random(1, 2)
-	layout := madeUpLayout(program)
-	sources, _ := EncodeSources(layout.Frames, madeUpSource{}, SourceLayers{Names: true, Lines: frametable.Calls})
-	f.Add(layout.Record(), []byte(layout.Frames), sources, encodeStubs(layout.Stubs), program.CodeSize()/2)
-	f.Fuzz(func(t *testing.T, header, frames, sources, stubs []byte, pc uint32) {
-		b, err := (&container.File{Kind: container.DebugFile, Records: &container.Records{
-			container.TagHeader: header, container.TagFullFrames: frames, container.TagSources: sources, container.TagStubs: stubs,
-		}}).Encode()
-		if err != nil {
-			t.Fatal(err)
-		}
-		if file, err := Load(b); err == nil {
-			file.Resolve(pc, frametable.Plain)
-		} else if !errors.Is(err, container.ErrDamaged) {
-			t.Error(err)
-		}
-	})
-}

@@ -1,12 +1,14 @@
 package frametable_test
 
 import (
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"testing"
 
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/frametable/frametest"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -159,11 +161,16 @@ func TestCompactTakesTheLargestOffsets(t *testing.T) {
 func FuzzTables(f *testing.F) {
 	program := frametest.Random(7, 3)
 	f.Add([]byte(program.Full()), program.CodeSize()/2)
+	points := randomSafepoints(rand.New(rand.NewPCG(1, 2)), 40)
+	f.Add(frametable.EncodeSafepoints(points), points[20].Return)
 	for _, layers := range []frametable.Layers{frametable.Funcs, frametable.Calls, allLayers} {
 		b, _ := compact(f, program, layers)
 		f.Add(b, program.CodeSize()/2)
 	}
 	f.Fuzz(func(t *testing.T, b []byte, pc uint32) {
+		testenv.Guard(t, len(b))
+		_, roots := frametable.Safepoints(b).Find(pc)
+		frametable.Safepoints(b).AppendRoots(nil, roots)
 		table, _ := frametable.ReadCompact(b)
 		for _, table := range []frametable.Table{table, frametable.Full(b)} {
 			for kind := range frametable.Trap + 1 {

@@ -27,7 +27,7 @@ type Safepoint struct {
 type RootRun struct{ Above, Count uint32 }
 
 // maxRootRun is more than any function can have. It keeps a damaged table from asking for billions.
-const maxRootRun = 1 << 24
+const maxRootRun = 1 << 23
 
 // Safepoints is an encoded table of safepoints, which is searched in place:
 //

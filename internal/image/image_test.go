@@ -13,6 +13,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/container"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -250,7 +251,10 @@ func exercise(t *testing.T, b []byte) {
 func FuzzLoad(f *testing.F) {
 	f.Add(mustBuild(f, sample()).Bytes())
 	f.Add(mustBuild(f, &Contents{Program: withData(1, active(3, "abc"), active(900, "d"))}).Bytes())
-	f.Fuzz(exercise)
+	f.Fuzz(func(t *testing.T, b []byte) {
+		testenv.Guard(t, len(b))
+		exercise(t, b)
+	})
 }
 
 func TestBuildID(t *testing.T) {

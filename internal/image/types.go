@@ -116,10 +116,31 @@ func (d *decoder) types() {
 			t.Func = wasm.FuncType{Params: wire.ReadList(&d.Reader, d.valType), Results: wire.ReadList(&d.Reader, d.valType)}
 		} else {
 			t.Fields = wire.ReadList(&d.Reader, func() wasm.FieldType {
-				return wasm.FieldType{Type: d.valType(), Mutable: d.Bool()}
+				return wasm.FieldType{Type: d.storageType(), Mutable: d.Bool()}
 			})
 		}
 	}
+	for i := range d.p.Types {
+		if !d.Failed() && !isWellFormed(d.p.Types, wasm.TypeIndex(i)) {
+			d.Fail()
+		}
+	}
+}
+
+// isWellFormed reports whether a type has the shape that its users take for granted.
+func isWellFormed(types []wasm.SubType, i wasm.TypeIndex) bool {
+	t := &types[i]
+	first := &types[t.GroupStart]
+	switch {
+	case uint32(i-t.GroupStart) >= t.GroupLen, first.GroupStart != t.GroupStart, first.GroupLen != t.GroupLen:
+		return false
+	case t.Form == wasm.FormFunc, t.Form == wasm.FormStruct:
+		return true
+	case len(t.Fields) != 1:
+		return false
+	}
+	of := t.Fields[0].Type
+	return t.Form == wasm.FormArray || of.Kind == wasm.KindRef && of.Heap >= 0 && types[of.Heap].Form == wasm.FormFunc
 }
 
 func appendValType(b []byte, t wasm.ValType) []byte {
@@ -131,12 +152,21 @@ func appendValType(b []byte, t wasm.ValType) []byte {
 }
 
 func (d *decoder) valType() wasm.ValType {
+	t := d.storageType()
+	if t.Kind > wasm.KindRef {
+		d.Fail()
+	}
+	return t
+}
+
+func (d *decoder) storageType() wasm.ValType {
 	head := d.Below(2 * valNullable)
 	t := wasm.ValType{Kind: wasm.Kind(head &^ valNullable), Nullable: head&valNullable != 0}
 	if t.Kind == wasm.KindRef {
 		t.Heap = wire.Step(t.Heap, d.Uint32())
 	}
-	if t.Kind > wasm.KindI16 || t.Kind == wasm.KindRef && int(t.Heap) >= len(d.p.Types) {
+	known := t.Heap >= wasm.HeapCont && t.Heap <= wasm.HeapNoCont || t.Heap >= 0 && int(t.Heap) < len(d.p.Types)
+	if t.Kind == 0 || t.Kind > wasm.KindI16 || t.Kind == wasm.KindRef && !known {
 		d.Fail()
 	}
 	return t

@@ -126,8 +126,14 @@ func (img *Image) readFacts() bool {
 			ok = ok && int(f) < len(links.Funcs)
 		}
 	}
+	frames, described := img.Debug.Frames, 0
 	for _, piece := range links.Pieces {
 		ok = ok && inCode(piece.Extent) && inCode(piece.JumpTables)
+		// The frame table has the same functions, in the same order.
+		if piece.Role == facts.Function {
+			ok = ok && described < frames.Len() && uint32(frames.Func(described).Frames.Index()) == piece.Index
+			described++
+		}
 		switch piece.Role {
 		case facts.Function, facts.ImportCall:
 			ok = ok && int(piece.Index) < len(links.Funcs)

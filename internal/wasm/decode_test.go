@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 // The tests here need no assembler. Those in test/frontend use one, and the specification's scripts.
@@ -152,6 +154,7 @@ func FuzzValidate(f *testing.F) {
 	f.Add([]byte(sample + custom("name", section(2, vector("\x01"+vector("\x00"+sized("i")))))))
 	f.Add([]byte(oneFunc("\x01\x01\x64\x00\x06\x40\x06\x40\x18\x00\x19\x09\x00\x0b\x0b")))
 	f.Fuzz(func(t *testing.T, file []byte) {
+		testenv.Guard(t, len(file))
 		m, err := Decode(file)
 		if err == nil {
 			m.Names()

@@ -307,7 +307,7 @@ func eachInstr(t testing.TB, m *wasm.Module, visit func(wasm.FuncIndex, *wasm.In
 	}
 }
 
-func compileSample(t *testing.T, flags ...string) []byte {
+func compileSample(t testing.TB, flags ...string) []byte {
 	clang, linker := testenv.Tool(t, "clang-19"), testenv.Tool(t, "wasm-ld-19")
 	out := filepath.Join(t.TempDir(), "sample.wasm")
 	for _, args := range [][]string{
