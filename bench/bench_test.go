@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
+
+	"github.com/pithwasm/pith/internal/shapes"
 )
 
 func TestMain(m *testing.M) {
@@ -78,13 +80,15 @@ func useCorpus(t *testing.T, output string) {
 func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	defer func(full []gcProgram) { gcPrograms = full }(gcPrograms)
 	gcPrograms = []gcProgram{{"trees", 10, "135854", 1}, {"graph", 10, "50168418", 1}} // as OCaml prints
+	defer func(full []shapes.Shape) { scaleShapes = full }(scaleShapes)
+	scaleShapes = []shapes.Shape{scaleShapes[0].At(100)}
 	useCorpus(t, "hi")
 	var out strings.Builder
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 18 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 18 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 19 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 19 complete tables, got:\n%s", &out)
 	}
 }
 

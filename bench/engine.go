@@ -43,13 +43,13 @@ type engineKind struct {
 
 var engineKinds = []*engineKind{
 	{name: pithName, create: newPith},
-	{name: "pith-debug", create: newPithWithDebugFile, compileOnly: true},
+	{name: pithDebugName, create: newPithWithDebugFile, compileOnly: true},
 	{name: baselineName, create: newWasmtime, module: "github.com/bytecodealliance/wasmtime-go/v48"},
 	{name: "wazero", create: newWazero, module: "github.com/tetratelabs/wazero", needsModule: true},
 	{name: "wazy", create: newWazy, module: "github.com/samyfodil/wazy", needsModule: true},
 }
 
-const pithName = "pith"
+const pithName, pithDebugName = "pith", "pith-debug"
 
 // baselineName is the engine that ratios are taken to, if it is measured.
 const baselineName = "wasmtime"

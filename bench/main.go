@@ -32,13 +32,14 @@ func run(args []string, out, log io.Writer) error {
 	engineList := flags.String("engines", joinNames(engineKinds), "the engines to measure")
 	measureList := flags.String("measure", joinNames(measurements), "the measurements to take")
 	programList := flags.String("programs", "", "the programs to use (default: the nine of the corpus, and gofmt for the mean of Go's modules)")
+	shapeList := flags.String("shapes", joinNames(scaleShapes), "the shapes of module that scale compiles")
 	runs := flags.Int("runs", 5, "how many runs to take the minimum of")
 	control := flags.Bool("control", true, "measure the baseline engine twice, to show the noise")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	if flags.NArg() > 0 || *runs < 1 {
-		return errors.New("usage: bench [-engines LIST] [-programs LIST] [-measure LIST] [-runs N] [-control=false]")
+		return errors.New("usage: bench [-engines LIST] [-programs LIST] [-measure LIST] [-shapes LIST] [-runs N] [-control=false]")
 	}
 	kinds, err := choose("engine", engineKinds, *engineList)
 	if err != nil {
@@ -57,6 +58,9 @@ func run(args []string, out, log io.Writer) error {
 		return err
 	}
 	defer s.close()
+	if s.shapes, err = choose("shape", scaleShapes, *shapeList); err != nil {
+		return err
+	}
 	interrupted := make(chan os.Signal, 1)
 	signal.Notify(interrupted, os.Interrupt)
 	go func() {

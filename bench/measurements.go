@@ -29,6 +29,7 @@ var measurements = []measurement{
 	{"gc", (*session).measureGC},
 	{"wasm3", (*session).measureWasm3},
 	{"fibers", (*session).measureFibers},
+	{"scale", (*session).measureScale},
 }
 
 // startUpProgram is the large program for the figures that need only one.

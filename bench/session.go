@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pithwasm/pith/internal/shapes"
 )
 
 // contender is a column of the tables: an engine, or the baseline again as a control.
@@ -36,6 +38,7 @@ type session struct {
 	baseline         string
 	programs, extras []*program
 	small, empty     *program
+	shapes           []shapes.Shape
 	runs             int
 	log              io.Writer
 	// cache keeps the peers' compiled modules. scratch is inside it, so that they can be moved there.

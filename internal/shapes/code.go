@@ -16,7 +16,7 @@ const (
 
 // The opcodes that take a block type or an index, and the prefix of those for objects.
 const (
-	opBlock, opLoop, opIf, opThrow, opTryTable         = 0x02, 0x03, 0x04, 0x08, 0x1f
+	opBlock, opLoop, opIf, opElse, opThrow, opTryTable = 0x02, 0x03, 0x04, 0x05, 0x08, 0x1f
 	opBr, opBrIf, opBrTable, opCall, opCallIndirect    = 0x0c, 0x0d, 0x0e, 0x10, 0x11
 	opGet, opSet, opGlobalGet, opGlobalSet             = 0x20, 0x21, 0x23, 0x24
 	opObject, opStructNew, opStructGet, opTest, opCast = 0xfb, 0x00, 0x02, 0x14, 0x16

@@ -14,7 +14,8 @@ var largeModules = []Shape{
 		for i := range n {
 			var calls code
 			for child := max(n-2*(n-i)-1, 0); child <= n-2*(n-i); child++ {
-				calls = append(calls, through(first+child)...)
+				// A function with only one call would be inlined.
+				calls = append(calls, seq(sometimes, ifThen, through(first+child), code{opElse}, through(first+child), end)...)
 			}
 			m.function(0, step(i), calls)
 		}
@@ -39,7 +40,7 @@ var largeModules = []Shape{
 			return seq(get(0), i32Const(i), indexed(opGlobalGet, turns), i32Const(0), i32Less, i32Add, indexed(opCallIndirect, types+i), number(table), set(0))
 		}))
 	}},
-	{"types in one group, 63 deep", 500_000, func(m *module, n int) int {
+	{"deep types in one group", 500_000, func(m *module, n int) int {
 		const chain = 64
 		first := m.types
 		m.addTypes(n, seq(indexed(rec, n), times(n, func(i int) code {

@@ -17,6 +17,8 @@ type Shape struct {
 // All returns every shape, at a size that is far beyond real programs but within Pith's limits.
 func All() []Shape { return slices.Concat(longFunctions, crowdedFunctions, largeModules) }
 
+func (s Shape) String() string { return s.Name }
+
 // At returns s at another size, which must be at least 2.
 func (s Shape) At(size int) Shape {
 	s.Size = size
