@@ -18,7 +18,7 @@ var faults = []fault{
 	{"dispatch-value-is-lost", "opt/dispatch.go",
 		"return o.uses[v] == 1", "return o.uses[v] >= 1"},
 	{"inlined-locals-keep-values", "translate/translate.go",
-		"v := t.newVar(typ); t.depth > 0", "v := t.newVar(typ); t.depth > 1"},
+		"; t.depth > 0 {", "; t.depth > 1 {"},
 	{"wrong-kind-of-trap", "translate/call.go",
 		"t.trapIf(t.isZero(ref), abi.TrapNullElement)", "t.trapIf(t.isZero(ref), abi.TrapSignature)"},
 	{"zero-clobbers-flags", "amd64/emit_move.go",
