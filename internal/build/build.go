@@ -4,6 +4,7 @@ package build
 
 import (
 	"context"
+	"sync"
 
 	"github.com/pithwasm/pith/internal/compiler"
 	"github.com/pithwasm/pith/internal/debuginfo"
@@ -37,7 +38,8 @@ type Config struct {
 type builder struct {
 	Config
 	source moduleSource
-	input  digest
+	// input waits for the digest of the input, which is worked out beside the compiler.
+	input func() digest
 }
 
 // Compile builds the module in binary. Unless NoDebugInfo is set, the Output refers to binary,
@@ -54,7 +56,10 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 		config.Warn = func(error) {}
 	}
 	info := source.New(m, source.Options{Dir: config.SourceDir, File: config.SourceFile, Warn: config.Warn})
-	b := builder{config, moduleSource{m, info}, inputDigest(m, config.Options)}
+	b := builder{config, moduleSource{m, info}, sync.OnceValue(func() digest { return inputDigest(m, config.Options) })}
+	var hashing sync.WaitGroup
+	hashing.Go(func() { b.input() })
+	defer hashing.Wait() // The caller may change binary once a failure is returned.
 
 	produce := b.compile
 	if config.CacheDir != "" {
@@ -91,7 +96,7 @@ func (b *builder) compile(ctx context.Context) (*image.Image, *debuginfo.Layout,
 	}
 
 	layout := &debuginfo.Layout{Links: result.Links, Header: image.Header{
-		BuildID:       buildID(b.input, result.Program.Code, b.source.info.Digest()),
+		BuildID:       buildID(b.input(), result.Program.Code, b.source.info.Digest()),
 		Version:       Version,
 		Options:       b.String(),
 		WasmFeatures:  result.Features.Names(),

@@ -54,8 +54,8 @@ func (b *builder) compileCached(ctx context.Context) (*image.Image, *debuginfo.L
 		warn(err)
 		return b.compile(ctx)
 	}
-	sources := b.source.info.Digest()
-	key := hash([]byte(identity), b.input[:], sources[:])
+	input, sources := b.input(), b.source.info.Digest()
+	key := hash([]byte(identity), input[:], sources[:])
 	entry := filepath.Join(b.CacheDir, hex.EncodeToString(key[:]))
 
 	if !b.Verify {
@@ -85,7 +85,7 @@ func (b *builder) readEntry(entry string) (*image.Image, *debuginfo.Layout, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	if id := buildID(b.input, img.Program.Code, b.source.info.Digest()); img.BuildID != id || file.BuildID != id {
+	if id := buildID(b.input(), img.Program.Code, b.source.info.Digest()); img.BuildID != id || file.BuildID != id {
 		return nil, nil, errors.Join(fmt.Errorf("%s is of another build", entry), img.Close())
 	}
 	return img, &file.Layout, nil

@@ -105,7 +105,7 @@ func placeDatas(p *Program) ([]placedData, bool) {
 			imported++
 		}
 	}
-	var placed []placedData
+	placed := make([]placedData, 0, len(p.Datas))
 	for _, d := range p.Datas {
 		if d.Mode != wasm.Active {
 			continue
@@ -125,6 +125,14 @@ func placeDatas(p *Program) ([]placedData, bool) {
 		}
 	}
 	return placed, true
+}
+
+// bytesFor returns the size of the segments at the start of placed that go to one memory.
+func bytesFor(memory wasm.MemoryIndex, placed []placedData) (n int) {
+	for i := 0; i < len(placed) && placed[i].memory == memory; i++ {
+		n += len(placed[i].bytes)
+	}
+	return n
 }
 
 func fits(end uint64, m Memory) bool {
@@ -155,7 +163,7 @@ func withPreloads(p *Program) *Program {
 	zeros := make([]byte, preloadZeros)
 	for i, d := range placed {
 		if i == 0 || placed[i-1].memory != d.memory {
-			q.Preloads = append(q.Preloads, Preload{Memory: d.memory})
+			q.Preloads = append(q.Preloads, Preload{d.memory, sparse{stored: make([]byte, 0, bytesFor(d.memory, placed[i:]))}})
 		}
 		q.Preloads[len(q.Preloads)-1].storeNonzero(d.at, d.bytes, zeros, math.MaxUint32)
 	}

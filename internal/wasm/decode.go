@@ -74,7 +74,7 @@ func (d *decoder) contents(id SectionID) {
 	case sectionCode:
 		d.code()
 	case sectionData:
-		d.each("data segments", MaxDatas, d.data)
+		d.datas()
 	}
 }
 

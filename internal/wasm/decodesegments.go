@@ -1,5 +1,7 @@
 package wasm
 
+import "slices"
+
 // The flags that begin a segment.
 const (
 	segmentNotActive = 1 << iota
@@ -81,6 +83,15 @@ func plainFuncs(exprs []ConstExpr) ([]FuncIndex, bool) {
 		funcs = append(funcs, f)
 	}
 	return funcs, true
+}
+
+// datas makes room for all the segments at once, since Go's linker writes up to 100,000.
+func (d *decoder) datas() {
+	n := d.count("data segments", MaxDatas)
+	d.m.Datas = slices.Grow(d.m.Datas, n)
+	for ; n > 0 && d.err == nil; n-- {
+		d.data()
+	}
 }
 
 func (d *decoder) data() {
