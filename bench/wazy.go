@@ -2,21 +2,11 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"os"
 
 	"github.com/samyfodil/wazy"
 	"github.com/samyfodil/wazy/api"
 	wasip1 "github.com/samyfodil/wazy/imports/wasi_snapshot_preview1"
-	"github.com/samyfodil/wazy/sys"
 )
-
-// wazyEngine is wazeroEngine for wazy, a fork with the same API in types of its own.
-type wazyEngine struct {
-	runtime wazy.Runtime
-}
 
 func newWazy(dir string) (engine, error) {
 	ctx := context.Background()
@@ -31,67 +21,5 @@ func newWazy(dir string) (engine, error) {
 	i32 := []api.ValueType{api.ValueTypeI32}
 	next := api.GoFunc(func(_ context.Context, stack []uint64) { stack[0] = uint64(uint32(stack[0]) + 1) })
 	_, err = r.NewHostModuleBuilder("env").NewFunctionBuilder().WithGoFunction(next, i32, i32).Export("next").Instantiate(ctx)
-	return wazyEngine{r}, err
+	return newWazeroEngine(r, wazy.NewModuleConfig(), wazy.NewFSConfig()), err
 }
-
-func (e wazyEngine) compile(module []byte) error {
-	_, err := e.runtime.CompileModule(context.Background(), module)
-	return err
-}
-
-func (e wazyEngine) open(modulePath string, _ bool) (compiled, error) {
-	module, err := os.ReadFile(modulePath)
-	if err != nil {
-		return nil, err
-	}
-	m, err := e.runtime.CompileModule(context.Background(), module)
-	return wazyModule{e, m}, err
-}
-
-type wazyModule struct {
-	wazyEngine
-	module wazy.CompiledModule
-}
-
-func (m wazyModule) instantiate(w *workload) (instance, error) {
-	config := wazy.NewModuleConfig().WithName("").WithStartFunctions()
-	if w != nil {
-		config = config.WithArgs(w.commandLine()...).WithStdin(os.Stdin).WithStdout(os.Stdout).WithStderr(os.Stderr).
-			WithSysWalltime().WithSysNanotime().WithSysNanosleep().WithRandSource(rand.Reader)
-		for name, value := range w.Env {
-			config = config.WithEnv(name, value)
-		}
-		if w.Dir != "" {
-			config = config.WithFSConfig(wazy.NewFSConfig().WithDirMount(w.Dir, "/"))
-		}
-	}
-	inst, err := m.runtime.InstantiateModule(context.Background(), m.module, config)
-	return wazyInstance{inst}, err
-}
-
-type wazyInstance struct {
-	inst api.Module
-}
-
-func (w wazyInstance) start() error {
-	_, err := w.inst.ExportedFunction("_start").Call(context.Background())
-	if exit, ok := errors.AsType[*sys.ExitError](err); ok && exit.ExitCode() == 0 {
-		return nil
-	}
-	return err
-}
-
-func (w wazyInstance) bind(name string) (func(int32) (int32, error), error) {
-	f := w.inst.ExportedFunction(name)
-	if f == nil {
-		return nil, fmt.Errorf("no function %s is exported", name)
-	}
-	ctx, stack := context.Background(), make([]uint64, 1)
-	return func(n int32) (int32, error) {
-		stack[0] = api.EncodeI32(n)
-		err := f.CallWithStack(ctx, stack)
-		return api.DecodeI32(stack[0]), err
-	}, nil
-}
-
-func (w wazyInstance) close() error { return w.inst.Close(context.Background()) }
