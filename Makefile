@@ -9,7 +9,7 @@ override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
 override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
 export PITH_CORPUS_DIR PITH_SPEC_DIR
 
-.PHONY: build test test-modes fuzz fuzz-faults fuzz-parsers lint cross bench corpus
+.PHONY: build test test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross bench corpus
 
 build:
 	go build -o bin/pith ./cmd/pith
@@ -38,6 +38,19 @@ fuzz-parsers:
 
 test-modes:
 	go -C test test $(TESTFLAGS) -timeout 30m -run TestRecord . -all-modes
+
+# Go's own tests of what a guest gets from its host.
+test-wasi-go: build
+	GOOS=wasip1 GOARCH=wasm go test -count=1 $(TESTFLAGS) -exec "'$(CURDIR)/bin/pith' run --dir / --env PWD --env PATH" \
+		os io/fs syscall time path/filepath
+
+test-wasi-suite: build
+	go -C test run ./cmd/wasisuite "$(CURDIR)/bin/pith" "$(abspath $(or $(WASI_TESTSUITE),$(error set WASI_TESTSUITE to a checkout)))"
+
+STRESS ?= 5m
+
+stress:
+	go -C test test -race -count=1 -v -timeout 0 ./runtime -run TestBusyHost -stress $(STRESS)
 
 lint:
 	@status=0; for m in $(MODULES); do (cd $$m && golangci-lint run ./...) || status=1; done; exit $$status

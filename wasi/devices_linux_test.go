@@ -44,3 +44,18 @@ func TestNamedPipe(t *testing.T) {
 	check(t, err)
 	check(t, writer.Close())
 }
+
+// A process's own standard input is a descriptor on which a read blocks the thread.
+func TestADeadlineEndsAReadOfABlockingDescriptor(t *testing.T) {
+	var ends [2]int
+	check(t, syscall.Pipe2(ends[:], syscall.O_CLOEXEC))
+	r, w := os.NewFile(uintptr(ends[0]), "read"), os.NewFile(uintptr(ends[1]), "write")
+	defer func() { check(t, errors.Join(w.Close(), r.Close())) }()
+	p := newProxy(t, wasi.Config{Stdin: r})
+	var cancel context.CancelFunc
+	p.ctx, cancel = context.WithTimeout(p.ctx, 20*time.Millisecond)
+	defer cancel()
+	if _, err := p.try("fd_read", 0, []string{"x"}, result); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -192,6 +192,21 @@ func TestNoPathLeavesAMount(t *testing.T) {
 	equal(t, "the files", snapshot(t, top), before)
 }
 
+func TestRenamingOpensNoWayOut(t *testing.T) {
+	top := tree(t, fstest.MapFS{"secret": text("outside"), "mount/secret": text("inside"), "mount/a/b/f": text("x")})
+	p := newProxy(t, mountAt(filepath.Join(top, "mount")))
+	b := p.open("a/b", oDirectory, canRead)
+	p.expect(ok, "path_symlink", "../../secret", b, "link")
+	equal(t, "the link's target", p.read("fd_read", p.open("a/b/link", 0, canRead), 9, result), "inside")
+
+	// One level higher, the same link and the same dots lead out of the mount.
+	p.expect(ok, "path_rename", firstMount, "a/b", firstMount, "b")
+	p.expect(ePerm, "path_open", firstMount, follow, "b/link", 0, canRead, 0, 0, result)
+	p.expect(ePerm, "path_open", b, follow, "link", oTruncate, canWrite, 0, 0, result)
+	p.expect(ePerm, "path_open", b, follow, "../../secret", 0, canRead, 0, 0, result)
+	p.expect(ePerm, "path_rename", b, "../../secret", b, "taken")
+}
+
 func TestReadOnlyMounts(t *testing.T) {
 	files := fstest.MapFS{"d/f": text("contents"), "d/l": link("f"), "empty": {Mode: fs.ModeDir}}
 	dir := tree(t, files)

@@ -3,25 +3,16 @@ package runtime
 import (
 	"bytes"
 	"context"
-	"errors"
-	"flag"
-	"io"
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/pprof"
-	"runtime/trace"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/pithwasm/pith"
 )
-
-var stress = flag.Duration("stress", time.Second, "how long TestBusyHost runs")
 
 func TestHostsOwnFaultsStillPanic(t *testing.T) {
 	var null *int
@@ -92,7 +83,13 @@ func usage() (mappings, descriptors int) {
 }
 
 func TestTenThousandInstances(t *testing.T) {
-	img := compile(t, provider)
+	withTemplate, _ := withData(8, "x", "")
+	for _, text := range []string{provider, withTemplate} {
+		testTenThousandInstances(t, compile(t, text))
+	}
+}
+
+func testTenThousandInstances(t *testing.T, img *pith.Image) {
 	before, _ := usage()
 	instances := make([]*pith.Instance, 10_000)
 	for i := range instances {
@@ -125,58 +122,19 @@ func TestLackOfAddressSpaceIsAnError(t *testing.T) {
 	})
 }
 
-// TestBusyHost is most telling with -race and a long -stress.
-func TestBusyHost(t *testing.T) {
-	img, traps := compile(t, endless), compile(t, trapping("(i32.load (local.get $ones))"))
-	imports := endlessEnv(nothing).imports()
-	if err := errors.Join(pprof.StartCPUProfile(io.Discard), trace.Start(io.Discard)); err != nil {
-		t.Fatal(err)
-	}
-	defer pprof.StopCPUProfile()
-	defer trace.Stop()
-	mappings, descriptors := usage()
-
-	end := time.Now().Add(*stress)
-	var wg sync.WaitGroup
-	for worker := range 64 {
-		wg.Go(func() {
-			for i := worker; time.Now().Before(end); i++ {
-				if err := busyRound(t.Context(), img, traps, imports, i); err != nil {
-					t.Error(err)
-					return
-				}
+// A 64-bit memory reserves so much that a few thousand fill the whole address space.
+func TestInstancesCanFillTheAddressSpace(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		large, small := compile(t, `(module (memory i64 1))`), compile(t, provider)
+		var instances []*pith.Instance
+		for _, img := range []*pith.Image{large, small} {
+			inst, err := img.Instantiate(t.Context(), nil)
+			for ; err == nil; inst, err = img.Instantiate(t.Context(), nil) {
+				instances = append(instances, inst)
 			}
-		})
-	}
-	for time.Now().Before(end) {
-		runtime.GC()
-	}
-	wg.Wait()
-	// The pools and new threads account for some mappings.
-	if m, d := usage(); m > mappings+1000 || d > descriptors {
-		t.Errorf("mappings went from %d to %d, and descriptors from %d to %d", mappings, m, descriptors, d)
-	}
-}
-
-func busyRound(ctx context.Context, img, traps *pith.Image, imports *pith.Imports, i int) error {
-	inst := must(traps.Instantiate(ctx, nil))
-	err := invoke(ctx, inst, "run", pith.I32(0), pith.I32(-1), pith.I32(0))
-	inst.Close()
-	if trap, ok := errors.AsType[*pith.Trap](err); !ok || len(trap.Frames()) != 2 {
-		return errors.Join(errors.New("want a trap with two frames"), err)
-	}
-
-	victim := must(img.Instantiate(ctx, imports))
-	defer victim.Close()
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(i%7)*time.Millisecond)
-	defer cancel()
-	if i%3 == 0 {
-		go victim.Close()
-		_, _ = victim.Memory().ReadAt(make([]byte, 1<<12), 0) // It may or may not be closed yet.
-	}
-	err = invoke(ctx, victim, endlessExports[i%len(endlessExports)])
-	if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, pith.ErrClosed) {
-		return errors.Join(errors.New("want a timeout"), err)
-	}
-	return nil
+			wantIs(t, err, syscall.ENOMEM)
+		}
+		instances[0].Close() // Its reservation is pooled, and must make way for one of another size.
+		must(must(small.Instantiate(t.Context(), nil)).Call(t.Context(), "load", pith.I32(0)))
+	})
 }
