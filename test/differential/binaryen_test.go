@@ -36,9 +36,8 @@ var fuzzingSupport = sync.OnceValues(func() ([]byte, error) {
 		(func (export "call-export-catch") (param i32) (result i32) (i32.and (local.get 0) (i32.const 1))))`)
 })
 
-// binaryenProgram has wasm-opt make a program of random bytes, with a random choice of features.
-func binaryenProgram(ctx context.Context, seed uint64) (program, error) {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+// translateToFuzz has wasm-opt make a module of random bytes, with a random choice of features.
+func (g *generator) translateToFuzz(ctx context.Context) ([]byte, error) {
 	args := []string{"-", "-ttf", "-o", "-", "--mvp-features",
 		"--enable-sign-ext", "--enable-mutable-globals", "--enable-nontrapping-float-to-int", "--enable-bulk-memory"}
 	for _, feature := range [][]string{
@@ -61,13 +60,35 @@ func binaryenProgram(ctx context.Context, seed uint64) (program, error) {
 	cmd.Stdin, cmd.Stderr, cmd.Env = bytes.NewReader(input), &problems, append(os.Environ(), "BINARYEN_CORES=1")
 	binary, err := cmd.Output()
 	if err != nil {
-		return program{}, fmt.Errorf("%v: %w: %s", cmd, err, &problems)
+		return nil, fmt.Errorf("%v: %w: %s", cmd, err, &problems)
 	}
-	p := program{binary: binary}
+	return binary, nil
+}
+
+// binaryenProgram returns the first module of wasm-opt's that Wasmtime finds valid. A few read a
+// local that has no value.
+func binaryenProgram(ctx context.Context, seed uint64) (p program, err error) {
+	const attempts = 5
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	engine, err := references[len(references)-1].engine()
+	if err != nil {
+		return p, err
+	}
+	for range attempts {
+		if p.binary, err = g.translateToFuzz(ctx); err != nil {
+			return p, err
+		}
+		if err = wasmtime.ModuleValidate(engine, p.binary); err == nil {
+			break
+		}
+	}
+	if err != nil {
+		return p, err
+	}
 	if p.support, err = fuzzingSupport(); err != nil {
 		return p, err
 	}
-	exports, err := numericExports(binary)
+	exports, err := numericExports(p.binary)
 	p.calls = g.calls(exports, 2)
 	return p, err
 }

@@ -282,14 +282,19 @@ func (g *generator) callInLoop(depth int) string {
 func (g *generator) call(op string, f, depth int) string {
 	sig := g.funcs[f].signature
 	args := g.values(sig.params, min(depth, 2))
-	if !g.oneIn(3) {
+	// Tail calls are few, and check their callee in a way of their own.
+	rarity := 3
+	if op == "return_call" {
+		rarity = 2
+	}
+	if !g.oneIn(rarity) {
 		return fmt.Sprintf("%s (%s %d)", args, op, f)
 	}
 	index := fmt.Sprintf("(i32.const %d)", g.tableStart+f)
-	risky := g.risky() || g.risk > 0 && g.oneIn(8)
+	risky := g.risky() || g.risk > 0 && g.oneIn(8) || op == "return_call" && g.oneIn(2)
 	if other, ok := g.callee(func(o function) bool { return risky || o.String() == sig.String() }); ok && !g.oneIn(4) {
 		if other += g.tableStart; risky && g.oneIn(2) {
-			other = pick(g, g.tableStart-1, -1, 1000)
+			other = pick(g, g.tableStart-1, g.tableStart-1, -1, 1000)
 		}
 		index = fmt.Sprintf("(select %s (i32.const %d) %s)", index, other, g.condition(depth))
 	}

@@ -71,7 +71,7 @@ func (f fault) apply(root string) (path, text string, err error) {
 }
 
 // disagreement matches what the test says if Pith is wrong, and not if Wasmtime or a generator fails.
-var disagreement = regexp.MustCompile(`-(seed \d+) disagrees \(([\w-]+), .*?\): (build .*)`)
+var disagreement = regexp.MustCompile(`-seed (\d+) disagrees \(([\w-]+), .*?\): (build .*)`)
 
 // hunt runs the test with the fault, and says how it was caught.
 func (f fault) hunt(dir string, programs int) (report string, err error) {
@@ -84,10 +84,18 @@ func (f fault) hunt(dir string, programs int) (report string, err error) {
 	if err = errors.Join(err, os.WriteFile(faulty, []byte(text), 0o666), os.WriteFile(overlay, replacements, 0o666)); err != nil {
 		return "", err
 	}
-	output, err := exec.Command("go", "test", "./differential", "-overlay", overlay, "-vet=off", "-count=1", "-timeout=0", "-v",
-		"-run", "TestGeneratedPrograms", "-workers=1", fmt.Sprint("-programs=", programs)).CombinedOutput()
-	if m := disagreement.FindSubmatch(output); m != nil {
-		return fmt.Sprintf("%s (%s), %s", m[1], m[2], m[3]), nil
+	output, err := test("-overlay", overlay, fmt.Sprint("-programs=", programs))
+	m := disagreement.FindSubmatch(output)
+	if m == nil {
+		return "", errors.Join(fmt.Errorf("not caught:\n%s", output), err)
 	}
-	return "", errors.Join(fmt.Errorf("not caught:\n%s", output), err)
+	if output, err := test("-seed="+string(m[1]), "-programs=1"); err != nil {
+		return "", fmt.Errorf("seed %s fails without the fault too: %w\n%s", m[1], err, output)
+	}
+	return fmt.Sprintf("seed %s (%s), %s", m[1], m[2], m[3]), nil
+}
+
+func test(flags ...string) ([]byte, error) {
+	args := []string{"test", "./differential", "-vet=off", "-count=1", "-timeout=0", "-v", "-run", "TestGeneratedPrograms"}
+	return exec.Command("go", slices.Concat(args, flags, []string{"-workers=1"})...).CombinedOutput()
 }
