@@ -38,6 +38,10 @@ func readDWARF(d *dwarf.Data) *dwarfReader {
 				out.rows = append(out.rows, row)
 			}
 			files = lines.Files()
+			if slices.ContainsFunc(files, func(f *dwarf.LineFile) bool { return f.Name == "" }) {
+				panic("a file has no name, which crashes gdb")
+			}
+			files[0] = new(dwarf.LineFile) // The unit's own stands for none.
 			continue
 		case dwarf.TagSubprogram:
 			scope.Function = e.Val(dwarf.AttrName).(string)

@@ -32,10 +32,11 @@ type lineWriter struct {
 	last       place
 }
 
-// file returns the unit's number for the file that a string names.
+// file returns the unit's number for the file that a string names. No name gives the unit's own, since
+// gdb crashes on a file whose name is empty.
 func (w *lineWriter) file(name uint32) uint32 {
 	n, ok := w.numbers[name]
-	if !ok {
+	if !ok && name != 0 {
 		w.files = append(w.files, name)
 		n = uint32(len(w.files))
 		w.numbers[name] = n
