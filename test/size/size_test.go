@@ -213,6 +213,14 @@ func TestOptionsCostWhatBuildingShows(t *testing.T) {
 	}
 }
 
+func TestOptionsOfAModuleThatSwitchesStacks(t *testing.T) {
+	f := newFolder(t)
+	f.build("app", `(tag $t) (func (export "f") (suspend $t))`)
+	if options := fmt.Sprint(f.report("options", "app.wasm").Options); strings.Contains(options, "perf") || !strings.Contains(options, "per-call") {
+		t.Errorf("want every option but counting calls, and got %s", options)
+	}
+}
+
 func TestRustProgram(t *testing.T) {
 	f := newFolder(t)
 	f.run(command(), "build", "-o", "app.pith", "--call-stack-features=all", filepath.Join(testenv.Corpus(t), "rustscan.wasm"))

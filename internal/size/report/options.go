@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/size"
 )
 
@@ -43,7 +44,7 @@ var traceOptions = []struct{ flags, gives string }{
 
 // PriceOptions reports what each trace option would cost the module that img was built from.
 // Recorded frames change the code, so each such option takes a compilation, and without the module
-// they are left out.
+// they are left out. So is counting calls, for a module that switches stacks.
 func PriceOptions(ctx context.Context, img *size.Image) (*Report, error) {
 	if img.Debug == nil {
 		return nil, fmt.Errorf("pricing the options of %s takes its debug file, or its .wasm", img.Path)
@@ -51,17 +52,21 @@ func PriceOptions(ctx context.Context, img *size.Image) (*Report, error) {
 	if built, err := build.ParseOptions(img.File.Options); err != nil || built.Frames != build.FramesNative {
 		return nil, fmt.Errorf("the code of %s depends on its options (%s), so pricing others takes its .wasm", img.Path, img.File.Options)
 	}
+	r := newReport(KindOptions, img)
 	var native, recorded []build.Options
 	for _, line := range traceOptions {
 		o, err := build.ParseOptions(line.flags)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		}
-		if o.Frames == build.FramesNative {
+		case o.Frames == build.FramesNative:
 			native = append(native, o)
-		} else if img.HasModule() {
+		case !img.HasModule(), o.PerfProfiling && img.File.Program.Has(image.FeatureFibers):
+			continue
+		default:
 			recorded = append(recorded, o)
 		}
+		r.Options = append(r.Options, Option{Flags: line.flags, Gives: line.gives})
 	}
 	sizes, err := build.Sizes(img.File, img.Debug, native)
 	if err != nil {
@@ -74,9 +79,8 @@ func PriceOptions(ctx context.Context, img *size.Image) (*Report, error) {
 		}
 		sizes = append(sizes, bytes)
 	}
-	r := newReport(KindOptions, img)
 	for i, bytes := range sizes {
-		r.Options = append(r.Options, Option{traceOptions[i].flags, traceOptions[i].gives, bytes, bytes - sizes[0]})
+		r.Options[i].Bytes, r.Options[i].Cost = bytes, bytes-sizes[0]
 	}
 	return r, nil
 }
