@@ -21,6 +21,9 @@ import (
 //	Values   string  what a standard frame recorded, such as "(p=0x115c0, i=7) {sum=3}"
 //	Access   string  in the innermost frame, a named access or cast, such as "struct.get Point.x"
 //
+// A Frame with FiberBoundary set is no call, and has no other field. It lies between the calls on a
+// fiber and the function that resumed that fiber. The IsGuest method is false for it and for the host's.
+//
 // A guest's frame always has a BuildID and an Address, from which its debug file gives the rest.
 // The other fields are set as far as the image's own tables or records give them.
 type Frame = trace.Frame

@@ -48,7 +48,7 @@ func (b *builder) location(native vm.Frame) *pprof.Location {
 			l.Line = append(l.Line, pprof.Line{Function: fn, Line: int64(f.Line), Column: int64(f.Column)})
 		}
 	}
-	if f := frames[0]; !f.Host {
+	if f := frames[0]; f.IsGuest() {
 		l.Mapping, l.Address = b.mapping(f.BuildID), uint64(f.Address)
 		if !f.Exact {
 			l.Address-- // pprof wants an address within the call.
@@ -68,6 +68,8 @@ func functionName(f trace.Frame) string {
 		return f.Name
 	case f.Host:
 		return "host function"
+	case f.FiberBoundary:
+		return "(fiber)"
 	case f.HasFunc:
 		return fmt.Sprint("$f", f.Func)
 	}

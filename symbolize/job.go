@@ -94,7 +94,7 @@ func samePlace(a, b Frame) bool {
 func (j *job) native(frames []Frame, innermost bool) []Frame {
 	first := frames[0]
 	first.Values = frames[len(frames)-1].Values
-	if first.Host || first.BuildID == "" && first.Offset == 0 {
+	if !first.IsGuest() || first.BuildID == "" && first.Offset == 0 {
 		return frames
 	}
 	resolved, _, err := j.resolve(first, innermost)
@@ -110,7 +110,7 @@ func (j *job) native(frames []Frame, innermost bool) []Frame {
 
 // line symbolizes a line of Pith's text. It returns nothing to leave the line as it is.
 func (j *job) line(l trace.Line) []trace.Line {
-	if l.Host {
+	if !l.IsGuest() {
 		return nil
 	}
 	resolved, twin, err := j.resolve(l.Frame, l.Number == 0)

@@ -17,7 +17,7 @@ func (t Trace) Fingerprint() string {
 	for _, f := range slices.Backward(t.Frames) {
 		name := f.Name
 		switch {
-		case f.Host:
+		case !f.IsGuest():
 			continue
 		case name == "" && !f.HasFunc:
 			return ""

@@ -42,24 +42,25 @@ func (t *Trace) UnmarshalJSON(data []byte) error {
 }
 
 type jsonFrame struct {
-	Host    bool     `json:"host,omitempty"`
-	BuildID string   `json:"build_id,omitempty"`
-	Address uint32   `json:"address,omitempty"`
-	Exact   bool     `json:"exact,omitempty"`
-	Func    *uint32  `json:"func,omitempty"`
-	Offset  uint32   `json:"offset,omitempty"`
-	Name    string   `json:"name,omitempty"`
-	File    string   `json:"file,omitempty"`
-	Line    uint32   `json:"line,omitempty"`
-	Column  uint32   `json:"column,omitempty"`
-	Inlined Inlining `json:"inlined,omitempty"`
-	Values  string   `json:"values,omitempty"`
-	Access  string   `json:"access,omitempty"`
+	Host          bool     `json:"host,omitempty"`
+	FiberBoundary bool     `json:"fiber_boundary,omitempty"`
+	BuildID       string   `json:"build_id,omitempty"`
+	Address       uint32   `json:"address,omitempty"`
+	Exact         bool     `json:"exact,omitempty"`
+	Func          *uint32  `json:"func,omitempty"`
+	Offset        uint32   `json:"offset,omitempty"`
+	Name          string   `json:"name,omitempty"`
+	File          string   `json:"file,omitempty"`
+	Line          uint32   `json:"line,omitempty"`
+	Column        uint32   `json:"column,omitempty"`
+	Inlined       Inlining `json:"inlined,omitempty"`
+	Values        string   `json:"values,omitempty"`
+	Access        string   `json:"access,omitempty"`
 }
 
 // MarshalJSON writes the fields that are known.
 func (f Frame) MarshalJSON() ([]byte, error) {
-	j := jsonFrame{f.Host, f.BuildID, f.Address, f.Exact, nil, f.Offset, f.Name, f.File, f.Line, f.Column, f.Inlined, f.Values, f.Access}
+	j := jsonFrame{f.Host, f.FiberBoundary, f.BuildID, f.Address, f.Exact, nil, f.Offset, f.Name, f.File, f.Line, f.Column, f.Inlined, f.Values, f.Access}
 	if f.HasFunc {
 		j.Func = &f.Func
 	}
@@ -72,7 +73,7 @@ func (f *Frame) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &j); err != nil {
 		return err
 	}
-	*f = Frame{j.Host, j.BuildID, j.Address, j.Exact, 0, j.Func != nil, j.Offset, j.Name, j.File, j.Line, j.Column, j.Inlined, j.Values, j.Access}
+	*f = Frame{j.Host, j.FiberBoundary, j.BuildID, j.Address, j.Exact, 0, j.Func != nil, j.Offset, j.Name, j.File, j.Line, j.Column, j.Inlined, j.Values, j.Access}
 	if f.HasFunc {
 		f.Func = *j.Func
 	}

@@ -51,7 +51,7 @@ func findTag(s string, from int, tag string) (string, Span, bool) {
 func parseFields(words string) (l Line, ok bool) {
 	l.Part = Part{Whole, Whole}
 	place, fields, _ := strings.Cut(words, " ")
-	if l.Host = place == hostTag; !l.Host && !l.parsePlace(place) {
+	if l.Host, l.FiberBoundary = place == hostTag, place == boundaryTag; l.IsGuest() && !l.parsePlace(place) {
 		return l, false
 	}
 	for field := range strings.FieldsSeq(fields) {

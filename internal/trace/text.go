@@ -11,11 +11,12 @@ import (
 )
 
 const (
-	indent     = "  "
-	frameTag   = "[pith:"
-	imageTag   = "[pith-image:"
-	hostTag    = "host"
-	inlinedTag = "(inlined)"
+	indent      = "  "
+	frameTag    = "[pith:"
+	imageTag    = "[pith-image:"
+	hostTag     = "host"
+	boundaryTag = "fiber-boundary"
+	inlinedTag  = "(inlined)"
 
 	foldTag        = "... frame"
 	repeatedFrame  = foldTag + " #%d repeats %d more times"
@@ -113,9 +114,12 @@ func (l *Line) Append(b []byte) []byte {
 		b = append(described, ' ')
 	}
 	b = append(b, frameTag...)
-	if l.Host {
+	switch {
+	case l.Host:
 		b = append(b, hostTag...)
-	} else {
+	case l.FiberBoundary:
+		b = append(b, boundaryTag...)
+	default:
 		b = l.appendPlace(b)
 	}
 	if l.HasFunc {

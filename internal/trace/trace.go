@@ -4,6 +4,7 @@
 package trace
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pithwasm/pith/internal/abi"
@@ -47,13 +48,16 @@ type Image struct {
 	Options []string `json:"options,omitempty"`
 }
 
-// Frame is one call on the stack. A field that is not known has its zero value.
+// Frame is one call on the stack, or a FiberBoundary. A field that is not known has its zero value.
 //
 // One native frame becomes several Frames when functions were inlined into it. They share a
 // BuildID and an Address, and all but the last are Inlined.
 type Frame struct {
 	// Host marks a call of a host function, which has at most a Name and the Func of its import.
 	Host bool
+	// FiberBoundary marks no call, but the place between a fiber's calls and the function that resumed
+	// it. Such a Frame has no other field.
+	FiberBoundary bool
 
 	// BuildID is the image's GNU build ID in lower-case hexadecimal.
 	BuildID string
@@ -87,6 +91,9 @@ type Frame struct {
 	Access string
 }
 
+// IsGuest reports whether f is a call of a guest's function.
+func (f Frame) IsGuest() bool { return !f.Host && !f.FiberBoundary }
+
 // Inlining says which compiler inlined a call.
 type Inlining uint8
 
@@ -109,7 +116,8 @@ func Native(frames []Frame) [][]Frame {
 // Calls splits frames into calls of wasm and host functions: each is a run of frames that were
 // inlined in the module and the one that ends it.
 func Calls(frames []Frame) [][]Frame {
-	return split(frames, func(f *Frame) bool { return f.Inlined != InlinedInModule })
+	calls := split(frames, func(f *Frame) bool { return f.Inlined != InlinedInModule })
+	return slices.DeleteFunc(calls, func(call []Frame) bool { return call[0].FiberBoundary })
 }
 
 // Addresses returns the native frames, each with only what takes no table to know.
@@ -117,7 +125,7 @@ func Addresses(frames []Frame) []Frame {
 	var bare []Frame
 	for _, native := range Native(frames) {
 		f := native[0]
-		if !f.Host {
+		if f.IsGuest() {
 			f = Frame{BuildID: f.BuildID, Address: f.Address, Exact: f.Exact}
 		}
 		bare = append(bare, f)

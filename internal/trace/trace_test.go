@@ -17,11 +17,12 @@ var sample = Trace{
 	Kind: KindTrap, Message: "out of bounds memory access",
 	Images: []Image{{id, "0.1.0", []string{"--call-stack-features=all", "--obfuscate"}}},
 	Frames: []Frame{
-		{false, id, 0x1a3, true, 8, true, 0x21c, "peek", "crash.c", 6, 10, InlinedInModule, "", ""},
-		{false, id, 0x1a3, true, 8, true, 0x21c, "level3", "crash.c", 10, 21, InlinedByPith, "", ""},
-		{false, id, 0x1a3, true, 9, true, 0x22a, "level2", "crash.c", 14, 0, NotInlined, "", ""},
+		{false, false, id, 0x1a3, true, 8, true, 0x21c, "peek", "crash.c", 6, 10, InlinedInModule, "", ""},
+		{false, false, id, 0x1a3, true, 8, true, 0x21c, "level3", "crash.c", 10, 21, InlinedByPith, "", ""},
+		{false, false, id, 0x1a3, true, 9, true, 0x22a, "level2", "crash.c", 14, 0, NotInlined, "", ""},
 		{Host: true, Name: "env.each", HasFunc: true},
 		{BuildID: id, Address: 0x200, Func: 11, HasFunc: true, Offset: 0x2ee},
+		{FiberBoundary: true},
 		{BuildID: "aabbccdd", Address: 0x300},
 	},
 }
@@ -35,7 +36,8 @@ func TestForms(t *testing.T) {
   #0 level2 at crash.c:14 [pith:00112233@0x1a3/1 func=9 wasm=0x22a]
   #1 env.each [pith:host func=0]
   #2 [pith:00112233+0x200 func=11 wasm=0x2ee]
-  #3 [pith:aabbccdd+0x300]
+  #3 [pith:fiber-boundary]
+  #4 [pith:aabbccdd+0x300]
 `
 	if got := sample.String(); got != text {
 		t.Errorf("got text\n%s", got)
@@ -47,11 +49,11 @@ func TestForms(t *testing.T) {
 	}
 
 	short := sample
-	short.Frames = slices.Concat(sample.Frames[:1], sample.Frames[3:5])
+	short.Frames = slices.Concat(sample.Frames[:1], sample.Frames[3:6])
 	want := `{"pith_trace":1,"kind":"trap","message":"out of bounds memory access",` +
 		`"images":[{"build_id":"00112233","version":"0.1.0","options":["--call-stack-features=all","--obfuscate"]}],"frames":[` +
 		`{"build_id":"00112233","address":419,"exact":true,"func":8,"offset":540,"name":"peek","file":"crash.c","line":6,"column":10,"inlined":"module"},` +
-		`{"host":true,"func":0,"name":"env.each"},{"build_id":"00112233","address":512,"func":11,"offset":750}],` +
+		`{"host":true,"func":0,"name":"env.each"},{"build_id":"00112233","address":512,"func":11,"offset":750},{"fiber_boundary":true}],` +
 		`"fingerprint":"b60c902c8c56c352aebef31e38051fc3"}` // printf '$f11\0peek\0' | sha256sum
 	if got, err := json.Marshal(short); err != nil || string(got) != want {
 		t.Errorf("got JSON %s, %v", got, err)

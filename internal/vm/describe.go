@@ -44,7 +44,7 @@ func (stack *Segment) Describe() trace.Trace {
 func (f Frame) Describe() []trace.Frame {
 	switch {
 	case f.Boundary:
-		return []trace.Frame{{Host: true, Name: boundaryName}}
+		return []trace.Frame{{FiberBoundary: true}}
 	case f.Module == nil && f.Import == nil:
 		return []trace.Frame{{Host: true}}
 	case f.Module == nil:

@@ -101,6 +101,9 @@ func wantIs(t *testing.T, err, target error) {
 func names(frames []pith.Frame) []string {
 	var list []string
 	for _, f := range frames {
+		if f.FiberBoundary {
+			f.Name = boundary
+		}
 		list = append(list, f.Name)
 	}
 	return list

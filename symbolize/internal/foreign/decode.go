@@ -219,7 +219,7 @@ func (d *Decoder) body(f wasm.FuncIndex) *body {
 		switch instr.Op {
 		case wasm.OpCall:
 			b.calls[instr.Offset] = callee{wasm.FuncIndex(instr.Index), true}
-		case wasm.OpCallIndirect, wasm.OpCallRef:
+		case wasm.OpCallIndirect, wasm.OpCallRef, wasm.OpResume, wasm.OpResumeThrow, wasm.OpResumeThrowRef:
 			b.calls[instr.Offset] = callee{}
 		case wasm.OpReturnCall, wasm.OpReturnCallIndirect, wasm.OpReturnCallRef:
 			// An engine may keep the frame of a tail call to the host.
