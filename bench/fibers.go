@@ -9,6 +9,7 @@ import (
 // fiberPrograms are in the folder gc too. Each prints its size, having counted that far.
 var fiberPrograms = []gcProgram{
 	{name: "switches", size: 100_000_000},
+	{name: "rounds", size: 20_000_000},
 	{name: "suspended", size: 1_000_000},
 	{name: "short", size: 10_000_000},
 }

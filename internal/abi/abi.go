@@ -22,8 +22,8 @@
 //
 // An image's code has three consecutive parts, in the order of [CodeKind]. Adapters and functions
 // begin by setting up a frame pointer and end by tearing it down, with the fixed sequences of the
-// target's description. Leaf stubs never move the stack pointer or the frame pointer. Code may
-// keep data in the 128 bytes below the stack pointer.
+// target's description, which has one exception. Leaf stubs never move the stack pointer or the
+// frame pointer. Code may keep data in the 128 bytes below the stack pointer.
 //
 // # Traps
 //

@@ -68,7 +68,7 @@ type Fiber struct {
 	// FP is the frame in which it waits, while it is not running. That has only its frame record.
 	FP uint64
 	// PC is where it goes on, and Context in which context, plus flags. Both stay as they are while it
-	// runs. If Context has no flags, PC is the same for all of an image's fibers.
+	// runs. PC is the same for all that wait in one image, and has the target's fiber mark.
 	PC, Context uint64
 	// Handlers is the address of the handlers of the resume in which it waits. They refer to Context.
 	Handlers uint64
@@ -99,16 +99,21 @@ const (
 const (
 	// FiberPending says that the fiber must call ServiceArrive when it is entered.
 	FiberPending = 1
-	// FiberFresh says that it has not started. Its FP is its Base.
-	FiberFresh = 2
 	// FiberNested says that it was suspended to a handler beyond its parent's.
-	FiberNested = 4
+	FiberNested = 2
 
-	FiberFlags = FiberPending | FiberFresh | FiberNested
+	FiberFlags = FiberPending | FiberNested
 )
 
-// StartFunc is the offset from its Base at which a fresh fiber has the address of its function's FuncRef.
-const StartFunc = -8
+// FiberStartName is the name of the adapter whose frame is a fiber's base. Its caller is on another stack.
+const FiberStartName = "fiber_start"
+
+// A new fiber has these at offsets from its Base: the address of its function's FuncRef, and the frame
+// in which it waits, whose return address is the code that calls that function.
+const (
+	StartFunc  = -8
+	StartFrame = -24
+)
 
 // HandlesSwitch marks a handler of switch. A handler is a uint32: the offset in the context of its tag's
 // TagID, plus that mark. Handlers are numbered from one, and a zero follows the last.

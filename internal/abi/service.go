@@ -40,9 +40,9 @@ const (
 	// takes that room without looking at the limit, before it makes any other call.
 	ServiceReserve // bytes before, bytes of the group, TypeID
 
-	// ServiceContNew returns a fresh Fiber for the caller's context, with the given PC, and the given
-	// return address in its base. The next call may free it, unless a continuation has it by then.
-	ServiceContNew // function, PC, return address -> fiber
+	// ServiceContNew returns a new Fiber for the caller's context. Its PC is also the return address in
+	// its base. The next call may free it, unless a continuation has it by then.
+	ServiceContNew // function, the return address of its StartFrame, PC -> fiber
 	// ServiceContBind and ServiceContThrow are followed by values, laid out as arguments are. A resume
 	// of the continuation must follow ServiceContThrow and ServiceContThrowRef at once.
 	ServiceContBind     // continuation | empty continuation<<32, its function type's index | count<<32

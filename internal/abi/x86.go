@@ -12,6 +12,9 @@ package abi
 // prefix. So the frame pointer is the caller's at the first two instructions of X86FrameSetup and
 // at those exits, and the function's own everywhere else.
 //
+// A function makes the frame of a switch itself, with other bytes than X86FrameSetup, and tears it down
+// too. At X86SwitchJump and X86SwitchLeave the frame pointer is that frame's, and points to its own.
+//
 // At a Fiber.PC, rdi holds the address of the fiber, edx the number of the handler and eax its
 // continuation. No other register but the frame pointer and the context register means anything.
 //
@@ -29,8 +32,10 @@ const (
 	X86Return = "\xc3"
 	// X86FiberMark is at the return address in a fiber's base, and at no other in an adapter. It is a "nop".
 	X86FiberMark = "\x66\x90"
-	// X86SwitchExit is "leave; jmp [rsp]", with which an adapter that has switched stacks returns.
-	X86SwitchExit = "\xc9\x48\xff\x24\x24"
+	// X86SwitchJump starts the jump to an adapter that switches stacks. It is "jmp" with an empty REX prefix.
+	X86SwitchJump = "\x40\xe9"
+	// X86SwitchLeave is at its return address. It is "leave" with that prefix.
+	X86SwitchLeave = "\x40\xc9"
 	// X86PrologueMark is at the return address of a call that a function makes before it has filled
 	// in its record, and at no other. It is a "nop".
 	X86PrologueMark = "\x0f\x1f\xc0"
@@ -53,6 +58,12 @@ func DecodeX86Trap(code []byte) (Trap, bool) {
 		return Trap(code[2] - 0xc0), true
 	}
 	return 0, false
+}
+
+// IsX86Switch reports whether the instruction at the start of code is one of the two at which a
+// function has the frame pointer of its switch.
+func IsX86Switch(code []byte) bool {
+	return len(code) >= 2 && (string(code[:2]) == X86SwitchJump || string(code[:2]) == X86SwitchLeave)
 }
 
 // IsX86Exit reports whether the instruction at the start of code is a return or a tail call's jump.

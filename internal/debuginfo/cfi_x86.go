@@ -10,18 +10,26 @@ import (
 
 // Call frame instructions (DWARF 5, section 7.24). The first three hold an operand in their low bits.
 const (
-	cfaAdvanceLoc     = 0x40
-	cfaOffset         = 0x80
-	cfaRestore        = 0xc0
-	cfaNop            = 0x00
-	cfaAdvanceLoc4    = 0x04
-	cfaRememberState  = 0x0a
-	cfaRestoreState   = 0x0b
-	cfaDefCFA         = 0x0c
-	cfaDefCFARegister = 0x0d
-	cfaDefCFAOffset   = 0x0e
+	cfaAdvanceLoc       = 0x40
+	cfaOffset           = 0x80
+	cfaRestore          = 0xc0
+	cfaNop              = 0x00
+	cfaAdvanceLoc4      = 0x04
+	cfaRememberState    = 0x0a
+	cfaRestoreState     = 0x0b
+	cfaDefCFA           = 0x0c
+	cfaDefCFARegister   = 0x0d
+	cfaDefCFAOffset     = 0x0e
+	cfaDefCFAExpression = 0x0f
 
 	cfaOperandMask = 0x3f
+)
+
+// Operations of expressions (DWARF 5, section 7.7.1).
+const (
+	opDeref      = 0x06
+	opPlusUconst = 0x23
+	opBreg0      = 0x70
 )
 
 // DWARF's numbers for registers (System V x86-64 ABI, "DWARF Register Number Mapping").
@@ -38,8 +46,8 @@ const (
 	wordSize = 8
 	// frameWords is the distance from the frame pointer up to the caller's stack pointer.
 	frameWords = 2
-	// pushSize and leaveSize are the lengths of the first instructions of abi.X86FrameSetup and abi.X86SwitchExit.
-	pushSize, leaveSize = 1, 1
+	// pushSize is the length of the first instruction of abi.X86FrameSetup.
+	pushSize = 1
 )
 
 // cfiWriter writes .debug_frame: two common entries, which describe a function's first
@@ -48,8 +56,8 @@ type cfiWriter struct {
 	data []byte
 	at   uint32 // in the current function
 
-	// The caller of an entry from the host is on another stack. gdb follows a chain of frames to a
-	// lower address only across a frame that is marked as a signal's.
+	// The caller of an entry from the host, or of a fiber's base, is on another stack. gdb follows a chain
+	// of frames to a lower address only across a frame that is marked as a signal's.
 	ordinary, signal commonEntry
 }
 
@@ -100,23 +108,24 @@ func (w *cfiWriter) advance(to uint32) {
 	w.at = to
 }
 
-func (w *cfiWriter) addStub(s Stub, code []byte, isEntry bool) {
+func (w *cfiWriter) addStub(s Stub, code []byte, startsStack bool) {
 	if s.Kind == abi.LeafStub {
 		w.endEntry(w.beginEntry(w.ordinary, s.Start, s.Size))
 		return
 	}
-	var steps []frametable.UnwindStep
-	code = code[s.Start:][:s.Size]
-	if i := bytes.Index(code, []byte(abi.X86SwitchExit)); i >= 0 {
-		steps = append(steps,
-			frametable.UnwindStep{At: uint32(i + leaveSize), Op: frametable.FrameLeft},
-			frametable.UnwindStep{At: uint32(i + len(abi.X86SwitchExit)), Op: frametable.FrameResumed})
-	} else if bytes.HasSuffix(code, []byte(abi.X86Return)) {
-		steps = append(steps, frametable.UnwindStep{At: s.Size - uint32(len(abi.X86Return)), Op: frametable.FrameLeft})
-	}
 	common := w.ordinary
-	if isEntry {
+	if startsStack {
 		common = w.signal
+	}
+	if code = code[s.Start:][:s.Size]; !bytes.HasPrefix(code, []byte(abi.X86FrameSetup)) {
+		entry := w.beginEntry(common, s.Start, s.Size) // It is entered with its frame made.
+		w.emit(cfaDefCFA, dwarfRBP, frameWords*wordSize, cfaOffset|dwarfRBP, frameWords)
+		w.endEntry(entry)
+		return
+	}
+	var steps []frametable.UnwindStep
+	if bytes.HasSuffix(code, []byte(abi.X86Return)) {
+		steps = append(steps, frametable.UnwindStep{At: s.Size - uint32(len(abi.X86Return)), Op: frametable.FrameLeft})
 	}
 	w.addFrame(common, s.Start, s.Size, steps)
 }
@@ -156,6 +165,13 @@ func (w *cfiWriter) addFrame(common commonEntry, start, size uint32, steps []fra
 			}
 		case frametable.FrameResumed:
 			w.emit(cfaRestoreState)
+		case frametable.FrameCovered:
+			address := []byte{opBreg0 + dwarfRBP, 0, opDeref, opPlusUconst, frameWords * wordSize}
+			w.emit(cfaDefCFAExpression, byte(len(address)))
+			w.emit(address...)
+			// Only for the first byte: the last stands for a return address, whose frame is as usual.
+			w.advance(s.At + 1)
+			w.emit(cfaDefCFA, dwarfRBP, frameWords*wordSize)
 		}
 	}
 	w.endEntry(entry)

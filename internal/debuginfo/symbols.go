@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/printable"
@@ -20,7 +21,7 @@ func (l *Layout) toolSections(p *image.Program, m *model) []container.Section {
 	}
 	for _, s := range l.Stubs {
 		symbols.add(s.Name, s.Start, s.Size)
-		cfi.addStub(s, p.Code, entries[s.Start])
+		cfi.addStub(s, p.Code, entries[s.Start] || s.Name == abi.FiberStartName)
 	}
 	for start, f := range l.Frames.All() {
 		symbols.add(m.symbolName(f.Index), start, f.Size)

@@ -98,4 +98,7 @@ const (
 	FrameLeft
 	// FrameResumed brings back what held before the last FrameLeft: At is the code after it.
 	FrameResumed
+	// FrameCovered says that, at the one instruction At, the frame pointer points to a frame record
+	// that holds the function's own.
+	FrameCovered
 )

@@ -23,7 +23,7 @@ func (inst *Instance) contNew(v *Slots) error {
 	if s.fibers.reclaim(); s.fibers.pool.Due() {
 		s.heap.Collect()
 	}
-	f, err := s.fibers.pool.New(fiber.Start{Function: v[0], PC: v[1], Return: v[2], Context: inst.context})
+	f, err := s.fibers.pool.New(fiber.Start{Function: v[0], Return: v[1], PC: v[2], Context: inst.context})
 	if err != nil {
 		return fiberError(err)
 	}

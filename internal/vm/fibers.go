@@ -4,16 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/vm/fiber"
 	"github.com/pithwasm/pith/internal/vm/heap"
 )
-
-// boundaryName is what a trace shows between a fiber and the function that resumed it.
-const boundaryName = "(fiber)"
 
 // fibers is the part of a store that switches stacks.
 type fibers struct {
@@ -40,13 +36,11 @@ type fiberPlace struct {
 // addFibers prepares the store for code that switches stacks.
 func (b *builder) addFibers() error {
 	s := b.store
-	if s.fibers == nil && !b.program.Has(image.FeatureFibers) {
-		return nil
-	}
-	if slices.ContainsFunc(s.modules, func(m *Module) bool { return m.program.Has(image.FeatureCallCounts) }) {
+	switches := b.program.Has(image.FeatureFibers)
+	if switches && s.counters != nil || s.fibers != nil && b.program.Has(image.FeatureCallCounts) {
 		return errors.New("an image that switches stacks cannot share a store with one that times calls, which assumes one stack; rebuild that one without perf profiling")
 	}
-	if s.fibers != nil {
+	if !switches || s.fibers != nil {
 		return nil
 	}
 	if err := errors.Join(s.needHeap(), s.ensureStack()); err != nil {

@@ -55,11 +55,11 @@ func (m *Module) lacksRecord(offset uint32) bool {
 
 // stoppedRecord reads the frame of a function that a signal has stopped, given its caller's frame
 // pointer. It reports false if the function records, but is before its push or after its pop.
-func (m *Module) stoppedRecord(r *registers, callerFP uint64, kind frametable.SpanKind) (record, bool) {
+func (m *Module) stoppedRecord(r *registers, offset uint32, callerFP uint64, kind frametable.SpanKind) (record, bool) {
 	if !m.recording.on {
 		return record{}, true
 	}
-	sp, fp := r.frame()
+	sp, fp := r.frame(m.code[offset:])
 	if fp == callerFP || fp-sp < abi.TinyRecordSize {
 		return record{}, false
 	}

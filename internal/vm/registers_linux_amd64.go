@@ -25,7 +25,11 @@ func (r *registers) pc() uint64 {
 	return r.rip
 }
 
-func (r *registers) frame() (sp, fp uint64) {
+// frame returns the ends of the stopped code's own frame. code starts at the instruction that has yet to run.
+func (r *registers) frame(code []byte) (sp, fp uint64) {
+	if abi.IsX86Switch(code) {
+		return r.rbp, at[frameRecord](r.rbp).fp
+	}
 	return r.rsp, r.rbp
 }
 
@@ -47,7 +51,8 @@ func (r *registers) caller(kind abi.CodeKind, code []byte) (returnAddress, fp ui
 	case startsWith(abi.X86FrameSetup[1:]): // The frame pointer has been pushed, but not yet set.
 		return at[frameRecord](r.rsp).returnAddress, r.rbp
 	}
-	record := at[frameRecord](r.rbp)
+	_, own := r.frame(code)
+	record := at[frameRecord](own)
 	return record.returnAddress, record.fp
 }
 

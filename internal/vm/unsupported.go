@@ -43,7 +43,7 @@ func newSealedFile([]byte) (int, error)                         { panic(errUnsup
 func closeFile(int)                                             { panic(errUnsupported) }
 func mapPrivately(uint64, uint64, int) error                    { panic(errUnsupported) }
 func ticks() uint64                                             { panic(errUnsupported) }
-func (*registers) frame() (uint64, uint64)                      { panic(errUnsupported) }
+func (*registers) frame([]byte) (uint64, uint64)                { panic(errUnsupported) }
 func (*registers) pc() uint64                                   { panic(errUnsupported) }
 func (*registers) caller(abi.CodeKind, []byte) (uint64, uint64) { panic(errUnsupported) }
 func (*Store) decodeFault([]byte) (abi.Trap, bool)              { panic(errUnsupported) }

@@ -80,7 +80,7 @@ func (s *Store) signalStack(kind frametable.SpanKind) *Segment {
 	var frames []Frame
 	returnAddress, fp := r.caller(part, module.code[offset:])
 	if part == abi.Function {
-		if rec, ok := module.stoppedRecord(r, fp, kind); ok {
+		if rec, ok := module.stoppedRecord(r, offset, fp, kind); ok {
 			frames = append(frames, Frame{Module: module, Offset: offset, Kind: kind, record: rec})
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/vm"
@@ -150,27 +148,27 @@ func innermost(stack []string, name string) int {
 	return -1
 }
 
-// play makes the moves, compares the stack with the model before each, and then returns from all
-// frames. Unless lenient is set, every move must be possible.
+// play makes the moves, compares the trace and the raw chain with the model before each, and then
+// returns from all frames. Unless lenient is set, every move must be possible.
 func play(t *testing.T, moves []move, lenient bool) {
 	t.Helper()
 	testenv.NeedRuntime(t)
+	foreign := mapImage(t, foreignCaller, nil)
 	for name, options := range map[string]*pith.CompileOptions{
 		"native":       {Verify: true},
-		"per-function": {Frames: "per-function"},
+		"per-function": {CallStackFeatures: []string{"func-idx", "ip", "bounds-checks"}},
 		"per-call":     {Frames: "per-call", CallStackFeatures: []string{"all", "locals"}},
 	} {
-		img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(puppet)), options))
-		defer img.Close()
+		img := mapImage(t, puppet, options)
 		for _, stress := range []bool{false, true} {
-			if err := playOn(t, img, moves, lenient, stress); err != nil {
+			if err := playOn(t, img, foreign, moves, lenient, stress); err != nil {
 				t.Fatalf("%s frames, stress %v: %v", name, stress, err)
 			}
 		}
 	}
 }
 
-func playOn(t *testing.T, img *pith.Image, moves []move, lenient, stress bool) error {
+func playOn(t *testing.T, img, foreign *mappedImage, moves []move, lenient, stress bool) error {
 	store, model := newStore(t, pith.Limits{}), chainModel{stack: []string{"step"}}
 	if stress {
 		(*vm.Store)(store).Stress()
@@ -180,6 +178,11 @@ func playOn(t *testing.T, img *pith.Image, moves []move, lenient, stress bool) e
 		got := names(c.Stack())[1:]
 		if slices.Reverse(got); !slices.Equal(got, model.stack) {
 			return 0, fmt.Errorf("%d moves from the end, the stack is %q, want %q", len(moves), got, model.stack)
+		}
+		// The raw chain goes on into Go where this call from Go began.
+		raw, err := rawChain(store, img, foreign)
+		if want := model.stack[innermost(model.stack, callback)+1:]; err != nil || !slices.Equal(raw, want) {
+			return 0, fmt.Errorf("%d moves from the end, the raw chain is %q (%w), want %q", len(moves), raw, err, want)
 		}
 		for len(moves) > 0 {
 			mv := moves[0]
@@ -195,7 +198,7 @@ func playOn(t *testing.T, img *pith.Image, moves []move, lenient, stress bool) e
 	inst = must(img.Instantiate(t.Context(), env{
 		"next":     pith.HostFunc(next),
 		"callback": action(func(*pith.Caller) error { return invoke(t.Context(), inst, "step") }),
-		"foreign":  instantiate(t, foreignCaller, nil, pith.WithStore(store)).Func("foreign"),
+		"foreign":  must(foreign.Instantiate(t.Context(), nil, pith.WithStore(store))).Func("foreign"),
 	}.imports(), pith.WithStore(store)))
 	return invoke(t.Context(), inst, "step")
 }

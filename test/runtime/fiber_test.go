@@ -7,8 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bytecodealliance/wasmtime-go/v48"
+
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/profile"
 )
 
 const fiberGuest = `(module
@@ -145,5 +148,33 @@ func TestFiberExamples(t *testing.T) {
 		if got := must(inst.Call(t.Context(), c.export, c.args...))[0].I64(); got != c.want {
 			t.Errorf("%s gives %d, want %d", c.file, got, c.want)
 		}
+	}
+}
+
+func TestMemoryProfilesRunThroughFibers(t *testing.T) {
+	inst := instantiate(t, string(must(os.ReadFile("../../examples/fibers/scheduler.wat"))), nil)
+	const workers, turns, size = 10, 300, 12
+	recording := must(profile.StartMemory(1))
+	must(inst.Call(t.Context(), "schedule", pith.I32(workers), pith.I32(turns)))
+	got := stopMemory(t, recording)
+	for site, objects := range map[string]int64{
+		"continuation: schedule":                      2 * workers,
+		"continuation: worker (fiber) round schedule": workers * turns,
+	} {
+		if totals := got[site]; len(got) != 2 || totals[0] != objects || totals[1] != objects*size {
+			t.Errorf("want %d objects at %q, in %v", objects, site, got)
+		}
+	}
+}
+
+// A fiber runs out of room in a function's prologue, where its record is not yet filled in.
+func TestRecordedTraceOfAFiberThatCannotGrow(t *testing.T) {
+	store := newStore(t, pith.Limits{HeapBytes: 1 << 20})
+	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(fiberGuest)), &pith.CompileOptions{Frames: "per-function"}))
+	defer img.Close()
+	inst := must(img.Instantiate(t.Context(), env{"host": action(nil)}.imports(), pith.WithStore(store)))
+	got := names(wantTrap(t, invoke(t.Context(), inst, "overflow"), pith.TrapOutOfMemory).Frames())
+	if got = slices.Compact(got); !slices.Equal(got[:3], []string{"forever", boundary, "start"}) {
+		t.Errorf("the frames are %q", got)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bytecodealliance/wasmtime-go/v48"
+
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/test/runtime/singlestep"
@@ -107,9 +109,71 @@ func TestWalkAtEveryInstruction(t *testing.T) {
 // stackText names a stack's functions, outermost first.
 func stackText(stack *vm.Segment) string {
 	var list []string
-	for _, f := range stack.Describe().Frames {
-		list = append(list, strings.TrimPrefix(f.Name, "env."))
+	for _, name := range names(stack.Describe().Frames) {
+		list = append(list, strings.TrimPrefix(name, "env."))
 	}
 	slices.Reverse(list)
 	return strings.Join(list, " ")
+}
+
+// stepFibers starts, grows, resumes, suspends past a handler, binds, switches, throws and finishes.
+const stepFibers = `(module
+	(type $f (func)) (type $k (cont $f))
+	(rec (type $p (func (param (ref null $kp)))) (type $kp (cont $p)))
+	(tag $yield) (tag $swap) (tag $e)
+	(elem declare func $inner $outer $ping $pong)
+	(func $inner (suspend $yield))
+	(func $outer (resume $k (cont.new $k (ref.func $inner))))
+	(func $ping (type $p) (block $h (try_table (catch $e $h) (drop (switch $kp $swap (local.get 0))))))
+	(func $pong (type $p) (resume_throw $kp $e (local.get 0)))
+	(func $second (param (ref $k)) (resume $k (local.get 0)))
+	(func $main (export "main")
+		(call $second (block $h (result (ref $k)) (resume $k (on $yield $h) (cont.new $k (ref.func $outer))) (unreachable)))
+		(resume $k (on $swap switch) (cont.bind $kp $k (cont.new $kp (ref.func $pong)) (cont.new $kp (ref.func $ping))))))`
+
+var stepFiberStacks = []string{
+	"",
+	"main",
+	"main |",
+	"main | outer",
+	"main | outer |",
+	"main | outer | inner",
+	"main",
+	"main second",
+	"main second | outer | inner",
+	"main second | outer |",
+	"main second | outer",
+	"main second |",
+	"main second",
+	"main",
+	"main |",
+	"main | ping",
+	"main |",
+	"main | pong",
+	"main | pong | ping",
+	"main | pong |",
+	"main | pong",
+	"main |",
+	"main",
+	"",
+}
+
+func TestWalkAtEveryInstructionOfFibers(t *testing.T) {
+	// Recorded frames keep $second from being inlined, which would blur where it begins.
+	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(stepFibers)), &pith.CompileOptions{Frames: "per-function"}))
+	defer img.Close()
+	inst := must(img.Instantiate(t.Context(), nil))
+	defer inst.Close()
+	var samples []*vm.Segment
+	(*vm.Store)(inst.Store()).SetSampler(func(stack *vm.Segment) { samples = append(samples, stack) })
+	if err := singlestep.Run(func() { must(inst.Call(t.Context(), "main")) }); err != nil {
+		t.Fatal(err)
+	}
+	var stacks []string
+	for _, sample := range samples {
+		stacks = append(stacks, strings.ReplaceAll(stackText(sample), boundary, "|"))
+	}
+	if stacks = slices.Compact(stacks); !slices.Equal(stacks, stepFiberStacks) {
+		t.Errorf("the stacks of %d steps are\n%s", len(samples), strings.Join(stacks, "\n"))
+	}
 }

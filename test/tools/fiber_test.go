@@ -2,16 +2,25 @@ package tools
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
 )
 
+const scheduler = "../../examples/fibers/scheduler.wat"
+
+// saveText is like save, for a module in the text format.
+func saveText(t *testing.T, path string) string {
+	t.Helper()
+	return save(t, must(wasmtime.Wat2Wasm(string(must(os.ReadFile(path))))), nil)
+}
+
 func TestPerfFollowsFibersToTheEntryFunction(t *testing.T) {
-	module := must(wasmtime.Wat2Wasm(string(must(os.ReadFile("../../examples/fibers/scheduler.wat")))))
-	data := record(t, nil, "--invoke", "schedule", save(t, module, nil), "100", "50000")
+	data := record(t, nil, "--invoke", "schedule", saveText(t, scheduler), "100", "50000")
 	out, _ := run(t, "", "perf", "script", "--no-inline", "-F", "ip,sym,dso", "-i", data)
 	inGuest, atEntry := regexp.MustCompile(`^\s*\S+ .*app\.pith`), regexp.MustCompile(` schedule \(`)
 	var samples, whole, inFiber int
@@ -29,5 +38,45 @@ func TestPerfFollowsFibersToTheEntryFunction(t *testing.T) {
 	t.Logf("%d of %d samples reach the entry function, and %d are in a fiber", whole, samples, inFiber)
 	if inFiber == 0 || whole*100 < samples*99 {
 		t.Errorf("want 99%% to, and some in a fiber; the last are\n%s", out[max(len(out)-3000, 0):])
+	}
+}
+
+func TestPprofFollowsFibersToTheEntryFunction(t *testing.T) {
+	for _, flag := range []string{"--cpuprofile", "--memprofile"} {
+		profile := filepath.Join(t.TempDir(), "out.pprof")
+		run(t, "", command(t), "run", flag, profile, "--invoke", "schedule", saveText(t, scheduler), "100", "100000")
+		out, _ := run(t, "", pprofTool(), "-traces", "-sample_index=1", profile)
+		inFiber := false
+		for _, sample := range regexp.MustCompile(`-+\+-+\n`).Split(out, -1)[1:] {
+			stack := strings.Join(regexp.MustCompile(`\b(work|worker|round|schedule)\b|\(fiber\)`).FindAllString(sample, -1), " ")
+			if inFiber = inFiber || strings.Contains(stack, "worker"); !strings.HasSuffix("work worker (fiber) round schedule", stack) {
+				t.Errorf("with %s, a sample has the stack %q", flag, stack)
+			}
+		}
+		if !inFiber {
+			t.Errorf("with %s, no sample is in a fiber:\n%s", flag, out)
+		}
+	}
+}
+
+// The module has inlined calls and no lines, as do most that are written by hand.
+func TestGDBFollowsFibersToGo(t *testing.T) {
+	out := debugRun(t, []string{"--invoke", "main", saveText(t, "testdata/fibers.wat")}, "run", "backtrace")
+	var got []string
+	for _, m := range regexp.MustCompile(`(?m)^#\d+ +(?:0x\w+ in )?([\w.]+) \(`).FindAllStringSubmatch(out, -1) {
+		got = append(got, m[1])
+	}
+	want := []string{"leaf", "inner", "fiber", "outer", "fiber", "second", "main"}
+	if !slices.Equal(got[:min(len(got), len(want))], want) || !slices.Contains(got, "main.main") {
+		t.Errorf("gdb printed\n%s\nwant %q, and then Go's frames", out, want)
+	}
+}
+
+func TestGDBUnwindsFromEveryInstructionOfASwitch(t *testing.T) {
+	out := debugRun(t, []string{"--invoke", "main", saveText(t, "testdata/fibers.wat")}, "break outer", "run", "delete", "source testdata/step_fibers.py")
+	got := regexp.MustCompile(`stack: .*`).FindAllString(out, -1)
+	want := []string{"main outer", "main outer inner", "main outer inner leaf", "main", "main second", "main second outer inner leaf"}
+	if !slices.EqualFunc(got, want, func(g, w string) bool { return g == "stack: "+w }) {
+		t.Errorf("gdb unwound %q, want %q", got, want)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,11 +14,17 @@ import (
 // debug runs gdb's commands on "pith run --invoke outer", which calls middle twice and then leaf.
 func debug(t *testing.T, path, index string, commands ...string) string {
 	t.Helper()
+	return debugRun(t, []string{"--invoke", "outer", path, index, "3", "1"}, commands...)
+}
+
+// debugRun is like debug, for "pith run" with any arguments.
+func debugRun(t *testing.T, runArgs []string, commands ...string) string {
+	t.Helper()
 	args := []string{"-batch", "-nx", "-iex", "set auto-load off", "-ex", "set width 0", "-x", "../../tools/pith-gdb.py"}
 	for _, c := range commands {
 		args = append(args, "-ex", c)
 	}
-	out, errs := run(t, "", "gdb", append(args, "--args", command(t), "run", "--invoke", "outer", path, index, "3", "1")...)
+	out, errs := run(t, "", "gdb", slices.Concat(args, []string{"--args", command(t), "run"}, runArgs)...)
 	if strings.Contains(errs, "Python Exception") || strings.Contains(errs, "Traceback") {
 		t.Errorf("the script failed:\n%s", errs)
 	}

@@ -13,10 +13,10 @@ const (
 
 func (p fiberPart) target() Target { return indexTarget(ToFiber, uint32(p)) }
 
-// entrance is the Fiber.PC of a part, which is entered with its frame already made. It begins with a
-// set-up all the same, since unwind information assumes that of every adapter.
+// entrance is where partArrive or partStart is entered, with its frame already made. It is a return
+// address, so a byte of the part comes before it.
 func (p fiberPart) entrance() operand {
-	return operand{kind: relative, base: noReg, index: noReg, target: p.target(), disp: int32(len(abi.X86FrameSetup))}
+	return operand{kind: relative, base: noReg, index: noReg, target: p.target(), disp: 1}
 }
 
 func (s *Stubs) fiberPart(p fiberPart) (Code, abi.CodeKind, string) {
@@ -24,7 +24,7 @@ func (s *Stubs) fiberPart(p fiberPart) (Code, abi.CodeKind, string) {
 	case partArrive:
 		return s.arrive(), abi.Adapter, "fiber"
 	case partStart:
-		return s.startFiber(), abi.Adapter, "fiber_start"
+		return s.startFiber(), abi.Adapter, abi.FiberStartName
 	}
 	return s.grow(), abi.Adapter, "grow_stack"
 }
@@ -41,8 +41,9 @@ func (b *buffer) ifZero(r reg, l label) {
 // restartFiber is the native part of abi.ServiceContNew, which serves if a fiber has finished.
 func (s *Stubs) restartFiber() {
 	const store, fiber, base, temp = r8, r9, r10, r11
-	function, start, mark, none := integerArgs[0], integerArgs[1], integerArgs[2], s.newLabel()
+	function, start, arrive, none := integerArgs[0], integerArgs[1], integerArgs[2], s.newLabel()
 	s.op(opLea|wide, start, partStart.entrance())
+	s.op(opLea|wide, arrive, partArrive.entrance())
 	s.loadWord(store, contextReg, int32(abi.ContextStore))
 	s.loadWord(fiber, store, abi.FibersFinished)
 	s.ifZero(fiber, none)
@@ -52,15 +53,16 @@ func (s *Stubs) restartFiber() {
 	s.jump(ccNE, none)
 	s.loadWord(temp, fiber, abi.FiberParent)
 	s.storeWord(store, abi.FibersFinished, temp)
-	s.storeWord(fiber, abi.FiberFP, base)
-	s.storeWord(fiber, abi.FiberPC, start)
-	s.op(opLea|wide, temp, at(contextReg, abi.FiberFresh))
-	s.storeWord(fiber, abi.FiberContext, temp)
+	s.op(opLea|wide, temp, at(base, abi.StartFrame))
+	s.storeWord(fiber, abi.FiberFP, temp)
+	s.storeWord(fiber, abi.FiberPC, arrive)
+	s.storeWord(fiber, abi.FiberContext, contextReg)
 	s.storeWord(base, abi.StartFunc, function)
+	s.storeWord(temp, wordSize, start)
+	s.storeWord(temp, 0, base)
 	s.op(opLoad|wide, integerArgs[0], direct(fiber))
 	s.ret()
 	s.bind(none)
-	s.op(opLea|wide, mark, partArrive.entrance())
 }
 
 func (s *Stubs) testFlag(fiber reg, flag int64) {
@@ -81,8 +83,8 @@ func (s *Stubs) makeCurrent() {
 
 func (s *Stubs) jumpToPC() { s.opDigit(opJumpRM, at(enteredReg, abi.FiberPC), 0) }
 
-// jumpBack returns from the frame of a switch, and leaves the return address for the site to pop.
-func (s *Stubs) jumpBack() { s.code = append(s.code, abi.X86SwitchExit...) }
+// jumpBack goes to the return address in the frame of a switch.
+func (s *Stubs) jumpBack() { s.opDigit(opJumpRM, at(rbp, wordSize), 0) }
 
 // callService calls a service that has no arguments and no results, and saves no register.
 func (s *Stubs) callService(service abi.Service) {
@@ -90,10 +92,12 @@ func (s *Stubs) callService(service abi.Service) {
 	s.opDigit(opCallRM, at(referenceReg, abi.FuncRefEntry), 0)
 }
 
-// settle follows the entry to a fiber whose frame ends at the given offset. A fiber that has
+// arrive returns from the frame of a switch, whichever image's code has entered it. A fiber that has
 // something pending was suspended, and so has no use for what a resume receives in registers.
-func (s *Stubs) settle(end int32) {
-	s.op(opLea|wide, rsp, at(rbp, end))
+func (s *Stubs) arrive() Code {
+	s.bytes(Padding)
+	s.code = append(s.code, abi.X86FiberMark...)
+	s.op(opLoad|wide, rsp, direct(rbp))
 	s.loadWord(rcx, enteredReg, abi.FiberContext)
 	s.arithmeticImm(opAnd|wide, direct(rcx), ^abi.FiberFlags)
 	s.op(opLoad|wide, contextReg, direct(rcx))
@@ -101,13 +105,6 @@ func (s *Stubs) settle(end int32) {
 	ready := s.jumpAhead(ccE)
 	s.callService(abi.ServiceArrive)
 	s.bind(ready)
-}
-
-// arrive returns from the frame that beginSwitch made, whichever image's code has entered it.
-func (s *Stubs) arrive() Code {
-	s.begin()
-	s.code = append(s.code, abi.X86FiberMark...)
-	s.settle(0)
 	s.op(opLoad, rsi, direct(continuationReg))
 	s.selectMemory()
 	s.op(opLoad, continuationReg, direct(rsi))
@@ -115,11 +112,11 @@ func (s *Stubs) arrive() Code {
 	return s.done()
 }
 
-// startFiber calls a fresh fiber's function, and passes its results to the parent.
+// startFiber calls a new fiber's function, and passes its results to the parent.
 func (s *Stubs) startFiber() Code {
-	s.begin()
-	s.settle(abi.StartFunc)
-	s.pop(referenceReg)
+	s.bytes(Padding, leave)
+	s.loadWord(referenceReg, rbp, abi.StartFunc)
+	s.op(opLoad|wide, rsp, direct(rbp))
 	s.guardStack()
 	s.opDigit(opCallRM, at(referenceReg, abi.FuncRefEntry), 0)
 	s.loadWord(storeReg, contextReg, int32(abi.ContextStore))

@@ -17,6 +17,9 @@ import (
 // resume and each tag has an adapter of its own, so that those jumps are predicted separately. No
 // register survives a switch, so it saves none.
 //
+// The site also makes the adapter's frame, and leaves it. A tool that follows frame pointers then sees
+// the function twice at two instructions; otherwise it would not see it at all at three.
+//
 // A load that follows a store through a pointer is apt to wait until the pointer has been loaded, which
 // can double the time of a switch. So each makes its loads first, and leaves alone what is already right.
 
@@ -36,14 +39,21 @@ const (
 
 // switchStacks encodes a call of a switch.
 func (e *emitter) switchStacks() {
-	const pushAndJump = 2 + 5
 	e.legacyPrefixes(wide, high(referenceReg)<<2, false)
-	e.bytes(byte(opLea), byte(referenceReg)&7<<3|5, pushAndJump, 0, 0, 0)
+	e.bytes(byte(opLea), byte(referenceReg)&7<<3|5, 0, 0, 0, 0)
+	afterLea := len(e.code)
 	e.push(referenceReg)
+	e.push(rbp)
+	e.op(opLoad|wide, rbp, direct(rsp))
 	e.span(e.in.origin, frametable.Call)
-	e.jumpOut(CalleeTarget(ir.Callee(e.in.imm)))
+	e.unwindStep(frametable.UnwindStep{Op: frametable.FrameCovered})
+	e.code = append(e.code, abi.X86SwitchJump...)
+	e.refer(CalleeTarget(ir.Callee(e.in.imm)), 0)
+	e.code[afterLea-4] = byte(len(e.code) - afterLea)
 	e.noteCall()
 	e.span(e.in.origin, frametable.Plain)
+	e.unwindStep(frametable.UnwindStep{Op: frametable.FrameCovered})
+	e.code = append(e.code, abi.X86SwitchLeave...)
 	e.pop(rcx)
 }
 
@@ -126,10 +136,9 @@ func (b *buffer) ifDifferent(r reg, o operand, l label) {
 	b.jump(ccNE, l)
 }
 
-// beginSwitch makes the frame in which the running fiber will wait.
+// beginSwitch prepares the running fiber to wait in this instance.
 func (s *Stubs) beginSwitch() *switcher {
 	w := &switcher{Stubs: s}
-	w.begin()
 	w.loadWord(storeReg, contextReg, int32(abi.ContextStore))
 	w.loadWord(heapReg, contextReg, int32(s.plan.HeapSlot))
 	w.loadWord(leftReg, storeReg, abi.FibersCurrent)

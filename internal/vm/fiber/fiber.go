@@ -93,7 +93,9 @@ type Start struct {
 	Function, Context, PC, Return uint64
 }
 
-// New returns a fresh fiber.
+type frameRecord struct{ fp, returnAddress uint64 }
+
+// New returns a fiber that has not started.
 func (p *Pool) New(start Start) (*Fiber, error) {
 	top, err := p.take(0)
 	if err != nil {
@@ -109,9 +111,10 @@ func (p *Pool) New(start Start) (*Fiber, error) {
 	f := p.idle
 	p.idle = At(f.Parent)
 	base := top - abi.FrameLinkSize
-	f.Fiber = abi.Fiber{FP: base, PC: start.PC, Context: start.Context | abi.FiberFresh, Base: base, Limit: p.limit(0, top)}
+	f.Fiber = abi.Fiber{FP: base - -abi.StartFrame, PC: start.PC, Context: start.Context, Base: base, Limit: p.limit(0, top)}
 	f.class, f.inUse = 0, true
-	*at[uint64](base - -abi.StartFunc), *at[uint64](base + 8) = start.Function, start.Return
+	*at[uint64](base - -abi.StartFunc) = start.Function
+	*at[frameRecord](f.FP), *at[frameRecord](base) = frameRecord{base, start.Return}, frameRecord{0, start.PC}
 	return f, nil
 }
 
@@ -164,7 +167,8 @@ func (p *Pool) Holds(f *Fiber, address uint64) bool {
 // the host and of its parents are beyond its base.
 func (p *Pool) Grow(f *Fiber, sp, fp, wanted uint64) (newSP, newFP uint64, err error) {
 	used, c := f.top()-sp, full
-	need := used + abi.FiberSlack
+	// The frame at fp is that of the adapter that asks, and will be gone.
+	need := f.top() - (fp + abi.FrameLinkSize) + abi.FiberSlack
 	if wanted != abi.WantGuard {
 		need += wanted - uint64(f.Limit)
 		for c = f.class; c < full && p.size(c) < need; {
