@@ -12,8 +12,8 @@ const Version = build.Version
 
 // CompileOptions adjust [Compile]. The zero value, like a nil pointer, gives the defaults.
 //
-// The same module, Frames, CallStackFeatures, PerfProfiling, Obfuscate and debug information always
-// give the same image and the same debug file, on any system. The other fields change neither.
+// The same module, Optimize, Frames, CallStackFeatures, PerfProfiling, Obfuscate and debug information
+// always give the same image and the same debug file, on any system. The other fields change neither.
 type CompileOptions struct {
 	// Workers is how many functions are compiled at once. Zero means GOMAXPROCS.
 	Workers int
@@ -30,6 +30,9 @@ type CompileOptions struct {
 	// as machine code, so nobody who is not trusted may be able to write there.
 	CacheDir string
 
+	// Optimize is "speed", the default, or "size", which gives up a little speed for a smaller image.
+	// Traces are exact with either.
+	Optimize string
 	// Frames says where traces come from. "native" frames cost no code. With "per-function" each
 	// function keeps a record of itself, and with "per-call" its callers write that record. The
 	// default is native, unless another option needs records; it is then per-function.
@@ -79,7 +82,9 @@ func Compile(ctx context.Context, wasm []byte, opts *CompileOptions) (*Image, er
 	if opts == nil {
 		opts = &CompileOptions{}
 	}
-	options, err := build.Request{Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate}.Options()
+	options, err := build.Request{
+		Optimize: opts.Optimize, Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate,
+	}.Options()
 	if err != nil {
 		return nil, err
 	}

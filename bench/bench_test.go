@@ -87,8 +87,8 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 19 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 19 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 21 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 21 complete tables, got:\n%s", &out)
 	}
 }
 

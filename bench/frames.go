@@ -1,10 +1,6 @@
 package main
 
-import (
-	"math"
-
-	"github.com/pithwasm/pith"
-)
+import "github.com/pithwasm/pith"
 
 // frameKinds are the ways to record frames that the figures compare with a plain image.
 var frameKinds = []*engineKind{
@@ -37,14 +33,7 @@ func (s *session) measureFrames() []*table {
 	times := s.newTable("Run time with recorded frames, CPU seconds", contenders)
 	sizes.baseline, times.baseline = 0, 0
 	for _, p := range s.programs {
-		row := make([]float64, len(contenders))
-		for i, c := range contenders {
-			size, err := s.compiledSize(c.engineKind, p)
-			if row[i] = size / megabyte; err != nil {
-				s.fail(actionCompile, c, p, err)
-				row[i] = math.NaN()
-			}
-		}
+		row, _ := s.sizes(p, contenders)
 		sizes.add(p.Name, row)
 		times.add(p.Name, figures(s.measure(actionRun, p, contenders), cpu, 1))
 	}

@@ -23,6 +23,7 @@ var measurements = []measurement{
 	{"start-up", (*session).measureStartUp},
 	{"run", (*session).measureRunning},
 	{"overhead", (*session).measureOverhead},
+	{"goals", (*session).measureGoals},
 	{"traces", (*session).measureTraces},
 	{"size-reports", (*session).measureSizeReports},
 	{"frames", (*session).measureFrames},
@@ -120,23 +121,27 @@ func (s *session) measureSize() []*table {
 	files := s.newTable("Size of the compiled file, MB", contenders)
 	ratios := s.newTable("Size: (compiled file − data segments) / wasm code", contenders)
 	for _, p := range s.programs {
-		sizes, expansions := make([]float64, len(contenders)), make([]float64, len(contenders))
-		for i, c := range contenders {
-			size, err := s.compiledSize(c.engineKind, p)
-			if err != nil {
-				s.fail(actionCompile, c, p, err)
-				size = math.NaN()
-			}
-			sizes[i] = size / megabyte
-			if !c.needsModule {
-				size -= float64(p.dataBytes)
-			}
-			expansions[i] = size / float64(p.codeBytes)
-		}
+		sizes, expansions := s.sizes(p, contenders)
 		files.add(p.Name, sizes)
 		ratios.add(p.Name, expansions)
 	}
 	return []*table{files.withMean(), ratios.withMean()}
+}
+
+// sizes returns the megabytes of each contender's file, and its bytes for each byte of wasm code.
+func (s *session) sizes(p *program, contenders []contender) (sizes, expansions []float64) {
+	for _, c := range contenders {
+		size, err := s.compiledSize(c.engineKind, p)
+		if err != nil {
+			s.fail(actionCompile, c, p, err)
+			size = math.NaN()
+		}
+		if sizes = append(sizes, size/megabyte); !c.needsModule {
+			size -= float64(p.dataBytes)
+		}
+		expansions = append(expansions, size/float64(p.codeBytes))
+	}
+	return sizes, expansions
 }
 
 func (s *session) compiledSize(kind *engineKind, p *program) (float64, error) {

@@ -52,8 +52,9 @@ type Options struct {
 	Modules []string
 	// DebugSource is a file of DWARF or a source map, to use in place of one that a module names.
 	DebugSource string
-	// These four are the options that an image was built with. They are needed only to rebuild
+	// These five are the options that an image was built with. They are needed only to rebuild
 	// a debug file for a trace that has lost its header.
+	Optimize          string
 	Frames            string
 	CallStackFeatures []string
 	PerfProfiling     bool
@@ -86,7 +87,9 @@ func New(opts Options) (*Symbolizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	options, err := build.Request{Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate}.Options()
+	options, err := build.Request{
+		Optimize: opts.Optimize, Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate,
+	}.Options()
 	if err != nil {
 		return nil, err
 	}

@@ -78,6 +78,28 @@ func TestRecordedCorpus(t *testing.T) {
 	})
 }
 
+func TestCorpusOptimisedForSize(t *testing.T) {
+	testenv.NeedRuntime(t)
+	for _, w := range runnable(t) {
+		t.Run(w.Name, func(t *testing.T) {
+			small := mustCompile(t, w, pith.CompileOptions{Optimize: "size", NoDebugInfo: true})
+			if sizeOf(t, small) >= sizeOf(t, mustCompile(t, w, pith.CompileOptions{NoDebugInfo: true})) {
+				t.Error("it is no smaller")
+			}
+			runWorkload(t, reopen(t, small), w)
+		})
+	}
+}
+
+func sizeOf(t *testing.T, img *pith.Image) int64 {
+	t.Helper()
+	n, err := img.WriteTo(io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
 // The modes are compared over all programs. In one from Go every function is in a table, and so
 // writes its own record in both.
 func TestRecordingLessIsSmaller(t *testing.T) {
@@ -85,11 +107,7 @@ func TestRecordingLessIsSmaller(t *testing.T) {
 	for _, w := range runnable(t) {
 		t.Run(w.Name, func(t *testing.T) {
 			size := func(frames, features string) int64 {
-				n, err := mustCompile(t, w, pith.CompileOptions{Frames: frames, CallStackFeatures: []string{features}, NoDebugInfo: true}).WriteTo(io.Discard)
-				if err != nil {
-					t.Fatal(err)
-				}
-				return n
+				return sizeOf(t, mustCompile(t, w, pith.CompileOptions{Frames: frames, CallStackFeatures: []string{features}, NoDebugInfo: true}))
 			}
 			plain, offsets, tiny := size("native", ""), size("per-function", "ip"), size("per-function", "func-idx,ip")
 			standard, perCall := size("per-function", "func-idx,ip,values"), size("per-call", "func-idx,ip")

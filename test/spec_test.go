@@ -23,8 +23,8 @@ func TestStackSwitching(t *testing.T) {
 	runSuite(t, filepath.Join(testenv.Spec(t), "stack-switching"))
 }
 
-// runSuite runs each script in dir as a subtest: in memory, and then from saved images with a
-// collection at every allocation and a move of the running fiber at every call.
+// runSuite runs each script in dir as a subtest: in memory, and then from saved images that are
+// optimised for size, with a collection at every allocation and a move of the running fiber at every call.
 func runSuite(t *testing.T, dir string) {
 	testenv.NeedRuntime(t)
 	paths, _ := filepath.Glob(filepath.Join(dir, "*.wast"))
@@ -48,7 +48,7 @@ func runSuite(t *testing.T, dir string) {
 			if t.Log(counts); t.Failed() {
 				return
 			}
-			options.SaveDir, options.Stress = t.TempDir(), true
+			options.SaveDir, options.Stress, options.Compile.Optimize = t.TempDir(), true, "size"
 			if saved := runScript(t, path, options); saved.String() != counts.String() {
 				t.Errorf("from saved images: %v", saved)
 			}

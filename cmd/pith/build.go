@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/printable"
 )
 
@@ -43,6 +44,7 @@ traces into source lines: keep it, but there is no need to ship it.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&b.output, "output", "o", "", "write the image to `OUT` (default APP.pith)")
 	flags.IntVarP(&b.compile.Workers, "jobs", "j", 0, "compile `N` functions at once (default: one for each core)")
+	flags.StringVarP(&b.compile.Optimize, "optimize", "O", "", "optimise for `GOAL`: speed (the default) or size")
 	flags.StringVar(&b.save.DebugInfoDir, "split-debug-info", "", "file the debug file by its build ID in `DIR`")
 	flags.BoolVar(&b.save.NoDebugInfo, "no-debug-info", false, "write no debug file")
 	flags.StringVar(&b.compile.DebugSource, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
@@ -56,11 +58,10 @@ traces into source lines: keep it, but there is no need to ship it.`,
 	cmd.MarkFlagsMutuallyExclusive("split-debug-info", "no-debug-info")
 	features := []cobra.Completion{"func-idx", "ip", "trap-ip", "names", "lines", "all", "values", "locals", "bounds-checks"}
 	frames := []cobra.Completion{"native", "per-function", "per-call"}
-	cobra.CheckErr(errors.Join(
-		cmd.MarkFlagDirname("split-debug-info"),
-		cmd.RegisterFlagCompletionFunc("frames", cobra.FixedCompletions(frames, cobra.ShellCompDirectiveNoFileComp)),
-		cmd.RegisterFlagCompletionFunc("call-stack-features", cobra.FixedCompletions(features, cobra.ShellCompDirectiveNoFileComp)),
-	))
+	cobra.CheckErr(cmd.MarkFlagDirname("split-debug-info"))
+	completeWith(cmd, "optimize", build.GoalNames())
+	completeWith(cmd, "frames", frames)
+	completeWith(cmd, "call-stack-features", features)
 	return cmd
 }
 

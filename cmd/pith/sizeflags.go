@@ -67,6 +67,7 @@ func completeWith(cmd *cobra.Command, flag string, choices []string) {
 func (s *sizeFlags) addBuildFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&s.request.Features, "call-stack-features", nil, "compile modules with this `LIST`, as for pith build")
+	flags.StringVarP(&s.request.Optimize, "optimize", "O", "", "compile modules for this `GOAL`: speed or size")
 	flags.StringVar(&s.request.Frames, "frames", "", "compile modules with this `KIND` of frames")
 	flags.BoolVar(&s.request.PerfProfiling, "enable-perf-profiling", false, "compile modules to count and time every call")
 	flags.BoolVar(&s.request.Obfuscate, "obfuscate", false, "compile modules with tokens for names")

@@ -63,6 +63,7 @@ Frames that cannot be resolved stay as they were, and make the exit code 1.`,
 	flags.StringVar(&s.options.ObfuscationMap, "obfuscation-map", "", "restore obfuscated names with the map in `FILE`")
 	flags.StringVar(&s.options.DebugSource, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
 	flags.StringSliceVar(&s.options.CallStackFeatures, "call-stack-features", nil, "the `LIST` that the image was built with, if the trace has no header")
+	flags.StringVarP(&s.options.Optimize, "optimize", "O", "", "the `GOAL` that the image was optimised for, if the trace has no header")
 	flags.StringVar(&s.options.Frames, "frames", "", "the `KIND` of frames that the image was built with, if the trace has no header")
 	flags.BoolVar(&s.options.PerfProfiling, "enable-perf-profiling", false, "the image was built with this flag, if the trace has no header")
 	flags.BoolVar(&s.options.Obfuscate, "obfuscate", false, "the image was built with --obfuscate, if the trace has no header")

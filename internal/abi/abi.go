@@ -63,9 +63,12 @@ type CodeKind uint8
 
 // The parts of the code, in the order in which they are laid out.
 const (
+	// Fragment code is a run of instructions that several places in functions share. It is entered
+	// only by their calls, and has no frame. Whatever stops in it counts as stopped at the call.
+	Fragment CodeKind = iota
 	// LeafStub code has no frame: its return address is always on top of the stack. It is not
 	// shown in traces, and a trap in it belongs to the call that led there.
-	LeafStub CodeKind = iota
+	LeafStub
 	// Adapter code converts between conventions. It has a frame, which traces do not show.
 	Adapter
 	// Function code was compiled from a function of the module.

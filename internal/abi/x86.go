@@ -28,6 +28,8 @@ const (
 
 	// X86FrameSetup is "push rbp; mov rbp, rsp".
 	X86FrameSetup = "\x55\x48\x89\xe5"
+	// X86CallSize is the length of the call to a Fragment.
+	X86CallSize = 5
 	// X86Return is "ret".
 	X86Return = "\xc3"
 	// X86FiberMark is at the return address in a fiber's base, and at no other in an adapter. It is a "nop".

@@ -86,7 +86,7 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 }
 
 func (b *builder) compile(ctx context.Context) (*image.Image, *debuginfo.Layout, error) {
-	opts := compiler.Options{Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
+	opts := compiler.Options{Small: b.Goal == GoalSize, Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
 	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
 	opts.NoFrames = !opts.Links && b.Layers == 0
 	m := b.source.module

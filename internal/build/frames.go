@@ -40,8 +40,8 @@ const (
 
 // Request is the options as a user gives them, with some left for others to imply.
 type Request struct {
-	// Frames is the name of a FrameMode, or empty.
-	Frames string
+	// Optimize is the name of a Goal, and Frames that of a FrameMode. Either may be empty.
+	Optimize, Frames string
 	// Features are as for ParseLayers.
 	Features                 []string
 	PerfProfiling, Obfuscate bool
@@ -54,6 +54,9 @@ func (r Request) Options() (Options, error) {
 		return Options{}, err
 	}
 	o := Options{Layers: layers, PerfProfiling: r.PerfProfiling, Obfuscate: r.Obfuscate}
+	if o.Goal, err = parseGoal(r.Optimize); err != nil {
+		return Options{}, err
+	}
 	needed := (layers & recordedLayers).String()
 	if needed == "" && r.PerfProfiling {
 		needed = "perf profiling"

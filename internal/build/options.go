@@ -108,6 +108,7 @@ func (l Layers) frames() frametable.Layers {
 // Options are the choices that shape an image. They are part of its build ID, and its header and
 // its traces repeat them, so that the build can be repeated.
 type Options struct {
+	Goal   Goal
 	Frames FrameMode
 	Layers Layers
 	// PerfProfiling counts and times every call. It needs recorded frames.
@@ -117,6 +118,7 @@ type Options struct {
 }
 
 const (
+	optimizeFlag      = "--optimize"
 	framesFlag        = "--frames"
 	perfProfilingFlag = "--enable-perf-profiling"
 	layersFlag        = "--call-stack-features"
@@ -126,6 +128,9 @@ const (
 // String returns the flags of "pith build" that choose o, in one spelling for each meaning.
 func (o Options) String() string {
 	var flags []string
+	if o.Goal != GoalSpeed {
+		flags = append(flags, optimizeFlag+"="+o.Goal.String())
+	}
 	if o.Frames != FramesNative {
 		flags = append(flags, framesFlag+"="+o.Frames.String())
 	}
@@ -148,6 +153,8 @@ func ParseOptions(flags string) (Options, error) {
 		switch name, value, hasValue := strings.Cut(flag, "="); {
 		case name == layersFlag && hasValue:
 			r.Features = append(r.Features, value)
+		case name == optimizeFlag && hasValue:
+			r.Optimize = value
 		case name == framesFlag && hasValue:
 			r.Frames = value
 		case flag == perfProfilingFlag:

@@ -6,13 +6,10 @@
 package compiler
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/abi"
@@ -23,8 +20,10 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Options say how to compile. Only Record and InFrames change the code.
+// Options say how to compile. Only Small, Record and InFrames change the code.
 type Options struct {
+	// Small gives up some speed for fewer bytes.
+	Small bool
 	// Record, if set, adds recorded frames.
 	Record *record.Options
 	// InFrames compiles every function as a crowded one with all its variables in its frame. It is for
@@ -72,7 +71,7 @@ const supported = ^wasm.FeatureThreads
 
 // Compile compiles a decoded module, whose function bodies need not have been validated.
 func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error) {
-	p, features, err := prepare(ctx, m, opts.Workers)
+	p, features, err := prepare(ctx, m, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -85,11 +84,11 @@ func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error)
 			return nil, err
 		}
 	}
-	funcs, err := compileFuncs(ctx, p, recording, opts)
-	if err != nil {
+	b := newBatch(p, recording, opts)
+	if err := b.compileAll(ctx); err != nil {
 		return nil, err
 	}
-	result, err := link(p, funcs, opts)
+	result, err := link(p, b.funcs, b.fragments, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -101,23 +100,24 @@ func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error)
 }
 
 // Explain writes the IR of one function after each pass, and then its register allocation.
-func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex) error {
-	p, _, err := prepare(ctx, m, 0)
+func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex, small bool) error {
+	opts := Options{Small: small, Verify: true}
+	p, _, err := prepare(ctx, m, opts)
 	if err != nil {
 		return err
 	}
-	worker := newWorker(p, nil, Options{Verify: true})
+	worker := newWorker(p, nil, opts)
 	worker.log = w
-	_, err = worker.compile(f)
+	_, err = worker.compile(f, nil)
 	return err
 }
 
 // prepare validates the function bodies and plans their compilation.
-func prepare(ctx context.Context, m *wasm.Module, workers int) (*plan.Plan, wasm.Features, error) {
+func prepare(ctx context.Context, m *wasm.Module, opts Options) (*plan.Plan, wasm.Features, error) {
 	summaries, first := make([]wasm.Summary, len(m.Bodies)), wasm.FuncIndex(m.Imported[wasm.ExternFunc])
 	var implied atomic.Int64
 	limit := wasm.MaxModuleImpliedValues + wasm.ImpliedValuesPerByte*int64(len(m.Code))
-	err := inParallel(ctx, workers, len(summaries), func() func(int) error {
+	err := inParallel(ctx, opts.Workers, len(summaries), func() func(int) error {
 		v := wasm.NewValidator(m)
 		return func(i int) error {
 			err := v.Validate(first+wasm.FuncIndex(i), &summaries[i])
@@ -137,37 +137,5 @@ func prepare(ctx context.Context, m *wasm.Module, workers int) (*plan.Plan, wasm
 	if missing := features &^ supported; missing != 0 {
 		return nil, 0, fmt.Errorf("the module needs %s, which Pith does not compile; build it with that turned off", missing)
 	}
-	return plan.New(m, summaries), features, nil
-}
-
-// compileFuncs compiles the reachable functions, and returns them by index. The longest go first, so
-// that no worker is left alone with one at the end.
-func compileFuncs(ctx context.Context, p *plan.Plan, recording *record.Plan, opts Options) ([]compiled, error) {
-	m := p.Module
-	size := func(f wasm.FuncIndex) int { return int(m.Body(f).End - m.Body(f).Start) }
-	var order []wasm.FuncIndex
-	total := 0
-	for f := range wasm.FuncIndex(len(m.Funcs)) {
-		if p.Funcs[f].Reachable && !m.IsImportedFunc(f) {
-			order, total = append(order, f), total+size(f)
-		}
-	}
-	slices.SortStableFunc(order, func(f, g wasm.FuncIndex) int { return cmp.Compare(size(g), size(f)) })
-
-	var progress sync.Mutex
-	funcs, done := make([]compiled, len(m.Funcs)), 0
-	err := inParallel(ctx, opts.Workers, len(order), func() func(int) error {
-		w := newWorker(p, recording, opts)
-		return func(i int) (err error) {
-			f := order[i]
-			if funcs[f], err = w.compile(f); err == nil && opts.Progress != nil {
-				progress.Lock()
-				defer progress.Unlock()
-				done += size(f)
-				opts.Progress(done, total)
-			}
-			return err
-		}
-	})
-	return funcs, err
+	return plan.New(m, summaries, opts.Small), features, nil
 }

@@ -47,6 +47,8 @@ func (l *linker) links() []byte {
 		switch c, isCallee := callees[p]; {
 		case p.kind == abi.Function:
 			fact.Role, fact.Index = facts.Function, uint32(p.index)
+		case p.kind == abi.Fragment:
+			fact.Role = facts.Fragment
 		case isCallee && c.Kind() == ir.CallFunc:
 			fact.Role, fact.Index = facts.ImportCall, uint32(c.Func())
 		case isCallee && c.Kind() == ir.CallIndirect:

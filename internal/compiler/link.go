@@ -10,6 +10,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/amd64"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
@@ -23,10 +24,11 @@ type linker struct {
 	program *image.Program
 	maker   *amd64.Stubs
 
-	compiled []compiled
-	funcs    []*piece // by index; nil for those not needed
-	stubs    map[amd64.Target]*piece
-	entries  map[amd64.SignatureID]*piece
+	compiled  []compiled
+	fragments []outline.Fragment
+	funcs     []*piece // by index; nil for those not needed
+	stubs     map[amd64.Target]*piece
+	entries   map[amd64.SignatureID]*piece
 	// pieces lists all that is needed, in the order in which it was found.
 	pieces []*piece
 
@@ -47,15 +49,33 @@ type piece struct {
 
 const unplaced = math.MaxUint32
 
-func link(p *plan.Plan, funcs []compiled, opts Options) (*Result, error) {
+// newLinker finds all that is needed.
+func newLinker(p *plan.Plan, funcs []compiled, fragments []outline.Fragment) *linker {
 	program := &image.Program{ContextScratch: amd64.ContextScratch(p.Module)}
-	l := linker{
-		plan: p, program: program, maker: amd64.NewStubs(p, program), compiled: funcs,
+	l := &linker{
+		plan: p, program: program, maker: amd64.NewStubs(p, program), compiled: funcs, fragments: fragments,
 		funcs: make([]*piece, len(funcs)), tables: slices.Repeat([]uint32{unplaced}, len(p.Tables)),
 		stubs: make(map[amd64.Target]*piece), entries: make(map[amd64.SignatureID]*piece),
 		constants: make(map[amd64.Constant]uint32),
 	}
 	l.gather()
+	return l
+}
+
+// linkedFuncs returns the functions that an image would have.
+func linkedFuncs(p *plan.Plan, funcs []compiled) (linked []wasm.FuncIndex) {
+	// Making stubs adds slots to a plan.
+	for _, piece := range newLinker(p.Clone(), funcs, nil).pieces {
+		if piece.kind == abi.Function {
+			linked = append(linked, piece.index)
+		}
+	}
+	return linked
+}
+
+func link(p *plan.Plan, funcs []compiled, fragments []outline.Fragment, opts Options) (*Result, error) {
+	l := newLinker(p, funcs, fragments)
+	program := l.program
 	l.placeCode()
 	l.placeData()
 	if l.size > math.MaxInt32 {
@@ -89,7 +109,9 @@ func (l *linker) piece(t amd64.Target) *piece {
 		}
 		return l.funcs[f]
 	}
-	if l.stubs[t] == nil {
+	if l.stubs[t] == nil && t.Kind == amd64.ToFragment {
+		l.stubs[t] = l.add(&piece{Code: l.maker.Fragment(l.fragments[t.Index()]), kind: abi.Fragment, name: "outlined"})
+	} else if l.stubs[t] == nil {
 		code, kind, name := l.maker.Make(t)
 		l.stubs[t] = l.add(&piece{Code: code, kind: kind, name: name})
 	}
@@ -153,6 +175,9 @@ func (l *linker) placeCode() {
 	})
 	for _, p := range l.pieces {
 		p.start = l.reserve(len(p.Bytes), 1)
+		if p.kind < abi.LeafStub {
+			l.program.StubsStart = uint32(l.size)
+		}
 		if p.kind < abi.Adapter {
 			l.program.AdaptersStart = uint32(l.size)
 		}
@@ -242,6 +267,8 @@ func (l *linker) result() *Result {
 	for _, p := range l.pieces {
 		if size := uint32(len(p.Bytes)); p.kind == abi.Function {
 			r.Funcs = append(r.Funcs, Func{p.index, p.start, size, l.compiled[p.index].frames})
+		} else if p.kind == abi.Fragment && len(r.Stubs) > 0 {
+			r.Stubs[0].Size += size // Fragments come first, and one name does for all.
 		} else {
 			r.Stubs = append(r.Stubs, Stub{p.name, p.kind, p.start, size})
 		}

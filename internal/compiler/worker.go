@@ -10,6 +10,7 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
 	"github.com/pithwasm/pith/internal/compiler/opt"
+	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/compiler/record"
 	"github.com/pithwasm/pith/internal/compiler/translate"
@@ -34,7 +35,8 @@ type worker struct {
 // compiled is a function that is ready to be linked.
 type compiled struct {
 	amd64.Code
-	frames frametable.Packed
+	frames  frametable.Packed
+	listing outline.Listing
 }
 
 func newWorker(p *plan.Plan, recording *record.Plan, opts Options) *worker {
@@ -51,7 +53,7 @@ func newWorker(p *plan.Plan, recording *record.Plan, opts Options) *worker {
 
 // compile compiles a valid function, so that any error is the compiler's own. A panic becomes one
 // too, since no caller could recover from it on this goroutine.
-func (w *worker) compile(index wasm.FuncIndex) (c compiled, err error) {
+func (w *worker) compile(index wasm.FuncIndex, uses []outline.Use) (c compiled, err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("%v\n%s", p, debug.Stack())
@@ -74,7 +76,10 @@ func (w *worker) compile(index wasm.FuncIndex) (c compiled, err error) {
 			return c, fmt.Errorf("register allocation: %w", err)
 		}
 	}
-	code, frames := w.backend.Emit(&w.f)
+	code, frames := w.backend.Emit(&w.f, uses)
+	if w.f.Small && uses == nil {
+		c.listing = w.backend.Listing()
+	}
 	if c.Code = code; !w.opts.NoFrames {
 		c.frames = frametable.Pack(frames)
 	}

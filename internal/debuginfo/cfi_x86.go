@@ -109,7 +109,7 @@ func (w *cfiWriter) advance(to uint32) {
 }
 
 func (w *cfiWriter) addStub(s Stub, code []byte, startsStack bool) {
-	if s.Kind == abi.LeafStub {
+	if s.Kind == abi.Fragment || s.Kind == abi.LeafStub {
 		w.endEntry(w.beginEntry(w.ordinary, s.Start, s.Size))
 		return
 	}

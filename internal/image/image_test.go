@@ -32,8 +32,8 @@ func sample() *Contents {
 		Header: Header{BuildID{1, 2, 19: 20}, "1.2.3", "--obfuscate", []string{"SIMD", "GC"}, 77, 1000},
 		Frames: []byte("frames"), Sources: []byte("sources"),
 		Program: &Program{
-			Code:          bytes.Repeat([]byte{0xc3}, 301),
-			AdaptersStart: 10, FunctionsStart: 50, ConstantsStart: 290, ContextScratch: 64, ContextSize: 200,
+			Code:       bytes.Repeat([]byte{0xc3}, 301),
+			StubsStart: 4, AdaptersStart: 10, FunctionsStart: 50, ConstantsStart: 290, ContextScratch: 64, ContextSize: 200,
 			Types: []wasm.SubType{
 				{Func: wasm.FuncType{Params: []wasm.ValType{wasm.I32, wasm.V128}, Results: []wasm.ValType{wasm.ExternRef}}, Final: true, GroupLen: 1},
 				{Form: wasm.FormStruct, Fields: []wasm.FieldType{{Type: ref, Mutable: true}}, GroupStart: 1, GroupLen: 2},
@@ -156,7 +156,7 @@ func TestPartsAddUp(t *testing.T) {
 	if total != len(img.Bytes()) {
 		t.Errorf("parts add up to %d, want %d", total, len(img.Bytes()))
 	}
-	if sizes[PartCode] != 251 || sizes[PartAdapters] != 50 || sizes[PartFrames] != 2+len("frames") || uint(sizes[PartPadding]) > 7 {
+	if sizes[PartCode] != 255 || sizes[PartAdapters] != 46 || sizes[PartFrames] != 2+len("frames") || uint(sizes[PartPadding]) > 7 {
 		t.Errorf("parts = %v", sizes)
 	}
 	if sizes[PartData] > 100 {

@@ -33,8 +33,8 @@ type Part struct {
 func (img *Image) Parts() []Part {
 	p := img.Program
 	sizes := map[PartName]int{
-		PartCode:     len(p.Code) - int(p.FunctionsStart),
-		PartAdapters: int(p.FunctionsStart),
+		PartCode:     len(p.Code) - int(p.FunctionsStart-p.StubsStart),
+		PartAdapters: int(p.FunctionsStart - p.StubsStart),
 		PartFrames:   img.records.Size(container.TagCompactFrames),
 		PartSources:  img.records.Size(container.TagSources),
 		PartPadding:  container.Padding(img.data),

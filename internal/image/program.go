@@ -11,9 +11,10 @@ type Program struct {
 	// Requires is what the code needs of the runtime and the processor beyond Baseline.
 	Requires []Feature
 
-	// Code is mapped executable at an address aligned to CodeAlign. It holds, in order, leaf
-	// stubs, adapters, functions and read-only data, and refers to nothing outside itself.
+	// Code is mapped executable at an address aligned to CodeAlign. It holds, in order, fragments,
+	// leaf stubs, adapters, functions and read-only data, and refers to nothing outside itself.
 	Code           []byte
+	StubsStart     uint32
 	AdaptersStart  uint32
 	FunctionsStart uint32
 	ConstantsStart uint32

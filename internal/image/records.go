@@ -60,7 +60,7 @@ func (d *decoder) slot() abi.ContextOffset {
 }
 
 func appendLayout(b []byte, p *Program) []byte {
-	for _, v := range []uint32{p.AdaptersStart, p.FunctionsStart, p.ConstantsStart, p.ContextScratch, p.ContextSize} {
+	for _, v := range []uint32{p.StubsStart, p.AdaptersStart, p.FunctionsStart, p.ConstantsStart, p.ContextScratch, p.ContextSize} {
 		b = wire.Append(b, v)
 	}
 	b = wire.AppendList(b, p.TypeSlots, func(b []byte, s TypeSlot) []byte { return appendSlot(wire.Append(b, s.Type), s.Slot) })
@@ -69,8 +69,8 @@ func appendLayout(b []byte, p *Program) []byte {
 
 func (d *decoder) layout() {
 	p := d.p
-	p.AdaptersStart, p.FunctionsStart, p.ConstantsStart = d.Uint32(), d.Uint32(), d.index(len(p.Code)+1)
-	if p.AdaptersStart > p.FunctionsStart || p.FunctionsStart > p.ConstantsStart {
+	p.StubsStart, p.AdaptersStart, p.FunctionsStart, p.ConstantsStart = d.Uint32(), d.Uint32(), d.Uint32(), d.index(len(p.Code)+1)
+	if p.StubsStart > p.AdaptersStart || p.AdaptersStart > p.FunctionsStart || p.FunctionsStart > p.ConstantsStart {
 		d.Fail()
 	}
 	p.ContextScratch, p.ContextSize = d.index(math.MaxInt32), d.index(math.MaxInt32)

@@ -174,7 +174,7 @@ func (c *charger) chargeMemories() {
 }
 
 func (c *charger) chargeCode() {
-	shared := c.chargeConstants()
+	shared, outlined := c.chargeConstants(), 0
 	stubNames := map[uint32]string{}
 	for _, s := range c.Debug.Stubs {
 		stubNames[s.Start] = s.Name
@@ -186,6 +186,10 @@ func (c *charger) chargeCode() {
 			c.chargeFunc(&c.Funcs[p.Index])
 			c.pieces = append(c.pieces, &c.Funcs[p.Index].Owner)
 			continue
+		case p.Role == facts.Fragment:
+			outlined += int(p.Size)
+			c.pieces = append(c.pieces, charge.Owner)
+			continue
 		case p.Role == facts.ImportCall && c.imports[wasm.FuncIndex(p.Index)] != nil:
 			charge.Owner = c.imports[wasm.FuncIndex(p.Index)]
 		case p.Role == facts.IndirectCall:
@@ -196,6 +200,7 @@ func (c *charger) chargeCode() {
 		c.pieces = append(c.pieces, charge.Owner)
 		shared += int(p.JumpTables.Size)
 	}
+	c.addStructure(image.PartCode, outlined, "outlined code")
 	c.addStructure(image.PartCode, shared, "shared constants")
 	for _, t := range c.links.Tables {
 		c.add(Charge{Part: image.PartCode, Bytes: int(t.Size), Owner: c.tables[t.Index], Table: c.tables[t.Index]})

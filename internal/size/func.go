@@ -178,7 +178,7 @@ func (img *Image) flagFuncs() {
 type Fingerprint [sha256.Size]byte
 
 // Fingerprints returns that of each compiled function, by index. It takes in the function's jump
-// tables and the values of the constants that it reads.
+// tables, the values of the constants that it reads, and the fragments that it calls.
 func (img *Image) Fingerprints() []Fingerprint {
 	code := img.File.Program.Code
 	prints := make([]Fingerprint, len(img.Funcs))
@@ -193,6 +193,8 @@ func (img *Image) Fingerprints() []Fingerprint {
 			copy(b[s.At:], []byte{byte(s.Kind), 's', 'i', 't'})
 			if i, ok := img.constantAt(s); ok {
 				b = append(b, code[s.Target:][:img.links.Constants[i].Size]...)
+			} else if shared := img.fragmentAt(s); shared != nil {
+				b = append(b, code[shared.Start:][:int(shared.Size)-facts.SiteSize*len(shared.Sites)]...)
 			}
 		}
 		prints[p.Index] = sha256.Sum256(b)

@@ -64,7 +64,20 @@ func (img *Image) calleeAt(s facts.Site) (node, bool) {
 		return rootNode, false
 	}
 	n, ok := img.graph.pieceAt[s.Target]
+	if p := img.fragmentAt(s); p != nil {
+		if ok = len(p.Sites) > 0; ok {
+			n, ok = img.graph.pieceAt[p.Sites[0].Target]
+		}
+	}
 	return n, ok
+}
+
+// fragmentAt returns the fragment that a site calls, or nil.
+func (img *Image) fragmentAt(s facts.Site) *facts.Piece {
+	if n, ok := img.graph.pieceAt[s.Target]; ok && s.Kind == facts.ToPiece && img.links.Pieces[n.piece()].Role == facts.Fragment {
+		return &img.links.Pieces[n.piece()]
+	}
+	return nil
 }
 
 func (img *Image) buildGraph() {

@@ -137,6 +137,8 @@ func (img *Image) readFacts() bool {
 		switch piece.Role {
 		case facts.Function, facts.ImportCall:
 			ok = ok && int(piece.Index) < len(links.Funcs)
+		case facts.Fragment:
+			ok = ok && len(piece.Sites) <= 1
 		case facts.IndirectCall:
 			ok = ok && int(piece.Index) < len(p.Tables) && int(piece.Type) < len(p.Types)
 		}

@@ -132,6 +132,8 @@ func (m *Module) load() error {
 
 func (m *Module) codeKind(offset uint32) abi.CodeKind {
 	switch {
+	case offset < m.program.StubsStart:
+		return abi.Fragment
 	case offset < m.program.AdaptersStart:
 		return abi.LeafStub
 	case offset < m.program.FunctionsStart:

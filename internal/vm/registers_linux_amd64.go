@@ -41,6 +41,11 @@ func (r *registers) general(n byte) uint64 {
 	}[n]
 }
 
+// beforeCall returns the registers that matter to a walk, as they were at the call to a fragment.
+func (r *registers) beforeCall() *registers {
+	return &registers{rip: *at[uint64](r.rsp) - abi.X86CallSize, rsp: r.rsp + 8, rbp: r.rbp}
+}
+
 // caller returns where the stopped code will return to, and the frame pointer of that caller.
 // code starts at the instruction that has yet to run.
 func (r *registers) caller(kind abi.CodeKind, code []byte) (returnAddress, fp uint64) {

@@ -76,6 +76,10 @@ func (s *Store) hostFrames(g *guestState) []Frame {
 func (s *Store) signalStack(kind frametable.SpanKind) *Segment {
 	r := &s.m.registers
 	module, offset := s.locate(r.pc())
+	if module.codeKind(offset) == abi.Fragment {
+		r = r.beforeCall()
+		module, offset = s.locate(r.pc())
+	}
 	part := module.codeKind(offset)
 	var frames []Frame
 	returnAddress, fp := r.caller(part, module.code[offset:])

@@ -21,6 +21,7 @@ type build struct {
 // levels has the builds that every program gets: one for each level of optimisation.
 var levels = []build{
 	{name: "speed"},
+	{name: "size", options: pith.CompileOptions{Optimize: "size"}},
 }
 
 // recordings has the builds with recorded frames. One program in recordEvery gets one of them, at

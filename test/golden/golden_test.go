@@ -13,6 +13,7 @@ import (
 	"github.com/bytecodealliance/wasmtime-go/v48"
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/compiler"
 	"github.com/pithwasm/pith/internal/inspect"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -56,15 +57,23 @@ func describe(t *testing.T, source string) string {
 	check(t, err)
 	m, err := wasm.Decode(binary)
 	check(t, err)
-	path := filepath.Join(t.TempDir(), "module.wasm")
-	check(t, os.WriteFile(path, binary, 0o666))
+	// The modules in the folder "size" are optimised for that.
+	small, options := filepath.Base(filepath.Dir(source)) == "size", pith.CompileOptions{}
+	if small {
+		options.Optimize = "size"
+	}
+	img, err := pith.Compile(t.Context(), binary, &options)
+	check(t, err)
+	defer img.Close()
+	path := filepath.Join(t.TempDir(), "module.pith")
+	check(t, img.Save(path, nil))
 	file, err := inspect.Open(path, func(err error) { t.Error(err) })
 	check(t, err)
 
 	var parts []string
 	for _, e := range m.Exports {
 		var steps, listing strings.Builder
-		check(t, compiler.Explain(t.Context(), &steps, m, wasm.FuncIndex(e.Index)))
+		check(t, compiler.Explain(t.Context(), &steps, m, wasm.FuncIndex(e.Index), small))
 		check(t, file.Disassemble(t.Context(), &listing, fmt.Sprint(e.Index)))
 		parts = append(parts, fmt.Sprintf("== %s\n%s%s", e.Name, lastIR(steps.String()), withoutAddresses(listing.String())))
 	}

@@ -21,8 +21,8 @@ func must[T any](v T, err error) T {
 
 // mode is a way to build.
 type mode struct {
-	frames, features string
-	counts           bool
+	optimize, frames, features string
+	counts                     bool
 }
 
 func (m mode) String() string { return m.frames + ":" + m.features }
@@ -48,7 +48,7 @@ func inBothModes(t *testing.T, features string, test func(*testing.T, mode)) {
 func (m mode) compile(t *testing.T, binary []byte) *pith.Image {
 	t.Helper()
 	img, err := pith.Compile(t.Context(), binary, &pith.CompileOptions{
-		Frames: m.frames, CallStackFeatures: []string{m.features}, PerfProfiling: m.counts, NoDebugInfo: true, Verify: true,
+		Optimize: m.optimize, Frames: m.frames, CallStackFeatures: []string{m.features}, PerfProfiling: m.counts, NoDebugInfo: true, Verify: true,
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -183,6 +183,20 @@ func TestWhy(t *testing.T) {
 	}
 }
 
+func TestCallsInOutlinedCodeBelongToTheirFunctions(t *testing.T) {
+	f, fields := newFolder(t), `(import "env" "fail" (func $fail (param i32 i32 i32)))`
+	for i := range 3 {
+		fields += fmt.Sprintf(`(func $f%[1]d (export "f%[1]d") (param i32) (if (i32.eq (local.get 0) (i32.const %[1]d))
+			(then (call $fail (i32.const 1000) (i32.const 2000) (i32.const 3000)) (unreachable))))`, i)
+	}
+	f.build("app", fields, "-O", "size")
+	rows := f.report("app.pith", "--by", "item").Images[0].Rows
+	f.addsUp("items", rows, f.fileSize("app.pith"), bytesOf)
+	f.equal("outlined bytes", f.find(rows, "outlined code").Bytes, 3*5+5)
+	f.equal("chains to the callee", len(f.report("why", "app.pith", "env.fail").Why.Chains), 3)
+	f.equal("the first option", f.report("options", "app.pith").Options[0].Bytes, f.fileSize("app.pith"))
+}
+
 func TestRetainedBytesAreWhatRemovingACallSaves(t *testing.T) {
 	f := newFolder(t)
 	f.build("with", shop)

@@ -25,8 +25,11 @@
 package amd64
 
 import (
+	"slices"
+
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
+	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 )
@@ -63,7 +66,14 @@ func (b *Backend) Check() error {
 	return regalloc.Check(&machine, &b.code.Func)
 }
 
-// Emit encodes the function. The description of its frames is valid until the next call.
-func (b *Backend) Emit(f *ir.Func) (Code, *frametable.Function) {
-	return b.emitter.run(f, &b.code)
+// Emit encodes the function, with calls to fragments as uses say. The description of its frames is
+// valid until the next call.
+func (b *Backend) Emit(f *ir.Func, uses []outline.Use) (Code, *frametable.Function) {
+	return b.emitter.run(f, &b.code, uses)
+}
+
+// Listing returns what could be outlined from the function that was last emitted, if that is to be small.
+func (b *Backend) Listing() outline.Listing {
+	l := &b.emitter.outliner.listing
+	return outline.Listing{Steps: slices.Clone(l.Steps), Code: slices.Clone(l.Code), Callees: slices.Clone(l.Callees)}
 }

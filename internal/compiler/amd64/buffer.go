@@ -21,6 +21,8 @@ type buffer struct {
 	growth []uint32
 
 	constants []Constant
+	// lastBound is where a label was bound last.
+	lastBound mark
 }
 
 type mark struct{ bytes, jumps uint32 }
@@ -53,7 +55,7 @@ func (b *buffer) newLabel() label {
 	return label(len(b.labels) - 1)
 }
 
-func (b *buffer) bind(l label) { b.labels[l] = b.here() }
+func (b *buffer) bind(l label) { b.labels[l], b.lastBound = b.here(), b.here() }
 
 // labelHere returns a label for a jump back to this place.
 func (b *buffer) labelHere() label {

@@ -58,6 +58,8 @@ const (
 	ToLanding
 	// ToFiber is the fiberPart numbered Index.
 	ToFiber
+	// ToFragment is the outlined code numbered Index.
+	ToFragment
 )
 
 // CalleeTarget points to what a call calls.

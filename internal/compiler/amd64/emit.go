@@ -3,6 +3,7 @@ package amd64
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 )
@@ -10,10 +11,11 @@ import (
 // emitter encodes a function whose registers are allocated.
 type emitter struct {
 	buffer
-	source *ir.Func
-	f      *machineFunc
-	frame  frame
-	flow   controlFlow
+	source   *ir.Func
+	f        *machineFunc
+	frame    frame
+	flow     controlFlow
+	outliner outliner
 
 	// in is the instruction being encoded, id its number and ops its operands.
 	id  regalloc.InstID
@@ -41,7 +43,8 @@ type pendingSpan struct {
 	kind   frametable.SpanKind
 }
 
-func (e *emitter) run(source *ir.Func, f *machineFunc) (Code, *frametable.Function) {
+func (e *emitter) run(source *ir.Func, f *machineFunc, uses []outline.Use) (Code, *frametable.Function) {
+	e.outliner.reset(uses)
 	e.source, e.f, e.spans = source, f, e.spans[:0]
 	e.reset()
 	e.frame.plan(f, source)
@@ -167,7 +170,6 @@ func (e *emitter) encodeInst() {
 	case formCall:
 		e.span(in.origin, frametable.Call)
 		e.call(CalleeTarget(ir.Callee(in.imm)))
-		e.noteCall()
 	case formSwitchStacks:
 		e.switchStacks()
 	case formTrapIf:

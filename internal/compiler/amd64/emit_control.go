@@ -83,13 +83,22 @@ func (e *emitter) skipEmptyBlocks() {
 func (e *emitter) block(b regalloc.BlockID) {
 	block := &e.f.Blocks[b]
 	e.zeroFlag = zeroFlag{}
+	if len(e.f.prices) > 0 {
+		e.outliner.price = e.f.prices[b]
+	}
 	last := block.End - 1
 	for i := block.First; i < last; i++ {
 		if e.begin(i); i == last-1 && e.movesFitBefore(last) {
 			e.moves(e.f.Insts[last].Moves)
 			e.f.Insts[last].Moves = regalloc.Span{}
 		}
-		e.encodeInst()
+		start := e.cursor()
+		if e.encodeInst(); e.outliner.price != 0 && e.in.space != onStack {
+			e.step(start, e.in.form == formCall)
+		}
+		if e.in.form == formCall {
+			e.noteCall()
+		}
 	}
 	e.begin(last)
 	e.flagsLive = false

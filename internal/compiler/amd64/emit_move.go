@@ -20,7 +20,10 @@ func (e *emitter) place(l regalloc.Loc, v vreg) operand {
 
 func (e *emitter) moves(span regalloc.Span) {
 	for _, m := range e.f.MovesIn(span) {
-		e.move(m)
+		start := e.cursor()
+		if e.move(m); e.outliner.price != 0 {
+			e.step(start, false)
+		}
 	}
 }
 

@@ -49,7 +49,7 @@ func (b *builder) compile(t *testing.T) Code {
 	if err := backend.Check(); err != nil {
 		t.Fatal(err)
 	}
-	code, _ := backend.Emit(&b.Func)
+	code, _ := backend.Emit(&b.Func, nil)
 	return code
 }
 

@@ -16,6 +16,8 @@ type machineFunc struct {
 	constants []ir.Vector
 	// codeOrder lists the blocks as they are to be emitted.
 	codeOrder []regalloc.BlockID
+	// prices has, by block, what outlining must save there. It is empty if nothing is to be outlined.
+	prices []uint8
 }
 
 // form says how an instruction's operands are arranged. Below, dst, a and c are registers, and b is

@@ -48,6 +48,7 @@ type valueState struct {
 func (s *selector) run(f *ir.Func, l *layout.Layout, out *machineFunc) {
 	s.f, s.l, s.out, s.zeros = f, l, out, [len(s.zeros)]vreg{}
 	out.Reset()
+	out.Small = f.Small
 	out.insts, out.constants = out.insts[:0], append(out.constants[:0], ir.Vector{})
 	s.survey()
 	out.Blocks = scratch.Zeroed(out.Blocks, len(l.Order))
@@ -63,6 +64,12 @@ func (s *selector) run(f *ir.Func, l *layout.Layout, out *machineFunc) {
 		block.First, block.End = n-block.First, n-block.End
 	}
 	s.describeLoops()
+	// The room that a fiber's check leaves has none for a fragment's return address.
+	if out.prices = out.prices[:0]; f.Small && !f.ChecksStack {
+		for _, b := range l.Order {
+			out.prices = append(out.prices, priceOf(&l.Blocks[b]))
+		}
+	}
 }
 
 func (s *selector) survey() {

@@ -95,6 +95,8 @@ type Func struct {
 	Vars    []Type
 	Inlines []frametable.Inline
 	Record  Record
+	// Small is set if bytes count for more than time.
+	Small bool
 	// ChecksStack is set if the function may run on a stack that has no guard.
 	ChecksStack bool
 	// Crowded is set if the function has run over its Budget, and is being compiled again without

@@ -42,7 +42,7 @@ func (b *builder) chooseInlining() {
 			plan.Inline = InlineAlways
 		case plan.calls == 1 && !plan.Escapes && !inTable[f] && size <= maxOnlyCallBytes:
 			plan.Inline = InlineAlways
-		case leaf && size <= maxLoopBytes && !s.Ops.Has(wasm.OpLoop):
+		case !b.Small && leaf && size <= maxLoopBytes && !s.Ops.Has(wasm.OpLoop):
 			plan.Inline = InlineInLoops
 		}
 	}

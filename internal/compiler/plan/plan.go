@@ -27,6 +27,8 @@ type Plan struct {
 	HeapSlot, TypesSlot abi.ContextOffset
 	// HeapIsPrimary is set if the module has structs or arrays.
 	HeapIsPrimary bool
+	// Small is set if bytes count for more than time.
+	Small bool
 	// Switches is set if the module uses stack switching.
 	Switches bool
 
@@ -52,9 +54,10 @@ type Func struct {
 }
 
 // New plans the compilation of m, given the summary of each of its function bodies.
-func New(m *wasm.Module, summaries []wasm.Summary) *Plan {
+func New(m *wasm.Module, summaries []wasm.Summary, small bool) *Plan {
 	p := &Plan{
 		Module:      m,
+		Small:       small,
 		Funcs:       make([]Func, len(m.Funcs)),
 		Tables:      make([]Table, len(m.Tables)),
 		Globals:     make([]Global, len(m.Globals)),
@@ -66,6 +69,13 @@ func New(m *wasm.Module, summaries []wasm.Summary) *Plan {
 	b.chooseInlining()
 	b.layOutContext()
 	return p
+}
+
+// Clone returns a plan to which slots can be added without changing p.
+func (p *Plan) Clone() *Plan {
+	clone := *p
+	clone.typeSlots = slices.Clone(p.typeSlots)
+	return &clone
 }
 
 type builder struct {

@@ -69,9 +69,9 @@ func (a *Allocator) planEdge(e *Edge) {
 func (a *Allocator) storeOnEdge(e *Edge, res resident) {
 	a.edgeMoves = append(a.edgeMoves, plannedMove{Move: a.move(res.v, res.reg.Loc(), a.slotOf(res.v)), kind: lazyStore})
 	a.readAtExit[e.From] |= res.reg.Set()
-	a.values[res.v].lazyCost += e.Freq + sizeCost
+	a.values[res.v].lazyCost += e.Freq + a.sizeCost
 	if a.needsJump(e) {
-		a.values[res.v].lazyCost += e.Freq + sizeCost
+		a.values[res.v].lazyCost += e.Freq + a.sizeCost
 	}
 }
 

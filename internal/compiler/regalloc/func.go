@@ -77,6 +77,8 @@ type Func struct {
 	Edges  []Edge
 	// Values holds the blocks' parameters and the edges' arguments.
 	Values []VReg
+	// Small makes the bytes of moves count for more, next to how often they run.
+	Small bool
 
 	// The results, with Operand.Loc and the spans of Moves.
 	Moves []Move

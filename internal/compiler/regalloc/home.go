@@ -35,7 +35,7 @@ func (a *Allocator) assignHomes() {
 		for i := f.Blocks[b].First; i < f.Blocks[b].End; i++ {
 			sum := a.callCosts[i]
 			if in := &f.Insts[i]; in.Call {
-				sum += float64(f.Blocks[b].Freq + sizeCost)
+				sum += float64(f.Blocks[b].Freq + a.sizeCost)
 			} else if in.Operands.Len() > 0 && i > 0 && i < f.Blocks[b].End-1 {
 				a.wanted.addAt(writeAt(i), in.Clobbers)
 			}

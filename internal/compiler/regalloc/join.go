@@ -110,7 +110,7 @@ func (a *Allocator) gatherCandidates() (total cost) {
 		if e.From >= b {
 			continue
 		}
-		each := e.Freq + sizeCost
+		each := e.Freq + a.sizeCost
 		total += each
 		for _, res := range a.leaving(e) {
 			if a.isLiveIn(res.v, b) {

@@ -28,10 +28,11 @@ import "github.com/pithwasm/pith/internal/compiler/scratch"
 
 // Allocator holds the algorithm's scratch memory. One is reused for many functions.
 type Allocator struct {
-	machine *Machine
-	f       *Func
-	preds   scratch.Lists[BlockID, EdgeID]
-	values  []value // by VReg
+	machine  *Machine
+	f        *Func
+	preds    scratch.Lists[BlockID, EdgeID]
+	values   []value // by VReg
+	sizeCost cost
 
 	liveness
 	webs
@@ -59,8 +60,11 @@ type value struct {
 // cost weighs an instruction by how often it runs and by the bytes that it takes.
 type cost = float32
 
-// sizeCost is the cost of an instruction that never runs. One that runs once a call costs one more.
-const sizeCost cost = 0.25
+// The cost of an instruction that never runs. One that runs once a call costs one more.
+const (
+	sizeCostForSpeed cost = 0.25
+	sizeCostForSize  cost = 2
+)
 
 // New returns an Allocator for a machine.
 func New(m *Machine) *Allocator {
@@ -70,6 +74,9 @@ func New(m *Machine) *Allocator {
 // Allocate fills in the results in f. It gives up, and reports false, if liveness takes more steps
 // than budget.
 func (a *Allocator) Allocate(f *Func, budget int) bool {
+	if a.sizeCost = sizeCostForSpeed; f.Small {
+		a.sizeCost = sizeCostForSize
+	}
 	a.f, a.budget = f, budget
 	a.preds.Reset(len(f.Blocks))
 	for i := range f.Edges {

@@ -122,7 +122,7 @@ func (a *Allocator) clean(r Reg) {
 	if a.dirty.Has(r) {
 		v := a.holds[r]
 		a.plan(lazyStore, v, r.Loc(), a.slotOf(v))
-		a.values[v].lazyCost += a.f.Blocks[a.block].Freq + sizeCost
+		a.values[v].lazyCost += a.f.Blocks[a.block].Freq + a.sizeCost
 		a.dirty &^= r.Set()
 	}
 }

@@ -92,7 +92,7 @@ func (a *Allocator) buildWebs() {
 // measure adds a block's part of each value's ranges and costs.
 func (a *Allocator) measure(b BlockID) {
 	f, block := a.f, &a.f.Blocks[b]
-	each := block.Freq + sizeCost
+	each := block.Freq + a.sizeCost
 	a.loadLiveOut(b, 0)
 	for _, l := range a.set.items {
 		a.ends[l.v] = readAt(block.End)
@@ -168,10 +168,10 @@ func (a *Allocator) joinParams() {
 		for i, arg := range f.ValuesIn(e.Args) {
 			switch {
 			case f.VRegs[arg].Constant:
-				a.webOf(params[i]).defs += e.Freq + sizeCost
+				a.webOf(params[i]).defs += e.Freq + a.sizeCost
 			case !a.join(params[i], arg):
-				a.webOf(params[i]).defs += e.Freq + sizeCost
-				a.webOf(arg).uses += e.Freq + sizeCost
+				a.webOf(params[i]).defs += e.Freq + a.sizeCost
+				a.webOf(arg).uses += e.Freq + a.sizeCost
 				a.pair(params[i], arg)
 			}
 		}

@@ -74,6 +74,7 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	t.f, t.block, t.origin = f, ir.Entry, frametable.Origin{Offset: f.Body}
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
 	t.group.block, f.ChecksStack = ir.NoBlock, t.plan.Switches
+	f.Small = t.plan.Small
 	sig := m.FuncType(index)
 	for _, p := range sig.Params {
 		t.push(f.AddParam(ir.Entry, t.irType(p)))

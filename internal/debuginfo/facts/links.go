@@ -66,6 +66,7 @@ const (
 	ImportCall               // it calls imported function Index
 	IndirectCall             // it calls a function of the given Type in table Index
 	Support                  // any other stub or adapter
+	Fragment                 // a run of instructions that functions share; its one Site, if any, is their call
 	numRoles
 )
 

@@ -49,14 +49,15 @@ func PriceOptions(ctx context.Context, img *size.Image) (*Report, error) {
 	if img.Debug == nil {
 		return nil, fmt.Errorf("pricing the options of %s takes its debug file, or its .wasm", img.Path)
 	}
-	if built, err := build.ParseOptions(img.File.Options); err != nil || built.Frames != build.FramesNative {
+	built, err := build.ParseOptions(img.File.Options)
+	if err != nil || built.Frames != build.FramesNative {
 		return nil, fmt.Errorf("the code of %s depends on its options (%s), so pricing others takes its .wasm", img.Path, img.File.Options)
 	}
 	r := newReport(KindOptions, img)
 	var native, recorded []build.Options
 	for _, line := range traceOptions {
 		o, err := build.ParseOptions(line.flags)
-		switch {
+		switch o.Goal = built.Goal; {
 		case err != nil:
 			return nil, err
 		case o.Frames == build.FramesNative:

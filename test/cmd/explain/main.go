@@ -40,5 +40,5 @@ func explain(args []string) error {
 	if index >= uint64(len(m.Funcs)) || m.IsImportedFunc(wasm.FuncIndex(index)) {
 		return fmt.Errorf("the module defines no function %d", index)
 	}
-	return compiler.Explain(context.Background(), os.Stdout, m, wasm.FuncIndex(index))
+	return compiler.Explain(context.Background(), os.Stdout, m, wasm.FuncIndex(index), false)
 }

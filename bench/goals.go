@@ -1,0 +1,17 @@
+package main
+
+import "github.com/pithwasm/pith"
+
+// measureGoals compares "pith build -O size" with the default.
+func (s *session) measureGoals() []*table {
+	contenders := s.withControl(plainImage, compiledWith("-O size", pith.CompileOptions{Optimize: "size"}))
+	sizes := s.newTable("Optimising for size: (image − data segments) / wasm code", contenders[:2])
+	times := s.newTable("Optimising for size: run time, CPU seconds", contenders)
+	sizes.baseline, times.baseline = 0, 0
+	for _, p := range s.programs {
+		_, expansions := s.sizes(p, contenders[:2])
+		sizes.add(p.Name, expansions)
+		times.add(p.Name, figures(s.measure(actionRun, p, contenders), cpu, 1))
+	}
+	return []*table{sizes.withMean(), times.withMean()}
+}

@@ -1,0 +1,88 @@
+package compiler
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/pithwasm/pith/internal/compiler/amd64"
+	"github.com/pithwasm/pith/internal/compiler/outline"
+	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/compiler/record"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// A batch compiles the reachable functions of a module.
+type batch struct {
+	plan      *plan.Plan
+	recording *record.Plan
+	opts      Options
+	// order has the longest functions first, so that no worker is left alone with one at the end.
+	order []wasm.FuncIndex
+
+	funcs     []compiled // by index
+	fragments []outline.Fragment
+
+	progress    sync.Mutex
+	done, total int
+}
+
+func newBatch(p *plan.Plan, recording *record.Plan, opts Options) *batch {
+	b := &batch{plan: p, recording: recording, opts: opts, funcs: make([]compiled, len(p.Funcs))}
+	for f := range wasm.FuncIndex(len(p.Funcs)) {
+		if p.Funcs[f].Reachable && !p.Module.IsImportedFunc(f) {
+			b.order, b.total = append(b.order, f), b.total+b.size(f)
+		}
+	}
+	slices.SortStableFunc(b.order, func(f, g wasm.FuncIndex) int { return cmp.Compare(b.size(g), b.size(f)) })
+	return b
+}
+
+func (b *batch) size(f wasm.FuncIndex) int {
+	body := b.plan.Module.Body(f)
+	return int(body.End - body.Start)
+}
+
+// compileAll fills in funcs and fragments. Outlining needs all the code, and changes the lengths of
+// jumps and tables, so the functions that it affects are compiled again.
+func (b *batch) compileAll(ctx context.Context) error {
+	if b.opts.Small {
+		b.total *= 2
+	}
+	err := b.forEach(ctx, func(w *worker, f wasm.FuncIndex) (err error) {
+		b.funcs[f], err = w.compile(f, nil)
+		return err
+	})
+	if err != nil || !b.opts.Small {
+		return err
+	}
+	listings := make([]outline.Listing, len(b.funcs))
+	for _, f := range linkedFuncs(b.plan, b.funcs) {
+		listings[f], b.funcs[f].listing = b.funcs[f].listing, outline.Listing{}
+	}
+	var uses [][]outline.Use
+	b.fragments, uses = outline.Choose(listings, outline.Costs{Call: amd64.CallSize, Return: amd64.ReturnSize})
+	return b.forEach(ctx, func(w *worker, f wasm.FuncIndex) (err error) {
+		if uses[f] != nil {
+			b.funcs[f], err = w.compile(f, uses[f])
+		}
+		return err
+	})
+}
+
+func (b *batch) forEach(ctx context.Context, do func(*worker, wasm.FuncIndex) error) error {
+	return inParallel(ctx, b.opts.Workers, len(b.order), func() func(int) error {
+		w := newWorker(b.plan, b.recording, b.opts)
+		return func(i int) error {
+			err := do(w, b.order[i])
+			if err == nil && b.opts.Progress != nil {
+				b.progress.Lock()
+				defer b.progress.Unlock()
+				b.done += b.size(b.order[i])
+				b.opts.Progress(b.done, b.total)
+			}
+			return err
+		}
+	})
+}
