@@ -64,7 +64,7 @@ func (b build) compile(ctx context.Context, binary []byte) (*pith.Image, error) 
 	}
 	// The API has no such option. The image is loaded, and so must have its own trace information.
 	features := append([]string{"func-idx,ip,trap-ip"}, o.CallStackFeatures...)
-	options, err := builder.Request{Frames: o.Frames, Features: features, PerfProfiling: o.PerfProfiling}.Options()
+	options, err := builder.Request{Optimize: o.Optimize, Frames: o.Frames, Features: features, PerfProfiling: o.PerfProfiling}.Options()
 	if err != nil {
 		return nil, err
 	}
