@@ -100,10 +100,7 @@ func sizeOf(t *testing.T, img *pith.Image) int64 {
 	return n
 }
 
-// The modes are compared over all programs. In one from Go every function is in a table, and so
-// writes its own record in both.
 func TestRecordingLessIsSmaller(t *testing.T) {
-	var perCallAdds int64
 	for _, w := range runnable(t) {
 		t.Run(w.Name, func(t *testing.T) {
 			size := func(frames, features string) int64 {
@@ -112,15 +109,12 @@ func TestRecordingLessIsSmaller(t *testing.T) {
 			plain, offsets, tiny := size("native", ""), size("per-function", "ip"), size("per-function", "func-idx,ip")
 			standard, perCall := size("per-function", "func-idx,ip,values"), size("per-call", "func-idx,ip")
 			t.Logf("native %d; per function: ip %d, func-idx,ip %d, with values %d; per call %d", plain, offsets, tiny, standard, perCall)
-			if perCallAdds += perCall - tiny; offsets >= tiny || tiny >= standard {
+			if offsets >= tiny || tiny >= standard || tiny >= perCall {
 				t.Error("a mode that records less is no smaller")
 			}
 			if w.Name == "sqlite" && 100*tiny > 111*plain {
 				t.Error("func-idx,ip adds more than 11%")
 			}
 		})
-	}
-	if perCallAdds <= 0 {
-		t.Error("per-function frames are no smaller than per-call frames")
 	}
 }

@@ -27,9 +27,9 @@ func (l *linker) links() []byte {
 	}
 	slices.SortFunc(head.Constants, func(a, b facts.Extent) int { return cmp.Compare(a.Start, b.Start) })
 
-	callees := make(map[*piece]ir.Callee)
+	callees, entrances := make(map[*piece]ir.Callee), make(map[*piece]bool)
 	for t, p := range l.stubs {
-		if t.Kind == amd64.ToCallee {
+		if entrances[p] = t.Kind == amd64.ToEntrance; t.Kind == amd64.ToCallee {
 			callees[p] = t.Callee()
 		}
 	}
@@ -47,6 +47,8 @@ func (l *linker) links() []byte {
 		switch c, isCallee := callees[p]; {
 		case p.kind == abi.Function:
 			fact.Role, fact.Index = facts.Function, uint32(p.index)
+		case entrances[p]:
+			fact.Role = facts.Entrance
 		case p.kind == abi.Fragment:
 			fact.Role = facts.Fragment
 		case isCallee && c.Kind() == ir.CallFunc:

@@ -85,7 +85,7 @@ func link(p *plan.Plan, funcs []compiled, fragments []outline.Fragment, opts Opt
 	p.Describe(program)
 	for i := range program.Funcs {
 		if f := &program.Funcs[i]; !p.Module.IsImportedFunc(f.Index) {
-			f.Entry, f.Target = l.entry(f.Index).start, l.funcs[f.Index].start
+			f.Entry, f.Target = l.entry(f.Index).start, l.function(f.Index).start
 		}
 	}
 	result := l.result()
@@ -102,6 +102,9 @@ func (l *linker) add(p *piece) *piece {
 
 // piece returns the code for a target, and notes that it is needed.
 func (l *linker) piece(t amd64.Target) *piece {
+	if t.Kind == amd64.ToEntrance && l.plan.Funcs[t.Index()].Record == nil {
+		t = amd64.CalleeTarget(ir.FuncCallee(wasm.FuncIndex(t.Index())))
+	}
 	if c := t.Callee(); t.Kind == amd64.ToCallee && c.Kind() == ir.CallFunc && !l.plan.Module.IsImportedFunc(c.Func()) {
 		f := c.Func()
 		if l.funcs[f] == nil {
@@ -118,8 +121,9 @@ func (l *linker) piece(t amd64.Target) *piece {
 	return l.stubs[t]
 }
 
+// function returns where a table or a reference points.
 func (l *linker) function(f wasm.FuncIndex) *piece {
-	return l.piece(amd64.CalleeTarget(ir.FuncCallee(f)))
+	return l.piece(amd64.EntranceTarget(f))
 }
 
 func (l *linker) entry(f wasm.FuncIndex) *piece {

@@ -72,10 +72,12 @@ func (img *Image) calleeAt(s facts.Site) (node, bool) {
 	return n, ok
 }
 
-// fragmentAt returns the fragment that a site calls, or nil.
+// fragmentAt returns the fragment or the entrance that a site leads to, or nil.
 func (img *Image) fragmentAt(s facts.Site) *facts.Piece {
-	if n, ok := img.graph.pieceAt[s.Target]; ok && s.Kind == facts.ToPiece && img.links.Pieces[n.piece()].Role == facts.Fragment {
-		return &img.links.Pieces[n.piece()]
+	if n, ok := img.graph.pieceAt[s.Target]; ok && s.Kind == facts.ToPiece {
+		if p := &img.links.Pieces[n.piece()]; p.Role == facts.Fragment || p.Role == facts.Entrance {
+			return p
+		}
 	}
 	return nil
 }

@@ -137,7 +137,7 @@ func (img *Image) readFacts() bool {
 		switch piece.Role {
 		case facts.Function, facts.ImportCall:
 			ok = ok && int(piece.Index) < len(links.Funcs)
-		case facts.Fragment:
+		case facts.Fragment, facts.Entrance:
 			ok = ok && len(piece.Sites) <= 1
 		case facts.IndirectCall:
 			ok = ok && int(piece.Index) < len(p.Tables) && int(piece.Type) < len(p.Types)

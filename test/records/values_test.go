@@ -23,6 +23,24 @@ func TestValuesOfEveryType(t *testing.T) {
 	})
 }
 
+// Per call, these callers leave the record to a stub. The last integers do not go in registers.
+func TestValuesOfCallsThatDoNotNameTheirCallee(t *testing.T) {
+	const params = "(param f32 f64 v128 externref funcref i64 i32 i32 i32 i64 funcref externref)"
+	const args = `(f32.const 0.5) (f64.const 1.5) (v128.const i64x2 2 0) (ref.null extern) (ref.func $all) (i64.const 0x100000000)
+		(i32.const 3) (i32.const 4) (i32.const 5) (i64.const -6) (ref.func $all) (ref.null extern)`
+	const want = "all(0.5, 1.5, 0x00000000000000000000000000000002, null, ref, 4294967296, 3, 4, 5, -6, ref, null)"
+	inBothModes(t, "names,values", func(t *testing.T, m mode) {
+		inst := m.instantiate(t, fmt.Sprintf(`(module (type $all (func %s)) (table funcref (elem $all))
+			(func $all (type $all) unreachable)
+			(func $table (export "table") (call_indirect (type $all) %[2]s (i32.const 0)))
+			(func $ref (export "ref") (call_ref $all %[2]s (ref.func $all)))
+			(func $tail (export "tail") (return_call $all %[2]s)))`, params, args), nil)
+		wantCalls(t, trapOf(t, pith.TrapUnreachable, inst, "table"), want, "table()")
+		wantCalls(t, trapOf(t, pith.TrapUnreachable, inst, "ref"), want, "ref()")
+		wantCalls(t, trapOf(t, pith.TrapUnreachable, inst, "tail"), want)
+	})
+}
+
 // These are more than go in registers, and than a caller can write below its stack pointer.
 func TestManyArguments(t *testing.T) {
 	var args, printed []string

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // Code is a function or a stub, not yet placed.
@@ -58,6 +59,8 @@ const (
 	ToLanding
 	// ToFiber is the fiberPart numbered Index.
 	ToFiber
+	// ToEntrance is function Index, for a caller that cannot write its record.
+	ToEntrance
 	// ToFragment is the outlined code numbered Index.
 	ToFragment
 )
@@ -66,6 +69,9 @@ const (
 func CalleeTarget(c ir.Callee) Target {
 	return Target{Kind: ToCallee, high: uint32(c >> 32), low: uint32(c)}
 }
+
+// EntranceTarget points to a function for a table, a reference or a tail call.
+func EntranceTarget(f wasm.FuncIndex) Target { return indexTarget(ToEntrance, uint32(f)) }
 
 func indexTarget(kind TargetKind, i uint32) Target { return Target{Kind: kind, low: i} }
 

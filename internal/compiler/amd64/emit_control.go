@@ -114,7 +114,11 @@ func (e *emitter) block(b regalloc.BlockID) {
 		e.safepoints[len(e.safepoints)-1].pad = e.edgeLabel(&succs[1])
 		falls = e.follow(&succs[0])
 	case formTailCall:
-		e.epilogue(func() { e.tailJump(CalleeTarget(ir.Callee(e.in.imm))) })
+		to := CalleeTarget(ir.Callee(e.in.imm))
+		if c := to.Callee(); c.Kind() == ir.CallFunc {
+			to = EntranceTarget(c.Func())
+		}
+		e.epilogue(func() { e.tailJump(to) })
 	case formReturn:
 		e.leave()
 	case formTrap:

@@ -86,6 +86,8 @@ func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
 		return s.tailExit(SignatureID(t.Index())), abi.Adapter, "tail_exit" + s.SignatureName(SignatureID(t.Index()))
 	case ToFiber:
 		return s.fiberPart(fiberPart(t.Index()))
+	case ToEntrance:
+		return s.entrance(wasm.FuncIndex(t.Index())), abi.LeafStub, fmt.Sprintf("record[%d]", t.Index())
 	case ToLanding:
 		s.selectMemory()
 		s.ret()

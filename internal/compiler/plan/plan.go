@@ -49,8 +49,17 @@ type Func struct {
 	Inline   Inlining
 	// Slot holds the address of its abi.FuncRef, if the code needs that.
 	Slot abi.ContextOffset
+	// Record is set if it expects its callers to write its record.
+	Record *Record
 
 	calls int // direct calls in reachable functions
+}
+
+// Record is the header of a recorded frame, as package abi has it. Func and Shape are zero if they are
+// not recorded. With a Shape, the arguments follow.
+type Record struct {
+	Offset      wasm.CodeOffset
+	Func, Shape uint32
 }
 
 // New plans the compilation of m, given the summary of each of its function bodies.

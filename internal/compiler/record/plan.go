@@ -36,8 +36,8 @@ type Plan struct {
 type shapeNumber uint32
 
 type funcPlan struct {
-	// byCaller is set if the callers write its record.
-	byCaller bool
+	// byCaller is the record that the callers write, or nil if the function writes its own.
+	byCaller *plan.Record
 	// args describes its arguments, and all those with the locals, if they are recorded.
 	args, all shapeNumber
 }
@@ -48,6 +48,11 @@ func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
 	m := p.Module
 	r := &Plan{Options: opts, module: m, funcs: make([]funcPlan, len(p.Funcs))}
 	shapes := make(map[shapeKey]shapeNumber)
+	// room is how much a caller can write below the stack pointer, unchecked.
+	room := int32(abi.RedZone - abi.FrameLinkSize)
+	if p.Switches {
+		room = abi.StandardHeaderSize
+	}
 	for i := range p.Funcs {
 		f, index := &p.Funcs[i], wasm.FuncIndex(i)
 		f.Inline = plan.InlineNever
@@ -56,17 +61,9 @@ func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
 				return nil, err
 			}
 		}
-		fits := abi.FrameLinkSize+r.size(r.funcs[i].args) <= abi.RedZone
-		r.funcs[i].byCaller = opts.PerCall && fits && !f.Escapes && !m.IsImportedFunc(index)
-	}
-	for _, t := range p.Tables {
-		for _, e := range t.Elements {
-			r.funcs[e.Func].byCaller = false // an indirect call does not know whom it calls
-		}
-	}
-	if opts.PerCall {
-		if err := r.findTailCallees(); err != nil {
-			return nil, err
+		if opts.PerCall && !m.IsImportedFunc(index) && r.size(r.funcs[i].args) <= room {
+			f.Record = r.calleeRecord(index)
+			r.funcs[i].byCaller = f.Record
 		}
 	}
 	if opts.CallCounts {
@@ -75,25 +72,12 @@ func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
 	return r, nil
 }
 
-// findTailCallees leaves their records to the targets of tail calls, since the caller's own record is
-// in that place until it has gone.
-func (p *Plan) findTailCallees() error {
-	var r wasm.Reader
-	for f := wasm.FuncIndex(p.module.Imported[wasm.ExternFunc]); int(f) < len(p.funcs); f++ {
-		if err := r.ResetBody(p.module, f); err != nil {
-			return err
-		}
-		for r.More() {
-			in, err := r.Next()
-			if err != nil {
-				return err
-			}
-			if in.Op == wasm.OpReturnCall {
-				p.funcs[in.Index].byCaller = false
-			}
-		}
+func (p *Plan) calleeRecord(f wasm.FuncIndex) *plan.Record {
+	r := &plan.Record{Offset: p.module.Body(f).Start, Shape: uint32(p.funcs[f].args)}
+	if p.FuncIdx {
+		r.Func = uint32(f) + 1
 	}
-	return nil
+	return r
 }
 
 type shapeKey struct {

@@ -67,6 +67,7 @@ const (
 	IndirectCall             // it calls a function of the given Type in table Index
 	Support                  // any other stub or adapter
 	Fragment                 // a run of instructions that functions share; its one Site, if any, is their call
+	Entrance                 // it writes the record of the function at its one Site
 	numRoles
 )
 
