@@ -62,7 +62,7 @@ func runChild(encoded string) error {
 	if j.Action == actionCommand {
 		return j.runCommand()
 	}
-	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, traceKinds, frameKinds), j.Engine)
+	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, traceKinds, frameKinds, []*engineKind{smallImage}), j.Engine)
 	if err != nil {
 		return err
 	}
