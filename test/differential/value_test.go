@@ -160,12 +160,40 @@ func (g *generator) comparison(depth int) string {
 	return fmt.Sprintf("(%s.%s %s %s)", t, relation, g.value(t, depth), g.operand(t, depth))
 }
 
+// byteSwap reverses the bytes of a value with shifts and masks, or now and then nearly does.
+func (g *generator) byteSwap(t valType) string {
+	x, size, code := g.leaf(t), 4, ""
+	if t == i64 {
+		size = 8
+	} else if g.oneIn(4) {
+		x = "(i32.wrap_i64 " + g.leaf(i64) + ")"
+	}
+	for i, from := range g.Perm(size) {
+		mask, shift, op := uint64(0xff)<<(8*from), 8*(size-1-2*from), pick(g, "shl", "rotl")
+		if shift < 0 {
+			shift, op = -shift, pick(g, "shr_u", "rotr")
+		}
+		if g.oneIn(8 * size) {
+			mask, shift = pick(g, mask, mask>>1, mask|0xff), shift+pick(g, 0, 1, 8)
+		}
+		if part := fmt.Sprintf("(%s.%s (%[1]s.and %[3]s (%[1]s.const %[4]d)) (%[1]s.const %[5]d))", t, op, x, mask, shift); i == 0 {
+			code = part
+		} else {
+			code = fmt.Sprintf("(%s.or %s %s)", t, code, part)
+		}
+	}
+	return code
+}
+
 func (g *generator) integer(t valType, depth int) string {
 	x := func() string { return g.value(t, depth) }
 	switch pick(g, g.forms...) {
 	case 1:
 		return fmt.Sprintf("(%s.%s %s %s)", t, pick(g, "shl", "shr_s", "shr_u", "rotl", "rotr"), x(), g.operand(t, depth))
 	case 2:
+		if g.oneIn(6) {
+			return g.byteSwap(t)
+		}
 		return fmt.Sprintf("(%s.%s %s)", t, pick(g, "clz", "ctz", "popcnt", "extend8_s", "extend16_s"), x())
 	case 3:
 		return g.division(t, depth)

@@ -152,6 +152,10 @@ func (e *emitter) encodeInst() {
 		} else {
 			e.opDigit(in.op, direct(dst), in.imm)
 		}
+	case formByteSwap:
+		e.load(dst, e.field(fieldA))
+		e.legacyPrefixes(in.op, high(dst), false)
+		e.bytes(0x0f, 0xc8|byte(dst)&7)
 	case formVexImm:
 		e.op3(in.op, in.op.extension(), dst, direct(e.reg(fieldA)), in.imm)
 	case formExtract:

@@ -31,6 +31,7 @@ const (
 	formBinary                   // dst = a; op dst, b
 	formImm                      // dst = a; op dst, imm
 	formInPlace                  // dst = a; op dst[, imm8]
+	formByteSwap                 // dst = a; bswap dst
 	formMulImm                   // imul dst, b, imm
 	formVex                      // op dst, a, b[, imm8 or c]; without a, scratchXMM takes its place
 	formVexImm                   // op dst, a, imm8, where dst is in the VEX prefix

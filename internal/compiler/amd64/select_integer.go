@@ -31,6 +31,10 @@ func (s *selector) integer(in *ir.Inst) vreg {
 		return s.unary(op, t, near(s.rm(in.Args[0])))
 	case ir.OpShl, ir.OpShrS, ir.OpShrU, ir.OpRotl, ir.OpRotr:
 		return s.shift(in)
+	case ir.OpByteSwap:
+		dst := s.inPlace(0, t, s.low(in.Args[0]), 0)
+		s.last().form = formByteSwap
+		return dst
 	case ir.OpMul:
 		return s.multiply(in)
 	case ir.OpMulHighS, ir.OpMulHighU:

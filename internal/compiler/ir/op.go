@@ -37,6 +37,7 @@ const (
 	OpClz
 	OpCtz
 	OpPopcnt
+	OpByteSwap
 	OpCompare // Aux: the Cond
 	OpSelect  // the second operand if the first is not zero, else the third
 
@@ -161,6 +162,7 @@ var ops = [NumOps]struct {
 	OpClz:      {"clz", intUnary, 0},
 	OpCtz:      {"ctz", intUnary, 0},
 	OpPopcnt:   {"popcnt", intUnary, 0},
+	OpByteSwap: {"byte_swap", intUnary, 0},
 	OpCompare:  {"compare", special, 0},
 	OpSelect:   {"select", special, 0},
 

@@ -70,7 +70,9 @@ func (s *simplifier) constantOperand(v ir.Value, op ir.Op) (x ir.Value, c int64,
 func (s *simplifier) foldArithmetic(in ir.Inst) ir.Value {
 	op, x := in.Op, in.Args[0]
 	c, ok := s.f.IntConst(in.Args[1])
-	if !ok {
+	if !ok && op == ir.OpOr {
+		return s.foldByteSwap(in)
+	} else if !ok {
 		return ir.None
 	}
 	if a, ok := s.f.IntConst(x); ok {
