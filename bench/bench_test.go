@@ -92,6 +92,17 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	}
 }
 
+func TestContendersCanRunTogether(t *testing.T) {
+	useCorpus(t, "hi")
+	var out strings.Builder
+	if err := run([]string{"-runs", "2", "-engines", "pith", "-measure", "goals", "-together"}, &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	if text := out.String(); !strings.Contains(text, "mean of 2 rounds") || strings.Count(text, "### ") != 2 || strings.Contains(text, "failed") {
+		t.Errorf("want two complete tables of means, got:\n%s", text)
+	}
+}
+
 func TestAnExtraProgramCountsOnlyAmongGos(t *testing.T) {
 	useCorpus(t, "hi")
 	var out strings.Builder

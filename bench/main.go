@@ -35,11 +35,12 @@ func run(args []string, out, log io.Writer) error {
 	shapeList := flags.String("shapes", joinNames(scaleShapes), "the shapes of module that scale compiles")
 	runs := flags.Int("runs", 5, "how many runs to take the minimum of")
 	control := flags.Bool("control", true, "measure the baseline engine twice, to show the noise")
+	together := flags.Bool("together", false, "run the contenders at once on one core, and take the mean CPU time")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	if flags.NArg() > 0 || *runs < 1 {
-		return errors.New("usage: bench [-engines LIST] [-programs LIST] [-measure LIST] [-shapes LIST] [-runs N] [-control=false]")
+		return errors.New("usage: bench [-engines LIST] [-programs LIST] [-measure LIST] [-shapes LIST] [-runs N] [-control=false] [-together]")
 	}
 	kinds, err := choose("engine", engineKinds, *engineList)
 	if err != nil {
@@ -58,6 +59,7 @@ func run(args []string, out, log io.Writer) error {
 		return err
 	}
 	defer s.close()
+	s.together = *together
 	if s.shapes, err = choose("shape", scaleShapes, *shapeList); err != nil {
 		return err
 	}

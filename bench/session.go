@@ -40,6 +40,7 @@ type session struct {
 	small, empty     *program
 	shapes           []shapes.Shape
 	runs             int
+	together         bool
 	log              io.Writer
 	// cache keeps the peers' compiled modules. scratch is inside it, so that they can be moved there.
 	cache, scratch string
@@ -115,8 +116,11 @@ func (s *session) describe() string {
 			versions = append(versions, c.name+" "+v)
 		}
 	}
-	text := fmt.Sprintf("%s, %d cores; %s. Each figure is the least of %d runs.",
-		processor, runtime.NumCPU(), strings.Join(versions, ", "), s.runs)
+	method := "the least of %d runs"
+	if s.together {
+		method = "the mean of %d rounds, with all on one core"
+	}
+	text := fmt.Sprintf("%s, %d cores; %s. Each figure is "+method+".", processor, runtime.NumCPU(), strings.Join(versions, ", "), s.runs)
 	if s.contenders[len(s.contenders)-1].control {
 		text += " The control is " + s.baseline + " again."
 	}
@@ -135,12 +139,20 @@ func (s *session) fail(a action, c contender, p *program, err error) {
 // measure returns the least cost of an action for each contender, or nil where it failed.
 // Contenders take turns, so that a change in the machine's speed touches all alike.
 func (s *session) measure(a action, p *program, contenders []contender) []*sample {
+	for _, c := range contenders {
+		if s.together && a != actionCompile {
+			_, _ = s.compiled(c.engineKind, p) // So that all start at once. A failure is reported when it recurs.
+		}
+	}
 	return s.least(a, p, contenders, func(kind *engineKind) (sample, error) { return s.sample(a, kind, p) })
 }
 
 // least is measure for an action that take performs.
 func (s *session) least(a action, p *program, contenders []contender, take func(*engineKind) (sample, error)) []*sample {
 	fmt.Fprintf(s.log, "%s: %s\n", a, p.Name)
+	if s.together {
+		return s.meanTogether(a, p, contenders, take)
+	}
 	least := make([]*sample, len(contenders))
 	for run := range s.runs {
 		for turn := range contenders {
@@ -221,18 +233,30 @@ func (s *session) compile(kind *engineKind, p *program) (sample, error) {
 
 // spawn has a child process do a job, and checks what the program printed.
 func (s *session) spawn(a action, kind *engineKind, p *program, dir string) (sample, error) {
-	j := job{
-		Action: a, Engine: kind.name, Workload: p.workload, UsesWASI: p != s.small && p != s.empty,
-		Dir: dir, SamplePath: filepath.Join(s.scratch, "sample.json"),
-	}
-	output, err := runJob(j, filepath.Join(s.scratch, "stdout"))
+	got, output, err := s.runJob(job{Action: a, Engine: kind.name, Workload: p.workload, UsesWASI: p != s.small && p != s.empty, Dir: dir})
 	if err != nil {
 		return sample{}, err
 	}
 	if sum := fmt.Sprintf("%x", sha256.Sum256(output)); a == actionRun && sum != p.StdoutSHA256 {
 		return sample{}, fmt.Errorf("wrong output: %d bytes with SHA-256 %s, not %s", len(output), sum, p.StdoutSHA256)
 	}
-	return j.readSample()
+	return got, nil
+}
+
+// runJob returns what a job cost, and its standard output.
+func (s *session) runJob(j job) (sample, []byte, error) {
+	dir, err := os.MkdirTemp(s.scratch, "")
+	if err != nil {
+		return sample{}, nil, err
+	}
+	defer os.RemoveAll(dir)
+	j.SamplePath = filepath.Join(dir, "sample.json")
+	output, err := j.spawn(filepath.Join(dir, "stdout"))
+	if err != nil {
+		return sample{}, nil, err
+	}
+	got, err := j.readSample()
+	return got, output, err
 }
 
 func (j *job) readSample() (sample, error) {
@@ -248,9 +272,9 @@ func (j *job) readSample() (sample, error) {
 // jobTimeout ends a job that would never finish.
 const jobTimeout = 10 * time.Minute
 
-// runJob returns the child's standard output. That and its input are files, so that no other
+// spawn returns the child's standard output. That and its input are files, so that no other
 // process has to run beside it.
-func runJob(j job, stdoutPath string) ([]byte, error) {
+func (j *job) spawn(stdoutPath string) ([]byte, error) {
 	encoded, err := json.Marshal(j)
 	if err != nil {
 		return nil, err

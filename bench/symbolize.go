@@ -77,7 +77,7 @@ func (s *session) prepareSymbolizing(p *program) (llvm, pith workload, err error
 // must therefore be small.
 func (s *session) command(w workload) (sample, error) {
 	j := job{Action: actionCommand, Workload: w, SamplePath: filepath.Join(s.scratch, "sample.json")}
-	if _, err := runJob(j, os.DevNull); err != nil {
+	if _, err := j.spawn(os.DevNull); err != nil {
 		return sample{}, err
 	}
 	return j.readSample()

@@ -76,13 +76,12 @@ func (s *session) prepareDart(p *program) (native, host string, err error) {
 
 // checkedCommand times a command that must print what p does.
 func (s *session) checkedCommand(p *program, args ...string) (sample, error) {
-	j := job{Action: actionCommand, Workload: workload{Args: args}, SamplePath: filepath.Join(s.scratch, "sample.json")}
-	output, err := runJob(j, filepath.Join(s.scratch, "stdout"))
+	got, output, err := s.runJob(job{Action: actionCommand, Workload: workload{Args: args}})
 	if err != nil {
 		return sample{}, err
 	}
 	if fmt.Sprintf("%x", sha256.Sum256(output)) != p.StdoutSHA256 {
 		return sample{}, fmt.Errorf("wrong output: %.200q", output)
 	}
-	return j.readSample()
+	return got, nil
 }
