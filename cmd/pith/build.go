@@ -78,8 +78,15 @@ func (b *buildFlags) build(cmd *cobra.Command, input string) error {
 		return usageError(cmd, errors.New("the number of jobs is negative"))
 	case b.save.ObfuscationMap != "" && !b.compile.Obfuscate:
 		return usageError(cmd, errors.New("--save-obfuscation-map needs --obfuscate"))
-	case sameFile(input, b.output), sameFile(input, b.save.ObfuscationMap):
-		return fmt.Errorf("%s is the input, and would be overwritten", input)
+	}
+	for _, output := range []string{b.output, b.output + ".debug", b.save.ObfuscationMap} {
+		if sameFile(input, output) {
+			return fmt.Errorf("%s is the input, and would be overwritten", input)
+		}
+		// A module's external DWARF is often called *.debug too.
+		if sameFile(b.compile.DebugSource, output) {
+			return fmt.Errorf("%s is the debug source, and would be overwritten", output)
+		}
 	}
 	module, err := os.ReadFile(input)
 	if err != nil {

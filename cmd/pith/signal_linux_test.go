@@ -18,9 +18,15 @@ import (
 // signalled runs an export of wait.wasm, and sends it a signal once it has printed its line.
 func signalled(t *testing.T, sig syscall.Signal, export string, flags ...string) (stderr string, code int) {
 	t.Helper()
+	return signalledAfter(t, func() {}, sig, append(flags, "--invoke", export, "testdata/modules/wait.wasm")...)
+}
+
+// signalledAfter is like signalled for any arguments of run, and calls meanwhile before it signals.
+func signalledAfter(t *testing.T, meanwhile func(), sig syscall.Signal, args ...string) (stderr string, code int) {
+	t.Helper()
 	testenv.NeedRuntime(t)
 	var messages strings.Builder
-	cmd := exec.CommandContext(t.Context(), "pith", append(append([]string{"run"}, flags...), "--invoke", export, "testdata/modules/wait.wasm")...)
+	cmd := exec.CommandContext(t.Context(), "pith", append([]string{"run"}, args...)...)
 	cmd.Stderr = &messages
 	if _, err := cmd.StdinPipe(); err != nil { // It stays open and empty.
 		t.Fatal(err)
@@ -35,6 +41,7 @@ func signalled(t *testing.T, sig syscall.Signal, export string, flags ...string)
 	if _, err := bufio.NewReader(stdout).ReadString('\n'); err != nil {
 		t.Fatal(err)
 	}
+	meanwhile()
 	if err := cmd.Process.Signal(sig); err != nil {
 		t.Fatal(err)
 	}
@@ -71,5 +78,19 @@ func TestASignalDoesNotLoseTheProfile(t *testing.T) {
 	}
 	if err != nil {
 		t.Error(err)
+	}
+}
+
+func TestARunningImageOutlivesItsRebuilding(t *testing.T) {
+	image := filepath.Join(t.TempDir(), "app.pith")
+	build := func(module string) {
+		if out, err := exec.Command("pith", "build", "-o", image, "testdata/modules/"+module).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
+	build("wait.wasm")
+	stderr, code := signalledAfter(t, func() { build("math.wasm") }, syscall.SIGQUIT, "--invoke", "spin", image)
+	if !regexp.MustCompile(`\Awasm interrupt: SIGQUIT\n(?s:.*)  #\d spin \[`).MatchString(stderr) || code != exitTrap {
+		t.Errorf("it exits with %d and prints\n%s", code, stderr)
 	}
 }

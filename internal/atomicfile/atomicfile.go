@@ -1,14 +1,25 @@
 // Package atomicfile replaces a group of files so that a failure or a kill never leaves one half
 // written, and a process that has an old one open or mapped keeps it whole.
+//
+// The last file of a group is its main one, and the others belong to it. No system call renames
+// several files at once, so a group is replaced in steps:
+//
+//  1. Each file is written to a draft beside it, the main one first.
+//  2. Each of the others takes its place, and what was there is kept under its Previous name.
+//  3. The main one takes its place, which commits the group.
+//  4. What was kept is removed.
+//
+// So the old main file keeps its others for as long as it is there. A main draft that is written
+// but has no writer shows that one was killed before step 3, and the next writer undoes its step 2.
 package atomicfile
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // File is the new contents of a path.
@@ -17,73 +28,86 @@ type File struct {
 	Data []byte
 }
 
-// Write puts every file on disk under a temporary name, and only then renames them, in order.
-// A symbolic link is followed. A device or a pipe cannot be replaced, so it is written to.
+// rename and remove are variables so that tests can stop between any two steps.
+var rename, remove = os.Rename, os.Remove
+
+// Previous returns the name that the old file at path has while its group is being replaced.
+func Previous(path string) string {
+	return resolve(path) + ".pith-old"
+}
+
+// Write replaces all of the files or none. A symbolic link is followed. A device or a pipe cannot be
+// replaced, so it is written to. Writers of the same path take turns.
 func Write(files ...File) error {
-	commits := make([]func() error, len(files))
+	group := make([]*replacement, len(files))
 	for i, f := range files {
-		if info, err := os.Stat(f.Path); err == nil && info.IsDir() {
-			return fmt.Errorf("write %s: is a directory", f.Path)
-		} else if err == nil && !info.Mode().IsRegular() {
-			commits[i] = func() error { return os.WriteFile(f.Path, f.Data, 0o666) }
-			continue
+		r, err := newReplacement(f)
+		if err != nil {
+			return err
 		}
-		target, temp := places(f.Path)
-		defer func() { _ = os.Remove(temp) }() // after the rename there is nothing to remove
-		if err := writeSynced(temp, f.Data); err != nil {
-			return blame(f.Path, err)
+		if !r.stream && slices.ContainsFunc(group[:i], r.collides) {
+			return fmt.Errorf("write %s: two outputs have this path", f.Path)
 		}
-		commits[i] = func() error { return os.Rename(temp, target) }
+		group[i] = r
+		defer r.release()
 	}
-	for i, commit := range commits {
-		if err := commit(); err != nil {
-			return blame(files[i].Path, err)
+	main, others := group[len(group)-1], group[:len(group)-1]
+
+	if err := main.claim(func() error { return restore(others) }); err != nil {
+		return err
+	}
+	discard(others) // of a writer that was killed after step 3
+	if err := main.fill(); err != nil {
+		return err
+	}
+	for _, r := range others {
+		if err := r.claim(nil); err != nil {
+			return err
+		}
+		if err := r.fill(); err != nil {
+			return err
 		}
 	}
+	for _, r := range group {
+		if err := r.install(r != main); err != nil {
+			return errors.Join(err, restore(others))
+		}
+	}
+	discard(others)
 	return nil
 }
 
 // Check returns the error that Write would give for path at present. It leaves path as it is.
 func Check(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("write %s: is a directory", path)
-	} else if err == nil && !info.Mode().IsRegular() {
-		return nil
-	}
-	_, temp := places(path)
-	if err := os.WriteFile(temp, nil, 0o666); err != nil {
-		return blame(path, err)
-	}
-	return os.Remove(temp)
-}
-
-// places returns the file that path leads to, and a temporary name beside it.
-func places(path string) (target, temp string) {
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		target = path
-	}
-	return target, filepath.Join(filepath.Dir(target), fmt.Sprintf(".pith-%016x.tmp", rand.Uint64()))
-}
-
-func writeSynced(path string, data []byte) (err error) {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	r, err := newReplacement(File{Path: path})
 	if err != nil {
 		return err
 	}
-	if _, err = f.Write(data); err == nil {
-		err = f.Sync()
-	}
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	return err
+	defer r.release()
+	return r.claim(nil)
 }
 
-// blame restates an error about a temporary file as one about the path that the user knows.
-func blame(path string, err error) error {
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause
+// restore puts back the files that were kept.
+func restore(others []*replacement) error {
+	for _, r := range others {
+		if err := rename(Previous(r.target), r.target); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return r.blame(err)
+		}
 	}
-	return &fs.PathError{Op: "write", Path: path, Err: err}
+	return nil
+}
+
+// discard removes the files that were kept.
+func discard(others []*replacement) {
+	for _, r := range others {
+		_ = remove(Previous(r.target)) // mostly there is none, and one that stays does no harm
+	}
+}
+
+// resolve returns the file that path leads to.
+func resolve(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
 }

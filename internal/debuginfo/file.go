@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
@@ -42,6 +43,16 @@ type File struct {
 func PathInDir(dir string, id image.BuildID) string {
 	hex := id.String()
 	return filepath.Join(dir, ".build-id", hex[:2], hex[2:]+".debug")
+}
+
+// PathBeside returns where the debug file beside an image is, given the image's build ID in
+// hexadecimal. A build that is about to replace the image, or was killed then, has moved it aside.
+func PathBeside(imagePath, id string) string {
+	path := imagePath + ".debug"
+	if kept, err := ReadBuildID(atomicfile.Previous(path)); err == nil && kept.String() == id {
+		return atomicfile.Previous(path)
+	}
+	return path
 }
 
 // Open reads the debug file at path, less the sections that are there for outside tools.

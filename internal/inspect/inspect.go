@@ -75,7 +75,7 @@ func (f *File) compile(ctx context.Context) error {
 }
 
 func (f *File) debugFileBeside() *debuginfo.File {
-	path := f.path + ".debug"
+	path := debuginfo.PathBeside(f.path, f.image.BuildID.String())
 	debug, err := debuginfo.Open(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

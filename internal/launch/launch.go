@@ -82,7 +82,9 @@ func (p *Program) Run(ctx context.Context) error {
 
 	r := &run{Program: p, img: img, isImage: isImage, store: pith.NewStore(pith.Limits{StackBytes: stackBytes})}
 	defer r.store.Close()
-	r.loadDebugFile = sync.OnceValue(func() error { return img.LoadDebugFile(p.Path + ".debug") })
+	if isImage {
+		defer r.holdDebugFile()()
+	}
 	if err := r.checkFormat(); err != nil {
 		return err
 	}

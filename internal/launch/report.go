@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
+	"sync"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/trace"
 	"github.com/pithwasm/pith/wasi"
 )
@@ -56,6 +59,21 @@ func (r *run) checkFormat() error {
 			"build it with --call-stack-features=func-idx,ip,trap-ip, or put its debug file beside it (%w)", r.Path, err)
 	}
 	return nil
+}
+
+// holdDebugFile sets loadDebugFile. Reading the file waits until it is needed, but it is opened now,
+// so that a guest whose image is rebuilt while it runs keeps its names and lines.
+func (r *run) holdDebugFile() (release func()) {
+	path := debuginfo.PathBeside(r.Path, r.img.BuildID())
+	held, err := os.Open(path)
+	r.loadDebugFile = sync.OnceValue(func() error {
+		loadErr := r.img.LoadDebugFile(path)
+		if loadErr != nil && err == nil && r.img.LoadDebugFile(fmt.Sprint("/proc/self/fd/", held.Fd())) == nil {
+			return nil
+		}
+		return loadErr
+	})
+	return func() { held.Close() }
 }
 
 // useDebugFile completes the frames of an image if its debug file is beside it.

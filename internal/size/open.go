@@ -76,7 +76,7 @@ func load(ctx context.Context, finder *locate.Finder, path string, b []byte) (*I
 // findDebugFile looks beside the image, then where the finder does. If the file that is named for
 // the image is of another build, and no other place has the right one, that is an error.
 func findDebugFile(ctx context.Context, finder *locate.Finder, path string, file *image.Image) (*debuginfo.File, error) {
-	beside := path + ".debug"
+	beside := debuginfo.PathBeside(path, file.BuildID.String())
 	id, besideErr := debuginfo.ReadBuildID(beside)
 	if besideErr == nil && id == file.BuildID {
 		return debuginfo.Open(beside)

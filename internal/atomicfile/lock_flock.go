@@ -1,0 +1,19 @@
+//go:build linux || darwin || dragonfly || freebsd || netbsd || openbsd
+
+package atomicfile
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+// lock waits for a lock that lasts until f is closed or the process dies. A file system without
+// locks can still be written to, by one writer at a time.
+func lock(f *os.File) {
+	for errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX), syscall.EINTR) { //nolint:revive // Trying again is all there is to do.
+	}
+}
+
+// beforeMoving leaves f open, since the lock must outlast its name.
+func beforeMoving(*os.File) {}

@@ -1,0 +1,144 @@
+package atomicfile
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// A replacement takes one file through its draft. A path's draft always has the same name, so that
+// those of killed writers do not pile up, and its writer holds a lock on it.
+type replacement struct {
+	File
+	stream        bool // a device or a pipe, which has no draft
+	target, draft string
+	file          *os.File // the draft, from claim to install
+}
+
+func newReplacement(f File) (*replacement, error) {
+	info, err := os.Stat(f.Path)
+	if err == nil && info.IsDir() {
+		return nil, fmt.Errorf("write %s: is a directory", f.Path)
+	}
+	r := &replacement{File: f, stream: err == nil && !info.Mode().IsRegular(), target: resolve(f.Path)}
+	dir, name := filepath.Split(r.target)
+	h := fnv.New64a() // the name itself may leave no room for more
+	h.Write([]byte(name))
+	r.draft = filepath.Join(dir, fmt.Sprintf(".pith-%016x.tmp", h.Sum64()))
+	return r, nil
+}
+
+// collides reports whether the two have one draft, for which a writer would wait on itself.
+func (r *replacement) collides(other *replacement) bool {
+	dir, errDir := os.Stat(filepath.Dir(r.draft))
+	otherDir, errOther := os.Stat(filepath.Dir(other.draft))
+	return errDir == nil && errOther == nil && os.SameFile(dir, otherDir) && filepath.Base(r.draft) == filepath.Base(other.draft)
+}
+
+// claim makes an empty draft, once no other writer has one. Before it removes one that a killed
+// writer had filled, it calls undo, if that is set.
+func (r *replacement) claim(undo func() error) error {
+	for !r.stream && r.file == nil {
+		f, err := os.OpenFile(r.draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		switch {
+		case errors.Is(err, fs.ErrExist):
+			if err := r.clearDraft(undo); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("write %s: %w", r.Path, err)
+			}
+		case err != nil:
+			return r.blame(err)
+		case r.hold(f):
+			r.file = f
+		default:
+			f.Close()
+		}
+	}
+	return nil
+}
+
+// clearDraft waits for the writer of the draft that is there, and removes it if that one has died.
+func (r *replacement) clearDraft(undo func() error) error {
+	if info, err := os.Lstat(r.draft); err != nil {
+		return err
+	} else if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is in the way", r.draft)
+	}
+	f, err := os.OpenFile(r.draft, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if !r.hold(f) {
+		return nil
+	}
+	info, err := f.Stat()
+	if err == nil && info.Size() > 0 && undo != nil {
+		err = undo()
+	}
+	if err != nil {
+		return err
+	}
+	beforeMoving(f)
+	return remove(r.draft)
+}
+
+// hold locks f, and reports whether it is still the draft.
+func (r *replacement) hold(f *os.File) bool {
+	lock(f)
+	held, errHeld := f.Stat()
+	named, errNamed := os.Lstat(r.draft)
+	return errHeld == nil && errNamed == nil && os.SameFile(held, named)
+}
+
+// fill puts the contents on disk.
+func (r *replacement) fill() error {
+	if r.stream {
+		return nil
+	}
+	if _, err := r.file.Write(r.Data); err != nil {
+		return r.blame(err)
+	}
+	return r.blame(r.file.Sync())
+}
+
+// install puts the draft in the file's place.
+func (r *replacement) install(keepOld bool) error {
+	if r.stream {
+		return r.blame(os.WriteFile(r.Path, r.Data, 0o666))
+	}
+	if keepOld {
+		if err := rename(r.target, Previous(r.target)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return r.blame(err)
+		}
+	}
+	beforeMoving(r.file)
+	if err := rename(r.draft, r.target); err != nil {
+		return r.blame(err)
+	}
+	r.file.Close()
+	r.file = nil
+	return nil
+}
+
+// release removes a draft that was not installed.
+func (r *replacement) release() {
+	if r.file != nil {
+		beforeMoving(r.file)
+		_ = remove(r.draft) // or else the next writer does
+		r.file.Close()
+	}
+}
+
+// blame restates an error about a draft as one about the path that the user knows.
+func (r *replacement) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	if cause := errors.Unwrap(err); cause != nil {
+		err = cause
+	}
+	return &fs.PathError{Op: "write", Path: r.Path, Err: err}
+}
