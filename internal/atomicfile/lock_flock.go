@@ -11,7 +11,7 @@ import (
 // lock waits for a lock that lasts until f is closed or the process dies. A file system without
 // locks can still be written to, by one writer at a time.
 func lock(f *os.File) {
-	for errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX), syscall.EINTR) { //nolint:revive // Trying again is all there is to do.
+	for errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX), syscall.EINTR) {
 	}
 }
 
