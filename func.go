@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"unsafe"
 
@@ -56,7 +57,7 @@ func Bind[P, R any](f *Func) (func(context.Context, P) (R, error), error) {
 	if f == nil {
 		return nil, errNoFunc
 	}
-	sig, err := signatureOf[P, R]()
+	sig, err := signatureOf(reflect.TypeFor[P](), reflect.TypeFor[R]())
 	if err != nil {
 		return nil, err
 	}

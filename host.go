@@ -3,9 +3,11 @@ package pith
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // HostFunc makes a Go function available to guests, in any number of stores. Calls to it use
@@ -18,11 +20,8 @@ import (
 // If fn returns an error, the guest is unwound, and the call that entered it returns a [*Trap] that
 // wraps the error. An [*Exception] is thrown instead, and the guest may catch it.
 func HostFunc[P, R any](fn func(*Caller, P) (R, error)) *Func {
-	sig, err := signatureOf[P, R]()
-	if err != nil {
-		panic("pith.HostFunc: " + err.Error())
-	}
-	return (*Func)(vm.NewHostFunc(sig.funcType().wasm(), func(s *vm.Store) error {
+	sig, typ := hostSignature(reflect.TypeFor[P](), reflect.TypeFor[R]())
+	return (*Func)(vm.NewHostFunc(typ, func(s *vm.Store) error {
 		var p P
 		vm.Load(s.Slots(), &sig.params.Layout, &p)
 		r, err := fn((*Caller)(s), p)
@@ -32,6 +31,14 @@ func HostFunc[P, R any](fn func(*Caller, P) (R, error)) *Func {
 		vm.Save(s.Slots(), &sig.results.Layout, &r)
 		return nil
 	}))
+}
+
+func hostSignature(params, results reflect.Type) (*signature, wasm.FuncType) {
+	sig, err := signatureOf(params, results)
+	if err != nil {
+		panic("pith.HostFunc: " + err.Error())
+	}
+	return sig, sig.funcType().wasm()
 }
 
 // DynamicHostFunc is like [HostFunc] for a signature that is known only at run time, or that has

@@ -7,8 +7,9 @@ import (
 	"github.com/pithwasm/pith/internal/vm"
 )
 
-// A layout says where the numbers of a T are, and which types they have. Reflection finds that out once.
-type layout[T any] struct {
+// A layout says where the numbers of a Go type are, and which types they have. Reflection finds that
+// out once. None of this is generic, or a host would link a copy for each of its signatures.
+type layout struct {
 	vm.Layout
 	types []ValueType
 }
@@ -20,30 +21,29 @@ var numberTypes = map[reflect.Kind]ValueType{
 }
 
 // A signature is the layouts of a function's parameters and results.
-type signature[P, R any] struct {
-	params  layout[P]
-	results layout[R]
+type signature struct {
+	params  layout
+	results layout
 }
 
-func signatureOf[P, R any]() (*signature[P, R], error) {
-	params, err := layoutOf[P]()
+func signatureOf(p, r reflect.Type) (*signature, error) {
+	params, err := layoutOf(p)
 	if err != nil {
 		return nil, fmt.Errorf("parameters: %w", err)
 	}
-	results, err := layoutOf[R]()
+	results, err := layoutOf(r)
 	if err != nil {
 		return nil, fmt.Errorf("results: %w", err)
 	}
-	sig := &signature[P, R]{params, results}
+	sig := &signature{params, results}
 	return sig, sig.funcType().check()
 }
 
-func (s *signature[P, R]) funcType() FuncType {
+func (s *signature) funcType() FuncType {
 	return FuncType{s.params.types, s.results.types}
 }
 
-func layoutOf[T any]() (layout[T], error) {
-	t := reflect.TypeFor[T]()
+func layoutOf(t reflect.Type) (layout, error) {
 	members := []reflect.StructField{{Type: t}}
 	if t.Kind() == reflect.Struct {
 		members = members[:0]
@@ -51,7 +51,7 @@ func layoutOf[T any]() (layout[T], error) {
 			members = append(members, member)
 		}
 	}
-	var l layout[T]
+	var l layout
 	for _, m := range members {
 		typ, ok := numberTypes[m.Type.Kind()]
 		if !ok {
