@@ -9,7 +9,7 @@ override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
 override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
 export PITH_CORPUS_DIR PITH_SPEC_DIR
 
-.PHONY: build test test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross bench corpus
+.PHONY: build test test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
 
 build:
 	go build -o bin/pith ./cmd/pith
@@ -55,11 +55,16 @@ stress:
 lint:
 	@status=0; for m in $(MODULES); do (cd $$m && golangci-lint run ./...) || status=1; done; exit $$status
 
-# Only running needs linux/amd64. Everything must build everywhere, without cgo.
+# Only running needs linux/amd64. Everything must build everywhere, without cgo. With -trimpath,
+# test/release finds these packages compiled.
 cross:
-	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build ./...
+	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -trimpath ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
+
+# TARGETS chooses some of the archives, as in "linux/amd64 darwin/arm64".
+dist:
+	go run ./internal/dist dist $(TARGETS)
 
 bench:
 	go -C bench run . $(BENCHFLAGS)

@@ -1,0 +1,126 @@
+// Dist builds the release archives, and SHA256SUMS. Run it in the root of the repository:
+//
+//	go run ./internal/dist FOLDER [OS/ARCH...]
+//
+// The same source and Go version give the same bytes, in any folder and at any time.
+package main
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/atomicfile"
+)
+
+var allTargets = []string{"darwin/amd64", "darwin/arm64", "linux/amd64", "linux/arm64", "windows/amd64", "windows/arm64"}
+
+// shipped are the files and folders of the repository that every archive has, at the same paths.
+var shipped = []string{"LICENSE", "README.md", "SECURITY.md", "docs", "tools/pith-gdb.py"}
+
+const command = "./cmd/pith"
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) < 2 {
+		log.Fatal("usage: dist FOLDER [OS/ARCH...]")
+	}
+	targets := os.Args[2:]
+	if len(targets) == 0 {
+		targets = allTargets
+	}
+	if err := release(os.Args[1], targets); err != nil {
+		log.Fatal("dist: ", err)
+	}
+}
+
+func release(dir string, targets []string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	var files []atomicfile.File
+	var sums bytes.Buffer
+	for _, name := range targets {
+		system, arch, ok := strings.Cut(name, "/")
+		if !ok {
+			return fmt.Errorf("%q is not OS/ARCH", name)
+		}
+		file, data, err := target{system, arch}.archive()
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		files = append(files, atomicfile.File{Path: filepath.Join(dir, file), Data: data})
+		fmt.Fprintf(&sums, "%x  %s\n", sha256.Sum256(data), file)
+		log.Printf("%s: %d bytes", file, len(data))
+	}
+	return atomicfile.Write(append(files, atomicfile.File{Path: filepath.Join(dir, "SHA256SUMS"), Data: sums.Bytes()})...)
+}
+
+type target struct{ os, arch string }
+
+// archive returns the name and the bytes of the target's archive.
+func (t target) archive() (string, []byte, error) {
+	program, extension, pack := "pith", ".tar.gz", packTar
+	if t.os == "windows" {
+		program, extension, pack = "pith.exe", ".zip", packZip
+	}
+	binary, err := t.build()
+	if err != nil {
+		return "", nil, err
+	}
+	notices, err := t.notices()
+	if err != nil {
+		return "", nil, err
+	}
+	folder := fmt.Sprintf("pith-%s-%s-%s", pith.Version, t.os, t.arch)
+	members := []member{{folder + "/" + program, 0o755, binary}, {folder + "/THIRD-PARTY-NOTICES.txt", 0o644, notices}}
+	for _, root := range shipped {
+		err := fs.WalkDir(os.DirFS("."), root, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			data, err := os.ReadFile(path)
+			members = append(members, member{folder + "/" + path, 0o644, data})
+			return err
+		})
+		if err != nil {
+			return "", nil, err
+		}
+	}
+	var b bytes.Buffer
+	err = pack(&b, members)
+	return folder + extension, b.Bytes(), err
+}
+
+func (t target) build() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "pith-dist")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "pith")
+	if _, err := t.goCommand("build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, command); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// goCommand runs go for the target, with none of the user's settings that would change a binary.
+func (t target) goCommand(args ...string) (string, error) {
+	cmd := exec.Command("go", args...)
+	cmd.Env = append(os.Environ(), "GOOS="+t.os, "GOARCH="+t.arch, "CGO_ENABLED=0",
+		"GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly", "GOWORK=off", "GOFIPS140=off", "GOEXPERIMENT=")
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("go %s: %w", args[0], err)
+	}
+	return strings.TrimSpace(string(out)), nil
+}

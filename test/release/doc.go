@@ -1,0 +1,2 @@
+// Package release tests each way of getting Pith, from outside the checkout.
+package release
