@@ -79,6 +79,9 @@ func (p *Program) Run(ctx context.Context) error {
 		return err
 	}
 	defer img.Close()
+	if isImage && p.DebugSource != "" {
+		return fmt.Errorf("--debug-source applies only to a module, and %s is already compiled: give it to pith build", p.Path)
+	}
 
 	r := &run{Program: p, img: img, isImage: isImage, store: pith.NewStore(pith.Limits{StackBytes: stackBytes})}
 	defer r.store.Close()

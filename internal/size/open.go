@@ -33,6 +33,7 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 	}
 	var images []*Image
 	var missing []error
+	compiled := false
 	for _, path := range paths {
 		b, err := os.ReadFile(path)
 		if err != nil {
@@ -41,6 +42,7 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 		var img *Image
 		if len(b) == 0 || b[0] != 0x7f { // as ELF files start, and no module does
 			img, err = o.compile(ctx, path, b)
+			compiled = true
 		} else if img, err = load(ctx, finder, path, b); errors.Is(err, locate.ErrNotFound) {
 			missing, err = append(missing, fmt.Errorf("%s: %w (build ID %v), so its code cannot be divided into functions. "+
 				"Give it with -d FILE|DIR or DEBUGINFOD_URLS, or give the .wasm in place of the image", path, err, img.File.BuildID)), nil
@@ -49,6 +51,9 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 			return nil, err
 		}
 		images = append(images, img)
+	}
+	if !compiled && o.Build != (build.Options{}) {
+		return nil, fmt.Errorf("%v applies only to a module, and %s is already compiled: give the .wasm", o.Build, paths[0])
 	}
 	if err := o.refuseStrangers(images); err != nil {
 		return nil, err
