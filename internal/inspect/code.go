@@ -119,6 +119,8 @@ func (c *code) find(query string) ([]function, error) {
 		return c.funcs[i : i+1], nil
 	case c.imported(f):
 		return nil, fmt.Errorf("function %d is imported, so it has no code here", f)
+	case c.debug != nil:
+		return nil, fmt.Errorf("function %d has no code of its own: %s", f, c.fate(func(callee wasm.FuncIndex) bool { return callee == f }))
 	case c.complete:
 		return nil, fmt.Errorf("function %d has no code of its own: it does not exist, is never called, or is inlined everywhere", f)
 	}
@@ -138,7 +140,20 @@ func (c *code) findByName(name string) ([]function, error) {
 	case c.debug == nil:
 		return nil, fmt.Errorf("no function is named %q in the image: other names are in its debug file, %s.debug", name, c.path)
 	}
-	return nil, fmt.Errorf("no function with code of its own is named %q", name)
+	isNamed := func(callee wasm.FuncIndex) bool { return c.ownName(callee) == name }
+	return nil, fmt.Errorf("no function with code of its own is named %q: %s", name, c.fate(isNamed))
+}
+
+// fate says what became of a function that has no code of its own. It needs the debug file.
+func (c *code) fate(is func(wasm.FuncIndex) bool) string {
+	var spans frametable.Function
+	for _, f := range c.funcs {
+		f.spans.Unpack(&spans)
+		if slices.ContainsFunc(spans.Inlines, func(in frametable.Inline) bool { return is(in.Callee) }) {
+			return "it is inlined wherever it is called, as in " + c.title(f.index)
+		}
+	}
+	return "it does not exist, or all of its code was dropped"
 }
 
 // end returns the offset at which a function's code ends. Without a debug file, that is where the

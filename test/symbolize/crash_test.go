@@ -129,7 +129,7 @@ func TestWhatDoesNotMatchIsNotUsed(t *testing.T) {
 		}
 	}
 	_, message := f.pith(1, log, "symbolize", "-d", "app.pith")
-	f.contains(message, "app.pith is not a debug file")
+	f.contains(message, "app.pith is an image, not a debug file")
 }
 
 func TestObfuscationMap(t *testing.T) {

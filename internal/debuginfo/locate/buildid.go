@@ -19,6 +19,9 @@ func BuildID(path string) (string, error) {
 		return "", fmt.Errorf("%s is not a debug file, or is damaged: %w", path, err)
 	}
 	if f.Section(".debug_info") == nil {
+		if f.Section(".note.pith") != nil {
+			return "", fmt.Errorf("%s is an image, not a debug file: give the .debug file that was built with it", path)
+		}
 		return "", fmt.Errorf("%s is not a debug file: it has no DWARF", path)
 	}
 	if section := f.Section(".note.gnu.build-id"); section != nil {
