@@ -21,7 +21,8 @@ var (
 // Instantiating fails if a module starts out larger than a limit. Past one, memory.grow and
 // table.grow give -1, and a call traps with [TrapStackOverflow] or [TrapOutOfMemory].
 type Limits struct {
-	// MemoryBytes is the greatest size of all memories together. By default each can reach 4 GiB.
+	// MemoryBytes is the greatest size of all memories together. By default each can reach 4 GiB,
+	// or 64 GiB if it is a 64-bit memory.
 	MemoryBytes uint64
 	// TableElements is the greatest size of all tables together. The default is 10,000,000.
 	TableElements uint64
