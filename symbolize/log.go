@@ -183,6 +183,10 @@ func (s *scanner) findJSON(text string) (finds []*find) {
 	for from := 0; ; {
 		i := strings.Index(text[from:], trace.JSONStart)
 		if i < 0 {
+			if strings.Contains(text[from:], strings.TrimPrefix(trace.JSONStart, "{")) {
+				s.fail("json", "a trace in JSON must be one line that starts with %s, and this one was reformatted: "+
+					"jq -c '{pith_trace} + .' restores it", trace.JSONStart)
+			}
 			return finds
 		}
 		from += i
