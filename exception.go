@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/pithwasm/pith/internal/trace"
@@ -48,8 +47,7 @@ func (t *Tag) extern() vm.Extern {
 // it by returning an error that is or wraps it, so one that returns the error of a call back into
 // the store passes an exception on. In any other store it is an error like any other.
 type Exception struct {
-	inner  *vm.Exception
-	values []Value
+	inner *vm.Exception
 }
 
 // NewException creates an exception for a host function to throw. Its stack is that of the call in
@@ -71,23 +69,14 @@ func NewException(tag *Tag, values ...Value) (*Exception, error) {
 	if err != nil {
 		return nil, err
 	}
-	return liftException(inner), nil
-}
-
-// liftException copies the values, so that they outlive the store, which the caller has locked.
-func liftException(inner *vm.Exception) *Exception {
-	e := &Exception{inner: inner}
-	for i, t := range inner.Tag.Params() {
-		e.values = append(e.values, lift(inner.Tag.Store(), t, inner.Value(i)))
-	}
-	return e
+	return &Exception{inner}, nil
 }
 
 // Tag returns the exception's tag.
 func (e *Exception) Tag() *Tag { return (*Tag)(e.inner.Tag) }
 
 // Values returns the values that it carries.
-func (e *Exception) Values() []Value { return slices.Clone(e.values) }
+func (e *Exception) Values() []Value { return convertAll(e.inner.Values, liftHeld) }
 
 // Trace returns the stack where it was first thrown, with a message that gives its tag and values.
 func (e *Exception) Trace() Trace {
@@ -97,7 +86,7 @@ func (e *Exception) Trace() Trace {
 }
 
 func (e *Exception) message() string {
-	return fmt.Sprintf("%v: %v(%s)", TrapException, e.inner.Tag, strings.Join(convertAll(e.values, Value.String), ", "))
+	return fmt.Sprintf("%v: %v(%s)", TrapException, e.inner.Tag, strings.Join(convertAll(e.Values(), Value.String), ", "))
 }
 
 // Error returns the message, followed by the stack in the form that "pith symbolize" reads.

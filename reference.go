@@ -78,7 +78,7 @@ func (v Value) ExnRef() (*Exception, error) {
 		return nil, err
 	}
 	defer s.Unlock()
-	return liftException(o.vm().Exception()), nil
+	return &Exception{o.vm().Exception()}, nil
 }
 
 // lowerRef is convert for a reference.
@@ -121,17 +121,16 @@ func heapRef(s *vm.Store, target any) (uint64, error) {
 }
 
 // liftRef is the inverse of lowerRef.
-func liftRef(s *vm.Store, t wasm.ValType, ref uint64) Value {
-	v := Value{typ: valueType(vm.Top(t))}
-	switch {
-	case ref == 0:
-	case v.typ == TypeFuncRef:
-		v.ref = (*Func)(s.FuncOf(ref))
-	case ref&1 != 0:
-		v.ref = I31(int32(ref) >> 1)
-	default:
-		if v.ref = s.Unbox(ref); v.ref == nil {
-			v.ref = (*Object)(s.ObjectOf(ref))
+func liftRef(held vm.Value) Value {
+	v := Value{typ: valueType(vm.Top(held.Type)), ref: held.Target}
+	switch target := held.Target.(type) {
+	case *vm.Func:
+		v.ref = (*Func)(target)
+	case *vm.Object:
+		v.ref = (*Object)(target)
+	case nil:
+		if ref := held.Bits[0]; ref != 0 {
+			v.ref = I31(int32(ref) >> 1)
 		}
 	}
 	return v

@@ -164,7 +164,8 @@ func (t *Trap) Unwrap() error {
 	return t.Err
 }
 
-// publicError gives the runtime's errors their exported types.
+// publicError gives the runtime's errors their exported types. It must not use a store, which may be
+// another goroutine's by now, or freed.
 func publicError(err error) error {
 	if stop, ok := errors.AsType[*vm.Stop](err); ok {
 		return newTrap(stop)
@@ -185,7 +186,7 @@ func newTrap(stop *vm.Stop) *Trap {
 	case vm.Interrupted:
 		t.Kind = TrapInterrupted
 	case vm.Threw:
-		t.Kind, t.Err = TrapException, liftException(stop.Exception)
+		t.Kind, t.Err = TrapException, &Exception{stop.Exception}
 		// It is caught or rethrown in its own store, so only another can add frames to these.
 		t.unwound, t.outer = nil, stop.Stack
 		return t

@@ -114,9 +114,22 @@ func (v *Value) convert(s *vm.Store, want wasm.ValType) (vm.Bits, error) {
 
 // lift is the inverse of lower. It ignores the bits that type t does not use.
 func lift(s *vm.Store, t wasm.ValType, bits vm.Bits) Value {
+	if t.Kind == wasm.KindRef {
+		return liftRef(s.Hold(t, bits))
+	}
+	return liftNumber(t, bits)
+}
+
+// liftHeld is lift for a value that needs its store no more.
+func liftHeld(v vm.Value) Value {
+	if v.Type.Kind == wasm.KindRef {
+		return liftRef(v)
+	}
+	return liftNumber(v.Type, v.Bits)
+}
+
+func liftNumber(t wasm.ValType, bits vm.Bits) Value {
 	switch t.Kind {
-	case wasm.KindRef:
-		return liftRef(s, t, bits[0])
 	case wasm.KindI32, wasm.KindF32:
 		bits = vm.Bits{uint64(uint32(bits[0]))}
 	case wasm.KindI64, wasm.KindF64:

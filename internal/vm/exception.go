@@ -38,18 +38,14 @@ var addressArray = sync.OnceValues(func() (*heap.Type, error) {
 // errThrown ends a host call that throws roots.thrown.
 var errThrown = errors.New("an exception was thrown")
 
-// Exception is an exception that Go holds. Its fields need no lock.
+// Exception is an exception that Go holds. Its fields need no lock, and outlive the store.
 type Exception struct {
 	Object *Object
 	Tag    *Tag
 	Serial uint64
+	Values []Value
 	// Stack is where it was first thrown. It is never nil.
 	Stack *Segment
-}
-
-// Value returns one of the exception's values.
-func (e *Exception) Value(i int) Bits {
-	return e.Object.Get(exceptionValues + i)
 }
 
 // Throw returns the error with which a host function of the exception's store throws it.
@@ -72,7 +68,7 @@ func (s *Store) NewException(tag *Tag, values []Bits) (*Exception, error) {
 	for i, value := range values {
 		s.heap.SetField(ref, exceptionValues+i, value)
 	}
-	return s.ObjectOf(uint64(ref)).Exception(), nil
+	return s.objectOf(uint64(ref)).Exception(), nil
 }
 
 func (s *Store) makeException(tag *Tag, outer *Segment) (abi.Ref, error) {
@@ -100,7 +96,10 @@ func (o *Object) Exception() *Exception {
 		defer s.loan.offer()
 	}
 	e := &Exception{Object: o, Tag: s.tags[o.Get(heap.ExceptionTag)[0]-1], Serial: o.Get(exceptionSerial)[0]}
-	e.Stack, _ = s.Unbox(o.Get(exceptionOuter)[0]).(*Segment)
+	for i, t := range e.Tag.Params() {
+		e.Values = append(e.Values, s.Hold(t, o.Get(exceptionValues+i)))
+	}
+	e.Stack, _ = s.unbox(o.Get(exceptionOuter)[0]).(*Segment)
 	calls := abi.Ref(o.Get(exceptionCalls)[0])
 	if calls != 0 || e.Stack == nil {
 		e.Stack = &Segment{Outer: e.Stack}
@@ -199,7 +198,7 @@ func (s *Store) unwind(exception abi.Ref) *Stop {
 		record := at[frameRecord](fp)
 		sp, fp = addressOf(&record.returnAddress), record.fp
 	}
-	e := s.ObjectOf(uint64(exception)).Exception()
+	e := s.objectOf(uint64(exception)).Exception()
 	return &Stop{Reason: Threw, Exception: e, Stack: e.Stack}
 }
 

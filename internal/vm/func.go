@@ -88,8 +88,3 @@ func (s *Store) FuncRef(f *Func) (uint64, error) {
 	f, err := s.adopt(f)
 	return addressOf(f), err
 }
-
-// FuncOf is the inverse of FuncRef.
-func (s *Store) FuncOf(ref uint64) *Func {
-	return at[Func](ref)
-}

@@ -17,8 +17,33 @@ type Object struct {
 	length int
 }
 
-// ObjectOf returns an Object for a reference that is no null, i31 or box.
-func (s *Store) ObjectOf(ref uint64) *Object {
+// Value is a value that Go holds. Unlike Bits, it stays valid through collections and once the store is freed.
+type Value struct {
+	Type wasm.ValType
+	// Bits has a number, a vector or an i31.
+	Bits Bits
+	// Target is the *Func, the *Object or the host's value that any other reference but null refers to.
+	Target any
+}
+
+// Hold returns the Value that bits of type t stand for now.
+func (s *Store) Hold(t wasm.ValType, bits Bits) Value {
+	switch ref := bits[0]; {
+	case t.Kind != wasm.KindRef:
+		return Value{Type: t, Bits: bits}
+	case ref == 0 || ref&1 != 0:
+		return Value{Type: t, Bits: Bits{ref}}
+	case !isTraced(t):
+		return Value{Type: t, Target: at[Func](ref)}
+	}
+	if boxed := s.unbox(bits[0]); boxed != nil {
+		return Value{Type: t, Target: boxed}
+	}
+	return Value{Type: t, Target: s.objectOf(bits[0])}
+}
+
+// objectOf returns an Object for a reference that is no null, i31 or box.
+func (s *Store) objectOf(ref uint64) *Object {
 	h := s.heap
 	o := &Object{store: s, handle: h.Hold(abi.Ref(ref)), typ: h.TypeOf(abi.Ref(ref))}
 	if o.length = len(o.typ.Fields); o.typ.Form == heap.FormArray {
@@ -36,7 +61,7 @@ func (s *Store) NewObject(t *heap.Type, values []Bits) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.ObjectOf(uint64(ref)), nil
+	return s.objectOf(uint64(ref)), nil
 }
 
 func (s *Store) makeWith(t *heap.Type, values []Bits) (abi.Ref, error) {
@@ -110,8 +135,8 @@ func (s *Store) Box(v any) (uint64, error) {
 	return uint64(ref), heapError(err)
 }
 
-// Unbox returns the Go value in an object, or nil if it is no box.
-func (s *Store) Unbox(ref uint64) any {
+// unbox returns the Go value in an object, or nil if it is no box.
+func (s *Store) unbox(ref uint64) any {
 	v, _ := s.heap.Unbox(abi.Ref(ref))
 	return v
 }
@@ -120,7 +145,7 @@ func (s *Store) Unbox(ref uint64) any {
 func (s *Store) TypeOf(ref uint64, top wasm.ValType) wasm.ValType {
 	switch {
 	case top.Heap == wasm.HeapFunc:
-		return refTo(heap.TypeAt(s.FuncOf(ref).ref.Type))
+		return refTo(heap.TypeAt(at[Func](ref).ref.Type))
 	case top.Heap != wasm.HeapAny:
 	case !heap.IsObject(abi.Ref(ref)):
 		top.Heap = wasm.HeapI31

@@ -175,3 +175,47 @@ func BenchmarkThrow(b *testing.B) {
 	b.ResetTimer()
 	must(inst.Call(b.Context(), "run", pith.I32(int32(b.N))))
 }
+
+// The error of a call is put together after the store has been unlocked, and perhaps freed.
+func TestAnExceptionOutlivesTheStoreThatItEnds(t *testing.T) {
+	const module = `(module
+		(import "env" "note" (func $note (result externref)))
+		(type $pair (struct (field i32) (field i32)))
+		(tag $oops (param i32 externref anyref anyref funcref))
+		(func $raise (export "raise")
+			(throw $oops (i32.const 7) (call $note) (struct.new_default $pair) (ref.i31 (i32.const -2)) (ref.func $raise)))
+		%s)`
+	imports := env{"note": pith.DynamicHostFunc(pith.FuncType{Results: []pith.ValueType{pith.TypeExternRef}},
+		func(*pith.Caller, []pith.Value) ([]pith.Value, error) {
+			return []pith.Value{pith.ExternRef("note")}, nil
+		})}
+	check := func(t *testing.T, err error) {
+		t.Helper()
+		e, ok := errors.AsType[*pith.Exception](err)
+		if !ok {
+			t.Fatalf("got %v, want an exception", err)
+		}
+		v := e.Values()
+		pair, _ := v[2].AnyRef().(*pith.Object)
+		if v[0].I32() != 7 || v[1].ExternRef() != "note" || pair == nil || pair.Len() != 2 || v[3].AnyRef() != pith.I31(-2) || v[4].FuncRef() == nil {
+			t.Errorf("got the values %v", v)
+		}
+	}
+	t.Run("start function", func(t *testing.T) {
+		_, err := compile(t, fmt.Sprintf(module, "(start $raise)")).Instantiate(t.Context(), imports.imports())
+		check(t, err)
+	})
+	t.Run("bound function", func(t *testing.T) {
+		img := compile(t, fmt.Sprintf(module, ""))
+		for range 100 {
+			inst := must(img.Instantiate(t.Context(), imports.imports()))
+			raise := must(pith.Bind[none, none](inst.Func("raise")))
+			_, err := raise(t.Context(), none{})
+			go inst.Close()
+			for !errors.Is(err, pith.ErrClosed) {
+				check(t, err)
+				_, err = raise(t.Context(), none{})
+			}
+		}
+	})
+}
