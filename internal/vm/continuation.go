@@ -6,6 +6,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/vm/fiber"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // This file has the services of stack switching. The switches themselves are native code.
@@ -48,27 +49,30 @@ func (inst *Instance) contBind(v *Slots) error {
 	if err != nil {
 		return err
 	}
-	*s.heap.Fiber(old), *s.heap.Fiber(k) = 0, f.Address()
-	if f.Bound == nil {
-		if f.Bound, s.fibers.spare = s.fibers.spare, nil; f.Bound == nil {
-			f.Bound = new(fiber.Arguments)
-		}
-	}
-	f.Context |= abi.FiberPending
-	args, slots := f.Bound, v[abi.ContValues:]
 	params, bound := inst.module.types[uint32(v[1])].Func.Params, v[1]>>32
-	args.Unbound = 0
-	for _, t := range params[bound:] {
-		args.Unbound += SlotCount(t)
+	count := slotCountOf(params[:bound])
+	if err := s.fibers.pool.Bind(f, v[abi.ContValues:][:count]); err != nil {
+		return fiberError(err)
 	}
+	*s.heap.Fiber(old), *s.heap.Fiber(k) = 0, f.Address()
+	f.Context |= abi.FiberPending
+	args := f.Bound
+	args.Unbound = slotCountOf(params[bound:])
+	slot := len(args.Slots) - count
 	for _, t := range params[:bound] {
 		if isTraced(t) {
-			args.Refs = append(args.Refs, len(args.Slots))
+			args.Refs = append(args.Refs, slot)
 		}
-		n := SlotCount(t)
-		args.Slots, slots = append(args.Slots, slots[:n]...), slots[n:]
+		slot += SlotCount(t)
 	}
 	return nil
+}
+
+func slotCountOf(types []wasm.ValType) (n int) {
+	for _, t := range types {
+		n += SlotCount(t)
+	}
+	return n
 }
 
 func (inst *Instance) contThrow(v *Slots) error {
@@ -100,8 +104,7 @@ func (inst *Instance) arrive(v *Slots) error {
 	if args := f.Bound; args != nil {
 		copy(v[len(args.Slots):], v[:args.Unbound])
 		copy(v[:], args.Slots)
-		args.Slots, args.Refs = args.Slots[:0], args.Refs[:0]
-		f.Bound, s.fibers.spare = nil, args
+		s.fibers.pool.Unbind(f)
 	}
 	if s.fibers.throwing != 0 {
 		s.roots.thrown, s.fibers.throwing = s.fibers.throwing, 0

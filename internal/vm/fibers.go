@@ -23,8 +23,6 @@ type fibers struct {
 	// marked has the fibers of the continuations that the last marking reached, and marking those
 	// that the next has so far.
 	marked, marking []*fiber.Fiber
-	// spare is an empty list of arguments, for the next cont.bind.
-	spare *fiber.Arguments
 }
 
 // A fiberPlace is the fiber from which a call's host function has called back into the store.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -102,6 +103,30 @@ func TestFibersStayWithinTheHeapLimit(t *testing.T) {
 	if err := invoke(t.Context(), inst, "churn", pith.I32(200_000)); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestBoundArgumentsCountAgainstTheHeapLimit(t *testing.T) {
+	const arguments = 1000
+	inst := instantiate(t, `(module
+		(type $f (func)) (type $k (cont $f))
+		(type $wide (func (param `+strings.Repeat("i64 ", arguments)+`))) (type $kw (cont $wide))
+		(table $kept 1000 (ref null $k))
+		(elem declare func $nop)
+		(func $nop (type $wide))
+		(func $bind (result (ref $k))
+			(cont.bind $kw $k `+strings.Repeat("(i64.const 1) ", arguments)+` (cont.new $kw (ref.func $nop))))
+		(func (export "churn") (param $n i32)
+			(loop $more
+				(drop (call $bind))
+				(resume $k (call $bind))
+				(br_if $more (local.tee $n (i32.sub (local.get $n) (i32.const 1))))))
+		(func (export "keep") (param $n i32)
+			(loop $more
+				(table.set $kept (local.tee $n (i32.sub (local.get $n) (i32.const 1))) (call $bind))
+				(br_if $more (local.get $n)))))`, nil, pith.WithLimits(pith.Limits{HeapBytes: 1 << 20}))
+	must(inst.Call(t.Context(), "churn", pith.I32(1000)))
+	must(inst.Call(t.Context(), "keep", pith.I32(30)))
+	wantTrap(t, invoke(t.Context(), inst, "keep", pith.I32(1000)), pith.TrapOutOfMemory) // 8 MB
 }
 
 func TestDeadlineStopsAFiber(t *testing.T) {

@@ -27,15 +27,6 @@ type Fiber struct {
 	inUse, marked bool
 }
 
-// Arguments is values, laid out as in the value area.
-type Arguments struct {
-	Slots []uint64
-	// Refs lists the slots that hold an abi.Ref.
-	Refs []int
-	// Unbound is how many slots of arguments are still to come.
-	Unbound int
-}
-
 // At returns the fiber at an address that compiled code holds. Its pool keeps it alive.
 func At(address uint64) *Fiber { return at[Fiber](address) }
 
@@ -57,7 +48,7 @@ func (f *Fiber) top() uint64 { return f.Base + abi.FrameLinkSize }
 
 // Options configures a pool.
 type Options struct {
-	// Limit bounds the bytes of all stacks in use.
+	// Limit bounds the bytes of all stacks in use, and of their bound arguments.
 	Limit uint64
 	// Stress makes a fiber that has no guard move at every call, and overwrites the stack that it has left.
 	Stress bool
@@ -73,6 +64,8 @@ type Pool struct {
 	slabs   []*slab
 	idle    *Fiber // linked by Parent
 	stacks
+	// spare is an empty list of arguments, for the next Bind.
+	spare *Arguments
 	// threshold is the use at which a sweep is due.
 	threshold uint64
 }
@@ -125,7 +118,8 @@ func (p *Pool) putIdle(f *Fiber) {
 // Free makes a fiber and its stack available again.
 func (p *Pool) Free(f *Fiber) {
 	p.give(f.class, f.top())
-	f.inUse, f.Bound = false, nil
+	p.Unbind(f)
+	f.inUse = false
 	p.putIdle(f)
 }
 
