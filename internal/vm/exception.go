@@ -2,6 +2,7 @@ package vm
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"unsafe"
@@ -20,7 +21,7 @@ const (
 	// exceptionSerial numbers it within its store.
 	exceptionSerial = heap.ExceptionValues
 	// exceptionCalls is an array of the return addresses in the call that threw it, innermost first.
-	// It is null if the box has them too.
+	// If the box has those frames too, it is null, or zeros that make the heap count their bytes.
 	exceptionCalls  = heap.ExceptionValues + 1
 	exceptionValues = heap.ExceptionValues + len(exceptionFields)
 )
@@ -101,6 +102,9 @@ func (o *Object) Exception() *Exception {
 	}
 	e.Stack, _ = s.unbox(o.Get(exceptionOuter)[0]).(*Segment)
 	calls := abi.Ref(o.Get(exceptionCalls)[0])
+	if calls != 0 && (s.heap.Len(calls) == 0 || s.heap.Elem(calls, 0)[0] == 0) {
+		calls = 0
+	}
 	if calls != 0 || e.Stack == nil {
 		e.Stack = &Segment{Outer: e.Stack}
 	}
@@ -142,7 +146,7 @@ func (s *Store) raise(root *abi.Ref, tag *Tag, slots []uint64) error {
 // makeThrown returns an exception with the stack of the guest that is throwing it.
 func (s *Store) makeThrown(tag *Tag) (abi.Ref, error) {
 	if slices.ContainsFunc(s.modules, func(m *Module) bool { return m.recording.on }) {
-		return s.makeException(tag, s.hostStack()) // Records are gone once their frames are.
+		return s.makeRecorded(tag)
 	}
 	ref, err := s.makeException(tag, s.outerStack())
 	if err != nil {
@@ -150,6 +154,23 @@ func (s *Store) makeThrown(tag *Tag) (abi.Ref, error) {
 	}
 	calls, err := s.saveCalls()
 	s.heap.SetField(ref, exceptionCalls, Bits{uint64(calls)})
+	return ref, err
+}
+
+// makeRecorded walks the stack now, since records are gone once their frames are. The result is in Go's
+// heap, where nothing limits how much a guest keeps, so the exception gets an array of that size too.
+func (s *Store) makeRecorded(tag *Tag) (abi.Ref, error) {
+	stack := s.hostStack()
+	ref, err := s.makeException(tag, stack)
+	if err != nil {
+		return 0, err
+	}
+	var size uint64
+	for _, f := range stack.Frames {
+		size += uint64(unsafe.Sizeof(f)) + uint64(len(f.record.values))
+	}
+	zeros, err := s.makeAddresses(size / 8)
+	s.heap.SetField(ref, exceptionCalls, Bits{uint64(zeros)})
 	return ref, err
 }
 
@@ -162,15 +183,19 @@ func (s *Store) saveCalls() (abi.Ref, error) {
 		pc, fp = record.returnAddress, record.fp
 	}
 	s.addresses = addresses
-	t, err := addressArray()
-	if err != nil {
-		return 0, err
-	}
-	array, err := s.make(t, uint32(len(addresses)))
+	array, err := s.makeAddresses(uint64(len(addresses)))
 	if err == nil {
 		s.heap.InitData(array, 0, bytesAt(addressOf(unsafe.SliceData(addresses)), uint64(len(addresses))*8))
 	}
 	return array, err
+}
+
+func (s *Store) makeAddresses(count uint64) (abi.Ref, error) {
+	t, err := addressArray()
+	if err != nil {
+		return 0, err
+	}
+	return s.make(t, uint32(min(count, math.MaxUint32)))
 }
 
 func (inst *Instance) throwRef(v *Slots) error {

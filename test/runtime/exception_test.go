@@ -83,6 +83,35 @@ func TestAnExceptionKeepsRecordedFrames(t *testing.T) {
 	}
 }
 
+func TestTheStacksOfExceptionsCountAgainstTheHeapLimit(t *testing.T) {
+	testenv.NeedRuntime(t)
+	module := must(wasmtime.Wat2Wasm(`(module
+		(tag $oops)
+		(table $kept 1000 exnref)
+		(func $keep (export "keep") (param $depth i32) (param $n i32) (param $step i32) (local $i i32)
+			(if (local.get $depth) (then
+				(return (call $keep (i32.sub (local.get $depth) (i32.const 1)) (local.get $n) (local.get $step)))))
+			(loop $more
+				(table.set $kept (local.tee $i (i32.add (local.get $i) (local.get $step)))
+					(block $caught (result exnref) (try_table (catch_all_ref $caught) (throw $oops)) (unreachable)))
+				(br_if $more (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))))`))
+	for _, frames := range []string{"native", "per-function"} {
+		t.Run(frames, func(t *testing.T) {
+			img := must(pith.Compile(t.Context(), module, &pith.CompileOptions{Frames: frames}))
+			defer img.Close()
+			inst := must(img.Instantiate(t.Context(), nil, pith.WithLimits(pith.Limits{HeapBytes: 1 << 20})))
+			defer inst.Close()
+			keep := func(step int32) error {
+				return invoke(t.Context(), inst, "keep", pith.I32(500), pith.I32(900), pith.I32(step))
+			}
+			if err := keep(0); err != nil {
+				t.Fatalf("keeping only the last: %v", err)
+			}
+			wantTrap(t, keep(1), pith.TrapOutOfMemory)
+		})
+	}
+}
+
 func TestAGuestCatchesThroughAHostFunction(t *testing.T) {
 	inst := instantiate(t, throwing, env{"host": raiseSeven()})
 	if got := must(inst.Call(t.Context(), "run"))[0].I32(); got != 7 {
