@@ -33,8 +33,10 @@ type Frame = trace.Frame
 //
 //	Kind     "trap", "exit", "interrupt" or "stack"
 //	Message  what happened
+//	Cause    the kind of trap, if Message is not just that
 //	Images   each image's BuildID, and the Version and Options that built it
 //	Frames   the calls, innermost first
+//	Omitted  in a trace that was read from text, how many frames are missing from its middle
 //
 // Its String method and its JSON are the forms that "pith symbolize" reads. Its Fingerprint method
 // returns a key for grouping crashes, once the frames have names.

@@ -116,6 +116,12 @@ func read(r io.ReaderAt, size int64) (*File, error) {
 	var records container.Records
 	recordsOK := records.Read(b)
 	header, headerOK := image.ReadHeader(pre.BuildID, records[container.TagHeader])
+	if recordsOK && headerOK {
+		// This version writes no such record, but a later one may.
+		if _, err := image.ReadRequires(kind, records[container.TagRequires], nil, header.Version); err != nil {
+			return nil, err
+		}
+	}
 	sources, sourcesOK := readSourceTable(records[container.TagSources])
 	stubs, stubsOK := readStubs(records[container.TagStubs])
 	if !recordsOK || !headerOK || !sourcesOK || !stubsOK {

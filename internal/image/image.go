@@ -92,13 +92,11 @@ func (img *Image) decode(opts OpenOptions) error {
 		img.DebugLink = string(name)
 	}
 
-	// An unknown feature may change the meaning of any record, so features come first.
-	r := wire.NewReader(img.records[container.TagRequires])
-	img.Requires = wire.ReadList(&r, func() Feature { return Feature(r.Text()) })
-	if img.Header, ok = ReadHeader(pre.BuildID, img.records[container.TagHeader]); !ok || r.Failed() {
+	if img.Header, ok = ReadHeader(pre.BuildID, img.records[container.TagHeader]); !ok {
 		return kind.Damaged("its header is malformed")
 	}
-	if err := checkKnown(img.Requires, img.Version); err != nil {
+	// An unknown feature may change the meaning of any other record, so features come first.
+	if img.Requires, err = ReadRequires(kind, img.records[container.TagRequires], Known, img.Version); err != nil {
 		return err
 	}
 
