@@ -68,6 +68,7 @@ func (k Kind) String() string {
 // Preamble is what the fixed start of a file says.
 type Preamble struct {
 	Kind     Kind
+	Version  uint32
 	BuildID  [BuildIDSize]byte
 	Checksum uint32
 	FileSize uint64
@@ -108,6 +109,7 @@ func ReadPreamble(b []byte, size uint64, want Kind) (Preamble, error) {
 	}
 	p := Preamble{
 		Kind:        want,
+		Version:     le.Uint32(b[versionAt:]),
 		BuildID:     [BuildIDSize]byte(b[buildIDAt:]),
 		Checksum:    le.Uint32(b[checksumAt:]),
 		FileSize:    le.Uint64(b[fileSizeAt:]),

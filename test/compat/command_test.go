@@ -1,0 +1,106 @@
+package compat
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/symbolize"
+)
+
+// command is the path of pith.
+type command string
+
+// run returns what the command prints, on both streams.
+func (c command) run(t *testing.T, wantCode int, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), string(c), args...)
+	cmd.Env = append(cmd.Environ(), "DEBUGINFOD_URLS=")
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != wantCode {
+		t.Fatalf("pith %s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	return string(out)
+}
+
+// callTimes matches what varies in a row of the table of call counts.
+var callTimes = regexp.MustCompile(`( +\d+\.\d{3}){3}`)
+
+func wantLog(t *testing.T, what, got, path string) {
+	t.Helper()
+	if got, want := callTimes.ReplaceAllString(got, ""), callTimes.ReplaceAllString(read(path), ""); got != want {
+		t.Errorf("%s gives\n%s\nand %s has\n%s", what, got, path, want)
+	}
+}
+
+func wantMatch(t *testing.T, got, pattern string) {
+	t.Helper()
+	if !regexp.MustCompile(pattern).MatchString(got) {
+		t.Errorf("nothing matches %q in\n%s", pattern, got)
+	}
+}
+
+func TestCommand(t *testing.T) {
+	testenv.NeedRuntime(t)
+	pith := command(filepath.Join(t.TempDir(), "pith"))
+	if out, err := exec.Command("go", "-C", "../..", "build", "-o", string(pith), "./cmd/pith").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for _, f := range fixtures() {
+		t.Run(filepath.Base(f.dir)+"/"+f.name, func(t *testing.T) {
+			pith.describe(t, f)
+			if f.module != "client" { // TestLinking runs that
+				pith.crash(t, f)
+				pith.symbolize(t, f)
+			}
+		})
+	}
+}
+
+func (c command) describe(t *testing.T, f fixture) {
+	wantMatch(t, c.run(t, 0, "inspect", f.image()), `check`)
+	wantMatch(t, c.run(t, 0, "inspect", "--func", "check", f.image()), `push rbp`)
+	wantMatch(t, c.run(t, 0, "inspect", "--frames", f.debug()), `check`)
+	wantMatch(t, c.run(t, 0, "size", "--by", "function", f.image()), `check`)
+}
+
+func (c command) crash(t *testing.T, f fixture) {
+	wantMatch(t, c.run(t, 0, "run", "--invoke", "check", f.image()), `\A42\b`)
+	alone := filepath.Join(t.TempDir(), "alone.pith")
+	if err := os.WriteFile(alone, []byte(read(f.image())), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	for format, image := range map[string]string{"raw": alone, "json": alone, "text": f.image(), "wamr": f.image()} {
+		if _, err := os.Stat(f.log(format)); err == nil {
+			wantLog(t, "running", c.run(t, 134, "run", "--trace-format", format, "--invoke", "crash", image), f.log(format))
+		}
+	}
+}
+
+func (c command) symbolize(t *testing.T, f fixture) {
+	// Whatever was recorded, this is what frames.c says.
+	const stack = `(?s)peek .*frames.c:7:.*leaf\b.*frames.c:11:.*descend\b.*frames.c:18:.*descend\b.*frames.c:19:.*crash\b.*frames.c:24:`
+	text := c.run(t, 0, "symbolize", "-d", f.debug(), "-i", f.log("raw"))
+	wantLog(t, "symbolizing", text, f.log("symbolized"))
+	if f.module == "frames" {
+		wantMatch(t, text, stack)
+	}
+	if _, err := os.Stat(f.log("wamr")); err == nil {
+		wantMatch(t, c.run(t, 0, "symbolize", "--wasm", f.wasm(), "-i", f.log("wamr")), stack)
+	}
+	if names := strings.TrimSuffix(f.image(), ".pith") + ".map.json"; f.name == "obfuscated" {
+		wantMatch(t, c.run(t, 0, "symbolize", "--obfuscation-map", names, "-i", f.log("raw")), stack)
+	}
+	if _, err := os.Stat(f.log("json")); err == nil {
+		var trace symbolize.Trace
+		if err := json.Unmarshal([]byte(c.run(t, 0, "symbolize", "-d", f.debug(), "-i", f.log("json"))), &trace); err != nil {
+			t.Fatal(err)
+		}
+		wantLog(t, "symbolizing the JSON", trace.String(), f.log("symbolized"))
+	}
+}

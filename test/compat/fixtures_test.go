@@ -1,0 +1,138 @@
+package compat
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/container"
+	"github.com/pithwasm/pith/internal/image"
+)
+
+// digests has the SHA-256 of each folder of testdata. Lines are added, and never changed: a
+// fixture that stops working stands for images that users have.
+var digests = map[string]string{
+	"v1": "cf4a5fe8ac0eb2a76ea76bfee735ffda501766780238b76fdc30579a2ab72d47",
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// A fixture is a line of a folder's builds.txt.
+type fixture struct{ dir, name, module string }
+
+func (f fixture) image() string { return filepath.Join(f.dir, "images", f.name+".pith") }
+func (f fixture) debug() string { return f.image() + ".debug" }
+func (f fixture) wasm() string  { return filepath.Join(f.dir, "modules", f.module+".wasm") }
+
+func (f fixture) log(format string) string {
+	return filepath.Join(f.dir, "logs", f.name+"."+format+".log")
+}
+
+func read(path string) string { return string(must(os.ReadFile(path))) }
+
+func fixtures() (all []fixture) {
+	for _, list := range must(filepath.Glob("testdata/*/builds.txt")) {
+		for line := range strings.Lines(read(list)) {
+			words := strings.Fields(line)
+			all = append(all, fixture{filepath.Dir(list), words[0], words[1]})
+		}
+	}
+	return all
+}
+
+func TestFixturesNeverChange(t *testing.T) {
+	folders := must(os.ReadDir("testdata"))
+	if len(folders) != len(digests) {
+		t.Errorf("there are %d folders and %d digests", len(folders), len(digests))
+	}
+	machinePath := regexp.MustCompile(`/(home|root|Users|tmp|work|usr|opt)/`)
+	for _, folder := range folders {
+		sum, dir := sha256.New(), filepath.Join("testdata", folder.Name())
+		err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				data := read(filepath.Join(dir, path))
+				fmt.Fprintf(sum, "%s %d\n%s", path, len(data), data)
+				if machinePath.MatchString(data) {
+					t.Errorf("%s has a path of the machine that made it", path)
+				}
+			}
+			return err
+		})
+		if got := fmt.Sprintf("%x", sum.Sum(nil)); got != digests[folder.Name()] || err != nil {
+			t.Errorf("%s has the digest %s (%v): restore it, and put new fixtures in a new folder", dir, got, err)
+		}
+	}
+}
+
+func TestAllOfTheContractHasAFixture(t *testing.T) {
+	var have, want []string
+	note := func(list *[]string, kind string, what any) { *list = append(*list, fmt.Sprint(kind, " ", what)) }
+	for _, f := range fixtures() {
+		for path, kind := range map[string]container.Kind{f.image(): container.Image, f.debug(): container.DebugFile} {
+			b := []byte(read(path))
+			pre := must(container.ReadPreamble(b, uint64(len(b)), kind))
+			note(&have, "format version", pre.Version)
+			var records container.Records
+			records.Read(b[pre.Records:][:pre.RecordsSize])
+			for tag, record := range records {
+				if len(record) > 0 {
+					note(&have, "record", tag)
+				}
+			}
+		}
+		img := must(image.Load([]byte(read(f.image())), image.OpenOptions{}))
+		for _, feature := range img.Requires {
+			note(&have, "feature", feature)
+		}
+		for _, s := range img.Program.Services {
+			note(&have, "service", s.Service)
+		}
+		for _, layer := range build.LayerNamesIn(img.Options) {
+			note(&have, "call stack feature", layer)
+		}
+		for _, e := range img.Program.Exports {
+			have = append(have, e.Name) // TestTraps calls those named "trap MESSAGE"
+		}
+		if img.Program.StubsStart > 0 {
+			have = append(have, "outlined code")
+		}
+	}
+
+	want = append(want, "outlined code")
+	note(&want, "format version", container.FormatVersion)
+	for tag := range len(container.Records{}) {
+		note(&want, "record", tag)
+	}
+	for _, feature := range image.Known {
+		note(&want, "feature", feature)
+	}
+	for service := range abi.NumServices {
+		note(&want, "service", service)
+	}
+	for layer := range strings.SplitSeq((^build.Layers(0)).String(), ",") {
+		for _, name := range build.LayerNamesIn("--call-stack-features=" + layer) {
+			note(&want, "call stack feature", name)
+		}
+	}
+	for trap := range abi.NumTraps {
+		note(&want, "trap", trap)
+	}
+	for _, part := range want {
+		if !slices.Contains(have, part) {
+			t.Errorf("no fixture has %s: add a folder, as docs/formats.md says", part)
+		}
+	}
+}

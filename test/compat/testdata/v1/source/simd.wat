@@ -1,0 +1,11 @@
+(module
+  (memory 1)
+  (data (i32.const 0) "\01\00\00\00\02\00\00\00\03\00\00\00\04\00\00\00")
+  (global $scale (export "scale") (mut v128) (v128.const i32x4 2 3 4 10))
+  (func (export "check") (result i32) (local $v v128)
+    (local.set $v (i32x4.mul (v128.load (i32.const 0)) (global.get $scale)))
+    (local.set $v (i32x4.relaxed_trunc_f32x4_s (f32x4.convert_i32x4_s (local.get $v))))
+    (i32x4.extract_lane 0 (i32x4.add (local.get $v)
+      (i8x16.shuffle 12 13 14 15 0 1 2 3 4 5 6 7 8 9 10 11 (local.get $v) (local.get $v)))))
+  (func $crash (export "crash") (v128.store (i32.const 65530) (global.get $scale)))
+)
