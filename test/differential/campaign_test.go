@@ -2,6 +2,7 @@ package differential
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -72,6 +73,7 @@ type campaign struct {
 	*testing.T
 	start                                time.Time
 	sources, builds, references, endings tally
+	unanswered                           atomic.Uint64
 }
 
 func TestGeneratedPrograms(t *testing.T) {
@@ -85,7 +87,7 @@ func TestGeneratedPrograms(t *testing.T) {
 		if next = c.run(next, min(next+batchSize, end)); t.Failed() {
 			return
 		}
-		done := next - *firstSeed
+		done := next - *firstSeed - c.unanswered.Load()
 		t.Logf("%d programs in a row agree, %.0f a second; to go on, -seed %d", done, float64(done)/time.Since(c.start).Seconds(), next)
 	}
 	t.Logf("\nprograms: %v\nbuilds: %v\nreferences: %v\ncalls: %v", &c.sources, &c.builds, &c.references, &c.endings)
@@ -125,8 +127,17 @@ func (c *campaign) try(seed uint64) {
 		return
 	}
 	builds := buildsOf(seed, p)
-	reference, endings, err := check(c.Context(), p, builds)
-	if err != nil {
+	reference, endings := "any, apart", []outcome(nil)
+	if p.collects && !*isApart {
+		err = c.checkApart(seed)
+	} else {
+		reference, endings, err = check(c.Context(), p, builds)
+	}
+	if errors.Is(err, errNoVerdict) {
+		c.Logf("-seed %d does not count: %v", seed, err)
+		c.unanswered.Add(1)
+		return
+	} else if err != nil {
 		c.Errorf("-seed %d disagrees (%s, %d bytes, which -artifacts keeps): %v", seed, source.name, len(p.binary), err)
 		c.keep(fmt.Sprint(seed, ".wasm"), p.binary)
 		if p.text != "" {
