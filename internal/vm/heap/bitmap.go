@@ -44,3 +44,6 @@ func (b bitmap) find(offset, end uint32, invert uint64) uint32 {
 
 // lowestWord returns the offset of the first word that a mask has.
 func lowestWord(mask uint64) uint32 { return uint32(bits.TrailingZeros64(mask)) * wordSize }
+
+// highestWord returns the offset of the last.
+func highestWord(mask uint64) uint32 { return uint32(bits.Len64(mask)-1) * wordSize }

@@ -98,8 +98,8 @@ func (h *Heap) promoteSome(pause uint32) {
 		*(*block)(base.at(top)) = *(*block)(base.at(ref))
 		*base.word(ref), *p = top+promoted, top
 		peers := pending
-		for mask := s.mask; mask != 0; mask &= mask - 1 {
-			if field = top + lowestWord(mask); isYoung(*base.word(field)) {
+		for mask := s.mask; mask != 0; mask &^= bitOf(highestWord(mask)) {
+			if field = top + highestWord(mask); isYoung(*base.word(field)) {
 				pending, peers = pushPart(stack, pending, peers, field, *base.word(*base.word(field)) == header)
 			}
 		}
@@ -108,14 +108,17 @@ func (h *Heap) promoteSome(pause uint32) {
 	h.pending, h.top = pending, top
 }
 
-// pushPart pushes a field of a struct, below those that are no peers if it is one. It returns the
-// stack's size, and where the struct's peers end.
+// pushPart pushes a field of a struct, whose last comes first so that its parts are copied in order. A
+// peer goes below the nearest few that are none. It returns the stack's size, and where the peers end.
 func pushPart(stack address, pending, peers, field uint32, isPeer bool) (uint32, uint32) {
-	*stack.word(pending) = field
+	at := pending
 	if isPeer {
-		*stack.word(pending), *stack.word(peers) = *stack.word(peers), field
-		peers += wordSize
+		for ; at > peers && pending-at < maskSpan; at -= wordSize {
+			*stack.word(at) = *stack.word(at - wordSize)
+		}
+		peers = at + wordSize
 	}
+	*stack.word(at) = field
 	return pending + wordSize, peers
 }
 
@@ -144,9 +147,10 @@ func (h *Heap) promote(ref uint32) uint32 {
 		*h.stack().word(h.pending) = to + fiberTag
 		h.pending += wordSize
 	case smallStruct, wideStruct:
-		for offset, peers := uint32(0), h.pending; offset < size; offset += maskSpan {
-			for mask := *h.types.mask(id, offset); mask != 0; mask &= mask - 1 {
-				if field := to + offset + lowestWord(mask); isYoung(*base.word(field)) {
+		for offset, peers := alignUp(size, maskSpan), h.pending; offset > 0; {
+			offset -= maskSpan
+			for mask := *h.types.mask(id, offset); mask != 0; mask &^= bitOf(highestWord(mask)) {
+				if field := to + offset + highestWord(mask); isYoung(*base.word(field)) {
 					h.pending, peers = pushPart(h.stack(), h.pending, peers, field, *base.word(*base.word(field)) == header)
 				}
 			}
