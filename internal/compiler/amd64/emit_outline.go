@@ -25,7 +25,7 @@ const (
 // seems rare, since every case of a large switch does.
 const (
 	coldPrice      = 1
-	warmPrice      = 4
+	warmPrice      = 8
 	pricePerRun    = 36
 	priceInAnyLoop = 24
 )
