@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -114,9 +115,11 @@ func (p *Program) load(ctx context.Context) (img *pith.Image, isImage bool, err 
 		return nil, false, err
 	}
 	defer f.Close()
+	// An image is trusted and a module is not, so what is called a module is never run as an image.
+	mayBeImage := !strings.EqualFold(filepath.Ext(p.Path), ".wasm")
 	// An image is mapped. A pipe cannot be read at an offset, and so is read below.
 	var start [len(elfMagic)]byte
-	if _, err := f.ReadAt(start[:], 0); err == nil && string(start[:]) == elfMagic {
+	if _, err := f.ReadAt(start[:], 0); err == nil && mayBeImage && string(start[:]) == elfMagic {
 		img, err := pith.Open(p.Path, nil)
 		return img, true, err
 	}
@@ -124,7 +127,7 @@ func (p *Program) load(ctx context.Context) (img *pith.Image, isImage bool, err 
 	if err != nil {
 		return nil, false, err
 	}
-	if isImage = bytes.HasPrefix(data, []byte(elfMagic)); isImage {
+	if isImage = mayBeImage && bytes.HasPrefix(data, []byte(elfMagic)); isImage {
 		img, err = pith.Load(data, nil)
 	} else {
 		img, err = pith.Compile(ctx, data, &pith.CompileOptions{ModuleDir: filepath.Dir(p.Path), DebugSource: p.DebugSource, Warn: p.Warn})
