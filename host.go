@@ -98,5 +98,19 @@ func (c *Caller) Memory() *Memory {
 
 // Stack returns the frames that led to the host function, innermost first, starting with its own.
 func (c *Caller) Stack() []Frame {
-	return (*vm.Store)(c).Stack().Describe().Frames
+	return c.SaveStack().Trace().Frames
+}
+
+// SaveStack keeps the stack that [Caller.Stack] returns, without looking its frames up. That is cheap
+// enough for a language that records a stack for every error, and prints few of them.
+func (c *Caller) SaveStack() *SavedStack {
+	return (*SavedStack)((*vm.Store)(c).Stack())
+}
+
+// A SavedStack is the stack of a call to a host function. It outlives the call and the store.
+type SavedStack vm.Segment
+
+// Trace looks the frames up. The result has no message.
+func (s *SavedStack) Trace() Trace {
+	return (*vm.Segment)(s).Describe()
 }

@@ -78,11 +78,9 @@ func printLine(c *pith.Caller, a arguments) (any, error) {
 	return nil, err
 }
 
-// currentStack stands for "new Error().stack". An exception is the cheap way to keep a stack: its
-// frames are looked up only if it is printed.
+// currentStack stands for "new Error().stack".
 func currentStack(c *pith.Caller, _ arguments) (any, error) {
-	tag, _ := pith.State[*pith.Tag](c.Instance())
-	return pith.NewException(tag)
+	return c.SaveStack(), nil
 }
 
 func formatInteger(_ *pith.Caller, a arguments) (any, error) {

@@ -61,11 +61,7 @@ func run(ctx context.Context, path string, out io.Writer) error {
 		}
 		imports.Define(im.Module, im.Name, def)
 	}
-	stackTag, err := store.NewTag(pith.TagType{})
-	if err != nil {
-		return err
-	}
-	inst, err := img.Instantiate(ctx, &imports, pith.WithStore(store), pith.WithState(out), pith.WithState(stackTag))
+	inst, err := img.Instantiate(ctx, &imports, pith.WithStore(store), pith.WithState(out))
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ func toText(v any) text {
 	switch v := v.(type) {
 	case text:
 		return v
-	case *pith.Exception:
+	case *pith.SavedStack:
 		trace := v.Trace()
 		trace.Kind, trace.Message = "stack", "thrown here"
 		return newText(trace.String())

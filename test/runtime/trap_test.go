@@ -105,6 +105,21 @@ func TestEndlessRecursionThroughTheHostIsATrap(t *testing.T) {
 	}
 }
 
+func TestASavedStackOutlivesItsInstance(t *testing.T) {
+	var saved *pith.SavedStack
+	inst := instantiate(t, `(module (import "env" "f" (func $f)) (func $inner (call $f)) (func $outer (export "run") (call $inner)))`,
+		env{"f": action(func(c *pith.Caller) error {
+			saved = c.SaveStack()
+			return nil
+		})})
+	if err := errors.Join(invoke(t.Context(), inst, "run"), inst.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := names(saved.Trace().Frames), []string{"env.f", "inner", "outer"}; !slices.Equal(got, want) {
+		t.Errorf("the frames are %q, want %q", got, want)
+	}
+}
+
 func TestHostErrorUnwindsTheGuest(t *testing.T) {
 	var stack []pith.Frame
 	inst := instantiate(t, `(module (import "env" "f" (func $f))
