@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/printable"
 )
@@ -56,12 +57,10 @@ traces into source lines: keep it, but there is no need to ship it.`,
 	flags.BoolVar(&b.compile.Obfuscate, "obfuscate", false, "replace the names and paths in the image with tokens")
 	flags.StringVar(&b.save.ObfuscationMap, "save-obfuscation-map", "", "write the tokens and their originals to `FILE`")
 	cmd.MarkFlagsMutuallyExclusive("split-debug-info", "no-debug-info")
-	features := []cobra.Completion{"func-idx", "ip", "trap-ip", "names", "lines", "all", "values", "locals", "bounds-checks"}
-	frames := []cobra.Completion{"native", "per-function", "per-call"}
 	cobra.CheckErr(cmd.MarkFlagDirname("split-debug-info"))
 	completeWith(cmd, "optimize", build.GoalNames())
-	completeWith(cmd, "frames", frames)
-	completeWith(cmd, "call-stack-features", features)
+	completeWith(cmd, "frames", build.FrameModeNames())
+	completeWith(cmd, "call-stack-features", build.FeatureNames())
 	return cmd
 }
 
@@ -80,11 +79,11 @@ func (b *buildFlags) build(cmd *cobra.Command, input string) error {
 		return usageError(cmd, errors.New("--save-obfuscation-map needs --obfuscate"))
 	}
 	for _, output := range []string{b.output, b.output + ".debug", b.save.ObfuscationMap} {
-		if sameFile(input, output) {
+		if atomicfile.Same(input, output) {
 			return fmt.Errorf("%s is the input, and would be overwritten", input)
 		}
 		// A module's external DWARF is often called *.debug too.
-		if sameFile(b.compile.DebugSource, output) {
+		if atomicfile.Same(b.compile.DebugSource, output) {
 			return fmt.Errorf("%s is the debug source, and would be overwritten", output)
 		}
 	}
@@ -112,12 +111,6 @@ func (b *buildFlags) build(cmd *cobra.Command, input string) error {
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d bytes from %d bytes of wasm in %.2fs, build ID %s\n",
 		printable.String(b.output), info.Size(), len(module), time.Since(start).Seconds(), img.BuildID())
 	return err
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // progressBar returns functions to draw and to erase a bar, if standard error is a terminal. A bar

@@ -144,7 +144,9 @@ func (s *sizeFlags) run(cmd *cobra.Command, paths []string, report makeReport) e
 	if format.IsBinary && s.output == "-" && term.IsTerminal(int(os.Stdout.Fd())) {
 		return usageError(cmd, fmt.Errorf("%s is not text: give a file with -o", format.Name))
 	}
-	isOutput := func(path string) bool { return sameFile(path, s.output) || sameFile(path+".debug", s.output) }
+	isOutput := func(path string) bool {
+		return atomicfile.Same(path, s.output) || atomicfile.Same(path+".debug", s.output)
+	}
 	if slices.ContainsFunc(slices.Concat(paths, s.opener.Paths), isOutput) {
 		return fmt.Errorf("%s is an input, and would be overwritten", s.output)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
 	"github.com/pithwasm/pith/internal/trace"
 	"github.com/pithwasm/pith/symbolize"
@@ -120,7 +121,7 @@ func (s *symbolizeFlags) create(in *os.File) (*os.File, error) {
 	inInfo, inErr := in.Stat()
 	outInfo, outErr := os.Stat(s.output)
 	isLog := inErr == nil && outErr == nil && outInfo.Mode().IsRegular() && os.SameFile(inInfo, outInfo)
-	if isLog || slices.ContainsFunc(inputs, func(path string) bool { return sameFile(path, s.output) }) {
+	if isLog || slices.ContainsFunc(inputs, func(path string) bool { return atomicfile.Same(path, s.output) }) {
 		return nil, fmt.Errorf("%s is an input, and would be overwritten", s.output)
 	}
 	return os.Create(s.output)

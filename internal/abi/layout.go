@@ -58,7 +58,6 @@ const (
 	FuncRefTarget    = 16
 	FuncRefType      = 24
 	FuncRefUnchecked = 28
-	FuncRefSize      = 32
 )
 
 // Memory is the state of a linear memory. Base never changes.

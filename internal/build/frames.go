@@ -21,6 +21,9 @@ const (
 
 var frameModeNames = []string{"native", "per-function", "per-call"}
 
+// FrameModeNames lists the modes as users name them.
+func FrameModeNames() []string { return slices.Clone(frameModeNames) }
+
 func (m FrameMode) String() string { return frameModeNames[m] }
 
 func parseFrameMode(name string) (FrameMode, error) {

@@ -31,6 +31,9 @@ var layerNames = []string{"func-idx", "ip", "trap-ip", "names", "lines", "values
 
 const allLayersName = "all"
 
+// FeatureNames lists all that ParseLayers accepts.
+func FeatureNames() []string { return append(slices.Clone(layerNames), allLayersName) }
+
 // ParseLayers reads names of layers, any number to a list with commas between them.
 func ParseLayers(lists ...string) (Layers, error) {
 	var layers Layers

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/pithwasm/pith/internal/atomicfile"
@@ -25,7 +24,7 @@ func (r *run) startProfiles() error {
 	}
 	if r.MemProfile != "" {
 		if r.CPUProfile != "" && filepath.Base(r.CPUProfile) == filepath.Base(r.MemProfile) &&
-			same(filepath.Dir(r.CPUProfile), filepath.Dir(r.MemProfile)) {
+			atomicfile.Same(filepath.Dir(r.CPUProfile), filepath.Dir(r.MemProfile)) {
 			return fmt.Errorf("both profiles would be written to %s", r.MemProfile)
 		}
 		p, err := profile.StartMemory(r.MemProfileRate)
@@ -48,19 +47,13 @@ func (r *run) checkProfilePath(path string) error {
 	if path == "" {
 		return nil
 	}
-	if same(path, r.Path) || same(path, r.Path+".debug") {
+	if atomicfile.Same(path, r.Path) || atomicfile.Same(path, r.Path+".debug") {
 		return fmt.Errorf("the profile would replace %s", path)
 	}
 	if err := atomicfile.Check(path); err != nil {
 		return fmt.Errorf("cannot write the profile: %w", err)
 	}
 	return nil
-}
-
-func same(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func (r *run) saveProfiles() error {

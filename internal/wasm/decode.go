@@ -71,7 +71,7 @@ func (d *decoder) contents(id SectionID) {
 		d.each("element segments", MaxElems, d.elem)
 	case sectionDataCount:
 		d.m.dataCount, d.m.hasDataCount = d.u32(), true
-	case sectionCode:
+	case SectionCode:
 		d.code()
 	case sectionData:
 		d.datas()

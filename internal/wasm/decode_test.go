@@ -28,7 +28,7 @@ const emptyFuncType = "\x60\x00\x00"
 // oneFunc returns a module that has one function, of type () -> ().
 func oneFunc(body string) string {
 	return header + section(sectionType, vector(emptyFuncType)) + section(sectionFunction, vector("\x00")) +
-		section(sectionCode, vector(sized(body)))
+		section(SectionCode, vector(sized(body)))
 }
 
 // sample has every kind of section, and instructions with most kinds of immediate.
@@ -44,7 +44,7 @@ var sample = header +
 	section(sectionStart, "\x01") +
 	section(sectionElement, vector("\x00\x41\x00\x0b"+vector("\x01"))) +
 	section(sectionDataCount, "\x01") +
-	section(sectionCode, vector(sized(vector("\x02\x7f")+
+	section(SectionCode, vector(sized(vector("\x02\x7f")+
 		"\x02\x40\x1f\x40\x01\x00\x00\x00"+ // block try_table (catch 0 0)
 		"\x20\x00\x28\x02\x08\x11\x00\x00"+ // local.get 0 i32.load offset=8 call_indirect
 		"\xfb\x01\x01\xfb\x04\x01\x00"+ // struct.new_default 1 struct.get_u 1 0

@@ -15,7 +15,7 @@ func TestLimits(t *testing.T) {
 	}
 	// withFunc has one function, whose type is the first.
 	withFunc := func(types, between, body string) string {
-		return types + many(sectionFunction, 1, "\x00") + between + many(sectionCode, 1, sized(body))
+		return types + many(sectionFunction, 1, "\x00") + between + many(SectionCode, 1, sized(body))
 	}
 	for name, c := range map[string]struct {
 		limit  int
@@ -63,7 +63,7 @@ func TestLimits(t *testing.T) {
 		"functions": {MaxFuncs, func(n int) string {
 			return types(emptyFuncType) + section(sectionImport, vector("\x00\x00\x00\x00")) +
 				section(sectionFunction, sized(strings.Repeat("\x00", n-1))) +
-				section(sectionCode, leb(n-1)+strings.Repeat("\x02\x00\x0b", n-1))
+				section(SectionCode, leb(n-1)+strings.Repeat("\x02\x00\x0b", n-1))
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -24,7 +24,7 @@ const (
 	sectionExport
 	sectionStart
 	sectionElement
-	sectionCode
+	SectionCode
 	sectionData
 	sectionDataCount
 	sectionTag
@@ -47,7 +47,7 @@ var sectionKinds = [...]struct {
 	sectionStart:     {"start", 9},
 	sectionElement:   {"element", 10},
 	sectionDataCount: {"data count", 11},
-	sectionCode:      {"code", 12},
+	SectionCode:      {"code", 12},
 	sectionData:      {"data", 13},
 }
 

@@ -14,10 +14,6 @@ type (
 	GlobalIndex uint32
 	// TagIndex identifies an exception tag.
 	TagIndex uint32
-	// ElemIndex identifies an element segment.
-	ElemIndex uint32
-	// DataIndex identifies a data segment.
-	DataIndex uint32
 )
 
 // CodeOffset counts bytes from the start of the code section's contents, as a module's DWARF

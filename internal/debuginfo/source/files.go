@@ -119,12 +119,11 @@ func (f *files) add(m *wasm.Module, contents []byte) error {
 		return nil
 	}
 	// Tools strip such a file of standard sections at will, so it need not be a valid module.
-	const codeSection = 10
 	dwarf := map[string][]byte{}
 	r := wire.NewReader(sections)
 	for r.More() {
 		id, s := wasm.SectionID(r.Uint32()), wire.NewReader(r.Bytes())
-		if id == codeSection && !r.Failed() && !bytes.Equal(s.Rest(), m.Code) {
+		if id == wasm.SectionCode && !r.Failed() && !bytes.Equal(s.Rest(), m.Code) {
 			return errors.New("it has other code than the module")
 		}
 		if id != wasm.SectionCustom {

@@ -36,12 +36,11 @@ type callee struct {
 
 // NewDecoder returns a Decoder for a module and its source information.
 func NewDecoder(m *wasm.Module, info *source.Info) *Decoder {
-	const codeSection = 10
 	d := &Decoder{module: m, info: info, codeStarts: []uint32{m.CodeStart}, bodies: map[wasm.FuncIndex]*body{}}
 	stripped, end := m.CodeStart, uint32(len("\x00asm1234"))
 	for _, s := range m.Sections {
 		start := end
-		if end = s.Offset + uint32(len(s.Contents)); s.ID == codeSection {
+		if end = s.Offset + uint32(len(s.Contents)); s.ID == wasm.SectionCode {
 			break
 		} else if s.ID == wasm.SectionCustom {
 			stripped -= end - start
