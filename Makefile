@@ -37,7 +37,7 @@ fuzz-parsers:
 	done; exit $$status
 
 test-modes:
-	go -C test test $(TESTFLAGS) -timeout 30m -run TestRecord . -all-modes
+	go -C test test $(TESTFLAGS) -timeout 30m -run "TestRecord|ForSize" . -all-modes
 
 # Go's own tests of what a guest gets from its host.
 test-wasi-go: build
