@@ -14,6 +14,7 @@ const (
 	componentLayer = 1
 )
 
+// The standard sections.
 const (
 	sectionType SectionID = iota + 1
 	sectionImport
