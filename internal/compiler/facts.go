@@ -27,11 +27,9 @@ func (l *linker) links() []byte {
 	}
 	slices.SortFunc(head.Constants, func(a, b facts.Extent) int { return cmp.Compare(a.Start, b.Start) })
 
-	callees, entrances := make(map[*piece]ir.Callee), make(map[*piece]bool)
+	targets := make(map[*piece]amd64.Target)
 	for t, p := range l.stubs {
-		if entrances[p] = t.Kind == amd64.ToEntrance; t.Kind == amd64.ToCallee {
-			callees[p] = t.Callee()
-		}
+		targets[p] = t
 	}
 	record := head.Encode()
 	var sites []facts.Site
@@ -44,10 +42,11 @@ func (l *linker) links() []byte {
 		if len(p.Data) > 0 {
 			fact.JumpTables = facts.Extent{Start: p.data, Size: uint32(len(p.Data))}
 		}
-		switch c, isCallee := callees[p]; {
+		t, isStub := targets[p]
+		switch c, isCallee := t.Callee(), isStub && t.Kind == amd64.ToCallee; {
 		case p.kind == abi.Function:
 			fact.Role, fact.Index = facts.Function, uint32(p.index)
-		case entrances[p]:
+		case t.Kind == amd64.ToEntrance:
 			fact.Role = facts.Entrance
 		case p.kind == abi.Fragment:
 			fact.Role = facts.Fragment
