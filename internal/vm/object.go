@@ -26,7 +26,7 @@ type Value struct {
 	Target any
 }
 
-// Hold returns the Value that bits of type t stand for now.
+// Hold returns the Value that bits of type t stand for. Unlike them, it stays right when objects move.
 func (s *Store) Hold(t wasm.ValType, bits Bits) Value {
 	switch ref := bits[0]; {
 	case t.Kind != wasm.KindRef:
