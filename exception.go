@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/trace"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/trace"
 )
 
 // A Tag tells one kind of exception from all others, and gives the types of its values.

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/trace"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/trace"
 )
 
 // A TrapKind says why a guest stopped.

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/trace"
 )
 
 // MarshalJSON writes the trap with every frame, in the form that "pith symbolize" reads and that

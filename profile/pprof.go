@@ -7,8 +7,8 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/pithwasm/pith/internal/printable"
-	"github.com/pithwasm/pith/internal/trace"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/trace"
 )
 
 // A builder fills a profile. A native frame is a location, whose lines are the calls inlined

@@ -10,8 +10,9 @@ import (
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/symbolize/internal/dart"
+	"github.com/pithwasm/pith/trace"
 )
 
 const (
@@ -61,7 +62,7 @@ func (sym *symbols) frames(raw Frame, room []Frame) []Frame {
 		if last := &calls[len(calls)-1]; raw.Values != "" {
 			last.Locals = sym.resolver.Locals(last.Func)
 		}
-		return trace.AppendExpanded(room[:0], raw, calls)
+		return traces.AppendExpanded(room[:0], raw, calls)
 	}
 	for _, stub := range sym.stubs {
 		if pc-stub.Start < stub.Size {

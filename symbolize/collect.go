@@ -4,9 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/symbolize/internal/foreign"
 	"github.com/pithwasm/pith/symbolize/internal/logline"
+	"github.com/pithwasm/pith/trace"
 )
 
 // maxUnfolded bounds the frames that a line of a log can ask for. Any more count as omitted.
@@ -19,9 +20,9 @@ type collector struct {
 	visit func(Trace) error
 
 	current Trace
-	numbers []int      // of current.Frames, less those that were unfolded
-	starts  []int      // where each of those is in current.Frames
-	last    trace.Line // as it was added
+	numbers []int       // of current.Frames, less those that were unfolded
+	starts  []int       // where each of those is in current.Frames
+	last    traces.Line // as it was added
 	// interrupted is set after a line that is no frame, which is all that ends a trace without numbers.
 	interrupted bool
 }
@@ -60,9 +61,9 @@ func (c *collector) addText(text string) error {
 	text = logline.NewPlain(text).Text
 	// V8 puts frames of JavaScript between those of wasm.
 	c.interrupted = c.interrupted || strings.TrimSpace(text) != "" && !strings.Contains(text, "  at ")
-	if fold, ok := trace.FindFold(text); ok {
+	if fold, ok := traces.FindFold(text); ok {
 		c.unfold(fold)
-	} else if kind, message, ok := trace.FindTitle(text); ok {
+	} else if kind, message, ok := traces.FindTitle(text); ok {
 		if err := c.finish(); err != nil {
 			return err
 		}
@@ -87,7 +88,7 @@ func (c *collector) addFrame(f *find) error {
 	}
 	lines := f.resolved
 	if len(lines) == 0 {
-		lines = []trace.Line{*f.frame}
+		lines = []traces.Line{*f.frame}
 	}
 	for _, line := range lines {
 		if n := len(c.current.Frames); n > 0 && !f.foreign && c.last.Number == number && c.last.Part.Call == line.Part.Call {
@@ -104,7 +105,7 @@ func (c *collector) addFrame(f *find) error {
 	return nil
 }
 
-func (c *collector) unfold(fold trace.Fold) {
+func (c *collector) unfold(fold traces.Fold) {
 	length := fold.Last - fold.First + 1
 	if fold.Repeats == 0 {
 		c.current.Omitted += length

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
+	"github.com/pithwasm/pith/internal/traces/syntax"
 	"github.com/pithwasm/pith/symbolize/internal/dart"
 	"github.com/pithwasm/pith/symbolize/internal/foreign"
+	"github.com/pithwasm/pith/trace"
 )
 
 // job is the work on one trace or one log. It remembers headers, and what could not be resolved.
@@ -22,7 +24,7 @@ type job struct {
 	last   *symbols
 	// Memory that is reused: for the result of resolve, and for those of line that are yet to be written.
 	frameRoom []Frame
-	lineRoom  []trace.Line
+	lineRoom  []traces.Line
 
 	missing MissingError
 	failed  map[string]bool // by cause
@@ -72,7 +74,7 @@ func (j *job) trace(t Trace) Trace {
 		j.headers[header.BuildID] = header
 	}
 	var frames []Frame
-	for _, native := range trace.Native(t.Frames) {
+	for _, native := range traces.Native(t.Frames) {
 		// Frames may have been cut out of a longer list, so a run need not end where it should.
 		for len(native) > 0 {
 			n := 1
@@ -109,7 +111,7 @@ func (j *job) native(frames []Frame, innermost bool) []Frame {
 }
 
 // line symbolizes a line of Pith's text. It returns nothing to leave the line as it is.
-func (j *job) line(l trace.Line) []trace.Line {
+func (j *job) line(l traces.Line) []traces.Line {
 	if !l.IsGuest() {
 		return nil
 	}
@@ -119,18 +121,18 @@ func (j *job) line(l trace.Line) []trace.Line {
 		if j.makeDo(&l.Frame, err); l.Frame == before {
 			return nil
 		}
-		return []trace.Line{l}
+		return []traces.Line{l}
 	}
-	if twin && l.Part.Source != trace.Whole {
+	if twin && l.Part.Source != syntax.Whole {
 		return nil
 	}
-	j.lineRoom = trace.AppendLines(j.lineRoom, l.Number, resolved)
+	j.lineRoom = traces.AppendLines(j.lineRoom, l.Number, resolved)
 	lines := j.lineRoom[len(j.lineRoom)-len(resolved):]
-	if l.Part.Call == trace.Whole {
+	if l.Part.Call == syntax.Whole {
 		return lines
 	}
-	within := func(want, have int) bool { return want == trace.Whole || want == max(have, 0) }
-	return slices.DeleteFunc(lines, func(r trace.Line) bool {
+	within := func(want, have int) bool { return want == syntax.Whole || want == max(have, 0) }
+	return slices.DeleteFunc(lines, func(r traces.Line) bool {
 		return !within(l.Part.Call, r.Part.Call) || !within(l.Part.Source, r.Part.Source)
 	})
 }

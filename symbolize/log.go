@@ -13,7 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
+	"github.com/pithwasm/pith/internal/traces/syntax"
 	"github.com/pithwasm/pith/symbolize/internal/dart"
 	"github.com/pithwasm/pith/symbolize/internal/foreign"
 	"github.com/pithwasm/pith/symbolize/internal/logline"
@@ -59,11 +60,11 @@ type logLine struct {
 
 // find is part of a line: a frame, a trace in JSON, or a string that has lines of its own.
 type find struct {
-	trace.Span
+	traces.Span
 
 	// frame is as the log has it, and resolved is what replaces it, if anything does.
-	frame    *trace.Line
-	resolved []trace.Line
+	frame    *traces.Line
+	resolved []traces.Line
 	foreign  bool
 
 	trace *Trace
@@ -170,8 +171,8 @@ func (s *scanner) find(text string, nesting int) []*find {
 // holdsTrace is a closer look than mayMatter, so that a string such as "0x10" in a log's prefix
 // does not hide the frame after it.
 func holdsTrace(text string) bool {
-	_, _, isTitle := trace.FindTitle(text)
-	_, isFold := trace.FindFold(text)
+	_, _, isTitle := traces.FindTitle(text)
+	_, isFold := traces.FindFold(text)
 	if isTitle || isFold || strings.Contains(text, "[pith") || strings.Contains(text, "pith_trace") || dart.InTrace(text) {
 		return true
 	}
@@ -181,11 +182,11 @@ func holdsTrace(text string) bool {
 
 func (s *scanner) findJSON(text string) (finds []*find) {
 	for from := 0; ; {
-		i := strings.Index(text[from:], trace.JSONStart)
+		i := strings.Index(text[from:], syntax.JSONStart)
 		if i < 0 {
-			if strings.Contains(text[from:], strings.TrimPrefix(trace.JSONStart, "{")) {
+			if strings.Contains(text[from:], strings.TrimPrefix(syntax.JSONStart, "{")) {
 				s.fail("json", "a trace in JSON must be one line that starts with %s, and this one was reformatted: "+
-					"jq -c '{pith_trace} + .' restores it", trace.JSONStart)
+					"jq -c '{pith_trace} + .' restores it", syntax.JSONStart)
 			}
 			return finds
 		}
@@ -199,26 +200,26 @@ func (s *scanner) findJSON(text string) (finds []*find) {
 		s.decodePending()
 		t = s.trace(t)
 		end := from + int(decoder.InputOffset())
-		finds, from = append(finds, &find{Span: trace.Span{Start: from, End: end}, trace: &t}), end
+		finds, from = append(finds, &find{Span: traces.Span{Start: from, End: end}, trace: &t}), end
 	}
 }
 
 func (s *scanner) findFrames(plain logline.Plain) (finds []*find) {
 	text := plain.Text
 	for from := 0; ; {
-		header, span, ok := trace.FindImage(text[from:])
+		header, span, ok := traces.FindImage(text[from:])
 		if !ok {
 			break
 		}
 		s.headers[header.BuildID], from = header, from+span.End
 	}
 	for from := 0; ; {
-		line, span, ok := trace.FindLine(text[from:])
+		line, span, ok := traces.FindLine(text[from:])
 		if !ok {
 			break
 		}
 		s.decodePending()
-		span = trace.Span{Start: from + span.Start, End: from + span.End}
+		span = traces.Span{Start: from + span.Start, End: from + span.End}
 		finds, from = append(finds, &find{Span: plain.Original(span), frame: new(line), resolved: s.line(line)}), span.End
 	}
 	if finds != nil {
@@ -226,7 +227,7 @@ func (s *scanner) findFrames(plain logline.Plain) (finds []*find) {
 	}
 	if frame, span, ok := s.dartLog.Read(text); ok {
 		s.decodePending()
-		f := &find{Span: plain.Original(span), frame: &trace.Line{Number: frame.Number}, foreign: true}
+		f := &find{Span: plain.Original(span), frame: &traces.Line{Number: frame.Number}, foreign: true}
 		f.resolve(s.dart(frame))
 		return []*find{f}
 	}
@@ -234,7 +235,7 @@ func (s *scanner) findFrames(plain logline.Plain) (finds []*find) {
 		if n := len(s.pending); n > 0 && frame.Number != foreign.Unnumbered && frame.Number <= s.pending[n-1].Number {
 			s.decodePending()
 		}
-		line := trace.Line{Number: frame.Number, Frame: Frame{Func: frame.Func, HasFunc: frame.HasFunc, Offset: frame.Offset, Name: frame.Name}}
+		line := traces.Line{Number: frame.Number, Frame: Frame{Func: frame.Func, HasFunc: frame.HasFunc, Offset: frame.Offset, Name: frame.Name}}
 		f := &find{Span: plain.Original(span), frame: &line, foreign: true}
 		s.pending, s.places = append(s.pending, frame), append(s.places, f)
 		return []*find{f}
@@ -245,7 +246,7 @@ func (s *scanner) findFrames(plain logline.Plain) (finds []*find) {
 // resolve sets what replaces another engine's frame.
 func (f *find) resolve(frames []Frame) {
 	for _, frame := range frames {
-		f.resolved = append(f.resolved, trace.Line{Number: f.frame.Number, Frame: frame})
+		f.resolved = append(f.resolved, traces.Line{Number: f.frame.Number, Frame: frame})
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/symbolize/internal/foreign"
 	"github.com/pithwasm/pith/symbolize/internal/logline"
 )
@@ -78,7 +78,7 @@ func (f *find) appendLine(b []byte, i int) []byte {
 	}
 	named := line.Frame
 	named.Name = cmp.Or(named.Name, "??")
-	b = trace.AppendSource(b, &named)
+	b = traces.AppendSource(b, &named)
 	switch {
 	case line.Host:
 		b = fmt.Appendf(b, " [host func=%d]", line.Func)

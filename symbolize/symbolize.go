@@ -16,24 +16,13 @@ import (
 
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/trace"
 )
 
-// A Trace is a stack with the reason that it was taken. The JSON of a pith.Trap unmarshals into one.
-//
-//	Kind     "trap", "exit", "interrupt" or "stack"
-//	Message  string   such as "out of bounds memory access"
-//	Cause    string   the words of the pith.TrapKind, if Message is not just those
-//	Images   the BuildID, Version and Options of each image
-//	Frames   []Frame  innermost first
-//	Omitted  int      how many frames a log left out of the middle
-//
-// Its String method returns the text that Pith prints. Its Fingerprint method returns a string for
-// grouping crashes, which depends only on the names of the guest's functions, and is empty until
-// the trace is symbolized.
+// A Trace is a [trace.Trace]. The JSON of a pith.Trap unmarshals into one.
 type Trace = trace.Trace
 
-// A Frame is one call on a stack. It is the same type as pith.Frame, which lists its fields.
+// A Frame is a [trace.Frame].
 type Frame = trace.Frame
 
 // Options says where debug information comes from.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/symbolize"
 )
 
@@ -162,7 +162,7 @@ func (s *symbolizeFlags) addressFrames(cmd *cobra.Command) ([]symbolize.Frame, e
 func (s *symbolizeFlags) lookUp(cmd *cobra.Command, symbolizer *symbolize.Symbolizer, w io.Writer, addresses []symbolize.Frame) error {
 	frames, lookupErr := symbolizer.Frames(cmd.Context(), addresses)
 	out := bufio.NewWriter(w)
-	for _, native := range trace.Native(frames) {
+	for _, native := range traces.Native(frames) {
 		if s.json {
 			if err := json.NewEncoder(out).Encode(native); err != nil {
 				return err
@@ -174,7 +174,7 @@ func (s *symbolizeFlags) lookUp(cmd *cobra.Command, symbolizer *symbolize.Symbol
 				f.Name = fmt.Sprintf("$f%d", f.Func)
 			}
 			f.Name = cmp.Or(f.Name, "??")
-			fmt.Fprintf(out, "%#x: %s\n", cmp.Or(f.Address, f.Offset), trace.AppendSource(nil, &f))
+			fmt.Fprintf(out, "%#x: %s\n", cmp.Or(f.Address, f.Offset), traces.AppendSource(nil, &f))
 		}
 	}
 	return cmp.Or(out.Flush(), lookupErr)

@@ -6,7 +6,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/trace"
 )
 
 // A SignalError says that a signal ended a run whose profile was to be saved first.

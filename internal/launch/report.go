@@ -12,7 +12,8 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/debuginfo"
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
+	"github.com/pithwasm/pith/trace"
 	"github.com/pithwasm/pith/wasi"
 )
 
@@ -121,14 +122,14 @@ func (r *run) report(err error) error {
 
 func (r *run) print(t pith.Trace) {
 	if r.TraceFormat == FormatRaw && !r.isImage {
-		t.Frames = trace.Addresses(t.Frames) // as from an image that was built with no options
+		t.Frames = traces.Addresses(t.Frames) // as from an image that was built with no options
 	}
 	// If standard error fails, there is nowhere to say so.
 	switch out := r.System.Stderr; r.TraceFormat {
 	case FormatJSON:
 		_ = json.NewEncoder(out).Encode(t)
 	case FormatWAMR:
-		fmt.Fprint(out, trace.WAMR(t))
+		fmt.Fprint(out, traces.WAMR(t))
 	default:
 		fmt.Fprint(out, t.String())
 	}

@@ -7,7 +7,8 @@ import (
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
+	"github.com/pithwasm/pith/trace"
 )
 
 // SetResolver says where the module's frames are looked up from now on. A module needs one before
@@ -57,7 +58,7 @@ func (f Frame) Describe() []trace.Frame {
 	if f.Module.recording.on {
 		return f.describeRecord(raw)
 	}
-	return trace.Expand(raw, f.Module.resolver.Load().Resolve(f.Offset, f.Kind))
+	return traces.Expand(raw, f.Module.resolver.Load().Resolve(f.Offset, f.Kind))
 }
 
 // appendDescription adds the module's image to a trace's list, unless it is there.

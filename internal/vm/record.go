@@ -7,8 +7,9 @@ import (
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/trace"
 )
 
 // recording says what the frames of a module's functions hold, as its features give it.
@@ -118,21 +119,21 @@ func (f Frame) describeRecord(raw trace.Frame) []trace.Frame {
 	if call.HasFunc && rec.shape != nil {
 		call.Locals = resolver.Locals(call.Func)
 	}
-	return trace.Expand(raw, []debuginfo.Frame{call})
+	return traces.Expand(raw, []debuginfo.Frame{call})
 }
 
 func (rec *record) valuesText() string {
 	if rec.shape == nil {
 		return ""
 	}
-	values, rest := make([]trace.Value, len(rec.shape.Values)), rec.values
+	values, rest := make([]traces.Value, len(rec.shape.Values)), rec.values
 	for i, kind := range rec.shape.Values {
 		start := len(rest) - int(image.RecordedSize(kind))
 		values[i].Kind = kind
 		copy(values[i].Bytes[:], rest[start:])
 		rest = rest[:start]
 	}
-	return trace.FormatValues(values[:rec.shape.Args], values[rec.shape.Args:])
+	return traces.FormatValues(values[:rec.shape.Args], values[rec.shape.Args:])
 }
 
 // addRecording provides what recorded frames use.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/trace"
 )
 
 var seeds = flag.Uint64("seeds", 100, "how many programs to generate")

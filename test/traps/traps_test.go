@@ -11,9 +11,9 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
-	"github.com/pithwasm/pith/internal/trace"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/symbolize"
+	"github.com/pithwasm/pith/trace"
 	"github.com/pithwasm/pith/wasi"
 )
 

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
 )
 
 // ErrNotFound means that no place has the debug file.
@@ -71,7 +71,7 @@ func New(opts Options) (*Finder, error) {
 // Find returns the path of the debug file with a build ID, which is in lower-case hexadecimal.
 // If there is none, the error wraps ErrNotFound, and tells of any server that failed.
 func (f *Finder) Find(ctx context.Context, id string) (string, error) {
-	if !trace.IsBuildID(id) {
+	if !traces.IsBuildID(id) {
 		return "", fmt.Errorf("%q is not a build ID", id)
 	}
 	if path, ok := f.files[id]; ok {

@@ -11,7 +11,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/trace"
 )
 
 // ErrNotDart means that a file is not a Dart debug file.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
 )
 
 // Frame is a line of a trace, such as
@@ -43,7 +43,7 @@ func InTrace(s string) bool {
 }
 
 // Read takes note of a header in a line of the log, or returns the frame in it.
-func (l *Log) Read(s string) (Frame, trace.Span, bool) {
+func (l *Log) Read(s string) (Frame, traces.Span, bool) {
 	if strings.Contains(s, "build_id: ") {
 		if m := buildIDPattern.FindStringSubmatch(s); m != nil {
 			l.latest = m[1]
@@ -59,16 +59,16 @@ func (l *Log) Read(s string) (Frame, trace.Span, bool) {
 		l.latest = ""
 	}
 	if !strings.Contains(s, " _kDart") {
-		return Frame{}, trace.Span{}, false
+		return Frame{}, traces.Span{}, false
 	}
 	m := framePattern.FindStringSubmatchIndex(s)
 	if m == nil {
-		return Frame{}, trace.Span{}, false
+		return Frame{}, traces.Span{}, false
 	}
 	group := func(i int) string { return s[m[2*i]:m[2*i+1]] }
 	number, _ := strconv.Atoi(group(1)) // the pattern has checked the digits
 	offset := parseHex(group(4))
-	return Frame{number, l.builds[parseHex(group(2))-offset], group(3), offset}, trace.Span{Start: m[0], End: m[1]}, true
+	return Frame{number, l.builds[parseHex(group(2))-offset], group(3), offset}, traces.Span{Start: m[0], End: m[1]}, true
 }
 
 func parseHex(s string) uint64 {

@@ -6,8 +6,9 @@ import (
 	"sync"
 
 	"github.com/pithwasm/pith/internal/debuginfo/source"
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/trace"
 )
 
 // Decoder decodes traces with one module. It is safe for concurrent use.
@@ -95,7 +96,7 @@ func (d *Decoder) Decode(frames []Frame) ([][]trace.Frame, error) {
 // function 0. Pith's form of its text gives no name then.
 func (d *Decoder) madeUp(frames []Frame) bool {
 	first := frames[0]
-	return first.WAMR && (first.HasFunc && first.Func == 0 || first.Name == trace.UnknownWAMRFunc || slices.Contains(d.named(first.Name), 0)) &&
+	return first.WAMR && (first.HasFunc && first.Func == 0 || first.Name == traces.UnknownWAMRFunc || slices.Contains(d.named(first.Name), 0)) &&
 		!slices.ContainsFunc(frames, func(f Frame) bool { return f.Func != first.Func || f.Name != first.Name }) &&
 		slices.ContainsFunc(frames, func(f Frame) bool { return f.Offset != 0 })
 }

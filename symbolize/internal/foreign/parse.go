@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
 )
 
 // Frame is a frame as another engine printed it.
@@ -55,7 +55,7 @@ var formats = []struct {
 }
 
 // Find finds a frame in a line of a log.
-func Find(s string) (Frame, trace.Span, bool) {
+func Find(s string) (Frame, traces.Span, bool) {
 	for _, format := range formats {
 		if !strings.Contains(s, format.mark) {
 			continue
@@ -75,7 +75,7 @@ func Find(s string) (Frame, trace.Span, bool) {
 		index, _ := strconv.ParseUint(group("func"), 10, 32)
 		offset, _ := strconv.ParseUint(group("offset"), 16, 32)
 		f.Func, f.HasFunc, f.Offset = uint32(index), group("func") != "", uint32(offset)
-		span := trace.Span{Start: m[0], End: m[1]}
+		span := traces.Span{Start: m[0], End: m[1]}
 		if number, err := strconv.Atoi(group("number")); err == nil {
 			f.Number = number
 		} else if span.Start = lastAt(s[:span.Start]); span.Start < 0 {
@@ -83,7 +83,7 @@ func Find(s string) (Frame, trace.Span, bool) {
 		}
 		return f, span, true
 	}
-	return Frame{}, trace.Span{}, false
+	return Frame{}, traces.Span{}, false
 }
 
 // lastAt returns where the word "at" last starts in s, or -1.

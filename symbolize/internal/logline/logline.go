@@ -9,7 +9,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/trace"
+	"github.com/pithwasm/pith/internal/traces"
 )
 
 // Split yields each line of text and what ends it: "\n", "\r\n", "\r", or nothing for the last.
@@ -74,7 +74,7 @@ func NewPlain(line string) Plain {
 }
 
 // Original returns where a span of Text lies in the line, without the codes at its two ends.
-func (p Plain) Original(span trace.Span) trace.Span {
+func (p Plain) Original(span traces.Span) traces.Span {
 	place := func(i int) int {
 		n := sort.Search(len(p.cuts), func(n int) bool { return p.cuts[n].at > i })
 		if n == 0 {
@@ -82,7 +82,7 @@ func (p Plain) Original(span trace.Span) trace.Span {
 		}
 		return i + p.cuts[n-1].removed
 	}
-	return trace.Span{Start: place(span.Start), End: place(span.End-1) + 1}
+	return traces.Span{Start: place(span.Start), End: place(span.End-1) + 1}
 }
 
 // Colours returns only the colour codes of text, which leave a terminal as text would.
@@ -95,8 +95,8 @@ func Colours(text string) string {
 
 // Strings yields the place and the contents of each JSON string in a line for which wanted,
 // given it as it is written, returns true.
-func Strings(line string, wanted func(string) bool) iter.Seq2[trace.Span, string] {
-	return func(yield func(trace.Span, string) bool) {
+func Strings(line string, wanted func(string) bool) iter.Seq2[traces.Span, string] {
+	return func(yield func(traces.Span, string) bool) {
 		if !strings.Contains(line, `"`) {
 			return
 		}
@@ -111,7 +111,7 @@ func Strings(line string, wanted func(string) bool) iter.Seq2[trace.Span, string
 			default:
 				var text string
 				literal := line[start : i+1]
-				if wanted(literal) && json.Unmarshal([]byte(literal), &text) == nil && !yield(trace.Span{Start: start, End: i + 1}, text) {
+				if wanted(literal) && json.Unmarshal([]byte(literal), &text) == nil && !yield(traces.Span{Start: start, End: i + 1}, text) {
 					return
 				}
 				start = -1

@@ -1,20 +1,23 @@
-package trace
+package traces
 
-import "github.com/pithwasm/pith/internal/debuginfo"
+import (
+	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/trace"
+)
 
 // Expand returns the Frames of the native frame raw, given the wasm calls that it holds, innermost
 // first. With no calls, that is raw alone.
-func Expand(raw Frame, calls []debuginfo.Frame) []Frame {
+func Expand(raw trace.Frame, calls []debuginfo.Frame) []trace.Frame {
 	return AppendExpanded(nil, raw, calls)
 }
 
 // AppendExpanded appends what Expand returns.
-func AppendExpanded(frames []Frame, raw Frame, calls []debuginfo.Frame) []Frame {
+func AppendExpanded(frames []trace.Frame, raw trace.Frame, calls []debuginfo.Frame) []trace.Frame {
 	if len(calls) == 0 {
 		return append(frames, raw)
 	}
 	for _, call := range calls {
-		f := Frame{
+		f := trace.Frame{
 			BuildID: raw.BuildID, Address: raw.Address, Exact: raw.Exact,
 			Func: uint32(call.Func), HasFunc: call.HasFunc, Offset: call.Offset, Name: call.Name,
 		}
@@ -22,15 +25,15 @@ func AppendExpanded(frames []Frame, raw Frame, calls []debuginfo.Frame) []Frame 
 			frames = append(frames, f)
 		}
 		for i, p := range call.Source {
-			f.Name, f.File, f.Line, f.Column, f.Inlined = p.Function, p.File, p.Line, p.Column, InlinedInModule
+			f.Name, f.File, f.Line, f.Column, f.Inlined = p.Function, p.File, p.Line, p.Column, trace.InlinedInModule
 			if f.Name == "" && i == len(call.Source)-1 {
 				f.Name = call.Name
 			}
 			frames = append(frames, f)
 		}
-		frames[len(frames)-1].Inlined = InlinedByPith
+		frames[len(frames)-1].Inlined = trace.InlinedByPith
 	}
 	last := &frames[len(frames)-1]
-	last.Inlined, last.Values = NotInlined, nameValues(raw.Values, calls[len(calls)-1].Locals)
+	last.Inlined, last.Values = trace.NotInlined, nameValues(raw.Values, calls[len(calls)-1].Locals)
 	return frames
 }

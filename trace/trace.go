@@ -1,16 +1,18 @@
-// Package trace defines a stack trace and its printed forms: text, JSON and WAMR's text. The
-// runtime writes them and the symbolizer reads them, possibly years apart, so the forms only ever
-// gain fields. docs/traces.md is their specification.
+// Package trace has the types of a guest's stack trace: what package pith reports, and package
+// symbolize completes. It runs no guest, so a program that only stores or groups crashes needs no
+// other part of Pith.
+//
+// The text and the JSON of a [Trace] only ever gain fields, so any version of Pith reads those of
+// another. docs/traces.md specifies them.
 package trace
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/pithwasm/pith/internal/abi"
 )
 
-// Trace is a guest's stack at one moment, and why it was taken.
+// A Trace is a guest's stack at one moment, and why it was taken.
 type Trace struct {
 	// Kind is the event that the trace belongs to.
 	Kind Kind `json:"kind,omitempty"`
@@ -27,7 +29,7 @@ type Trace struct {
 	Omitted int `json:"omitted,omitempty"`
 }
 
-// Kind is the event that a trace belongs to.
+// A Kind is the event that a trace belongs to.
 type Kind string
 
 // The kinds of trace.
@@ -38,7 +40,7 @@ const (
 	KindStack     Kind = "stack"     // the host asked for the stack
 )
 
-// Image says how an image was built, which is what it takes to rebuild its debug file.
+// An Image says how an image was built, which is what it takes to rebuild its debug file.
 type Image struct {
 	// BuildID is the image's GNU build ID in lower-case hexadecimal.
 	BuildID string `json:"build_id"`
@@ -48,12 +50,13 @@ type Image struct {
 	Options []string `json:"options,omitempty"`
 }
 
-// Frame is one call on the stack, or a FiberBoundary. A field that is not known has its zero value.
+// A Frame is one call on the stack, or a FiberBoundary. A field that is not known has its zero value.
+// A guest's frame from Pith always has a BuildID and an Address, from which its debug file gives the rest.
 //
 // One native frame becomes several Frames when functions were inlined into it. They share a
 // BuildID and an Address, and all but the last are Inlined.
 type Frame struct {
-	// Host marks a call of a host function, which has at most a Name and the Func of its import.
+	// Host marks a call of a host function, whose Name is its import's "module.name".
 	Host bool
 	// FiberBoundary marks no call, but the place between a fiber's calls and the function that resumed
 	// it. Such a Frame has no other field.
@@ -82,7 +85,7 @@ type Frame struct {
 	// Inlined says who, if anyone, inlined this call into the function of the next Frame.
 	Inlined Inlining
 
-	// Values is what a standard frame recorded, as it follows the name in the text:
+	// Values is what a recorded frame kept, as it follows the name in the text:
 	// "(p=0x115c0, i=7)" for the arguments, and then " {sum=3, $4=0}" if there are locals.
 	Values string
 
@@ -94,7 +97,7 @@ type Frame struct {
 // IsGuest reports whether f is a call of a guest's function.
 func (f Frame) IsGuest() bool { return !f.Host && !f.FiberBoundary }
 
-// Inlining says which compiler inlined a call.
+// An Inlining says which compiler inlined a call.
 type Inlining uint8
 
 // The ways in which a call can be inlined.
@@ -107,43 +110,6 @@ const (
 	// inlined it, so it has the Func and Offset of the next Frame.
 	InlinedInModule
 )
-
-// Native splits frames into native frames: each is a run of inlined frames and the one that ends it.
-func Native(frames []Frame) [][]Frame {
-	return split(frames, func(f *Frame) bool { return f.Inlined == NotInlined })
-}
-
-// Calls splits frames into calls of wasm and host functions: each is a run of frames that were
-// inlined in the module and the one that ends it.
-func Calls(frames []Frame) [][]Frame {
-	calls := split(frames, func(f *Frame) bool { return f.Inlined != InlinedInModule })
-	return slices.DeleteFunc(calls, func(call []Frame) bool { return call[0].FiberBoundary })
-}
-
-// Addresses returns the native frames, each with only what takes no table to know.
-func Addresses(frames []Frame) []Frame {
-	var bare []Frame
-	for _, native := range Native(frames) {
-		f := native[0]
-		if f.IsGuest() {
-			f = Frame{BuildID: f.BuildID, Address: f.Address, Exact: f.Exact}
-		}
-		bare = append(bare, f)
-	}
-	return bare
-}
-
-func split(frames []Frame, ends func(*Frame) bool) [][]Frame {
-	var runs [][]Frame
-	start := 0
-	for i := range frames {
-		if ends(&frames[i]) || i == len(frames)-1 {
-			runs = append(runs, frames[start:i+1:i+1])
-			start = i + 1
-		}
-	}
-	return runs
-}
 
 func (t Trace) overflowed() bool {
 	return strings.Contains(t.Message, abi.TrapStackOverflow.String())

@@ -5,9 +5,6 @@ import (
 	"fmt"
 )
 
-// JSONStart is how the JSON form of every trace begins, by which it is found in a log.
-const JSONStart = `{"pith_trace":`
-
 // jsonVersion would change only if a field's meaning did. New fields do not change it.
 const jsonVersion = 1
 
@@ -20,7 +17,8 @@ type jsonTrace struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
-// MarshalJSON writes every frame of the trace, and its fingerprint if it has one.
+// MarshalJSON writes every frame of the trace, and its fingerprint if it has one, in a form that
+// "pith symbolize" reads.
 func (t Trace) MarshalJSON() ([]byte, error) {
 	if t.Frames == nil {
 		t.Frames = []Frame{}

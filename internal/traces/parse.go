@@ -1,10 +1,13 @@
-package trace
+package traces
 
 import (
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/pithwasm/pith/internal/traces/syntax"
+	"github.com/pithwasm/pith/trace"
 )
 
 // Span is where in a log's line something was found. What surrounds it is the log's own.
@@ -15,7 +18,7 @@ type Span struct {
 // FindLine finds the first frame in a line of a log. It ignores fields that it does not know.
 func FindLine(s string) (Line, Span, bool) {
 	for from := 0; ; {
-		words, span, ok := findTag(s, from, frameTag)
+		words, span, ok := findTag(s, from, syntax.FrameTag)
 		if !ok {
 			return Line{}, Span{}, false
 		}
@@ -23,7 +26,7 @@ func FindLine(s string) (Line, Span, bool) {
 			if start, ok := l.parseLead(s[:span.Start]); ok {
 				span.Start = start
 			}
-			if strings.Contains(words, " "+valuesTag) {
+			if strings.Contains(words, " "+syntax.ValuesTag) {
 				l.Name, l.Values = cutValues(l.Name)
 			}
 			return l, span, true
@@ -49,9 +52,9 @@ func findTag(s string, from int, tag string) (string, Span, bool) {
 }
 
 func parseFields(words string) (l Line, ok bool) {
-	l.Part = Part{Whole, Whole}
+	l.Part = syntax.Part{Call: syntax.Whole, Source: syntax.Whole}
 	place, fields, _ := strings.Cut(words, " ")
-	if l.Host, l.FiberBoundary = place == hostTag, place == boundaryTag; l.IsGuest() && !l.parsePlace(place) {
+	if l.Host, l.FiberBoundary = place == syntax.HostTag, place == syntax.BoundaryTag; l.IsGuest() && !l.parsePlace(place) {
 		return l, false
 	}
 	for field := range strings.FieldsSeq(fields) {
@@ -60,8 +63,8 @@ func parseFields(words string) (l Line, ok bool) {
 			l.Func, l.HasFunc = parseUint32(value)
 		case "wasm":
 			l.Offset, _ = parseUint32(value)
-		case accessKey:
-			l.Access = parseAccess(value)
+		case syntax.AccessKey:
+			l.Access = syntax.ParseAccess(value)
 		}
 	}
 	return l, true
@@ -97,7 +100,7 @@ func (l *Line) parsePlace(s string) bool {
 // IsBuildID reports whether s is a build ID in lower-case hexadecimal, and so safe in a path.
 func IsBuildID(s string) bool {
 	for _, c := range []byte(s) {
-		if !isHex(c) {
+		if !syntax.IsHex(c) {
 			return false
 		}
 	}
@@ -122,14 +125,14 @@ func (l *Line) parseLead(s string) (start int, ok bool) {
 	if text == "" {
 		return start, true
 	}
-	text, inlined := strings.CutSuffix(strings.TrimSpace(text), inlinedTag)
+	text, inlined := strings.CutSuffix(strings.TrimSpace(text), syntax.InlinedTag)
 	if inlined {
 		// Whether the next frame is another wasm call shows only in that frame's line.
-		l.Inlined = InlinedByPith
+		l.Inlined = trace.InlinedByPith
 	}
 	text = " " + strings.TrimSpace(text)
 	name, position, _ := strings.Cut(text, " at ")
-	l.Name = unescape(strings.TrimSpace(name))
+	l.Name = syntax.Unescape(strings.TrimSpace(name))
 	for range 2 {
 		i := strings.LastIndexByte(position, ':')
 		n, ok := parseCount(position[i+1:])
@@ -138,18 +141,18 @@ func (l *Line) parseLead(s string) (start int, ok bool) {
 		}
 		l.Line, l.Column, position = uint32(n), l.Line, position[:i]
 	}
-	l.File = unescape(position)
+	l.File = syntax.Unescape(position)
 	return start, true
 }
 
 // FindImage finds the first header in a line of a log.
-func FindImage(s string) (Image, Span, bool) {
-	words, span, ok := findTag(s, 0, imageTag)
+func FindImage(s string) (trace.Image, Span, bool) {
+	words, span, ok := findTag(s, 0, syntax.ImageTag)
 	fields := strings.Fields(words)
 	if !ok || len(fields) == 0 || !IsBuildID(fields[0]) {
-		return Image{}, Span{}, false
+		return trace.Image{}, Span{}, false
 	}
-	image := Image{BuildID: fields[0]}
+	image := trace.Image{BuildID: fields[0]}
 	for _, field := range fields[1:] {
 		if version, ok := strings.CutPrefix(field, "version="); ok {
 			image.Version = version
@@ -161,12 +164,12 @@ func FindImage(s string) (Image, Span, bool) {
 }
 
 // FindTitle finds a trace's first line in a line of a log.
-func FindTitle(s string) (kind Kind, message string, ok bool) {
+func FindTitle(s string) (kind trace.Kind, message string, ok bool) {
 	for found := true; found; {
 		_, s, found = strings.Cut(s, "wasm ")
-		for _, kind := range [...]Kind{KindTrap, KindExit, KindInterrupt, KindStack} {
+		for _, kind := range [...]trace.Kind{trace.KindTrap, trace.KindExit, trace.KindInterrupt, trace.KindStack} {
 			if message, ok := strings.CutPrefix(s, string(kind)+": "); ok {
-				return kind, unescape(strings.TrimSpace(message)), true
+				return kind, syntax.Unescape(strings.TrimSpace(message)), true
 			}
 		}
 	}
@@ -183,7 +186,7 @@ type Fold struct {
 
 // FindFold finds a Fold in a line of a log.
 func FindFold(s string) (Fold, bool) {
-	start := strings.Index(s, foldTag)
+	start := strings.Index(s, syntax.FoldTag)
 	if start < 0 {
 		return Fold{}, false
 	}
@@ -193,10 +196,10 @@ func FindFold(s string) (Fold, bool) {
 		return err == nil
 	}
 	switch {
-	case scan(repeatedFrame, &f.First, &f.Repeats):
+	case scan(syntax.RepeatedFrame, &f.First, &f.Repeats):
 		f.Last = f.First
-	case scan(repeatedFrames, &f.First, &f.Last, &f.Repeats):
-	case scan(omittedFrames, &f.First, &f.Last):
+	case scan(syntax.RepeatedFrames, &f.First, &f.Last, &f.Repeats):
+	case scan(syntax.OmittedFrames, &f.First, &f.Last):
 		f.Repeats = 0
 	default:
 		return Fold{}, false

@@ -1,4 +1,4 @@
-package trace
+package traces
 
 import (
 	"encoding/binary"
@@ -16,7 +16,6 @@ import (
 // [NAME=]VALUE, in order of local index. No name or value holds a space, a comma or a bracket, so the
 // text can be found at the end of any function's name, and be named later.
 const (
-	valuesTag       = "values"
 	valueSeparator  = ", "
 	localsSeparator = ") {"
 	// unnamedLocal comes before the index of a local that has no name.

@@ -1,4 +1,4 @@
-package trace
+package syntax
 
 import (
 	"fmt"
@@ -7,12 +7,12 @@ import (
 	"unicode/utf8"
 )
 
-// In the text, Frame.Access is one word in the brackets: "access=struct.get:Point.x".
-const accessKey = "access"
+// AccessKey starts the one word in the brackets that holds Frame.Access: "access=struct.get:Point.x".
+const AccessKey = "access"
 
 func appendAccess(b []byte, access string) []byte {
 	op, names, _ := strings.Cut(access, " ")
-	b = append(b, " "+accessKey+"="...)
+	b = append(b, " "+AccessKey+"="...)
 	for _, r := range string(AppendEscaped(nil, op+":"+names)) {
 		// Any space would end the word, and a quote could pass for the start of a log's string.
 		if unicode.IsSpace(r) || r == ']' || r == '"' {
@@ -26,6 +26,7 @@ func appendAccess(b []byte, access string) []byte {
 	return b
 }
 
-func parseAccess(word string) string {
-	return unescape(strings.Replace(word, ":", " ", 1))
+// ParseAccess returns the Frame.Access that follows AccessKey and "=".
+func ParseAccess(word string) string {
+	return Unescape(strings.Replace(word, ":", " ", 1))
 }

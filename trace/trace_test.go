@@ -1,0 +1,103 @@
+package trace_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pithwasm/pith/internal/traces"
+	"github.com/pithwasm/pith/trace"
+)
+
+const id = "00112233"
+
+// stack makes a frame of each letter.
+func stack(letters string) (frames []trace.Frame) {
+	for _, r := range letters {
+		frames = append(frames, trace.Frame{BuildID: id, Address: uint32(r), Name: string(r)})
+	}
+	return frames
+}
+
+func TestFolding(t *testing.T) {
+	for letters, want := range map[string]string{
+		"aaab":                                  "#0 a|#1 a|#2 a|#3 b",
+		"x" + strings.Repeat("a", 1e5) + "m":    "#0 x|#1 a|... frame #1 repeats 99999 more times|#100001 m",
+		strings.Repeat("abc", 1000) + "am":      "#0 a|#1 b|#2 c|... frames #0 to #2 repeat 999 more times|#3000 a|#3001 m",
+		strings.Repeat("aaaaab", 100):           "#0 a|#1 a|#2 a|#3 a|#4 a|#5 b|... frames #0 to #5 repeat 99 more times",
+		strings.Repeat("a", 9) + "bcbcbcbcbcbc": "#0 a|... frame #0 repeats 8 more times|#9 b|#10 c|... frames #9 to #10 repeat 5 more times",
+	} {
+		var got []string
+		for line := range strings.Lines(trace.Trace{Frames: stack(letters)}.String()) {
+			line, _, _ = strings.Cut(line, "[")
+			got = append(got, strings.TrimSpace(line))
+		}
+		if got := strings.Join(got, "|"); got != want {
+			t.Errorf("%.20s: got %s", letters, got)
+		}
+	}
+}
+
+func TestFoldingLosesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		letters := rapid.StringMatching(`((a|ab|abc|b){1,30}){0,5}`).Draw(t, "stack")
+		var got string
+		for line := range strings.Lines(trace.Trace{Frames: stack(letters)}.String()) {
+			if fold, ok := traces.FindFold(line); ok {
+				got += strings.Repeat(got[fold.First:fold.Last+1], fold.Repeats)
+			} else if l, _, ok := traces.FindLine(line); ok && l.Number == len(got) {
+				got += l.Name
+			}
+		}
+		if got != letters {
+			t.Fatalf("unfolded to %s", got)
+		}
+	})
+}
+
+func TestOnlyAnOverflowOmitsFrames(t *testing.T) {
+	deep := trace.Trace{Kind: trace.KindTrap, Message: "unreachable"}
+	for i := range uint32(1000) {
+		deep.Frames = append(deep.Frames, trace.Frame{BuildID: id, Address: i + 1})
+	}
+	if lines := strings.Count(deep.String(), "\n"); lines != 1001 {
+		t.Errorf("a deep trap has %d lines", lines)
+	}
+	deep.Message = "call stack exhausted"
+	lines := strings.Split(deep.String(), "\n")
+	want := []string{"  #63 [pith:00112233+0x40]", "  ... frames #64 to #935 omitted", "  #936 [pith:00112233+0x3a9]"}
+	if len(lines) != 131 || !slices.Equal(lines[64:67], want) {
+		t.Errorf("an overflow has %d lines, with %q in the middle", len(lines), lines[64:67])
+	}
+}
+
+func TestFingerprint(t *testing.T) {
+	of := func(message, letters string) string {
+		return trace.Trace{Message: message, Frames: stack(letters)}.Fingerprint()
+	}
+	rebuilt := trace.Trace{Frames: stack("xabm")}
+	for i := range rebuilt.Frames {
+		rebuilt.Frames[i] = trace.Frame{BuildID: "ffff", Address: 7, Func: 9, HasFunc: true, Name: rebuilt.Frames[i].Name, Line: 3, Inlined: trace.InlinedByPith}
+	}
+	const overflow = "call stack exhausted"
+	for name, c := range map[string]struct {
+		a, b string
+		same bool
+	}{
+		"another build":             {of("", "xabm"), rebuilt.Fingerprint(), true},
+		"another depth":             {of("", "xabm"), of("", "xabababm"), true},
+		"overflow at another place": {of(overflow, "xabababm"), of(overflow, "bababm"), true},
+		"another function":          {of("", "xababm"), of("", "yababm"), false},
+		"another order":             {of("", "xabm"), of("", "xbam"), false},
+		"another recursion":         {of(overflow, "ababm"), of(overflow, "cbcbm"), false},
+	} {
+		if c.a == "" || (c.a == c.b) != c.same {
+			t.Errorf("%s: got %q and %q", name, c.a, c.b)
+		}
+	}
+	if got := (trace.Trace{Frames: append(stack("ab"), trace.Frame{BuildID: id, Address: 1})}).Fingerprint(); got != "" {
+		t.Errorf("a trace with a raw frame has the fingerprint %s", got)
+	}
+}
