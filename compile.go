@@ -70,7 +70,8 @@ type CompileOptions struct {
 	// DebugSource, if set, is read in place of the file that the module names, wherever it is.
 	DebugSource string
 
-	// Verify checks the compiler's own work on every function, which takes several times as long.
+	// Verify checks the compiler's own work on every function, which takes several times as long. It
+	// is for testing Pith, or a module that seems to be compiled wrongly: Compile fails if a check does.
 	Verify bool
 }
 

@@ -104,13 +104,15 @@ func (c *Caller) Stack() []Frame {
 // SaveStack keeps the stack that [Caller.Stack] returns, without looking its frames up. That is cheap
 // enough for a language that records a stack for every error, and prints few of them.
 func (c *Caller) SaveStack() *SavedStack {
-	return (*SavedStack)((*vm.Store)(c).Stack())
+	return &SavedStack{(*vm.Store)(c).Stack()}
 }
 
 // A SavedStack is the stack of a call to a host function. It outlives the call and the store.
-type SavedStack vm.Segment
+type SavedStack struct {
+	stack *vm.Segment
+}
 
 // Trace looks the frames up. The result has no message.
 func (s *SavedStack) Trace() Trace {
-	return (*vm.Segment)(s).Describe()
+	return s.stack.Describe()
 }

@@ -67,12 +67,6 @@ func (img *Image) BuildID() string {
 	return img.file.BuildID.String()
 }
 
-// CallStackFeatures lists the trace information that the image itself keeps, one name an element,
-// as [CompileOptions] spells them.
-func (img *Image) CallStackFeatures() []string {
-	return build.LayerNamesIn(img.file.Options)
-}
-
 // LoadDebugFile gives complete traces and profiles to an image that was opened, from the debug file
 // that was written with it. The file of any other build is refused.
 func (img *Image) LoadDebugFile(path string) error {

@@ -2,6 +2,7 @@ package pith
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pithwasm/pith/internal/vm"
@@ -10,45 +11,68 @@ import (
 )
 
 // PageSize is the unit, in bytes, in which memories are sized and grown.
-const PageSize = wasm.PageSize
+const PageSize = 65536
 
-// A ValueType is the type of a value. Equivalent types are equal, whichever modules define them. Its
-// bits are private, and mean nothing to another process.
+// A ValueType is the type of a value. Equivalent types are equal, whichever modules define them. One
+// that has no constant is a handle, which means nothing to another process.
 type ValueType uint64
 
 // The value types that no module has to define. All of these references may be null.
 const (
-	TypeI32       = ValueType(wasm.KindI32)
-	TypeI64       = ValueType(wasm.KindI64)
-	TypeF32       = ValueType(wasm.KindF32)
-	TypeF64       = ValueType(wasm.KindF64)
-	TypeV128      = ValueType(wasm.KindV128)
-	TypeFuncRef   = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapFunc))<<heapShift
-	TypeExternRef = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapExtern))<<heapShift
-	TypeExnRef    = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapExn))<<heapShift
-	TypeAnyRef    = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapAny))<<heapShift
-	TypeEqRef     = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapEq))<<heapShift
-	TypeI31Ref    = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapI31))<<heapShift
-	TypeStructRef = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapStruct))<<heapShift
-	TypeArrayRef  = ValueType(wasm.KindRef) | nullableBit | ValueType(1<<32+int64(wasm.HeapArray))<<heapShift
+	TypeI32 ValueType = iota + 1
+	TypeI64
+	TypeF32
+	TypeF64
+	TypeV128
+	TypeFuncRef
+	TypeExternRef
+	TypeExnRef
+	TypeAnyRef
+	TypeEqRef
+	TypeI31Ref
+	TypeStructRef
+	TypeArrayRef
 )
 
-// A ValueType packs a wasm.ValType, so that the common ones can be constants.
+var constantTypes = [...]wasm.ValType{
+	TypeI32:       {Kind: wasm.KindI32},
+	TypeI64:       {Kind: wasm.KindI64},
+	TypeF32:       {Kind: wasm.KindF32},
+	TypeF64:       {Kind: wasm.KindF64},
+	TypeV128:      {Kind: wasm.KindV128},
+	TypeFuncRef:   {Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapFunc},
+	TypeExternRef: {Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapExtern},
+	TypeExnRef:    {Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapExn},
+	TypeAnyRef:    {Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapAny},
+	TypeEqRef:     {Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapEq},
+	TypeI31Ref:    {Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapI31},
+	TypeStructRef: {Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapStruct},
+	TypeArrayRef:  {Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapArray},
+}
+
+// A handle packs a wasm.ValType, clear of the constants.
 const (
-	nullableBit = 1 << 8
+	kindShift   = 16
+	nullableBit = 1 << 24
 	heapShift   = 32
 )
 
 func valueType(t wasm.ValType) ValueType {
-	packed := ValueType(t.Kind) | ValueType(uint32(t.Heap))<<heapShift
-	if t.Nullable {
-		packed |= nullableBit
+	if i := slices.Index(constantTypes[:], t); i >= 0 {
+		return ValueType(i)
 	}
-	return packed
+	handle := ValueType(t.Kind)<<kindShift | ValueType(uint32(t.Heap))<<heapShift
+	if t.Nullable {
+		handle |= nullableBit
+	}
+	return handle
 }
 
 func (t ValueType) wasm() wasm.ValType {
-	return wasm.ValType{Kind: wasm.Kind(t), Nullable: t&nullableBit != 0, Heap: wasm.HeapType(t >> heapShift)}
+	if t < ValueType(len(constantTypes)) {
+		return constantTypes[t]
+	}
+	return wasm.ValType{Kind: wasm.Kind(t >> kindShift), Nullable: t&nullableBit != 0, Heap: wasm.HeapType(t >> heapShift)}
 }
 
 // check refuses bits that this package did not give out.
@@ -69,10 +93,14 @@ func (t ValueType) String() string {
 }
 
 // Nullable reports whether t is a reference type that includes null.
-func (t ValueType) Nullable() bool { return t&nullableBit != 0 }
+func (t ValueType) Nullable() bool { return t.wasm().Nullable }
 
 // NonNull returns t without null.
-func (t ValueType) NonNull() ValueType { return t &^ nullableBit }
+func (t ValueType) NonNull() ValueType {
+	w := t.wasm()
+	w.Nullable = false
+	return valueType(w)
+}
 
 // Matches reports whether every value of type t is also one of type super.
 func (t ValueType) Matches(super ValueType) bool {

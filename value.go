@@ -106,7 +106,7 @@ func (v *Value) convert(s *vm.Store, want wasm.ValType) (vm.Bits, error) {
 		ref, err := v.lowerRef(s, want)
 		return vm.Bits{ref}, err
 	}
-	if v.typ != valueType(want) {
+	if v.typ.wasm() != want {
 		return vm.Bits{}, fmt.Errorf("got %v, need %v", v.typ, valueType(want))
 	}
 	return v.bits, nil
@@ -135,7 +135,7 @@ func liftNumber(t wasm.ValType, bits vm.Bits) Value {
 	case wasm.KindI64, wasm.KindF64:
 		bits[1] = 0
 	}
-	return Value{typ: ValueType(t.Kind), bits: bits}
+	return Value{typ: valueType(t), bits: bits}
 }
 
 // lowerAll writes values to the store's value area. Errors call each a what.

@@ -52,8 +52,10 @@ type Program struct {
 // A run is a Program that has been loaded.
 type run struct {
 	*Program
-	img      *pith.Image
-	isImage  bool
+	img     *pith.Image
+	isImage bool
+	// contents is an image that was read, since it could not be mapped.
+	contents []byte
 	store    *pith.Store
 	instance *pith.Instance
 	profiles []recording
@@ -75,18 +77,18 @@ func (p *Program) Run(ctx context.Context) error {
 		return err
 	}
 	defer system.Close()
-	img, isImage, err := p.load(ctx)
-	if err != nil {
+	r := &run{Program: p}
+	if err := r.load(ctx); err != nil {
 		return err
 	}
-	defer img.Close()
-	if isImage && p.DebugSource != "" {
+	defer r.img.Close()
+	if r.isImage && p.DebugSource != "" {
 		return fmt.Errorf("--debug-source applies only to a module, and %s is already compiled: give it to pith build", p.Path)
 	}
 
-	r := &run{Program: p, img: img, isImage: isImage, store: pith.NewStore(pith.Limits{StackBytes: stackBytes})}
+	r.store = pith.NewStore(pith.Limits{StackBytes: stackBytes})
 	defer r.store.Close()
-	if isImage {
+	if r.isImage {
 		defer r.holdDebugFile()()
 	}
 	if err := r.checkFormat(); err != nil {
@@ -109,33 +111,35 @@ func (p *Program) Run(ctx context.Context) error {
 }
 
 // load opens an image, or compiles a module.
-func (p *Program) load(ctx context.Context) (img *pith.Image, isImage bool, err error) {
-	f, err := os.Open(p.Path)
+func (r *run) load(ctx context.Context) error {
+	f, err := os.Open(r.Path)
 	if err != nil {
-		return nil, false, err
+		return err
 	}
 	defer f.Close()
 	// An image is trusted and a module is not, so what is called a module is never run as an image.
-	mayBeImage := !strings.EqualFold(filepath.Ext(p.Path), ".wasm")
+	mayBeImage := !strings.EqualFold(filepath.Ext(r.Path), ".wasm")
 	// An image is mapped. A pipe cannot be read at an offset, and so is read below.
 	var start [len(elfMagic)]byte
 	if _, err := f.ReadAt(start[:], 0); err == nil && mayBeImage && string(start[:]) == elfMagic {
-		img, err := pith.Open(p.Path, nil)
-		return img, true, err
+		r.isImage = true
+		r.img, err = pith.Open(r.Path, nil)
+		return err
 	}
 	data, err := io.ReadAll(f)
 	if err != nil {
-		return nil, false, err
+		return err
 	}
-	if isImage = mayBeImage && bytes.HasPrefix(data, []byte(elfMagic)); isImage {
-		img, err = pith.Load(data, nil)
+	if r.isImage = mayBeImage && bytes.HasPrefix(data, []byte(elfMagic)); r.isImage {
+		r.contents = data
+		r.img, err = pith.Load(data, nil)
 	} else {
-		img, err = pith.Compile(ctx, data, &pith.CompileOptions{ModuleDir: filepath.Dir(p.Path), DebugSource: p.DebugSource, Warn: p.Warn})
+		r.img, err = pith.Compile(ctx, data, &pith.CompileOptions{ModuleDir: filepath.Dir(r.Path), DebugSource: r.DebugSource, Warn: r.Warn})
 	}
 	if err != nil {
-		return nil, false, fmt.Errorf("%s: %w", p.Path, err)
+		return fmt.Errorf("%s: %w", r.Path, err)
 	}
-	return img, isImage, nil
+	return nil
 }
 
 const elfMagic = "\x7fELF"

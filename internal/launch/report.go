@@ -11,7 +11,9 @@ import (
 	"sync"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/trace"
 	"github.com/pithwasm/pith/wasi"
@@ -55,11 +57,27 @@ func (r *run) checkFormat() error {
 	if r.TraceFormat != FormatWAMR || !r.isImage {
 		return nil
 	}
-	if err := r.loadDebugFile(); err != nil && !slices.Contains(r.img.CallStackFeatures(), "ip") {
+	if err := r.loadDebugFile(); err != nil && !r.keepsOffsets() {
 		return fmt.Errorf("--trace-format wamr needs offsets in the .wasm, which %s does not keep: "+
 			"build it with --call-stack-features=func-idx,ip,trap-ip, or put its debug file beside it (%w)", r.Path, err)
 	}
 	return nil
+}
+
+// keepsOffsets reports whether the image itself has the wasm offsets of its calls.
+func (r *run) keepsOffsets() bool {
+	var file *image.Image
+	var err error
+	if r.contents != nil {
+		file, err = image.Load(r.contents, image.OpenOptions{SkipChecksum: true})
+	} else {
+		file, err = image.Open(r.Path, image.OpenOptions{SkipChecksum: true})
+	}
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return slices.Contains(build.LayerNamesIn(file.Options), "ip")
 }
 
 // holdDebugFile sets loadDebugFile. Reading the file waits until it is needed, but it is opened now,
