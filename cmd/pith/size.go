@@ -113,8 +113,10 @@ func newSizeOptionsCommand() *cobra.Command {
 
 The module is compiled once, and again for each option that records frames. An image with its
 debug file is much quicker, and gives the other options.`,
-		Example: `  pith size options app.wasm`,
+		Example: `  pith size options app.wasm
+  pith size options -O size app.wasm`,
 	}
+	s.addOptimizeFlag(cmd)
 	return s.command(cmd, 1, 1, func(images []*size.Image, _ *sizereport.Query) (*sizereport.Report, error) {
 		return sizereport.PriceOptions(cmd.Context(), images[0])
 	})

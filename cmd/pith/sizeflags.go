@@ -64,10 +64,15 @@ func completeWith(cmd *cobra.Command, flag string, choices []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
+func (s *sizeFlags) addOptimizeFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&s.request.Optimize, "optimize", "O", "", "compile modules for this `GOAL`: speed or size")
+	completeWith(cmd, "optimize", build.GoalNames())
+}
+
 func (s *sizeFlags) addBuildFlags(cmd *cobra.Command) {
+	s.addOptimizeFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&s.request.Features, "call-stack-features", nil, "compile modules with this `LIST`, as for pith build")
-	flags.StringVarP(&s.request.Optimize, "optimize", "O", "", "compile modules for this `GOAL`: speed or size")
 	flags.StringVar(&s.request.Frames, "frames", "", "compile modules with this `KIND` of frames")
 	flags.BoolVar(&s.request.PerfProfiling, "enable-perf-profiling", false, "compile modules to count and time every call")
 	flags.BoolVar(&s.request.Obfuscate, "obfuscate", false, "compile modules with tokens for names")
