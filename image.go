@@ -89,7 +89,8 @@ type SaveOptions struct {
 	// NoDebugInfo writes no debug file.
 	NoDebugInfo bool
 	// ObfuscationMap, if set, is where to write the tokens of an image that was compiled with
-	// Obfuscate, as one JSON array: original, token, original, token.
+	// Obfuscate, as one JSON array: original, token, original, token. The last pair is the build ID
+	// and "pith:build-id".
 	ObfuscationMap string
 }
 

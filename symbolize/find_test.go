@@ -41,13 +41,15 @@ func TestDamagedDebugFile(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	dir := t.TempDir()
 	text, odd := write(t, dir, "text", []byte("hello")), write(t, dir, "odd.json", []byte(`["a"]`))
+	nameless := write(t, dir, "nameless.json", []byte(`["peek","a"]`))
 	for want, opts := range map[string]symbolize.Options{
 		"absent":                    {DebugFiles: []string{filepath.Join(dir, "absent")}},
 		"is not a debug file":       {DebugFiles: []string{crashModule}},
 		"text: ":                    {Modules: []string{text}},
-		"is not an obfuscation map": {ObfuscationMap: text},
-		"has no token":              {ObfuscationMap: odd},
-		"func-idx":                  {CallStackFeatures: []string{"everything"}},
+		"is not an obfuscation map": {ObfuscationMaps: []string{text}},
+		"has no token":              {ObfuscationMaps: []string{odd}},
+		"names no build":            {ObfuscationMaps: []string{nameless, nameless}},
+		"func-idx":                  {BuildOptions: []string{"--call-stack-features=everything"}},
 	} {
 		if _, err := symbolize.New(opts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -167,9 +167,12 @@ func (j *job) resolve(f Frame, innermost bool) (frames []Frame, twin bool, err e
 // makeDo does what it can for a frame that could not be resolved. That is no failure if the frame
 // has its position already, or if it has names and an obfuscation map was given for them.
 func (j *job) makeDo(f *Frame, err error) {
-	f.Name, f.File = cmp.Or(j.originals[f.Name], f.Name), cmp.Or(j.originals[f.File], f.File)
+	originals := j.maps.of(f.BuildID)
+	f.Name, f.File = cmp.Or(originals[f.Name], f.Name), cmp.Or(originals[f.File], f.File)
 	switch {
-	case f.File != "" || f.Name != "" && j.originals != nil:
+	case f.BuildID != "" && j.lacksMap(f.BuildID):
+		j.failBuild(f.BuildID, fmt.Errorf("%w, and no obfuscation map is of that build", err))
+	case f.File != "" || f.Name != "" && originals != nil:
 	case f.BuildID == "":
 		j.fail("modules", "cannot resolve frames that have no build ID: %v", err)
 	default:
@@ -189,11 +192,11 @@ func (j *job) foreign(frames []foreign.Frame) [][]Frame {
 		}
 		err = fmt.Errorf("%s does not match: %w", m.path, err)
 	}
-	decoded := make([][]Frame, len(frames))
+	decoded, originals := make([][]Frame, len(frames)), j.maps.of("")
 	for i, f := range frames {
-		if original := j.originals[f.Name]; original != "" {
+		if original := originals[f.Name]; original != "" {
 			decoded[i] = []Frame{{Name: original, Offset: f.Offset}}
-		} else if j.originals == nil || f.Name == "" {
+		} else if originals == nil || f.Name == "" {
 			j.fail("modules", "cannot resolve the frames of another engine: %v", err)
 		}
 	}

@@ -58,6 +58,13 @@ type logLine struct {
 	finds     []*find
 }
 
+// hasTrace reports whether the line holds a frame, or a trace in JSON.
+func (l *logLine) hasTrace() bool {
+	return slices.ContainsFunc(l.finds, func(f *find) bool {
+		return f.frame != nil || f.trace != nil || slices.ContainsFunc(f.quoted, (*logLine).hasTrace)
+	})
+}
+
 // find is part of a line: a frame, a trace in JSON, or a string that has lines of its own.
 type find struct {
 	traces.Span
@@ -91,7 +98,7 @@ func (j *job) scan(r io.Reader, idle func() error, emit func(*logLine) error) er
 	s := scanner{job: j}
 	in := bufio.NewReaderSize(decodeText(idleReader{r, idle}), bufferSize)
 	var held []*logLine
-	for {
+	for found := false; ; {
 		text, readErr := in.ReadString('\n')
 		held = s.appendLines(held, text, 0)
 		if readErr != nil || len(held) >= maxHeld {
@@ -99,6 +106,7 @@ func (j *job) scan(r io.Reader, idle func() error, emit func(*logLine) error) er
 		}
 		if len(s.pending) == 0 {
 			for _, l := range held {
+				found = found || l.hasTrace()
 				if err := emit(l); err != nil {
 					return err
 				}
@@ -106,6 +114,9 @@ func (j *job) scan(r io.Reader, idle func() error, emit func(*logLine) error) er
 			held, j.lineRoom = held[:0], j.lineRoom[:0]
 		}
 		if errors.Is(readErr, io.EOF) {
+			if !found && len(j.failed) == 0 && j.warn != nil {
+				j.warn(errors.New("the log has no stack frames of Pith, WAMR, Wasmtime, Wasmer, V8 or Dart"))
+			}
 			return nil
 		}
 		if err := cmp.Or(readErr, j.ctx.Err()); err != nil {

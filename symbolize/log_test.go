@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -161,12 +162,42 @@ func TestAddressOutsideTheCode(t *testing.T) {
 }
 
 func TestObfuscationMap(t *testing.T) {
-	opts := symbolize.Options{ObfuscationMap: write(t, t.TempDir(), "map.json", []byte("\ufeff"+`["peek","a","leaf","b","middle","c","main","d","a.c","e"]`))}
+	opts := symbolize.Options{ObfuscationMaps: []string{write(t, t.TempDir(), "map.json", []byte("\ufeff"+`["peek","a","leaf","b","middle","c","main","d","a.c","e"]`))}}
 	obfuscated := strings.NewReplacer("peek", "a", "leaf", "b", "middle", "c", "main", "d", "a.c", "e").Replace(symbolizedLog)
 	checkLog(t, opts, obfuscated, symbolizedLog, "")
 	checkLog(t, opts, ids.Replace("#1 d [pith:ID1+0x118 func=3]"), ids.Replace("#1 main [pith:ID1+0x118 func=3]"), "")
 	checkLog(t, opts, "#01: 0x101e - d\n", "#1 main [wasm=0x101e]\n", "")
 	checkLog(t, opts, rawLog, rawLog, id1)
+}
+
+func TestAnObfuscationMapServesOnlyItsBuild(t *testing.T) {
+	dir := t.TempDir()
+	first := write(t, dir, "1.json", []byte(ids.Replace(`["peek","a","one.c","b","ID1","pith:build-id"]`)))
+	second := write(t, dir, "2.json", []byte(ids.Replace(`["poke","a","two.c","b","ID2","pith:build-id"]`)))
+	one, both := symbolize.Options{ObfuscationMaps: []string{first}}, symbolize.Options{ObfuscationMaps: []string{first, second}}
+	log := ids.Replace("#0 a at b:1 [pith:ID1+0x118]\n#1 a at b:2 [pith:ID2+0x118]\n")
+	half := strings.Replace(log, "a at b", "peek at one.c", 1)
+	checkLog(t, both, log, strings.Replace(half, "a at b", "poke at two.c", 1), "")
+	checkLog(t, one, log, half, "no obfuscation map is of that build")
+	// The second build has a function that really is called a.
+	plain := ids.Replace("[pith-image:ID2 version=0.1.0 --call-stack-features=all]\n")
+	checkLog(t, one, plain+log, plain+half, "")
+	// WAMR's form has no build ID to choose by.
+	checkLog(t, one, "#01: 0x101e - a\n", "#1 peek [wasm=0x101e]\n", "")
+	checkLog(t, both, "#01: 0x101e - a\n", "#01: 0x101e - a\n", "another engine")
+}
+
+func TestALogWithNoFramesGetsAWarning(t *testing.T) {
+	for log, want := range map[string]int{
+		"": 1, "hello\n": 1, `{"msg":"wasm trap: unreachable"}`: 1,
+		rawLog: 0, symbolizedLog: 0, strconv.Quote(rawLog): 0, `{"pith_trace":1,"frames":[]}`: 0,
+	} {
+		opts, warnings := withBuild1(t), 0
+		opts.Warn = func(error) { warnings++ }
+		if err := must(symbolize.New(opts))(t).Log(t.Context(), io.Discard, strings.NewReader(log)); err != nil || warnings != want {
+			t.Errorf("%q gives %d warnings, and %v", log, warnings, err)
+		}
+	}
 }
 
 func TestLogStreams(t *testing.T) {

@@ -8,9 +8,6 @@ package symbolize
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"os"
 	"strings"
 	"sync"
 
@@ -41,29 +38,27 @@ type Options struct {
 	Modules []string
 	// DebugSource is a file of DWARF or a source map, to use in place of one that a module names.
 	DebugSource string
-	// These five are the options that an image was built with. They are needed only to rebuild
-	// a debug file for a trace that has lost its header.
-	Optimize          string
-	Frames            string
-	CallStackFeatures []string
-	PerfProfiling     bool
-	Obfuscate         bool
+	// BuildOptions are the flags that an image was built with, as a [trace.Image] lists them. They
+	// are needed only to rebuild a debug file for a trace that has lost its header.
+	BuildOptions []string
 
-	// ObfuscationMap is a file that "pith build --save-obfuscation-map" wrote. It restores the
-	// names in frames that have no debug file.
-	ObfuscationMap string
+	// ObfuscationMaps are files that "pith build --save-obfuscation-map" wrote. Each restores the
+	// names in the frames of its own build, where there is no debug file.
+	ObfuscationMaps []string
 
-	// Warn, if set, is told of debug information in Modules that cannot be used.
+	// Warn, if set, is told of debug information in Modules that cannot be used, and of a log
+	// that has no trace.
 	Warn func(error)
 }
 
 // A Symbolizer symbolizes traces. It is safe for concurrent use. It keeps the debug information
 // that it has used most recently in memory, and holds no file open.
 type Symbolizer struct {
-	finder    *locate.Finder
-	modules   []*module
-	options   build.Options
-	originals map[string]string // by token
+	finder  *locate.Finder
+	modules []*module
+	options build.Options
+	maps    obfuscationMaps
+	warn    func(error)
 
 	mu     sync.Mutex
 	builds map[string]*cachedBuild // by build ID
@@ -76,13 +71,11 @@ func New(opts Options) (*Symbolizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	options, err := build.Request{
-		Optimize: opts.Optimize, Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate,
-	}.Options()
+	options, err := build.ParseOptions(strings.Join(opts.BuildOptions, " "))
 	if err != nil {
 		return nil, err
 	}
-	s := &Symbolizer{finder: finder, options: options, builds: map[string]*cachedBuild{}}
+	s := &Symbolizer{finder: finder, options: options, warn: opts.Warn, builds: map[string]*cachedBuild{}}
 	for _, path := range opts.Modules {
 		m, err := openModule(path, opts.DebugSource, opts.Warn)
 		if err != nil {
@@ -90,32 +83,10 @@ func New(opts Options) (*Symbolizer, error) {
 		}
 		s.modules = append(s.modules, m)
 	}
-	if opts.ObfuscationMap != "" {
-		if s.originals, err = readObfuscationMap(opts.ObfuscationMap); err != nil {
-			return nil, err
-		}
-	}
-	return s, nil
-}
-
-func readObfuscationMap(path string) (map[string]string, error) {
-	file, err := os.Open(path)
-	if err != nil {
+	if s.maps, err = readObfuscationMaps(opts.ObfuscationMaps); err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	var pairs []string
-	if err := json.NewDecoder(decodeText(file)).Decode(&pairs); err != nil {
-		return nil, fmt.Errorf("%s is not an obfuscation map, which is a JSON array of strings: %w", path, err)
-	}
-	if len(pairs)%2 != 0 {
-		return nil, fmt.Errorf("%s is not an obfuscation map: its last name has no token", path)
-	}
-	originals := make(map[string]string, len(pairs)/2)
-	for i := 0; i < len(pairs); i += 2 {
-		originals[pairs[i+1]] = pairs[i]
-	}
-	return originals, nil
+	return s, nil
 }
 
 // Trace returns t with its frames symbolized and inlined calls expanded. Frames that cannot be

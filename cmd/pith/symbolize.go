@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pithwasm/pith/internal/atomicfile"
+	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
 	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/symbolize"
@@ -22,6 +23,7 @@ import (
 
 type symbolizeFlags struct {
 	options       symbolize.Options
+	request       build.Request
 	input, output string
 	addresses     []string
 	json          bool
@@ -61,19 +63,24 @@ Frames that cannot be resolved stay as they were, and make the exit code 1.`,
 	flags.BoolVar(&s.json, "json", false, "write only the traces, each as one line of JSON")
 	flags.BoolVar(&s.allowMissing, "allow-missing", false, "exit with 0 even if some frames cannot be resolved")
 	flags.StringSliceVar(&s.addresses, "address", nil, "look up `ADDRESS` in the one debug file, or as an offset in the one module (repeatable)")
-	flags.StringVar(&s.options.ObfuscationMap, "obfuscation-map", "", "restore obfuscated names with the map in `FILE`")
+	flags.StringArrayVar(&s.options.ObfuscationMaps, "obfuscation-map", nil, "restore obfuscated names with the map in `FILE` (repeatable)")
 	flags.StringVar(&s.options.DebugSource, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
-	flags.StringSliceVar(&s.options.CallStackFeatures, "call-stack-features", nil, "the `LIST` that the image was built with, if the trace has no header")
-	flags.StringVarP(&s.options.Optimize, "optimize", "O", "", "the `GOAL` that the image was optimised for, if the trace has no header")
-	flags.StringVar(&s.options.Frames, "frames", "", "the `KIND` of frames that the image was built with, if the trace has no header")
-	flags.BoolVar(&s.options.PerfProfiling, "enable-perf-profiling", false, "the image was built with this flag, if the trace has no header")
-	flags.BoolVar(&s.options.Obfuscate, "obfuscate", false, "the image was built with --obfuscate, if the trace has no header")
+	flags.StringSliceVar(&s.request.Features, "call-stack-features", nil, "the `LIST` that the image was built with, if the trace has no header")
+	flags.StringVarP(&s.request.Optimize, "optimize", "O", "", "the `GOAL` that the image was optimised for, if the trace has no header")
+	flags.StringVar(&s.request.Frames, "frames", "", "the `KIND` of frames that the image was built with, if the trace has no header")
+	flags.BoolVar(&s.request.PerfProfiling, "enable-perf-profiling", false, "the image was built with this flag, if the trace has no header")
+	flags.BoolVar(&s.request.Obfuscate, "obfuscate", false, "the image was built with --obfuscate, if the trace has no header")
 	cmd.MarkFlagsMutuallyExclusive("address", "input")
 	cobra.CheckErr(cmd.MarkFlagFilename("wasm", "wasm"))
 	return cmd
 }
 
 func (s *symbolizeFlags) run(cmd *cobra.Command) error {
+	built, err := s.request.Options()
+	if err != nil {
+		return err
+	}
+	s.options.BuildOptions = strings.Fields(built.String())
 	s.options.Servers, s.options.Warn = locate.ServersFromEnv(), warner(cmd)
 	symbolizer, err := symbolize.New(s.options)
 	if err != nil {
@@ -117,7 +124,7 @@ func (s *symbolizeFlags) create(in *os.File) (*os.File, error) {
 	if s.output == "-" {
 		return os.Stdout, nil
 	}
-	inputs := slices.Concat(s.options.DebugFiles, s.options.Modules, []string{s.options.ObfuscationMap, s.options.DebugSource})
+	inputs := slices.Concat(s.options.DebugFiles, s.options.Modules, s.options.ObfuscationMaps, []string{s.options.DebugSource})
 	inInfo, inErr := in.Stat()
 	outInfo, outErr := os.Stat(s.output)
 	isLog := inErr == nil && outErr == nil && outInfo.Mode().IsRegular() && os.SameFile(inInfo, outInfo)

@@ -125,7 +125,9 @@ const (
 	framesFlag        = "--frames"
 	perfProfilingFlag = "--enable-perf-profiling"
 	layersFlag        = "--call-stack-features"
-	obfuscateFlag     = "--obfuscate"
+
+	// ObfuscateFlag is among the options of an image whose names are tokens.
+	ObfuscateFlag = "--obfuscate"
 )
 
 // String returns the flags of "pith build" that choose o, in one spelling for each meaning.
@@ -144,7 +146,7 @@ func (o Options) String() string {
 		flags = append(flags, perfProfilingFlag)
 	}
 	if o.Obfuscate {
-		flags = append(flags, obfuscateFlag)
+		flags = append(flags, ObfuscateFlag)
 	}
 	return strings.Join(flags, " ")
 }
@@ -162,7 +164,7 @@ func ParseOptions(flags string) (Options, error) {
 			r.Frames = value
 		case flag == perfProfilingFlag:
 			r.PerfProfiling = true
-		case flag == obfuscateFlag:
+		case flag == ObfuscateFlag:
 			r.Obfuscate = true
 		default:
 			return Options{}, fmt.Errorf("unknown build option %q", flag)

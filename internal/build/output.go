@@ -47,17 +47,21 @@ func (o *Output) DebugFile() ([]byte, error) {
 	return o.debugFile()
 }
 
+// BuildIDToken is the token whose original, in an obfuscation map, is the image's build ID. Every
+// other token is letters alone.
+const BuildIDToken = "pith:build-id"
+
 // obfuscationMap returns Dart's format: one array of original, token, original, token.
 func (o *Output) obfuscationMap() ([]byte, error) {
 	opts, err := ParseOptions(o.Image.Options)
 	if err != nil || !opts.Obfuscate || o.renamings == nil && len(o.Image.Sources) > 0 {
 		return nil, errors.New("an obfuscation map needs an image that was just compiled, with obfuscation")
 	}
-	flat := make([]string, 0, 2*len(o.renamings))
+	flat := make([]string, 0, 2*len(o.renamings)+2)
 	for _, r := range o.renamings {
 		flat = append(flat, r.Original, r.Token)
 	}
-	b, err := json.Marshal(flat)
+	b, err := json.Marshal(append(flat, o.Image.BuildID.String(), BuildIDToken))
 	return append(b, '\n'), err
 }
 

@@ -233,10 +233,10 @@ func TestObfuscation(t *testing.T) {
 		t.Error("the image holds an original")
 	}
 	var pairs []string
-	if err := json.Unmarshal(must(os.ReadFile(mapPath)), &pairs); err != nil || len(pairs) != 6 {
+	if err := json.Unmarshal(must(os.ReadFile(mapPath)), &pairs); err != nil || len(pairs) != 8 || pairs[6] != img.BuildID() {
 		t.Fatalf("map = %q, %v", pairs, err)
 	}
-	if got, want := crash(t, open(t, path)), strings.NewReplacer(pairs...).Replace(fullTrace); got != want {
+	if got, want := crash(t, open(t, path)), strings.NewReplacer(pairs[:6]...).Replace(fullTrace); got != want {
 		t.Errorf("trace = %s, want %s", got, want)
 	}
 	if err := compile(t, module, nil).Save(path, &pith.SaveOptions{ObfuscationMap: mapPath}); err == nil {

@@ -140,6 +140,11 @@ func TestObfuscationMap(t *testing.T) {
 	}
 	got, _ := f.pith(0, log, "symbolize", "--obfuscation-map", "map.json")
 	f.equal(frames(got), crashFrames)
+
+	f.pith(0, "", "build", "-o", "other.pith", "--call-stack-features=names", "--obfuscate", "--save-obfuscation-map", "other.json", crashModule)
+	got, message := f.pith(1, log, "symbolize", "--obfuscation-map", "other.json")
+	f.contains(got, log)
+	f.contains(message, "no obfuscation map is of that build")
 }
 
 func TestAddress(t *testing.T) {
