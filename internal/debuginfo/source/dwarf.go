@@ -14,17 +14,21 @@ import (
 //
 // A module's DWARF counts addresses from the start of the code section's contents. Linkers and
 // optimisers leave entries for removed functions at 0, -1 or -2, and some move code without
-// updating DWARF at all. So a function or a line sequence is believed only if it covers one
-// function's body from end to end.
+// updating DWARF at all. So a function is believed only if it covers one body from end to end, and
+// a line sequence only if it ends with a body or lies inside one that its unit describes.
 type dwarfReader struct {
 	*table
 	data     *dwarf.Data
 	sections map[string][]byte
 
-	origins *dwarf.Reader
-	named   map[dwarf.Offset]*Function
-	files   []pathID  // of the current unit, by DWARF's file number
-	painted []scopeID // of the current function, by byte
+	entries, origins entryReader
+	named            map[dwarf.Offset]*Function
+	painted          []scopeID // of the current function, by byte
+
+	// Of the current unit:
+	unitCost int                      // that of its own entry
+	files    []pathID                 // by DWARF's file number
+	partial  map[wasm.FuncIndex][]row // sequences that stop short of a body's end
 
 	believed, misplaced int // functions
 }
@@ -32,6 +36,9 @@ type dwarfReader struct {
 func readDWARF(t *table, sections map[string][]byte, warn func(error)) (bool, error) {
 	if sections[".debug_info"] == nil {
 		return false, nil
+	}
+	if err := checkAbbreviations(sections, &t.budget); err != nil {
+		return false, err
 	}
 	data, err := dwarf.New(sections[".debug_abbrev"], nil, nil, sections[".debug_info"], nil, nil, sections[".debug_ranges"], sections[".debug_str"])
 	if err != nil {
@@ -44,8 +51,9 @@ func readDWARF(t *table, sections map[string][]byte, warn func(error)) (bool, er
 			}
 		}
 	}
-	d := dwarfReader{table: t, data: data, sections: sections, origins: data.Reader(), named: map[dwarf.Offset]*Function{}}
-	t.variables = &variableReader{data: data}
+	d := dwarfReader{table: t, data: data, sections: sections, named: map[dwarf.Offset]*Function{}}
+	d.entries, d.origins = entryReader{r: data.Reader(), budget: &t.budget}, entryReader{r: data.Reader(), budget: &t.budget}
+	t.variables = &variableReader{data: data, allowance: t.budget}
 	if err := d.walk(); err != nil {
 		return false, err
 	}
@@ -60,9 +68,8 @@ func readDWARF(t *table, sections map[string][]byte, warn func(error)) (bool, er
 
 func (d *dwarfReader) walk() error {
 	// Where a unit ends in the middle of a number, debug/dwarf yields null entries for ever.
-	r := d.data.Reader()
 	for range len(d.sections[".debug_info"]) {
-		e, err := r.Next()
+		e, err := d.entries.next()
 		if e == nil || err != nil {
 			return err
 		}
@@ -70,7 +77,7 @@ func (d *dwarfReader) walk() error {
 		case dwarf.TagCompileUnit, dwarf.TagPartialUnit, dwarf.TagSkeletonUnit:
 			err = d.readUnit(e)
 		case dwarf.TagSubprogram:
-			err = d.readSubprogram(r, e)
+			err = d.readSubprogram(e)
 		}
 		if err != nil {
 			return err
@@ -80,13 +87,13 @@ func (d *dwarfReader) walk() error {
 }
 
 func (d *dwarfReader) readUnit(e *dwarf.Entry) error {
-	d.files = nil
+	d.unitCost, d.files, d.partial = entryCost(e), nil, map[wasm.FuncIndex][]row{}
 	offset, ok := e.Val(dwarf.AttrStmtList).(int64)
 	if !ok {
 		return nil
 	}
 	dir, _ := e.Val(dwarf.AttrCompDir).(string)
-	program, err := newLineProgram(d.sections, uint64(offset), dir)
+	program, err := newLineProgram(d.sections, uint64(offset), dir, &d.budget)
 	if err != nil {
 		return err
 	}
@@ -103,10 +110,18 @@ func (d *dwarfReader) addSequence(rows []row, end uint64) {
 	}
 	first, ok := funcEndingAfter(d.module, uint64(rows[0].start))
 	last, lastOK := funcEndingAfter(d.module, end-1)
-	if !ok || !lastOK || !endsBody(d.module.Body(last), end) {
+	if !ok || !lastOK {
+		return
+	}
+	if !endsBody(d.module.Body(last), end) {
+		// wasm-opt ends a sequence early if it drops the code of the last rows, as after a call of abort.
+		if first == last && d.partial[first] == nil && uint64(rows[len(rows)-1].start) <= end {
+			d.partial[first] = append(slices.Clone(rows), row{start: wasm.CodeOffset(end)})
+		}
 		return
 	}
 	for f := first; f <= last; f++ {
+		d.budget.spend(1)
 		n, _ := slices.BinarySearchFunc(rows, d.module.Body(f).End, func(r row, end wasm.CodeOffset) int { return cmp.Compare(r.start, end) })
 		if d.funcs[f].rows == nil && n > 0 {
 			d.funcs[f].rows = slices.Clone(rows[:n])
@@ -122,11 +137,11 @@ func endsBody(body wasm.Body, end uint64) bool {
 
 // readSubprogram reads a function with the calls that were inlined into it. If it describes no
 // code, its children are left for walk, which takes no notice of inlined calls.
-func (d *dwarfReader) readSubprogram(r *dwarf.Reader, e *dwarf.Entry) error {
+func (d *dwarfReader) readSubprogram(e *dwarf.Entry) error {
 	if e.Val(dwarf.AttrLowpc) == nil && e.Val(dwarf.AttrRanges) == nil {
 		return nil
 	}
-	ranges, err := d.data.Ranges(e)
+	ranges, err := d.ranges(e)
 	if err != nil || len(ranges) == 0 {
 		return err
 	}
@@ -145,20 +160,32 @@ func (d *dwarfReader) readSubprogram(r *dwarf.Reader, e *dwarf.Entry) error {
 	}
 	d.believed++
 	d.funcs[f].entry = e.Offset
+	if d.funcs[f].rows == nil {
+		d.funcs[f].rows = d.partial[f]
+	}
 	if d.funcs[f].function, err = d.functionOf(e, 0); err != nil || !e.Children {
 		return err
 	}
-	return d.readInlinedCalls(r, f)
+	return d.readInlinedCalls(f)
+}
+
+// ranges returns the code that e covers. To read a list of ranges, debug/dwarf reads the unit's entry again.
+func (d *dwarfReader) ranges(e *dwarf.Entry) ([][2]uint64, error) {
+	ranges, err := d.data.Ranges(e)
+	if e.AttrField(dwarf.AttrRanges) != nil {
+		d.budget.spend(d.unitCost + fieldCost*len(ranges))
+	}
+	return ranges, err
 }
 
 // readInlinedCalls reads a function's children. Each inlined call paints its bytes, over those
 // of its parent, and the result is then cut into runs.
-func (d *dwarfReader) readInlinedCalls(r *dwarf.Reader, f wasm.FuncIndex) error {
+func (d *dwarfReader) readInlinedCalls(f wasm.FuncIndex) error {
 	body := d.module.Body(f)
 	painted := append(d.painted[:0], make([]scopeID, body.End-body.Start)...)
 	d.painted = nil // a nested function needs its own
 	for parents := []scopeID{0}; len(parents) > 0; {
-		e, err := r.Next()
+		e, err := d.entries.next()
 		if e == nil || err != nil {
 			return err
 		}
@@ -168,9 +195,8 @@ func (d *dwarfReader) readInlinedCalls(r *dwarf.Reader, f wasm.FuncIndex) error 
 			parents = parents[:len(parents)-1]
 		case dwarf.TagSubprogram:
 			before := d.believed
-			err = d.readSubprogram(r, e)
-			if d.believed == before {
-				r.SkipChildren()
+			if err = d.readSubprogram(e); err == nil && d.believed == before {
+				err = d.entries.skipChildren(e)
 			}
 			e.Children = false
 		case dwarf.TagInlinedSubroutine:
@@ -185,6 +211,7 @@ func (d *dwarfReader) readInlinedCalls(r *dwarf.Reader, f wasm.FuncIndex) error 
 	}
 	last := scopeID(0)
 	for i, id := range painted {
+		d.budget.spend(d.scopes[id].depth) // for looking it up
 		if id != last {
 			d.funcs[f].runs = append(d.funcs[f].runs, run{body.Start + wasm.CodeOffset(i), id})
 			last = id
@@ -205,11 +232,12 @@ func (d *dwarfReader) readInlinedCall(e *dwarf.Entry, parent scopeID, body wasm.
 	if file, ok := e.Val(dwarf.AttrCallFile).(int64); ok && uint64(file) < uint64(len(d.files)) {
 		call.path = d.files[file]
 	}
-	id := d.addScope(scope{parent, callee, call})
-	ranges, err := d.data.Ranges(e)
+	id := d.addScope(parent, callee, call)
+	ranges, err := d.ranges(e)
 	for _, r := range ranges {
 		if start := uint64(body.Start); start <= r[0] && r[0] < r[1] && r[1] <= uint64(body.End) {
 			span := painted[r[0]-start : r[1]-start]
+			d.budget.spend(len(span))
 			for i := range span {
 				span[i] = id
 			}
@@ -242,10 +270,9 @@ func (d *dwarfReader) functionOf(e *dwarf.Entry, depth int) (*Function, error) {
 	}
 	f := d.named[origin]
 	if f == nil {
-		d.origins.Seek(origin)
-		e, err := d.origins.Next()
-		if e == nil {
-			return nil, cmp.Or(err, fmt.Errorf("no entry at offset %#x", origin))
+		e, err := d.origins.at(origin)
+		if err != nil {
+			return nil, err
 		}
 		if f, err = d.functionOf(e, depth+1); err != nil {
 			return nil, err
@@ -255,5 +282,6 @@ func (d *dwarfReader) functionOf(e *dwarf.Entry, depth int) (*Function, error) {
 	if name == "" && linkage == "" {
 		return f, nil
 	}
+	d.budget.spend(len(f.Name) + len(f.Linkage))
 	return d.function(cmp.Or(name, f.Name), cmp.Or(linkage, f.Linkage)), nil
 }

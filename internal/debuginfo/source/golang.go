@@ -206,6 +206,7 @@ func (g *goReader) readFunc(f wasm.FuncIndex, slot, record uint64) error {
 		case (instr.Op == wasm.OpCall || instr.Op == wasm.OpCallIndirect) && returnPC != 0:
 			info.rows = append(info.rows, row{instr.Offset, g.position(&fn, returnPC-1)}, row{instr.Offset + 1, own})
 			if id := g.scope(&fn, returnPC-1); id != 0 {
+				g.budget.spend(g.scopes[id].depth) // for looking it up
 				info.runs = append(info.runs, run{instr.Offset, id}, run{instr.Offset + 1, 0})
 			}
 			returnPC = 0
@@ -240,7 +241,7 @@ func (g *goReader) scope(fn *goFunc, pc uint64) scopeID {
 		g.failed = true
 		return 0
 	}
-	id := g.addScope(scope{g.scope(fn, parentPC), g.function(g.text(name), ""), g.position(fn, parentPC)})
+	id := g.addScope(g.scope(fn, parentPC), g.function(g.text(name), ""), g.position(fn, parentPC))
 	fn.scopes[index] = id
 	return id
 }
@@ -259,6 +260,7 @@ func (g *goReader) readValues(offset uint64) []goValue {
 		v = goValue{v.end + r.Uint64(), wire.Step(v.value, delta)}
 		values = append(values, v)
 	}
+	g.budget.spend(len(values))
 	g.failed = g.failed || r.Failed()
 	return values
 }
@@ -292,6 +294,7 @@ func (g *goReader) field(address, i uint64) uint64 {
 // bytes returns the string at address, without the zero that ends it.
 func (g *goReader) bytes(address uint64) []byte {
 	s, _, _ := bytes.Cut(g.from(address, 1), []byte{0})
+	g.budget.spend(len(s))
 	return s
 }
 

@@ -18,6 +18,7 @@ type lineProgram struct {
 	sections map[string][]byte
 	offset   uint64
 	r        wire.Reader
+	budget   *budget
 
 	offsetSize   uint64
 	minLength    uint64
@@ -28,14 +29,12 @@ type lineProgram struct {
 	paths        []string // by file number
 }
 
-func newLineProgram(sections map[string][]byte, offset uint64, compDir string) (*lineProgram, error) {
-	p := &lineProgram{sections: sections, offset: offset, r: wire.NewReader(sections[".debug_line"]), offsetSize: 4}
-	p.r.Take(offset)
-	length := fixed(&p.r, 4)
-	if length == math.MaxUint32 {
-		length, p.offsetSize = fixed(&p.r, 8), 8
-	}
-	p.r = wire.NewReader(p.r.Take(length))
+func newLineProgram(sections map[string][]byte, offset uint64, compDir string, b *budget) (*lineProgram, error) {
+	p := &lineProgram{sections: sections, offset: offset, budget: b}
+	section := wire.NewReader(sections[".debug_line"])
+	section.Take(offset)
+	p.r, p.offsetSize = readUnitContents(&section)
+	b.spend(fieldCost * len(p.r.Rest())) // each byte may be a row
 	version := fixed(&p.r, 2)
 	if version >= 5 {
 		p.r.Take(2) // the sizes of an address and a segment selector
@@ -66,11 +65,11 @@ func (p *lineProgram) malformed() error {
 func (p *lineProgram) readOldPaths(r *wire.Reader, compDir string) {
 	dirs := []string{compDir}
 	for dir := cString(r); dir != ""; dir = cString(r) {
-		dirs = append(dirs, joinPath(compDir, dir))
+		dirs = append(dirs, p.join(compDir, dir))
 	}
 	p.paths = []string{""}
 	for name := cString(r); name != ""; name = cString(r) {
-		p.paths = append(p.paths, joinPath(dirs[r.Below(uint64(len(dirs)))], name))
+		p.paths = append(p.paths, p.join(dirs[r.Below(uint64(len(dirs)))], name))
 		r.Uint64() // time
 		r.Uint64() // size
 	}
@@ -80,7 +79,7 @@ func (p *lineProgram) readPaths(r *wire.Reader, compDir string) {
 	var dirs []string
 	p.readEntries(r, func(dir string, _ uint64) {
 		if len(dirs) > 0 { // the first is compDir itself
-			dir = joinPath(compDir, dir)
+			dir = p.join(compDir, dir)
 		}
 		dirs = append(dirs, dir)
 	})
@@ -89,8 +88,13 @@ func (p *lineProgram) readPaths(r *wire.Reader, compDir string) {
 			r.Fail()
 			return
 		}
-		p.paths = append(p.paths, joinPath(dirs[dir], name))
+		p.paths = append(p.paths, p.join(dirs[dir], name))
 	})
+}
+
+func (p *lineProgram) join(dir, name string) string {
+	p.budget.spend(len(dir) + len(name))
+	return joinPath(dir, name)
 }
 
 // readEntries reads a version 5 list of directories or files, which describes its own fields.
@@ -101,6 +105,7 @@ func (p *lineProgram) readEntries(r *wire.Reader, add func(name string, dir uint
 		fields[i].content, fields[i].form = r.Uint64(), r.Uint64()
 	}
 	for range r.Count() {
+		p.budget.spend(len(fields))
 		var name string
 		var dir uint64
 		for _, field := range fields {
@@ -115,7 +120,7 @@ func (p *lineProgram) readEntries(r *wire.Reader, add func(name string, dir uint
 	}
 }
 
-// The forms that a line table's header can use.
+// The forms that a line table's header can use, and the one whose value is in an abbreviation.
 const (
 	formData2    = 0x05
 	formData4    = 0x06
@@ -127,6 +132,8 @@ const (
 	formUdata    = 0x0f
 	formData16   = 0x1e
 	formLineStrp = 0x1f
+
+	formImplicitConst = 0x21
 )
 
 var formSizes = [...]uint64{formData1: 1, formData2: 2, formData4: 4, formData8: 8, formData16: 16}
@@ -156,6 +163,7 @@ func (p *lineProgram) readStringIn(r *wire.Reader, section string) string {
 	contents := wire.NewReader(p.sections[section])
 	contents.Take(fixed(r, p.offsetSize))
 	text := cString(&contents)
+	p.budget.spend(len(text))
 	if contents.Failed() {
 		r.Fail()
 	}
@@ -233,6 +241,15 @@ func (p *lineProgram) run(files []pathID, add func(rows []row, end uint64)) erro
 	return nil
 }
 
+// readUnitContents reads a unit of either section, whose length also tells the size of its offsets.
+func readUnitContents(r *wire.Reader) (contents wire.Reader, offsetSize uint64) {
+	length, offsetSize := fixed(r, 4), uint64(4)
+	if length == math.MaxUint32 {
+		length, offsetSize = fixed(r, 8), 8
+	}
+	return wire.NewReader(r.Take(length)), offsetSize
+}
+
 // fixed reads a little-endian number of size bytes.
 func fixed(r *wire.Reader, size uint64) (n uint64) {
 	for i, b := range r.Take(size) {
@@ -258,11 +275,12 @@ func cString(r *wire.Reader) string {
 	return string(r.Take(uint64(n) + 1)[:n])
 }
 
-// joinPath resolves name against dir. Either may come from a system other than this one.
+// joinPath resolves name against dir. Either may come from a system other than this one, or be a
+// URL, as in the libraries of wasi-sdk.
 func joinPath(dir, name string) string {
 	isWindows := func(p string) bool { return len(p) > 1 && (p[1] == ':' || p[:2] == `\\`) }
 	switch {
-	case dir == "" || isWindows(name) || path.IsAbs(name):
+	case dir == "" || isWindows(name) || path.IsAbs(name) || strings.Contains(name, "://"):
 		return name
 	case isWindows(dir):
 		return dir + `\` + name

@@ -27,9 +27,9 @@ func (in *Info) Locals(f wasm.FuncIndex) []Local {
 	}
 	if t.variables != nil && t.funcs[f].entry != 0 {
 		// DWARF that cannot be read names nothing, and loading has warned of what matters.
-		_, _ = guard(func(t *table) (bool, error) {
-			return true, t.variables.read(t.funcs[f].entry, len(in.module.FuncType(f).Params), &locals)
-		}, t)
+		_ = guard(func() error {
+			return t.variables.read(t.funcs[f].entry, len(in.module.FuncType(f).Params), &locals)
+		})
 	}
 	return locals
 }
@@ -47,6 +47,9 @@ func (l *localList) set(index uint32, local Local) {
 type variableReader struct {
 	mu   sync.Mutex
 	data *dwarf.Data
+	// Each function gets the whole allowance, so that the order of asking does not matter.
+	allowance budget
+	types     entryReader
 }
 
 // read names the locals that DWARF places a variable in for the whole function. Parameters seldom
@@ -55,10 +58,10 @@ type variableReader struct {
 func (v *variableReader) read(subprogram dwarf.Offset, numParams int, locals *localList) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	r := v.data.Reader()
-	r.Seek(subprogram)
-	e, err := r.Next()
-	if e == nil || !e.Children {
+	r := entryReader{r: v.data.Reader(), budget: new(v.allowance)}
+	v.types = entryReader{r: v.data.Reader(), budget: r.budget}
+	e, err := r.at(subprogram)
+	if err != nil || !e.Children {
 		return err
 	}
 	const noCall = 3 // DW_CC_nocall
@@ -69,12 +72,14 @@ func (v *variableReader) read(subprogram dwarf.Offset, numParams int, locals *lo
 	var params []Local
 	placed := map[uint32]Local{}
 	for {
-		if e, err = r.Next(); e == nil || err != nil {
+		if e, err = r.next(); e == nil || err != nil {
 			return err
 		} else if e.Tag == 0 {
 			break
 		}
-		r.SkipChildren()
+		if err := r.skipChildren(e); err != nil {
+			return err
+		}
 		if e.Tag != dwarf.TagFormalParameter && e.Tag != dwarf.TagVariable {
 			positional = positional && e.Tag != dwarf.TagUnspecifiedParameters
 			continue
@@ -149,9 +154,7 @@ func (v *variableReader) describe(e *dwarf.Entry) (local Local, scalar bool) {
 		if next == 0 {
 			return local, e.Tag == dwarf.TagSubprogram
 		}
-		r := v.data.Reader()
-		r.Seek(next)
-		if e, _ = r.Next(); e == nil {
+		if e, _ = v.types.at(next); e == nil {
 			break
 		}
 	}

@@ -13,6 +13,10 @@ import (
 // an exponentially long name.
 const maxNameBits = 12
 
+// maxSymbolSize is that of the longest symbol that is demangled. The demangler recurses for each
+// level of nesting, and takes time in the square of that.
+const maxSymbolSize = 8 << 10
+
 // function returns the Function with the given name, linkage name, or both.
 func (t *table) function(name, linkage string) *Function {
 	symbol := linkage
@@ -87,13 +91,16 @@ func remangle(name string) (string, bool) {
 
 // readable returns the readable form of a C++ or Rust symbol. It leaves out the hash in Rust's,
 // which changes from build to build.
-func readable(symbol string) (string, bool) {
+func readable(symbol string) (name string, ok bool) {
 	if mangled, ok := remangle(symbol); ok {
 		symbol = mangled
 	}
-	if !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_R") {
+	if len(symbol) > maxSymbolSize || !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_R") {
 		return "", false
 	}
-	name, err := demangle.ToString(symbol, demangle.LLVMStyle, demangle.MaxLength(maxNameBits))
+	err := guard(func() (err error) {
+		name, err = demangle.ToString(symbol, demangle.LLVMStyle, demangle.MaxLength(maxNameBits))
+		return err
+	})
 	return name, err == nil
 }

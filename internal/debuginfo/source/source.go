@@ -131,7 +131,12 @@ func (in *Info) readBest() *table {
 		{"Go's line table", readGoLines},
 	} {
 		t := newTable(in.module)
-		found, err := guard(reader.read, t)
+		t.budget = newBudget(in.module, files)
+		var found bool
+		err := guard(func() (err error) {
+			found, err = reader.read(t)
+			return err
+		})
 		if err != nil {
 			in.warn(fmt.Errorf("ignoring %s: %w", reader.what, err))
 		} else if found {
@@ -141,12 +146,13 @@ func (in *Info) readBest() *table {
 	return newTable(in.module)
 }
 
-// guard turns a panic into an error, because debug/dwarf is not hardened against hostile input.
-func guard(read func(*table) (bool, error), t *table) (found bool, err error) {
+// guard turns a panic into an error. That is how a budget ends, and neither debug/dwarf nor the
+// demangler is hardened against hostile input.
+func guard(read func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("malformed data: %v", cause)
+			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	return read(t)
+	return read()
 }

@@ -229,9 +229,10 @@ func TestDemangle(t *testing.T) {
 		"ns::hash(int)": "",
 		"main":          "",
 		"_Zbroken":      "",
+		"_Z1f" + strings.Repeat("P", 1<<24) + "i": "",
 	} {
 		if got, ok := readable(symbol); got != want || ok != (want != "") {
-			t.Errorf("%q gives %q, %v; want %q", symbol, got, ok, want)
+			t.Errorf("%.80q gives %q, %v; want %q", symbol, got, ok, want)
 		}
 	}
 }

@@ -13,6 +13,7 @@ type table struct {
 	funcs  []funcInfo // by wasm.FuncIndex
 	scopes []scope    // by scopeID
 	paths  []string   // by pathID
+	budget budget
 
 	pathIDs   map[string]pathID
 	functions map[string]*Function // by symbol
@@ -50,6 +51,7 @@ type scope struct {
 	parent scopeID
 	callee *Function
 	call   position
+	depth  int // how many calls lead here, this one included
 }
 
 // run gives the innermost inlined call of the code from start on.
@@ -70,6 +72,7 @@ func newTable(m *wasm.Module) *table {
 }
 
 func (t *table) pathID(path string) pathID {
+	t.budget.spend(len(path))
 	id, ok := t.pathIDs[path]
 	if !ok {
 		id = pathID(len(t.paths))
@@ -79,8 +82,8 @@ func (t *table) pathID(path string) pathID {
 	return id
 }
 
-func (t *table) addScope(s scope) scopeID {
-	t.scopes = append(t.scopes, s)
+func (t *table) addScope(parent scopeID, callee *Function, call position) scopeID {
+	t.scopes = append(t.scopes, scope{parent, callee, call, t.scopes[parent].depth + 1})
 	return scopeID(len(t.scopes) - 1)
 }
 
