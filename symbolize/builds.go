@@ -172,6 +172,9 @@ func (s *Symbolizer) open(ctx context.Context, path string) (*symbols, error) {
 		if sym, err := s.rebuild(ctx, file.BuildID, file.Version, file.Options); err == nil && sym.twin {
 			return sym, nil
 		}
+		if err := ctx.Err(); err != nil {
+			return nil, err // or the poorer symbols would be kept for all later callers
+		}
 	}
 	return new(symbolsOf(&file.Layout, &file.Resolver)), nil
 }

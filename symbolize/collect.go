@@ -116,7 +116,10 @@ func (c *collector) unfold(fold traces.Fold) {
 	if found && c.last.Number == fold.Last {
 		cycle := c.current.Frames[c.starts[i]:]
 		repeats = min(fold.Repeats, max(maxUnfolded-len(c.current.Frames), 0)/len(cycle))
-		c.current.Frames = append(c.current.Frames, slices.Repeat(cycle, repeats)...)
+		c.current.Frames = slices.Grow(c.current.Frames, repeats*len(cycle))
+		for range repeats {
+			c.current.Frames = append(c.current.Frames, cycle...)
+		}
 	}
 	c.current.Omitted += length * (fold.Repeats - repeats)
 }

@@ -13,6 +13,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/symbolize"
 )
 
@@ -30,6 +33,12 @@ func TestFoldersAreSearchedByBuildID(t *testing.T) {
 func TestDebugFileOfATwinIsNotUsed(t *testing.T) {
 	twin := write(t, t.TempDir(), "twin.debug", debugFile(t, id1[:38]+"ff", "b.c"))
 	checkLog(t, symbolize.Options{DebugFiles: []string{twin}}, rawLog, rawLog, id1)
+}
+
+func TestDebugFileOfAModuleWithoutCode(t *testing.T) {
+	layout := debuginfo.Layout{Frames: must(frametable.NewFull(nil))(t)}
+	contents := must(layout.DebugFile(&image.Program{}, madeUpSource{}))(t)
+	must(symbolize.New(symbolize.Options{DebugFiles: []string{write(t, t.TempDir(), "empty.debug", contents)}}))(t)
 }
 
 func TestDamagedDebugFile(t *testing.T) {

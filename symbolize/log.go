@@ -184,11 +184,7 @@ func (s *scanner) find(text string, nesting int) []*find {
 func holdsTrace(text string) bool {
 	_, _, isTitle := traces.FindTitle(text)
 	_, isFold := traces.FindFold(text)
-	if isTitle || isFold || strings.Contains(text, "[pith") || strings.Contains(text, "pith_trace") || dart.InTrace(text) {
-		return true
-	}
-	_, _, isForeign := foreign.Find(text)
-	return isForeign
+	return isTitle || isFold || strings.Contains(text, "[pith") || strings.Contains(text, "pith_trace") || dart.InTrace(text) || foreign.Find(text) != nil
 }
 
 func (s *scanner) findJSON(text string) (finds []*find) {
@@ -236,22 +232,24 @@ func (s *scanner) findFrames(plain logline.Plain) (finds []*find) {
 	if finds != nil {
 		return finds
 	}
-	if frame, span, ok := s.dartLog.Read(text); ok {
+	for _, frame := range s.dartLog.Read(text) {
 		s.decodePending()
-		f := &find{Span: plain.Original(span), frame: &traces.Line{Number: frame.Number}, foreign: true}
+		f := &find{Span: plain.Original(frame.Span), frame: &traces.Line{Number: frame.Number}, foreign: true}
 		f.resolve(s.dart(frame))
-		return []*find{f}
+		finds = append(finds, f)
 	}
-	if frame, span, ok := foreign.Find(text); ok {
+	if finds != nil {
+		return finds
+	}
+	for _, frame := range foreign.Find(text) {
 		if n := len(s.pending); n > 0 && frame.Number != foreign.Unnumbered && frame.Number <= s.pending[n-1].Number {
 			s.decodePending()
 		}
 		line := traces.Line{Number: frame.Number, Frame: Frame{Func: frame.Func, HasFunc: frame.HasFunc, Offset: frame.Offset, Name: frame.Name}}
-		f := &find{Span: plain.Original(span), frame: &line, foreign: true}
-		s.pending, s.places = append(s.pending, frame), append(s.places, f)
-		return []*find{f}
+		f := &find{Span: plain.Original(frame.Span), frame: &line, foreign: true}
+		s.pending, s.places, finds = append(s.pending, frame), append(s.places, f), append(finds, f)
 	}
-	return nil
+	return finds
 }
 
 // resolve sets what replaces another engine's frame.

@@ -110,6 +110,11 @@ func TestOneJSONRecordForEachLine(t *testing.T) {
 func TestFramesOnOneLine(t *testing.T) {
 	join := func(s string) string { return strings.Join(strings.Fields(s), " ") }
 	checkLog(t, withBuild1(t), join(rawLog), join(symbolizedLog), "")
+	checkLog(t, withCrashModule, join(readLog(t, "v8")), join(v8Symbolized), "")
+	checkLog(t, withCrashModule, join(readLog(t, "wamr-ip-only")), join(wamrSymbolized), "")
+	const twoFrames = "#1 level2 at crash.c:14:10 [func=9 wasm=0x22a] #2 level1 at crash.c:20:16 [func=10 wasm=0x27b]"
+	checkLog(t, withCrashModule, "#01: 0x022a - f(int) #02: 0x027b - g(int, int)", twoFrames, "")
+	checkLog(t, withCrashModule, "1: 0x22a - m!f<T> 2: 0x27b - m!g<T, U>", twoFrames, "")
 }
 
 func TestColourInsideAFrame(t *testing.T) {

@@ -22,7 +22,8 @@ type Position struct {
 
 // Source says what a module's code was compiled from. It is safe for concurrent use.
 type Source interface {
-	// FuncName returns the demangled name of f, or "".
+	// FuncName returns the demangled name of f, or "". A table that was saved in a file must be
+	// asked only about the functions that its frame table gives.
 	FuncName(f wasm.FuncIndex) string
 	// AppendPositions appends the source frames of the instruction at an offset, innermost first,
 	// or nothing if the module has no positions at all. A table that was saved in a file knows

@@ -5,10 +5,16 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
+
+	"github.com/pithwasm/pith/internal/debuginfo"
 )
 
 // BuildID returns the build ID of the debug file at path, in lower-case hexadecimal.
 func BuildID(path string) (string, error) {
+	// One of Pith's own has no DWARF if its module has no code.
+	if id, err := debuginfo.ReadBuildID(path); err == nil {
+		return id.String(), nil
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err

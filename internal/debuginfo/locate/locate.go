@@ -1,5 +1,5 @@
 // Package locate finds debug files by their GNU build ID: among given files, in folders, and on
-// debuginfod servers. Whatever it returns has been checked to have that ID and to hold DWARF, so
+// debuginfod servers. Whatever it returns has been checked to have that ID and to be a debug file, so
 // neither another build's file nor the image itself is ever taken for it.
 package locate
 

@@ -4,6 +4,7 @@ package dart
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,20 +22,31 @@ type Frame struct {
 	BuildID string
 	Symbol  string
 	Offset  uint64
+	// Span is where the frame is in its line.
+	Span traces.Span
 }
 
-var (
-	framePattern        = regexp.MustCompile(`#(\d{2,9}) abs ([0-9a-f]{1,16})(?: unit \d+)?(?: virt [0-9a-f]+)? (_kDart\w+)\+0x([0-9a-f]{1,16})\b`)
-	buildIDPattern      = regexp.MustCompile(`\bbuild_id: '([0-9a-f]+)'`)
-	instructionsPattern = regexp.MustCompile(`instructions: ([0-9a-f]{1,16})\b`)
+// pattern matches a header's build ID, the address of its instructions, or a frame.
+var pattern = regexp.MustCompile(`\bbuild_id: '([0-9a-f]+)'|instructions: ([0-9a-f]{1,16})\b|` +
+	`#(\d{2,9}) abs ([0-9a-f]{1,16})(?: unit \d+)?(?: virt [0-9a-f]+)? (_kDart\w+)\+0x([0-9a-f]{1,16})\b`)
+
+// The groups of pattern.
+const (
+	groupBuildID = iota + 1
+	groupInstructions
+	groupNumber
+	groupAddress
+	groupSymbol
+	groupOffset
 )
 
 // Log follows the headers in a log. A frame does not name its build, but it does imply the address
-// at which its code was loaded, and a header gives both. So traces may be interleaved, and one
-// that has lost its header is not taken for part of the one before.
+// at which its code was loaded, and a header gives both. So the frames of traces may be interleaved,
+// and one that has lost its header is not taken for part of the one before.
 type Log struct {
-	latest string
-	builds map[uint64]string // by the address of their instructions
+	// waiting has the builds whose addresses are yet to come. With two, nothing tells whose come first.
+	waiting []string
+	builds  map[uint64]string // by the address of their instructions
 }
 
 // InTrace reports whether s has a line of a trace that Read takes notice of.
@@ -42,33 +54,50 @@ func InTrace(s string) bool {
 	return strings.Contains(s, " _kDart") || strings.Contains(s, "build_id: '") || strings.Contains(s, "instructions: ")
 }
 
-// Read takes note of a header in a line of the log, or returns the frame in it.
-func (l *Log) Read(s string) (Frame, traces.Span, bool) {
-	if strings.Contains(s, "build_id: ") {
-		if m := buildIDPattern.FindStringSubmatch(s); m != nil {
-			l.latest = m[1]
+// Read takes note of the headers in a line of the log, and returns the frames in it.
+func (l *Log) Read(s string) (frames []Frame) {
+	if !InTrace(s) {
+		return nil
+	}
+	// A header gives the addresses of the isolate and of the VM together.
+	var addresses []uint64
+	for _, m := range pattern.FindAllStringSubmatchIndex(s, -1) {
+		group := func(i int) string { return s[max(m[2*i], 0):max(m[2*i+1], 0)] }
+		if address := group(groupInstructions); address != "" {
+			addresses = append(addresses, parseHex(address))
+			continue
 		}
-	}
-	if l.latest != "" && strings.Contains(s, "instructions: ") {
-		if l.builds == nil {
-			l.builds = map[uint64]string{}
+		l.loadedAt(addresses)
+		addresses = nil
+		if id := group(groupBuildID); id != "" {
+			l.waiting = slices.Compact(append(l.waiting[max(len(l.waiting)-2, 0):], id))
+			continue
 		}
-		for _, m := range instructionsPattern.FindAllStringSubmatch(s, -1) {
-			l.builds[parseHex(m[1])] = l.latest
-		}
-		l.latest = ""
+		number, _ := strconv.Atoi(group(groupNumber)) // the pattern has checked the digits
+		offset := parseHex(group(groupOffset))
+		build := l.builds[parseHex(group(groupAddress))-offset]
+		frames = append(frames, Frame{number, build, group(groupSymbol), offset, traces.Span{Start: m[0], End: m[1]}})
 	}
-	if !strings.Contains(s, " _kDart") {
-		return Frame{}, traces.Span{}, false
+	l.loadedAt(addresses)
+	return frames
+}
+
+// loadedAt ends a header with its addresses, if there are any.
+func (l *Log) loadedAt(addresses []uint64) {
+	if len(addresses) == 0 || len(l.waiting) == 0 {
+		return
 	}
-	m := framePattern.FindStringSubmatchIndex(s)
-	if m == nil {
-		return Frame{}, traces.Span{}, false
+	if l.builds == nil {
+		l.builds = map[uint64]string{}
 	}
-	group := func(i int) string { return s[m[2*i]:m[2*i+1]] }
-	number, _ := strconv.Atoi(group(1)) // the pattern has checked the digits
-	offset := parseHex(group(4))
-	return Frame{number, l.builds[parseHex(group(2))-offset], group(3), offset}, traces.Span{Start: m[0], End: m[1]}, true
+	var id string
+	if len(l.waiting) == 1 {
+		id = l.waiting[0]
+	}
+	for _, address := range addresses {
+		l.builds[address] = id
+	}
+	l.waiting = nil
 }
 
 func parseHex(s string) uint64 {

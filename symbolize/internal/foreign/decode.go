@@ -150,21 +150,31 @@ func (d *Decoder) place(frames []Frame, codeStart uint32, madeUp bool) ([]place,
 }
 
 func (d *Decoder) placeOffset(fileOffset, codeStart uint32, innermost bool) (place, error) {
-	offset := wasm.CodeOffset(fileOffset - codeStart)
-	f, ok := source.FuncAt(d.module, offset)
-	if !ok || fileOffset < codeStart {
-		return place{}, fmt.Errorf("offset %#x is in none of its functions", fileOffset)
+	p, err := d.locate(fileOffset, codeStart)
+	if err != nil {
+		return place{}, err
 	}
-	b := d.body(f)
-	target, isCall := b.calls[offset]
+	b := d.body(p.f)
+	target, isCall := b.calls[p.offset]
 	// A stack overflow is reported before the function's first instruction.
-	if i, isStart := slices.BinarySearch(b.starts, offset); !isStart && (i > 0 || !innermost) {
+	if i, isStart := slices.BinarySearch(b.starts, p.offset); !isStart && (i > 0 || !innermost) {
 		return place{}, fmt.Errorf("offset %#x is in the middle of an instruction", fileOffset)
 	}
 	if !isCall && !innermost {
 		return place{}, fmt.Errorf("it has no call at offset %#x", fileOffset)
 	}
-	return place{f, true, offset, target}, nil
+	p.callee = target
+	return p, nil
+}
+
+// locate returns the place of any byte of a function, in a file whose code is at codeStart.
+func (d *Decoder) locate(fileOffset, codeStart uint32) (place, error) {
+	offset := wasm.CodeOffset(fileOffset - codeStart)
+	f, ok := source.FuncAt(d.module, offset)
+	if !ok || fileOffset < codeStart {
+		return place{}, fmt.Errorf("offset %#x is in none of its functions", fileOffset)
+	}
+	return place{f: f, known: true, offset: offset}, nil
 }
 
 // certainly returns the function whose frame a call must have made.
@@ -174,12 +184,11 @@ func (d *Decoder) certainly(c callee) (wasm.FuncIndex, bool) {
 
 // At returns the source frames of the instruction that holds an offset in the module's file.
 func (d *Decoder) At(fileOffset uint32) ([]trace.Frame, error) {
-	offset := wasm.CodeOffset(fileOffset - d.module.CodeStart)
-	f, ok := source.FuncAt(d.module, offset)
-	if !ok || fileOffset < d.module.CodeStart {
-		return nil, fmt.Errorf("offset %#x is in none of its functions", fileOffset)
+	p, err := d.locate(fileOffset, d.module.CodeStart)
+	if err != nil {
+		return nil, err
 	}
-	return d.frames(place{f: f, offset: offset}, fileOffset), nil
+	return d.frames(p, fileOffset), nil
 }
 
 func (d *Decoder) frames(p place, fileOffset uint32) []trace.Frame {
@@ -218,7 +227,8 @@ func (d *Decoder) body(f wasm.FuncIndex) *body {
 		b.starts = append(b.starts, instr.Offset)
 		switch instr.Op {
 		case wasm.OpCall:
-			b.calls[instr.Offset] = callee{wasm.FuncIndex(instr.Index), true}
+			// The module has not been validated.
+			b.calls[instr.Offset] = callee{wasm.FuncIndex(instr.Index), int64(instr.Index) < int64(len(d.module.Funcs))}
 		case wasm.OpCallIndirect, wasm.OpCallRef, wasm.OpResume, wasm.OpResumeThrow, wasm.OpResumeThrowRef:
 			b.calls[instr.Offset] = callee{}
 		case wasm.OpReturnCall, wasm.OpReturnCallIndirect, wasm.OpReturnCallRef:

@@ -4,6 +4,7 @@ package foreign
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,8 @@ type Frame struct {
 	Offset uint32
 	// WAMR marks the one engine that prints imports, and makes up a function if it knows none.
 	WAMR bool
+	// Span is where the frame is in its line.
+	Span traces.Span
 }
 
 // Unnumbered is the Number of a frame that has none.
@@ -33,12 +36,13 @@ const Unnumbered = -1
 // parameters or type arguments is taken to have spaces.
 const namePattern = `(?P<name>(?:.*\S[(<]|<).*[)>]\S*(?: const)?|\S+)`
 
-// Each pattern's groups are named for the fields of Frame.
-var formats = []struct {
-	mark    string // which a line must have, and is quicker to look for
-	pattern *regexp.Regexp
+type format struct {
+	mark    string         // which a line must have, and is quicker to look for
+	pattern *regexp.Regexp // whose groups are named for the fields of Frame
 	wamr    bool
-}{
+}
+
+var formats = []format{
 	//	#01: 0x022a - $f9
 	{": 0x", regexp.MustCompile(`#(?P<number>\d{2,9}): 0x(?P<offset>[0-9a-f]{4,8}) - (?:\$f(?P<func>\d+)\b|` + namePattern + `)`), true},
 	//	#01 $f9
@@ -54,8 +58,31 @@ var formats = []struct {
 	{"]:0x", regexp.MustCompile(`(?P<module>[^\s()]*wasm-function)\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-f]+)`), false},
 }
 
-// Find finds a frame in a line of a log.
-func Find(s string) (Frame, traces.Span, bool) {
+// boundary matches the start of a numbered frame, or in its group the end of any other. Names may
+// have spaces, so only this parts the frames of a trace whose lines a log has joined.
+var boundary = regexp.MustCompile(`#\d{2,9}(?:: 0x| \$f)|\b\d{1,9}: +(?:0x[0-9a-f]+ - |[^\s!]+!<wasm function )|(\]:0x[0-9a-f]+\)?)`)
+
+// Find returns the frames in a line of a log.
+func Find(s string) (frames []Frame) {
+	if !slices.ContainsFunc(formats, func(f format) bool { return strings.Contains(s, f.mark) }) {
+		return nil
+	}
+	from := 0
+	cutAt := func(to int) {
+		if f, ok := findOne(s[from:to]); ok {
+			f.Span.Start, f.Span.End = from+f.Span.Start, from+f.Span.End
+			frames = append(frames, f)
+		}
+		from = to
+	}
+	for _, m := range boundary.FindAllStringSubmatchIndex(s, -1) {
+		cutAt(max(m[0], m[3]))
+	}
+	cutAt(len(s))
+	return frames
+}
+
+func findOne(s string) (Frame, bool) {
 	for _, format := range formats {
 		if !strings.Contains(s, format.mark) {
 			continue
@@ -75,15 +102,15 @@ func Find(s string) (Frame, traces.Span, bool) {
 		index, _ := strconv.ParseUint(group("func"), 10, 32)
 		offset, _ := strconv.ParseUint(group("offset"), 16, 32)
 		f.Func, f.HasFunc, f.Offset = uint32(index), group("func") != "", uint32(offset)
-		span := traces.Span{Start: m[0], End: m[1]}
+		f.Span = traces.Span{Start: m[0], End: m[1]}
 		if number, err := strconv.Atoi(group("number")); err == nil {
 			f.Number = number
-		} else if span.Start = lastAt(s[:span.Start]); span.Start < 0 {
+		} else if f.Span.Start = lastAt(s[:m[0]]); f.Span.Start < 0 {
 			continue
 		}
-		return f, span, true
+		return f, true
 	}
-	return Frame{}, traces.Span{}, false
+	return Frame{}, false
 }
 
 // lastAt returns where the word "at" last starts in s, or -1.
