@@ -115,7 +115,7 @@ func heapRef(s *vm.Store, target any) (uint64, error) {
 		if target.vm().Store() != s {
 			return 0, errors.New("the object belongs to another store")
 		}
-		return target.vm().Ref(), nil
+		return target.vm().GuestRef()
 	}
 	return s.Box(target)
 }

@@ -21,7 +21,9 @@ const (
 	// exceptionSerial numbers it within its store.
 	exceptionSerial = heap.ExceptionValues
 	// exceptionCalls is an array of the return addresses in the call that threw it, innermost first.
-	// If the box has those frames too, it is null, or zeros that make the heap count their bytes.
+	// If the box has those frames too, it is a weight: zeros that make the heap count their bytes,
+	// since nothing limits how much of Go's heap a guest keeps. What Go has dropped stays reachable
+	// until Go collects, so only a guest's copy of such an exception has a weight, and Go's has null.
 	exceptionCalls  = heap.ExceptionValues + 1
 	exceptionValues = heap.ExceptionValues + len(exceptionFields)
 )
@@ -51,8 +53,61 @@ type Exception struct {
 
 // Throw returns the error with which a host function of the exception's store throws it.
 func (e *Exception) Throw() error {
-	e.Tag.store.roots.thrown = abi.Ref(e.Object.Ref())
+	s := e.Tag.store
+	ref, err := e.Object.GuestRef()
+	if err != nil {
+		return err
+	}
+	s.roots.thrown = abi.Ref(ref)
+	if err := s.poll(); err != nil {
+		s.roots.thrown = 0
+		return err
+	}
 	return errThrown
+}
+
+// GuestRef is Ref for a reference that a guest may keep.
+func (o *Object) GuestRef() (uint64, error) {
+	if o.typ.Form != heap.FormException || o.Get(exceptionCalls)[0] != 0 {
+		return o.Ref(), nil
+	}
+	s := o.store
+	ref, err := s.copyException(abi.Ref(o.Ref()))
+	if err != nil {
+		return 0, err
+	}
+	stack, _ := s.unbox(o.Get(exceptionOuter)[0]).(*Segment)
+	return uint64(ref), s.addWeight(ref, stack)
+}
+
+// copyException returns the same exception, without its array.
+func (s *Store) copyException(from abi.Ref) (abi.Ref, error) {
+	t := s.heap.TypeOf(from)
+	ref, err := s.make(t, 0)
+	for i := 0; i < len(t.Fields) && err == nil; i++ {
+		if i != exceptionCalls {
+			s.heap.SetField(ref, i, s.heap.Field(from, i))
+		}
+	}
+	return ref, err
+}
+
+// addWeight gives an exception an array of zeros as large as its stack is in Go's heap.
+func (s *Store) addWeight(exception abi.Ref, stack *Segment) error {
+	var size uint64
+	for ; stack != nil; stack = stack.Outer {
+		for _, f := range stack.Frames {
+			size += uint64(unsafe.Sizeof(f)) + uint64(len(f.record.values))
+		}
+	}
+	zeros, err := s.makeAddresses(size / 8)
+	s.heap.SetField(exception, exceptionCalls, Bits{uint64(zeros)})
+	return err
+}
+
+// isWeight reports whether an exception's array, which may be null, holds no addresses.
+func (s *Store) isWeight(calls abi.Ref) bool {
+	return calls != 0 && (s.heap.Len(calls) == 0 || s.heap.Elem(calls, 0)[0] == 0)
 }
 
 // NewException returns an exception with the stack of the host call in progress, if there is one.
@@ -102,7 +157,7 @@ func (o *Object) Exception() *Exception {
 	}
 	e.Stack, _ = s.unbox(o.Get(exceptionOuter)[0]).(*Segment)
 	calls := abi.Ref(o.Get(exceptionCalls)[0])
-	if calls != 0 && (s.heap.Len(calls) == 0 || s.heap.Elem(calls, 0)[0] == 0) {
+	if s.isWeight(calls) {
 		calls = 0
 	}
 	if calls != 0 || e.Stack == nil {
@@ -157,21 +212,14 @@ func (s *Store) makeThrown(tag *Tag) (abi.Ref, error) {
 	return ref, err
 }
 
-// makeRecorded walks the stack now, since records are gone once their frames are. The result is in Go's
-// heap, where nothing limits how much a guest keeps, so the exception gets an array of that size too.
+// makeRecorded walks the stack now, since records are gone once their frames are.
 func (s *Store) makeRecorded(tag *Tag) (abi.Ref, error) {
 	stack := s.hostStack()
 	ref, err := s.makeException(tag, stack)
 	if err != nil {
 		return 0, err
 	}
-	var size uint64
-	for _, f := range stack.Frames {
-		size += uint64(unsafe.Sizeof(f)) + uint64(len(f.record.values))
-	}
-	zeros, err := s.makeAddresses(size / 8)
-	s.heap.SetField(ref, exceptionCalls, Bits{uint64(zeros)})
-	return ref, err
+	return ref, s.addWeight(ref, stack)
 }
 
 // saveCalls returns an array of the return addresses of a call that is in a service.
@@ -222,6 +270,12 @@ func (s *Store) unwind(exception abi.Ref) *Stop {
 		}
 		record := at[frameRecord](fp)
 		sp, fp = addressOf(&record.returnAddress), record.fp
+	}
+	// Passing through nested calls, it keeps its weight, or weighing it again would take quadratic time.
+	if len(s.outer) == 0 && s.isWeight(abi.Ref(s.heap.Field(exception, exceptionCalls)[0])) {
+		if light, err := s.copyException(exception); err == nil {
+			exception = light
+		}
 	}
 	e := s.objectOf(uint64(exception)).Exception()
 	return &Stop{Reason: Threw, Exception: e, Stack: e.Stack}

@@ -54,10 +54,15 @@ func (s *Store) make(t *heap.Type, length uint32) (abi.Ref, error) {
 // Poll collects if what the host has allocated makes that worthwhile. The host's allocations never
 // collect, so it polls before a run of them, when it holds references only as Objects.
 func (s *Store) Poll() {
+	_ = s.poll() // A full heap must not keep the host from calling a guest that would empty it.
+}
+
+// poll is Poll, and says if the heap is then over its limit.
+func (s *Store) poll() (err error) {
 	if s.heap != nil && s.heap.Due() && s.spent == nil {
-		// A full heap must not keep the host from calling a guest that would empty it.
-		s.collectForHost(func(h *heap.Heap) { _ = h.Poll() })
+		s.collectForHost(func(h *heap.Heap) { err = heapError(h.Poll()) })
 	}
+	return err
 }
 
 // Collect frees all that is unreachable. It takes the lock itself.

@@ -112,6 +112,49 @@ func TestTheStacksOfExceptionsCountAgainstTheHeapLimit(t *testing.T) {
 	}
 }
 
+func TestTheStacksOfTheHostsExceptionsCountOnlyWhileAGuestKeepsThem(t *testing.T) {
+	const module = `(module
+		(import "env" "make" (func $make (result exnref)))
+		(tag (export "oops"))
+		(table $kept 1000 exnref)
+		(func $keep (export "keep") (param $depth i32) (param $n i32) (param $step i32) (local $i i32)
+			(if (local.get $depth) (then
+				(return (call $keep (i32.sub (local.get $depth) (i32.const 1)) (local.get $n) (local.get $step)))))
+			(if (i32.eqz (local.get $n)) (then (throw_ref (call $make))))
+			(loop $more
+				(table.set $kept (local.tee $i (i32.add (local.get $i) (local.get $step)))
+					(block $caught (result exnref) (try_table (result exnref) (catch_all_ref $caught) (call $make))))
+				(br_if $more (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))))`
+	for _, how := range []string{"thrown", "returned"} {
+		t.Run(how, func(t *testing.T) {
+			var held []error // as if Go's collector never ran
+			maker := pith.DynamicHostFunc(pith.FuncType{Results: []pith.ValueType{pith.TypeExnRef}}, func(c *pith.Caller, _ []pith.Value) ([]pith.Value, error) {
+				e, err := pith.NewException(c.Instance().Tag("oops"))
+				if held = append(held, e); err != nil {
+					return nil, err
+				} else if how == "thrown" {
+					return nil, e
+				}
+				return []pith.Value{pith.ExnRef(e)}, nil
+			})
+			inst := instantiate(t, module, env{"make": maker}, pith.WithLimits(pith.Limits{HeapBytes: 1 << 20}))
+			keep := func(n, step int32) error {
+				return invoke(t.Context(), inst, "keep", pith.I32(500), pith.I32(n), pith.I32(step))
+			}
+			if err := keep(900, 0); err != nil {
+				t.Fatalf("keeping only the last: %.200v", err)
+			}
+			for range 200 {
+				held = append(held, keep(0, 0))
+				if e, ok := errors.AsType[*pith.Exception](held[len(held)-1]); !ok || !e.Is(held[len(held)-2]) || len(e.Trace().Frames) != 502 {
+					t.Fatalf("catching none: %.200v", held[len(held)-1])
+				}
+			}
+			wantTrap(t, keep(900, 1), pith.TrapOutOfMemory)
+		})
+	}
+}
+
 func TestAGuestCatchesThroughAHostFunction(t *testing.T) {
 	inst := instantiate(t, throwing, env{"host": raiseSeven()})
 	if got := must(inst.Call(t.Context(), "run"))[0].I32(); got != 7 {
