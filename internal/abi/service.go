@@ -7,7 +7,8 @@ package abi
 //
 // The arguments are the instruction's operands followed by its immediates. All are i64 here,
 // zero-extended where the instruction takes an i32, and so are the results, of which the
-// instruction keeps the low half. Images hold these numbers, so they never change.
+// instruction keeps the low half. Images hold these numbers, so they never change, and
+// a new one needs a new feature in image.ServiceFeature.
 type Service uint8
 
 // The services, with their arguments and results.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/wire"
 )
@@ -27,6 +28,40 @@ var Known = []Feature{
 	FeatureX86V3, FeatureFSGSBase, FeatureHeap, FeatureExceptions, FeatureFibers,
 	FeaturePerFunction, FeaturePerCall, FeatureTinyFrames, FeatureStandardFrames,
 	FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts,
+}
+
+// ServiceFeature returns the feature that an image requires if it calls a service, or "" if every runtime
+// has that service. A new service takes a new feature, so that an earlier runtime can say what it lacks.
+func ServiceFeature(s abi.Service) Feature {
+	switch {
+	case s < abi.ServiceThrow:
+		return ""
+	case s < abi.ServiceAllocate:
+		return FeatureExceptions
+	case s < abi.ServiceContNew:
+		return FeatureHeap
+	}
+	return FeatureFibers
+}
+
+// features returns all that an image of p requires.
+func (p *Program) features() []Feature {
+	list := slices.Concat(Baseline, p.Requires)
+	add := func(f Feature) {
+		if f != "" && !slices.Contains(list, f) {
+			list = append(list, f)
+		}
+	}
+	if p.HeapSlot != NoSlot || p.TypesSlot != NoSlot || len(p.Safepoints) > 0 {
+		add(FeatureHeap)
+	}
+	if len(p.Tags) > 0 {
+		add(FeatureExceptions)
+	}
+	for _, s := range p.Services {
+		add(ServiceFeature(s.Service))
+	}
+	return list
 }
 
 // ReadRequires decodes the features that a file requires, and refuses one that is not among known.

@@ -24,18 +24,6 @@ func (p *Program) calls(services ...abi.Service) bool {
 	return slices.ContainsFunc(p.Services, func(s ServiceSlot) bool { return slices.Contains(services, s.Service) })
 }
 
-// features returns all that an image of p requires.
-func (p *Program) features() []Feature {
-	list := slices.Concat(Baseline, p.Requires)
-	if (p.HeapSlot != NoSlot || p.TypesSlot != NoSlot || len(p.Safepoints) > 0) && !p.Has(FeatureHeap) {
-		list = append(list, FeatureHeap)
-	}
-	if (len(p.Tags) > 0 || p.calls(abi.ServiceThrowRef)) && !p.Has(FeatureExceptions) {
-		list = append(list, FeatureExceptions)
-	}
-	return list
-}
-
 // appendHeap writes nothing for a program that needs none of it.
 func appendHeap(b []byte, p *Program) []byte {
 	if p.HeapSlot == NoSlot && p.TypesSlot == NoSlot && len(p.Tags) == 0 && len(p.Safepoints) == 0 {

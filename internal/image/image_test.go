@@ -101,6 +101,20 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestAServiceBringsItsFeature(t *testing.T) {
+	for service, want := range map[abi.Service][]Feature{
+		abi.ServiceElemDrop: nil,
+		abi.ServiceThrow:    {FeatureExceptions}, abi.ServiceThrowRef: {FeatureExceptions},
+		abi.ServiceAllocate: {FeatureHeap}, abi.ServiceReserve: {FeatureHeap},
+		abi.ServiceContNew: {FeatureFibers}, abi.ServiceGrowStack: {FeatureFibers},
+	} {
+		p := Program{HeapSlot: NoSlot, TypesSlot: NoSlot, Services: []ServiceSlot{{Service: service}}}
+		if got := p.features()[len(Baseline):]; !slices.Equal(got, want) {
+			t.Errorf("%v requires %q, want %q", service, got, want)
+		}
+	}
+}
+
 func TestUnusedTypesTakeAByte(t *testing.T) {
 	big := wasm.SubType{Func: wasm.FuncType{Params: slices.Repeat([]wasm.ValType{wasm.I64}, 100)}, Final: true, GroupLen: 1}
 	p := &Program{Types: []wasm.SubType{big, big, big}, Funcs: []Func{{Type: 1}}}
