@@ -37,6 +37,10 @@ func (s moduleSource) TypeNames() wasm.NameMap {
 	return s.module.Names().Types
 }
 
+func (s moduleSource) TagNames() wasm.NameMap {
+	return s.module.Names().Tags
+}
+
 func (s moduleSource) Access(at wasm.CodeOffset) string {
 	return source.Access(s.module, at)
 }

@@ -30,6 +30,7 @@ const (
 	TagRecording
 	TagHeap
 	TagTypeNames
+	TagTagNames
 
 	numTags
 )

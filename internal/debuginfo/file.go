@@ -127,7 +127,7 @@ func read(r io.ReaderAt, size int64) (*File, error) {
 	if !recordsOK || !headerOK || !sourcesOK || !stubsOK {
 		return nil, kind.Damaged("its records are malformed")
 	}
-	sources.typeNames = records[container.TagTypeNames]
+	sources.typeNames, sources.tagNames = records[container.TagTypeNames], records[container.TagTagNames]
 	layout := Layout{header, records[container.TagFullFrames], stubs, records[container.TagLinks], records[container.TagOutline]}
 	return &File{layout, *layout.WithSource(sources)}, nil
 }
@@ -175,6 +175,7 @@ func (l *Layout) DebugFile(p *image.Program, src Source) ([]byte, error) {
 	f := l.container(p.Code)
 	f.Records[container.TagSources] = m.encode()
 	f.Records[container.TagTypeNames] = encodeTypeNames(p.Types, src)
+	f.Records[container.TagTagNames] = encodeTagNames(src)
 	f.Sections = l.toolSections(p, m)
 	return f.Encode()
 }

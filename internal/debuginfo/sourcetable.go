@@ -22,7 +22,7 @@ type sourceTable struct {
 	strings               string
 	names, lines, callers rows
 	locals, accesses      rows
-	typeNames             []byte // a record of its own, which only a debug file has
+	typeNames, tagNames   []byte // records of their own, which only a debug file has
 
 	// Most of a lookup is its chain of callers, so they are unpacked when first needed.
 	unpack   sync.Once

@@ -28,15 +28,21 @@ func encodeTypeNames(types []wasm.SubType, src Source) []byte {
 	var b []byte
 	for _, n := range namer.TypeNames() {
 		if int(n.Index) < len(types) && types[n.Index].Form != wasm.FormFunc {
-			b = wire.AppendBytes(wire.Append(b, n.Index), n.Name)
+			b = appendNaming(b, n)
 		}
 	}
 	return b
 }
 
-func (t *sourceTable) TypeNames() wasm.NameMap {
+func (t *sourceTable) TypeNames() wasm.NameMap { return readNames(t.typeNames) }
+
+func appendNaming(b []byte, n wasm.Naming) []byte {
+	return wire.AppendBytes(wire.Append(b, n.Index), n.Name)
+}
+
+func readNames(record []byte) wasm.NameMap {
 	var names wasm.NameMap
-	for r := wire.NewReader(t.typeNames); r.More(); {
+	for r := wire.NewReader(record); r.More(); {
 		names = append(names, wasm.Naming{Index: r.Uint32(), Name: r.Text()})
 	}
 	return names

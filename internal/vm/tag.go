@@ -17,7 +17,10 @@ type Tag struct {
 	id        abi.TagID
 	signature *heap.Type
 	exception *heap.Type // of the objects that are thrown with it
-	name      string
+	// A module's tag has that module, its index there, and the name that it is exported by, if it is.
+	module *Module
+	index  wasm.TagIndex
+	export string
 }
 
 // NewTag adds a tag of the host's to the store.
@@ -26,15 +29,15 @@ func (s *Store) NewTag(t wasm.FuncType) (*Tag, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.addTag(heap.Defined(id), "host tag")
+	return s.addTag(heap.Defined(id))
 }
 
-func (s *Store) addTag(signature *heap.Type, name string) (*Tag, error) {
+func (s *Store) addTag(signature *heap.Type) (*Tag, error) {
 	exception, err := heap.ExceptionType(slices.Concat(exceptionFields[:], signature.Func.Params))
 	if err != nil {
 		return nil, err
 	}
-	t := &Tag{store: s, id: abi.TagID(len(s.tags) + 1), signature: signature, exception: exception, name: name}
+	t := &Tag{store: s, id: abi.TagID(len(s.tags) + 1), signature: signature, exception: exception}
 	s.tags = append(s.tags, t)
 	return t, nil
 }
@@ -50,8 +53,14 @@ func (t *Tag) ExternType() ExternType {
 	return ExternType{Kind: wasm.ExternTag, Func: &t.signature.Func, id: t.signature.ID}
 }
 
-// String returns the name that its module exports it by, or else its index there.
-func (t *Tag) String() string { return t.name }
+// String returns the name that its module exports it by, or else has in its debug information, or else
+// its index there.
+func (t *Tag) String() string {
+	if t.module == nil {
+		return "host tag"
+	}
+	return cmp.Or(t.export, t.module.resolver.Load().TagName(t.index), fmt.Sprint("tag ", t.index))
+}
 
 func (b *builder) addTags() error {
 	if len(b.program.Tags) == 0 {
@@ -65,10 +74,11 @@ func (b *builder) addTags() error {
 	}
 	for i, d := range b.program.Tags {
 		if i == len(b.tags) {
-			t, err := b.store.addTag(b.module.types[d.Type], cmp.Or(names[uint32(i)], fmt.Sprint("tag ", i)))
+			t, err := b.store.addTag(b.module.types[d.Type])
 			if err != nil {
 				return err
 			}
+			t.module, t.index, t.export = b.module, wasm.TagIndex(i), names[uint32(i)]
 			b.tags = append(b.tags, t)
 		}
 		if d.Slot != image.NoSlot {

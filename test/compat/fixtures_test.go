@@ -20,7 +20,8 @@ import (
 // digests has the SHA-256 of each folder of testdata. Lines are added, and never changed: a
 // fixture that stops working stands for images that users have.
 var digests = map[string]string{
-	"v1": "cf4a5fe8ac0eb2a76ea76bfee735ffda501766780238b76fdc30579a2ab72d47",
+	"v1":  "cf4a5fe8ac0eb2a76ea76bfee735ffda501766780238b76fdc30579a2ab72d47",
+	"v1b": "fb1de9fc028920cfd55905f4c8c6080297e8a9c3ff7116e9e18840daebd2c681",
 }
 
 func must[T any](v T, err error) T {
