@@ -17,12 +17,12 @@ func (o *Optimizer) threadDispatch() {
 	o.uses = o.uses[:0]
 	for _, b := range f.Layout {
 		variable, ok := dispatchVariable(f, b)
-		if !ok || !o.onlySwitchedOn(f.Blocks[b].Insts[0]) {
+		if !ok || !o.usedOnce(f.Blocks[b].Insts[0]) {
 			continue
 		}
 		for _, e := range f.Blocks[b].Preds {
 			if edge := &f.Edges[e]; len(f.Blocks[edge.From].Succs) <= 2 {
-				if k, ok := constantAtEnd(f, edge.From, variable); ok {
+				if k, ok := f.IntConst(valueAtEnd(f, edge.From, variable)); ok {
 					edge.To = f.Succ(b, successorFor(f, f.Terminator(b), k))
 				}
 			}
@@ -31,9 +31,9 @@ func (o *Optimizer) threadDispatch() {
 	o.relink()
 }
 
-// onlySwitchedOn reports whether the value that a dispatch reads has no other use, for which an edge
-// that goes round the dispatch would leave it undefined. Most functions never need the counts.
-func (o *Optimizer) onlySwitchedOn(v ir.Value) bool {
+// usedOnce reports whether a value that a block tests has no other use, for which an edge that goes
+// round the block would leave it undefined. Most functions never need the counts.
+func (o *Optimizer) usedOnce(v ir.Value) bool {
 	if len(o.uses) == 0 {
 		o.uses = o.f.CountUses(o.uses)
 	}
@@ -49,13 +49,14 @@ func dispatchVariable(f *ir.Func, b ir.Block) (ir.Var, bool) {
 	return ir.Var(get.Imm), get.Op == ir.OpGetVar && last.Op == ir.OpSwitch && last.Args[0] == insts[0]
 }
 
-func constantAtEnd(f *ir.Func, b ir.Block, variable ir.Var) (int64, bool) {
+// valueAtEnd returns what b leaves in a variable, or ir.None if it does not set it.
+func valueAtEnd(f *ir.Func, b ir.Block, variable ir.Var) ir.Value {
 	for _, v := range slices.Backward(f.Blocks[b].Insts) {
 		if in := &f.Insts[v]; in.Op == ir.OpSetVar && ir.Var(in.Imm) == variable {
-			return f.IntConst(in.Args[0])
+			return in.Args[0]
 		}
 	}
-	return 0, false
+	return ir.None
 }
 
 // splitResume takes what is left of a dispatch off the hot path. A function that can be suspended

@@ -19,6 +19,7 @@ type Optimizer struct {
 	dom    ir.Dominators
 	blocks []ir.Block
 	uses   []int32
+	seen   []bool
 
 	ssa      ssaBuilder
 	demoter  demoter
@@ -41,6 +42,8 @@ var Pipeline = [...]Pass{
 	{"tidy", (*Optimizer).tidy},
 	// Before SSA, where a dispatch loop would need a parameter for every variable.
 	{"thread", (*Optimizer).threadDispatch},
+	// Before SSA too, where going round a block needs no repairs.
+	{"truths", (*Optimizer).threadTruths},
 	{SSA, (*Optimizer).buildSSA},
 	{"simplify", (*Optimizer).simplifyAll},
 	// Simplifying leaves the operands of what it replaced behind.

@@ -17,6 +17,8 @@ var faults = []fault{
 		"reach <= p.reach[address] ||", "0 < p.reach[address] ||"},
 	{"dispatch-value-is-lost", "opt/dispatch.go",
 		"return o.uses[v] == 1", "return o.uses[v] >= 1"},
+	{"truth-is-inverted", "opt/truth.go",
+		"if cond == ir.Eq {", "if cond == ir.Eq && len(data.Preds) != 2 {"},
 	{"inlined-locals-keep-values", "translate/translate.go",
 		"; t.depth > 0 {", "; t.depth > 1 {"},
 	{"wrong-kind-of-trap", "translate/call.go",

@@ -1,0 +1,76 @@
+package opt
+
+import (
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/scratch"
+)
+
+// threadTruths turns conditions that were computed as values back into control flow. Structured code
+// spells "a && b", an inlined predicate and a type test as paths that set a variable, and meet at a
+// block that only branches on it. A path that sets a constant is led straight to the side that it
+// would take, and one that sets a comparison branches on that itself. A loop's header is left alone,
+// since the loop would get a second entry. The cost is as for threadDispatch.
+func (o *Optimizer) threadTruths() {
+	f := o.f
+	o.uses, o.seen = o.uses[:0], scratch.Zeroed(o.seen, len(f.Blocks))
+	for _, b := range f.Layout {
+		if test, ok := o.truthTest(b); ok {
+			for _, e := range f.Blocks[b].Preds {
+				test.takeEarly(f, e)
+			}
+		}
+		o.seen[b] = true
+	}
+	o.relink()
+}
+
+// truthTest is a block that goes to one of two others, by whether a variable is zero.
+type truthTest struct {
+	variable      ir.Var
+	notZero, zero ir.Block
+}
+
+func (o *Optimizer) truthTest(b ir.Block) (test truthTest, ok bool) {
+	f, data := o.f, &o.f.Blocks[b]
+	insts := data.Insts
+	if len(insts) < 2 || len(insts) > 3 || f.Insts[insts[0]].Op != ir.OpGetVar {
+		return test, false
+	}
+	if last := f.Terminator(b); last.Op != ir.OpBranch || last.Args[0] != insts[len(insts)-2] {
+		return test, false
+	}
+	test = truthTest{ir.Var(f.Insts[insts[0]].Imm), f.Succ(b, 0), f.Succ(b, 1)}
+	if len(insts) == 3 {
+		x, cond, ok := zeroTest(f, &f.Insts[insts[1]])
+		if !ok || x != insts[0] || !o.usedOnce(insts[1]) {
+			return test, false
+		}
+		if cond == ir.Eq {
+			test.notZero, test.zero = test.zero, test.notZero
+		}
+	}
+	for _, e := range data.Preds {
+		if !o.seen[f.Edges[e].From] {
+			return test, false
+		}
+	}
+	return test, o.usedOnce(insts[0])
+}
+
+// takeEarly makes the test on an edge that leads to it, if the edge's block shows what it depends on.
+func (t truthTest) takeEarly(f *ir.Func, e ir.Edge) {
+	from := f.Edges[e].From
+	if len(f.Blocks[from].Succs) > 2 {
+		return
+	}
+	v, last := valueAtEnd(f, from, t.variable), f.Terminator(from)
+	switch c, constant := f.IntConst(v); {
+	case constant && c == 0:
+		f.Edges[e].To = t.zero
+	case constant:
+		f.Edges[e].To = t.notZero
+	case f.Insts[v].Op == ir.OpCompare && last.Op == ir.OpJump:
+		last.Op, last.Args[0], f.Edges[e].To = ir.OpBranch, v, t.notZero
+		f.Connect(from, t.zero)
+	}
+}
