@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/pithwasm/pith/internal/wasm"
+import (
+	"slices"
+
+	"github.com/pithwasm/pith/internal/wasm"
+)
 
 // Inlining says at which calls a function's body takes the place of the call.
 type Inlining uint8
@@ -9,6 +13,8 @@ type Inlining uint8
 const (
 	InlineNever Inlining = iota
 	InlineInLoops
+	// InlineWhereHot is in loops, and in functions so short that the call is much of their work.
+	InlineWhereHot
 	InlineAlways
 )
 
@@ -21,6 +27,8 @@ const (
 	maxTinyBytes = 16
 	// maxLoopBytes is for a leaf that is called in a loop.
 	maxLoopBytes = 60
+	// maxForwarderBytes is for a method that only passes a call on.
+	maxForwarderBytes = 24
 	// maxOnlyCallBytes is for a function with one call site, whose own copy then goes away.
 	maxOnlyCallBytes = 200
 )
@@ -42,8 +50,18 @@ func (b *builder) chooseInlining() {
 			plan.Inline = InlineAlways
 		case plan.calls == 1 && !plan.Escapes && !inTable[f] && size <= maxOnlyCallBytes:
 			plan.Inline = InlineAlways
-		case !b.Small && leaf && size <= maxLoopBytes && !s.Ops.Has(wasm.OpLoop):
+		case b.Small, size > maxLoopBytes, s.Ops.Has(wasm.OpLoop):
+		case b.HeapIsPrimary && (size <= maxForwarderBytes || b.callsOnlyToFail(s)):
+			// Compilers of languages with objects leave constructors, checks and forwarders to the engine.
+			plan.Inline = InlineWhereHot
+		case leaf:
 			plan.Inline = InlineInLoops
 		}
 	}
+}
+
+// callsOnlyToFail reports whether none of a body's calls returns.
+func (b *builder) callsOnlyToFail(s *wasm.Summary) bool {
+	return len(s.Indirect) == 0 && !s.Ops.Has(wasm.OpCallRef) &&
+		!slices.ContainsFunc(s.Calls, func(f wasm.FuncIndex) bool { return !b.Funcs[f].NoReturn })
 }

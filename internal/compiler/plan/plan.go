@@ -75,8 +75,8 @@ func New(m *wasm.Module, summaries []wasm.Summary, small bool) *Plan {
 	b := builder{Plan: p, summaries: summaries}
 	b.findConstantTables()
 	b.findReachable()
-	b.chooseInlining()
 	b.layOutContext()
+	b.chooseInlining()
 	return p
 }
 

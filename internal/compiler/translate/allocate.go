@@ -17,7 +17,9 @@ type group struct {
 	slow  ir.Block
 	// end is the addition that the check makes, and first the first call in the slow path.
 	end, first ir.Value
-	size       int64
+	// start is where the first struct goes, and size the bytes of those so far.
+	start ir.Value
+	size  int64
 }
 
 // maxGroupSize is the size from which a group takes no more structs.
@@ -31,27 +33,34 @@ func (t *Translator) joinsGroup() bool {
 
 // startGroup makes a check for no bytes yet, whose slow path is still empty.
 func (t *Translator) startGroup() {
-	g := group{slow: t.newColdBlock(), block: t.f.NewBlock()}
-	g.end = t.withConst(ir.OpAdd, t.loadHeap(t.i32(abi.HeapNext)), 0)
+	g, start := group{slow: t.newColdBlock(), block: t.f.NewBlock()}, t.newVar(ir.I32)
+	t.set(start, t.loadHeap(t.i32(abi.HeapNext)))
+	g.end = t.withConst(ir.OpAdd, t.get(start), 0)
 	full := t.compare(ir.GtU, g.end, t.loadHeap(t.i32(abi.HeapLimit)))
 	t.terminate(ir.Inst{Op: ir.OpBranch, Args: [3]ir.Value{full}}, g.slow, g.block)
 	t.enter(g.slow)
+	t.set(start, t.loadHeap(t.i32(abi.HeapNext)))
 	t.enter(g.block)
+	g.start = t.get(start)
 	t.group = g
 }
+
+// slowPathEnd is how many instructions follow a slow path's calls: they load the start again, set it and jump.
+const slowPathEnd = 3
 
 // growGroup adds a struct to the group's check and to its slow path.
 func (t *Translator) growGroup(typ wasm.TypeIndex, size int64) {
 	g, slow := &t.group, &t.f.Blocks[t.group.slow]
-	jump := slow.Insts[len(slow.Insts)-1]
-	t.block, slow.Insts = g.slow, slow.Insts[:len(slow.Insts)-1]
+	calls := len(slow.Insts) - slowPathEnd
+	end := [slowPathEnd]ir.Value(slow.Insts[calls:])
+	t.block, slow.Insts = g.slow, slow.Insts[:calls]
 	before := t.f.Const(ir.I64, g.size)
 	t.stack = append(t.stack, before, before, t.typeID(typ))
 	t.service(abi.ServiceReserve)
 	if g.size == 0 {
 		g.first = slow.Insts[len(slow.Insts)-1]
 	}
-	t.block, slow.Insts = g.block, append(slow.Insts, jump)
+	t.block, slow.Insts = g.block, append(slow.Insts, end[:]...)
 	g.size += size
 	narrow, wide := t.i32(g.size), t.f.Const(ir.I64, g.size)
 	t.f.Insts[g.end].Args[1], t.f.Args(g.first)[1] = narrow, wide
@@ -62,9 +71,9 @@ func (t *Translator) allocateStruct(typ wasm.TypeIndex, size int64) ir.Value {
 	if !t.joinsGroup() {
 		t.startGroup()
 	}
+	start := t.withConst(ir.OpAdd, t.group.start, t.group.size)
 	t.growGroup(typ, size)
-	start := t.loadHeap(t.i32(abi.HeapNext))
-	object := t.take(typ, start, t.withConst(ir.OpAdd, start, size))
+	object := t.take(typ, start, t.withConst(ir.OpAdd, t.group.start, t.group.size))
 	t.group.seen = len(t.f.Blocks[t.block].Insts)
 	return object
 }

@@ -17,6 +17,9 @@ const (
 	maxInlineLocals = 32
 )
 
+// maxShortBytes is the size of the longest body that plan.InlineWhereHot counts as short.
+const maxShortBytes = 48
+
 func (t *Translator) call(callee wasm.FuncIndex) error {
 	if t.inlines(callee) {
 		return t.inline(callee)
@@ -130,10 +133,19 @@ func (t *Translator) bodySize(f wasm.FuncIndex) int {
 	return int(body.End - body.Start)
 }
 
+// suits reports whether the current place is among those that a choice is for.
+func (t *Translator) suits(choice plan.Inlining) bool {
+	switch choice {
+	case plan.InlineInLoops:
+		return t.loops > 0
+	case plan.InlineWhereHot:
+		return t.loops > 0 || t.bodySize(t.f.Index) <= maxShortBytes
+	}
+	return choice == plan.InlineAlways
+}
+
 func (t *Translator) inlines(callee wasm.FuncIndex) bool {
-	choice := t.plan.Funcs[callee].Inline
-	if choice == plan.InlineNever || choice == plan.InlineInLoops && t.loops == 0 ||
-		t.depth == maxInlineDepth || t.inlineBytes > inlineAllowance+2*t.bodySize(t.f.Index) {
+	if !t.suits(t.plan.Funcs[callee].Inline) || t.depth == maxInlineDepth || t.inlineBytes > inlineAllowance+2*t.bodySize(t.f.Index) {
 		return false
 	}
 	for i := range t.depth + 1 {
