@@ -39,7 +39,9 @@ func (g *generator) declareFeatures() (text, show string) {
 	}
 	if g.objects {
 		fields := convert(fieldTypes, func(t valType) string { return fmt.Sprintf("(field $%s (mut %[1]s))", t) })
-		text += fmt.Sprintf("(type $node (struct %s)) (type $bytes (array (mut i8)))\n", strings.Join(fields, " "))
+		// With two fields of its own type it is a tree, whose children loops prefetch.
+		text += fmt.Sprintf("(type $node (struct %s (field $left (ref null $node)) (field (ref null $node)))) (type $bytes (array (mut i8)))\n",
+			strings.Join(fields, " "))
 	}
 	return text, show
 }
@@ -128,6 +130,10 @@ func ifNode(object, results, then, otherwise string) string {
 const node = "(ref.cast (ref $node) (local.get $anyref))"
 
 func (g *generator) field(t valType, object string) string {
+	node := node
+	if g.risky() {
+		node = "(struct.get $node $left " + node + ")"
+	}
 	return ifNode(object, string(t), fmt.Sprintf("(struct.get $node $%s %s)", t, node), g.constant(t))
 }
 
@@ -135,7 +141,8 @@ func (g *generator) object(depth int) string {
 	if g.oneIn(4) {
 		return "(ref.i31 " + g.value(i32, depth) + ")"
 	}
-	return "(struct.new $node " + g.values(fieldTypes, depth) + ")"
+	left := ifNode("(local.get $anyref)", "(ref null $node)", node, "(ref.null $node)")
+	return fmt.Sprintf("(struct.new $node %s %s (ref.null $node))", g.values(fieldTypes, depth), left)
 }
 
 // changeObjects sets a field, or makes enough garbage that objects soon move.

@@ -208,7 +208,7 @@ func (e *emitter) single(dst reg, b operand) {
 		e.opImm(in.op, 0xa9, b, in.imm)
 	case formTestZero:
 		e.testZero(b)
-	case formMulWide:
+	case formMulWide, formPrefetch:
 		e.opDigit(in.op, b, 0)
 	}
 }

@@ -47,6 +47,7 @@ const (
 	formSelectVector             // the same, for vector registers
 	formMinMax                   // dst = op(a, b), with WebAssembly's rules for NaN and zero
 	formMulWide                  // op b, on rax and rdx
+	formPrefetch                 // op b
 	formDivide                   // the same, after extending rax; imm is not zero for a signed remainder
 	formClock                    // rax = the time-stamp counter
 	formCall                     // imm is the ir.Callee

@@ -41,6 +41,7 @@ type Translator struct {
 	inlineBytes int
 
 	group group
+	key   searchKey // of the last loop that was entered
 	cases []int32
 	// mayHaveOrphans is set once a block may have been laid out that nothing leads to.
 	mayHaveOrphans bool
