@@ -28,6 +28,7 @@ type Options struct {
 type Plan struct {
 	Options
 	module    *wasm.Module
+	planned   []plan.Func
 	funcs     []funcPlan
 	recording image.Recording
 }
@@ -36,8 +37,6 @@ type Plan struct {
 type shapeNumber uint32
 
 type funcPlan struct {
-	// byCaller is the record that the callers write, or nil if the function writes its own.
-	byCaller *plan.Record
 	// args describes its arguments, and all those with the locals, if they are recorded.
 	args, all shapeNumber
 }
@@ -46,7 +45,7 @@ type funcPlan struct {
 // native frame has no room for a record.
 func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
 	m := p.Module
-	r := &Plan{Options: opts, module: m, funcs: make([]funcPlan, len(p.Funcs))}
+	r := &Plan{Options: opts, module: m, planned: p.Funcs, funcs: make([]funcPlan, len(p.Funcs))}
 	shapes := make(map[shapeKey]shapeNumber)
 	// room is how much a caller can write below the stack pointer, unchecked.
 	room := int32(abi.RedZone - abi.FrameLinkSize)
@@ -63,7 +62,6 @@ func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
 		}
 		if opts.PerCall && !m.IsImportedFunc(index) && r.size(r.funcs[i].args) <= room {
 			f.Record = r.calleeRecord(index)
-			r.funcs[i].byCaller = f.Record
 		}
 	}
 	if opts.CallCounts {
@@ -71,6 +69,9 @@ func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
 	}
 	return r, nil
 }
+
+// byCaller returns the record that the callers of f write, or nil if it writes its own.
+func (p *Plan) byCaller(f wasm.FuncIndex) *plan.Record { return p.planned[f].Record }
 
 func (p *Plan) calleeRecord(f wasm.FuncIndex) *plan.Record {
 	r := &plan.Record{Offset: p.module.Body(f).Start, Shape: uint32(p.funcs[f].args)}

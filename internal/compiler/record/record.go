@@ -107,7 +107,7 @@ func (p *Pass) reserve() {
 			}
 		}
 	}
-	if p.offsets.initial = f.Body; own.byCaller != nil {
+	if p.offsets.initial = f.Body; p.plan.byCaller(f.Index) != nil {
 		return
 	}
 	// An offset is not read until a site has been reached, so the first can be there from the start.
@@ -179,12 +179,12 @@ func (p *Pass) importCalledBy(in *ir.Inst) (wasm.FuncIndex, bool) {
 // enter completes the record. The shape comes after the values that it describes.
 func (p *Pass) enter() {
 	f, own := p.f, &p.plan.funcs[p.f.Index]
-	if own.byCaller == nil && p.plan.FuncIdx {
+	if p.plan.byCaller(f.Index) == nil && p.plan.FuncIdx {
 		p.change(abi.RecordFunc, uint32(f.Index)+1, uint32(f.Index)+1)
 	}
 	if p.plan.Values {
 		shape := own.args
-		if own.byCaller == nil {
+		if p.plan.byCaller(f.Index) == nil {
 			shape = 0
 			p.storeArguments(ir.OpStoreRecord, -abi.StandardHeaderSize, f.Index, f.Blocks[ir.Entry].Params)
 		}
@@ -220,7 +220,7 @@ func (p *Pass) wrap(call []ir.Value) {
 		if p.plan.CallCounts {
 			timed = p.startClock(callee)
 		}
-	case in.Callee().Kind() == ir.CallFunc && p.plan.funcs[callee].byCaller != nil:
+	case in.Callee().Kind() == ir.CallFunc && p.plan.byCaller(callee) != nil:
 		p.writeCalleeRecord(callee, args)
 	}
 	f.Blocks[p.block].Insts = append(f.Blocks[p.block].Insts, call...)
@@ -243,7 +243,7 @@ func (p *Pass) wrap(call []ir.Value) {
 // writeCalleeRecord fills in a record where the callee's frame is about to be.
 func (p *Pass) writeCalleeRecord(callee wasm.FuncIndex, args []ir.Value) {
 	const op = ir.OpStoreCalleeRecord
-	r := p.plan.funcs[callee].byCaller
+	r := p.plan.byCaller(callee)
 	p.store(op, abi.RecordOffset, 4, p.f.Const(ir.I32, int64(r.Offset)))
 	if r.Func != 0 {
 		p.store(op, abi.RecordFunc, 4, p.f.Const(ir.I32, int64(r.Func)))
