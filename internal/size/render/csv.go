@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pithwasm/pith/internal/printable"
 	"github.com/pithwasm/pith/internal/size/report"
@@ -51,7 +52,7 @@ func writeCSV(w io.Writer, r *report.Report) error {
 	case report.KindSize:
 		s.size()
 	case report.KindDiff:
-		s.line(s.keys(), []string{"kind", "status", "old_bytes", "bytes", "delta"})
+		s.line(asStrings(s.By), []string{"kind", "status", "old_bytes", "bytes", "delta"})
 		s.leaves(r.Diff.Rows, make([]string, len(r.By)), func(path []string, row *report.Row) {
 			s.line(path, []string{row.Kind, string(row.Status)}, numbers(row.OldBytes, row.Bytes, row.Delta))
 		})
@@ -67,14 +68,6 @@ func writeCSV(w io.Writer, r *report.Report) error {
 	}
 	s.Flush()
 	return s.Error()
-}
-
-func (s sheet) keys() []string {
-	var keys []string
-	for _, k := range s.By {
-		keys = append(keys, string(k))
-	}
-	return keys
 }
 
 // leaves visits the rows that have none under them, so that a column of bytes adds up. The path
@@ -109,7 +102,7 @@ var rowHeadings = []string{
 func rowCells(r *report.Row) []string {
 	cells := []string{r.Kind, strconv.Itoa(r.Bytes), strconv.Itoa(r.Functions), index(r), words(r.Detail)}
 	if f := r.Function; f != nil {
-		return append(append(cells, words(f.Signature), flags(f, " ")),
+		return append(append(cells, words(f.Signature), strings.Join(asStrings(f.Flags), " ")),
 			numbers(f.WasmBytes, f.CodeBytes, f.ConstantBytes, f.PatchedSites, f.FrameTableBytes, f.GCTableBytes, f.UnwindBytes, f.RetainedBytes)...)
 	}
 	return append(cells, make([]string, len(rowHeadings)-len(cells))...)
@@ -125,7 +118,7 @@ func (s sheet) size() {
 		}
 		return
 	}
-	s.line([]string{"image"}, s.keys(), rowHeadings)
+	s.line([]string{"image"}, asStrings(s.By), rowHeadings)
 	for _, img := range s.Images {
 		s.leaves(img.Rows, make([]string, len(s.By)), func(path []string, row *report.Row) {
 			s.line([]string{words(img.File)}, path, rowCells(row))

@@ -80,11 +80,7 @@ func (t *text) contents(title string, c *report.Contents, complete bool) {
 }
 
 func (t *text) keys() string {
-	var keys []string
-	for _, k := range t.By {
-		keys = append(keys, string(k))
-	}
-	return strings.Join(keys, ", ")
+	return strings.Join(asStrings(t.By), ", ")
 }
 
 func walk(rows []*report.Row, depth int, visit func(r *report.Row, depth int)) {
@@ -111,12 +107,12 @@ func index(r *report.Row) string {
 	return strconv.Itoa(*r.Index)
 }
 
-func flags(f *report.Function, separator string) string {
-	var names []string
-	for _, flag := range f.Flags {
-		names = append(names, string(flag))
+func asStrings[T ~string](list []T) []string {
+	names := make([]string, len(list))
+	for i, name := range list {
+		names[i] = string(name)
 	}
-	return strings.Join(names, separator)
+	return names
 }
 
 func (t *text) rows(rows []*report.Row, whole int, heading string) {
@@ -125,7 +121,7 @@ func (t *text) rows(rows []*report.Row, whole int, heading string) {
 		cells, name := []string{number(r.Bytes), share(r.Bytes, whole), "", index(r)}, t.title(r, depth)
 		if f := r.Function; f != nil {
 			table.add(append(cells, number(f.WasmBytes), number(f.CodeBytes), number(f.PatchedSites), number(f.FrameTableBytes),
-				number(f.UnwindBytes), number(f.RetainedBytes), flags(f, ","), name+"  "+f.Signature)...)
+				number(f.UnwindBytes), number(f.RetainedBytes), strings.Join(asStrings(f.Flags), ","), name+"  "+f.Signature)...)
 			return
 		}
 		if r.Functions > 0 {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,10 +17,13 @@ type Limit struct {
 	percent float64
 }
 
+// decimalComma matches a comma that does not part thousands. ParseBytes would read "1,5MB" as 15 MB.
+var decimalComma = regexp.MustCompile(`,(\d{0,2}|\d{4,})(\D|$)`)
+
 // ParseBudget reads a size such as "2MB", "1.5MiB" or "40000".
 func ParseBudget(text string) (*Limit, error) {
 	bytes, err := humanize.ParseBytes(text)
-	if err != nil {
+	if err != nil || decimalComma.MatchString(text) {
 		return nil, fmt.Errorf("%q is not a size, such as 2MB, 1.5MiB or 40000", text)
 	}
 	return &Limit{text: text, bytes: bytes}, nil
