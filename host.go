@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"unsafe"
 
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -19,22 +20,25 @@ import (
 //
 // If fn returns an error, the guest is unwound, and the call that entered it returns a [*Trap] that
 // wraps the error. An [*Exception] is thrown instead, and the guest may catch it.
+//
+//go:noinline
 func HostFunc[P, R any](fn func(*Caller, P) (R, error)) *Func {
-	sig, typ := hostSignature(reflect.TypeFor[P](), reflect.TypeFor[R]())
+	// A host links a copy of this for each P and R, so it is not inlined, and passes neither type on.
+	sig, typ := hostSignature(reflect.TypeOf(fn))
 	return (*Func)(vm.NewHostFunc(typ, func(s *vm.Store) error {
 		var p P
-		vm.Load(s.Slots(), &sig.params.Layout, &p)
+		vm.Load(s.Slots(), &sig.params.Layout, (*byte)(unsafe.Pointer(&p)))
 		r, err := fn((*Caller)(s), p)
 		if err != nil {
 			return hostError(s, err)
 		}
-		vm.Save(s.Slots(), &sig.results.Layout, &r)
+		vm.Save(s.Slots(), &sig.results.Layout, (*byte)(unsafe.Pointer(&r)))
 		return nil
 	}))
 }
 
-func hostSignature(params, results reflect.Type) (*signature, wasm.FuncType) {
-	sig, err := signatureOf(params, results)
+func hostSignature(fn reflect.Type) (*signature, wasm.FuncType) {
+	sig, err := signatureOf(fn.In(1), fn.Out(0))
 	if err != nil {
 		panic("pith.HostFunc: " + err.Error())
 	}

@@ -84,28 +84,42 @@ type call struct {
 
 var errNoSystem = errors.New("the instance has no WASI system: create it with System.Instantiate")
 
-// function makes a host function of f, whose parameters are the fields of P.
+// function makes a host function of f, whose parameters are the fields of P. A host links a copy of
+// it for each P, so it holds little, and inlining would make two.
+//
+//go:noinline
 func function[P any](f func(call, P) errno) *pith.Func {
 	return pith.HostFunc(func(caller *pith.Caller, params P) (errno, error) {
-		s, ok := pith.State[*System](caller.Instance())
-		switch {
-		case !ok:
-			return 0, errNoSystem
-		case s.waiter.cancelled.Load():
-			return 0, pith.ErrClosed
-		case !s.inUse.TryLock():
-			return 0, pith.ErrBusy
+		c, err := enter(caller)
+		if err != nil {
+			return 0, err
 		}
-		defer s.leave()
-		m := caller.Memory()
-		view, _ := m.View(0, m.Size())
-		c := call{s, caller.Context(), view}
-		e := f(c, params)
-		if e == errIntr {
-			return e, c.interruption()
-		}
-		return e, nil
+		defer c.leave()
+		return c.result(f(c, params))
 	})
+}
+
+// enter starts a call, which must leave.
+func enter(caller *pith.Caller) (call, error) {
+	s, ok := pith.State[*System](caller.Instance())
+	switch {
+	case !ok:
+		return call{}, errNoSystem
+	case s.waiter.cancelled.Load():
+		return call{}, pith.ErrClosed
+	case !s.inUse.TryLock():
+		return call{}, pith.ErrBusy
+	}
+	m := caller.Memory()
+	view, _ := m.View(0, m.Size())
+	return call{s, caller.Context(), view}, nil
+}
+
+func (c call) result(e errno) (errno, error) {
+	if e == errIntr {
+		return e, c.interruption()
+	}
+	return e, nil
 }
 
 func (s *System) leave() {

@@ -27,7 +27,19 @@ const modulePath = "github.com/pithwasm/pith"
 
 // compilerIdentity changes whenever the compiler might. The checksum of a published module says
 // so exactly; for a compiler built from a work tree, any change of the program has to.
-var compilerIdentity = sync.OnceValues(func() (string, error) {
+func compilerIdentity() (string, error) {
+	foundIdentity.once.Do(func() { foundIdentity.text, foundIdentity.err = findIdentity() })
+	return foundIdentity.text, foundIdentity.err
+}
+
+// foundIdentity is no sync.OnceValues, which would link findIdentity into a host that never compiles.
+var foundIdentity struct {
+	once sync.Once
+	text string
+	err  error
+}
+
+func findIdentity() (string, error) {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
 			if m.Path == modulePath && m.Sum != "" && m.Replace == nil {
@@ -44,7 +56,7 @@ var compilerIdentity = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	return fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()), nil
-})
+}
 
 // compileCached treats every failure of the cache as a miss.
 func (b *builder) compileCached(ctx context.Context) (*image.Image, *debuginfo.Layout, error) {

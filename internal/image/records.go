@@ -18,22 +18,39 @@ var programRecords = []struct {
 	tag    container.Tag
 	name   string
 	part   PartName
-	encode func([]byte, *Program) []byte
 	decode func(*decoder)
 }{
-	{container.TagTypes, "types", PartTypes, appendTypes, (*decoder).types},
-	{container.TagLayout, "layout", PartHeaders, appendLayout, (*decoder).layout},
-	{container.TagFuncs, "functions", PartTables, appendFuncs, (*decoder).funcs},
-	{container.TagTables, "tables", PartTables, appendTables, (*decoder).tables},
-	{container.TagMemories, "memories", PartHeaders, appendMemories, (*decoder).memories},
-	{container.TagGlobals, "globals", PartData, appendGlobals, (*decoder).globals},
-	{container.TagHeap, "GC and handler tables", PartSafepoints, appendHeap, (*decoder).heap},
-	{container.TagImports, "imports", PartImports, appendImports, (*decoder).imports},
-	{container.TagExports, "exports", PartExports, appendExports, (*decoder).exports},
-	{container.TagElems, "element segments", PartTables, appendElems, (*decoder).elems},
-	{container.TagPreloads, "memory contents", PartData, appendPreloads, (*decoder).preloads},
-	{container.TagDatas, "data segments", PartData, appendDatas, (*decoder).datas},
-	{container.TagRecording, "recorded frames", PartTypes, appendRecording, (*decoder).recording},
+	{container.TagTypes, "types", PartTypes, (*decoder).types},
+	{container.TagLayout, "layout", PartHeaders, (*decoder).layout},
+	{container.TagFuncs, "functions", PartTables, (*decoder).funcs},
+	{container.TagTables, "tables", PartTables, (*decoder).tables},
+	{container.TagMemories, "memories", PartHeaders, (*decoder).memories},
+	{container.TagGlobals, "globals", PartData, (*decoder).globals},
+	{container.TagHeap, "GC and handler tables", PartSafepoints, (*decoder).heap},
+	{container.TagImports, "imports", PartImports, (*decoder).imports},
+	{container.TagExports, "exports", PartExports, (*decoder).exports},
+	{container.TagElems, "element segments", PartTables, (*decoder).elems},
+	{container.TagPreloads, "memory contents", PartData, (*decoder).preloads},
+	{container.TagDatas, "data segments", PartData, (*decoder).datas},
+	{container.TagRecording, "recorded frames", PartTypes, (*decoder).recording},
+}
+
+// encoders has the writer of each of programRecords. They are apart so that a host that only opens
+// images links none of them.
+var encoders = [...]func([]byte, *Program) []byte{
+	container.TagTypes:     appendTypes,
+	container.TagLayout:    appendLayout,
+	container.TagFuncs:     appendFuncs,
+	container.TagTables:    appendTables,
+	container.TagMemories:  appendMemories,
+	container.TagGlobals:   appendGlobals,
+	container.TagHeap:      appendHeap,
+	container.TagImports:   appendImports,
+	container.TagExports:   appendExports,
+	container.TagElems:     appendElems,
+	container.TagPreloads:  appendPreloads,
+	container.TagDatas:     appendDatas,
+	container.TagRecording: appendRecording,
 }
 
 // decoder reads one record after another into a Program.

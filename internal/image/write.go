@@ -34,7 +34,7 @@ func (c *Contents) Build() (*Image, error) {
 		container.TagSources:       c.Sources,
 	}
 	for _, r := range programRecords {
-		records[r.tag] = r.encode(nil, p)
+		records[r.tag] = encoders[r.tag](nil, p)
 	}
 	b, err := (&container.File{Kind: container.Image, BuildID: c.BuildID, Code: p.Code, Records: &records}).Encode()
 	if err != nil {
