@@ -27,6 +27,8 @@ func newImage(out *build.Output) *Image {
 
 // OpenOptions adjust [Open] and [Load]. The zero value, like a nil pointer, gives the defaults.
 type OpenOptions struct {
+	_ [0]func() // so that fields of any type can be added
+
 	// SkipChecksum saves reading the whole image. Damage to its code then goes unnoticed, and can
 	// do anything.
 	SkipChecksum bool
@@ -83,6 +85,8 @@ func (img *Image) LoadDebugFile(path string) error {
 
 // SaveOptions adjust [Image.Save]. The zero value, like a nil pointer, gives the defaults.
 type SaveOptions struct {
+	_ [0]func() // so that fields of any type can be added
+
 	// DebugInfoDir files the debug file as DebugInfoDir/.build-id/xx/rest.debug, where
 	// "pith symbolize", gdb, perf and debuginfod look for it, instead of beside the image.
 	DebugInfoDir string

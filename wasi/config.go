@@ -46,6 +46,8 @@ type Config struct {
 
 // A Mount gives the guest a tree of files: either Dir or FS.
 type Mount struct {
+	_ [0]func() // so that fields of any type can be added
+
 	// Path is the guest's name for it, such as "/", "/data" or ".".
 	Path string
 	// Dir is a directory of the host. No path leads out of it, by ".." or by a link.

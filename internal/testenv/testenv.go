@@ -1,5 +1,6 @@
 // Package testenv finds the tools and data that some tests need. Where one is absent, it skips
 // the test and says how to get it; with CI=true in the environment, it fails the test instead.
+// It also holds what has been released to its listing.
 package testenv
 
 import (

@@ -24,6 +24,23 @@ func (r *recorder) Fatalf(format string, args ...any) {
 	r.outcome = "fail: " + fmt.Sprintf(format, args...)
 }
 
+func (r *recorder) Errorf(format string, args ...any) {
+	r.outcome += fmt.Sprintf(format, args...)
+}
+
+func TestPinned(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "listing")
+	if err := os.WriteFile(path, []byte("# a comment\r\nold\r\n\r\nkept\r\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	for lines, want := range map[string]string{"kept old": "", "kept": "restore them:\nold", "new old kept": "for ever:\nnew"} {
+		r := &recorder{TB: t}
+		if testenv.Pinned(r, path, strings.Fields(lines)); !strings.HasSuffix(r.outcome, want) || (r.outcome == "") != (want == "") {
+			t.Errorf("%q gives %q", lines, r.outcome)
+		}
+	}
+}
+
 func TestWhatIsAbsentIsNamed(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	t.Setenv("PITH_CORPUS_DIR", t.TempDir())
