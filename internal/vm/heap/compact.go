@@ -25,7 +25,7 @@ func (h *Heap) full(extra uint32) {
 		h.visitRoots(untagging)
 		h.slide(end)
 	}
-	h.clearMarks(end)
+	h.clearMarks(oldStart, end)
 	if h.options.Stress {
 		h.poison(h.top, end-h.top)
 	}

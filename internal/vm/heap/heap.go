@@ -5,8 +5,8 @@
 // together. docs/gc.md gives the reasons and the limits.
 //
 // It trusts its callers and compiled code to follow package abi. The functions for types may be
-// called from any goroutine, and a Heap from one at a time. Only Allocate, Reserve, Poll, Collect and
-// Census move objects.
+// called from any goroutine, and a Heap from one at a time. Only Allocate, Reserve, Poll and Collect
+// move objects.
 package heap
 
 import (
@@ -61,8 +61,10 @@ type Heap struct {
 	// remembered has an offset within each mask of the bitmap that has a remembered field.
 	remembered []uint32
 
-	// pending is the bytes on the stack.
-	pending uint32
+	// pending is the bytes on the stack, and finger how far marking has got.
+	pending, finger uint32
+	// warmed is written only so that Go keeps the loads that it comes from.
+	warmed uint32
 
 	visitor Visitor
 	handles handles

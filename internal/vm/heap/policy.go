@@ -35,13 +35,6 @@ func (h *Heap) Collect() {
 	h.full(0)
 }
 
-// Census tells the sampler of every object that is unreachable, for much less than Collect takes.
-func (h *Heap) Census() {
-	h.minor()
-	h.mark()
-	h.clearMarks(h.top)
-}
-
 // collect empties the nursery, and makes room for extra bytes in the old generation.
 func (h *Heap) collect(extra uint32) error {
 	h.minor()

@@ -18,6 +18,8 @@ type phase uint8
 const (
 	promoting phase = iota
 	marking
+	// counting marks too, but nothing will be freed.
+	counting
 	// A root cannot be forwarded twice, so it is tagged until all have been.
 	forwarding
 	untagging
@@ -50,7 +52,7 @@ func (v *Visitor) visit(ref uint32) uint32 {
 	switch h := v.heap; {
 	case v.phase == promoting && isYoung(ref):
 		return h.promote(ref)
-	case v.phase == marking && isOld(ref):
+	case (v.phase == marking || v.phase == counting) && IsObject(abi.Ref(ref)):
 		h.markRoot(ref)
 	case v.phase == forwarding && isOld(ref):
 		return forward(h.bitmap(), h.targets(), ref) | forwardedTag
@@ -118,7 +120,9 @@ func (t *handles) visit(v *Visitor) {
 			v.Ref(&t.refs[i])
 		}
 	}
-	t.young, t.overflowed = t.young[:0], false
+	if v.phase == promoting {
+		t.young, t.overflowed = t.young[:0], false
+	}
 }
 
 // Deref returns what a handle now refers to.

@@ -1,5 +1,7 @@
 package heap
 
+import "slices"
+
 // A weakList pairs objects with Go values without keeping the objects alive.
 type weakList[T any] struct {
 	young, old []weakEntry[T]
@@ -33,16 +35,14 @@ func (l *weakList[T]) afterMinor(h *Heap, dead func(T)) {
 
 // afterMarking drops the unmarked objects.
 func (l *weakList[T]) afterMarking(h *Heap, dead func(T)) {
-	kept := l.old[:0]
-	for _, e := range l.old {
-		if h.bitmap().has(e.ref) {
-			kept = append(kept, e)
-		} else {
+	unmarked := func(e weakEntry[T]) bool {
+		gone := !h.bitmap().has(e.ref)
+		if gone {
 			dead(e.value)
 		}
+		return gone
 	}
-	clear(l.old[len(kept):])
-	l.old = kept
+	l.young, l.old = slices.DeleteFunc(l.young, unmarked), slices.DeleteFunc(l.old, unmarked)
 }
 
 // forward gives the objects the places to which they are about to slide.
