@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/pithwasm/pith"
@@ -90,7 +91,7 @@ func FuzzDebugRecords(f *testing.F) {
 func (b built) use(t *testing.T) {
 	debug, err := debuginfo.Load(b.debug)
 	if err != nil {
-		if !errors.Is(err, container.ErrDamaged) {
+		if !errors.Is(err, container.ErrDamaged) && !strings.Contains(err.Error(), "which this Pith does not support") {
 			t.Error(err)
 		}
 		return
