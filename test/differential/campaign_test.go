@@ -2,7 +2,6 @@ package differential
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -25,26 +24,28 @@ var (
 	programs  = flag.Uint64("programs", 1000, "how many programs to generate")
 	timeLimit = flag.Duration("time", 0, "stop after this long, and name the next seed")
 	workers   = flag.Int("workers", runtime.GOMAXPROCS(0), "how many programs to compare at once")
+	only      = flag.String("source", "", "make every program with this source: general, wasm-opt or objects")
 )
 
 // batchSize is how many programs there are to a line of progress.
 const batchSize = 5000
 
 // A source makes programs.
-type source struct {
-	name     string
-	generate func(ctx context.Context, seed uint64) (program, error)
-}
+type source func(ctx context.Context, seed uint64) (program, error)
+
+var sources = map[string]source{"general": generalProgram, "wasm-opt": binaryenProgram, "objects": objectProgram}
 
 // sourceOf shares out the seeds. A program of the general generator costs a fraction of the others.
-func sourceOf(seed uint64) source {
+func sourceOf(seed uint64) string {
 	switch {
+	case *only != "":
+		return *only
 	case seed%200 == 199:
-		return source{"objects", objectProgram}
+		return "objects"
 	case seed%40 == 10:
-		return source{"wasm-opt", binaryenProgram}
+		return "wasm-opt"
 	}
-	return source{"general", generalProgram}
+	return "general"
 }
 
 // tally counts things by name.
@@ -73,12 +74,14 @@ type campaign struct {
 	*testing.T
 	start                                time.Time
 	sources, builds, references, endings tally
-	unanswered                           atomic.Uint64
 }
 
 func TestGeneratedPrograms(t *testing.T) {
 	testenv.NeedRuntime(t)
 	testenv.Tool(t, "wasm-opt")
+	if *only != "" && sources[*only] == nil {
+		t.Fatalf("no source is called %q", *only)
+	}
 	// Little stays alive, so at its usual pace Go's collector would run for every program.
 	defer debug.SetGCPercent(debug.SetGCPercent(1600))
 
@@ -87,7 +90,7 @@ func TestGeneratedPrograms(t *testing.T) {
 		if next = c.run(next, min(next+batchSize, end)); t.Failed() {
 			return
 		}
-		done := next - *firstSeed - c.unanswered.Load()
+		done := next - *firstSeed
 		t.Logf("%d programs in a row agree, %.0f a second; to go on, -seed %d", done, float64(done)/time.Since(c.start).Seconds(), next)
 	}
 	t.Logf("\nprograms: %v\nbuilds: %v\nreferences: %v\ncalls: %v", &c.sources, &c.builds, &c.references, &c.endings)
@@ -121,31 +124,22 @@ func (c *campaign) run(first, end uint64) uint64 {
 
 func (c *campaign) try(seed uint64) {
 	source := sourceOf(seed)
-	p, err := source.generate(c.Context(), seed)
+	p, err := sources[source](c.Context(), seed)
 	if err != nil {
 		c.Errorf("-seed %d gives no program: %v", seed, err)
 		return
 	}
 	builds := buildsOf(seed, p)
-	reference, endings := "any, apart", []outcome(nil)
-	if p.collects && !*isApart {
-		err = c.checkApart(seed)
-	} else {
-		reference, endings, err = check(c.Context(), p, builds)
-	}
-	if errors.Is(err, errNoVerdict) {
-		c.Logf("-seed %d does not count: %v", seed, err)
-		c.unanswered.Add(1)
-		return
-	} else if err != nil {
-		c.Errorf("-seed %d disagrees (%s, %d bytes, which -artifacts keeps): %v", seed, source.name, len(p.binary), err)
+	reference, endings, err := check(c.Context(), p, builds)
+	if err != nil {
+		c.Errorf("-seed %d disagrees (%s, %d bytes, which -artifacts keeps): %v", seed, source, len(p.binary), err)
 		c.keep(fmt.Sprint(seed, ".wasm"), p.binary)
 		if p.text != "" {
 			c.keep(fmt.Sprint(seed, ".wat"), []byte(p.text))
 		}
 		return
 	}
-	c.sources.add(source.name)
+	c.sources.add(source)
 	c.references.add(reference)
 	for _, b := range builds {
 		c.builds.add(b.name)

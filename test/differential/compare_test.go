@@ -53,7 +53,6 @@ func check(ctx context.Context, p program, builds []build) (reference string, en
 			return "", nil, fmt.Errorf("build %s: %w", b.name, err)
 		}
 	}
-	defer limitWasmtime()()
 	for _, r := range references {
 		var theirs []effect
 		if theirs, err = p.run(r.start); err != nil {

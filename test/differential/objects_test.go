@@ -2,9 +2,11 @@ package differential
 
 import (
 	"context"
+	"testing"
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	objects "github.com/pithwasm/pith/test/gc/generator"
 )
 
@@ -16,4 +18,31 @@ func objectProgram(_ context.Context, seed uint64) (p program, err error) {
 	}
 	p.binary, err = wasmtime.Wat2Wasm(p.text)
 	return p, err
+}
+
+// Without makeRoom, Wasmtime 48 returns 0xbad: it frees $kept during the first call.
+func TestAnObjectThatOnlyAHandlerUses(t *testing.T) {
+	testenv.NeedRuntime(t)
+	binary, err := wasmtime.Wat2Wasm(`(module (type $box (struct (field i32))) (tag $tag) (memory (export "memory") 0)
+		(func $litter (local $n i32)
+			(loop
+				(drop (struct.new $box (i32.const 0xbad)))
+				(br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 100_000))))
+			(throw $tag))
+		(func (export "f") (result i32) (local $kept (ref null $box))
+			(block (try_table (catch_all 0)
+				(local.set $kept (struct.new $box (i32.const 1)))
+				(call $litter)
+				(local.set $kept (ref.null none))
+				(call $litter)))
+			(struct.get $box 0 (local.get $kept))))`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, collects := range []bool{false, true} {
+		p := program{binary: binary, collects: collects, stateless: true, calls: []call{{name: "f"}}}
+		if _, endings, err := check(t.Context(), p, levels); err != nil || endings[0].String() != "[i32:0x1]" {
+			t.Errorf("got %v, %v", endings, err)
+		}
+	}
 }

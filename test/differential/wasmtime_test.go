@@ -31,8 +31,10 @@ var references = []reference{
 		c.SetCraneliftFlag("regalloc_algorithm", "single_pass")
 		return nil
 	}),
-	newReference("Pulley", func(c *wasmtime.Config) error { return c.SetTarget("pulley64") }),
+	newReference(decider, func(c *wasmtime.Config) error { return c.SetTarget("pulley64") }),
 }
+
+const decider = "Pulley"
 
 func newReference(name string, choose func(*wasmtime.Config) error) reference {
 	return reference{name, sync.OnceValues(func() (*wasmtime.Engine, error) {
@@ -115,7 +117,14 @@ func (r reference) start(p program) (instance, error) {
 	}
 	defer module.Close()
 	w := &wasmtimeInstance{store: wasmtime.NewStore(engine)}
-	imports, err := w.imports(p, module)
+	var imports []wasmtime.AsExtern
+	// The verdict must be right for any program, but making room costs more than most of them do.
+	if p.collects || r.name == decider {
+		err = w.makeRoom()
+	}
+	if err == nil {
+		imports, err = w.imports(p, module)
+	}
 	if err == nil {
 		w.inst, err = wasmtime.NewInstance(w.store, module, imports)
 	}
@@ -125,6 +134,38 @@ func (r reference) start(p program) (instance, error) {
 	}
 	w.mem = w.inst.GetExport(w.store, "memory").Memory()
 	return w, nil
+}
+
+// heapRoom is a few times what the greediest of a thousand programs allocates.
+const heapRoom = 64 << 20
+
+var roomMaker = sync.OnceValues(func() ([]byte, error) {
+	return wasmtime.Wat2Wasm(fmt.Sprintf(`(module (type $bytes (array i8)) (start $allocate)
+		(func $allocate (drop (array.new_default $bytes (i32.const %d)))))`, heapRoom))
+})
+
+// makeRoom grows the store's heap, so that Wasmtime has no reason to collect during a program. Its
+// collections free objects that only a handler would use, as in TestAnObjectThatOnlyAHandlerUses, which
+// gives wrong results or a later collection that never ends. Its C API cannot choose a collector.
+func (w *wasmtimeInstance) makeRoom() error {
+	binary, err := roomMaker()
+	if err != nil {
+		return err
+	}
+	if _, err = w.instantiate(binary); err == nil {
+		w.store.GC()
+	}
+	return err
+}
+
+// instantiate takes a module that has no imports.
+func (w *wasmtimeInstance) instantiate(binary []byte) (*wasmtime.Instance, error) {
+	module, err := wasmtime.NewModule(w.store.Engine, binary)
+	if err != nil {
+		return nil, err
+	}
+	defer module.Close()
+	return wasmtime.NewInstance(w.store, module, nil)
 }
 
 func (w *wasmtimeInstance) imports(p program, module *wasmtime.Module) ([]wasmtime.AsExtern, error) {
@@ -137,12 +178,8 @@ func (w *wasmtimeInstance) imports(p program, module *wasmtime.Module) ([]wasmti
 			})
 		}), nil
 	}
-	support, err := wasmtime.NewModule(w.store.Engine, p.support)
-	if err != nil {
-		return nil, err
-	}
-	defer support.Close()
-	if w.support, err = wasmtime.NewInstance(w.store, support, nil); err != nil {
+	var err error
+	if w.support, err = w.instantiate(p.support); err != nil {
 		return nil, err
 	}
 	var imports []wasmtime.AsExtern
