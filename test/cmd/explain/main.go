@@ -1,11 +1,12 @@
 // Command explain shows one function of a module after each step of the compiler.
 //
-//	go -C test run ./cmd/explain APP.wasm INDEX
+//	go -C test run ./cmd/explain [-O size] APP.wasm INDEX
 package main
 
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"strconv"
@@ -15,15 +16,17 @@ import (
 )
 
 func main() {
-	if err := explain(os.Args[1:]); err != nil {
+	level := flag.String("O", "speed", "what to optimise for: speed or size")
+	flag.Parse()
+	if err := explain(*level, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "explain:", err)
 		os.Exit(1)
 	}
 }
 
-func explain(args []string) error {
-	if len(args) != 2 {
-		return errors.New("usage: explain APP.wasm INDEX")
+func explain(level string, args []string) error {
+	if len(args) != 2 || level != "speed" && level != "size" {
+		return errors.New("usage: explain [-O size] APP.wasm INDEX")
 	}
 	index, err := strconv.ParseUint(args[1], 10, 32)
 	if err != nil {
@@ -40,5 +43,5 @@ func explain(args []string) error {
 	if index >= uint64(len(m.Funcs)) || m.IsImportedFunc(wasm.FuncIndex(index)) {
 		return fmt.Errorf("the module defines no function %d", index)
 	}
-	return compiler.Explain(context.Background(), os.Stdout, m, wasm.FuncIndex(index), false)
+	return compiler.Explain(context.Background(), os.Stdout, m, wasm.FuncIndex(index), level == "size")
 }
