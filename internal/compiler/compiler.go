@@ -116,7 +116,7 @@ func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex,
 func prepare(ctx context.Context, m *wasm.Module, opts Options) (*plan.Plan, wasm.Features, error) {
 	summaries, first := make([]wasm.Summary, len(m.Bodies)), wasm.FuncIndex(m.Imported[wasm.ExternFunc])
 	var implied atomic.Int64
-	limit := wasm.MaxModuleImpliedValues + wasm.ImpliedValuesPerByte*int64(len(m.Code))
+	limit := wasm.FreeImpliedValues + int64(len(m.Code))
 	err := inParallel(ctx, opts.Workers, len(summaries), func() func(int) error {
 		v := wasm.NewValidator(m)
 		return func(i int) error {

@@ -48,8 +48,8 @@ func TestTheFirstInvalidFunctionIsReportedAtAnyWorkerCount(t *testing.T) {
 }
 
 func TestFewBytesCannotImplyTooManyValues(t *testing.T) {
-	locals := "\x01" + number(wasm.MaxLocals) + "\x7f"
-	const most = wasm.MaxModuleImpliedValues / wasm.MaxLocals
+	const each, most = 1024, wasm.FreeImpliedValues / 1024
+	locals := "\x01" + number(each) + "\x7f"
 	if _, err := Compile(t.Context(), moduleOf(t, slices.Repeat([]string{locals}, most)...), Options{}); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}

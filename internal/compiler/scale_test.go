@@ -21,22 +21,29 @@ func decode(t testing.TB, binary []byte) *wasm.Module {
 
 // Unlike time, what is allocated does not depend on the machine's load.
 func TestMemoryGrowsLinearly(t *testing.T) {
-	allocated := func(t *testing.T, s shapes.Shape, opts Options) float64 {
-		m := decode(t, shapes.Module(s))
+	const maxPerByte = 4096
+	allocated := func(t *testing.T, s shapes.Shape, opts Options) (bytes, input float64) {
+		binary := shapes.Module(s)
+		m := decode(t, binary)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		if _, err := Compile(t.Context(), m, opts); err != nil {
 			t.Fatal(err)
 		}
 		runtime.ReadMemStats(&after)
-		return float64(after.TotalAlloc - before.TotalAlloc)
+		return float64(after.TotalAlloc - before.TotalAlloc), float64(len(binary))
 	}
 	for _, s := range shapes.All() {
 		for frames, recording := range map[string]*record.Options{"native": nil, "locals": {FuncIdx: true, IP: true, TrapIP: true, Values: true, Locals: true}} {
 			t.Run(s.Name+"/"+frames, func(t *testing.T) {
 				n, opts := min(s.Size/25, 2000), Options{Workers: 1, Record: recording}
-				if growth := allocated(t, s.At(4*n), opts) / allocated(t, s.At(n), opts); growth > 7 {
-					t.Errorf("at four times the size of %d, it takes %.1f times the memory", n, growth)
+				small, _ := allocated(t, s.At(n), opts)
+				large, input := allocated(t, s.At(4*n), opts)
+				if large > 7*small {
+					t.Errorf("at four times the size of %d, it takes %.1f times the memory", n, large/small)
+				}
+				if large > maxPerByte*input {
+					t.Errorf("it allocates %.0f bytes for each of its %.0f", large/input, input)
 				}
 			})
 		}

@@ -27,6 +27,7 @@ var (
 	loop    = code{opLoop, 0x40}
 	ifThen  = code{opIf, 0x40}
 	end     = code{0x0b}
+	nop     = code{0x01}
 	i32Eqz  = code{0x45}
 	i32Less = code{0x49}
 	i32Add  = code{0x6a}

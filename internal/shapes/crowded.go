@@ -37,16 +37,6 @@ var crowdedFunctions = []Shape{
 	}},
 	{"operands", 100_000, func(m *module, n int) int { return m.function(0, operands(n), sumOperands(n)) }},
 	{"operands across as many ifs", 50_000, func(m *module, n int) int { return m.function(0, operands(n), ifs(n), sumOperands(n)) }},
-	{"branches with 1000 values", 900, func(m *module, n int) int {
-		const width = 1000
-		return m.function(0, code{opBlock}, signed(m.addSignature(0, width)), operands(width),
-			times(n, func(i int) code { return seq(step(i), get(0), i32Xor, get(0), i32Eqz, brIf(0)) }), end, sumOperands(width))
-	}},
-	{"calls with 1000 values", 1000, func(m *module, n int) int {
-		const width = 1000
-		f := m.addFunc(m.addSignature(width, width), 0, i32, times(width, func(i int) code { return get((i + 1) % width) }))
-		return m.function(0, operands(width), slices.Repeat(call(f), n), sumOperands(width))
-	}},
 }
 
 func loadLocals(n int) code {

@@ -15,7 +15,9 @@ type Shape struct {
 }
 
 // All returns every shape, at a size that is far beyond real programs but within Pith's limits.
-func All() []Shape { return slices.Concat(longFunctions, crowdedFunctions, largeModules) }
+func All() []Shape {
+	return slices.Concat(longFunctions, crowdedFunctions, wideFunctions, largeModules)
+}
 
 func (s Shape) String() string { return s.Name }
 

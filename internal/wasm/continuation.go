@@ -115,7 +115,7 @@ func (v *Validator) splitContinuation(list []ValType) ([]ValType, FuncType) {
 func (v *Validator) bind(from FuncType, target uint32) {
 	to := v.contSignature(target)
 	bound := len(from.Params) - len(to.Params)
-	if v.r.err != nil || bound < 0 || !v.m.allMatch(to.Params, from.Params[bound:]) || !v.m.allMatch(from.Results, to.Results) {
+	if v.r.err != nil || bound < 0 || !v.allMatch(to.Params, from.Params[bound:]) || !v.allMatch(from.Results, to.Results) {
 		v.fail("type mismatch: binding arguments cannot give a continuation of type %d", target)
 		return
 	}
@@ -125,7 +125,7 @@ func (v *Validator) bind(from FuncType, target uint32) {
 
 func (v *Validator) switchTo(typ uint32, target, tag FuncType) {
 	args, current := v.splitContinuation(target.Params)
-	if len(tag.Params) > 0 || !v.m.allMatch(target.Results, tag.Results) || !v.m.allMatch(tag.Results, current.Results) {
+	if len(tag.Params) > 0 || !v.allMatch(target.Results, tag.Results) || !v.allMatch(tag.Results, current.Results) {
 		v.fail("type mismatch in switch tag: it must take nothing, and give what both continuations give")
 	}
 	v.pop(nullable(HeapType(typ)))
@@ -138,14 +138,20 @@ func (v *Validator) handler(h Handler, results []ValType) {
 	tag := v.tagType(uint32(h.Tag))
 	if h.Switch {
 		// A switch hands the resume another continuation, which was checked only against the tag.
-		if len(tag.Params) > 0 || !v.m.allMatch(tag.Results, results) || !v.m.allMatch(results, tag.Results) {
+		if len(tag.Params) > 0 || !v.allMatch(tag.Results, results) || !v.allMatch(results, tag.Results) {
 			v.fail("type mismatch in switch tag %d: it must take nothing and give %s", h.Tag, typeList(results))
 		}
 		return
 	}
 	label := v.branch(h.Label)
 	values, rest := v.splitContinuation(label)
-	if !v.m.allMatch(tag.Params, values) || !v.m.allMatch(rest.Params, tag.Results) || !v.m.allMatch(results, rest.Results) {
+	if !v.allMatch(tag.Params, values) || !v.allMatch(rest.Params, tag.Results) || !v.allMatch(results, rest.Results) {
 		v.fail("type mismatch: label %d takes %s, which is not what its handler passes", h.Label, typeList(label))
 	}
+}
+
+// allMatch compares lists that no operands stand for, and so counts them.
+func (v *Validator) allMatch(got, want []ValType) bool {
+	v.imply(len(got) - 1)
+	return v.m.allMatch(got, want)
 }

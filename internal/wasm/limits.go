@@ -32,9 +32,8 @@ const (
 // at each use of a list of types, the values after the first.
 const (
 	MaxImpliedValues = 2_000_000 // in one function
-	// A module may imply MaxModuleImpliedValues, and ImpliedValuesPerByte more for each byte of code.
-	MaxModuleImpliedValues = 4_000_000
-	ImpliedValuesPerByte   = 2
+	// A module may imply FreeImpliedValues, and one more for each byte of code.
+	FreeImpliedValues = 65_536
 )
 
 // The limits that the specification sets.

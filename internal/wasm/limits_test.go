@@ -94,3 +94,39 @@ func TestDeepNesting(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestEveryUseOfAWideTypeIsCounted(t *testing.T) {
+	const uses = 100
+	i32s := sized(strings.Repeat("\x7f", MaxResults))
+	// Type 0 has the results, 1 is its continuation, and 2 has the parameters. Tag 0 is of type 2, and tag 1 of type 0.
+	start := header + section(sectionType, vector("\x60\x00"+i32s, "\x5d\x00", "\x60"+i32s+"\x00")) +
+		section(sectionFunction, vector("\x00")) + section(sectionTable, vector("\x70\x00\x00")) + section(sectionTag, vector("\x00\x02", "\x00\x00"))
+	each := func(code string) string { return strings.Repeat(code+"\x00", uses) }
+	for name, body := range map[string]string{
+		"call":          each("\x10\x00"),
+		"call_indirect": each("\x11\x00\x00"),
+		"call_ref":      each("\x14\x00"),
+		"return_call":   each("\x12\x00"),
+		"return":        each("\x0f"),
+		"br":            each("\x0c\x00"),
+		"br_if":         each("\x0d\x00"),
+		"br_table":      "\x0e" + sized(strings.Repeat("\x00", uses)) + "\x00",
+		"block results": each("\x02\x00\x00\x0b"),
+		"loop params":   each("\x03\x02\x00\x0b"),
+		"catch clauses": "\x1f\x40" + leb(uses) + strings.Repeat("\x00\x00\x00", uses) + "\x0b",
+		"legacy catch":  "\x06\x40" + each("\x07\x00") + "\x0b",
+		"suspend":       each("\xe2\x01"),
+		"resume":        each("\xe3\x01\x00"),
+		"cont.bind":     each("\xe1\x01\x01"),
+		"on switch":     "\xe3\x01" + leb(uses) + strings.Repeat("\x01\x01", uses),
+	} {
+		m, err := Decode([]byte(start + section(SectionCode, vector(sized("\x00\x00"+body+"\x00\x0b")))))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var s Summary
+		if err := NewValidator(m).Validate(0, &s); err != nil || s.Implied < uses*(MaxResults-1) {
+			t.Errorf("%s: %d uses imply %d values, %v", name, uses, s.Implied, err)
+		}
+	}
+}

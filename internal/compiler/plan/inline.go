@@ -46,6 +46,8 @@ func (b *builder) chooseInlining() {
 		leaf := len(s.Calls) == 0 && len(s.Indirect) == 0 && !hasAny(s, wasm.OpCallRef, wasm.OpStructNew)
 		switch {
 		case plan.NoReturn, hasAny(s, wasm.OpReturnCall, wasm.OpReturnCallIndirect, wasm.OpReturnCallRef):
+		// The limit on implied values counts them once, so they must not be copied beyond what bytes pay for.
+		case s.Implied-len(b.Module.FuncType(f).Params) > int(size):
 		case size <= maxWrapperBytes, leaf && size <= maxTinyBytes:
 			plan.Inline = InlineAlways
 		case plan.calls == 1 && !plan.Escapes && !inTable[f] && size <= maxOnlyCallBytes:

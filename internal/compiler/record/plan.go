@@ -47,6 +47,12 @@ func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
 	m := p.Module
 	r := &Plan{Options: opts, module: m, planned: p.Funcs, funcs: make([]funcPlan, len(p.Funcs))}
 	shapes := make(map[shapeKey]shapeNumber)
+	imported := make([]uint32, len(p.Funcs)) // as image.Shape.Import
+	for i, im := range m.Imports {
+		if im.Kind == wasm.ExternFunc {
+			imported[im.Index] = uint32(i) + 1
+		}
+	}
 	// room is how much a caller can write below the stack pointer, unchecked.
 	room := int32(abi.RedZone - abi.FrameLinkSize)
 	if p.Switches {
@@ -56,7 +62,7 @@ func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
 		f, index := &p.Funcs[i], wasm.FuncIndex(i)
 		f.Inline = plan.InlineNever
 		if f.Reachable && opts.Values {
-			if err := r.chooseShapes(index, shapes); err != nil {
+			if err := r.chooseShapes(index, imported[i], shapes); err != nil {
 				return nil, err
 			}
 		}
@@ -88,11 +94,8 @@ type shapeKey struct {
 	imported uint32
 }
 
-func (p *Plan) chooseShapes(f wasm.FuncIndex, known map[shapeKey]shapeNumber) error {
+func (p *Plan) chooseShapes(f wasm.FuncIndex, imported uint32, known map[shapeKey]shapeNumber) error {
 	params := p.module.FuncType(f).Params
-	imported := uint32(1 + slices.IndexFunc(p.module.Imports, func(im wasm.Import) bool {
-		return im.Kind == wasm.ExternFunc && im.Index == uint32(f)
-	}))
 	var kinds []byte
 	number := func() shapeNumber {
 		key := shapeKey{string(kinds), len(params), imported}
