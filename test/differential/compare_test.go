@@ -65,7 +65,7 @@ func check(ctx context.Context, p program, builds []build) (reference string, en
 			}
 		}
 		if err == nil {
-			return r.name, convert(theirs, func(e effect) outcome { return e.call.outcome }), nil
+			return r.name, convert(ours[0], func(e effect) outcome { return e.call.outcome }), nil
 		}
 	}
 	return "", nil, err
@@ -150,7 +150,7 @@ func (w *watched) observe(c call) (o observation, err error) {
 
 func (p program) compare(got, want []effect) error {
 	for i, c := range p.calls {
-		if err := got[i].call.compare(want[i].call); err != nil {
+		if err := got[i].call.compare(p.nullFirst(got[i].call, want[i].call)); err != nil {
 			return fmt.Errorf("call %d, of %q with %v: %w", i, c.name, c.args, err)
 		}
 		if err := got[i].globals.compare(want[i].globals); err != nil {
@@ -158,6 +158,17 @@ func (p program) compare(got, want []effect) error {
 		}
 	}
 	return nil
+}
+
+// nullFirst returns want, but allows for an array.copy that has two reasons to trap. The specification
+// looks for a null source before it checks the target's bounds, and Wasmtime does so after.
+func (p program) nullFirst(got, want observation) observation {
+	const arrayCopy = "\xfb\x11"
+	if got.trap == pith.TrapNullReference && want.trap == pith.TrapArrayBounds &&
+		bytes.HasPrefix(p.binary[want.frames[0].offset:], []byte(arrayCopy)) {
+		want.trap = got.trap
+	}
+	return want
 }
 
 func (o observation) compare(want observation) error {

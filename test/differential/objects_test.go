@@ -2,6 +2,7 @@ package differential
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
@@ -22,8 +23,7 @@ func objectProgram(_ context.Context, seed uint64) (p program, err error) {
 
 // Without makeRoom, Wasmtime 48 returns 0xbad: it frees $kept during the first call.
 func TestAnObjectThatOnlyAHandlerUses(t *testing.T) {
-	testenv.NeedRuntime(t)
-	binary, err := wasmtime.Wat2Wasm(`(module (type $box (struct (field i32))) (tag $tag) (memory (export "memory") 0)
+	wantEnding(t, "[i32:0x1]", `(type $box (struct (field i32))) (tag $tag)
 		(func $litter (local $n i32)
 			(loop
 				(drop (struct.new $box (i32.const 0xbad)))
@@ -35,14 +35,26 @@ func TestAnObjectThatOnlyAHandlerUses(t *testing.T) {
 				(call $litter)
 				(local.set $kept (ref.null none))
 				(call $litter)))
-			(struct.get $box 0 (local.get $kept))))`)
+			(struct.get $box 0 (local.get $kept)))`)
+}
+
+func TestACopyFromNullIsNotOutOfBounds(t *testing.T) {
+	wantEnding(t, "null reference", `(type $a (array (mut i32))) (func (export "f")
+		(array.copy $a $a (array.new_default $a (i32.const 4)) (i32.const 9) (ref.null none) (i32.const 0) (i32.const 1)))`)
+}
+
+// wantEnding checks that Wasmtime agrees on a call of "f", and how Pith's description of it starts.
+func wantEnding(t *testing.T, want, fields string) {
+	t.Helper()
+	testenv.NeedRuntime(t)
+	binary, err := wasmtime.Wat2Wasm(`(module (memory (export "memory") 0) ` + fields + `)`)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, collects := range []bool{false, true} {
 		p := program{binary: binary, collects: collects, stateless: true, calls: []call{{name: "f"}}}
-		if _, endings, err := check(t.Context(), p, levels); err != nil || endings[0].String() != "[i32:0x1]" {
-			t.Errorf("got %v, %v", endings, err)
+		if _, endings, err := check(t.Context(), p, levels); err != nil || !strings.HasPrefix(endings[0].String(), want) {
+			t.Errorf("got %v, %v; want %s", endings, err, want)
 		}
 	}
 }
