@@ -7,13 +7,9 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
-	"runtime/debug"
 	"runtime/pprof"
 	"runtime/trace"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,35 +20,42 @@ import (
 
 var stress = flag.Duration("stress", 2*time.Second, "how long TestBusyHost runs")
 
+const busyGoroutines = 64
+
 // A busyHost has what the goroutines of TestBusyHost share.
 type busyHost struct {
-	endless, traps, moody *pith.Image
-	imports               *pith.Imports
+	endless, traps, moody, fibers *pith.Image
+	imports                       *pith.Imports
 	// data is an image that is closed and replaced while others use it. saved is its file.
 	data   atomic.Pointer[pith.Image]
 	saved  []byte
 	rounds atomic.Int64
 }
 
-// A footprint is what a process holds while no guest is alive.
-type footprint struct{ HeapKiB, ResidentKiB, Mappings, Descriptors, Goroutines int }
-
-// footprint closes the image that has a template first, since it may or may not have one by now.
-func (h *busyHost) footprint() (f footprint) {
-	h.replaceData()
-	runtime.GC() // The second collection, which empties every sync.Pool, comes next.
-	debug.FreeOSMemory()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	pages := must(strconv.Atoi(strings.Fields(string(must(os.ReadFile("/proc/self/statm"))))[1]))
-	f.HeapKiB, f.ResidentKiB, f.Goroutines = int(stats.HeapAlloc>>10), pages*os.Getpagesize()>>10, runtime.NumGoroutine()
-	f.Mappings, f.Descriptors = usage()
-	return f
+// TestBusyHost is most telling with -race and a long -stress. A fifth of the time lets Go's runtime
+// settle, and the rest must add nothing.
+func TestBusyHost(t *testing.T) {
+	if cmd := child(t); cmd != nil {
+		cmd.Args = append(cmd.Args, "-test.v", fmt.Sprint("-stress=", *stress), fmt.Sprint("-test.timeout=", *stress+2*time.Minute))
+		out, err := cmd.CombinedOutput()
+		if t.Logf("%s", out); err != nil {
+			t.Error(err)
+		}
+		return
+	}
+	h := newBusyHost(t)
+	startThreads(2 * busyGoroutines)
+	h.work(t, *stress/5)
+	before, first := h.footprint(t), h.rounds.Load()
+	h.work(t, *stress*4/5)
+	after, rounds := h.footprint(t), int(h.rounds.Load()-first)
+	t.Logf("%d rounds\nfrom %+v\nto   %+v", rounds, before, after)
+	if after.exceeds(before, rounds) {
+		t.Error("the process has grown")
+	}
 }
 
-// TestBusyHost is most telling with -race and a long -stress. A fifth of the time fills the pools
-// and starts the threads, and the rest must add nothing.
-func TestBusyHost(t *testing.T) {
+func newBusyHost(t *testing.T) *busyHost {
 	text, _ := withData(8, "x", "")
 	var saved bytes.Buffer
 	must(compile(t, text).WriteTo(&saved))
@@ -60,21 +63,29 @@ func TestBusyHost(t *testing.T) {
 	definitions["host"] = action(nothing)
 	h := &busyHost{
 		endless: compile(t, endless), traps: compile(t, trapping("(i32.load (local.get $ones))")), moody: compile(t, moody),
-		imports: definitions.imports(), saved: saved.Bytes(),
+		fibers: compile(t, fiberGuest), imports: definitions.imports(), saved: saved.Bytes(),
 	}
 	h.data.Store(must(pith.Load(h.saved, nil)))
-	defer func() { h.data.Load().Close() }()
+	t.Cleanup(func() { h.data.Load().Close() })
+	return h
+}
 
-	h.work(t, *stress/5)
-	before := h.footprint()
-	h.work(t, *stress*4/5)
-	after := h.footprint()
-	t.Logf("%d rounds, from %+v to %+v", h.rounds.Load(), before, after)
-	// What is in the pools varies, and Go and the race detector keep threads and stacks for reuse.
-	if after.HeapKiB > before.HeapKiB+512 || after.ResidentKiB > before.ResidentKiB+64<<10 || after.Mappings > before.Mappings+500 ||
-		after.Descriptors > before.Descriptors || after.Goroutines > before.Goroutines+64 {
-		t.Errorf("the process has grown from %+v to %+v", before, after)
+// footprint first puts the runtime's pools in a known state, full of what these instances leave, and
+// closes the image that may or may not have a template by now.
+func (h *busyHost) footprint(t *testing.T) footprint {
+	h.replaceData()
+	var instances []*pith.Instance
+	for range 2 * busyGoroutines {
+		moody, fibers := must(h.moody.Instantiate(t.Context(), h.imports)), must(h.fibers.Instantiate(t.Context(), h.imports))
+		if err := errors.Join(invoke(t.Context(), moody, "run", pith.I32(int32(returns))), switchStacks(t.Context(), fibers)); err != nil {
+			t.Fatal(err)
+		}
+		instances = append(instances, moody, fibers)
 	}
+	for _, inst := range instances {
+		inst.Close()
+	}
+	return measureFootprint()
 }
 
 func (h *busyHost) work(t *testing.T, duration time.Duration) {
@@ -85,11 +96,11 @@ func (h *busyHost) work(t *testing.T, duration time.Duration) {
 	defer trace.Stop()
 	end := time.Now().Add(duration)
 	var wg sync.WaitGroup
-	for range 64 {
+	for range busyGoroutines {
 		wg.Go(func() {
 			for time.Now().Before(end) {
 				ctx, i := t.Context(), int(h.rounds.Add(1))
-				if err := errors.Join(h.trap(ctx), h.call(ctx, i), h.useData(ctx, i), h.timeOut(ctx, i)); err != nil {
+				if err := errors.Join(h.trap(ctx), h.call(ctx, i), h.useData(ctx, i), h.useFibers(ctx), h.timeOut(ctx, i)); err != nil {
 					t.Error(err)
 					return
 				}
@@ -122,6 +133,17 @@ func (h *busyHost) call(ctx context.Context, i int) error {
 		}
 	}
 	return nil
+}
+
+func (h *busyHost) useFibers(ctx context.Context) error {
+	inst := must(h.fibers.Instantiate(ctx, h.imports))
+	defer inst.Close()
+	return switchStacks(ctx, inst)
+}
+
+// switchStacks leaves an instance of fiberGuest with objects, and with fibers that have not ended.
+func switchStacks(ctx context.Context, inst *pith.Instance) error {
+	return errors.Join(invoke(ctx, inst, "churn", pith.I32(10)), invoke(ctx, inst, "bind"), invoke(ctx, inst, "host"))
 }
 
 func (h *busyHost) replaceData() {
