@@ -11,7 +11,10 @@ import (
 
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/symbolize"
+	"github.com/pithwasm/pith/test/setup"
 )
+
+func TestMain(m *testing.M) { setup.Main(m) }
 
 // command is the path of pith.
 type command string
@@ -47,10 +50,7 @@ func wantMatch(t *testing.T, got, pattern string) {
 
 func TestCommand(t *testing.T) {
 	testenv.NeedRuntime(t)
-	pith := command(filepath.Join(t.TempDir(), "pith"))
-	if out, err := exec.Command("go", "-C", "../..", "build", "-o", string(pith), "./cmd/pith").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	pith := command(setup.Command())
 	for _, f := range fixtures() {
 		t.Run(filepath.Base(f.dir)+"/"+f.name, func(t *testing.T) {
 			pith.describe(t, f)

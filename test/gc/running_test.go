@@ -13,7 +13,10 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/test/setup"
 )
+
+func TestMain(m *testing.M) { setup.Main(m) }
 
 // churn spends its time allocating. Each round replaces one of the trees in an old array with a new
 // one, and checks the tree that it drops.
@@ -100,7 +103,7 @@ func TestADeadlineStopsAGuestThatAllocates(t *testing.T) {
 
 func TestPerfNamesTheGuestAndTheCollector(t *testing.T) {
 	perf, dir := testenv.Tool(t, "perf"), t.TempDir()
-	command, app, data := filepath.Join(dir, "pith"), filepath.Join(dir, "app.pith"), filepath.Join(dir, "perf.data")
+	app, data := filepath.Join(dir, "app.pith"), filepath.Join(dir, "perf.data")
 	if out, err := exec.Command(perf, "record", "-N", "-e", "cpu-clock", "-o", data, "true").CombinedOutput(); err != nil {
 		testenv.Skip(t, "perf cannot record here: %v\n%s", err, out)
 	}
@@ -109,8 +112,7 @@ func TestPerfNamesTheGuestAndTheCollector(t *testing.T) {
 	}
 	var out []byte
 	for _, args := range [][]string{
-		{"go", "-C", "../..", "build", "-o", command, "./cmd/pith"},
-		{perf, "record", "-N", "-e", "cpu-clock", "-g", "-o", data, command, "run", "--invoke", "churn", app, "20000"},
+		{perf, "record", "-N", "-e", "cpu-clock", "-g", "-o", data, setup.Command(), "run", "--invoke", "churn", app, "20000"},
 		{perf, "script", "--no-inline", "-F", "ip,sym", "-i", data},
 	} {
 		var err error

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/test/setup"
 )
 
 func must[T any](v T, err error) T {
@@ -57,21 +58,12 @@ func (m mode) compile(t *testing.T, binary []byte) *pith.Image {
 	return img
 }
 
-// env holds definitions for the module name "env".
-type env map[string]pith.Extern
-
-func (e env) imports() *pith.Imports {
-	imports := new(pith.Imports)
-	for name, def := range e {
-		imports.Define("env", name, def)
-	}
-	return imports
-}
+type env = setup.Env
 
 func (m mode) instantiate(t *testing.T, text string, e env, options ...pith.InstanceOption) *pith.Instance {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	inst := must(m.compile(t, must(wasmtime.Wat2Wasm(text))).Instantiate(t.Context(), e.imports(), options...))
+	inst := must(m.compile(t, must(wasmtime.Wat2Wasm(text))).Instantiate(t.Context(), e.Imports(), options...))
 	t.Cleanup(func() { inst.Close() })
 	return inst
 }

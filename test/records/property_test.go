@@ -63,7 +63,7 @@ func link(t *testing.T, binaries [2][]byte, modes [2]mode) *linked {
 	}
 	for i, m := range modes {
 		img := m.compile(t, binaries[i])
-		l.app, l.modes[img.BuildID()] = must(img.Instantiate(t.Context(), e.imports(), pith.WithStore(store))), m
+		l.app, l.modes[img.BuildID()] = must(img.Instantiate(t.Context(), e.Imports(), pith.WithStore(store))), m
 		e["other"] = l.app.Func("main")
 	}
 	return l

@@ -62,7 +62,7 @@ func benchmarkInstantiate(b *testing.B, img *pith.Image, imports *pith.Imports) 
 }
 
 func BenchmarkInstantiateSmall(b *testing.B) {
-	benchmarkInstantiate(b, compile(b, small), smallEnv.imports())
+	benchmarkInstantiate(b, compile(b, small), smallEnv.Imports())
 }
 
 func BenchmarkInstantiatePython(b *testing.B) {

@@ -63,7 +63,7 @@ func newBusyHost(t *testing.T) *busyHost {
 	definitions["host"] = action(nothing)
 	h := &busyHost{
 		endless: compile(t, endless), traps: compile(t, trapping("(i32.load (local.get $ones))")), moody: compile(t, moody),
-		fibers: compile(t, fiberGuest), imports: definitions.imports(), saved: saved.Bytes(),
+		fibers: compile(t, fiberGuest), imports: definitions.Imports(), saved: saved.Bytes(),
 	}
 	h.data.Store(must(pith.Load(h.saved, nil)))
 	t.Cleanup(func() { h.data.Load().Close() })

@@ -75,7 +75,7 @@ func TestAnExceptionKeepsRecordedFrames(t *testing.T) {
 	testenv.NeedRuntime(t)
 	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(throwing)), &pith.CompileOptions{CallStackFeatures: []string{"func-idx,values"}}))
 	defer img.Close()
-	inst := must(img.Instantiate(t.Context(), env{"host": raiseSeven()}.imports()))
+	inst := must(img.Instantiate(t.Context(), env{"host": raiseSeven()}.Imports()))
 	defer inst.Close()
 	_ = wantException(t, invoke(t.Context(), inst, "picky"), inst.Tag("oops"), 3, "raise", "picky")
 	if err := invoke(t.Context(), inst, "raise", pith.I32(3)); !strings.Contains(err.Error(), "raise(3)") {
@@ -274,13 +274,13 @@ func TestAnExceptionOutlivesTheStoreThatItEnds(t *testing.T) {
 		}
 	}
 	t.Run("start function", func(t *testing.T) {
-		_, err := compile(t, fmt.Sprintf(module, "(start $raise)")).Instantiate(t.Context(), imports.imports())
+		_, err := compile(t, fmt.Sprintf(module, "(start $raise)")).Instantiate(t.Context(), imports.Imports())
 		check(t, err)
 	})
 	t.Run("bound function", func(t *testing.T) {
 		img := compile(t, fmt.Sprintf(module, ""))
 		for range 100 {
-			inst := must(img.Instantiate(t.Context(), imports.imports()))
+			inst := must(img.Instantiate(t.Context(), imports.Imports()))
 			raise := must(pith.Bind[none, none](inst.Func("raise")))
 			_, err := raise(t.Context(), none{})
 			go inst.Close()

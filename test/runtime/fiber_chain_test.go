@@ -199,7 +199,7 @@ func playOn(t *testing.T, img, foreign *mappedImage, moves []move, lenient, stre
 		"next":     pith.HostFunc(next),
 		"callback": action(func(*pith.Caller) error { return invoke(t.Context(), inst, "step") }),
 		"foreign":  must(foreign.Instantiate(t.Context(), nil, pith.WithStore(store))).Func("foreign"),
-	}.imports(), pith.WithStore(store)))
+	}.Imports(), pith.WithStore(store)))
 	return invoke(t.Context(), inst, "step")
 }
 

@@ -141,8 +141,8 @@ func TestFibersKeepWithinTheirSlack(t *testing.T) {
   (func $task (export "task") (call $wide `+args+`) (call $out))
   (func (export "run") (resume $k (cont.new $k (ref.func $task)))))`)), &pith.CompileOptions{Frames: frames, CallStackFeatures: []string{"values"}}))
 		defer img.Close()
-		inner := must(img.Instantiate(t.Context(), env{"next": action(func(*pith.Caller) error { return nil })}.imports(), pith.WithStore(store)))
-		outer := must(img.Instantiate(t.Context(), env{"next": inner.Func("task")}.imports(), pith.WithStore(store)))
+		inner := must(img.Instantiate(t.Context(), env{"next": action(func(*pith.Caller) error { return nil })}.Imports(), pith.WithStore(store)))
+		outer := must(img.Instantiate(t.Context(), env{"next": inner.Func("task")}.Imports(), pith.WithStore(store)))
 		if err := invoke(t.Context(), outer, "run"); err != nil {
 			t.Fatal(err)
 		}

@@ -197,7 +197,7 @@ func TestRecordedTraceOfAFiberThatCannotGrow(t *testing.T) {
 	store := newStore(t, pith.Limits{HeapBytes: 1 << 20})
 	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(fiberGuest)), &pith.CompileOptions{Frames: "per-function"}))
 	defer img.Close()
-	inst := must(img.Instantiate(t.Context(), env{"host": action(nil)}.imports(), pith.WithStore(store)))
+	inst := must(img.Instantiate(t.Context(), env{"host": action(nil)}.Imports(), pith.WithStore(store)))
 	got := names(wantTrap(t, invoke(t.Context(), inst, "overflow"), pith.TrapOutOfMemory).Frames())
 	if got = slices.Compact(got); !slices.Equal(got[:3], []string{"forever", boundary, "start"}) {
 		t.Errorf("the frames are %q", got)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/test/setup"
 )
 
 type none = struct{}
@@ -32,20 +33,11 @@ func compile(t testing.TB, text string) *pith.Image {
 	return img
 }
 
-// env holds definitions for the module name "env".
-type env map[string]pith.Extern
-
-func (e env) imports() *pith.Imports {
-	imports := new(pith.Imports)
-	for name, def := range e {
-		imports.Define("env", name, def)
-	}
-	return imports
-}
+type env = setup.Env
 
 func instantiate(t testing.TB, text string, e env, options ...pith.InstanceOption) *pith.Instance {
 	t.Helper()
-	inst, err := compile(t, text).Instantiate(t.Context(), e.imports(), options...)
+	inst, err := compile(t, text).Instantiate(t.Context(), e.Imports(), options...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -141,7 +141,7 @@ func TestCloseEndsACall(t *testing.T) {
 	for _, export := range endlessExports[:4] {
 		var inst *pith.Instance
 		img := compile(t, endless)
-		inst = must(img.Instantiate(t.Context(), endlessEnv(soon(func() { img.Close(); inst.Close() })).imports()))
+		inst = must(img.Instantiate(t.Context(), endlessEnv(soon(func() { img.Close(); inst.Close() })).Imports()))
 		wantInterrupted(t, invoke(t.Context(), inst, export), pith.ErrClosed, export)
 		wantIs(t, invoke(t.Context(), inst, "once"), pith.ErrClosed)
 		_, err := img.Instantiate(t.Context(), nil)

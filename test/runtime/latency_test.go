@@ -20,7 +20,7 @@ func reportDelays(b *testing.B, delays []time.Duration) {
 
 // BenchmarkDeadline measures how long a spinning guest outlives its deadline, in a host that was idle before.
 func BenchmarkDeadline(b *testing.B) {
-	img, imports := compile(b, endless), endlessEnv(nothing).imports()
+	img, imports := compile(b, endless), endlessEnv(nothing).Imports()
 	var delays []time.Duration
 	for i := 0; b.Loop(); i++ {
 		inst := must(img.Instantiate(b.Context(), imports))

@@ -25,7 +25,7 @@ func TestEveryBadImportIsListed(t *testing.T) {
 		"memory": must(store.NewMemory(pith.MemoryType{Min: 1})),
 		"table":  must(other.NewTable(pith.TableType{Elem: pith.TypeFuncRef, Min: 1})),
 		"global": must(store.NewGlobal(pith.GlobalType{Value: pith.TypeI32}, pith.I32(0))),
-	}.imports(), pith.WithStore(store))
+	}.Imports(), pith.WithStore(store))
 	const want = `cannot link the module's imports:
   "env" "absent": unknown import: define a func(i32) -> (f64)
   "env" "func": incompatible import type: the module needs func(i64), but the definition is func()

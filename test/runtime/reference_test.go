@@ -34,7 +34,7 @@ func instantiateLists(t *testing.T, visit func(*pith.Caller, []pith.Value) ([]pi
 	store, img := newStore(t, pith.Limits{}), compile(t, lists)
 	(*vm.Store)(store).Stress()
 	e := env{"visit": pith.DynamicHostFunc(img.Imports()[0].Type.(pith.FuncType), visit)}
-	return must(img.Instantiate(t.Context(), e.imports(), pith.WithStore(store)))
+	return must(img.Instantiate(t.Context(), e.Imports(), pith.WithStore(store)))
 }
 
 func param(inst *pith.Instance, name string) pith.ValueType {

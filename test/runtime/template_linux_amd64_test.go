@@ -109,7 +109,7 @@ func TestAnInstanceThatFailsBeforeItsDataHasNone(t *testing.T) {
 	for _, size := range []int{2, 2, 2, 1} {
 		store := newStore(t, pith.Limits{})
 		table := instantiate(t, fmt.Sprintf(`(module (table (export "t") %d funcref))`, size), nil, pith.WithStore(store)).Table("t")
-		_, err := img.Instantiate(t.Context(), env{"table": table}.imports(), pith.WithStore(store))
+		_, err := img.Instantiate(t.Context(), env{"table": table}.Imports(), pith.WithStore(store))
 		want := int32('x')
 		if size == 1 {
 			wantTrap(t, err, pith.TrapTableBounds)

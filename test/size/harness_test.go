@@ -8,26 +8,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
+
+	"github.com/pithwasm/pith/test/setup"
 )
 
-var commandDir string
-
-func TestMain(m *testing.M) {
-	commandDir = must(os.MkdirTemp("", "pith-size"))
-	defer os.RemoveAll(commandDir)
-	m.Run()
-}
-
-var command = sync.OnceValue(func() string {
-	if output, err := exec.Command("go", "-C", "../..", "build", "-o", commandDir, "./cmd/pith").CombinedOutput(); err != nil {
-		panic(string(output))
-	}
-	return filepath.Join(commandDir, "pith")
-})
+func TestMain(m *testing.M) { setup.Main(m) }
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -125,7 +113,7 @@ func (f *folder) run(program string, args ...string) string {
 
 func (f *folder) size(args ...string) string {
 	f.Helper()
-	return f.run(command(), append([]string{"size"}, args...)...)
+	return f.run(setup.Command(), append([]string{"size"}, args...)...)
 }
 
 func (f *folder) report(args ...string) *report {
@@ -143,7 +131,7 @@ func (f *folder) build(name, fields string, flags ...string) {
 	if err := os.WriteFile(f.path(name+".wasm"), must(wasmtime.Wat2Wasm("(module "+fields+" (memory 1))")), 0o666); err != nil {
 		f.Fatal(err)
 	}
-	f.run(command(), append([]string{"build", name + ".wasm"}, flags...)...)
+	f.run(setup.Command(), append([]string{"build", name + ".wasm"}, flags...)...)
 }
 
 func (f *folder) fileSize(name string) int {

@@ -23,6 +23,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/test/setup"
 )
 
 var screenshots = flag.String("screenshots", "", "save screenshots of the page in `DIR`")
@@ -285,7 +286,7 @@ func viewManyFunctions(b *browser) {
 // TestPageOfARealProgram also takes the screenshot in the README.
 func TestPageOfARealProgram(t *testing.T) {
 	b := newBrowser(newFolder(t))
-	b.run(command(), "build", "-o", "rustscan.pith", filepath.Join(testenv.Corpus(t), "rustscan.wasm"))
+	b.run(setup.Command(), "build", "-o", "rustscan.pith", filepath.Join(testenv.Corpus(t), "rustscan.wasm"))
 	b.open("rustscan.pith")
 	b.click(tile("code"))
 	const name = "regex::exec::ExecBuilder::build"

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/test/setup"
 )
 
 // shop is a module with one of everything. Its functions are kept like this:
@@ -237,7 +238,7 @@ func TestOptionsOfAModuleThatSwitchesStacks(t *testing.T) {
 
 func TestRustProgram(t *testing.T) {
 	f := newFolder(t)
-	f.run(command(), "build", "-o", "app.pith", "--call-stack-features=all", filepath.Join(testenv.Corpus(t), "rustscan.wasm"))
+	f.run(setup.Command(), "build", "-o", "app.pith", "--call-stack-features=all", filepath.Join(testenv.Corpus(t), "rustscan.wasm"))
 	f.checkEveryGrouping("app.pith")
 	for _, o := range f.report("options", "app.pith").Options {
 		if o.Flags == "--call-stack-features=all" {

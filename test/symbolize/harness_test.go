@@ -7,38 +7,26 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/test/setup"
 )
 
 // commandVariable passes the built command to a test that runs again in a namespace.
 const commandVariable = "PITH_TEST_COMMAND"
 
-var (
-	commandDir  string
-	crashModule = must(filepath.Abs("../../symbolize/testdata/crash.wasm"))
-)
+var crashModule = must(filepath.Abs("../../symbolize/testdata/crash.wasm"))
 
-func TestMain(m *testing.M) {
-	commandDir = must(os.MkdirTemp("", "pith-symbolize"))
-	defer os.RemoveAll(commandDir)
-	m.Run()
-}
+func TestMain(m *testing.M) { setup.Main(m) }
 
-var command = sync.OnceValue(func() string {
+func command() string {
 	if path := os.Getenv(commandVariable); path != "" {
 		return path
 	}
-	cmd := exec.Command("go", "build", "-o", commandDir, "./cmd/pith")
-	cmd.Dir = filepath.Join("..", "..")
-	if output, err := cmd.CombinedOutput(); err != nil {
-		panic(string(output))
-	}
-	return filepath.Join(commandDir, "pith")
-})
+	return setup.Command()
+}
 
 func must[T any](v T, err error) T {
 	if err != nil {

@@ -7,21 +7,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/test/setup"
 )
 
-// shared is a folder for what several tests use.
-var shared string
-
-func TestMain(m *testing.M) {
-	shared = must(os.MkdirTemp("", "pith-tools"))
-	defer os.RemoveAll(shared)
-	m.Run()
-}
+func TestMain(m *testing.M) { setup.Main(m) }
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -43,20 +36,11 @@ func run(t *testing.T, input, tool string, args ...string) (stdout, stderr strin
 	return out.String(), errs.String()
 }
 
-var buildCommand = sync.OnceValues(func() ([]byte, error) {
-	cmd := exec.Command("go", "build", "-o", shared, "./cmd/pith")
-	cmd.Dir = filepath.Join("..", "..")
-	return cmd.CombinedOutput()
-})
-
 // command returns the path of the pith command.
 func command(t *testing.T) string {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	if out, err := buildCommand(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	return filepath.Join(shared, "pith")
+	return setup.Command()
 }
 
 // appModule compiles testdata/app.c.
