@@ -39,7 +39,7 @@ var wideFunctions = []Shape{
 			return seq(get(0), call(spread), object(opStructNew, typ), object(opStructGet, typ), number(i%width), set(0), payFor(1))
 		}))
 	}},
-	{"wrappers of calls with 1000 values", 1000, func(m *module, n int) int {
+	{"wrappers of wide calls", 1000, func(m *module, n int) int {
 		sum := m.addFunc(m.addSignature(width, 1), 0, i32, get(0), times(width-1, func(i int) code { return seq(get(i+1), i32Add) }))
 		wrapper := m.addFunc(unary, 0, i32, get(0), call(m.addSpread()), call(sum))
 		return m.function(0, slices.Repeat(through(wrapper), n))
