@@ -40,6 +40,10 @@ SIGQUIT (Ctrl-\) prints the stack to standard error, and exits with 134.`,
 				return usageError(cmd, errors.New("--memprofilerate must be at least 1"))
 			case program.MemProfile == "" && cmd.Flags().Changed("memprofilerate"):
 				return usageError(cmd, errors.New("--memprofilerate needs --memprofile"))
+			case program.MaxMemory == 0 && cmd.Flags().Changed("max-memory"):
+				return usageError(cmd, errors.New("--max-memory must be more than 0"))
+			case program.MaxHeap == 0 && cmd.Flags().Changed("max-heap"):
+				return usageError(cmd, errors.New("--max-heap must be more than 0"))
 			case program.Timeout < 0:
 				return usageError(cmd, errors.New("the timeout is negative"))
 			}
@@ -59,6 +63,8 @@ SIGQUIT (Ctrl-\) prints the stack to standard error, and exits with 134.`,
 	flags.StringArrayVar(&env, "env", nil, "set a variable, `NAME[=VALUE]`, by default to its value here; can be repeated")
 	flags.StringVar(&program.Invoke, "invoke", "", "call the export `NAME` with ARGS, and print its results")
 	flags.DurationVar(&program.Timeout, "timeout", 0, "stop the guest after a `DURATION`, such as 500ms or 2m")
+	flags.Var(&program.MaxMemory, "max-memory", "let the guest's linear memories grow to no more than `SIZE`, such as 64MiB")
+	flags.Var(&program.MaxHeap, "max-heap", "trap if the guest's reachable structs and arrays pass `SIZE`")
 	flags.Var(&program.TraceFormat, "trace-format", "print stacks in `FORMAT`: text, raw (with no debug information), wamr or json")
 	flags.BoolVar(&program.TraceExit, "trace-exit", false, "print the stack also when the guest exits with a code other than 0")
 	flags.StringVar(&program.DebugSource, "debug-source", "", "read a module's external DWARF or source map from `FILE`")

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/bytesize"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/wasi"
 )
@@ -30,6 +31,8 @@ type Program struct {
 	Invoke string
 	// Timeout, unless it is zero, limits the time for running. Compiling does not count.
 	Timeout time.Duration
+	// MaxMemory and MaxHeap are MemoryBytes and HeapBytes of pith.Limits.
+	MaxMemory, MaxHeap bytesize.Size
 	// System is what the guest can reach. Its Args are set from the fields above.
 	System wasi.Config
 	// TraceFormat is the form of the stacks that go to System.Stderr. TraceExit asks for one also
@@ -86,7 +89,7 @@ func (p *Program) Run(ctx context.Context) error {
 		return fmt.Errorf("--debug-source applies only to a module, and %s is already compiled: give it to pith build", p.Path)
 	}
 
-	r.store = pith.NewStore(pith.Limits{StackBytes: stackBytes})
+	r.store = pith.NewStore(pith.Limits{MemoryBytes: uint64(p.MaxMemory), HeapBytes: uint64(p.MaxHeap), StackBytes: stackBytes})
 	defer r.store.Close()
 	if r.isImage {
 		defer r.holdDebugFile()()

@@ -3,30 +3,28 @@ package report
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/pithwasm/pith/internal/bytesize"
 )
 
 // Limit is a number of bytes, or a percentage of some size.
 type Limit struct {
 	text    string
-	bytes   uint64
+	bytes   bytesize.Size
 	percent float64
 }
 
-// decimalComma matches a comma that does not part thousands. ParseBytes would read "1,5MB" as 15 MB.
-var decimalComma = regexp.MustCompile(`,(\d{0,2}|\d{4,})(\D|$)`)
-
 // ParseBudget reads a size such as "2MB", "1.5MiB" or "40000".
 func ParseBudget(text string) (*Limit, error) {
-	bytes, err := humanize.ParseBytes(text)
-	if err != nil || decimalComma.MatchString(text) {
-		return nil, fmt.Errorf("%q is not a size, such as 2MB, 1.5MiB or 40000", text)
+	limit := &Limit{text: text}
+	if err := limit.bytes.Set(text); err != nil {
+		return nil, err
 	}
-	return &Limit{text: text, bytes: bytes}, nil
+	return limit, nil
 }
 
 // ParseGrowth reads a size, or a percentage such as "1%".
