@@ -67,6 +67,7 @@ SIGQUIT (Ctrl-\) prints the stack to standard error, and exits with 134.`,
 	flags.Var(&program.MaxHeap, "max-heap", "trap if the guest's reachable structs and arrays pass `SIZE`")
 	flags.Var(&program.TraceFormat, "trace-format", "print stacks in `FORMAT`: text, raw (with no debug information), wamr or json")
 	flags.BoolVar(&program.TraceExit, "trace-exit", false, "print the stack also when the guest exits with a code other than 0")
+	flags.StringArrayVarP(&program.DebugFiles, "debug", "d", nil, "look for the image's debug file in `FILE|DIR`, and not beside it; can be repeated")
 	flags.StringVar(&program.DebugSource, "debug-source", "", "read a module's external DWARF or source map from `FILE`")
 	flags.StringVar(&program.CPUProfile, "cpuprofile", "", "write a pprof profile of the guest to `FILE`")
 	flags.StringVar(&program.MemProfile, "memprofile", "", "write a pprof profile of the guest's allocations to `FILE`")

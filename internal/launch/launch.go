@@ -41,6 +41,8 @@ type Program struct {
 	TraceExit   bool
 	// DebugSource is for a module, as in pith.CompileOptions.
 	DebugSource string
+	// DebugFiles, for an image whose debug file is not beside it, are as Paths of locate.Options.
+	DebugFiles []string
 	// CPUProfile and MemProfile, if set, are where to write profiles of the guest.
 	CPUProfile, MemProfile string
 	// MemProfileRate is as for profile.StartMemory.
@@ -88,11 +90,18 @@ func (p *Program) Run(ctx context.Context) error {
 	if r.isImage && p.DebugSource != "" {
 		return fmt.Errorf("--debug-source applies only to a module, and %s is already compiled: give it to pith build", p.Path)
 	}
+	if !r.isImage && len(p.DebugFiles) != 0 {
+		return fmt.Errorf("--debug applies only to an image, and %s is a module", p.Path)
+	}
 
 	r.store = pith.NewStore(pith.Limits{MemoryBytes: uint64(p.MaxMemory), HeapBytes: uint64(p.MaxHeap), StackBytes: stackBytes})
 	defer r.store.Close()
 	if r.isImage {
-		defer r.holdDebugFile()()
+		path, err := r.findDebugFile(ctx)
+		if err != nil {
+			return err
+		}
+		defer r.holdDebugFile(path)()
 	}
 	if err := r.checkFormat(); err != nil {
 		return err
