@@ -43,6 +43,10 @@ func TestACopyFromNullIsNotOutOfBounds(t *testing.T) {
 		(array.copy $a $a (array.new_default $a (i32.const 4)) (i32.const 9) (ref.null none) (i32.const 0) (i32.const 1)))`)
 }
 
+func TestAnArrayOfOverFourGiBIsOutOfMemory(t *testing.T) {
+	wantEnding(t, "out of memory", `(type $a (array i32)) (func (export "f") (drop (array.new_default $a (i32.const 0x80000001))))`)
+}
+
 // wantEnding checks that Wasmtime agrees on a call of "f", and how Pith's description of it starts.
 func wantEnding(t *testing.T, want, fields string) {
 	t.Helper()

@@ -55,9 +55,10 @@ const wasmtimeDepth = 20
 
 // The codes of wasmtime/trap.h that have no name in Go.
 const (
-	nullReference    wasmtime.TrapCode = 13
-	arrayOutOfBounds wasmtime.TrapCode = 14
-	castFailure      wasmtime.TrapCode = 16
+	nullReference      wasmtime.TrapCode = 13
+	arrayOutOfBounds   wasmtime.TrapCode = 14
+	allocationTooLarge wasmtime.TrapCode = 15
+	castFailure        wasmtime.TrapCode = 16
 )
 
 var trapKinds = map[wasmtime.TrapCode]pith.TrapKind{
@@ -71,6 +72,7 @@ var trapKinds = map[wasmtime.TrapCode]pith.TrapKind{
 	wasmtime.UnreachableCodeReached: pith.TrapUnreachable,
 	nullReference:                   pith.TrapNullReference,
 	arrayOutOfBounds:                pith.TrapArrayBounds,
+	allocationTooLarge:              pith.TrapOutOfMemory,
 	castFailure:                     pith.TrapCast,
 }
 
