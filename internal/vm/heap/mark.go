@@ -9,12 +9,14 @@ import (
 // Marking sets the bit of every word of every reachable object. An object gets its first bit when
 // it is found, and the others when it is scanned. A finger moves up the bitmap and scans each object that
 // it comes to, so most of the heap is read in order. One that is found behind the finger goes on a
-// stack, which is emptied before the finger moves on. Each object is read once. The stack is address
-// space enough for the whole heap, so nothing recurses or overflows.
+// stack, which is taken from whenever it has a batch. Few objects are read twice, and none more often.
+// The stack is address space enough for the whole heap, so nothing recurses or overflows.
 
 // markBatch is how many objects are popped together. Reading all their headers first lets the
 // processor wait for their cache misses at once.
-const markBatch = 16
+const markBatch = 64
+
+const cacheLine = 64
 
 // keptStack is how much of the stack keeps its memory between collections.
 const keptStack = 64 << 10
@@ -29,16 +31,22 @@ func (h *Heap) mark() {
 	h.sampler.objects.afterMarking(h, call)
 }
 
-// markAll needs a clear bitmap. Young objects are behind the finger from the start.
+// markAll needs a clear bitmap.
 func (h *Heap) markAll(p phase) {
 	h.finger = oldStart
 	h.visitRoots(p)
-	for h.markSome(); h.pending != 0 || h.finger < h.top; h.markSome() {
-		runtime.Gosched()
-	}
+	h.markUpTo(h.top)
+	h.finger = h.youngStart
+	h.markUpTo(h.next())
 	// No reference is zero, so this tells whether the stack has been that deep.
 	if *h.stack().word(keptStack) != 0 {
 		h.stack().discard(keptStack, alignUp(uint32(h.Stats().Used), pageSize))
+	}
+}
+
+func (h *Heap) markUpTo(end uint32) {
+	for h.markSome(end); h.pending != 0 || h.finger != end; h.markSome(end) {
+		runtime.Gosched()
 	}
 }
 
@@ -46,15 +54,24 @@ func (h *Heap) clearMarks(from, end uint32) {
 	address(h.bitmap()).clear(from/maskSpan*maskSize, (end/maskSpan-from/maskSpan+1)*maskSize)
 }
 
-func (h *Heap) markRoot(ref uint32) {
+func (h *Heap) markRef(ref uint32) {
 	h.pending = reach(h.bitmap(), h.stack(), h.pending, h.finger, ref)
+}
+
+// isBehind reports whether the finger has passed an offset. It goes through the young generation last.
+func isBehind(offset, finger uint32) bool { return offset-oldStart < finger-oldStart }
+
+func (h *Heap) moveFinger(to uint32) {
+	if isBehind(h.finger, to) {
+		h.finger = to
+	}
 }
 
 // reach marks an object, and pushes it if the finger has passed it unmarked. It returns the stack's size.
 func reach(marks bitmap, stack address, pending, finger, ref uint32) uint32 {
 	mask, bit := marks.mask(ref), bitOf(ref)
 	if *mask&bit == 0 {
-		if *mask |= bit; ref < finger {
+		if *mask |= bit; isBehind(ref, finger) {
 			*stack.word(pending) = ref
 			pending += wordSize
 		}
@@ -62,76 +79,90 @@ func reach(marks bitmap, stack address, pending, finger, ref uint32) uint32 {
 	return pending
 }
 
-// markSome scans objects for about one stride.
-func (h *Heap) markSome() {
-	base, types, marks, stack, pending, finger := h.base, h.types, h.bitmap(), h.stack(), h.pending, h.finger
+// markSome scans objects for about one stride. The finger goes no farther than end.
+func (h *Heap) markSome(end uint32) {
+	base, marks, stack := h.base, h.bitmap(), h.stack()
 	var objects, headers [markBatch]uint32
 	var far farRefs
-	// follows is set if the object at the finger is reachable. Promotion puts most right behind their
-	// parent, and knowing that saves a wait for the bitmap.
-	follows := false
-	for work, warm := uint32(0), finger; work < stride; {
-		n := min(pending/wordSize, markBatch)
-		pending -= n * wordSize
-		for i := range n {
-			object := *stack.word(pending + i*wordSize)
-			objects[i], headers[i] = object, *base.word(object)
+	for work, warm := uint32(0), h.finger; work < stride; {
+		if n := min(h.pending/wordSize, markBatch); n == markBatch || n != 0 && h.finger == end {
+			h.pending -= n * wordSize
+			for i := range n {
+				object := *stack.word(h.pending + i*wordSize)
+				objects[i], headers[i], h.warmed = object, *base.word(object), *base.word(object + cacheLine - wordSize)
+			}
+			for i, object := range objects[:n] {
+				work += h.scanRun(object, headers[i], &far)
+			}
+			continue
 		}
-		if n == 0 {
-			if !follows {
-				if finger = marks.find(finger, h.top, 0); finger == h.top {
-					break
-				}
+		if h.finger = marks.find(h.finger, end, 0); h.finger == end {
+			if h.pending == 0 {
+				break
 			}
-			if follows = false; finger >= warm {
-				warm = h.warm(finger)
-			}
-			n, objects[0], headers[0] = 1, finger, *base.word(finger)
+			continue
 		}
-		for i, object := range objects[:n] {
-			s := types.shape(abi.TypeID(headers[i]))
-			if s.class != smallStruct {
-				h.pending, h.finger = pending, finger
-				work += h.markLarge(object)
-				pending, finger = h.pending, h.finger
-				continue
+		if h.finger >= warm {
+			warm = h.warm(h.finger, h.finger+min(warmSpan, end-h.finger))
+		}
+		work += h.scanRun(h.finger, *base.word(h.finger), &far)
+	}
+	h.markFar(&far)
+}
+
+// maxRun is the size at which scanRun leaves the next object for later.
+const maxRun = 4 << 10
+
+// scanRun scans an object, and goes on for as long as each refers to an unmarked one right behind it.
+// Promotion leaves many such runs. It returns their bytes.
+func (h *Heap) scanRun(start, header uint32, far *farRefs) uint32 {
+	base, marks := h.base, h.bitmap()
+	s := h.types.shape(abi.TypeID(header))
+	if s.class != smallStruct {
+		return h.markLarge(start)
+	}
+	end, size, fields := start, s.size, s.mask
+	for {
+		object, follows := end, false
+		end += size
+		for mask := fields; mask != 0; mask &= mask - 1 {
+			switch ref := *base.word(object + lowestWord(mask)); {
+			case ref == end:
+				follows = true
+			case !IsObject(abi.Ref(ref)):
+			case ref-object+nearby < 2*nearby:
+				h.markRef(ref)
+			case far.add(ref):
+				h.markFar(far)
 			}
-			work, finger = work+s.size, max(finger, object+s.size)
-			ones, shift := ^uint64(0)>>((64-s.size/wordSize)%64), object/wordSize%64
-			*marks.mask(object) |= ones << shift
-			if object%maskSpan+s.size > maskSpan {
-				*marks.mask(object + maskSpan) |= ones >> ((64 - shift) % 64)
+		}
+		if !follows || marks.has(end) {
+			break
+		}
+		// With the same type again, the next size is known before its header has arrived.
+		if next := *base.word(end); next != header || end-start > maxRun {
+			if header, s = next, h.types.shape(abi.TypeID(next)); s.class != smallStruct || end-start > maxRun {
+				h.markRef(end)
+				break
 			}
-			for mask := s.mask; mask != 0; mask &= mask - 1 {
-				switch ref := *base.word(object + lowestWord(mask)); {
-				case ref == finger:
-					follows = true
-				case !IsObject(abi.Ref(ref)):
-				case ref-object+nearby < 2*nearby:
-					pending = reach(marks, stack, pending, finger, ref)
-				case far.add(ref):
-					pending = far.reachAll(marks, stack, pending, finger)
-				}
-			}
+			size, fields = s.size, s.mask
 		}
 	}
-	if follows {
-		*marks.mask(finger) |= bitOf(finger)
-	}
-	h.pending, h.finger = far.reachAll(marks, stack, pending, finger), finger
+	marks.setRange(start, end)
+	h.moveFinger(end)
+	return end - start
 }
 
 // warmSpan is how much of the heap is fetched ahead of the finger at a time.
 const warmSpan = 8 << 10
 
-// warm reads a word of each cache line that has marks near it, from an offset to the one that it returns.
-// Scanning would wait for them one by one, as its branches are hard to predict.
-func (h *Heap) warm(from uint32) (end uint32) {
+// warm reads a word of each cache line in a range that has marks near it, and returns the end. Scanning
+// would wait for them one by one, as its branches are hard to predict.
+func (h *Heap) warm(from, end uint32) uint32 {
 	base, marks, sum := h.base, h.bitmap(), uint32(0)
-	end = from + min(warmSpan, h.top-from)
 	for at := from &^ (maskSpan - 1); at < end; at += maskSpan {
-		if *marks.mask(at) != 0 {
-			sum += *base.word(at) + *base.word(at + 64) + *base.word(at + 128) + *base.word(at + 192)
+		if *marks.mask(at)|*marks.mask(at - maskSpan) != 0 {
+			sum += *base.word(at) + *base.word(at + cacheLine) + *base.word(at + 2*cacheLine) + *base.word(at + 3*cacheLine)
 		}
 	}
 	h.warmed = sum
@@ -142,7 +173,7 @@ func (h *Heap) warm(from uint32) (end uint32) {
 // for many of them at once.
 type farRefs struct {
 	n    uint32
-	refs [64]uint32
+	refs [256]uint32
 }
 
 // nearby is how far from an object a reference may point without being far.
@@ -155,12 +186,18 @@ func (f *farRefs) add(ref uint32) bool {
 	return int(f.n) == len(f.refs)
 }
 
-func (f *farRefs) reachAll(marks bitmap, stack address, pending, finger uint32) uint32 {
+func (h *Heap) markFar(f *farRefs) {
+	marks, stack, pending, finger := h.bitmap(), h.stack(), h.pending, h.finger
+	// This loop has no branch to mispredict, so all its loads overlap.
+	var sum uint64
+	for _, ref := range f.refs[:f.n] {
+		sum += *marks.mask(ref)
+	}
+	h.warmed = uint32(sum)
 	for _, ref := range f.refs[:f.n] {
 		pending = reach(marks, stack, pending, finger, ref)
 	}
-	f.n = 0
-	return pending
+	h.pending, f.n = pending, 0
 }
 
 // markLarge scans an array or a wide struct, and returns its size.
@@ -170,7 +207,7 @@ func (h *Heap) markLarge(object uint32) uint32 {
 	s := h.types.shape(id)
 	size := uint32(s.bytes(*base.word(object + abi.ArrayLength)))
 	marks.setRange(object, object+size)
-	h.finger = max(h.finger, object+size)
+	h.moveFinger(object + size)
 	finger := h.finger
 	switch s.class {
 	case refArray:

@@ -53,7 +53,7 @@ func (v *Visitor) visit(ref uint32) uint32 {
 	case v.phase == promoting && isYoung(ref):
 		return h.promote(ref)
 	case (v.phase == marking || v.phase == counting) && IsObject(abi.Ref(ref)):
-		h.markRoot(ref)
+		h.markRef(ref)
 	case v.phase == forwarding && isOld(ref):
 		return forward(h.bitmap(), h.targets(), ref) | forwardedTag
 	case v.phase == untagging && ref%abi.ObjectAlign == forwardedTag:
