@@ -9,7 +9,7 @@ import (
 )
 
 // Version is Pith's version.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 type digest = [sha256.Size]byte
 
