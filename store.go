@@ -1,6 +1,9 @@
 package pith
 
-import "github.com/pithwasm/pith/internal/vm"
+import (
+	"github.com/pithwasm/pith/internal/limit"
+	"github.com/pithwasm/pith/internal/vm"
+)
 
 // Errors for operations that a store cannot start. Test for them with [errors.Is].
 var (
@@ -13,7 +16,7 @@ var (
 	ErrSpent = vm.ErrSpent
 	// ErrLimit means that a memory, a table or the heap would be larger than its type or the store's
 	// [Limits] allow.
-	ErrLimit = vm.ErrLimit
+	ErrLimit = limit.Err
 )
 
 // Limits bounds what the guests of a store can use. A zero field stands for its default.

@@ -10,19 +10,13 @@ import (
 func (inst *Instance) allocate(v *Slots) error {
 	length, id := v[0], v[1]
 	ref, err := inst.store.heap.Allocate(abi.TypeID(id), uint32(length))
-	if err != nil {
-		return trapError(abi.TrapOutOfMemory)
-	}
 	v[0] = uint64(ref)
-	return nil
+	return heapError(err)
 }
 
 func (inst *Instance) reserve(v *Slots) error {
 	before, total, id := v[0], v[1], v[2]
-	if inst.store.heap.Reserve(abi.TypeID(id), uint32(before), uint32(total)) != nil {
-		return trapError(abi.TrapOutOfMemory)
-	}
-	return nil
+	return heapError(inst.store.heap.Reserve(abi.TypeID(id), uint32(before), uint32(total)))
 }
 
 func (inst *Instance) remember(v *Slots) error {

@@ -2,10 +2,12 @@ package vm
 
 import (
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -37,10 +39,12 @@ func (s *Store) NewMemory(limits wasm.Limits) (*Memory, error) {
 }
 
 func (s *Store) checkMemoryRoom(pages uint64) error {
-	if size := pages * wasm.PageSize; size > s.limits.MemoryBytes-s.memoryBytes {
-		return fmt.Errorf("%w: memory needs %d bytes, and Limits.MemoryBytes is %d", ErrLimit, s.memoryBytes+size, s.limits.MemoryBytes)
-	}
-	return nil
+	return limit.Check(limit.Memories, s.memoryBytes, pageBytes(pages), s.limits.MemoryBytes)
+}
+
+// pageBytes saturates, since a guest can ask for any number of pages.
+func pageBytes(pages uint64) uint64 {
+	return min(pages, math.MaxUint64/wasm.PageSize) * wasm.PageSize
 }
 
 // addMemory creates a memory for which the store has room, from a template if t is not nil.
@@ -94,8 +98,8 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 	if m.limits.HasMax {
 		most = min(most, m.limits.Max)
 	}
-	if pages > most-old {
-		return 0, fmt.Errorf("%w: a memory of %d pages cannot grow by %d, since its maximum is %d", ErrLimit, old, pages, most)
+	if err := limit.Check(limit.OneMemory, m.space.size, pageBytes(pages), most*wasm.PageSize); err != nil {
+		return 0, err
 	}
 	if err := s.checkMemoryRoom(pages); err != nil {
 		return 0, err

@@ -6,16 +6,15 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/vm/heap"
 )
 
-// errHeapFull is a trap in a guest, and a limit to the host.
-var errHeapFull = fmt.Errorf("%w: %w in the heap", ErrLimit, trapError(abi.TrapOutOfMemory))
-
-// heapError gives an error of the heap its meaning here.
+// heapError makes a limit that the heap or a fiber has met a trap in a guest, and leaves it a limit
+// to the host.
 func heapError(err error) error {
-	if errors.Is(err, heap.ErrOutOfMemory) {
-		return errHeapFull
+	if errors.Is(err, limit.Err) {
+		return fmt.Errorf("%w: %w", trapError(abi.TrapOutOfMemory), err)
 	}
 	return err
 }

@@ -24,7 +24,6 @@ var (
 	ErrClosed = errors.New("the store or image is closed")
 	ErrBusy   = errors.New("the store is in use by another goroutine")
 	ErrSpent  = errors.New("the store runs no more code, because an earlier call was interrupted")
-	ErrLimit  = errors.New("limit exceeded")
 
 	errUnsupported = fmt.Errorf("%w: running WebAssembly needs linux/amd64, and this is %s/%s",
 		errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -40,7 +41,7 @@ func (s *Store) NewTable(t wasm.TableType) (*Table, error) {
 func checkLimits(l wasm.Limits, most uint64) error {
 	switch {
 	case l.Min > most || l.HasMax && l.Max > most && !l.Is64:
-		return fmt.Errorf("%w: the size can be at most %d", ErrLimit, most)
+		return fmt.Errorf("%w: the size can be at most %d", limit.Err, most)
 	case l.HasMax && l.Min > l.Max:
 		return fmt.Errorf("the minimum %d is greater than the maximum %d", l.Min, l.Max)
 	}
@@ -48,11 +49,7 @@ func checkLimits(l wasm.Limits, most uint64) error {
 }
 
 func (s *Store) checkTableRoom(count uint64) error {
-	if count > s.limits.TableElements-s.tableElements {
-		return fmt.Errorf("%w: tables need %d elements, and Limits.TableElements is %d",
-			ErrLimit, s.tableElements+count, s.limits.TableElements)
-	}
-	return nil
+	return limit.Check(limit.TableElements, s.tableElements, count, s.limits.TableElements)
 }
 
 // addTable creates a table for which the store has room.
@@ -105,8 +102,8 @@ func (t *Table) Grow(count, ref uint64) (uint64, error) {
 	if t.typ.HasMax {
 		most = min(most, t.typ.Max)
 	}
-	if count > most-old {
-		return 0, fmt.Errorf("%w: a table of %d elements cannot grow by %d, since its maximum is %d", ErrLimit, old, count, most)
+	if err := limit.Check(limit.OneTableElements, old, count, most); err != nil {
+		return 0, err
 	}
 	if err := t.store.checkTableRoom(count); err != nil {
 		return 0, err

@@ -1,5 +1,7 @@
 package fiber
 
+import "github.com/pithwasm/pith/internal/limit"
+
 // Arguments is values, laid out as in the value area.
 type Arguments struct {
 	Slots []uint64
@@ -19,8 +21,8 @@ const (
 // Bind adds slots to a fiber's Bound.
 func (p *Pool) Bind(f *Fiber, slots []uint64) error {
 	cost := uint64(len(slots)) * slotCost
-	if p.used+cost > p.options.Limit {
-		return ErrOutOfMemory
+	if err := limit.Check(limit.FiberStacks, p.used, cost, p.options.Limit); err != nil {
+		return err
 	}
 	if f.Bound == nil {
 		if f.Bound, p.spare = p.spare, nil; f.Bound == nil {

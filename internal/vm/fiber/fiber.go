@@ -11,11 +11,8 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 )
 
-// The reasons for which there is no stack.
-var (
-	ErrOverflow    = errors.New("the fiber's stack is exhausted")
-	ErrOutOfMemory = errors.New("the fibers take too much memory")
-)
+// ErrOverflow says that a fiber needs more than a full stack.
+var ErrOverflow = errors.New("the fiber's stack is exhausted")
 
 // Fiber is an abi.Fiber with the runtime's own part.
 type Fiber struct {

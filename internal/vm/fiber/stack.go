@@ -1,10 +1,10 @@
 package fiber
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/limit"
 )
 
 // A class is a size of stack. Each is twice the last, up to full, which alone has a guard.
@@ -55,13 +55,13 @@ func (p *Pool) limit(c class, top uint64) abi.StackLimit {
 
 func (p *Pool) take(c class) (top uint64, err error) {
 	size := p.size(c)
-	if p.used+size > p.options.Limit {
-		return 0, ErrOutOfMemory
+	if err := limit.Check(limit.FiberStacks, p.used, size, p.options.Limit); err != nil {
+		return 0, err
 	}
 	if c == full {
 		bottom, err := p.options.Map()
 		if err != nil {
-			return 0, fmt.Errorf("%w: %w", ErrOutOfMemory, err)
+			return 0, err
 		}
 		p.used += size
 		return bottom + size, nil

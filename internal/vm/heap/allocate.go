@@ -17,7 +17,7 @@ func (h *Heap) Allocate(id abi.TypeID, length uint32) (abi.Ref, error) {
 	s := h.types.shape(id)
 	bytes := s.bytes(length)
 	if bytes > uint64(h.limit) {
-		return 0, ErrOutOfMemory
+		return 0, h.fullError(bytes)
 	}
 	size := uint32(bytes)
 	if size > maxYoung || s.class >= dataArray && size > abi.ArrayElements+abi.MaxYoungArray {
@@ -69,7 +69,7 @@ func (h *Heap) Make(id abi.TypeID, length uint32) (abi.Ref, error) {
 	bytes := h.types.shape(id).bytes(length)
 	if bytes > uint64(h.limit) || uint64(h.top-oldStart)+bytes > min(2*uint64(h.limit), MaxLimit+maxNursery) {
 		h.spilled = true
-		return 0, ErrOutOfMemory
+		return 0, h.fullError(bytes)
 	}
 	if bytes <= abi.MaxYoungArray && h.next()+uint32(bytes) <= h.youngEnd {
 		return h.initialize(h.takeYoung(uint32(bytes)), id, length, uint32(bytes)), nil

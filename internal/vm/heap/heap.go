@@ -11,13 +11,9 @@ package heap
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/pithwasm/pith/internal/abi"
 )
-
-// ErrOutOfMemory says that the reachable objects and a new one would exceed the heap's limit.
-var ErrOutOfMemory = errors.New("the heap is full")
 
 // MaxLimit is the greatest limit. It leaves room in the old generation for a whole nursery.
 const MaxLimit = oldEnd - oldStart - 2*maxNursery

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pithwasm/pith/internal/abi"
+	limits "github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -65,7 +66,7 @@ func TestTheLimitGivesAnErrorFromWhichAHeapRecovers(t *testing.T) {
 				err = g.prepend(0, node)
 			}
 			got := g.listLen(0) * nodeSize
-			if !errors.Is(err, ErrOutOfMemory) || got < limit || got > limit+limit/8+2*pageSize {
+			if !errors.Is(err, limits.Err) || got < limit || got > limit+limit/8+2*pageSize {
 				t.Fatalf("with a limit of %d: %v after %d bytes", limit, err, got)
 			}
 			if err := g.prepend(0, node); err == nil {
@@ -104,7 +105,7 @@ func TestAnArrayLargerThanAnyHeapIsRefused(t *testing.T) {
 	g := newGuest(t, 1, Options{})
 	for _, create := range []func(abi.TypeID, uint32) (abi.Ref, error){g.Allocate, g.Make} {
 		for typ, length := range map[*Type]uint32{byteArray(): math.MaxUint32, newType(wasm.FormArray, wasm.V128): 1 << 28} {
-			if _, err := create(typ.ID, length); !errors.Is(err, ErrOutOfMemory) {
+			if _, err := create(typ.ID, length); !errors.Is(err, limits.Err) {
 				t.Errorf("%d elements: %v", length, err)
 			}
 		}

@@ -1,6 +1,9 @@
 package heap
 
-import "github.com/pithwasm/pith/internal/abi"
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/limit"
+)
 
 // These keep a heap within three times its reachable objects and a constant: the old generation
 // grows to twice what was reachable, and may be a nursery beyond that; the nursery grows to a
@@ -47,9 +50,14 @@ func (h *Heap) collect(extra uint32) error {
 	if uint64(h.top-oldStart)+uint64(extra) > uint64(h.limit) {
 		// With no nursery, the next allocation comes back here, and nothing is added meanwhile.
 		h.youngEnd = h.youngStart
-		return ErrOutOfMemory
+		return h.fullError(uint64(extra))
 	}
 	return nil
+}
+
+// fullError says that the old objects and extra more bytes would exceed the heap's limit.
+func (h *Heap) fullError(extra uint64) error {
+	return &limit.Error{Resource: limit.Heap, Wanted: uint64(h.top-oldStart) + extra, Allowed: uint64(h.limit)}
 }
 
 func (h *Heap) setThreshold(extra uint32) {
