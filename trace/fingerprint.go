@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"slices"
 	"strconv"
+
+	"github.com/pithwasm/pith/internal/size/symbol"
 )
 
 // Fingerprint returns 32 hexadecimal digits for grouping crashes. It depends only on which guest
@@ -15,7 +17,7 @@ func (t Trace) Fingerprint() string {
 	var names []string // outermost first
 	calls := map[string]int{}
 	for _, f := range slices.Backward(t.Frames) {
-		name := f.Name
+		name := symbol.WithoutHashes(f.Name)
 		switch {
 		case !f.IsGuest():
 			continue

@@ -94,6 +94,24 @@ func TestDebugFileRoundTrip(t *testing.T) {
 	}
 }
 
+// hashedSource names functions as version 0.1 stored them.
+type hashedSource struct{}
+
+func (hashedSource) FuncName(wasm.FuncIndex) string { return "geo[5f3c9a1e7b2d4068]::area" }
+
+func (s hashedSource) AppendPositions(dst []Position, _ wasm.CodeOffset) []Position {
+	return append(dst, Position{Function: s.FuncName(0)})
+}
+
+func TestStoredNamesLoseTheirHashes(t *testing.T) {
+	program := frametest.Random(1, 3)
+	b, _ := EncodeSources(program.Full(), hashedSource{}, SourceLayers{Names: true, Lines: frametable.Calls | frametable.Traps})
+	table, _ := readSourceTable(b)
+	if name, at := table.FuncName(2), table.AppendPositions(nil, 3*frametest.BodySize); name != "geo::area" || at[0].Function != name {
+		t.Errorf("got %q and %v", name, at)
+	}
+}
+
 func TestDebugFileRefusals(t *testing.T) {
 	good := debugFile(t, frametest.Random(1, 3))
 	damaged := bytes.Clone(good)

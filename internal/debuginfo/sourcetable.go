@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pithwasm/pith/internal/size/symbol"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/internal/wire"
 )
@@ -64,9 +65,14 @@ func (t *sourceTable) string(n uint32) string {
 	return t.strings[start:end]
 }
 
+// name returns a string that names a function. Version 0.1 stored some with their hashes.
+func (t *sourceTable) name(n uint32) string {
+	return symbol.WithoutHashes(t.string(n))
+}
+
 func (t *sourceTable) FuncName(f wasm.FuncIndex) string {
 	p, _ := t.names.find(uint32(f))
-	return t.string(p[colFunction])
+	return t.name(p[colFunction])
 }
 
 func (t *sourceTable) AppendPositions(dst []Position, at wasm.CodeOffset) []Position {
@@ -83,7 +89,7 @@ func (t *sourceTable) AppendPositions(dst []Position, at wasm.CodeOffset) []Posi
 	}
 	dst = slices.Grow(dst, len(chain))
 	for _, p := range chain {
-		dst = append(dst, Position{t.string(p[colFunction]), t.string(p[colFile]), p[colLine], p[colColumn]})
+		dst = append(dst, Position{t.name(p[colFunction]), t.string(p[colFile]), p[colLine], p[colColumn]})
 	}
 	return dst
 }

@@ -3,6 +3,7 @@ package facts
 import (
 	"encoding/binary"
 
+	"github.com/pithwasm/pith/internal/size/symbol"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/internal/wire"
 )
@@ -90,7 +91,7 @@ func ReadOutline(b []byte) (*Outline, bool) {
 		if shape := r.Take(8); shape != nil {
 			f.Shape = Shape(binary.LittleEndian.Uint64(shape))
 		}
-		f.Name = r.Text()
+		f.Name = symbol.WithoutHashes(r.Text()) // version 0.1 stored some
 		return f
 	})
 	o.Segments = wire.ReadList(&r, func() Segment { return Segment{r.Text(), wasm.MemoryIndex(r.Uint32()), r.Uint64(), r.Uint32()} })

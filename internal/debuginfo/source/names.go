@@ -1,11 +1,14 @@
 package source
 
 import (
+	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
 
+	"github.com/pithwasm/pith/internal/size/symbol"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -19,23 +22,15 @@ const maxSymbolSize = 8 << 10
 
 // function returns the Function with the given name, linkage name, or both.
 func (t *table) function(name, linkage string) *Function {
-	symbol := linkage
-	if symbol == "" {
-		symbol = name
-	}
-	if f := t.functions[symbol]; f != nil {
+	linkage = cmp.Or(linkage, name)
+	if f := t.functions[linkage]; f != nil {
 		return f
 	}
-	f := &Function{Name: name}
-	if demangled, ok := readable(symbol); ok {
-		f.Name = demangled
-	} else if name == "" {
-		f.Name = symbol
+	f := &Function{Name: symbol.WithoutHashes(cmp.Or(demangled(linkage), name, linkage))}
+	if f.Name != linkage {
+		f.Linkage = linkage
 	}
-	if f.Name != symbol {
-		f.Linkage = symbol
-	}
-	t.functions[symbol] = f
+	t.functions[linkage] = f
 	return f
 }
 
@@ -69,38 +64,54 @@ func (f *funcInfo) unnamed() bool {
 	return f.function == nil || f.function.Name == ""
 }
 
-// remangle undoes what wasm-ld does to a Rust symbol for the name section. It takes the symbol for
-// C++, which leaves Rust's escapes and hash in place: "a::b$LT$T$GT$::h0123456789abcdef".
-func remangle(name string) (string, bool) {
-	const hashDigits = 16
-	i := strings.LastIndex(name, "::h")
-	if i < 0 {
-		return "", false
+// demangled returns the readable form of a C++ or Rust symbol, or "".
+func demangled(mangled string) (name string) {
+	if len(mangled) > maxSymbolSize {
+		return ""
 	}
-	suffix := strings.TrimLeft(name[i+len("::h"):], "0123456789abcdef") // such as " (.llvm.7)"
-	name = name[:len(name)-len(suffix)]
-	if len(name) != i+len("::h")+hashDigits || suffix != "" && suffix[0] != ' ' && suffix[0] != '.' {
-		return "", false
+	if path := rustPath(mangled); path != nil {
+		mangled = mangleRust(path)
 	}
-	symbol := []byte("_ZN")
-	for part := range strings.SplitSeq(name, "::") {
-		symbol = append(strconv.AppendInt(symbol, int64(len(part)), 10), part...)
+	if !strings.HasPrefix(mangled, "_Z") && !strings.HasPrefix(mangled, "_R") {
+		return ""
 	}
-	return string(append(symbol, 'E')), true
-}
-
-// readable returns the readable form of a C++ or Rust symbol. It leaves out the hash in Rust's,
-// which changes from build to build.
-func readable(symbol string) (name string, ok bool) {
-	if mangled, ok := remangle(symbol); ok {
-		symbol = mangled
-	}
-	if len(symbol) > maxSymbolSize || !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_R") {
-		return "", false
-	}
-	err := guard(func() (err error) {
-		name, err = demangle.ToString(symbol, demangle.LLVMStyle, demangle.MaxLength(maxNameBits))
+	_ = guard(func() (err error) { // what cannot be demangled stays as it is
+		name, err = demangle.ToString(mangled, demangle.LLVMStyle, demangle.MaxLength(maxNameBits))
 		return err
 	})
-	return name, err == nil
+	return name
+}
+
+var (
+	// Rust's first mangling scheme is that of C++, with escapes in the parts and a hash as the last.
+	rustSymbolEnd = regexp.MustCompile(`^17h[0-9a-f]{16}E(\.|$)`)
+	// For the name section, wasm-ld takes such a symbol for C++: "a::b$LT$T$GT$::h0123456789abcdef".
+	rustNameEnd = regexp.MustCompile(`^::h[0-9a-f]{16}([ .]|$)`)
+)
+
+// rustPath returns the parts before the hash of a symbol in either of those forms, or nil.
+func rustPath(mangled string) (path []string) {
+	if i := strings.LastIndex(mangled, "::h"); i > 0 && rustNameEnd.MatchString(mangled[i:]) {
+		return strings.Split(mangled[:i], "::")
+	}
+	rest, ok := strings.CutPrefix(mangled, "_ZN")
+	for ok && (!strings.HasPrefix(rest, "17h") || !rustSymbolEnd.MatchString(rest)) {
+		part := strings.TrimLeft(rest, "0123456789")
+		n, err := strconv.Atoi(rest[:len(rest)-len(part)])
+		if err != nil || n > len(part) {
+			return nil
+		}
+		path, rest = append(path, part[:n]), part[n:]
+	}
+	return path
+}
+
+// mangleRust spells a path for the demangler, which drops the first underscore of every part and
+// doubts a hash with too few different digits.
+func mangleRust(path []string) string {
+	b := []byte("_ZN")
+	for _, part := range path {
+		b = append(append(strconv.AppendInt(b, int64(1+len(part)), 10), '_'), part...)
+	}
+	return string(b) + "17h0123456789abcdefE"
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -219,20 +220,25 @@ func TestDigest(t *testing.T) {
 }
 
 func TestDemangle(t *testing.T) {
-	for symbol, want := range map[string]string{
+	for mangled, want := range map[string]string{
 		"_ZN2ns3addEii": "ns::add(int, int)",
 		"_ZN3syn9lookahead10Lookahead14peek17h302ac1522fdb01ffE":                   "syn::lookahead::Lookahead1::peek",
 		"_ZN4core3fmt5write17h0123456789abcdefE.llvm.123":                          "core::fmt::write",
 		"_RNvCs1234_7mycrate3foo":                                                  "mycrate::foo",
 		"core::ptr::drop_in_place$LT$alloc..string..String$GT$::h302ac1522fdb01ff": "core::ptr::drop_in_place<alloc::string::String>",
 		"std::rt::lang_start::h302ac1522fdb01ff (.llvm.77)":                        "std::rt::lang_start",
+		"_ZN3std26__rust_end_short_backtrace17h302ac1522fdb01ffE":                  "std::__rust_end_short_backtrace",
+		"std::__rust_end_short_backtrace::h302ac1522fdb01ff":                       "std::__rust_end_short_backtrace",
+		"_RNvCs1234_3std26___rust_end_short_backtrace.llvm.9":                      "std::__rust_end_short_backtrace",
+		"_ZN1a28_$u7b$$u7b$closure$u7d$$u7d$17h0000000000000001E":                  "a::{{closure}}",
+		"<geo[5f3c9a1e7b2d4068]::P as core[c1f1a4ba060b9bfa]::fmt::Debug>::fmt":    "<geo::P as core::fmt::Debug>::fmt",
 		"ns::hash(int)": "",
 		"main":          "",
 		"_Zbroken":      "",
 		"_Z1f" + strings.Repeat("P", 1<<24) + "i": "",
 	} {
-		if got, ok := readable(symbol); got != want || ok != (want != "") {
-			t.Errorf("%.80q gives %q, %v; want %q", symbol, got, ok, want)
+		if got := newTable(&wasm.Module{}).function(mangled, "").Name; got != cmp.Or(want, mangled) {
+			t.Errorf("%.80q gives %.80q, want %q", mangled, got, want)
 		}
 	}
 }

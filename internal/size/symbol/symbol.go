@@ -25,50 +25,6 @@ func Parse(name string) Symbol {
 	return s
 }
 
-const (
-	digits    = "0123456789"
-	hexDigits = digits + "abcdef"
-	// rustHashDigits is the length of the hash in a symbol of Rust's first mangling scheme.
-	rustHashDigits = 16
-)
-
-// stable removes what LLVM appends to keep local symbols apart, and Rust's hash.
-func stable(name string) string {
-	for {
-		body, closer := strings.CutSuffix(name, ")")
-		rest := strings.TrimRight(body, digits)
-		if rest == body || !strings.HasSuffix(rest, ".") {
-			break
-		}
-		rest = strings.TrimSuffix(strings.TrimSuffix(rest, "."), ".llvm")
-		if closer { // a demangler puts the suffix in parentheses
-			if rest, closer = strings.CutSuffix(rest, " ("); !closer {
-				break
-			}
-		}
-		if rest == "" {
-			break
-		}
-		name = rest
-	}
-	if rest := strings.TrimRight(name, hexDigits); len(name)-len(rest) == rustHashDigits && strings.HasSuffix(rest, "::h") {
-		return strings.TrimSuffix(rest, "::h")
-	}
-	return name
-}
-
-// StablePath returns a source file's path without the hashes that Rust's tools put in it: the
-// compiler's commit, and that of a registry's address.
-func StablePath(path string) string {
-	parts := strings.Split(path, "/")
-	for i, part := range parts[:len(parts)-1] {
-		if rest := strings.TrimRight(part, hexDigits); len(part)-len(rest) >= rustHashDigits {
-			parts[i] = rest + "…"
-		}
-	}
-	return strings.Join(parts, "/")
-}
-
 func isWordByte(c byte) bool {
 	return c == '_' || c == '$' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
 }

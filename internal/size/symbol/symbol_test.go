@@ -27,6 +27,7 @@ func TestPackageAndGeneric(t *testing.T) {
 		{"<&mut [T] as core::fmt::Debug>::fmt", "core", ""},
 		{"syn::expr::parsing::<impl syn::parse::Parse for syn::expr::Expr>::parse", "syn", ""},
 		{"rustscan::main::{{closure}}", "rustscan", ""},
+		{"geo[5f3c9a1e7b2d4068]::area::<core[c1f1a4ba060b9bfa]::num::Wrapping<u8>>", "geo", "geo::area::<…>"},
 		{"runtime.mallocgc", "runtime", ""},
 		{"github.com/evanw/esbuild/internal/js_parser.(*parser).visit.func1", "github.com/evanw/esbuild/internal/js_parser", ""},
 		{"slices.Sort[go.shape.[]a/b.T]", "slices", "slices.Sort[…]"},
@@ -35,6 +36,25 @@ func TestPackageAndGeneric(t *testing.T) {
 		s := Parse(c.name)
 		if s.Package != c.pkg || s.HasArguments != (c.generic != "") || s.HasArguments && s.Generic != c.generic {
 			t.Errorf("%s: got %+v, want package %q and generic %q", c.name, s, c.pkg, c.generic)
+		}
+	}
+}
+
+func TestWithoutHashes(t *testing.T) {
+	for name, want := range map[string]string{
+		"geo[5f3c9a1e7b2d4068]::area":                       "geo::area",
+		"<a[3c9a1e7b2d4068]::T as core[1f]::fmt::Debug>::f": "<a::T as core::fmt::Debug>::f",
+		"<[u8]>::f::<[a[1f]::T; 10]> (.llvm.417)":           "<[u8]>::f::<[a::T; 10]>",
+		"<T as a::B>::f::{{closure}}::h0000000000000000":    "<T as a::B>::f::{{closure}}",
+		"area.llvm.417": "area",
+	} {
+		if got := WithoutHashes(name); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+	for _, name := range []string{"A[abi:cxx11]::f()", "P<int[10]>::f", "<[f32]>::f", "[f32]::f", "main.F[abc].g", "a[]::f", "compare.12", "a::hdeadbeef"} {
+		if got := WithoutHashes(name); got != name {
+			t.Errorf("%s became %s", name, got)
 		}
 	}
 }
