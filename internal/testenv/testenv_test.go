@@ -62,6 +62,48 @@ func TestWhatIsAbsentIsNamed(t *testing.T) {
 	}
 }
 
+// install puts a script on the PATH, before all else.
+func install(t *testing.T, name, script string) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+}
+
+func TestAToolThatIsTooOldIsAbsent(t *testing.T) {
+	testenv.Tool(t, "sh")
+	t.Setenv("CI", "")
+	for _, test := range []struct{ tool, script, want string }{
+		{"wasm-opt", "echo wasm-opt version 108", "is version 108, and the tests need 121"},
+		{"wasm-opt", "echo 'wasm-opt version 121 (version_121)'", ""},
+		{"wasm-opt", "exit 1", "does not tell its version"},
+		{"zig", "echo 0.9.1", "is version 0.9.1"},
+		{"zig", "echo 0.16.0-dev.5", ""},
+		{"gdb", "echo 'GNU gdb (Ubuntu 22.04) 12.1'", "is version 12.1"},
+		{"addr2line", "echo 'GNU addr2line (GNU Binutils) 2.38'", "is version 2.38"},
+	} {
+		install(t, test.tool, test.script)
+		r := &recorder{TB: t}
+		testenv.Tool(r, test.tool)
+		if !strings.Contains(r.outcome, test.want) || (r.outcome == "") != (test.want == "") {
+			t.Errorf("%q gives %q, want %q", test.script, r.outcome, test.want)
+		}
+	}
+}
+
+func TestClangRunsNoWasmOpt(t *testing.T) {
+	install(t, "wasm-opt", "echo wasm-opt ran; exit 1")
+	out := filepath.Join(t.TempDir(), "empty.wasm")
+	cmd := testenv.Clang(t, "--target=wasm32", "-O2", "-nostdlib", "-Wl,--no-entry", "-x", "c", "-", "-o", out)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	if _, err := os.Stat(out); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestCorpusIsFoundInTheCache(t *testing.T) {
 	cache := t.TempDir()
 	t.Setenv("PITH_CORPUS_DIR", "")

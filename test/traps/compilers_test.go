@@ -4,45 +4,56 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/pithwasm/pith/internal/testenv"
 )
 
-// A language is a program in testdata, with the command that compiles it to OUT.
+// A language is a program in testdata, with the command that compiles it to out.
 type language struct {
 	name, source string
-	command, env []string
+	command      func(t *testing.T, out string) *exec.Cmd
 }
 
-var clangFlags = []string{"--target=wasm32-wasi", "-O2", "-g", "-mbulk-memory", "-mreference-types", "-o", "OUT"}
-
-// The compilers for C, C++ and Rust are Debian's, which have its libraries for WASI. They get a
-// PATH without wasm-opt, since clang would run that after linking.
+// The compilers for C, C++ and Rust are Debian's, which have its libraries for WASI.
 var languages = []language{
-	{"C", "traps.c", slices.Concat([]string{"/usr/bin/clang-19", "traps.c"}, clangFlags), []string{"PATH=/usr/bin"}},
-	{"C++", "traps.cpp", slices.Concat([]string{"/usr/bin/clang++-19", "-fno-exceptions", "traps.cpp"}, clangFlags), []string{"PATH=/usr/bin"}},
-	{"Rust", "traps.rs", []string{
-		"/usr/bin/rustc", "--edition=2021", "--target=wasm32-wasi", "-O", "-g",
-		"-Ctarget-feature=+bulk-memory,+reference-types", "-o", "OUT", "traps.rs",
-	}, []string{"PATH=/usr/bin", "RUSTC_BOOTSTRAP=1"}},
-	{"Zig", "traps.zig", []string{
-		"zig", "build-exe", "-target", "wasm32-wasi", "-mcpu=generic+reference_types", "-OReleaseFast", "-femit-bin=OUT", "traps.zig",
-	}, nil},
-	{"Go", "go/traps.go", []string{"go", "build", "-o", "OUT", "./go"}, []string{"GOOS=wasip1", "GOARCH=wasm"}},
+	{"C", "traps.c", func(t *testing.T, out string) *exec.Cmd { return clang(t, "traps.c", "-o", out) }},
+	{"C++", "traps.cpp", func(t *testing.T, out string) *exec.Cmd {
+		testenv.Library(t, "libc++-19-dev-wasm32", "/usr/lib/llvm-19/lib/wasm32-wasi/libc++.a")
+		testenv.Library(t, "libc++abi-19-dev-wasm32", "/usr/lib/llvm-19/lib/wasm32-wasi/libc++abi.a")
+		return clang(t, "--driver-mode=g++", "-fno-exceptions", "traps.cpp", "-o", out)
+	}},
+	{"Rust", "traps.rs", func(t *testing.T, out string) *exec.Cmd {
+		testenv.Library(t, "libstd-rust-dev-wasm32", "/usr/lib/rustlib/wasm32-wasi")
+		return command(t, []string{"PATH=/usr/bin", "RUSTC_BOOTSTRAP=1"}, "/usr/bin/rustc", "--edition=2021",
+			"--target=wasm32-wasi", "-O", "-g", "-Ctarget-feature=+bulk-memory,+reference-types", "-o", out, "traps.rs")
+	}},
+	{"Zig", "traps.zig", func(t *testing.T, out string) *exec.Cmd {
+		return command(t, nil, "zig", "build-exe", "-target", "wasm32-wasi", "-mcpu=generic+reference_types",
+			"-OReleaseFast", "-femit-bin="+out, "traps.zig")
+	}},
+	{"Go", "go/traps.go", func(t *testing.T, out string) *exec.Cmd {
+		return command(t, []string{"GOOS=wasip1", "GOARCH=wasm"}, "go", "build", "-o", out, "./go")
+	}},
+}
+
+func clang(t *testing.T, args ...string) *exec.Cmd {
+	testenv.Library(t, "wasi-libc", "/usr/lib/wasm32-wasi/libc.a")
+	testenv.Library(t, "libclang-rt-19-dev-wasm32", "/usr/lib/llvm-19/lib/clang/19/lib/wasi/libclang_rt.builtins-wasm32.a")
+	return testenv.Clang(t, append(args, "--target=wasm32-wasi", "-O2", "-g", "-mbulk-memory", "-mreference-types")...)
+}
+
+func command(t *testing.T, env []string, tool string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, tool), args...)
+	cmd.Env = append(os.Environ(), env...)
+	return cmd
 }
 
 // compile returns the program's module. Zig and Go keep their compiled libraries in the user's cache.
 func (l language) compile(t *testing.T) []byte {
 	out := filepath.Join(t.TempDir(), "traps.wasm")
-	args := slices.Clone(l.command[1:])
-	for i, arg := range args {
-		args[i] = strings.Replace(arg, "OUT", out, 1)
-	}
-	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, l.command[0]), args...)
-	cmd.Dir, cmd.Env = "testdata", append(os.Environ(), l.env...)
+	cmd := l.command(t, out)
+	cmd.Dir = "testdata"
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %v\n%s\ndocs/testing.md lists the packages that this needs.", cmd, err, output)
 	}
