@@ -1,11 +1,10 @@
 // Package testenv finds the tools and data that some tests need. Where one is absent, it skips
 // the test and says how to get it; with CI=true in the environment, it fails the test instead.
-// It also holds what has been released to its listing.
+// It also leaves slow tests to CI, and holds what has been released to its listing.
 package testenv
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -21,14 +20,13 @@ func Skip(t testing.TB, format string, args ...any) {
 	}
 }
 
-// Tool returns the path of a program on PATH.
-func Tool(t testing.TB, name string) string {
+// Slow leaves a test to CI: `make test` skips it, since that passes -short. It is for a test that
+// takes more than about a second, counting what it builds with a cold cache.
+func Slow(t testing.TB) {
 	t.Helper()
-	path, err := exec.LookPath(name)
-	if err != nil {
-		Skip(t, "%s is not on PATH", name)
+	if testing.Short() {
+		Skip(t, "this test is slow: run it with -short=false")
 	}
-	return path
 }
 
 // NeedRuntime lets the test go on only where Pith can run code.

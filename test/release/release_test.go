@@ -66,6 +66,7 @@ func doMainJob(t *testing.T, dir string) {
 
 func TestArchive(t *testing.T) {
 	testenv.NeedRuntime(t)
+	testenv.Slow(t)
 	dir := t.TempDir()
 	shell(t, dir, `
 		go -C "$ROOT" run ./internal/dist "$PWD/first" linux/amd64
@@ -98,6 +99,7 @@ func TestArchive(t *testing.T) {
 // modules come from those already downloaded, so nothing here uses the network.
 func TestGoInstallFromGit(t *testing.T) {
 	testenv.NeedRuntime(t)
+	testenv.Slow(t)
 	testenv.Tool(t, "git")
 	dir := t.TempDir()
 	shell(t, dir, `
@@ -120,6 +122,7 @@ func TestGoInstallFromGit(t *testing.T) {
 
 func TestAnotherModuleImportsTheLibrary(t *testing.T) {
 	testenv.NeedRuntime(t)
+	testenv.Slow(t)
 	out := shell(t, t.TempDir(), `
 		go -C "$ROOT" mod download
 		export GOPROXY="file://$(go env GOMODCACHE)/cache/download" GOSUMDB=off

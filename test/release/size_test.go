@@ -11,6 +11,7 @@ import (
 // With -v, this gives the figures of docs/performance.md.
 func TestWhatARunOnlyHostAdds(t *testing.T) {
 	testenv.NeedRuntime(t)
+	testenv.Slow(t)
 	dir := t.TempDir()
 	shell(t, dir, `
 		hosts="./release/testdata/baseline ./release/testdata/imports ./release/testdata/runonly ./images/testdata/host"
