@@ -2,8 +2,8 @@ package source
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/wasm"
@@ -18,7 +18,8 @@ import (
 // any other instruction, and those get only their function's file.
 //
 // The package debug/gosym cannot read it: since Go 1.25 the table holds slots where gosym expects
-// PCs, and gosym knows nothing of inlined calls. The layout is that of runtime/symtab.go.
+// PCs, and gosym knows nothing of inlined calls. The layout is that of runtime/symtab.go. The magic
+// number vouches for it, but not for that of moduledata, which changes between releases.
 const (
 	goMagic     = "\xf1\xff\xff\xff\x00\x00\x01\x08" // Go 1.20 and later, 8-byte pointers
 	goSlotShift = 16
@@ -30,10 +31,6 @@ const (
 	goHeaderFiles     = 6
 	goHeaderValues    = 7
 	goHeaderFuncs     = 8
-
-	// Words of moduledata, which starts with the addresses of pcHeader and of the names.
-	goModuleText     = 22
-	goModuleFuncData = 40
 
 	// 32-bit fields of _func, which goFuncTables and then its data follow.
 	goFuncName       = 1
@@ -50,112 +47,68 @@ const (
 	// 32-bit fields of inlinedCall.
 	goInlineName     = 1
 	goInlineParentPC = 2
+	goInlineLine     = 3
 	goInlineFields   = 4
 )
 
 var errGoLayout = errors.New("it is damaged, or has a layout that this version of Pith does not know")
 
-// goReader reads Go's line table. Addresses are in memory, and reading outside it sets failed.
+// goReader reads Go's line table.
 type goReader struct {
 	*table
-	memory []byte
-	failed bool
+	goMemory
 
-	names, units, files, values, funcData uint64
+	names, units, files, values, list uint64
+	// funcData is what the offsets of the trees of inlined calls count from, or 0 if it was not found.
+	funcData uint64
+	calls    int // that were given a position
 
 	code wasm.Reader
 }
 
-func readGoLines(t *table) (bool, error) {
-	memory, header, ok := goMemory(t.module)
+func readGoLines(t *table, warn func(error)) (bool, error) {
+	g := goReader{table: t, goMemory: newGoMemory(t.module)}
+	header, shift, ok := g.findHeader()
 	if !ok {
 		return false, nil
 	}
-	g := goReader{table: t, memory: memory}
 	part := func(word uint64) uint64 { return header + g.word(header, word) }
-	g.names, g.units, g.files, g.values = part(goHeaderNames), part(goHeaderUnits), part(goHeaderFiles), part(goHeaderValues)
-	moduleStart := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, header), g.names)
-	module := bytes.Index(memory, moduleStart)
-	if module < 0 {
-		return false, nil // a program that only knows the format, such as a debugger
-	}
-	g.funcData = g.word(uint64(module), goModuleFuncData)
+	g.names, g.units, g.files = part(goHeaderNames), part(goHeaderUnits), part(goHeaderFiles)
+	g.values, g.list = part(goHeaderValues), part(goHeaderFuncs)
+	count := g.word(header, goHeaderFuncCount)
+	inlines := g.sampleInlines(count)
+	g.funcData = g.findFuncData(header, inlines)
 
-	slots, list, count := goSlots(t.module), part(goHeaderFuncs), g.word(header, goHeaderFuncCount)
-	shift := 0
-	if g.field(list, 2) >= 1<<goSlotShift {
-		shift = goSlotShift // before Go 1.25, entries are PCs
-	}
+	slots := goSlots(t.module)
 	for i := uint64(0); i < count && !g.failed; i++ {
-		slot := g.word(uint64(module), goModuleText)>>goSlotShift + g.field(list, 2*i)>>shift
+		slot := g.field(g.list, 2*i) >> shift
 		if f, ok := slots[slot]; ok && !t.module.IsImportedFunc(f) && t.funcs[f].function == nil {
-			if err := g.readFunc(f, slot, list+g.field(list, 2*i+1)); err != nil {
+			if err := g.readFunc(f, slot, g.record(i)); err != nil {
 				return false, err
 			}
 		}
 	}
-	if g.failed {
+	if g.failed || g.calls == 0 {
 		return false, errGoLayout
+	}
+	if g.funcData == 0 && len(inlines) > 0 {
+		warn(fmt.Errorf("ignoring the inlined calls in Go's line table: %w", errGoLayout))
 	}
 	return true, nil
 }
 
-// goMemory returns the first contents of the module's memory and the line table's address in it.
-// The linker cuts data into segments at every run of zeros.
-func goMemory(m *wasm.Module) (memory []byte, header uint64, ok bool) {
-	if !slices.ContainsFunc(m.Datas, func(d wasm.Data) bool { return bytes.Contains(d.Bytes, []byte(goMagic)) }) {
-		return nil, 0, false
-	}
-	var size, total uint64
-	for _, d := range m.Datas {
-		if at, ok := constant(d.Offset); ok {
-			size, total = max(size, at+uint64(len(d.Bytes))), total+uint64(len(d.Bytes))
-		}
-	}
-	memory = make([]byte, min(size, 8*total+64<<20)) // a far segment must not cost gigabytes
-	for _, d := range m.Datas {
-		if at, ok := constant(d.Offset); ok && at < uint64(len(memory)) {
-			copy(memory[at:], d.Bytes)
-		}
-	}
-	// The magic number may also be a constant of the program. The real one starts a header.
-	for from := 0; ; from += len(goMagic) {
-		i := bytes.Index(memory[from:], []byte(goMagic))
-		if i < 0 {
-			return nil, 0, false
-		}
-		from += i
-		g := goReader{memory: memory}
-		if names := g.word(uint64(from), goHeaderNames); names > 8*goHeaderFuncs && names < 256 {
-			return memory, uint64(from), true
-		}
-	}
+// record returns the address of the i'th _func.
+func (g *goReader) record(i uint64) uint64 {
+	return g.list + g.field(g.list, 2*i+1)
 }
 
-// goSlots maps the slots of table 0 to functions, which an optimiser may have renumbered.
-func goSlots(m *wasm.Module) map[uint64]wasm.FuncIndex {
-	slots := map[uint64]wasm.FuncIndex{}
-	for _, elem := range m.Elems {
-		if at, ok := constant(elem.Offset); ok && elem.Table == 0 {
-			for i, f := range elem.Funcs {
-				slots[at+uint64(i)] = f
-			}
-		}
+// inlines returns the index of the inlined call at each PC of a _func, and the offset of their tree.
+func (g *goReader) inlines(record uint64) (indexes []goValue, tree uint64) {
+	tables := g.field(record, goFuncTableCount)
+	if tables <= goInlineIndexTable || g.field(record, goFuncDataCount)>>24 <= goInlineTreeData {
+		return nil, 0
 	}
-	return slots
-}
-
-func constant(e wasm.ConstExpr) (uint64, bool) {
-	if len(e) == 0 {
-		return 0, false
-	}
-	var r wasm.Reader
-	r.ResetExpr(e)
-	instr, err := r.Next()
-	if err != nil || instr.Op != wasm.OpI32Const {
-		return 0, false
-	}
-	return instr.Imm, true
+	return g.readValues(g.field(record, goFuncTables+goInlineIndexTable)), g.field(record, goFuncTables+tables+goInlineTreeData)
 }
 
 // goFunc is one function's part of the line table.
@@ -179,14 +132,10 @@ func (g *goReader) readFunc(f wasm.FuncIndex, slot, record uint64) error {
 		files: g.readValues(g.field(record, goFuncFiles)),
 		lines: g.readValues(g.field(record, goFuncLines)),
 	}
-	tables := g.field(record, goFuncTableCount)
-	if tables > goInlineIndexTable && g.field(record, goFuncDataCount)>>24 > goInlineTreeData {
-		fn.inlined = g.readValues(g.field(record, goFuncTables+goInlineIndexTable))
-		fn.tree = g.funcData + g.field(record, goFuncTables+tables+goInlineTreeData)
+	if fn.inlined, fn.tree = g.inlines(record); fn.inlined != nil {
 		fn.scopes = map[int32]scopeID{}
 	}
-	own := position{path: g.position(&fn, 0).path}
-	info.rows = []row{{g.module.Body(f).Start, own}}
+	info.rows = []row{{g.module.Body(f).Start, position{path: g.position(&fn, 0).path}}}
 
 	if err := g.code.ResetBody(g.module, f); err != nil {
 		return err
@@ -204,16 +153,25 @@ func (g *goReader) readFunc(f wasm.FuncIndex, slot, record uint64) error {
 		case instr.Op == wasm.OpI64Store && constant>>goSlotShift == slot:
 			returnPC = constant % (1 << goSlotShift)
 		case (instr.Op == wasm.OpCall || instr.Op == wasm.OpCallIndirect) && returnPC != 0:
-			info.rows = append(info.rows, row{instr.Offset, g.position(&fn, returnPC-1)}, row{instr.Offset + 1, own})
-			if id := g.scope(&fn, returnPC-1); id != 0 {
-				g.budget.spend(g.scopes[id].depth) // for looking it up
-				info.runs = append(info.runs, run{instr.Offset, id}, run{instr.Offset + 1, 0})
-			}
+			g.addCall(info, &fn, instr.Offset, returnPC-1)
 			returnPC = 0
 		}
 		constant = 0
 	}
 	return nil
+}
+
+// addCall gives the call at an offset the position of a PC.
+func (g *goReader) addCall(info *funcInfo, fn *goFunc, at wasm.CodeOffset, pc uint64) {
+	if g.funcData == 0 && valueAt(fn.inlined, pc) >= 0 {
+		return // the line is that of a function that cannot be named
+	}
+	g.calls++
+	info.rows = append(info.rows, row{at, g.position(fn, pc)}, row{at + 1, info.rows[0].position})
+	if id := g.scope(fn, pc); id != 0 {
+		g.budget.spend(g.scopes[id].depth) // for looking it up
+		info.runs = append(info.runs, run{at, id}, run{at + 1, 0})
+	}
 }
 
 func (g *goReader) position(fn *goFunc, pc uint64) position {
@@ -235,7 +193,7 @@ func (g *goReader) scope(fn *goFunc, pc uint64) scopeID {
 	if id, ok := fn.scopes[index]; ok || index < 0 {
 		return id
 	}
-	call := fn.tree + 4*goInlineFields*uint64(index)
+	call := g.funcData + fn.tree + 4*goInlineFields*uint64(index)
 	name, parentPC := g.names+g.field(call, goInlineName), g.field(call, goInlineParentPC)
 	if name > g.names && len(g.bytes(name-1)) != 0 || valueAt(fn.inlined, parentPC) >= index {
 		g.failed = true
@@ -272,23 +230,6 @@ func valueAt(values []goValue, pc uint64) int32 {
 		return -1
 	}
 	return values[i].value
-}
-
-// from returns memory from address on, which is at least size bytes even if that fails.
-func (g *goReader) from(address, size uint64) []byte {
-	if address > uint64(len(g.memory)) || uint64(len(g.memory))-address < size {
-		g.failed = true
-		return make([]byte, size)
-	}
-	return g.memory[address:]
-}
-
-func (g *goReader) word(address, i uint64) uint64 {
-	return binary.LittleEndian.Uint64(g.from(address+8*i, 8))
-}
-
-func (g *goReader) field(address, i uint64) uint64 {
-	return uint64(binary.LittleEndian.Uint32(g.from(address+4*i, 4)))
 }
 
 // bytes returns the string at address, without the zero that ends it.

@@ -128,7 +128,7 @@ func (in *Info) readBest() *table {
 	}{
 		{"the module's DWARF", func(t *table) (bool, error) { return readDWARF(t, files.dwarf, in.warn) }},
 		{"the module's source map", func(t *table) (bool, error) { return readSourceMap(t, files.sourceMap) }},
-		{"Go's line table", readGoLines},
+		{"Go's line table", func(t *table) (bool, error) { return readGoLines(t, in.warn) }},
 	} {
 		t := newTable(in.module)
 		t.budget = newBudget(in.module, files)

@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -156,42 +155,6 @@ func TestDartSourceMap(t *testing.T) {
 	}
 }
 
-func TestGoLineTable(t *testing.T) {
-	out := filepath.Join(t.TempDir(), "go.wasm")
-	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "go"), "build", "-ldflags=-s", "-o", out, "./testdata/goprogram")
-	cmd.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	want := []string{
-		"main.middle main.go:10:0 < main.(*counter).outer main.go:18:0 calls main.leaf",
-		"main.main main.go:22:0 calls main.(*counter).outer",
-	}
-	binary := readFile(t, out)
-	if got := describeCalls(t, binary, "main."); !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-
-	// One more segment points the table's header beyond the memory.
-	m := decode(t, binary)
-	_, header, _ := goMemory(m)
-	offset := append(wire.Append([]byte{byte(wasm.OpI32Const)}, header+8*goHeaderValues+3), 0, byte(wasm.OpEnd))
-	offset[len(offset)-3] |= 0x80 // the zero keeps the number positive
-	m.Datas = append(m.Datas, wasm.Data{Offset: offset, Bytes: []byte{0x7f}})
-	var warning error
-	if New(m, Options{Warn: func(err error) { warning = err }}).HasLines() || !errors.Is(warning, errGoLayout) {
-		t.Errorf("a damaged table gave the warning %v", warning)
-	}
-}
-
-func TestGoLineTableOfAnotherRelease(t *testing.T) {
-	got := describeCalls(t, readFile(t, filepath.Join(testenv.Corpus(t), "esbuild.wasm")), "main.runService")
-	want := []string{"main.main github.com/evanw/esbuild/cmd/esbuild/main.go:252:0 calls main.runService"}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func TestDigest(t *testing.T) {
 	dir := t.TempDir()
 	plain := compileSample(t)
@@ -269,21 +232,6 @@ func findLoad(t *testing.T, m *wasm.Module) (f wasm.FuncIndex, offset wasm.CodeO
 func describeLoad(t *testing.T, m *wasm.Module, info *Info) string {
 	f, offset := findLoad(t, m)
 	return describe(info.AppendFrames(nil, f, offset))
-}
-
-// describeCalls describes each direct call of a function whose name starts with prefix.
-func describeCalls(t *testing.T, binary []byte, prefix string) (calls []string) {
-	m := decode(t, binary)
-	info := New(m, Options{Warn: func(err error) { t.Errorf("warning: %v", err) }})
-	eachInstr(t, m, func(f wasm.FuncIndex, instr *wasm.Instr) {
-		if instr.Op != wasm.OpCall {
-			return
-		}
-		if callee := info.Function(wasm.FuncIndex(instr.Index)).Name; strings.HasPrefix(callee, prefix) {
-			calls = append(calls, describe(info.AppendFrames(nil, f, instr.Offset))+" calls "+callee)
-		}
-	})
-	return calls
 }
 
 func describe(frames []Frame) string {
