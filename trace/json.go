@@ -3,6 +3,9 @@ package trace
 import (
 	"encoding/json"
 	"fmt"
+
+	"github.com/pithwasm/pith/internal/traces/fold"
+	"github.com/pithwasm/pith/internal/traces/syntax"
 )
 
 // jsonVersion would change only if a field's meaning did. New fields do not change it.
@@ -17,13 +20,22 @@ type jsonTrace struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
-// MarshalJSON writes every frame of the trace, and its fingerprint if it has one, in a form that
-// "pith symbolize" reads.
-func (t Trace) MarshalJSON() ([]byte, error) {
-	if t.Frames == nil {
-		t.Frames = []Frame{}
+// MarshalJSON writes the trace, and its fingerprint if it has one, in a form that "pith symbolize"
+// reads. If that would take more than 64 KiB, it leaves out what [Trace.Shorten] does.
+func (t Trace) MarshalJSON() (text []byte, err error) {
+	fingerprint := t.Fingerprint()
+	measure := func(t *Trace) int {
+		j := jsonTrace{jsonVersion, plainTrace(*t), fingerprint}
+		if j.Frames == nil {
+			j.Frames = []Frame{}
+		}
+		text, err = json.Marshal(j)
+		return len(text) + len("\n")
 	}
-	return json.Marshal(jsonTrace{jsonVersion, plainTrace(t), t.Fingerprint()})
+	if len(t.Frames) > fold.MaxShown || !t.mayFit(syntax.MaxSize) || measure(&t) > syntax.MaxSize {
+		t.fit(syntax.MaxSize, measure)
+	}
+	return text, err
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote, in this or any other version of Pith.

@@ -8,14 +8,24 @@ import (
 
 const indent = "  "
 
-// String returns the text that "pith symbolize" reads, with repeated frames folded. Every
+// String returns the text that "pith symbolize" reads, as [Trace.Shorten] leaves it for 64 KiB. Every
 // line ends in a newline.
 func (t Trace) String() string {
+	var text []byte
+	t.fit(syntax.MaxSize, func(t *Trace) int {
+		text = t.text()
+		return len(text)
+	})
+	return string(text)
+}
+
+func (t *Trace) text() []byte {
 	var b []byte
 	if t.Kind != "" {
 		b = syntax.AppendEscaped(append(b, "wasm "+t.Kind+": "...), t.Message)
 		b = append(b, '\n')
 	}
+	b = t.appendCauses(b)
 	for _, image := range t.Images {
 		b = fmt.Appendf(b, "%s%s%s version=%s", indent, syntax.ImageTag, image.BuildID, image.Version)
 		for _, option := range image.Options {
@@ -23,33 +33,33 @@ func (t Trace) String() string {
 		}
 		b = append(b, "]\n"...)
 	}
-	native := syntax.Split(t.Frames, func(f *Frame) bool { return f.Inlined == NotInlined })
-	pieces := fold(native)
-	if t.overflowed() && len(pieces) > 3*overflowEnd {
-		head, tail := pieces[:overflowEnd], pieces[len(pieces)-overflowEnd:]
-		b = appendPieces(b, native, head)
-		b = fmt.Appendf(b, indent+syntax.OmittedFrames+"\n", head[len(head)-1].end(), tail[0].start-1)
-		pieces = tail
+	if s := t.LinearStack; s != nil && !s.Overflowed {
+		b = s.appendLine(b) // after the header, from which a lost debug file can be made again
 	}
-	return string(appendPieces(b, native, pieces))
-}
-
-func appendPieces(b []byte, native [][]Frame, pieces []piece) []byte {
-	for _, p := range pieces {
-		for n := p.start; n < p.start+p.length; n++ {
-			parts := syntax.Parts{Frames: len(native[n])}
-			for i := range native[n] {
-				f := (*syntax.Frame[Inlining])(&native[n][i])
-				b = append(f.AppendLine(append(b, indent...), n, parts.Next(f.Inlined == InlinedInModule)), '\n')
-			}
+	pieces, total := t.pieces()
+	next := 0
+	for _, p := range append(pieces, piece{number: total}) {
+		if p.number > next {
+			b = fmt.Appendf(b, indent+syntax.OmittedFrames+"\n", next, p.number-1)
 		}
-		switch {
-		case p.repeats == 0:
-		case p.length == 1:
-			b = fmt.Appendf(b, indent+syntax.RepeatedFrame+"\n", p.start, p.repeats)
-		default:
-			b = fmt.Appendf(b, indent+syntax.RepeatedFrames+"\n", p.start, p.start+p.length-1, p.repeats)
-		}
+		b, next = p.appendLines(b), p.end()
 	}
 	return b
+}
+
+func (p piece) appendLines(b []byte) []byte {
+	for n, native := range p.native {
+		parts := syntax.Parts{Frames: len(native)}
+		for i := range native {
+			f := (*syntax.Frame[Inlining])(&native[i])
+			b = append(f.AppendLine(append(b, indent...), p.number+n, parts.Next(f.Inlined == InlinedInModule)), '\n')
+		}
+	}
+	switch {
+	case p.repeats == 0:
+		return b
+	case len(p.native) == 1:
+		return fmt.Appendf(b, indent+syntax.RepeatedFrame+"\n", p.number, p.repeats)
+	}
+	return fmt.Appendf(b, indent+syntax.RepeatedFrames+"\n", p.number, p.number+len(p.native)-1, p.repeats)
 }

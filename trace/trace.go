@@ -8,6 +8,7 @@ package trace
 
 import (
 	"strings"
+	"time"
 
 	"github.com/pithwasm/pith/internal/abi"
 )
@@ -20,13 +21,32 @@ type Trace struct {
 	Message string `json:"message,omitempty"`
 	// Cause is the kind of trap in the words of pith.TrapKind, if Message is not just those.
 	Cause string `json:"cause,omitempty"`
+	// Fault, Limit and LinearStack say what led to a trap, as far as that is known.
+	Fault       *Fault       `json:"fault,omitempty"`
+	Limit       *Limit       `json:"limit,omitempty"`
+	LinearStack *LinearStack `json:"linear_stack,omitempty"`
 	// Images describes the images that Frames refer to.
 	Images []Image `json:"images,omitempty"`
 	// Frames lists the calls, innermost first.
 	Frames []Frame `json:"frames"`
-	// Omitted counts the frames that are missing from the middle of Frames. Only a trace that was
-	// read from the text of a stack overflow lacks any.
-	Omitted int `json:"omitted,omitempty"`
+	// Omitted counts the native frames that are missing from Frames, and Gaps says where, in order.
+	Omitted int   `json:"omitted,omitempty"`
+	Gaps    []Gap `json:"gaps,omitempty"`
+
+	// A crash file of "pith run" also has the name of the program, the time of the crash, and the last
+	// lines of the guest's standard error. The text leaves them out.
+	Program string    `json:"program,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	Stderr  []string  `json:"stderr,omitempty"`
+}
+
+// A Gap is Count native frames that a Trace leaves out. The first of them has the number First, which
+// counts all native frames from the innermost, as the text does.
+type Gap struct {
+	First int `json:"first"`
+	Count int `json:"count"`
+	// Cycle, unless it is 0, says that they are repeats of that many native frames before them.
+	Cycle int `json:"cycle,omitempty"`
 }
 
 // A Kind is the event that a trace belongs to.
@@ -112,5 +132,5 @@ const (
 )
 
 func (t Trace) overflowed() bool {
-	return strings.Contains(t.Message, abi.TrapStackOverflow.String())
+	return strings.Contains(t.Message, abi.TrapStackOverflow.String()) || t.LinearStack != nil && t.LinearStack.Overflowed
 }

@@ -1,7 +1,6 @@
 package trace_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -55,22 +54,6 @@ func TestFoldingLosesNothing(t *testing.T) {
 			t.Fatalf("unfolded to %s", got)
 		}
 	})
-}
-
-func TestOnlyAnOverflowOmitsFrames(t *testing.T) {
-	deep := trace.Trace{Kind: trace.KindTrap, Message: "unreachable"}
-	for i := range uint32(1000) {
-		deep.Frames = append(deep.Frames, trace.Frame{BuildID: id, Address: i + 1})
-	}
-	if lines := strings.Count(deep.String(), "\n"); lines != 1001 {
-		t.Errorf("a deep trap has %d lines", lines)
-	}
-	deep.Message = "call stack exhausted"
-	lines := strings.Split(deep.String(), "\n")
-	want := []string{"  #63 [pith:00112233+0x40]", "  ... frames #64 to #935 omitted", "  #936 [pith:00112233+0x3a9]"}
-	if len(lines) != 131 || !slices.Equal(lines[64:67], want) {
-		t.Errorf("an overflow has %d lines, with %q in the middle", len(lines), lines[64:67])
-	}
 }
 
 func TestFingerprint(t *testing.T) {

@@ -3,6 +3,7 @@
 package limit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -33,19 +34,26 @@ const (
 	ProcessTypes
 )
 
-var wording = [...]struct{ need, unit, bound string }{
-	Memories:            {"memory needs", "bytes", "Limits.MemoryBytes is"},
-	TableElements:       {"tables need", "elements", "Limits.TableElements is"},
-	Heap:                {"the heap needs", "bytes", "Limits.HeapBytes is"},
-	FiberStacks:         {"fibers need", "bytes", "Limits.HeapBytes is"},
-	Mappings:            {"the store needs", "of the kernel's mappings", "Limits.Mappings is"},
-	AddressSpace:        {"the store needs", "bytes of address space", "Limits.AddressSpaceBytes is"},
-	OneMemory:           {"a memory needs", "bytes", "its maximum is"},
-	OneTableElements:    {"a table needs", "elements", "its maximum is"},
-	ProcessMappings:     {"the process's guests need", "of the kernel's mappings", "what vm.max_map_count leaves them is"},
-	ProcessAddressSpace: {"the process's guests need", "bytes of address space", "what the host can spare is"},
-	ProcessTypes:        {"the types of the process's open images need", "bytes", "the room for them is"},
+// wording has the words for each resource. Traces hold its name, which therefore never changes.
+var wording = [...]struct{ name, need, unit, setting, bound string }{
+	Memories:            {"memory", "memory needs", "bytes", "Limits.MemoryBytes", ""},
+	TableElements:       {"table-elements", "tables need", "elements", "Limits.TableElements", ""},
+	Heap:                {"heap", "the heap needs", "bytes", "Limits.HeapBytes", ""},
+	FiberStacks:         {"fiber-stacks", "fibers need", "bytes", "Limits.HeapBytes", ""},
+	Mappings:            {"mappings", "the store needs", "of the kernel's mappings", "Limits.Mappings", ""},
+	AddressSpace:        {"address-space", "the store needs", "bytes of address space", "Limits.AddressSpaceBytes", ""},
+	OneMemory:           {"one-memory", "a memory needs", "bytes", "", "its maximum"},
+	OneTableElements:    {"one-table", "a table needs", "elements", "", "its maximum"},
+	ProcessMappings:     {"process-mappings", "the process's guests need", "of the kernel's mappings", "", "what vm.max_map_count leaves them"},
+	ProcessAddressSpace: {"process-address-space", "the process's guests need", "bytes of address space", "", "what the host can spare"},
+	ProcessTypes:        {"process-types", "the types of the process's open images need", "bytes", "", "the room for them"},
 }
+
+// Name returns what traces call the resource.
+func (r Resource) Name() string { return wording[r].name }
+
+// Setting returns the field of a store's Limits that bounds the resource, or "" if none does.
+func (r Resource) Setting() string { return wording[r].setting }
 
 // Error says that a request would have brought the use of a resource to Wanted, past Allowed.
 type Error struct {
@@ -65,8 +73,19 @@ func Check(r Resource, used, more, allowed uint64) error {
 }
 
 func (e *Error) Error() string {
-	w := wording[e.Resource]
-	return fmt.Sprintf("%v: %s %d %s, and %s %d", Err, w.need, e.Wanted, w.unit, w.bound, e.Allowed)
+	return Describe(e.Resource.Name(), e.Wanted, e.Allowed, e.Resource.Setting())
+}
+
+// Describe is Error for the resource with that name, which may be of a later version, and for whatever
+// the host calls its setting.
+func Describe(name string, wanted, allowed uint64, setting string) string {
+	need, unit, bound := "the guest needs", "of "+name, ""
+	for _, w := range wording {
+		if w.name == name {
+			need, unit, bound = w.need, w.unit, w.bound
+		}
+	}
+	return fmt.Sprintf("%v: %s %d %s, and %s is %d", Err, need, wanted, unit, cmp.Or(setting, bound, "the limit"), allowed)
 }
 
 // Unwrap returns Err.

@@ -12,8 +12,13 @@ const AccessKey = "access"
 
 func appendAccess(b []byte, access string) []byte {
 	op, names, _ := strings.Cut(access, " ")
-	b = append(b, " "+AccessKey+"="...)
-	for _, r := range string(AppendEscaped(nil, op+":"+names)) {
+	return append(b, " "+AccessKey+"="+Word(op+":"+names)...)
+}
+
+// Word escapes a value for a place in brackets.
+func Word(s string) string {
+	var b []byte
+	for _, r := range string(AppendEscaped(nil, s)) {
 		// Any space would end the word, and a quote could pass for the start of a log's string.
 		if unicode.IsSpace(r) || r == ']' || r == '"' {
 			for _, c := range []byte(string(r)) {
@@ -23,7 +28,7 @@ func appendAccess(b []byte, access string) []byte {
 			b = utf8.AppendRune(b, r)
 		}
 	}
-	return b
+	return string(b)
 }
 
 // ParseAccess returns the Frame.Access that follows AccessKey and "=".

@@ -17,6 +17,19 @@ const (
 	ValuesTag   = "values"
 )
 
+// A cause's line is CauseLead, words for people, and its kind and fields after CauseTag.
+const (
+	CauseLead = "cause: "
+	CauseTag  = "[pith-cause:"
+
+	FaultCause       = "fault"
+	LimitCause       = "limit"
+	LinearStackCause = "linear_stack"
+)
+
+// LinearStackOverflow is the message of a memory fault that such an overflow has caused.
+const LinearStackOverflow = "stack overflow in linear memory"
+
 // The lines that stand for frames that are not printed.
 const (
 	FoldTag        = "... frame"
