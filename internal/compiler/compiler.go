@@ -135,7 +135,7 @@ func prepare(ctx context.Context, m *wasm.Module, opts Options) (*plan.Plan, was
 		features |= summaries[i].Features
 	}
 	if missing := features &^ supported; missing != 0 {
-		return nil, 0, fmt.Errorf("the module needs %s, which Pith does not compile; build it with that turned off", missing)
+		return nil, 0, wasm.Unsupported{Features: missing}
 	}
 	return plan.New(m, summaries, opts.Small), features, nil
 }

@@ -174,6 +174,7 @@ func (c *cursor) valType() ValType {
 		return nullable(c.heapType())
 	}
 	start := c.pos
+	c.refuse(start, proposalOfType(c.peek()))
 	c.failAt(start, "malformed value type %#02x", c.u8())
 	return I32
 }
@@ -187,6 +188,7 @@ func (c *cursor) heapType() HeapType {
 	case v >= 0, isTypeCode(b) && v >= int64(HeapCont) && v <= int64(HeapNoCont):
 		return HeapType(v)
 	default:
+		c.refuse(start, proposalOfType(b))
 		c.failAt(start, "malformed heap type %#02x", b)
 	}
 	return HeapFunc

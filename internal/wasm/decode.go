@@ -128,7 +128,9 @@ func (d *decoder) externKind(what string) ExternKind {
 
 func (d *decoder) importEntry() {
 	m := d.m
-	im := Import{Module: d.name(), Name: d.name(), Kind: d.externKind("import")}
+	im := Import{Module: d.name(), Name: d.name()}
+	d.refuse(d.pos, proposalOfImport(im.Name, d.peek()))
+	im.Kind = d.externKind("import")
 	im.Index = m.Imported[im.Kind]
 	switch im.Kind {
 	case ExternFunc:

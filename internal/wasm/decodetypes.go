@@ -63,6 +63,7 @@ func (d *decoder) subType(groupStart TypeIndex, groupLen uint32) SubType {
 	case codeContType:
 		d.contType(&t)
 	default:
+		d.refuse(start, proposalOfType(b))
 		d.failAt(start, "malformed type definition %#02x", b)
 	}
 	for i := 0; i < len(t.Fields) && t.Form != FormCont; i++ {
@@ -207,6 +208,9 @@ func (l *Limits) addressType() ValType {
 
 func (d *decoder) memoryType() MemoryType {
 	start := d.pos
+	if d.peek()&^(limitsHasMax|limitsShared|limits64) == limitsPageSize {
+		d.refuse(start, customPageSizes)
+	}
 	var t MemoryType
 	t.Limits, t.Shared = d.limits(limitsHasMax | limitsShared | limits64)
 	limit := uint64(maxPages32)
@@ -229,6 +233,9 @@ func (d *decoder) tableType() TableType {
 	d.checkRoom("tables", len(d.m.Tables), MaxTables)
 	t := TableType{Elem: d.refType()}
 	start := d.pos
+	if d.peek()&^(limitsHasMax|limits64) == limitsShared {
+		d.refuse(start, sharedEverything)
+	}
 	t.Limits, _ = d.limits(limitsHasMax | limits64)
 	if !t.Is64 && max(t.Min, t.Max) > math.MaxUint32 {
 		d.failAt(start, "table size must be at most %d elements", uint32(math.MaxUint32))
@@ -238,5 +245,9 @@ func (d *decoder) tableType() TableType {
 
 func (d *decoder) globalType() GlobalType {
 	d.checkRoom("globals", len(d.m.Globals), MaxGlobals)
-	return GlobalType{Type: d.typeBelow(len(d.m.Types)), Mutable: d.mutability()}
+	t := d.typeBelow(len(d.m.Types))
+	if d.peek()&^1 == globalShared {
+		d.refuse(d.pos, sharedEverything)
+	}
+	return GlobalType{Type: t, Mutable: d.mutability()}
 }

@@ -1,8 +1,11 @@
 package wasm
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
-// Error says why a binary is not a valid module.
+// Error says why a binary is not a valid module, or not one that this package can read.
 type Error struct {
 	Offset  uint32 // in the file
 	Message string
@@ -14,11 +17,16 @@ type Error struct {
 
 	// NotModule is set if the file is something else altogether, so that Offset says nothing.
 	NotModule bool
+
+	lacks proposal
 }
+
+// Is matches errors.ErrUnsupported if the module uses a proposal that cannot be read.
+func (e *Error) Is(target error) bool { return e.lacks != "" && target == errors.ErrUnsupported }
 
 func (e *Error) Error() string {
 	switch {
-	case e.NotModule:
+	case e.NotModule, e.lacks != "":
 		return e.Message
 	case !e.InFunc:
 		return fmt.Sprintf("invalid module at offset %#x: %s", e.Offset, e.Message)
@@ -32,4 +40,16 @@ func (e *Error) Error() string {
 func (e *Error) inFunc(m *Module, f FuncIndex) *Error {
 	e.InFunc, e.Func, e.FuncName = true, f, m.Names().Funcs.Name(uint32(f))
 	return e
+}
+
+// Unsupported is the error for a valid module with features that cannot be compiled.
+type Unsupported struct{ Features Features }
+
+func (e Unsupported) Error() string { return needs(e.Features.String()) }
+
+// Unwrap returns errors.ErrUnsupported.
+func (Unsupported) Unwrap() error { return errors.ErrUnsupported }
+
+func needs(features string) string {
+	return "the module needs " + features + ", which Pith does not compile; build it with that turned off"
 }

@@ -122,6 +122,7 @@ func (r *Reader) prefixed(base, limit Opcode) Opcode {
 	start := r.pos - 1
 	n := r.u32()
 	if n >= uint32(limit-base) || operations[base+Opcode(n)].name == "" {
+		r.refuse(start, proposalOfOpcode(r.buf[start], n))
 		r.failAt(start, "illegal opcode %#02x %#02x", r.buf[start], n)
 		return OpUnreachable
 	}

@@ -80,6 +80,7 @@ func checkHeader(file []byte) *Error {
 	case bytes.HasPrefix(file, []byte(magic)) && file[4] != 0 && binary.LittleEndian.Uint16(file[6:]) == componentLayer:
 		message = "this is a WebAssembly component, not a core module; build for wasip1, " +
 			"or extract its modules with `wasm-tools component unbundle`"
+		return &Error{Message: message, NotModule: true, lacks: components}
 	case bytes.HasPrefix(file, []byte(magic)):
 		version := binary.LittleEndian.Uint32(file[len(magic):])
 		return &Error{Offset: uint32(len(magic)), Message: fmt.Sprintf("unknown binary version %d; only version 1 exists", version)}

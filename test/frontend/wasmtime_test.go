@@ -86,8 +86,8 @@ func TestMutantsAgreeWithWasmtime(t *testing.T) {
 				valid++
 			case ours != nil && theirs != nil:
 				invalid++
-			case mentions(ours, "malformed import kind 0x20"):
-				// Wasmtime accepts this kind, which WebAssembly 3.0 does not have.
+			case mentions(ours, "needs custom descriptors"):
+				// Wasmtime accepts their kind of import, which WebAssembly 3.0 does not have.
 			default:
 				t.Errorf("a mutant of %s: Pith says %v, and Wasmtime %v\n%.200x", m.place, ours, theirs, mutant)
 			}
