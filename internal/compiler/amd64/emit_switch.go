@@ -42,7 +42,7 @@ func (e *emitter) switchOn(succs []regalloc.Edge) bool {
 		return e.follow(&succs[cases[n]])
 	}
 	e.arithmeticImm(opCmp, direct(index), int64(n))
-	e.jump(ccAE, labelOf(cases[n]))
+	e.leaveIf(ccAE, labelOf(cases[n]), 4, index)
 	table := jumpTable{cases: regalloc.Span{Start: int32(len(c.caseLabels)), End: int32(len(c.caseLabels) + n)}}
 	for _, i := range cases[:n] {
 		c.caseLabels = append(c.caseLabels, labelOf(i))

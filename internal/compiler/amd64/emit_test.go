@@ -78,7 +78,8 @@ func TestJumpTablesHaveTheNarrowestEntriesThatReach(t *testing.T) {
 		if want := size * (len(cases) - 1); len(code.Data) != want {
 			t.Fatalf("the table has %d bytes, want %d", len(code.Data), want)
 		}
-		code.Refs[0].Patch(code.Bytes, 0, uint32(len(code.Bytes)))
+		toTable := slices.IndexFunc(code.Refs, func(r Ref) bool { return r.Target.Kind == ToData })
+		code.Refs[toTable].Patch(code.Bytes, 0, uint32(len(code.Bytes)))
 		image := slices.Concat(code.Bytes, code.Data, make([]byte, 4))
 
 		// Follow "lea base, [rip+first]; load entry, [base+index*size+table]" as the processor would.

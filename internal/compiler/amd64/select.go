@@ -282,6 +282,8 @@ func (s *selector) value(in *ir.Inst) vreg {
 		return s.setcc(s.compare(in, true))
 	case ir.OpSelect:
 		return s.choose(in)
+	case ir.OpCheckIndex:
+		return s.checkIndex(in)
 	case ir.OpWrap, ir.OpZeroExtend, ir.OpSignExtend:
 		return s.resize(in)
 	case ir.OpBitcast, ir.OpConvert, ir.OpTrunc, ir.OpFResize:

@@ -97,8 +97,9 @@ func (s *Stubs) throughConstantTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	if format.first != 0 {
 		s.arithmeticImm(opSub, direct(r), int64(format.first))
 	}
+	outside := s.newLabel()
 	s.arithmeticImm(opCmp, direct(r), int64(format.count))
-	outside := s.jumpAhead(ccAE)
+	s.leaveIf(ccAE, outside, 4, r)
 	if format.tagSize == 1 {
 		s.op(opLea|wide, r, indexed(r, r, 2, 0))
 	} else {
@@ -129,11 +130,11 @@ func (s *Stubs) throughConstantTable(table wasm.TableIndex, t wasm.TypeIndex) {
 
 func (s *Stubs) throughSharedTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	const r = referenceReg
-	spare := at(rsp, -wordSize)
+	spare, outside := at(rsp, -wordSize), s.newLabel()
 	s.op(opStore|wide, rax, spare)
 	s.op(opLoad|wide, rax, inContextAt(s.plan.Tables[table].Slot))
 	s.op(opCmp|wide, r, at(rax, abi.TableLen))
-	outside := s.jumpAhead(ccAE)
+	s.leaveIf(ccAE, outside, wordSize, r)
 	s.op(opLoad|wide, rax, at(rax, abi.TableBase))
 	s.op(opLoad|wide, r, indexed(rax, r, 3, 0))
 	s.op(opTest|wide, r, direct(r))

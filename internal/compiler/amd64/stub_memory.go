@@ -22,11 +22,18 @@ const (
 // a native address.
 func (s *Stubs) locateRange(start reg, memory wasm.MemoryIndex, outside label) {
 	s.op(opLoad|wide, r8, inContextAt(s.plan.Memories[memory].Slot))
-	s.op(opLoad|wide, r9, direct(start))
-	s.op(opAdd|wide, r9, direct(countReg))
-	s.jump(ccB, outside)
+	guarded := []reg{countReg}
+	if s.plan.Memories[memory].Is64 {
+		guarded = append(guarded, start)
+		s.op(opLoad|wide, r9, direct(start))
+		s.op(opAdd|wide, r9, direct(countReg))
+		s.leaveIf(ccB, outside, wordSize, guarded...)
+	} else {
+		// The sum of two i32 cannot carry, and any start is within the memory's reach.
+		s.op(opLea|wide, r9, endOf(start, 0))
+	}
 	s.op(opCmp|wide, r9, at(r8, abi.MemoryBytes))
-	s.jump(ccA, outside)
+	s.leaveIf(ccA, outside, wordSize, guarded...)
 	s.op(opAdd|wide, start, at(r8, abi.MemoryBase))
 }
 

@@ -95,6 +95,10 @@ const (
 	OpCall   // Imm: the Callee. It has no value itself, and is followed by all its results.
 	OpResult // Imm: which result of the call that is its operand
 	OpTrapIf // Aux: the abi.Trap
+	// OpCheckIndex traps unless its first operand is below the second, without sign, and is then the
+	// first. To a processor that speculates past the trap it is zero, so no pass may put the operand in
+	// its place, whatever a branch has shown. Aux: the abi.Trap.
+	OpCheckIndex
 
 	OpJump
 	OpBranch // to the first successor if the operand is not zero, else to the second
@@ -212,6 +216,8 @@ var ops = [NumOps]struct {
 	OpResult: {"result", special, reads},
 	OpTrapIf: {"trap_if", special, traps},
 
+	OpCheckIndex: {"check_index", intBinary, traps},
+
 	OpJump:     {"jump", special, terminates},
 	OpBranch:   {"branch", special, terminates},
 	OpSwitch:   {"switch", special, terminates},
@@ -248,7 +254,7 @@ func (in *Inst) IsPure() bool {
 	return ops[in.Op].properties&(reads|writes|terminates) == 0 && in.Type != Void
 }
 
-// Trap returns the trap of an OpTrap or OpTrapIf.
+// Trap returns the trap of an OpTrap, an OpTrapIf or an OpCheckIndex.
 func (in *Inst) Trap() abi.Trap { return abi.Trap(in.Aux) }
 
 // VectorOp returns the instruction that an OpVector stands for.

@@ -163,7 +163,7 @@ func (p *printer) immediates(in *Inst) (before, after string) {
 		return in.Callee().String(), ""
 	case OpResult:
 		return fmt.Sprint(in.Imm), ""
-	case OpTrap, OpTrapIf:
+	case OpTrap, OpTrapIf, OpCheckIndex:
 		return fmt.Sprintf("%q", in.Trap()), ""
 	case OpSwitch:
 		return "", fmt.Sprint(p.f.Cases(in))

@@ -20,6 +20,8 @@ func (s *simplifier) fold(in ir.Inst) ir.Value {
 		return s.foldCompare(in)
 	case ir.OpSelect:
 		return s.foldSelect(in)
+	case ir.OpCheckIndex:
+		return s.foldCheck(in)
 	case ir.OpLoad:
 		return s.forward(in)
 	case ir.OpWrap:
@@ -176,6 +178,16 @@ var nearZero = [...]struct {
 	{ir.GtS, -1, ir.GeS},
 	{ir.LtU, 1, ir.Eq},
 	{ir.GtU, 0, ir.Ne},
+}
+
+// foldCheck goes by constants alone. Anything that a branch has shown is false where it is mispredicted.
+func (s *simplifier) foldCheck(in ir.Inst) ir.Value {
+	index, knowsIndex := s.f.IntConst(in.Args[0])
+	limit, knowsLimit := s.f.IntConst(in.Args[1])
+	if knowsIndex && knowsLimit && ir.LtU.Holds(index, limit) {
+		return in.Args[0]
+	}
+	return ir.None
 }
 
 func (s *simplifier) foldSelect(in ir.Inst) ir.Value {

@@ -2,7 +2,8 @@
 // runs in time that is about linear in the function's size.
 //
 // No pass may add, drop or reorder an instruction that can trap, or change its origin, unless it has
-// proved that the trap cannot happen: traces must stay exact.
+// proved that the trap cannot happen: traces must stay exact. Nor may it remove an ir.OpCheckIndex that
+// speculation could fail.
 package opt
 
 import "github.com/pithwasm/pith/internal/compiler/ir"

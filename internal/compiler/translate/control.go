@@ -220,3 +220,8 @@ func (t *Translator) newColdBlock() ir.Block {
 func (t *Translator) trapIf(cond ir.Value, trap abi.Trap) {
 	t.emit(ir.Inst{Op: ir.OpTrapIf, Aux: uint8(trap), Args: [3]ir.Value{cond}})
 }
+
+// checkIndex traps unless index is below limit, and returns an index that is safe to speculate with.
+func (t *Translator) checkIndex(index, limit ir.Value, trap abi.Trap) ir.Value {
+	return t.emit(ir.Inst{Op: ir.OpCheckIndex, Type: t.typeOf(index), Aux: uint8(trap), Args: [3]ir.Value{index, limit}})
+}

@@ -88,6 +88,7 @@ func (t *Translator) element(typ wasm.TypeIndex, array, i ir.Value) field {
 	return field{array, address, 0, t.elementType(typ), ir.Safe}
 }
 
+// checkedElement needs no guard against speculation: any 32-bit address is in the store's own heap.
 func (t *Translator) checkedElement(typ wasm.TypeIndex, array, i ir.Value) field {
 	t.trapIf(t.compare(ir.GeU, i, t.arrayLength(array)), abi.TrapArrayBounds)
 	return t.element(typ, array, i)

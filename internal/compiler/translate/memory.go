@@ -82,7 +82,7 @@ func (t *Translator) locate(p place, size int) (address ir.Value, offset int64) 
 		moved, p.offset = min(p.offset, reach), 0
 	}
 	if address = p.address; memory.Is64 || moved != 0 {
-		t.trapIf(t.compare(ir.GeU, address, t.f.Const(typ, int64(reach-moved))), abi.TrapMemoryBounds)
+		address = t.checkIndex(address, t.f.Const(typ, int64(reach-moved)), abi.TrapMemoryBounds)
 		address = t.binary(ir.OpAdd, address, t.f.Const(typ, int64(moved)))
 	}
 	if !t.plan.IsPrimary(p.memory) {

@@ -82,8 +82,7 @@ func (t *Translator) tableSize(i wasm.TableIndex) ir.Value {
 
 // tableElement checks an index and returns the address of its element.
 func (t *Translator) tableElement(i wasm.TableIndex, index ir.Value, outside abi.Trap) ir.Value {
-	index = t.widen(index)
-	t.trapIf(t.compare(ir.GeU, index, t.tableSize(i)), outside)
+	index = t.checkIndex(t.widen(index), t.tableSize(i), outside)
 	base := t.loadNative(ir.I64, t.loadContext(ir.I64, t.plan.Tables[i].Slot), abi.TableBase)
 	offset := t.binary(ir.OpMul, index, t.f.Const(ir.I64, abi.TableElemSize))
 	return t.binary(ir.OpAdd, base, offset)

@@ -1,0 +1,131 @@
+package speculation
+
+import (
+	"bytes"
+	"fmt"
+	"testing"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/testenv"
+)
+
+// In each module, index 0 leads to 7, and nothing else does.
+const (
+	funcs = `(type $t (func (result i32))) (type $open (sub (func (result i32))))
+		(func $seven (type $t) (i32.const 7)) (func $eight (type $t) (i32.const 8)) (func $sub (type $open) (i32.const 7))`
+	constantTable = funcs + `(table funcref (elem $seven $eight))`
+	sharedTable   = funcs + `(table (export "t") funcref (elem $seven $eight))`
+	typedTable    = funcs + `(table 2 (ref null $t)) (elem (i32.const 0) (ref $t) (ref.func $seven) (ref.func $eight))`
+	memory32      = `(memory 1) (data (i32.const 0) "\07")`
+	memory64      = `(memory i64 1) (data (i64.const 0) "\07")`
+
+	x32, x64 = `(i32.wrap_i64 (local.get $x))`, `(local.get $x)`
+)
+
+var cases = []struct {
+	name, fields, body string
+	index              int64
+}{
+	{"call_indirect in a constant table", constantTable, `(call_indirect (type $t)` + x32 + `)`, 1000},
+	{"call_indirect in a table that starts late", funcs + `(table 9 funcref) (elem (i32.const 5) $seven $eight)`, `(call_indirect (type $t)` + x32 + `)`, 3},
+	{"call_indirect in a shared table", sharedTable, `(call_indirect (type $t)` + x32 + `)`, 1000},
+	{"call_indirect in a 64-bit table", funcs + `(table i64 funcref (elem $seven $eight))`, `(call_indirect (type $t)` + x64 + `)`, 1<<32 + 1},
+	{"call_indirect with subtypes", funcs + `(table funcref (elem $sub $eight))`, `(call_indirect (type $open)` + x32 + `)`, 1000},
+	{"return_call_indirect", constantTable, `(return_call_indirect (type $t)` + x32 + `)`, 1000},
+	{"table.get", typedTable, `(call_ref $t (table.get` + x32 + `))`, 1000},
+	{"table.get at a constant", typedTable, `(call_ref $t (table.get (i32.const 1000)))`, 0},
+	{"table.get twice", typedTable, `(drop (table.get` + x32 + `)) (call_ref $t (table.get` + x32 + `))`, 1000},
+	{"table.get after the guest's own test", typedTable,
+		`(if (i32.ge_u` + x32 + `(table.size)) (then unreachable)) (call_ref $t (table.get` + x32 + `))`, 1000},
+	{"table.set", typedTable,
+		`(table.set (i32.const 0) (ref.func $eight)) (table.set` + x32 + `(ref.func $seven)) (call_ref $t (table.get (i32.const 0)))`, 1000},
+	{"br_table", ``, `(block (block (block (br_table 0 1 2 1 2 1 2` + x32 + `)) (return (i32.const 7))) (return (i32.const 8))) (i32.const 9)`, -8},
+	{"load from a 64-bit memory", memory64, `(i32.load` + x64 + `)`, 1 << 40},
+	{"load at a constant in a 64-bit memory", memory64, `(i32.load (i64.const 0x100_0000_0000))`, 0},
+	{"load after the guest's own test", memory64, `(if (i64.ge_u` + x64 + `(i64.const 0x10_0000_0000)) (then unreachable)) (i32.load` + x64 + `)`, 1 << 40},
+	{"store to a 64-bit memory", `(memory i64 1)`, `(i32.store` + x64 + `(i32.const 7)) (i32.load (i64.const 0))`, -8},
+	{"vector load from a 64-bit memory", memory64, `(i32x4.extract_lane 1 (v128.load32_splat` + x64 + `))`, 1 << 40},
+	{"load with a large offset", `(memory 2049) (data (i32.const 0x800_0000) "\07")`, `(i32.load offset=0x800_0000` + x32 + `)`, -8},
+	{"large offset in a second memory", `(memory 1) (memory $m 2049) (data (memory $m) (i32.const 0x800_0000) "\07")`,
+		`(i32.load $m offset=0x800_0000` + x32 + `)`, -8},
+	{"short memory.copy", memory64, `(memory.copy (i64.const 8)` + x64 + `(i64.const 4)) (i32.load (i64.const 8))`, 1 << 40},
+
+	// A range that is out of bounds becomes empty.
+	{"memory.fill", memory32, `(memory.fill (i32.const 0) (i32.const 8)` + x32 + `) (i32.load (i32.const 0))`, -8},
+	{"memory.copy", memory32, `(memory.copy (i32.const 0) (i32.const 4)` + x32 + `) (i32.load (i32.const 0))`, -8},
+	{"memory.fill past a 64-bit memory", memory64, `(memory.fill` + x64 + `(i32.const 8) (i64.const 100)) (i32.load (i64.const 0))`, 1 << 40},
+	{"memory.copy that wraps round", memory64, `(memory.copy (i64.const 0)` + x64 + `(i64.const 100)) (i32.load (i64.const 0))`, -8},
+}
+
+func TestABadIndexReachesOnlyTheFirstElement(t *testing.T) {
+	testenv.NeedRuntime(t)
+	for name, request := range map[string]build.Request{"speed": {}, "size": {Optimize: "size"}, "records": {Frames: "per-call"}} {
+		for _, c := range cases {
+			t.Run(name+"/"+c.name, func(t *testing.T) {
+				binary := must(wasmtime.Wat2Wasm(fmt.Sprintf(`(module %s (func (export "f") (param $x i64) (result i32) %s))`, c.fields, c.body)))
+				out := must(build.Compile(t.Context(), binary, build.Config{Options: must(request.Options()), Verify: true}))
+				if got, err := call(t, out.Image, c.index); err == nil && got == pith.I32(7) {
+					t.Fatal("the index is not out of bounds")
+				}
+				if got, err := call(t, mispredicted(out.Image), c.index); err != nil || got != pith.I32(7) {
+					t.Errorf("got %v and %v, want what index 0 leads to", got, err)
+				}
+			})
+		}
+	}
+}
+
+func call(t *testing.T, built *image.Image, index int64) (pith.Value, error) {
+	img := must(pith.Load(built.Bytes(), nil))
+	defer img.Close()
+	inst := must(img.Instantiate(t.Context(), nil))
+	defer inst.Close()
+	results, err := inst.Call(t.Context(), "f", pith.I64(index))
+	if err != nil {
+		return pith.Value{}, err
+	}
+	return results[0], nil
+}
+
+// mispredicted returns an image in which no jump is taken for an index that is too large, and the
+// jumps for one that is small enough always are.
+func mispredicted(img *image.Image) *image.Image {
+	const nop, shortJump = 0x90, 0xeb
+	p := *img.Program
+	p.Code = bytes.Clone(p.Code)
+	trapsAt := func(at int) bool {
+		return bytes.HasPrefix(p.Code[at:], abi.AppendX86Trap(nil, abi.TrapMemoryBounds))
+	}
+	for _, part := range [][2]uint32{{p.StubsStart, p.AdaptersStart}, {p.FunctionsStart, p.ConstantsStart}} {
+		for at := int(part[0]); at < int(part[1]); {
+			in, err := x86asm.Decode(p.Code[at:], 64)
+			if err != nil {
+				in.Len = 1
+			}
+			end := at + in.Len
+			switch to, isJump := in.Args[0].(x86asm.Rel); {
+			case !isJump:
+			case in.Op == x86asm.JAE, (in.Op == x86asm.JA || in.Op == x86asm.JB) && trapsAt(end+int(to)):
+				copy(p.Code[at:], bytes.Repeat([]byte{nop}, in.Len))
+			case in.Op == x86asm.JB && bytes.HasPrefix(p.Code[end:], abi.AppendX86Trap(nil, abi.TrapUnreachable)):
+				p.Code[at] = shortJump
+			}
+			at = end
+		}
+	}
+	contents := image.Contents{Header: img.Header, Program: &p}
+	return must(contents.Build())
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
