@@ -9,10 +9,11 @@ import (
 	"io/fs"
 	"math"
 	"net"
-	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 // A Config says what a guest can reach. The zero value grants nothing of the host's: no arguments,
@@ -66,23 +67,22 @@ func New(config Config) (*System, error) {
 		return nil, err
 	}
 	s := &System{
-		args:    newStringList(config.Args),
-		env:     newStringList(config.Env),
-		table:   table{limit: cmp.Or(config.MaxDescriptors, defaultMaxDescriptors)},
-		now:     time.Now,
-		started: time.Now(),
-		random:  rand.Reader,
-		waiter:  newWaiter(),
+		args:   newStringList(config.Args),
+		env:    newStringList(config.Env),
+		table:  table{limit: cmp.Or(config.MaxDescriptors, defaultMaxDescriptors)},
+		clock:  host.NewClock(time.Now),
+		random: rand.Reader,
+		guest:  host.NewGuest(),
 	}
 	if config.Now != nil {
-		s.now = config.Now
+		s.clock.Now = config.Now
 	}
 	if config.Random != nil {
 		s.random = config.Random
 	}
-	s.table.add(standardInput(config.Stdin))
-	s.table.add(standardOutput(config.Stdout))
-	s.table.add(standardOutput(config.Stderr))
+	s.table.add(standardStream(host.NewInput(config.Stdin), streamRights&^rightWrite))
+	s.table.add(standardStream(host.NewOutput(config.Stdout), streamRights&^rightRead))
+	s.table.add(standardStream(host.NewOutput(config.Stderr), streamRights&^rightRead))
 	for i, mount := range config.Mounts {
 		d, err := mount.open(i)
 		if err != nil {
@@ -92,7 +92,7 @@ func New(config Config) (*System, error) {
 	}
 	for _, l := range config.Listeners {
 		s.table.add(&descriptor{
-			resource: newListener(l), kind: typeSocketStream, rights: listenerRights, inheriting: socketRights,
+			Resource: host.NewListener(l), kind: typeSocketStream, rights: listenerRights, inheriting: socketRights,
 		})
 	}
 	return s, nil
@@ -131,39 +131,19 @@ func (m Mount) open(place int) (*descriptor, error) {
 		return nil, errors.New("a mount needs either a directory or a file system")
 	case m.FS != nil:
 		// The host's device numbers are small, so these are apart from them.
-		d.resource = &fsDirectory{fsys: m.FS, name: ".", device: math.MaxInt64 - uint64(place)}
+		d.Resource = host.NewFSDirectory(m.FS, math.MaxInt64-uint64(place))
 		return d, nil
 	}
-	// The dot makes anything but a directory fail at once, where a pipe would wait.
-	root, err := os.OpenRoot(m.Dir + "/.")
+	dir, err := host.OpenDirectory(m.Dir)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", m.Dir, errors.Unwrap(err))
+		return nil, fmt.Errorf("%s: %w", m.Dir, err)
 	}
-	d.resource = &hostDirectory{root}
+	d.Resource = dir
 	return d, nil
-}
-
-func standardInput(r io.Reader) *descriptor {
-	if r == nil {
-		r = strings.NewReader("")
-	}
-	f, _ := r.(*os.File)
-	return standardStream(&stream{in: newInput(r)}, f, streamRights&^rightWrite)
-}
-
-func standardOutput(w io.Writer) *descriptor {
-	if w == nil {
-		w = io.Discard
-	}
-	f, _ := w.(*os.File)
-	return standardStream(&stream{out: newOutput(w)}, f, streamRights&^rightRead)
 }
 
 // standardStream makes s a character device, which is what isatty looks for, only if it is over a
 // terminal. Over any other file it is still only a stream: the guest cannot seek or truncate it.
-func standardStream(s *stream, over *os.File, allowed rights) *descriptor {
-	if over != nil && isTerminal(over) {
-		s.info.kind = typeCharacterDevice
-	}
-	return &descriptor{resource: s, kind: s.info.kind, rights: allowed}
+func standardStream(s *host.Stream, allowed rights) *descriptor {
+	return &descriptor{Resource: s, kind: filetypeOf(s.Type()), rights: allowed}
 }

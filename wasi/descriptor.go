@@ -3,6 +3,8 @@ package wasi
 import (
 	"errors"
 	"slices"
+
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 // fd is a descriptor's number.
@@ -22,15 +24,9 @@ const (
 	allFlags  = flagAppend | flagNonblock | syncFlags
 )
 
-// resource is what a descriptor refers to: a *file, a directory, a *stream or a *listener.
-type resource interface {
-	stat() (filestat, error)
-	close() error
-}
-
 // descriptor is an open resource with what the guest may do to it.
 type descriptor struct {
-	resource
+	host.Resource
 	kind  filetype
 	flags fdflags
 	// inheriting bounds the rights of what is opened through this descriptor.
@@ -41,7 +37,7 @@ type descriptor struct {
 	// mountPath is the guest's name for a preopened directory.
 	mountPath string
 	// entries is the listing that fd_readdir's cookies index.
-	entries []dirent
+	entries []host.Entry
 }
 
 // allows says why d cannot be used in a way that needs the given rights, if it cannot.
@@ -49,11 +45,11 @@ func (d *descriptor) allows(need rights) errno {
 	missing := need &^ d.rights
 	switch {
 	case missing&(rightRead|rightWrite) != 0:
-		return errBadf
+		return host.ErrBadf
 	case missing != 0:
-		return errNotcapable
+		return host.ErrNotcapable
 	case d.readOnly && need&changeRights != 0:
-		return errRofs
+		return host.ErrRofs
 	}
 	return success
 }
@@ -71,7 +67,7 @@ type table struct {
 // get returns descriptor n if it has the given rights.
 func (t *table) get(n fd, need rights) (*descriptor, errno) {
 	if uint64(n) >= uint64(len(t.slots)) || t.slots[n] == nil {
-		return nil, errBadf
+		return nil, host.ErrBadf
 	}
 	return t.slots[n], t.slots[n].allows(need)
 }
@@ -109,7 +105,7 @@ func (t *table) closeAll() error {
 	var errs []error
 	for _, d := range t.slots {
 		if d != nil {
-			errs = append(errs, d.close())
+			errs = append(errs, d.Close())
 		}
 	}
 	t.slots, t.firstFree = nil, 0
@@ -118,13 +114,13 @@ func (t *table) closeAll() error {
 
 // lookup returns descriptor n and its resource, which must be an R and have the given rights.
 // wrongKind is the errno for a resource of another kind.
-func lookup[R resource](t *table, n fd, need rights, wrongKind errno) (*descriptor, R, errno) {
+func lookup[R host.Resource](t *table, n fd, need rights, wrongKind errno) (*descriptor, R, errno) {
 	var r R
 	d, e := t.get(n, 0)
 	if e != success {
 		return nil, r, e
 	}
-	r, ok := d.resource.(R)
+	r, ok := d.Resource.(R)
 	if !ok {
 		return nil, r, wrongKind
 	}

@@ -2,7 +2,8 @@ package wasi
 
 import (
 	"math"
-	"os"
+
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 // This file has the fd_ functions other than those of transfer.go.
@@ -27,7 +28,7 @@ func (c call) fdClose(p fdParams) errno {
 		return e
 	}
 	c.table.remove(p.fd)
-	return toErrno(d.close())
+	return host.ErrnoOf(d.Close())
 }
 
 func (c call) fdRenumber(p struct{ from, to fd }) errno {
@@ -41,7 +42,7 @@ func (c call) fdRenumber(p struct{ from, to fd }) errno {
 	}
 	c.table.remove(p.from)
 	c.table.slots[p.to] = d
-	_ = replaced.close() // as with dup2, this error is lost
+	_ = replaced.Close() // as with dup2, this error is lost
 	return success
 }
 
@@ -50,7 +51,7 @@ func (c call) query(p queryParams, need rights, size uint32) (*descriptor, []byt
 	d, e := c.table.get(p.fd, need)
 	result := c.memory.at(p.result, size)
 	if e == success && result == nil {
-		e = errFault
+		e = host.ErrFault
 	}
 	return d, result, e
 }
@@ -77,11 +78,11 @@ func (c call) fdFdstatSetFlags(p struct {
 	case e != success:
 		return e
 	case p.flags&^allFlags != 0:
-		return errInval
+		return host.ErrInval
 	}
-	if f, ok := d.resource.(*file); ok && f.host != nil && (d.flags^p.flags)&flagAppend != 0 {
-		if err := setAppend(f.host, p.flags&flagAppend != 0); err != nil {
-			return toErrno(err)
+	if f, ok := d.Resource.(*host.File); ok && (d.flags^p.flags)&flagAppend != 0 {
+		if err := f.SetAppend(p.flags&flagAppend != 0); err != nil {
+			return host.ErrnoOf(err)
 		}
 	}
 	d.flags = d.flags&syncFlags | p.flags&^syncFlags
@@ -97,7 +98,7 @@ func (c call) fdFdstatSetRights(p struct {
 	case e != success:
 		return e
 	case p.rights&^d.rights != 0 || p.inheriting&^d.inheriting != 0:
-		return errNotcapable
+		return host.ErrNotcapable
 	}
 	d.rights, d.inheriting = p.rights, p.inheriting
 	return success
@@ -108,25 +109,25 @@ func (c call) fdFilestatGet(p queryParams) errno {
 	if e != success {
 		return e
 	}
-	stat, err := d.stat()
+	stat, err := d.Stat()
 	if err == nil {
-		stat.put(result)
+		putFilestat(result, stat)
 	}
-	return toErrno(err)
+	return host.ErrnoOf(err)
 }
 
 func (c call) fdFilestatSetSize(p struct {
 	fd   fd
 	size uint64
 }) errno {
-	_, f, e := lookup[*file](&c.table, p.fd, rightSetSize, errInval)
+	_, f, e := lookup[*host.File](&c.table, p.fd, rightSetSize, host.ErrInval)
 	switch {
 	case e != success:
 		return e
 	case p.size > math.MaxInt64:
-		return errInval
+		return host.ErrInval
 	}
-	return toErrno(f.host.Truncate(int64(p.size)))
+	return host.ErrnoOf(f.Truncate(int64(p.size)))
 }
 
 func (c call) fdFilestatSetTimes(p struct {
@@ -134,42 +135,32 @@ func (c call) fdFilestatSetTimes(p struct {
 	accessed, modified timestamp
 	flags              fstflags
 }) errno {
-	times, e := p.flags.times(p.accessed, p.modified, c.now())
+	times, e := p.flags.times(p.accessed, p.modified, c.clock.Now())
 	if e != success {
 		return e
 	}
-	return c.withHostFile(p.fd, rightSetTimes, func(f *os.File) error { return setFileTimes(f, times) })
-}
-
-// withHostFile calls use with the file or directory of descriptor n. It has nothing to do for
-// one of an fs.FS, which can only get here to be synchronised.
-func (c call) withHostFile(n fd, need rights, use func(*os.File) error) errno {
-	d, e := c.table.get(n, 0)
+	node, e := c.node(p.fd, rightSetTimes)
 	if e != success {
 		return e
 	}
-	switch d.resource.(type) {
-	case *stream, *listener:
-		return errInval
-	}
-	if e := d.allows(need); e != success {
+	return host.ErrnoOf(node.SetTimes(times))
+}
+
+// node returns the file or directory of descriptor n.
+func (c call) node(n fd, need rights) (host.Node, errno) {
+	_, node, e := lookup[host.Node](&c.table, n, need, host.ErrInval)
+	return node, e
+}
+
+func (c call) fdSync(p fdParams) errno     { return c.sync(p.fd, rightSync) }
+func (c call) fdDatasync(p fdParams) errno { return c.sync(p.fd, rightDatasync) }
+
+func (c call) sync(n fd, need rights) errno {
+	node, e := c.node(n, need)
+	if e != success {
 		return e
 	}
-	if dir, ok := d.resource.(*hostDirectory); ok {
-		return toErrno(dir.withFile(use))
-	}
-	if f, ok := d.resource.(*file); ok && f.host != nil {
-		return toErrno(use(f.host))
-	}
-	return success
-}
-
-func (c call) fdSync(p fdParams) errno {
-	return c.withHostFile(p.fd, rightSync, (*os.File).Sync)
-}
-
-func (c call) fdDatasync(p fdParams) errno {
-	return c.withHostFile(p.fd, rightDatasync, (*os.File).Sync)
+	return host.ErrnoOf(node.Sync(c.op))
 }
 
 // fdAdvise checks the advice, which it is free not to take.
@@ -180,7 +171,7 @@ func (c call) fdAdvise(p struct {
 }) errno {
 	_, e := c.positioned(p.fd, rightAdvise)
 	if e == success && p.advice > lastAdvice {
-		return errInval
+		return host.ErrInval
 	}
 	return e
 }
@@ -194,18 +185,18 @@ func (c call) fdAllocate(p struct {
 	case e != success:
 		return e
 	case p.offset > math.MaxInt64 || p.length > math.MaxInt64-p.offset:
-		return errFbig
+		return host.ErrFbig
 	}
-	return toErrno(allocate(f.host, int64(p.offset), int64(p.length)))
+	return host.ErrnoOf(f.Allocate(c.op, int64(p.offset), int64(p.length)))
 }
 
 // mountPath returns the guest's name for a preopened directory. Guests find those by asking for
-// one descriptor after another until the answer is errBadf.
+// one descriptor after another until the answer is host.ErrBadf.
 func (c call) mountPath(n fd) (string, errno) {
 	if d, e := c.table.get(n, 0); e == success && d.mountPath != "" {
 		return d.mountPath, success
 	}
-	return "", errBadf
+	return "", host.ErrBadf
 }
 
 func (c call) fdPrestatGet(p queryParams) errno {
@@ -215,7 +206,7 @@ func (c call) fdPrestatGet(p queryParams) errno {
 	case e != success:
 		return e
 	case result == nil:
-		return errFault
+		return host.ErrFault
 	}
 	le.PutUint32(result, 0) // a directory, the only kind there is
 	le.PutUint32(result[4:], uint32(len(path)))
@@ -233,48 +224,10 @@ func (c call) fdPrestatDirName(p struct {
 	case e != success:
 		return e
 	case buffer == nil:
-		return errFault
+		return host.ErrFault
 	case len(buffer) < len(path):
-		return errNametoolong
+		return host.ErrNametoolong
 	}
 	copy(buffer, path)
-	return success
-}
-
-// fdReaddir lists the directory when the cookie is zero. Other cookies are indexes into that
-// listing, so a guest that removes entries as it goes misses none.
-func (c call) fdReaddir(p struct {
-	fd     fd
-	buffer pointer
-	size   uint32
-	cookie uint64
-	result pointer
-}) errno {
-	d, dir, e := lookup[directory](&c.table, p.fd, rightReaddir, errNotdir)
-	buffer, result := c.memory.at(p.buffer, p.size), c.memory.at(p.result, 4)
-	switch {
-	case e != success:
-		return e
-	case buffer == nil || result == nil:
-		return errFault
-	}
-	if p.cookie == 0 || d.entries == nil {
-		stat, err := dir.stat()
-		if err != nil {
-			return toErrno(err)
-		}
-		entries, err := dir.list()
-		if err != nil {
-			return toErrno(err)
-		}
-		// The parent is out of reach, so ".." looks as it does in a root directory.
-		dots := []dirent{{".", stat.inode, typeDirectory}, {"..", stat.inode, typeDirectory}}
-		d.entries = append(dots, entries...)
-	}
-	n := 0
-	for i := p.cookie; i < uint64(len(d.entries)) && n < len(buffer); i++ {
-		n += d.entries[i].put(buffer[n:], i+1)
-	}
-	le.PutUint32(result, uint32(n))
 	return success
 }

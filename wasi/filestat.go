@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"math"
 	"time"
+
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 type filetype uint8
@@ -50,38 +52,17 @@ func (t timestamp) duration() time.Duration { return time.Duration(min(t, math.M
 
 func (t timestamp) time() time.Time { return time.Unix(0, int64(t.duration())) }
 
-// identity tells files apart.
-type identity struct{ device, inode uint64 }
-
-type filestat struct {
-	identity
-	kind                        filetype
-	links, size                 uint64
-	accessed, modified, changed timestamp
-}
-
 const filestatSize = 64
 
-// filestatOf converts the results of a Stat method. id serves for a file that is not the host's.
-func filestatOf(info fs.FileInfo, id identity) filestat {
-	modified := timestampOf(info.ModTime())
-	stat := filestat{
-		identity: id, kind: filetypeOf(info.Mode()), links: 1, size: uint64(max(0, info.Size())),
-		accessed: modified, modified: modified, changed: modified,
-	}
-	addHostStat(&stat, info)
-	return stat
-}
-
-func (s *filestat) put(b []byte) {
-	le.PutUint64(b[0:], s.device)
-	le.PutUint64(b[8:], s.inode)
-	le.PutUint64(b[16:], uint64(s.kind))
-	le.PutUint64(b[24:], s.links)
-	le.PutUint64(b[32:], s.size)
-	le.PutUint64(b[40:], uint64(s.accessed))
-	le.PutUint64(b[48:], uint64(s.modified))
-	le.PutUint64(b[56:], uint64(s.changed))
+func putFilestat(b []byte, s host.Stat) {
+	le.PutUint64(b[0:], s.Device)
+	le.PutUint64(b[8:], s.Inode)
+	le.PutUint64(b[16:], uint64(filetypeOf(s.Type)))
+	le.PutUint64(b[24:], s.Links)
+	le.PutUint64(b[32:], s.Size)
+	le.PutUint64(b[40:], uint64(timestampOf(s.Accessed)))
+	le.PutUint64(b[48:], uint64(timestampOf(s.Modified)))
+	le.PutUint64(b[56:], uint64(timestampOf(s.Changed)))
 }
 
 // fstflags say which of a file's times to set, and to what.
@@ -96,10 +77,7 @@ const (
 	allFstflags = setAccessed | setAccessedNow | setModified | setModifiedNow
 )
 
-// fileTimes are new times for a file. A zero one is left as it is.
-type fileTimes struct{ accessed, modified time.Time }
-
-func (flags fstflags) times(accessed, modified timestamp, now time.Time) (fileTimes, errno) {
+func (flags fstflags) times(accessed, modified timestamp, now time.Time) (host.Times, errno) {
 	valid := flags&^allFstflags == 0
 	choose := func(given timestamp, useGiven, useNow fstflags) time.Time {
 		switch flags & (useGiven | useNow) {
@@ -112,12 +90,12 @@ func (flags fstflags) times(accessed, modified timestamp, now time.Time) (fileTi
 		}
 		return time.Time{}
 	}
-	times := fileTimes{
-		choose(accessed, setAccessed, setAccessedNow),
-		choose(modified, setModified, setModifiedNow),
+	times := host.Times{
+		Accessed: choose(accessed, setAccessed, setAccessedNow),
+		Modified: choose(modified, setModified, setModifiedNow),
 	}
 	if !valid {
-		return fileTimes{}, errInval
+		return host.Times{}, host.ErrInval
 	}
 	return times, success
 }

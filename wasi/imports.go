@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 const moduleName = "wasi_snapshot_preview1"
@@ -75,10 +76,16 @@ var functions = sync.OnceValue(func() map[string]*pith.Func {
 	}
 })
 
+// errno is what a WASI function returns.
+type errno = host.Errno
+
+const success = host.Success
+
 // call is one call of a WASI function.
 type call struct {
 	*System
 	ctx    context.Context
+	op     host.Op
 	memory memory
 }
 
@@ -105,18 +112,18 @@ func enter(caller *pith.Caller) (call, error) {
 	switch {
 	case !ok:
 		return call{}, errNoSystem
-	case s.waiter.cancelled.Load():
+	case s.guest.Cancelled():
 		return call{}, pith.ErrClosed
 	case !s.inUse.TryLock():
 		return call{}, pith.ErrBusy
 	}
 	m := caller.Memory()
 	view, _ := m.View(0, m.Size())
-	return call{s, caller.Context(), view}, nil
+	return call{s, caller.Context(), s.guest.Begin(caller.Context()), view}, nil
 }
 
 func (c call) result(e errno) (errno, error) {
-	if e == errIntr {
+	if e == host.ErrIntr {
 		return e, c.interruption()
 	}
 	return e, nil
@@ -124,14 +131,14 @@ func (c call) result(e errno) (errno, error) {
 
 func (s *System) leave() {
 	s.inUse.Unlock()
-	if s.waiter.cancelled.Load() {
+	if s.guest.Cancelled() {
 		_ = s.release() // Close has returned, so nobody is left to tell
 	}
 }
 
 // interruption returns why the guest must not go on, or nil.
 func (c call) interruption() error {
-	if c.waiter.cancelled.Load() {
+	if c.guest.Cancelled() {
 		return pith.ErrClosed
 	}
 	return c.ctx.Err()

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"strings"
+
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 // le is the byte order of all that a guest reads or writes.
@@ -41,33 +43,30 @@ func (m memory) path(p pointer, n uint32) (string, errno) {
 	b := m.at(p, n)
 	switch {
 	case b == nil:
-		return "", errFault
+		return "", host.ErrFault
 	case n == 0:
-		return "", errNoent
+		return "", host.ErrNoent
 	case n >= maxPathLen:
-		return "", errNametoolong
+		return "", host.ErrNametoolong
 	}
 	path := string(b)
 	switch {
 	case strings.Contains(path, "\x00"):
-		return "", errInval
+		return "", host.ErrInval
 	case path[0] == '/':
-		return "", errPerm
+		return "", host.ErrPerm
 	}
 	return path, success
 }
 
-// buffers are the parts of memory that an array of iovecs names, without the empty ones.
-type buffers [][]byte
-
 // iovecs appends to list the buffers that the n iovecs at p name.
-func (m memory) iovecs(list buffers, p pointer, n uint32) (buffers, errno) {
+func (m memory) iovecs(list host.Buffers, p pointer, n uint32) (host.Buffers, errno) {
 	array := m.array(p, n, iovecSize)
 	switch {
 	case array == nil:
-		return list, errFault
+		return list, host.ErrFault
 	case n > maxIovecs:
-		return list, errInval
+		return list, host.ErrInval
 	}
 	var total uint64
 	for ; len(array) > 0; array = array[iovecSize:] {
@@ -77,51 +76,12 @@ func (m memory) iovecs(list buffers, p pointer, n uint32) (buffers, errno) {
 		}
 		b := m.at(pointer(le.Uint32(array)), size)
 		if b == nil {
-			return list, errFault
+			return list, host.ErrFault
 		}
 		if total += uint64(size); total > math.MaxUint32 {
-			return list, errInval
+			return list, host.ErrInval
 		}
 		list = append(list, b)
 	}
 	return list, success
-}
-
-func (list buffers) size() int {
-	n := 0
-	for _, b := range list {
-		n += len(b)
-	}
-	return n
-}
-
-// scatter copies from data into the buffers, and returns how much they took.
-func (list buffers) scatter(data []byte) int {
-	n := 0
-	for _, b := range list {
-		n += copy(b, data[n:])
-	}
-	return n
-}
-
-// gather appends up to limit bytes from the buffers to data.
-func (list buffers) gather(data []byte, limit int) []byte {
-	for _, b := range list {
-		b = b[:min(len(b), limit)]
-		data = append(data, b...)
-		limit -= len(b)
-	}
-	return data
-}
-
-// skip drops the first n bytes. It changes the list in place.
-func (list buffers) skip(n int) buffers {
-	for len(list) > 0 && n >= len(list[0]) {
-		n -= len(list[0])
-		list = list[1:]
-	}
-	if len(list) > 0 {
-		list[0] = list[0][n:]
-	}
-	return list
 }

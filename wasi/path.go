@@ -1,6 +1,6 @@
 package wasi
 
-import "os"
+import "github.com/pithwasm/pith/wasi/internal/host"
 
 // This file has the path_ functions.
 
@@ -18,8 +18,8 @@ type lookupflags uint32
 func (flags lookupflags) follow() bool { return flags&1 != 0 }
 
 // resolve returns the directory that a path is relative to, and the path.
-func (c call) resolve(p pathParams, need rights) (directory, string, errno) {
-	_, dir, e := lookup[directory](&c.table, p.fd, need, errNotdir)
+func (c call) resolve(p pathParams, need rights) (host.Directory, string, errno) {
+	_, dir, e := lookup[host.Directory](&c.table, p.fd, need, host.ErrNotdir)
 	if e != success {
 		return nil, "", e
 	}
@@ -28,23 +28,35 @@ func (c call) resolve(p pathParams, need rights) (directory, string, errno) {
 }
 
 // resolveToChange is resolve for rights that only a host directory can have.
-func (c call) resolveToChange(p pathParams, need rights) (*hostDirectory, string, errno) {
+func (c call) resolveToChange(p pathParams, need rights) (host.WritableDirectory, string, errno) {
 	dir, path, e := c.resolve(p, need)
-	host, ok := dir.(*hostDirectory)
+	writable, ok := dir.(host.WritableDirectory)
 	if e == success && !ok {
-		e = errRofs
+		e = host.ErrRofs
 	}
-	return host, path, e
+	return writable, path, e
 }
 
 // change calls apply with a path in a directory that may be changed in the way that need names.
-func (c call) change(p pathParams, need rights, apply func(*hostDirectory, string) error) errno {
+func (c call) change(p pathParams, need rights, apply func(host.WritableDirectory, host.Op, string) error) errno {
 	dir, path, e := c.resolveToChange(p, need)
 	if e != success {
 		return e
 	}
-	return toErrno(apply(dir, path))
+	return host.ErrnoOf(apply(dir, c.op, path))
 }
+
+// oflags say what path_open does about a file that exists or does not.
+type oflags uint32
+
+const (
+	openCreate oflags = 1 << iota
+	openDirectory
+	openExclusive
+	openTruncate
+
+	allOflags = openCreate | openDirectory | openExclusive | openTruncate
+)
 
 type openParams struct {
 	fd     fd
@@ -70,6 +82,15 @@ func (p *openParams) needs() rights {
 	return need
 }
 
+func (p *openParams) mode() host.OpenMode {
+	return host.OpenMode{
+		Read: p.rights&rightRead != 0, Write: p.rights&rightWrite != 0, Follow: p.lookup.follow(),
+		Create: p.oflags&openCreate != 0, Exclusive: p.oflags&openExclusive != 0,
+		Directory: p.oflags&openDirectory != 0, Truncate: p.oflags&openTruncate != 0,
+		Append: p.flags&flagAppend != 0, Sync: p.flags&syncFlags != 0, Nonblocking: p.flags&flagNonblock != 0,
+	}
+}
+
 // pathOpen takes only reading and writing from the rights that are asked for, and grants all the
 // others that the directory hands down. Wasmtime ignores them too, and programs have come to use
 // rights that they never asked for.
@@ -83,32 +104,29 @@ func (c call) pathOpen(p openParams) errno {
 	access := p.rights & (rightRead | rightWrite)
 	switch {
 	case result == nil:
-		return errFault
+		return host.ErrFault
 	case p.oflags&^allOflags != 0 || p.flags&^allFlags != 0,
 		p.oflags&openDirectory != 0 && p.oflags&(openCreate|openTruncate) != 0:
-		return errInval
+		return host.ErrInval
 	case access&^parent.inheriting != 0:
-		return errNotcapable
+		return host.ErrNotcapable
 	case parent.readOnly && access&rightWrite != 0:
-		return errRofs
+		return host.ErrRofs
 	case c.table.full():
-		return errMfile
+		return host.ErrMfile
 	}
-	opened, err := dir.open(c, path, openMode{
-		oflags: p.oflags, flags: p.flags, follow: p.lookup.follow(),
-		read: access&rightRead != 0, write: access&rightWrite != 0,
-	})
+	opened, err := dir.Open(c.op, path, p.mode())
 	if err != nil {
-		return toErrno(err)
+		return host.ErrnoOf(err)
 	}
-	d := &descriptor{resource: opened, flags: p.flags, readOnly: parent.readOnly}
+	d := &descriptor{Resource: opened, flags: p.flags, readOnly: parent.readOnly}
 	granted := parent.inheriting&^(rightRead|rightWrite) | access
 	switch r := opened.(type) {
-	case directory:
+	case host.Directory:
 		d.kind, d.rights, d.inheriting = typeDirectory, granted&directoryRights, parent.inheriting
-	case *stream:
-		d.kind, d.rights = r.info.kind, granted&streamRights
-		if f, ok := r.owned.(*os.File); ok && d.kind == typeCharacterDevice && !isTerminal(f) {
+	case *host.Stream:
+		d.kind, d.rights = filetypeOf(r.Type()), granted&streamRights
+		if r.IsPlainDevice() {
 			d.rights |= granted & (rightSeek | rightTell) // isatty takes a device without these for a terminal
 		}
 	default:
@@ -131,13 +149,13 @@ func (c call) pathFilestatGet(p struct {
 	case e != success:
 		return e
 	case result == nil:
-		return errFault
+		return host.ErrFault
 	}
-	stat, err := dir.statAt(path, p.lookup.follow())
+	stat, err := dir.StatAt(c.op, path, p.lookup.follow())
 	if err == nil {
-		stat.put(result)
+		putFilestat(result, stat)
 	}
-	return toErrno(err)
+	return host.ErrnoOf(err)
 }
 
 func (c call) pathFilestatSetTimes(p struct {
@@ -148,12 +166,12 @@ func (c call) pathFilestatSetTimes(p struct {
 	accessed, modified timestamp
 	flags              fstflags
 }) errno {
-	times, e := p.flags.times(p.accessed, p.modified, c.now())
+	times, e := p.flags.times(p.accessed, p.modified, c.clock.Now())
 	if e != success {
 		return e
 	}
-	return c.change(pathParams{p.fd, p.path, p.length}, rightPathSetTimes, func(dir *hostDirectory, path string) error {
-		return dir.setTimes(path, p.lookup.follow(), times)
+	return c.change(pathParams{p.fd, p.path, p.length}, rightPathSetTimes, func(dir host.WritableDirectory, op host.Op, path string) error {
+		return dir.SetTimesAt(op, path, p.lookup.follow(), times)
 	})
 }
 
@@ -172,25 +190,25 @@ func (c call) pathReadlink(p struct {
 	case e != success:
 		return e
 	case buffer == nil || result == nil:
-		return errFault
+		return host.ErrFault
 	}
-	target, err := dir.readlink(path)
+	target, err := dir.Readlink(c.op, path)
 	if err == nil {
 		le.PutUint32(result, uint32(copy(buffer, target)))
 	}
-	return toErrno(err)
+	return host.ErrnoOf(err)
 }
 
 func (c call) pathCreateDirectory(p pathParams) errno {
-	return c.change(p, rightPathCreateDirectory, (*hostDirectory).mkdir)
+	return c.change(p, rightPathCreateDirectory, host.WritableDirectory.Mkdir)
 }
 
 func (c call) pathRemoveDirectory(p pathParams) errno {
-	return c.change(p, rightPathRemoveDirectory, (*hostDirectory).rmdir)
+	return c.change(p, rightPathRemoveDirectory, host.WritableDirectory.Rmdir)
 }
 
 func (c call) pathUnlinkFile(p pathParams) errno {
-	return c.change(p, rightPathUnlinkFile, (*hostDirectory).unlink)
+	return c.change(p, rightPathUnlinkFile, host.WritableDirectory.Unlink)
 }
 
 // pathSymlink refuses an absolute target, which the guest could never follow but the host might.
@@ -201,25 +219,25 @@ func (c call) pathSymlink(p struct {
 	path         pointer
 	length       uint32
 }) errno {
-	return c.change(pathParams{p.fd, p.path, p.length}, rightPathSymlink, func(dir *hostDirectory, path string) error {
+	return c.change(pathParams{p.fd, p.path, p.length}, rightPathSymlink, func(dir host.WritableDirectory, op host.Op, path string) error {
 		target, e := c.memory.path(p.target, p.targetLength)
 		if e != success {
 			return e
 		}
-		return dir.symlink(target, path)
+		return dir.Symlink(op, target, path)
 	})
 }
 
 // changePair is change for a function with a source and a target.
 func (c call) changePair(from, to pathParams, fromNeeds, toNeeds rights,
-	apply func(*hostDirectory, string, *hostDirectory, string) error,
+	apply func(host.WritableDirectory, host.Op, string, host.WritableDirectory, string) error,
 ) errno {
-	return c.change(from, fromNeeds, func(fromDir *hostDirectory, fromPath string) error {
+	return c.change(from, fromNeeds, func(fromDir host.WritableDirectory, op host.Op, fromPath string) error {
 		toDir, toPath, e := c.resolveToChange(to, toNeeds)
 		if e != success {
 			return e
 		}
-		return apply(fromDir, fromPath, toDir, toPath)
+		return apply(fromDir, op, fromPath, toDir, toPath)
 	})
 }
 
@@ -232,7 +250,7 @@ func (c call) pathRename(p struct {
 	newLength uint32
 }) errno {
 	return c.changePair(pathParams{p.fd, p.path, p.length}, pathParams{p.newFD, p.newPath, p.newLength},
-		rightPathRenameSource, rightPathRenameTarget, (*hostDirectory).rename)
+		rightPathRenameSource, rightPathRenameTarget, host.WritableDirectory.Rename)
 }
 
 // pathLink cannot follow a link: only the kernel could, and it would not confine it.
@@ -246,8 +264,8 @@ func (c call) pathLink(p struct {
 	newLength uint32
 }) errno {
 	if p.lookup.follow() {
-		return errInval
+		return host.ErrInval
 	}
 	return c.changePair(pathParams{p.fd, p.path, p.length}, pathParams{p.newFD, p.newPath, p.newLength},
-		rightPathLinkSource, rightPathLinkTarget, (*hostDirectory).link)
+		rightPathLinkSource, rightPathLinkTarget, host.WritableDirectory.Link)
 }

@@ -1,9 +1,9 @@
 package wasi
 
 import (
-	"errors"
-	"io"
 	"time"
+
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 type eventtype uint8
@@ -51,16 +51,16 @@ func (c call) pollOneoff(p struct {
 	result := c.memory.at(p.result, 4)
 	switch {
 	case in == nil || out == nil || result == nil:
-		return errFault
+		return host.ErrFault
 	case p.count == 0 || p.count > maxSubscriptions:
-		return errInval
+		return host.ErrInval
 	}
 
 	// All are read before any event is written, since the two arrays may overlap.
 	c.subscriptions = c.subscriptions[:0]
 	for ; len(in) > 0; in = in[subscriptionSize:] {
 		if eventtype(in[8]) > eventWrite {
-			return errInval
+			return host.ErrInval
 		}
 		c.subscriptions = append(c.subscriptions, c.subscription(in))
 	}
@@ -71,8 +71,8 @@ func (c call) pollOneoff(p struct {
 			le.PutUint32(result, n)
 			return success
 		}
-		if !c.waiter.wait(c.ctx.Done(), timeout) {
-			return errIntr
+		if !c.op.Wait(timeout) {
+			return host.ErrIntr
 		}
 	}
 }
@@ -95,19 +95,19 @@ func (c call) subscription(b []byte) subscription {
 // collectEvents writes the events that have happened to out and counts them. It also returns the
 // time until the next clock event.
 func (c call) collectEvents(out []byte, elapsed time.Duration) (n uint32, timeout time.Duration) {
-	timeout = forever
+	timeout = host.Forever
 	for _, s := range c.subscriptions {
 		var happened event
 		switch {
 		case s.invalid:
-			happened.err = errInval
+			happened.err = host.ErrInval
 		case s.kind != eventClock:
 			var ready bool
 			if happened, ready = c.pollDescriptor(s); !ready {
 				continue
 			}
 		case s.timeout > elapsed:
-			if left := s.timeout - elapsed; timeout == forever || left < timeout {
+			if left := s.timeout - elapsed; timeout == host.Forever || left < timeout {
 				timeout = left
 			}
 			continue
@@ -131,24 +131,25 @@ func (c call) pollDescriptor(s subscription) (event, bool) {
 	if e != success {
 		return event{err: e}, true
 	}
-	switch r := d.resource.(type) {
-	case *file:
+	switch r := d.Resource.(type) {
+	case *host.File:
 		if s.kind == eventRead {
-			return event{available: r.remaining()}, true
+			return event{available: r.Remaining()}, true
 		}
-	case *listener:
-		return event{}, s.kind == eventRead && r.ready(c)
-	case *stream:
+	case *host.Listener:
+		return event{}, s.kind == eventRead && r.Ready(c.op)
+	case *host.Stream:
 		if s.kind == eventWrite {
-			return event{}, d.rights&rightWrite != 0 && !r.out.task.busy()
+			return event{}, d.rights&rightWrite != 0 && r.PollWrite(c.op).Ready
 		}
-		if d.rights&rightRead == 0 || !r.in.ready(c, chunkSize) {
+		if d.rights&rightRead == 0 {
 			return event{}, false
 		}
-		if errors.Is(r.in.err, io.EOF) {
+		state := r.PollRead(c.op)
+		if state.Ended {
 			return event{flags: hangup}, true
 		}
-		return event{available: uint64(len(r.in.unread))}, true
+		return event{available: state.Available}, state.Ready
 	}
 	return event{}, true
 }

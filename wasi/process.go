@@ -1,10 +1,10 @@
 package wasi
 
 import (
-	"io"
 	"runtime"
-	"slices"
 	"time"
+
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 // This file has the functions for arguments, the environment, clocks, randomness and the process.
@@ -31,7 +31,7 @@ type stringsParams struct{ pointers, buffer pointer }
 func (l *stringList) putSizes(m memory, p sizesParams) errno {
 	count, size := m.at(p.count, 4), m.at(p.size, 4)
 	if count == nil || size == nil {
-		return errFault
+		return host.ErrFault
 	}
 	le.PutUint32(count, uint32(len(l.offsets)))
 	le.PutUint32(size, uint32(len(l.data)))
@@ -44,7 +44,7 @@ func (l *stringList) put(m memory, p stringsParams) errno {
 	}
 	pointers, buffer := m.array(p.pointers, uint32(len(l.offsets)), 4), m.at(p.buffer, uint32(len(l.data)))
 	if pointers == nil || buffer == nil {
-		return errFault
+		return host.ErrFault
 	}
 	for i, offset := range l.offsets {
 		le.PutUint32(pointers[4*i:], uint32(p.buffer)+offset)
@@ -68,15 +68,15 @@ const (
 )
 
 // readClock gives the time since New on all but the real-time clock. The host's own CPU clocks
-// would count other guests' work. It is never zero, which Go's runtime takes for a broken clock.
+// would count other guests' work.
 func (c call) readClock(id clockID) (timestamp, errno) {
 	switch id {
 	case clockRealtime:
-		return timestampOf(c.now()), success
+		return timestampOf(c.clock.Now()), success
 	case clockMonotonic, clockProcessTime, clockThreadTime:
-		return timestamp(time.Since(c.started)) + 1, success
+		return timestamp(c.clock.Monotonic()), success
 	}
-	return 0, errInval
+	return 0, host.ErrInval
 }
 
 func (c call) clockTimeGet(p struct {
@@ -96,7 +96,7 @@ func (c call) clockResGet(p struct {
 	result pointer
 }) errno {
 	if p.clock > clockThreadTime {
-		return errInval
+		return host.ErrInval
 	}
 	return c.putTimestamp(p.result, timestamp(time.Nanosecond))
 }
@@ -104,7 +104,7 @@ func (c call) clockResGet(p struct {
 func (c call) putTimestamp(p pointer, t timestamp) errno {
 	result := c.memory.at(p, 8)
 	if result == nil {
-		return errFault
+		return host.ErrFault
 	}
 	le.PutUint64(result, uint64(t))
 	return success
@@ -116,17 +116,9 @@ func (c call) randomGet(p struct {
 }) errno {
 	buffer := c.memory.at(p.buffer, p.size)
 	if buffer == nil {
-		return errFault
+		return host.ErrFault
 	}
-	for chunk := range slices.Chunk(buffer, chunkSize) {
-		if c.interruption() != nil {
-			return errIntr
-		}
-		if _, err := io.ReadFull(c.random, chunk); err != nil {
-			return toErrno(err)
-		}
-	}
-	return success
+	return host.ErrnoOf(host.Random(c.op, c.random, buffer))
 }
 
 func (call) schedYield(struct{}) errno {
@@ -135,4 +127,4 @@ func (call) schedYield(struct{}) errno {
 }
 
 // procRaise refuses, since WASI gives a guest no way to handle a signal.
-func (call) procRaise(struct{ signal uint32 }) errno { return errNotsup }
+func (call) procRaise(struct{ signal uint32 }) errno { return host.ErrNotsup }

@@ -1,97 +1,50 @@
 package wasi
 
-import "net"
-
-// listener is a socket that the host has passed in.
-type listener struct {
-	net.Listener
-	task *task
-	// The task leaves one of these for sock_accept to take.
-	conn net.Conn
-	err  error
-}
-
-func newListener(host net.Listener) *listener {
-	l := &listener{Listener: host}
-	l.task = newTask(func() { l.conn, l.err = host.Accept() })
-	return l
-}
-
-func (l *listener) stat() (filestat, error) { return filestat{kind: typeSocketStream}, nil }
-
-func (l *listener) close() error {
-	l.task.afterwards(func() {
-		if l.conn != nil && l.err == nil {
-			_ = l.conn.Close() // the guest never saw it
-		}
-	})
-	if err := l.Close(); toErrno(err) != errBadf { // unless the host has closed it already
-		return err
-	}
-	return nil
-}
-
-// ready reports whether accepting would return at once. If not, it sees to it that it is under way.
-func (l *listener) ready(c call) bool {
-	if !l.task.busy() && l.conn == nil && l.err == nil {
-		l.task.start(c.waiter)
-	}
-	return !l.task.busy()
-}
+import "github.com/pithwasm/pith/wasi/internal/host"
 
 func (c call) sockAccept(p struct {
 	fd     fd
 	flags  fdflags
 	result pointer
 }) errno {
-	d, l, e := lookup[*listener](&c.table, p.fd, rightAccept, errNotsock)
+	d, l, e := lookup[*host.Listener](&c.table, p.fd, rightAccept, host.ErrNotsock)
 	result := c.memory.at(p.result, 4)
 	switch {
 	case e != success:
 		return e
 	case result == nil:
-		return errFault
+		return host.ErrFault
 	case p.flags&^flagNonblock != 0:
-		return errInval
+		return host.ErrInval
 	case c.table.full():
-		return errMfile
-	case l.ready(c):
-	case !d.blocking():
-		return errAgain
-	case !c.await(l.task):
-		return errIntr
+		return host.ErrMfile
 	}
-	conn, err := l.conn, l.err
-	l.conn, l.err = nil, nil
+	s, err := l.Accept(c.op, d.blocking())
 	if err != nil {
-		return toErrno(err)
-	}
-	s := &stream{
-		info: filestat{kind: typeSocketStream},
-		in:   newInput(conn), out: newOutput(conn), owned: conn, conn: conn,
+		return host.ErrnoOf(err)
 	}
 	n := c.table.add(&descriptor{
-		resource: s, kind: typeSocketStream, flags: p.flags, rights: socketRights & d.inheriting,
+		Resource: s, kind: typeSocketStream, flags: p.flags, rights: socketRights & d.inheriting,
 	})
 	le.PutUint32(result, uint32(n))
 	return success
 }
 
 // connection returns the descriptor of an accepted socket.
-func (c call) connection(n fd, need rights) (*descriptor, *stream, errno) {
+func (c call) connection(n fd, need rights) (*descriptor, *host.Stream, errno) {
 	d, e := c.table.get(n, 0)
 	if e != success {
 		return nil, nil, e
 	}
-	switch r := d.resource.(type) {
-	case *listener:
-		return nil, nil, errNotconn
-	case *stream:
-		if r.conn != nil {
+	switch r := d.Resource.(type) {
+	case *host.Listener:
+		return nil, nil, host.ErrNotconn
+	case *host.Stream:
+		if r.IsConnection() {
 			return d, r, d.allows(need)
 		}
 	}
-	return nil, nil, errNotsock
+	return nil, nil, host.ErrNotsock
 }
 
 // riflags change how sock_recv reads.
@@ -119,19 +72,19 @@ func (c call) sockRecv(p struct {
 	case e != success:
 		return e
 	case resultFlags == nil:
-		return errFault
+		return host.ErrFault
 	case p.flags&^(receivePeek|receiveWaitAll) != 0:
-		return errInval
+		return host.ErrInval
 	}
 	le.PutUint16(resultFlags, 0) // only a datagram can be cut short
-	how := readMode{blocking: d.blocking(), peek: p.flags&receivePeek != 0}
+	how := host.ReadMode{Blocking: d.blocking(), Peek: p.flags&receivePeek != 0}
 	for total := 0; ; {
-		n, err := s.in.read(c, list, how)
+		n, err := s.Read(c.op, list, how)
 		total += n
 		if err != nil || n == 0 || p.flags != receiveWaitAll {
 			return transferred(result, total, err)
 		}
-		list = list.skip(n)
+		list = list.Skip(n)
 	}
 }
 
@@ -150,9 +103,9 @@ func (c call) sockSend(p struct {
 	case e != success:
 		return e
 	case p.flags != 0:
-		return errInval
+		return host.ErrInval
 	}
-	n, err := s.write(c, list, d.blocking())
+	n, err := s.Write(c.op, list, d.blocking())
 	return transferred(result, n, err)
 }
 
@@ -173,23 +126,7 @@ func (c call) sockShutdown(p struct {
 	case e != success:
 		return e
 	case p.how == 0 || p.how&^(shutRead|shutWrite) != 0:
-		return errInval
+		return host.ErrInval
 	}
-	reader, canShutRead := s.conn.(interface{ CloseRead() error })
-	writer, canShutWrite := s.conn.(interface{ CloseWrite() error })
-	if p.how&shutRead != 0 && !canShutRead || p.how&shutWrite != 0 && !canShutWrite {
-		return errNotsup
-	}
-	if p.how&shutRead != 0 {
-		if err := reader.CloseRead(); err != nil {
-			return toErrno(err)
-		}
-	}
-	if p.how&shutWrite != 0 {
-		if err := s.out.flush(c); err != nil {
-			return toErrno(err)
-		}
-		return toErrno(writer.CloseWrite())
-	}
-	return success
+	return host.ErrnoOf(s.Shutdown(c.op, p.how&shutRead != 0, p.how&shutWrite != 0))
 }

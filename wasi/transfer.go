@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"math"
+
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 // This file has the functions that move bytes through a descriptor, or move its position.
@@ -24,20 +26,20 @@ type transferAtParams struct {
 }
 
 // transfer returns the buffers of a read or write, and the place for its count of bytes.
-func (c call) transfer(iovecs pointer, count uint32, result pointer) (buffers, []byte, errno) {
+func (c call) transfer(iovecs pointer, count uint32, result pointer) (host.Buffers, []byte, errno) {
 	list, e := c.memory.iovecs(c.buffers[:0], iovecs, count)
 	c.buffers = list
 	place := c.memory.at(result, 4)
 	if place == nil {
-		e = errFault
+		e = host.ErrFault
 	}
 	return list, place, e
 }
 
 // transferred ends a read or write of n bytes. As in POSIX, one that moved some has succeeded.
 func transferred(result []byte, n int, err error) errno {
-	if err != nil && (n == 0 || errors.Is(err, errIntr)) {
-		return toErrno(err)
+	if err != nil && (n == 0 || errors.Is(err, host.ErrIntr)) {
+		return host.ErrnoOf(err)
 	}
 	le.PutUint32(result, uint32(n))
 	return success
@@ -47,7 +49,7 @@ func (c call) fdRead(p transferParams) errno {
 	d, e := c.table.get(p.fd, rightRead)
 	if e != success {
 		if d != nil && d.kind == typeDirectory {
-			return errIsdir
+			return host.ErrIsdir
 		}
 		return e
 	}
@@ -55,15 +57,15 @@ func (c call) fdRead(p transferParams) errno {
 	if e != success {
 		return e
 	}
-	switch r := d.resource.(type) {
-	case *file:
-		n, err := r.read(list)
+	switch r := d.Resource.(type) {
+	case *host.File:
+		n, err := r.Read(c.op, list)
 		return transferred(result, n, err)
-	case *stream:
-		n, err := r.in.read(c, list, readMode{blocking: d.blocking()})
+	case *host.Stream:
+		n, err := r.Read(c.op, list, host.ReadMode{Blocking: d.blocking()})
 		return transferred(result, n, err)
 	}
-	return errNotconn
+	return host.ErrNotconn
 }
 
 func (c call) fdWrite(p transferParams) errno {
@@ -75,41 +77,41 @@ func (c call) fdWrite(p transferParams) errno {
 	if e != success {
 		return e
 	}
-	switch r := d.resource.(type) {
-	case *file:
-		n, err := c.writeTo(r.host, list)
+	switch r := d.Resource.(type) {
+	case *host.File:
+		n, err := r.Write(c.op, list)
 		return transferred(result, n, err)
-	case *stream:
-		n, err := r.write(c, list, d.blocking())
+	case *host.Stream:
+		n, err := r.Write(c.op, list, d.blocking())
 		return transferred(result, n, err)
 	}
-	return errBadf
+	return host.ErrBadf
 }
 
 // positioned returns descriptor n's file, for a function that makes no sense without a position.
-func (c call) positioned(n fd, need rights) (*file, errno) {
+func (c call) positioned(n fd, need rights) (*host.File, errno) {
 	d, e := c.table.get(n, 0)
 	if e != success {
 		return nil, e
 	}
-	if f, ok := d.resource.(*file); ok {
+	if f, ok := d.Resource.(*host.File); ok {
 		return f, d.allows(need)
 	}
 	if d.kind == typeDirectory {
-		return nil, errIsdir
+		return nil, host.ErrIsdir
 	}
-	return nil, errSpipe
+	return nil, host.ErrSpipe
 }
 
 func (c call) fdPread(p transferAtParams) errno {
-	return c.transferAt(p, rightRead, (*file).readAt)
+	return c.transferAt(p, rightRead, (*host.File).ReadAt)
 }
 
 func (c call) fdPwrite(p transferAtParams) errno {
-	return c.transferAt(p, rightWrite, (*file).writeAt)
+	return c.transferAt(p, rightWrite, (*host.File).WriteAt)
 }
 
-func (c call) transferAt(p transferAtParams, need rights, move func(*file, buffers, int64) (int, error)) errno {
+func (c call) transferAt(p transferAtParams, need rights, move func(*host.File, host.Op, host.Buffers, int64) (int, error)) errno {
 	f, e := c.positioned(p.fd, need|rightSeek)
 	if e != success {
 		return e
@@ -118,10 +120,10 @@ func (c call) transferAt(p transferAtParams, need rights, move func(*file, buffe
 	switch {
 	case e != success:
 		return e
-	case p.offset > math.MaxInt64-uint64(list.size()):
-		return errInval
+	case p.offset > math.MaxInt64-uint64(list.Size()):
+		return host.ErrInval
 	}
-	n, err := move(f, list, int64(p.offset))
+	n, err := move(f, c.op, list, int64(p.offset))
 	return transferred(result, n, err)
 }
 
@@ -143,15 +145,15 @@ func (c call) fdSeek(p seekParams) errno {
 	case e != success:
 		return e
 	case result == nil:
-		return errFault
+		return host.ErrFault
 	case p.whence > io.SeekEnd:
-		return errInval
+		return host.ErrInval
 	}
-	position, err := f.seek(p.offset, int(p.whence))
+	position, err := f.Seek(p.offset, int(p.whence))
 	if err == nil {
 		le.PutUint64(result, uint64(position))
 	}
-	return toErrno(err)
+	return host.ErrnoOf(err)
 }
 
 func (c call) fdTell(p queryParams) errno {

@@ -22,9 +22,9 @@ import (
 	"io"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 // An ExitError says that the guest called proc_exit. The error of the call that was in progress
@@ -83,14 +83,12 @@ type System struct {
 
 	args, env stringList
 	table     table
-	now       func() time.Time
-	started   time.Time
+	clock     host.Clock
 	random    io.Reader
-	waiter    *waiter
+	guest     *host.Guest
 
 	// These are kept from call to call only to save allocating them.
-	buffers       buffers
-	joined        []byte
+	buffers       host.Buffers
 	subscriptions []subscription
 }
 
@@ -119,7 +117,7 @@ func (s *System) Instantiate(ctx context.Context, img *pith.Image, imports *pith
 // System is stopped with [pith.ErrClosed], though a read or write under a context that cannot end
 // finishes first.
 func (s *System) Close() error {
-	s.waiter.cancel()
+	s.guest.Cancel()
 	return s.release()
 }
 

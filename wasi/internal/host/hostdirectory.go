@@ -1,4 +1,4 @@
-package wasi
+package host
 
 import (
 	"errors"
@@ -19,42 +19,58 @@ const (
 	newDirectoryMode = 0o777
 )
 
+// OpenDirectory opens a directory of the host.
+func OpenDirectory(path string) (WritableDirectory, error) {
+	// The dot makes anything but a directory fail at once, where a pipe would wait.
+	root, err := os.OpenRoot(path + "/.")
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	return &hostDirectory{root}, nil
+}
+
+func (d *hostDirectory) SetTimes(times Times) error {
+	return d.withFile(func(f *os.File) error { return setFileTimes(f, times) })
+}
+
+func (d *hostDirectory) Sync(Op) error { return d.withFile((*os.File).Sync) }
+
 // rootError gives an errno to the one error of os.Root that has none: a path that leads outside.
 func rootError(err error) error {
 	if _, ok := errors.AsType[syscall.Errno](err); err == nil || ok {
 		return err
 	}
-	return errPerm
+	return ErrPerm
 }
 
-func (d *hostDirectory) stat() (filestat, error) { return d.statAt(".", true) }
+func (d *hostDirectory) Stat() (Stat, error) { return d.StatAt(Op{}, ".", true) }
 
-func (d *hostDirectory) close() error { return d.root.Close() }
+func (d *hostDirectory) Close() error { return d.root.Close() }
 
-func (d *hostDirectory) statAt(path string, follow bool) (filestat, error) {
+func (d *hostDirectory) StatAt(_ Op, path string, follow bool) (Stat, error) {
 	statFile := d.root.Lstat
 	if follow {
 		statFile = d.root.Stat
 	}
 	info, err := statFile(path)
 	if err != nil {
-		return filestat{}, rootError(err)
+		return Stat{}, rootError(err)
 	}
-	return filestatOf(info, identity{}), nil
+	return statOf(info, Identity{}), nil
 }
 
-func (d *hostDirectory) readlink(path string) (string, error) {
+func (d *hostDirectory) Readlink(_ Op, path string) (string, error) {
 	target, err := d.root.Readlink(path)
 	return target, rootError(err)
 }
 
-func (d *hostDirectory) list() ([]dirent, error) {
+func (d *hostDirectory) List() ([]Entry, error) {
 	var entries []fs.DirEntry
 	err := d.withFile(func(f *os.File) (err error) {
 		entries, err = f.ReadDir(-1)
 		return err
 	})
-	return direntsOf(entries, func(string) identity { return identity{} }), err
+	return entriesOf(entries, func(string) Identity { return Identity{} }), err
 }
 
 // withFile calls use with the directory opened as a file.
@@ -68,101 +84,101 @@ func (d *hostDirectory) withFile(use func(*os.File) error) error {
 
 // open looks before it opens, because os.Root always follows a last link, and because opening a
 // pipe waits. A file that is swapped in between is still one inside the directory.
-func (d *hostDirectory) open(c call, path string, how openMode) (resource, error) {
-	stat, err := d.statAt(path, how.follow)
+func (d *hostDirectory) Open(op Op, path string, how OpenMode) (Resource, error) {
+	stat, err := d.StatAt(op, path, how.Follow)
 	switch {
 	case err == nil:
-		err = how.refuses(stat.kind)
-	case how.oflags&openCreate != 0 && errors.Is(err, fs.ErrNotExist):
-		stat.kind, err = typeRegularFile, nil
+		err = how.refuses(stat.Type)
+	case how.Create && errors.Is(err, fs.ErrNotExist):
+		stat.Type, err = 0, nil
 		if strings.HasSuffix(path, "/") {
-			err = errIsdir
+			err = ErrIsdir
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	switch stat.kind {
-	case typeDirectory:
+	switch stat.Type {
+	case fs.ModeDir:
 		root, err := d.root.OpenRoot(path + "/.")
 		if err != nil {
 			return nil, rootError(err)
 		}
 		return &hostDirectory{root}, nil
-	case typeRegularFile, typeBlockDevice:
+	case 0, fs.ModeDevice:
 		return d.openFile(path, how)
 	}
-	return d.openStream(c, path, how, stat)
+	return d.openStream(op, path, how, stat)
 }
 
-func (d *hostDirectory) openFile(path string, how openMode) (resource, error) {
+func (d *hostDirectory) openFile(path string, how OpenMode) (Resource, error) {
 	f, err := d.root.OpenFile(path, how.hostFlags()|syscall.O_NONBLOCK, newFileMode)
 	if err != nil {
 		return nil, rootError(err)
 	}
 	// Package os refuses WriteAt on a file that it opened to append, even once the flag is off.
-	if how.flags&flagAppend != 0 {
+	if how.Append {
 		if err := setAppend(f, true); err != nil {
 			return nil, errors.Join(err, f.Close())
 		}
 	}
-	return &file{File: f, host: f}, nil
+	return &File{file: f, host: f}, nil
 }
 
 // openStream opens a pipe or a device, which may wait for its other end.
-func (d *hostDirectory) openStream(c call, path string, how openMode, stat filestat) (resource, error) {
+func (d *hostDirectory) openStream(op Op, path string, how OpenMode, stat Stat) (Resource, error) {
 	flags := how.hostFlags() | syscall.O_NOCTTY
-	if how.flags&flagNonblock != 0 {
+	if how.Nonblocking {
 		flags |= syscall.O_NONBLOCK
 	}
 	var f *os.File
 	var err error
 	opening := newTask(func() { f, err = d.root.OpenFile(path, flags, newFileMode) })
-	opening.start(c.waiter)
-	if !c.await(opening) {
+	opening.start(op.guest)
+	if !op.await(opening) {
 		opening.afterwards(func() {
 			if err == nil {
 				_ = f.Close() // nobody is left to tell
 			}
 		})
-		return nil, errIntr
+		return nil, ErrIntr
 	}
 	if err != nil {
 		return nil, rootError(err)
 	}
-	return &stream{info: stat, in: newInput(f), out: newOutput(f), owned: f}, nil
+	return &Stream{info: stat, in: newInput(f), out: newOutput(f), owned: f}, nil
 }
 
-func (how openMode) hostFlags() int {
+func (how OpenMode) hostFlags() int {
 	flags := os.O_RDONLY
 	switch {
-	case how.write && how.read:
+	case how.Write && how.Read:
 		flags = os.O_RDWR
-	case how.write:
+	case how.Write:
 		flags = os.O_WRONLY
 	}
-	if how.oflags&openCreate != 0 {
+	if how.Create {
 		flags |= os.O_CREATE
-		if how.oflags&openExclusive != 0 {
+		if how.Exclusive {
 			flags |= os.O_EXCL
 		}
 	}
-	if how.oflags&openTruncate != 0 {
+	if how.Truncate {
 		flags |= os.O_TRUNC
 	}
-	if how.flags&syncFlags != 0 {
+	if how.Sync {
 		flags |= os.O_SYNC
 	}
 	return flags
 }
 
-func (d *hostDirectory) mkdir(path string) error {
+func (d *hostDirectory) Mkdir(_ Op, path string) error {
 	return rootError(d.root.Mkdir(path, newDirectoryMode))
 }
 
-func (d *hostDirectory) setTimes(path string, follow bool, times fileTimes) error {
+func (d *hostDirectory) SetTimesAt(_ Op, path string, follow bool, times Times) error {
 	if follow {
-		return rootError(d.root.Chtimes(path, times.accessed, times.modified))
+		return rootError(d.root.Chtimes(path, times.Accessed, times.Modified))
 	}
 	return d.setLinkTimes(path, times)
 }

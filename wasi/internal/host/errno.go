@@ -1,4 +1,4 @@
-package wasi
+package host
 
 import (
 	"errors"
@@ -11,39 +11,40 @@ import (
 	"syscall"
 )
 
-// errno is what a WASI function returns. It is also an error, so that code which knows the exact
-// answer can pass it up beside the host's own errors.
-type errno uint32
+// Errno is a reason for failure that is the same on every system, numbered as in WASI preview 1. It is
+// also an error, so that code which knows the exact answer can pass it up beside the host's own errors.
+type Errno uint32
 
+// These are named as in POSIX.
 const (
-	success        errno = 0
-	errAcces       errno = 2
-	errAgain       errno = 6
-	errBadf        errno = 8
-	errExist       errno = 20
-	errFault       errno = 21
-	errFbig        errno = 22
-	errIntr        errno = 27 // see call.interruption
-	errInval       errno = 28
-	errIO          errno = 29
-	errIsdir       errno = 31
-	errLoop        errno = 32
-	errMfile       errno = 33
-	errNametoolong errno = 37
-	errNoent       errno = 44
-	errNotconn     errno = 53
-	errNotdir      errno = 54
-	errNotsock     errno = 57
-	errNotsup      errno = 58
-	errPerm        errno = 63
-	errPipe        errno = 64
-	errRofs        errno = 69
-	errSpipe       errno = 70
-	errTimedout    errno = 73
-	errNotcapable  errno = 76
+	Success        Errno = 0
+	ErrAcces       Errno = 2
+	ErrAgain       Errno = 6
+	ErrBadf        Errno = 8
+	ErrExist       Errno = 20
+	ErrFault       Errno = 21
+	ErrFbig        Errno = 22
+	ErrIntr        Errno = 27 // see Op
+	ErrInval       Errno = 28
+	ErrIO          Errno = 29
+	ErrIsdir       Errno = 31
+	ErrLoop        Errno = 32
+	ErrMfile       Errno = 33
+	ErrNametoolong Errno = 37
+	ErrNoent       Errno = 44
+	ErrNotconn     Errno = 53
+	ErrNotdir      Errno = 54
+	ErrNotsock     Errno = 57
+	ErrNotsup      Errno = 58
+	ErrPerm        Errno = 63
+	ErrPipe        Errno = 64
+	ErrRofs        Errno = 69
+	ErrSpipe       Errno = 70
+	ErrTimedout    Errno = 73
+	ErrNotcapable  Errno = 76
 )
 
-func (e errno) Error() string { return "WASI errno " + strconv.Itoa(int(e)) }
+func (e Errno) Error() string { return "WASI errno " + strconv.Itoa(int(e)) }
 
 // hostErrnos holds the host's number for each errno.
 var hostErrnos = [...]syscall.Errno{
@@ -69,29 +70,30 @@ var hostErrnos = [...]syscall.Errno{
 // portableErrors are what file systems and streams that are written in Go return.
 var portableErrors = []struct {
 	err   error
-	errno errno
+	errno Errno
 }{
-	{fs.ErrNotExist, errNoent},
-	{fs.ErrExist, errExist},
-	{fs.ErrPermission, errAcces},
-	{fs.ErrInvalid, errInval},
-	{fs.ErrClosed, errBadf},
-	{net.ErrClosed, errBadf},
-	{io.ErrClosedPipe, errPipe},
-	{os.ErrDeadlineExceeded, errTimedout},
-	{errors.ErrUnsupported, errNotsup},
+	{fs.ErrNotExist, ErrNoent},
+	{fs.ErrExist, ErrExist},
+	{fs.ErrPermission, ErrAcces},
+	{fs.ErrInvalid, ErrInval},
+	{fs.ErrClosed, ErrBadf},
+	{net.ErrClosed, ErrBadf},
+	{io.ErrClosedPipe, ErrPipe},
+	{os.ErrDeadlineExceeded, ErrTimedout},
+	{errors.ErrUnsupported, ErrNotsup},
 }
 
-func toErrno(err error) errno {
+// ErrnoOf returns the Errno that stands for err.
+func ErrnoOf(err error) Errno {
 	if err == nil {
-		return success
+		return Success
 	}
-	if e, ok := errors.AsType[errno](err); ok {
+	if e, ok := errors.AsType[Errno](err); ok {
 		return e
 	}
 	if e, ok := errors.AsType[syscall.Errno](err); ok {
 		if i := slices.Index(hostErrnos[:], e); i > 0 {
-			return errno(i)
+			return Errno(i)
 		}
 	}
 	for _, known := range portableErrors {
@@ -99,5 +101,5 @@ func toErrno(err error) errno {
 			return known.errno
 		}
 	}
-	return errIO
+	return ErrIO
 }

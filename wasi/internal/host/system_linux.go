@@ -1,4 +1,4 @@
-package wasi
+package host
 
 import (
 	"errors"
@@ -55,51 +55,51 @@ func withHandle(f *os.File, use func(handle int) error) error {
 	return errors.Join(err, useErr)
 }
 
-func (d *hostDirectory) unlink(name string) error {
+func (d *hostDirectory) Unlink(_ Op, name string) error {
 	return d.withEntry(name, func(dir int, entry string) error { return unix.Unlinkat(dir, entry, 0) })
 }
 
-func (d *hostDirectory) rmdir(name string) error {
+func (d *hostDirectory) Rmdir(_ Op, name string) error {
 	return d.withEntry(name, func(dir int, entry string) error {
 		return unix.Unlinkat(dir, entry, unix.AT_REMOVEDIR)
 	})
 }
 
-func (d *hostDirectory) symlink(target, name string) error {
+func (d *hostDirectory) Symlink(_ Op, target, name string) error {
 	return d.withEntry(name, func(dir int, entry string) error { return unix.Symlinkat(target, dir, entry) })
 }
 
-func (d *hostDirectory) rename(name string, to *hostDirectory, newName string) error {
+func (d *hostDirectory) Rename(_ Op, name string, to WritableDirectory, newName string) error {
 	return d.withEntry(name, func(dir int, entry string) error {
-		return to.withEntry(newName, func(newDir int, newEntry string) error {
+		return to.(*hostDirectory).withEntry(newName, func(newDir int, newEntry string) error {
 			return unix.Renameat(dir, entry, newDir, newEntry)
 		})
 	})
 }
 
-func (d *hostDirectory) link(name string, to *hostDirectory, newName string) error {
+func (d *hostDirectory) Link(_ Op, name string, to WritableDirectory, newName string) error {
 	return d.withExisting(name, func(dir int, entry string) error {
-		return to.withEntry(newName, func(newDir int, newEntry string) error {
+		return to.(*hostDirectory).withEntry(newName, func(newDir int, newEntry string) error {
 			return unix.Linkat(dir, entry, newDir, newEntry, 0)
 		})
 	})
 }
 
-func (d *hostDirectory) setLinkTimes(name string, times fileTimes) error {
+func (d *hostDirectory) setLinkTimes(name string, times Times) error {
 	return d.withExisting(name, func(dir int, entry string) error {
 		return unix.UtimesNanoAt(dir, entry, times.timespecs(), unix.AT_SYMLINK_NOFOLLOW)
 	})
 }
 
-func setFileTimes(f *os.File, times fileTimes) error {
+func setFileTimes(f *os.File, times Times) error {
 	return withHandle(f, func(handle int) error {
 		return unix.UtimesNanoAt(handle, "", times.timespecs(), unix.AT_EMPTY_PATH)
 	})
 }
 
-func (times fileTimes) timespecs() []unix.Timespec {
+func (times Times) timespecs() []unix.Timespec {
 	specs := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, {Nsec: unix.UTIME_OMIT}}
-	for i, t := range []time.Time{times.accessed, times.modified} {
+	for i, t := range []time.Time{times.Accessed, times.Modified} {
 		if !t.IsZero() {
 			specs[i] = unix.NsecToTimespec(t.UnixNano())
 		}
@@ -133,12 +133,12 @@ func isTerminal(f *os.File) bool {
 }
 
 // addHostStat adds what the kernel knows beyond fs.FileInfo, if info came from the kernel.
-func addHostStat(stat *filestat, info fs.FileInfo) {
+func addHostStat(stat *Stat, info fs.FileInfo) {
 	if host, ok := info.Sys().(*syscall.Stat_t); ok {
-		stat.identity = identity{widen(host.Dev), host.Ino}
-		stat.links = widen(host.Nlink)
-		stat.accessed = timestampOf(time.Unix(host.Atim.Unix()))
-		stat.changed = timestampOf(time.Unix(host.Ctim.Unix()))
+		stat.Identity = Identity{widen(host.Dev), host.Ino}
+		stat.Links = widen(host.Nlink)
+		stat.Accessed = time.Unix(host.Atim.Unix())
+		stat.Changed = time.Unix(host.Ctim.Unix())
 	}
 }
 

@@ -1,17 +1,19 @@
-package wasi
+package host
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"strings"
 	"time"
 )
 
-// stream is bytes without a position: a standard stream, a pipe, a device or a connection.
-type stream struct {
-	info filestat
+// Stream is bytes without a position: a standard stream, a pipe, a device or a connection.
+type Stream struct {
+	info Stat
 	in   *input
 	out  *output
 	// owned is closed with the stream. It is nil for a standard stream.
@@ -30,9 +32,72 @@ const (
 	writeGrace = 10 * time.Millisecond
 )
 
-func (s *stream) stat() (filestat, error) { return s.info, nil }
+// NewInput returns a stream that reads r, or nothing if r is nil. Closing it leaves r open.
+func NewInput(r io.Reader) *Stream {
+	if r == nil {
+		r = strings.NewReader("")
+	}
+	f, _ := r.(*os.File)
+	return &Stream{info: standardStat(f), in: newInput(r)}
+}
 
-func (s *stream) close() error {
+// NewOutput returns a stream that writes to w, or nowhere if w is nil. Closing it leaves w open.
+func NewOutput(w io.Writer) *Stream {
+	if w == nil {
+		w = io.Discard
+	}
+	f, _ := w.(*os.File)
+	return &Stream{info: standardStat(f), out: newOutput(w)}
+}
+
+func standardStat(over *os.File) Stat {
+	if over != nil && isTerminal(over) {
+		return Stat{Type: characterDevice}
+	}
+	return Stat{Type: fs.ModeIrregular}
+}
+
+const characterDevice = fs.ModeDevice | fs.ModeCharDevice
+
+// Type returns the Type of Stat.
+func (s *Stream) Type() fs.FileMode { return s.info.Type }
+
+// IsPlainDevice reports whether the stream is a character device other than a terminal.
+func (s *Stream) IsPlainDevice() bool {
+	f, ok := s.owned.(*os.File)
+	return ok && s.info.Type == characterDevice && !isTerminal(f)
+}
+
+// Read returns some bytes, or none at the end of the stream.
+func (s *Stream) Read(op Op, list Buffers, how ReadMode) (int, error) {
+	return s.in.read(op, list, how)
+}
+
+// Readiness tells whether a read or write would return at once. If not, [Op.Wait] returns when it may.
+type Readiness struct {
+	Ready bool
+	// Ended says that the other end has closed.
+	Ended bool
+	// Available is a number of bytes that can be read.
+	Available uint64
+}
+
+// PollRead tells whether Read would wait.
+func (s *Stream) PollRead(op Op) Readiness {
+	if !s.in.ready(op, chunkSize) {
+		return Readiness{}
+	}
+	return Readiness{Ready: true, Ended: errors.Is(s.in.err, io.EOF), Available: uint64(len(s.in.unread))}
+}
+
+// PollWrite tells whether Write would wait.
+func (s *Stream) PollWrite(Op) Readiness { return Readiness{Ready: !s.out.task.busy()} }
+
+// Stat implements Resource.
+func (s *Stream) Stat() (Stat, error) { return s.info, nil }
+
+// Close implements Resource.
+func (s *Stream) Close() error {
 	switch {
 	case s.owned == nil:
 		return nil
@@ -44,13 +109,13 @@ func (s *stream) close() error {
 	return s.owned.Close()
 }
 
-// write writes all of list, except that a non-blocking connection takes only what it has room for.
+// Write writes all of list, except that a non-blocking connection takes only what it has room for.
 // A non-blocking standard stream still waits, so that stdout and stderr stay in order.
-func (s *stream) write(c call, list buffers, blocking bool) (int, error) {
+func (s *Stream) Write(op Op, list Buffers, blocking bool) (int, error) {
 	if s.conn != nil && !blocking {
-		return s.out.writeBehind(c, list)
+		return s.out.writeBehind(op, list)
 	}
-	return s.out.write(c, list)
+	return s.out.write(op, list)
 }
 
 // neverWaits reports whether a reader or writer is known to return promptly.
@@ -94,7 +159,7 @@ func (in *input) idle() bool {
 
 // ready reports whether a read would return at once. If not, it sees to it that one of up to size
 // bytes is under way.
-func (in *input) ready(c call, size int) bool {
+func (in *input) ready(op Op, size int) bool {
 	if in.idle() {
 		if size = min(size, chunkSize); cap(in.buffer) < size {
 			in.buffer = make([]byte, size)
@@ -103,35 +168,35 @@ func (in *input) ready(c call, size int) bool {
 		if in.prompt {
 			in.fill()
 		} else {
-			in.task.start(c.waiter)
+			in.task.start(op.guest)
 		}
 	}
 	return !in.task.busy()
 }
 
-// readMode is how to read from a stream.
-type readMode struct{ blocking, peek bool }
+// ReadMode is how to read from a stream.
+type ReadMode struct{ Blocking, Peek bool }
 
 // read returns some bytes, or none at the end of the stream.
-func (in *input) read(c call, list buffers, how readMode) (int, error) {
+func (in *input) read(op Op, list Buffers, how ReadMode) (int, error) {
 	if len(list) == 0 {
 		return 0, nil
 	}
-	mayWaitHere := in.prompt || how.blocking && c.ctx.Done() == nil
-	if mayWaitHere && !how.peek && (len(list) == 1 || len(list[0]) >= chunkSize) && in.idle() {
+	mayWaitHere := in.prompt || how.Blocking && op.ctx.Done() == nil
+	if mayWaitHere && !how.Peek && (len(list) == 1 || len(list[0]) >= chunkSize) && in.idle() {
 		n, err := io.ReadAtLeast(in.reader, list[0], 1)
 		return n, ignoreEOF(err)
 	}
-	if !in.ready(c, list.size()) {
-		if !how.blocking {
-			return 0, errAgain
+	if !in.ready(op, list.Size()) {
+		if !how.Blocking {
+			return 0, ErrAgain
 		}
-		if !c.await(in.task) {
-			return 0, errIntr
+		if !op.await(in.task) {
+			return 0, ErrIntr
 		}
 	}
 	n, err := list.scatter(in.unread), in.err
-	if !how.peek {
+	if !how.Peek {
 		in.unread, in.err = in.unread[n:], nil
 	}
 	return n, ignoreEOF(err)
@@ -155,58 +220,58 @@ func newOutput(w io.Writer) *output {
 }
 
 // flush waits for a write that is under way, and returns its error once.
-func (out *output) flush(c call) error {
-	if !c.await(out.task) {
-		c.waiter.awaitBriefly(out.task, writeGrace)
-		return errIntr
+func (out *output) flush(op Op) error {
+	if !op.await(out.task) {
+		op.guest.awaitBriefly(out.task, writeGrace)
+		return ErrIntr
 	}
 	err := out.err
 	out.err = nil
 	return err
 }
 
-func (out *output) write(c call, list buffers) (int, error) {
-	if err := out.flush(c); err != nil {
+func (out *output) write(op Op, list Buffers) (int, error) {
+	if err := out.flush(op); err != nil {
 		return 0, err
 	}
-	if out.prompt || c.ctx.Done() == nil {
-		return c.writeTo(out.writer, list)
+	if out.prompt || op.ctx.Done() == nil {
+		return op.writeTo(out.writer, list)
 	}
 	total := 0
 	for len(list) > 0 {
 		out.buffer = list.gather(out.buffer[:0], chunkSize)
-		out.task.start(c.waiter)
-		err := out.flush(c)
+		out.task.start(op.guest)
+		err := out.flush(op)
 		if !out.task.busy() {
 			total += out.written
 		}
 		if err != nil {
 			return total, err
 		}
-		list = list.skip(len(out.buffer))
+		list = list.Skip(len(out.buffer))
 	}
 	return total, nil
 }
 
 // writeBehind takes some bytes and returns at once. If writing them fails, the next write says so.
-func (out *output) writeBehind(c call, list buffers) (int, error) {
+func (out *output) writeBehind(op Op, list Buffers) (int, error) {
 	if out.task.busy() {
-		return 0, errAgain
+		return 0, ErrAgain
 	}
-	if err := out.flush(c); err != nil || len(list) == 0 {
+	if err := out.flush(op); err != nil || len(list) == 0 {
 		return 0, err
 	}
 	out.buffer = list.gather(out.buffer[:0], chunkSize)
-	out.task.start(c.waiter)
+	out.task.start(op.guest)
 	return len(out.buffer), nil
 }
 
 // writeTo writes list to w on this goroutine. C's stdio passes two small buffers at a time, so
 // those are joined: that halves the system calls and keeps a line in one piece.
-func (c call) writeTo(w io.Writer, list buffers) (int, error) {
-	if len(list) > 1 && list.size() <= chunkSize {
-		c.joined = list.gather(c.joined[:0], chunkSize)
-		return w.Write(c.joined)
+func (op Op) writeTo(w io.Writer, list Buffers) (int, error) {
+	if len(list) > 1 && list.Size() <= chunkSize {
+		op.guest.joined = list.gather(op.guest.joined[:0], chunkSize)
+		return w.Write(op.guest.joined)
 	}
 	total := 0
 	for _, b := range list {

@@ -1,0 +1,17 @@
+package host
+
+import "time"
+
+// A Clock tells a guest the time.
+type Clock struct {
+	// Now returns the time of day.
+	Now     func() time.Time
+	started time.Time
+}
+
+// NewClock starts a clock.
+func NewClock(now func() time.Time) Clock { return Clock{now, time.Now()} }
+
+// Monotonic returns the time since the clock started. It is never zero, which Go's runtime takes
+// for a broken clock.
+func (c Clock) Monotonic() time.Duration { return time.Since(c.started) + 1 }

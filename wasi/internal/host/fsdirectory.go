@@ -1,0 +1,92 @@
+package host
+
+import (
+	"hash/fnv"
+	"io/fs"
+	"path"
+	"strings"
+)
+
+// fsDirectory is a directory of an fs.FS. It is always on a read-only mount.
+type fsDirectory struct {
+	fsys   fs.FS
+	name   string
+	device uint64
+}
+
+// NewFSDirectory returns the root of fsys, whose files get the given device number.
+func NewFSDirectory(fsys fs.FS, device uint64) Directory { return &fsDirectory{fsys, ".", device} }
+
+func (*fsDirectory) SetTimes(Times) error { return ErrRofs }
+
+func (*fsDirectory) Sync(Op) error { return nil }
+
+// identify makes up an inode number, since guests compare them to find out if two files are one.
+func (d *fsDirectory) identify(name string) Identity {
+	hash := fnv.New64a()
+	hash.Write([]byte(name))
+	return Identity{d.device, hash.Sum64()}
+}
+
+// find returns the file system's name for a path, and what is there. An fs.FS knows no "..", so
+// that is resolved by the path's text.
+func (d *fsDirectory) find(relative string, follow bool) (string, Stat, error) {
+	clean := path.Clean(relative)
+	if clean == ".." || strings.HasPrefix(clean, "../") {
+		return "", Stat{}, ErrPerm
+	}
+	name := path.Join(d.name, clean)
+	mustBeDirectory := strings.HasSuffix(relative, "/") || strings.HasSuffix(relative, "/.")
+	statFile := fs.Lstat
+	if follow || mustBeDirectory {
+		statFile = fs.Stat
+	}
+	info, err := statFile(d.fsys, name)
+	switch {
+	case err != nil:
+		return "", Stat{}, err
+	case mustBeDirectory && !info.IsDir():
+		return "", Stat{}, ErrNotdir
+	}
+	return name, statOf(info, d.identify(name)), nil
+}
+
+func (d *fsDirectory) StatAt(_ Op, path string, follow bool) (Stat, error) {
+	_, stat, err := d.find(path, follow)
+	return stat, err
+}
+
+func (d *fsDirectory) Stat() (Stat, error) { return d.StatAt(Op{}, ".", true) }
+
+func (d *fsDirectory) Close() error { return nil }
+
+func (d *fsDirectory) Open(_ Op, path string, how OpenMode) (Resource, error) {
+	name, stat, err := d.find(path, how.Follow)
+	if err != nil {
+		return nil, err
+	}
+	if err := how.refuses(stat.Type); err != nil {
+		return nil, err
+	}
+	if stat.Type == fs.ModeDir {
+		return &fsDirectory{d.fsys, name, d.device}, nil
+	}
+	f, err := d.fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return &File{file: f, id: stat.Identity}, nil
+}
+
+func (d *fsDirectory) Readlink(_ Op, path string) (string, error) {
+	name, _, err := d.find(path, false)
+	if err != nil {
+		return "", err
+	}
+	return fs.ReadLink(d.fsys, name)
+}
+
+func (d *fsDirectory) List() ([]Entry, error) {
+	entries, err := fs.ReadDir(d.fsys, d.name)
+	return entriesOf(entries, func(name string) Identity { return d.identify(path.Join(d.name, name)) }), err
+}
