@@ -49,7 +49,7 @@ traces into source lines: keep it, but there is no need to ship it.`,
 	flags.StringVar(&b.save.DebugInfoDir, "split-debug-info", "", "file the debug file by its build ID in `DIR`")
 	flags.BoolVar(&b.save.NoDebugInfo, "no-debug-info", false, "write no debug file")
 	flags.StringVar(&b.compile.DebugSource, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
-	flags.StringSliceVar(&b.compile.CallStackFeatures, "call-stack-features", nil,
+	flags.StringArrayVar(&b.compile.CallStackFeatures, "call-stack-features", nil,
 		"keep a `LIST` in the image: func-idx, ip, trap-ip, names, lines, all, values, locals, bounds-checks")
 	flags.StringVar(&b.compile.Frames, "frames", "", "the `KIND` of frames: native (the default), per-function or per-call")
 	flags.BoolVar(&b.dumpCallStack, "enable-dump-call-stack", false, "keep func-idx, ip and trap-ip, unless a list is given")

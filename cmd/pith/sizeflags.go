@@ -72,7 +72,7 @@ func (s *sizeFlags) addOptimizeFlag(cmd *cobra.Command) {
 func (s *sizeFlags) addBuildFlags(cmd *cobra.Command) {
 	s.addOptimizeFlag(cmd)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&s.request.Features, "call-stack-features", nil, "compile modules with this `LIST`, as for pith build")
+	flags.StringArrayVar(&s.request.Features, "call-stack-features", nil, "compile modules with this `LIST`, as for pith build")
 	flags.StringVar(&s.request.Frames, "frames", "", "compile modules with this `KIND` of frames")
 	flags.BoolVar(&s.request.PerfProfiling, "enable-perf-profiling", false, "compile modules to count and time every call")
 	flags.BoolVar(&s.request.Obfuscate, "obfuscate", false, "compile modules with tokens for names")

@@ -65,7 +65,7 @@ Frames that cannot be resolved stay as they were, and make the exit code 1.`,
 	flags.StringSliceVar(&s.addresses, "address", nil, "look up `ADDRESS` in the one debug file, or as an offset in the one module (repeatable)")
 	flags.StringArrayVar(&s.options.ObfuscationMaps, "obfuscation-map", nil, "restore obfuscated names with the map in `FILE` (repeatable)")
 	flags.StringVar(&s.options.DebugSource, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
-	flags.StringSliceVar(&s.request.Features, "call-stack-features", nil, "the `LIST` that the image was built with, if the trace has no header")
+	flags.StringArrayVar(&s.request.Features, "call-stack-features", nil, "the `LIST` that the image was built with, if the trace has no header")
 	flags.StringVarP(&s.request.Optimize, "optimize", "O", "", "the `GOAL` that the image was optimised for, if the trace has no header")
 	flags.StringVar(&s.request.Frames, "frames", "", "the `KIND` of frames that the image was built with, if the trace has no header")
 	flags.BoolVar(&s.request.PerfProfiling, "enable-perf-profiling", false, "the image was built with this flag, if the trace has no header")

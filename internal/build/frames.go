@@ -45,7 +45,7 @@ const (
 type Request struct {
 	// Optimize is the name of a Goal, and Frames that of a FrameMode. Either may be empty.
 	Optimize, Frames string
-	// Features are as for ParseLayers.
+	// Features are as for ParseLayers. One empty list asks for none, as it does of wamrc.
 	Features                 []string
 	PerfProfiling, Obfuscate bool
 }
@@ -72,8 +72,10 @@ func (r Request) Options() (Options, error) {
 		o.Frames = FramesPerFunction
 	}
 	switch {
+	case o.Frames != FramesNative && len(r.Features) == 0:
+		o.Layers = ExactLayers
 	case o.Frames != FramesNative:
-		o.Layers = cmp.Or(layers, ExactLayers)
+		o.Layers = cmp.Or(layers, LayerFuncIdx) // a record must hold something
 	case needed != "":
 		return Options{}, fmt.Errorf("native frames record nothing, so they cannot have %s: choose %v or %v frames, or features from %s and %s",
 			needed, FramesPerFunction, FramesPerCall, strings.Join(AllLayers.names(), ", "), allLayersName)

@@ -21,7 +21,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"strings"
+
+	"github.com/pithwasm/pith/internal/filekind"
 )
 
 const (
@@ -117,6 +118,8 @@ func ReadPreamble(b []byte, size uint64, want Kind) (Preamble, error) {
 		RecordsSize: uint64(le.Uint32(b[recordsSizeAt:])),
 	}
 	switch {
+	case size != p.FileSize && isWholeELF(b, size):
+		return Preamble{}, rewrittenError{want}
 	case size < p.FileSize:
 		return Preamble{}, want.Damaged("it is cut off after %d of its %d bytes", size, p.FileSize)
 	case size > p.FileSize:
@@ -139,7 +142,9 @@ func describe(b []byte, kind Kind) string {
 		return "it is a WebAssembly module, which has to be compiled first"
 	case start == elf.ELFMAG:
 		return "it is an ELF file that Pith did not write, or that another tool has rewritten"
-	case strings.HasPrefix(start, "(") || strings.HasPrefix(start, ";;"):
+	case filekind.Compressed(b) != "":
+		return "it is " + filekind.Compressed(b)
+	case filekind.IsWasmText(b):
 		return "it looks like WebAssembly text"
 	}
 	return "it is not an ELF file"

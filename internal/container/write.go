@@ -41,6 +41,7 @@ const (
 	pageSize          = 4096
 	codeAlign         = 64
 	noteTypeBuildID   = 3
+	buildIDSection    = ".note.gnu.build-id"
 )
 
 // layout assigns offsets to sections in the order in which they are added.
@@ -85,7 +86,7 @@ func (f *File) layOut() *layout {
 	l := &layout{headers: make([]elf.Section64, 1), data: make([][][]byte, 1), names: []byte{0}, end: buildIDNoteAt}
 
 	buildID := note("GNU\x00", len("GNU\x00"), noteTypeBuildID, f.BuildID[:])
-	buildID.Name = ".note.gnu.build-id"
+	buildID.Name = buildIDSection
 	l.addLoaded(buildID, 0)
 	pith := note(noteOwner, len("Pith\x00"), uint32(f.Kind), make([]byte, PreambleSize-versionAt))
 	pith.Name = ".note.pith"

@@ -81,7 +81,7 @@ func (img *Image) decode(opts OpenOptions) error {
 		return err
 	}
 	if !opts.SkipChecksum && container.Checksum(b, b[container.PreambleSize:]) != pre.Checksum {
-		return kind.Damaged("its checksum does not match")
+		return kind.BadChecksum(b)
 	}
 	sections, ok := container.ReadSections(b)
 	if !ok || !img.records.Read(b[pre.Records:][:pre.RecordsSize]) {

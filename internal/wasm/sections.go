@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+
+	"github.com/pithwasm/pith/internal/filekind"
 )
 
 const (
@@ -67,7 +69,6 @@ const cutOffAdvice = "build or copy it again"
 // checkHeader says what file is, unless it begins as a module does.
 func checkHeader(file []byte) *Error {
 	var message string
-	text := bytes.TrimLeft(file, "\ufeff \t\r\n")
 	switch {
 	case len(file) > MaxModuleSize:
 		message = fmt.Sprintf("the file is too large: a module may have at most %d bytes", MaxModuleSize)
@@ -87,7 +88,9 @@ func checkHeader(file []byte) *Error {
 	case bytes.HasPrefix(file, []byte("\x7fELF")):
 		message = "this is an ELF file, such as a Pith image or a native program, not a WebAssembly module; " +
 			"give the .wasm file instead"
-	case bytes.HasPrefix(text, []byte("(")) || bytes.HasPrefix(text, []byte(";;")):
+	case filekind.Compressed(file) != "":
+		message = "this file is " + filekind.Compressed(file)
+	case filekind.IsWasmText(file):
 		message = "this is WebAssembly text format, not a binary module; assemble it first, " +
 			"with `wasm-tools parse` or `wat2wasm`"
 	default:

@@ -6,13 +6,16 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/filekind"
 )
 
 // BuildID returns the build ID of the debug file at path, in lower-case hexadecimal.
 func BuildID(path string) (string, error) {
 	// One of Pith's own has no DWARF if its module has no code.
-	if id, err := debuginfo.ReadBuildID(path); err == nil {
+	id, pithErr := debuginfo.ReadBuildID(path)
+	if pithErr == nil {
 		return id.String(), nil
 	}
 	file, err := os.Open(path)
@@ -21,12 +24,16 @@ func BuildID(path string) (string, error) {
 	}
 	defer file.Close()
 	f, err := elf.NewFile(file)
-	if err != nil {
-		return "", fmt.Errorf("%s is not a debug file, or is damaged: %w", path, err)
-	}
-	if f.Section(".debug_info") == nil {
-		if f.Section(".note.pith") != nil {
+	if err != nil || f.Section(".debug_info") == nil {
+		start := make([]byte, container.PreambleSize)
+		n, _ := file.ReadAt(start, 0) // a short file is of no kind
+		switch kind := container.Identify(start[:n]); {
+		case kind == container.Image:
 			return "", fmt.Errorf("%s is an image, not a debug file: give the .debug file that was built with it", path)
+		case kind == container.DebugFile || filekind.Compressed(start[:n]) != "":
+			return "", pithErr
+		case err != nil:
+			return "", fmt.Errorf("%s is not a debug file, or is damaged: %w", path, err)
 		}
 		return "", fmt.Errorf("%s is not a debug file: it has no DWARF", path)
 	}
