@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -82,20 +81,28 @@ func demangled(mangled string) (name string) {
 	return name
 }
 
-var (
-	// Rust's first mangling scheme is that of C++, with escapes in the parts and a hash as the last.
-	rustSymbolEnd = regexp.MustCompile(`^17h[0-9a-f]{16}E(\.|$)`)
-	// For the name section, wasm-ld takes such a symbol for C++: "a::b$LT$T$GT$::h0123456789abcdef".
-	rustNameEnd = regexp.MustCompile(`^::h[0-9a-f]{16}([ .]|$)`)
-)
+// cutHash returns what follows a prefix and the hash of a Rust symbol at the start of s.
+func cutHash(s, prefix string) (rest string, ok bool) {
+	const digits = 16
+	s, ok = strings.CutPrefix(s, prefix)
+	rest = strings.TrimLeft(s, "0123456789abcdef")
+	return rest, ok && len(s)-len(rest) == digits
+}
 
-// rustPath returns the parts before the hash of a symbol in either of those forms, or nil.
+// rustPath returns the parts before the hash of a symbol in Rust's first mangling scheme, or nil.
+// That scheme is C++'s, with escapes in the parts. For the name section, wasm-ld takes it for C++,
+// which leaves "a::b$LT$T$GT$::h0123456789abcdef".
 func rustPath(mangled string) (path []string) {
-	if i := strings.LastIndex(mangled, "::h"); i > 0 && rustNameEnd.MatchString(mangled[i:]) {
-		return strings.Split(mangled[:i], "::")
+	if i := strings.LastIndex(mangled, "::h"); i > 0 {
+		if suffix, ok := cutHash(mangled[i:], "::h"); ok && (suffix == "" || suffix[0] == ' ' || suffix[0] == '.') {
+			return strings.Split(mangled[:i], "::")
+		}
 	}
 	rest, ok := strings.CutPrefix(mangled, "_ZN")
-	for ok && (!strings.HasPrefix(rest, "17h") || !rustSymbolEnd.MatchString(rest)) {
+	for ok {
+		if suffix, last := cutHash(rest, "17h"); last && (suffix == "E" || strings.HasPrefix(suffix, "E.")) {
+			break
+		}
 		part := strings.TrimLeft(rest, "0123456789")
 		n, err := strconv.Atoi(rest[:len(rest)-len(part)])
 		if err != nil || n > len(part) {
