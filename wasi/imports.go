@@ -1,7 +1,6 @@
 package wasi
 
 import (
-	"context"
 	"errors"
 	"sync"
 
@@ -84,7 +83,6 @@ const success = host.Success
 // call is one call of a WASI function.
 type call struct {
 	*System
-	ctx    context.Context
 	op     host.Op
 	memory memory
 }
@@ -117,9 +115,7 @@ func enter(caller *pith.Caller) (call, error) {
 	case !s.inUse.TryLock():
 		return call{}, pith.ErrBusy
 	}
-	m := caller.Memory()
-	view, _ := m.View(0, m.Size())
-	return call{s, caller.Context(), s.guest.Begin(caller.Context()), view}, nil
+	return call{s, s.guest.Begin(caller.Context()), memoryOf(caller.Instance())}, nil
 }
 
 func (c call) result(e errno) (errno, error) {
@@ -130,6 +126,8 @@ func (c call) result(e errno) (errno, error) {
 }
 
 func (s *System) leave() {
+	clear(s.buffers) // no view of the memory outlives the call
+	s.buffers = s.buffers[:0]
 	s.inUse.Unlock()
 	if s.guest.Cancelled() {
 		_ = s.release() // Close has returned, so nobody is left to tell
@@ -141,7 +139,7 @@ func (c call) interruption() error {
 	if c.guest.Cancelled() {
 		return pith.ErrClosed
 	}
-	return c.ctx.Err()
+	return c.op.Context().Err()
 }
 
 func procExit(_ *pith.Caller, code uint32) (struct{}, error) {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
@@ -13,6 +14,19 @@ var le = binary.LittleEndian
 
 // memory is the calling instance's linear memory. It is valid until the call returns.
 type memory []byte
+
+// memoryOf returns the memory that inst exports as "memory", or if there is none, its first.
+func memoryOf(inst *pith.Instance) memory {
+	m, ok := inst.Export("memory").(*pith.Memory)
+	if !ok {
+		m = inst.Memory()
+	}
+	if m == nil {
+		return nil
+	}
+	view, _ := m.View(0, m.Size())
+	return view
+}
 
 // pointer is an address in a memory.
 type pointer uint32

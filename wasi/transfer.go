@@ -27,7 +27,7 @@ type transferAtParams struct {
 
 // transfer returns the buffers of a read or write, and the place for its count of bytes.
 func (c call) transfer(iovecs pointer, count uint32, result pointer) (host.Buffers, []byte, errno) {
-	list, e := c.memory.iovecs(c.buffers[:0], iovecs, count)
+	list, e := c.memory.iovecs(c.buffers, iovecs, count)
 	c.buffers = list
 	place := c.memory.at(result, 4)
 	if place == nil {

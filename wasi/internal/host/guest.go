@@ -40,6 +40,9 @@ type Op struct {
 // Begin starts an operation.
 func (g *Guest) Begin(ctx context.Context) Op { return Op{ctx, g} }
 
+// Context returns what Begin was given.
+func (op Op) Context() context.Context { return op.ctx }
+
 // Stopped reports whether the operation must give up.
 func (op Op) Stopped() bool { return op.guest.Cancelled() || op.ctx.Err() != nil }
 
