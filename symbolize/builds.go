@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/debuginfo/source"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/traces"
+	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/symbolize/internal/dart"
 	"github.com/pithwasm/pith/trace"
 )
@@ -29,6 +31,8 @@ type symbols struct {
 	// twin is set if the source information is not the build's own, so that it may have
 	// another number of source frames at an address.
 	twin bool
+	// source is set if the symbols come from a module.
+	source *source.Info
 	// bodies is set if the build records its frames.
 	bodies func() *debuginfo.Bodies
 
@@ -71,6 +75,11 @@ func (sym *symbols) frames(raw Frame, room []Frame) []Frame {
 		}
 	}
 	return nil
+}
+
+// names reports whether a frame that sym gave has a name, and not just that of an export.
+func (sym *symbols) names(f *Frame) bool {
+	return f.Name != "" && (sym.source == nil || !f.HasFunc || sym.source.HasName(wasm.FuncIndex(f.Func)))
 }
 
 // cachedBuild is a search for one build's symbols. Its result is set once done is closed.
@@ -169,7 +178,7 @@ func (s *Symbolizer) open(ctx context.Context, path string) (*symbols, error) {
 	}
 	if len(s.modules) > 0 && !hasLines(file) {
 		// It was built from a stripped module, whose twin may know more.
-		if sym, err := s.rebuild(ctx, file.BuildID, file.Version, file.Options); err == nil && sym.twin {
+		if sym, err := s.rebuild(ctx, file.BuildID, file.Version, file.Options); err == nil && sym.twin && sym.source.Detail() > source.Stripped {
 			return sym, nil
 		}
 		if err := ctx.Err(); err != nil {

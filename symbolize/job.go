@@ -99,8 +99,9 @@ func (j *job) native(frames []Frame, innermost bool) []Frame {
 	if !first.IsGuest() || first.BuildID == "" && first.Offset == 0 {
 		return frames
 	}
-	resolved, _, err := j.resolve(first, innermost)
+	resolved, sym, err := j.resolve(first, innermost)
 	if err == nil {
+		j.keepNames(resolved, sym, frames...)
 		return resolved
 	}
 	frames = slices.Clone(frames)
@@ -115,7 +116,7 @@ func (j *job) line(l traces.Line) []traces.Line {
 	if !l.IsGuest() {
 		return nil
 	}
-	resolved, twin, err := j.resolve(l.Frame, l.Number == 0)
+	resolved, sym, err := j.resolve(l.Frame, l.Number == 0)
 	if err != nil {
 		before := l.Frame
 		if j.makeDo(&l.Frame, err); l.Frame == before {
@@ -123,9 +124,10 @@ func (j *job) line(l traces.Line) []traces.Line {
 		}
 		return []traces.Line{l}
 	}
-	if twin && l.Part.Source != syntax.Whole {
+	if sym.twin && l.Part.Source != syntax.Whole {
 		return nil
 	}
+	j.keepNames(resolved, sym, l.Frame)
 	j.lineRoom = traces.AppendLines(j.lineRoom, l.Number, resolved)
 	lines := j.lineRoom[len(j.lineRoom)-len(resolved):]
 	if l.Part.Call == syntax.Whole {
@@ -139,29 +141,53 @@ func (j *job) line(l traces.Line) []traces.Line {
 
 // resolve returns all the frames of the native frame that f is part of. Its next call
 // overwrites them.
-func (j *job) resolve(f Frame, innermost bool) (frames []Frame, twin bool, err error) {
+func (j *job) resolve(f Frame, innermost bool) ([]Frame, *symbols, error) {
+	frames, sym, err := j.lookUp(f, innermost)
+	if err == nil && f.File != "" && !slices.ContainsFunc(frames, func(r Frame) bool { return r.File != "" }) {
+		return nil, nil, errNoLines
+	}
+	return frames, sym, err
+}
+
+// errNoLines keeps a frame that has its position from being replaced by one that has none.
+var errNoLines = errors.New("its debug information has no lines")
+
+// keepNames gives each function that sym cannot name the name that the log has for it.
+func (j *job) keepNames(resolved []Frame, sym *symbols, logged ...Frame) {
+	for _, l := range logged {
+		if l.Name == "" || !l.HasFunc {
+			continue
+		}
+		for i := range resolved {
+			if r := &resolved[i]; r.Inlined != trace.InlinedInModule && r.Func == l.Func && !sym.names(r) {
+				r.Name = cmp.Or(j.maps.of(l.BuildID)[l.Name], l.Name)
+			}
+		}
+	}
+}
+
+func (j *job) lookUp(f Frame, innermost bool) (frames []Frame, sym *symbols, err error) {
 	if f.BuildID == "" {
 		err = errNoModule
 		for _, m := range j.modules {
 			if frames, err = m.decoder.At(f.Offset); err == nil {
-				return frames, false, nil
+				return frames, &symbols{source: m.info}, nil
 			}
 			err = fmt.Errorf("%s does not match: %w", m.path, err)
 		}
-		return nil, false, err
+		return nil, nil, err
 	}
-	sym, err := j.build(f.BuildID)
-	if err != nil {
-		return nil, false, err
+	if sym, err = j.build(f.BuildID); err != nil {
+		return nil, nil, err
 	}
 	if frames = sym.frames(f, j.frameRoom); frames == nil {
-		return nil, false, fmt.Errorf("address %#x is not in its code", f.Address)
+		return nil, nil, fmt.Errorf("address %#x is not in its code", f.Address)
 	}
 	if innermost && sym.resolver != nil {
 		frames[0].Access = sym.resolver.Access(frames[0].Offset)
 	}
 	j.frameRoom = frames
-	return frames, sym.twin, nil
+	return frames, sym, nil
 }
 
 // makeDo does what it can for a frame that could not be resolved. That is no failure if the frame
@@ -185,12 +211,11 @@ var errNoModule = errors.New("it takes the .wasm file")
 // foreign decodes the frames that another engine gave for one module in one trace.
 func (j *job) foreign(frames []foreign.Frame) [][]Frame {
 	err := errNoModule
-	for _, m := range j.modules {
+	if len(j.modules) > 0 {
 		var decoded [][]Frame
-		if decoded, err = m.decoder.Decode(frames); err == nil {
+		if decoded, err = foreign.Decode(j.decoders(), frames); err == nil {
 			return decoded
 		}
-		err = fmt.Errorf("%s does not match: %w", m.path, err)
 	}
 	decoded, originals := make([][]Frame, len(frames)), j.maps.of("")
 	for i, f := range frames {

@@ -21,6 +21,7 @@ type module struct {
 	path    string
 	binary  []byte
 	source  source.Options
+	info    *source.Info
 	decoder *foreign.Decoder
 
 	mu       sync.Mutex
@@ -47,15 +48,24 @@ func openModule(path, debugSource string, warn func(error)) (*module, error) {
 	if warn != nil {
 		opts.Warn = func(err error) { warn(fmt.Errorf("%s: %w", path, err)) }
 	}
+	info := source.New(decoded, opts)
 	return &module{
-		path: path, binary: binary, source: opts,
-		decoder:  foreign.NewDecoder(decoded, source.New(decoded, opts)),
+		path: path, binary: binary, source: opts, info: info,
+		decoder:  foreign.NewDecoder(path, binary, decoded, info),
 		rebuilds: map[build.Options]rebuilt{},
 	}, nil
 }
 
-// rebuild compiles the modules again, in search of the one with the code of a build. The version
-// is empty if the trace has lost its header.
+func (s *Symbolizer) decoders() []*foreign.Decoder {
+	decoders := make([]*foreign.Decoder, len(s.modules))
+	for i, m := range s.modules {
+		decoders[i] = m.decoder
+	}
+	return decoders
+}
+
+// rebuild compiles the modules again, in search of that with the code of a build which tells the
+// most. The version is empty if the trace has lost its header.
 func (s *Symbolizer) rebuild(ctx context.Context, id image.BuildID, version, flags string) (*symbols, error) {
 	options := s.options
 	if version != "" {
@@ -67,22 +77,22 @@ func (s *Symbolizer) rebuild(ctx context.Context, id image.BuildID, version, fla
 			return nil, fmt.Errorf("the options in the trace's header cannot be used: %w", err)
 		}
 	}
-	var twin *symbols
+	var best *symbols
 	var reasons []string
 	for _, m := range s.modules {
 		switch r := m.compile(ctx, options); {
 		case r.err != nil:
 			reasons = append(reasons, fmt.Sprintf("%s cannot be compiled: %v", m.path, r.err))
-		case r.id == id:
-			return &r.symbols, nil
 		case !r.id.SameCode(id):
 			reasons = append(reasons, m.path+" does not match it")
-		case twin == nil:
-			r.symbols.twin, twin = true, &r.symbols
+		case r.id == id && r.symbols.source.HasLines():
+			return &r.symbols, nil
+		case best == nil || r.symbols.source.Detail() > best.source.Detail(), r.id == id && r.symbols.source.Detail() == best.source.Detail():
+			r.symbols.twin, best = r.id != id, &r.symbols
 		}
 	}
-	if twin != nil {
-		return twin, nil
+	if best != nil {
+		return best, nil
 	}
 	if version == "" {
 		reasons = append(reasons, "without the trace's header, the version of Pith and the build options may be at fault too")
@@ -100,6 +110,7 @@ func (m *module) compile(ctx context.Context, options build.Options) rebuilt {
 	out, err := build.Compile(ctx, m.binary, build.Config{Options: options, SourceDir: m.source.Dir, SourceFile: m.source.File, Warn: m.source.Warn})
 	if r.err = err; err == nil {
 		r.id, r.symbols = out.Image.BuildID, symbolsOf(out.Layout(), out.Resolver())
+		r.symbols.source = out.Source()
 		r.err = out.Image.Close()
 	}
 	if ctx.Err() == nil {

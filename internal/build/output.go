@@ -8,6 +8,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/debuginfo/source"
 	"github.com/pithwasm/pith/internal/image"
 )
 
@@ -37,6 +38,11 @@ func (o *Output) Resolver() *debuginfo.Resolver {
 // Layout returns what the compiler knew about the code, or nil if there is no debug information.
 func (o *Output) Layout() *debuginfo.Layout {
 	return o.layout
+}
+
+// Source returns the module's source information. There must be a Layout.
+func (o *Output) Source() *source.Info {
+	return o.resolver.Source.(moduleSource).info
 }
 
 // DebugFile returns the bytes of the image's debug file.

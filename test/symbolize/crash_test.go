@@ -104,6 +104,31 @@ func TestUnstrippedTwin(t *testing.T) {
 	f.equal(frames(got), crashFrames)
 }
 
+func TestStrippedTwinTakesNothingAway(t *testing.T) {
+	f := newFolder(t)
+	f.writeStripped("stripped.wasm", crashModule)
+	for _, features := range []string{"names", "all"} {
+		log := f.crash(crashModule, "--call-stack-features="+features)
+		got, _ := f.pith(0, log, "symbolize", "--wasm", "stripped.wasm")
+		f.contains(got, " level3 ", " level2 ", " _start.command_export ")
+		json, _ := f.pith(0, log, "symbolize", "--wasm", "stripped.wasm", "--json")
+		f.contains(json, `"level3"`, `"_start.command_export"`)
+		if features == "all" {
+			f.contains(got, "peek at crash.c:6:10", "level2 at crash.c:14:10")
+			f.contains(json, `"peek"`, `"crash.c"`)
+		}
+	}
+
+	// Nor does it hide a better twin, even if it is the very module that was built.
+	got, _ := f.pith(0, f.crash("stripped.wasm"), "symbolize", "--wasm", "stripped.wasm", "--wasm", crashModule)
+	f.equal(frames(got), crashFrames)
+
+	// Nor a debug file that has only names.
+	f.write("named.wasm", []byte(strings.ReplaceAll(string(must(os.ReadFile(crashModule))), ".debug_", ".other_")))
+	got, _ = f.pith(0, f.crash("named.wasm"), "symbolize", "--wasm", "stripped.wasm", "-d", "symbols")
+	f.contains(got, " level3 ")
+}
+
 func TestWhatDoesNotMatchIsNotUsed(t *testing.T) {
 	f := newFolder(t)
 	log := f.crash(crashModule, "--call-stack-features=func-idx")

@@ -41,6 +41,9 @@ func (t *table) nameTheRest() {
 			t.funcs[n.Index].function = t.function(n.Name, "")
 		}
 	}
+	for i := range t.funcs {
+		t.funcs[i].hasName = !t.funcs[i].unnamed()
+	}
 	for _, imp := range t.module.Imports {
 		if imp.Kind == wasm.ExternFunc && t.funcs[imp.Index].unnamed() {
 			t.funcs[imp.Index].function = t.function(imp.Module+"."+imp.Name, "")
@@ -61,6 +64,11 @@ func (t *table) nameTheRest() {
 
 func (f *funcInfo) unnamed() bool {
 	return f.function == nil || f.function.Name == ""
+}
+
+// Readable returns a function's name as Pith shows it: demangled, and without hashes.
+func Readable(name string) string {
+	return symbol.WithoutHashes(cmp.Or(demangled(name), name))
 }
 
 // demangled returns the readable form of a C++ or Rust symbol, or "".

@@ -54,7 +54,7 @@ type Info struct {
 
 	tableOnce sync.Once
 	table     *table
-	hasLines  bool
+	detail    Detail
 }
 
 // New returns the source information of m, which must not change afterwards. It reads nothing.
@@ -95,8 +95,28 @@ func (in *Info) AppendFrames(frames []Frame, f wasm.FuncIndex, offset wasm.CodeO
 
 // HasLines reports whether any instruction has a position in the source.
 func (in *Info) HasLines() bool {
+	return in.Detail() == Lines
+}
+
+// Detail says how much a module tells of its source. More is greater.
+type Detail uint8
+
+// The levels of detail.
+const (
+	Stripped Detail = iota
+	Names
+	Lines
+)
+
+// Detail returns the most that is known of any function.
+func (in *Info) Detail() Detail {
 	in.load()
-	return in.hasLines
+	return in.detail
+}
+
+// HasName reports whether f has a name of its own, and not only that of an import or an export.
+func (in *Info) HasName(f wasm.FuncIndex) bool {
+	return in.load().funcs[f].hasName
 }
 
 func (in *Info) warn(err error) {
@@ -114,7 +134,11 @@ func (in *Info) load() *table {
 	in.tableOnce.Do(func() {
 		in.table = in.readBest()
 		in.table.nameTheRest()
-		in.hasLines = slices.ContainsFunc(in.table.funcs, func(f funcInfo) bool { return len(f.rows) > 0 })
+		if slices.ContainsFunc(in.table.funcs, func(f funcInfo) bool { return len(f.rows) > 0 }) {
+			in.detail = Lines
+		} else if slices.ContainsFunc(in.table.funcs, func(f funcInfo) bool { return f.hasName }) {
+			in.detail = Names
+		}
 	})
 	return in.table
 }

@@ -24,6 +24,7 @@ type table struct {
 // funcInfo describes one wasm function. Rows and runs are sorted, and each lasts until the next.
 type funcInfo struct {
 	function *Function
+	hasName  bool // which no import or export gave it
 	rows     []row
 	runs     []run
 	entry    dwarf.Offset // of its subprogram, if it has one

@@ -1,43 +1,39 @@
 package foreign
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/pithwasm/pith/internal/debuginfo/source"
-	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/trace"
 )
 
 // Decoder decodes traces with one module. It is safe for concurrent use.
 type Decoder struct {
+	path   string
 	module *wasm.Module
 	info   *source.Info
 	// codeStarts are where the code may have been in the file that ran: here, or where stripping
 	// the custom sections would move it.
 	codeStarts []uint32
+	identity   func() identity
+	// named has the functions that an engine may call by each name.
+	named func() map[string][]wasm.FuncIndex
 
 	mu     sync.Mutex
 	bodies map[wasm.FuncIndex]*body
 }
 
-// body is what a function's instructions tell about the frames that it can have.
-type body struct {
-	starts    []wasm.CodeOffset // of all instructions
-	calls     map[wasm.CodeOffset]callee
-	tailCalls bool
-}
-
-type callee struct {
-	index  wasm.FuncIndex
-	direct bool
-}
-
-// NewDecoder returns a Decoder for a module and its source information.
-func NewDecoder(m *wasm.Module, info *source.Info) *Decoder {
-	d := &Decoder{module: m, info: info, codeStarts: []uint32{m.CodeStart}, bodies: map[wasm.FuncIndex]*body{}}
+// NewDecoder returns a Decoder for the module m that was decoded from binary, the file at path.
+func NewDecoder(path string, binary []byte, m *wasm.Module, info *source.Info) *Decoder {
+	d := &Decoder{
+		path: path, module: m, info: info, codeStarts: []uint32{m.CodeStart}, bodies: map[wasm.FuncIndex]*body{},
+		identity: sync.OnceValue(func() identity { return identify(binary) }),
+		named:    sync.OnceValue(func() map[string][]wasm.FuncIndex { return funcsByName(m) }),
+	}
 	stripped, end := m.CodeStart, uint32(len("\x00asm1234"))
 	for _, s := range m.Sections {
 		start := end
@@ -53,117 +49,136 @@ func NewDecoder(m *wasm.Module, info *source.Info) *Decoder {
 	return d
 }
 
+func funcsByName(m *wasm.Module) map[string][]wasm.FuncIndex {
+	funcs := map[string][]wasm.FuncIndex{}
+	add := func(name string, f uint32) {
+		if int64(f) < int64(len(m.Funcs)) && name != "" {
+			funcs[name] = append(funcs[name], wasm.FuncIndex(f))
+		}
+	}
+	for _, imp := range m.Imports {
+		if imp.Kind == wasm.ExternFunc {
+			add(imp.Name, imp.Index)
+		}
+	}
+	for _, export := range m.Exports {
+		if export.Kind == wasm.ExternFunc {
+			add(export.Name, export.Index)
+		}
+	}
+	for _, n := range m.Names().Funcs {
+		add(n.Name, n.Index)
+	}
+	for name, list := range funcs {
+		slices.Sort(list)
+		funcs[name] = slices.Compact(list)
+	}
+	return funcs
+}
+
 // place is where a frame is in the module.
 type place struct {
-	f      wasm.FuncIndex
-	known  bool
-	offset wasm.CodeOffset // 0 if unknown
-	callee callee
+	f     wasm.FuncIndex
+	known bool
+	// offset is 0 if it is unknown. So is fileOffset, which is that in the file that ran.
+	offset     wasm.CodeOffset
+	fileOffset uint32
+	instr      instruction
+	// madeUp is set if the engine's name for the function is worthless.
+	madeUp bool
 }
 
-// Decode returns the source frames of each of a trace's frames, which must all be the module's.
-// Those of a frame about which it knows no more than the engine are nil.
-//
-// It is an error unless every offset is the start of an instruction in the function that the
-// engine gave, and a call in all but the innermost frame.
-func (d *Decoder) Decode(frames []Frame) ([][]trace.Frame, error) {
-	madeUp := d.madeUp(frames)
-	places, err := d.place(frames, d.codeStarts[0], madeUp)
-	if err != nil && len(d.codeStarts) > 1 {
-		if moved, movedErr := d.place(frames, d.codeStarts[1], madeUp); movedErr == nil {
-			places, err = moved, nil
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	result := make([][]trace.Frame, len(frames))
-	for i, p := range places {
-		if !p.known && madeUp && i+1 < len(places) && frames[i+1].Number == frames[i].Number+1 {
-			p.f, p.known = d.certainly(places[i+1].callee)
-		}
-		switch {
-		case p.known:
-			result[i] = d.frames(p, frames[i].Offset)
-		case madeUp:
-			result[i] = []trace.Frame{{}}
-		}
-	}
-	return result, nil
+// funcOnly forgets where in its function p is.
+func (p place) funcOnly() place {
+	return place{f: p.f, known: p.known}
 }
 
-// madeUp reports whether WAMR ran without func-idx, and so called every function by the name of
-// function 0. Pith's form of its text gives no name then.
-func (d *Decoder) madeUp(frames []Frame) bool {
-	first := frames[0]
-	return first.WAMR && (first.HasFunc && first.Func == 0 || first.Name == traces.UnknownWAMRFunc || slices.Contains(d.named(first.Name), 0)) &&
-		!slices.ContainsFunc(frames, func(f Frame) bool { return f.Func != first.Func || f.Name != first.Name }) &&
-		slices.ContainsFunc(frames, func(f Frame) bool { return f.Offset != 0 })
+// offsetReader returns the place that an engine means by an offset in a file whose code is at codeStart.
+type offsetReader func(fileOffset, codeStart uint32, innermost bool) (place, error)
+
+// fit places the frames of a trace, which must all be the module's. It is an error unless every
+// offset is the start of an instruction in the function that the engine gave, and a call in all
+// but the innermost frame.
+func (d *Decoder) fit(frames []Frame) ([]place, error) {
+	if frames[0].dialect == wamr {
+		return d.fitWAMR(frames)
+	}
+	places, err := d.place(frames, d.placeOffset, false)
+	// Deno gives every frame the index 0.
+	if err != nil && !slices.ContainsFunc(frames, func(f Frame) bool { return f.dialect != standardInParentheses || f.Func != 0 }) {
+		return d.place(frames, d.placeOffset, true)
+	}
+	return places, err
 }
 
-// named returns the functions that an engine may call by a name.
-func (d *Decoder) named(name string) (funcs []wasm.FuncIndex) {
-	for _, imp := range d.module.Imports {
-		if imp.Kind == wasm.ExternFunc && imp.Name == name {
-			funcs = append(funcs, wasm.FuncIndex(imp.Index))
-		}
-	}
-	for _, export := range d.module.Exports {
-		if export.Kind == wasm.ExternFunc && export.Name == name {
-			funcs = append(funcs, wasm.FuncIndex(export.Index))
-		}
-	}
-	for _, n := range d.module.Names().Funcs {
-		if n.Name == name && int(n.Index) < len(d.module.Funcs) {
-			funcs = append(funcs, wasm.FuncIndex(n.Index))
-		}
-	}
-	slices.Sort(funcs)
-	return slices.Compact(funcs)
-}
-
-func (d *Decoder) place(frames []Frame, codeStart uint32, madeUp bool) ([]place, error) {
+// place tries each start of the code, and returns the error for the first if none will do.
+func (d *Decoder) place(frames []Frame, read offsetReader, offsetsOnly bool) (_ []place, firstErr error) {
 	places := make([]place, len(frames))
-	for i, frame := range frames {
-		p := &places[i]
-		switch {
-		case frame.Offset != 0:
-			var err error
-			if *p, err = d.placeOffset(frame.Offset, codeStart, i == 0 && frame.Number <= 0); err != nil {
-				return nil, err
-			}
-			if frame.HasFunc && !madeUp && uint32(p.f) != frame.Func {
-				return nil, fmt.Errorf("offset %#x is in its function %d, not %d", frame.Offset, p.f, frame.Func)
-			}
-		case madeUp:
-		case frame.HasFunc && int64(frame.Func) >= int64(len(d.module.Funcs)):
-			return nil, fmt.Errorf("it has no function %d", frame.Func)
-		case frame.HasFunc:
-			p.f, p.known = wasm.FuncIndex(frame.Func), true
-		default:
-			if funcs := d.named(frame.Name); len(funcs) == 1 {
-				p.f, p.known = funcs[0], true
+	for _, codeStart := range d.codeStarts {
+		var err error
+		for i := 0; i < len(frames) && err == nil; i++ {
+			switch frame := &frames[i]; {
+			case frame.Offset != 0:
+				places[i], err = read(frame.Offset, codeStart, i == 0 && frame.Number <= 0)
+				if err == nil && !offsetsOnly {
+					err = d.checkFunc(frame, places[i].f)
+				}
+			case !offsetsOnly:
+				places[i], err = d.placeFunc(frame)
 			}
 		}
+		if err == nil {
+			return places, nil
+		}
+		firstErr = cmp.Or(firstErr, err)
 	}
-	return places, nil
+	return nil, firstErr
 }
 
+// checkFunc refuses a frame whose offset is in f, and which says that it is in another function.
+func (d *Decoder) checkFunc(frame *Frame, f wasm.FuncIndex) error {
+	if frame.HasFunc && uint32(f) != frame.Func {
+		return fmt.Errorf("offset %#x is in its function %d, not %d", frame.Offset, f, frame.Func)
+	}
+	if frame.dialect != wamr {
+		return nil // other engines rewrite names, and one may then be another function's
+	}
+	if funcs := d.named()[frame.Name]; funcs != nil && !slices.Contains(funcs, f) {
+		return fmt.Errorf("offset %#x is in its function %d, not in %q", frame.Offset, f, frame.Name)
+	}
+	return nil
+}
+
+// placeFunc places a frame by its function's index or name.
+func (d *Decoder) placeFunc(frame *Frame) (place, error) {
+	switch {
+	case frame.HasFunc && int64(frame.Func) >= int64(len(d.module.Funcs)):
+		return place{}, fmt.Errorf("it has no function %d", frame.Func)
+	case frame.HasFunc:
+		return place{f: wasm.FuncIndex(frame.Func), known: true}, nil
+	}
+	if funcs := d.named()[frame.Name]; len(funcs) == 1 {
+		return place{f: funcs[0], known: true}, nil
+	}
+	return place{}, nil
+}
+
+// placeOffset is the offsetReader of an engine that gives the instruction's own offset.
 func (d *Decoder) placeOffset(fileOffset, codeStart uint32, innermost bool) (place, error) {
 	p, err := d.locate(fileOffset, codeStart)
 	if err != nil {
 		return place{}, err
 	}
 	b := d.body(p.f)
-	target, isCall := b.calls[p.offset]
-	// A stack overflow is reported before the function's first instruction.
-	if i, isStart := slices.BinarySearch(b.starts, p.offset); !isStart && (i > 0 || !innermost) {
+	i, isStart := b.search(p.offset)
+	if isStart {
+		p.instr = b.instrs[i]
+	} else if i > 0 || !innermost { // a stack overflow is reported before the function's first instruction
 		return place{}, fmt.Errorf("offset %#x is in the middle of an instruction", fileOffset)
 	}
-	if !isCall && !innermost {
+	if !p.instr.isCall && !innermost {
 		return place{}, fmt.Errorf("it has no call at offset %#x", fileOffset)
 	}
-	p.callee = target
 	return p, nil
 }
 
@@ -174,12 +189,7 @@ func (d *Decoder) locate(fileOffset, codeStart uint32) (place, error) {
 	if !ok || fileOffset < codeStart {
 		return place{}, fmt.Errorf("offset %#x is in none of its functions", fileOffset)
 	}
-	return place{f: f, known: true, offset: offset}, nil
-}
-
-// certainly returns the function whose frame a call must have made.
-func (d *Decoder) certainly(c callee) (wasm.FuncIndex, bool) {
-	return c.index, c.direct && (d.module.IsImportedFunc(c.index) || !d.body(c.index).tailCalls)
+	return place{f: f, known: true, offset: offset, fileOffset: fileOffset}, nil
 }
 
 // At returns the source frames of the instruction that holds an offset in the module's file.
@@ -188,11 +198,29 @@ func (d *Decoder) At(fileOffset uint32) ([]trace.Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.frames(p, fileOffset), nil
+	return d.frames(p), nil
 }
 
-func (d *Decoder) frames(p place, fileOffset uint32) []trace.Frame {
-	call := trace.Frame{Func: uint32(p.f), HasFunc: true, Offset: fileOffset}
+// describe returns the source frames at each place. A function that the module does not name keeps
+// the name that the engine gave it.
+func (d *Decoder) describe(frames []Frame, places []place) [][]trace.Frame {
+	result := make([][]trace.Frame, len(frames))
+	for i, p := range places {
+		switch {
+		case p.known:
+			result[i] = d.frames(p)
+			if name := frames[i].Name; name != "" && !p.madeUp && !d.info.HasName(p.f) {
+				result[i][len(result[i])-1].Name = source.Readable(name)
+			}
+		case p.madeUp:
+			result[i] = []trace.Frame{{}}
+		}
+	}
+	return result
+}
+
+func (d *Decoder) frames(p place) []trace.Frame {
+	call := trace.Frame{Func: uint32(p.f), HasFunc: true, Offset: p.fileOffset}
 	if p.offset == 0 {
 		call.Name, call.Host = d.info.Function(p.f).Name, d.module.IsImportedFunc(p.f)
 		return []trace.Frame{call}
@@ -204,37 +232,4 @@ func (d *Decoder) frames(p place, fileOffset uint32) []trace.Frame {
 	}
 	frames[len(frames)-1].Inlined = trace.NotInlined
 	return frames
-}
-
-// body reads a function's instructions, up to the first that is malformed.
-func (d *Decoder) body(f wasm.FuncIndex) *body {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if b := d.bodies[f]; b != nil {
-		return b
-	}
-	b := &body{calls: map[wasm.CodeOffset]callee{}}
-	d.bodies[f] = b
-	var r wasm.Reader
-	if r.ResetBody(d.module, f) != nil {
-		return b
-	}
-	for r.More() {
-		instr, err := r.Next()
-		if err != nil {
-			break
-		}
-		b.starts = append(b.starts, instr.Offset)
-		switch instr.Op {
-		case wasm.OpCall:
-			// The module has not been validated.
-			b.calls[instr.Offset] = callee{wasm.FuncIndex(instr.Index), int64(instr.Index) < int64(len(d.module.Funcs))}
-		case wasm.OpCallIndirect, wasm.OpCallRef, wasm.OpResume, wasm.OpResumeThrow, wasm.OpResumeThrowRef:
-			b.calls[instr.Offset] = callee{}
-		case wasm.OpReturnCall, wasm.OpReturnCallIndirect, wasm.OpReturnCallRef:
-			// An engine may keep the frame of a tail call to the host.
-			b.calls[instr.Offset], b.tailCalls = callee{}, true
-		}
-	}
-	return b
 }

@@ -13,21 +13,38 @@ import (
 
 // Frame is a frame as another engine printed it.
 type Frame struct {
-	// Number counts from the innermost frame. It is Unnumbered for Wasmer and V8.
+	// Number counts from the innermost frame. Only WAMR and Wasmtime give one.
 	Number int
-	// Module is what the engine calls the module, if anything.
+	// Module is what tells the frame's module from others in the trace, such as its URL.
 	Module string
-	// Func is the function's index, if HasFunc is set. Otherwise Name is its name.
+	// Func is the function's index, if HasFunc is set. Name is its name, if it has one.
 	Func    uint32
 	HasFunc bool
 	Name    string
-	// Offset counts from the start of the .wasm file. Zero is unknown.
+	// Offset counts from the start of the .wasm file, except in WAMR's interpreters. Zero is unknown.
 	Offset uint32
-	// WAMR marks the one engine that prints imports, and makes up a function if it knows none.
-	WAMR bool
 	// Span is where the frame is in its line.
 	Span traces.Span
+
+	dialect dialect
+	// moduleName is the name that the module's name section gave it.
+	moduleName string
 }
+
+// dialect is a way of printing frames.
+type dialect uint8
+
+const (
+	wamr dialect = iota
+	wasmtime
+	wasmer
+	// standard has "wasm-function[9]:0x22a", from the WebAssembly Web API.
+	standard
+	// standardInParentheses is how V8 prints a frame that has a name, and Deno every frame.
+	standardInParentheses
+)
+
+func (d dialect) isStandard() bool { return d == standard || d == standardInParentheses }
 
 // Unnumbered is the Number of a frame that has none.
 const Unnumbered = -1
@@ -37,34 +54,36 @@ const Unnumbered = -1
 const namePattern = `(?P<name>(?:.*\S[(<]|<).*[)>]\S*(?: const)?|\S+)`
 
 type format struct {
-	mark    string         // which a line must have, and is quicker to look for
+	dialect dialect
+	marks   []string       // which a line must have, and are quicker to look for
 	pattern *regexp.Regexp // whose groups are named for the fields of Frame
-	wamr    bool
+}
+
+func (f format) marked(s string) bool {
+	return !slices.ContainsFunc(f.marks, func(mark string) bool { return !strings.Contains(s, mark) })
 }
 
 var formats = []format{
 	//	#01: 0x022a - $f9
-	{": 0x", regexp.MustCompile(`#(?P<number>\d{2,9}): 0x(?P<offset>[0-9a-f]{4,8}) - (?:\$f(?P<func>\d+)\b|` + namePattern + `)`), true},
+	{wamr, []string{": 0x", " - ", "#"}, regexp.MustCompile(`#(?P<number>\d{2,9}): 0x(?P<offset>[0-9a-f]{4,8}) - (?:\$f(?P<func>\d+)\b|` + namePattern + `)`)},
 	//	#01 $f9
-	{" $f", regexp.MustCompile(`#(?P<number>\d{2,9}) \$f(?P<func>\d+)\b`), true},
+	{wamr, []string{" $f"}, regexp.MustCompile(`#(?P<number>\d{2,9}) \$f(?P<func>\d+)\b`)},
 	//	1:    0x22a - <unknown>!<wasm function 9>
-	{"!<wasm function ", regexp.MustCompile(`\b(?P<number>\d{1,9}): +(?:0x(?P<offset>[0-9a-f]+) - )?(?P<module>[^\s!]+)!<wasm function (?P<func>\d+)>`), false},
+	{wasmtime, []string{"!<wasm function "}, regexp.MustCompile(`\b(?P<number>\d{1,9}): +(?:0x(?P<offset>[0-9a-f]+) - )?(?P<module>[^\s!]+)!<wasm function (?P<func>\d+)>`)},
 	//	1:    0x22a - crash.wasm!level2
-	{" 0x", regexp.MustCompile(`\b(?P<number>\d{1,9}): +0x(?P<offset>[0-9a-f]+) - (?P<module>[^\s!]+)!` + namePattern), false},
-	//	at level2 (wasm://wasm/0001de36:wasm-function[9]:0x22a)
+	{wasmtime, []string{"!", " 0x", " - "}, regexp.MustCompile(`\b(?P<number>\d{1,9}): +0x(?P<offset>[0-9a-f]+) - (?P<module>[^\s!]+)!` + namePattern)},
+	{standard, []string{"wasm-function["}, regexp.MustCompile(`wasm-function\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-fA-F]+)`)},
 	//	at <unnamed> (<module>[9]:0x22a)
-	{"]:0x", regexp.MustCompile(`\((?P<module>[^\s()]*)\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-f]+)\)`), false},
-	//	at wasm://wasm/0001de36:wasm-function[9]:0x22a
-	{"]:0x", regexp.MustCompile(`(?P<module>[^\s()]*wasm-function)\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-f]+)`), false},
+	{wasmer, []string{"]:0x"}, regexp.MustCompile(`\((?P<module>[^\s()]*)\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-f]+)\)`)},
 }
 
 // boundary matches the start of a numbered frame, or in its group the end of any other. Names may
 // have spaces, so only this parts the frames of a trace whose lines a log has joined.
-var boundary = regexp.MustCompile(`#\d{2,9}(?:: 0x| \$f)|\b\d{1,9}: +(?:0x[0-9a-f]+ - |[^\s!]+!<wasm function )|(\]:0x[0-9a-f]+\)?)`)
+var boundary = regexp.MustCompile(`#\d{2,9}(?:: 0x| \$f)|\b\d{1,9}: +(?:0x[0-9a-f]+ - |[^\s!]+!<wasm function )|(\]:0x[0-9a-fA-F]+\)?)`)
 
 // Find returns the frames in a line of a log.
 func Find(s string) (frames []Frame) {
-	if !slices.ContainsFunc(formats, func(f format) bool { return strings.Contains(s, f.mark) }) {
+	if !slices.ContainsFunc(formats, func(f format) bool { return f.marked(s) }) {
 		return nil
 	}
 	from := 0
@@ -84,7 +103,7 @@ func Find(s string) (frames []Frame) {
 
 func findOne(s string) (Frame, bool) {
 	for _, format := range formats {
-		if !strings.Contains(s, format.mark) {
+		if !format.marked(s) {
 			continue
 		}
 		m := format.pattern.FindStringSubmatchIndex(s)
@@ -97,7 +116,7 @@ func findOne(s string) (Frame, bool) {
 			}
 			return ""
 		}
-		f := Frame{Number: Unnumbered, Module: group("module"), Name: group("name"), WAMR: format.wamr}
+		f := Frame{Number: Unnumbered, Module: group("module"), Name: group("name"), dialect: format.dialect}
 		// What is too large for 32 bits becomes the largest value, which fits no module.
 		index, _ := strconv.ParseUint(group("func"), 10, 32)
 		offset, _ := strconv.ParseUint(group("offset"), 16, 32)
@@ -105,12 +124,36 @@ func findOne(s string) (Frame, bool) {
 		f.Span = traces.Span{Start: m[0], End: m[1]}
 		if number, err := strconv.Atoi(group("number")); err == nil {
 			f.Number = number
-		} else if f.Span.Start = lastAt(s[:m[0]]); f.Span.Start < 0 {
+		}
+		switch {
+		case f.dialect == standard:
+			f.readAround(s)
+		case f.dialect == wasmer && !f.readNameAfterAt(s):
 			continue
+		case f.dialect == wasmtime && f.Module != "<unknown>":
+			f.moduleName = f.Module
 		}
 		return f, true
 	}
 	return Frame{}, false
+}
+
+// readNameAfterAt extends the frame to the start of "at NAME ", if that comes before it in s.
+func (f *Frame) readNameAfterAt(s string) bool {
+	at := lastAt(s[:f.Span.Start])
+	if at < 0 {
+		return false
+	}
+	f.setName(strings.TrimSpace(s[at+len("at ") : f.Span.Start]))
+	f.Span.Start = at
+	return true
+}
+
+// setName sets the name, unless it is what an engine prints for having none.
+func (f *Frame) setName(name string) {
+	if !slices.Contains([]string{"<unnamed>", "<anonymous>", "$func", "wasm-function["}, strings.TrimRight(name, "0123456789]")) {
+		f.Name = name
+	}
 }
 
 // lastAt returns where the word "at" last starts in s, or -1.
