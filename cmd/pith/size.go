@@ -11,7 +11,7 @@ import (
 )
 
 func newSizeCommand() *cobra.Command {
-	s := sizeFlags{textTop: 20, treeKeys: defaultTreeKeys}
+	s := sizeFlags{textTop: 20}
 	cmd := s.command(&cobra.Command{
 		Use:   "size [flags] FILE...",
 		Short: "Show what takes the room in images",
@@ -54,17 +54,18 @@ FUNCTION is an index, a name, the name of an export or an import, or a part of j
 		if chains < 0 {
 			return nil, errors.New("the number of chains is negative")
 		}
-		return sizereport.Explain(images[0], s.operand, chains, q)
+		q.Chains = chains
+		return sizereport.Explain(images[0], s.operand, q)
 	})
 	s.addBuildFlags(cmd)
 	s.addListFlags(cmd)
 	s.addSortFlag(cmd)
-	cmd.Flags().IntVar(&chains, "chains", 3, "show the `N` shortest chains, and the shortest from any other kind of root")
+	cmd.Flags().IntVar(&chains, "chains", defaultChains, "show the `N` shortest chains, and the shortest from any other kind of root")
 	return cmd
 }
 
 func newSizeDiffCommand() *cobra.Command {
-	s := sizeFlags{textTop: 20, keys: []sizereport.Key{sizereport.ByItem}, treeKeys: defaultTreeKeys}
+	s := sizeFlags{textTop: 20, keys: []sizereport.Key{sizereport.ByItem}}
 	cmd := s.command(&cobra.Command{
 		Use:   "diff [flags] OLD NEW",
 		Short: "Show what is new, gone, grown and shrunk",
@@ -117,8 +118,8 @@ debug file is much quicker, and gives the other options.`,
   pith size options -O size app.wasm`,
 	}
 	s.addOptimizeFlag(cmd)
-	return s.command(cmd, 1, 1, func(images []*size.Image, _ *sizereport.Query) (*sizereport.Report, error) {
-		return sizereport.PriceOptions(cmd.Context(), images[0])
+	return s.command(cmd, 1, 1, func(images []*size.Image, q *sizereport.Query) (*sizereport.Report, error) {
+		return sizereport.PriceOptions(cmd.Context(), images[0], q)
 	})
 }
 

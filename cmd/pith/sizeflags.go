@@ -20,14 +20,14 @@ import (
 	sizereport "github.com/pithwasm/pith/internal/size/report"
 )
 
-// defaultTreeKeys give every byte a place in a treemap.
-var defaultTreeKeys = []sizereport.Key{sizereport.BySection, sizereport.ByPackage, sizereport.ByItem}
+// defaultChains is how many chains lead to a function, in "pith size why" and in every page.
+const defaultChains = 3
 
 // sizeFlags is what "pith size" and its subcommands share.
 type sizeFlags struct {
-	// These are the defaults of --top for text, and of --by without and with a format that draws a tree.
-	textTop        int
-	keys, treeKeys []sizereport.Key
+	// These are the defaults of --top for text, and of --by for a format that draws no tree.
+	textTop int
+	keys    []sizereport.Key
 	// If maxFiles is set, an argument after that many is the operand.
 	maxFiles int
 	operand  string
@@ -94,7 +94,7 @@ func (s *sizeFlags) addGroupingFlags(cmd *cobra.Command) {
 }
 
 func (s *sizeFlags) query(cmd *cobra.Command, format render.Format) (q *sizereport.Query, err error) {
-	q = &sizereport.Query{Top: s.top, Unchanged: format.IsTree}
+	q = &sizereport.Query{Top: s.top, Unchanged: format.TreeKeys != nil, Chains: defaultChains}
 	if s.top < 0 {
 		return nil, errors.New("the number after --top is negative")
 	}
@@ -115,8 +115,8 @@ func (s *sizeFlags) query(cmd *cobra.Command, format render.Format) (q *sizerepo
 	}
 	switch {
 	case q.By != nil:
-	case format.IsTree:
-		q.By = s.treeKeys
+	case format.TreeKeys != nil:
+		q.By = format.TreeKeys
 	case hasTop || s.filter != "" || s.sort != "": // which the list of parts has no use for
 		q.By = []sizereport.Key{sizereport.ByItem}
 	default:

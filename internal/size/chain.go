@@ -26,35 +26,13 @@ func (img *Image) funcAt(n node) *Func {
 	return nil
 }
 
-// findShortestChains sets every function's Caller and Root. Of chains of one length, it prefers
-// those that do not start at a table.
-func (img *Image) findShortestChains() {
-	g := &img.graph
-	var queue, fromTables []*Func
-	for i := range img.Funcs {
-		if f := &img.Funcs[i]; len(g.roots[f.node]) > 0 {
-			if f.Root = g.roots[f.node][0]; f.Root.Kind == FromTable {
-				fromTables = append(fromTables, f)
-			} else {
-				queue = append(queue, f)
-			}
-		}
-	}
-	for queue = append(queue, fromTables...); len(queue) > 0; queue = queue[1:] {
-		for _, n := range g.calls[queue[0].node] {
-			if f := img.funcAt(n); f != nil && f.Root == nil {
-				f.Caller, f.Root, queue = queue[0], queue[0].Root, append(queue, f)
-			}
-		}
-	}
+// Roots returns the ways in which f is reached other than by a direct call.
+func (img *Image) Roots(f *Func) []*Root {
+	return img.graph.roots[f.node]
 }
 
-// Callers returns the functions that call f directly, or into which it was inlined.
-func (img *Image) Callers(f *Func) []*Func {
-	return img.callers()[f.Index]
-}
-
-func (img *Image) callers() [][]*Func {
+// Callers returns, for each function by index, those that call it directly or have it inlined.
+func (img *Image) Callers() [][]*Func {
 	callers := make([][]*Func, len(img.Funcs))
 	for i := range img.Funcs {
 		callers[i] = slices.Clone(img.Funcs[i].InlinedInto)
@@ -73,12 +51,12 @@ func (img *Image) callers() [][]*Func {
 // Chains returns the shortest chains to f, shortest first, one for each way in. There are at most
 // limit, and then the shortest from each kind of root that is not among them.
 func (img *Image) Chains(f *Func, limit int) []Chain {
-	callers := img.callers()
+	callers := img.Callers()
 	next := map[*Func]*Func{f: nil}
 	kinds := map[RootKind]bool{}
 	var chains []Chain
 	for queue := []*Func{f}; len(queue) > 0; queue = queue[1:] {
-		for _, root := range img.graph.roots[queue[0].node] {
+		for _, root := range img.Roots(queue[0]) {
 			if len(chains) < limit || !kinds[root.Kind] {
 				chain := Chain{Root: root}
 				for step := queue[0]; step != nil; step = next[step] {

@@ -39,10 +39,6 @@ type Func struct {
 	// RetainedBytes is its Bytes, and those of all the code that only it leads to.
 	RetainedBytes int
 
-	// A shortest chain to it comes from Caller, or, if that is nil, straight from Root.
-	Caller *Func
-	Root   *Root
-
 	// node stands for its code, or for the stub that calls an import. It is rootNode if there is none.
 	node node
 	// frames is its place in the full frame table.

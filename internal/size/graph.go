@@ -104,7 +104,6 @@ func (img *Image) buildGraph() {
 	img.addConstantTables(edges)
 	g.dominator, g.order = dominators(edges)
 	img.sumRetained()
-	img.findShortestChains()
 }
 
 func (img *Image) addRoot(f wasm.FuncIndex, root *Root) {

@@ -36,6 +36,42 @@ func (img *Image) ChargesBySource() []Charge {
 	return s.charges
 }
 
+// Inlinee is a function of the source that the module's compiler inlined.
+type Inlinee struct {
+	Name string
+	// Into lists the functions that have a copy.
+	Into []*Func
+}
+
+// Inlinees returns those that have code in the image, at any depth of inlining.
+func (img *Image) Inlinees() []*Inlinee {
+	var list []*Inlinee
+	byName := map[string]*Inlinee{}
+	var frames frametable.Function
+	var positions []debuginfo.Position
+	for i := range img.Funcs {
+		f := &img.Funcs[i]
+		if f.Fate != Compiled {
+			continue
+		}
+		img.Debug.Frames.Func(f.frames).Frames.Unpack(&frames)
+		for _, span := range frames.Spans {
+			positions = img.Debug.Source.AppendPositions(positions[:0], span.Origin.Offset)
+			for _, p := range positions[:max(len(positions)-1, 0)] {
+				in := byName[p.Function]
+				if in == nil && p.Function != "" {
+					in = &Inlinee{Name: p.Function}
+					byName[in.Name], list = in, append(list, in)
+				}
+				if in != nil && (len(in.Into) == 0 || in.Into[len(in.Into)-1] != f) {
+					in.Into = append(in.Into, f)
+				}
+			}
+		}
+	}
+	return list
+}
+
 type sourceSplitter struct {
 	*Image
 	charges []Charge

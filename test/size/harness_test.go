@@ -68,6 +68,7 @@ type (
 		ConstantBytes                         int `json:"constant_bytes"`
 		PatchedSites                          int `json:"patched_sites"`
 		FrameTableBytes                       int `json:"frame_table_bytes"`
+		GCTableBytes                          int `json:"gc_table_bytes"`
 		UnwindBytes                           int `json:"unwind_bytes"`
 		RetainedBytes                         int `json:"retained_bytes"`
 		Rows                                  []row

@@ -7,115 +7,110 @@ package page
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"html/template"
 	"io"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/pithwasm/pith/internal/printable"
-	"github.com/pithwasm/pith/internal/size"
 	"github.com/pithwasm/pith/internal/size/report"
 )
 
-var (
-	//go:embed page.html
-	markup string
-	//go:embed page.css
-	style string
-	//go:embed tree.js
-	treeScript string
-	//go:embed treemap.js
-	treemapScript string
-	//go:embed panels.js
-	panelsScript string
-	//go:embed page.js
-	pageScript string
-)
+//go:embed *.html *.css *.js
+var files embed.FS
 
-// data is what the scripts read. Its keys are short because a large program has 100,000 of each.
-type data struct {
-	IsDiff bool `json:"isDiff"`
-	// Nodes has the rows, each after its parent.
-	Nodes []node     `json:"nodes"`
-	Funcs []function `json:"funcs"`
+// scripts are joined into one, each after those that it uses.
+var scripts = []string{"text.js", "tree.js", "chains.js", "address.js", "treemap.js", "table.js", "details.js", "page.js"}
 
-	numbers map[*size.Func]int
-}
-
-type node struct {
-	Parent int    `json:"p"`
-	Kind   string `json:"k"`
-	// Name is left out if it is that of Func.
-	Name     *string `json:"n,omitempty"`
-	Bytes    int     `json:"b"`
-	OldBytes int     `json:"o,omitempty"`
-	Count    int     `json:"c,omitempty"`
-	Detail   string  `json:"d,omitempty"`
-	// Func counts from one, as does a function's Caller.
-	Func int `json:"f,omitempty"`
-}
-
-type function struct {
-	Name      string      `json:"n"`
-	Index     int         `json:"i"`
-	Signature string      `json:"s"`
-	Flags     []size.Flag `json:"g,omitempty"`
-	// Sizes are wasm, code, constants, patched sites, frame table, GC table, unwind and retained.
-	Sizes  [8]int `json:"z"`
-	Caller int    `json:"v,omitempty"`
-	Root   string `json:"r,omitempty"`
+// content is what the templates read.
+type content struct {
+	Title, ScriptHash string
+	Style             template.CSS
+	Script            template.JS
+	// Note says what the report cannot show.
+	Note    string
+	Data    *data
+	Options []option
 }
 
 // Write writes the page of a report.
 func Write(w io.Writer, r *report.Report) error {
-	tree := r.Tree()
-	d := &data{IsDiff: r.Diff != nil, Funcs: []function{}, numbers: map[*size.Func]int{}}
-	d.addRow(tree, -1)
-	// A browser turns CRLF into LF before it hashes a script.
-	script := strings.ReplaceAll(`"use strict";`+"\n"+treeScript+treemapScript+panelsScript+pageScript, "\r\n", "\n")
-	hash := sha256.Sum256([]byte(script))
-	t, err := template.New("page").Parse(markup)
+	t, err := template.New("").Funcs(template.FuncMap{"number": func(n int) string { return humanize.Comma(int64(n)) }}).ParseFS(files, "*.html")
 	if err != nil {
 		return err
 	}
-	return t.Execute(w, struct {
-		Title, ScriptHash string
-		Style             template.CSS
-		Script            template.JS
-		Data              *data
-	}{printable.String(tree.Name), base64.StdEncoding.EncodeToString(hash[:]), template.CSS(style), template.JS(script), d})
+	style, err := join("page.css")
+	if err != nil {
+		return err
+	}
+	tree := r.Tree()
+	c := content{Title: printable.String(tree.Name), Style: template.CSS(style), Note: note(r)}
+	if r.Kind == report.KindOptions {
+		c.Options = options(r.Options)
+		return t.ExecuteTemplate(w, "options.html", c)
+	}
+	script, err := join(scripts...)
+	if err != nil {
+		return err
+	}
+	script = `"use strict";` + "\n" + script
+	hash := sha256.Sum256([]byte(script))
+	c.Script, c.ScriptHash, c.Data = template.JS(script), base64.StdEncoding.EncodeToString(hash[:]), newData(r, tree)
+	return t.ExecuteTemplate(w, "page.html", c)
 }
 
-func (d *data) addRow(row *report.Row, parent int) {
-	n := node{Parent: parent, Kind: row.Kind, Bytes: row.Bytes, Count: row.Functions, Detail: printable.String(row.Detail), Func: d.number(row.Func)}
-	if row.Func == nil || row.Name != row.Func.Name {
-		n.Name = new(printable.String(row.Name))
+func join(names ...string) (string, error) {
+	var texts []string
+	for _, name := range names {
+		b, err := files.ReadFile(name)
+		if err != nil {
+			return "", err
+		}
+		texts = append(texts, string(b))
 	}
-	if row.Change != nil {
-		n.OldBytes = row.OldBytes
-	}
-	self := len(d.Nodes)
-	d.Nodes = append(d.Nodes, n)
-	for _, child := range row.Rows {
-		d.addRow(child, self)
-	}
+	// A browser turns CRLF into LF before it hashes a script.
+	return strings.ReplaceAll(strings.Join(texts, "\n"), "\r\n", "\n"), nil
 }
 
-// number adds a function, with those of its chain, and returns its number.
-func (d *data) number(start *size.Func) int {
-	for f := start; f != nil && d.numbers[f] == 0; f = f.Caller {
-		out := function{
-			Name: printable.String(f.Name), Index: f.Index, Signature: printable.String(f.Detail), Flags: f.Flags,
-			Sizes: [...]int{f.WasmBytes, f.CodeBytes, f.ConstantBytes, f.PatchedSites, f.FrameTableBytes, f.GCTableBytes, f.UnwindBytes, f.RetainedBytes},
+func note(r *report.Report) string {
+	var paths []string
+	for _, img := range r.Images {
+		if !img.HasDebugFile {
+			paths = append(paths, printable.String(img.File))
 		}
-		d.numbers[f] = len(d.Funcs) + 1
-		if f.Caller == nil && f.Root != nil {
-			out.Root = printable.String(f.Root.String())
-		} else if out.Caller = d.numbers[f.Caller]; f.Caller != nil && out.Caller == 0 {
-			out.Caller = d.numbers[f] + 1 // it comes next
-		}
-		d.Funcs = append(d.Funcs, out)
 	}
-	return d.numbers[start]
+	if len(paths) == 0 {
+		return ""
+	}
+	whose := "its code"
+	if r.Kind == report.KindDiff {
+		whose = "the code of both images"
+	} else if len(paths) > 1 {
+		whose = "their code"
+	}
+	return "No debug file was found for " + strings.Join(paths, ", ") + ", so " + whose +
+		" is not divided into functions. Give it with -d, or give the .wasm in place of the image."
+}
+
+// option is a line of the page of options. They are alternatives, so that page has no treemap and
+// no total.
+type option struct {
+	report.Option
+	// Growth is the cost as a percentage of the image, and Bar as one of the largest cost.
+	Growth, Bar float64
+}
+
+func options(all []report.Option) []option {
+	largest := 1
+	for _, o := range all {
+		largest = max(largest, o.Cost)
+	}
+	var list []option
+	for _, o := range all {
+		list = append(list, option{o, 100 * float64(o.Cost) / float64(all[0].Bytes), 100 * float64(max(o.Cost, 0)) / float64(largest)})
+	}
+	return list
 }

@@ -27,8 +27,9 @@ type Format struct {
 	Write      func(io.Writer, *report.Report) error
 	// IsText is set for the format that people read as it is.
 	IsText bool
-	// IsTree is set if it draws the report's Tree, and so wants every row.
-	IsTree   bool
+	// TreeKeys is set if it draws the report's Tree, and so wants every row. They are its default
+	// keys, and give every byte a place.
+	TreeKeys []report.Key
 	IsBinary bool
 }
 
@@ -36,8 +37,11 @@ var formats = []Format{
 	{Name: "text", Write: writeText, IsText: true},
 	{Name: "json", extensions: []string{".json"}, Write: writeJSON},
 	{Name: "csv", extensions: []string{".csv"}, Write: writeCSV},
-	{Name: "html", extensions: []string{".html", ".htm"}, Write: page.Write, IsTree: true},
-	{Name: "pprof", extensions: []string{".pprof", ".prof", ".gz"}, Write: writeProfile, IsTree: true, IsBinary: true},
+	{Name: "html", extensions: []string{".html", ".htm"}, Write: page.Write, TreeKeys: []report.Key{report.ByCategory, report.ByPackage, report.ByItem}},
+	{
+		Name: "pprof", extensions: []string{".pprof", ".prof", ".gz"}, Write: writeProfile, IsBinary: true,
+		TreeKeys: []report.Key{report.BySection, report.ByPackage, report.ByItem},
+	},
 }
 
 // Formats lists the names of the formats.

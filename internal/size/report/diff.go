@@ -67,7 +67,7 @@ func changeRow(kind Key, name string, before, after int) *Row {
 // Compare reports what changed between two images. Rows are matched by name, so functions that
 // share one are a single row. If only one image has its debug file, neither's is used.
 func Compare(before, after *size.Image, q *Query) (*Report, error) {
-	r := newReport(KindDiff, before, after)
+	r := newReport(KindDiff, q, before, after)
 	images := []*size.Image{before, after}
 	if (before.Debug == nil) != (after.Debug == nil) {
 		for i, img := range images {
@@ -75,12 +75,13 @@ func Compare(before, after *size.Image, q *Query) (*Report, error) {
 			if images[i], err = size.New(img.Path, img.File, nil); err != nil {
 				return nil, err
 			}
+			r.Images[i].Model = images[i]
 		}
 	}
 	g := newGrouping(q, images, byName)
 	g.isDiff, g.aliases = true, pairUnnamed(images[0], images[1])
-	g.add(chargesFor(q, images[0]), earlier)
-	g.add(chargesFor(q, images[1]), current)
+	g.add(images[0], chargesFor(q, images[0]), earlier)
+	g.add(images[1], chargesFor(q, images[1]), current)
 
 	whole := changeRow("", "", before.Bytes(), after.Bytes())
 	r.By, r.Diff = q.By, &Diff{Bytes: whole.Bytes, Change: *whole.Change, Rows: g.finish()}

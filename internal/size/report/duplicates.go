@@ -87,7 +87,7 @@ func FindDuplicates(images []*size.Image, q *Query) *Report {
 	for i := range d.Data.Groups {
 		d.Data.Groups[i].Sample = samples[d.Data.Groups[i].Copies[0].Address]
 	}
-	r := newReport(KindDuplicates, images...)
+	r := newReport(KindDuplicates, q, images...)
 	r.Duplicates = d
 	return r
 }

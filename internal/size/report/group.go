@@ -26,6 +26,8 @@ const (
 	ByData     Key = "data"
 	// ByItem is the owner of the bytes, whatever its kind.
 	ByItem Key = "item"
+	// ByCategory is the first level of the page. Unlike BySection, it never divides an item.
+	ByCategory Key = "category"
 )
 
 // Keys lists what ParseKeys accepts.
@@ -57,6 +59,17 @@ const (
 	noPackage   = "(no package)"
 	unknownFile = "(unknown file)"
 )
+
+// category returns the name of an owner's group under ByCategory.
+func category(o *size.Owner) string {
+	switch o.Kind {
+	case size.Function:
+		return "functions"
+	case size.Data:
+		return "memory contents"
+	}
+	return "everything else"
+}
 
 const filteredName = "[filtered out]"
 
@@ -102,6 +115,19 @@ type label struct {
 	owner      *size.Owner
 }
 
+// isMadeUp reports whether the name is that of a group, and does not come from the module.
+func (l label) isMadeUp() bool {
+	switch Key(l.kind) {
+	case BySection, ByCategory:
+		return true
+	case ByPackage:
+		return l.name == noPackage
+	case ByFile:
+		return l.name == unknownFile
+	}
+	return false
+}
+
 type place struct {
 	parent *Row
 	label
@@ -139,6 +165,8 @@ func (g *grouping) label(key Key, c *size.Charge) label {
 	switch {
 	case key == BySection:
 		l.name = string(c.Part)
+	case key == ByCategory:
+		l.name = category(c.Owner)
 	case key == ByItem, l.kind == string(c.Owner.Kind):
 		return g.ownerLabel(c.Owner)
 	case key == ByType && c.Type != nil:
@@ -191,6 +219,9 @@ func (g *grouping) keeps(l label) bool {
 	if g.Filter == nil {
 		return true
 	}
+	if l.isMadeUp() && g.By[0] == ByCategory { // the user did not ask for these groups
+		return false
+	}
 	matched, known := g.matched[l.name]
 	if !known {
 		matched = g.matches(l.name)
@@ -199,12 +230,16 @@ func (g *grouping) keeps(l label) bool {
 	return matched
 }
 
-func (g *grouping) add(charges []size.Charge, s side) {
+func (g *grouping) add(img *size.Image, charges []size.Charge, s side) {
+	keys := slices.Clone(g.By)
+	if i := slices.Index(keys, ByCategory); i >= 0 && img.Debug == nil {
+		keys[i] = BySection // with no functions, the parts say more
+	}
 	var path []label
 	for i := range charges {
 		c := &charges[i]
 		path = path[:0]
-		for _, key := range g.By {
+		for _, key := range keys {
 			if l := g.label(key, c); l.kind != "" && !slices.Contains(path, l) {
 				path = append(path, l)
 			}
@@ -229,7 +264,7 @@ func (g *grouping) child(parent *Row, l label, s side) *Row {
 	}
 	row := g.rows[at]
 	if row == nil {
-		row = &Row{Kind: l.kind, Name: l.name, owner: l.owner}
+		row = &Row{Kind: l.kind, Name: l.name, IsLabel: l.isMadeUp(), owner: l.owner}
 		g.rows[at], parent.Rows = row, append(parent.Rows, row)
 	}
 	// A diff adds the earlier image first, and a row describes the later one if it can.

@@ -45,7 +45,7 @@ var traceOptions = []struct{ flags, gives string }{
 // PriceOptions reports what each trace option would cost the module that img was built from.
 // Recorded frames change the code, so each such option takes a compilation, and without the module
 // they are left out. So is counting calls, for a module that switches stacks.
-func PriceOptions(ctx context.Context, img *size.Image) (*Report, error) {
+func PriceOptions(ctx context.Context, img *size.Image, q *Query) (*Report, error) {
 	if img.Debug == nil {
 		return nil, fmt.Errorf("pricing the options of %s takes its debug file, or its .wasm", img.Path)
 	}
@@ -53,7 +53,7 @@ func PriceOptions(ctx context.Context, img *size.Image) (*Report, error) {
 	if err != nil || built.Frames != build.FramesNative {
 		return nil, fmt.Errorf("the code of %s depends on its options (%s), so pricing others takes its .wasm", img.Path, img.File.Options)
 	}
-	r := newReport(KindOptions, img)
+	r := newReport(KindOptions, q, img)
 	var native, recorded []build.Options
 	for _, line := range traceOptions {
 		o, err := build.ParseOptions(line.flags)

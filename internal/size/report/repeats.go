@@ -65,7 +65,7 @@ func findRepeats(data []byte, walls []int) []repeat {
 type storedRun struct {
 	size.Run
 	offset int
-	file   string
+	image  *size.Image
 }
 
 // repeatedData returns the copies of each repeated run of data, the earliest first, and a sample
@@ -77,7 +77,7 @@ func repeatedData(images []*size.Image) ([][]Copy, map[*uint64]string) {
 	for _, img := range images {
 		imageRuns := img.DataRuns()
 		for i, run := range imageRuns {
-			runs, data = append(runs, storedRun{run, len(data), img.Path}), append(data, run.Bytes...)
+			runs, data = append(runs, storedRun{run, len(data), img}), append(data, run.Bytes...)
 			// The zeros between the runs of a segment take no room, so a repeat may span them. So
 			// it may the ranges of addresses that stand in for segments.
 			if i+1 == len(imageRuns) || run.Owner != imageRuns[i+1].Owner && run.Owner.Index != size.NoIndex {
@@ -88,7 +88,7 @@ func repeatedData(images []*size.Image) ([][]Copy, map[*uint64]string) {
 	copyAt := func(offset, length int) Copy {
 		i, _ := slices.BinarySearchFunc(runs, offset+1, func(r storedRun, offset int) int { return cmp.Compare(r.offset, offset) })
 		run := &runs[i-1]
-		return Copy{File: run.file, Name: run.Owner.Name, Bytes: length, Address: new(run.Address + uint64(offset-run.offset))}
+		return Copy{File: run.image.Path, Name: run.Owner.Name, Bytes: length, Address: new(run.Address + uint64(offset-run.offset)), image: run.image}
 	}
 	var groups classes[[2]int]
 	samples := map[*uint64]string{}

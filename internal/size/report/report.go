@@ -39,6 +39,8 @@ type Report struct {
 	Why        *Why        `json:"why,omitempty"`
 	Duplicates *Duplicates `json:"duplicates,omitempty"`
 	Options    []Option    `json:"options,omitempty"`
+
+	Query *Query `json:"-"`
 }
 
 // Image is one file.
@@ -52,6 +54,9 @@ type Image struct {
 	Fates map[size.Fate]int `json:"function_counts,omitempty"`
 	// Dropped has the largest functions with no code of their own.
 	Dropped []Dropped `json:"dropped,omitempty"`
+
+	// Model is what the rows were made from. In a diff it has a debug file only if both images do.
+	Model *size.Image `json:"-"`
 }
 
 // Contents is a number of bytes, divided in two ways.
@@ -87,6 +92,8 @@ type Query struct {
 	Sort   Order
 	// Unchanged keeps the rows of a diff that are the same size.
 	Unchanged bool
+	// Chains is the limit of [size.Image.Chains].
+	Chains int
 }
 
 func (q *Query) matches(name string) bool {
@@ -101,12 +108,12 @@ func first[T any](q *Query, list []T) []T {
 	return list
 }
 
-func newReport(kind Kind, images ...*size.Image) *Report {
-	r := &Report{Version: Version, Kind: kind}
+func newReport(kind Kind, q *Query, images ...*size.Image) *Report {
+	r := &Report{Version: Version, Kind: kind, Query: q}
 	for _, img := range images {
 		out := Image{
 			File: img.Path, BuildID: img.File.BuildID.String(), BuildOptions: img.File.Options, HasDebugFile: img.Debug != nil,
-			Contents: Contents{Bytes: img.Bytes()}, Fates: map[size.Fate]int{},
+			Contents: Contents{Bytes: img.Bytes()}, Fates: map[size.Fate]int{}, Model: img,
 		}
 		for _, p := range img.File.Parts() {
 			out.Parts = append(out.Parts, Part{string(p.Name), p.Bytes})
@@ -121,7 +128,7 @@ func newReport(kind Kind, images ...*size.Image) *Report {
 
 // Size reports what takes the room in each image, and in all together.
 func Size(images []*size.Image, q *Query) *Report {
-	r := newReport(KindSize, images...)
+	r := newReport(KindSize, q, images...)
 	r.By = q.By
 	total := newGrouping(q, images, byName)
 	for i, img := range images {
@@ -129,10 +136,10 @@ func Size(images []*size.Image, q *Query) *Report {
 			break
 		}
 		g, charges := newGrouping(q, images, byOwner), chargesFor(q, img)
-		g.add(charges, current)
+		g.add(img, charges, current)
 		r.Images[i].Rows = g.finish()
 		if len(images) > 1 {
-			total.add(charges, current)
+			total.add(img, charges, current)
 		}
 		if slices.Contains(q.By, ByFunction) {
 			r.Images[i].Dropped = dropped(img, q)

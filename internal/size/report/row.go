@@ -25,6 +25,10 @@ type Row struct {
 
 	// Func is set with Function.
 	Func *size.Func `json:"-"`
+	// IsLabel is set if the row is a group whose name does not come from the module.
+	IsLabel bool `json:"-"`
+	// Image is set by [Report.Tree] on the outermost rows whose bytes are all in one image.
+	Image *size.Image `json:"-"`
 
 	// owner is the only one that the row is for, unless it is shared.
 	owner    *size.Owner
@@ -147,7 +151,7 @@ func (o Order) sort(rows []*Row) {
 
 // restRow returns a row that stands for others.
 func restRow(name string, rows []*Row) *Row {
-	rest := &Row{Kind: Rest, Name: name}
+	rest := &Row{Kind: Rest, Name: name, IsLabel: true}
 	for _, r := range rows {
 		rest.Bytes += r.Bytes
 		if r.Change != nil {

@@ -16,7 +16,9 @@ func (r *Report) Tree() *Row {
 	case r.Diff != nil:
 		return &Row{Kind: string(KindDiff), Name: strings.Join(files, " → "), Bytes: r.Diff.Bytes, Change: &r.Diff.Change, Rows: r.Diff.Rows}
 	case r.Why != nil:
-		return sumRow(string(KindWhy), "retained by "+r.Why.Function.Name, r.Why.Retained)
+		tree := sumRow(string(KindWhy), "retained by "+r.Why.Function.Name, r.Why.Retained)
+		tree.Image = r.Images[0].Model
+		return tree
 	case r.Kind == KindWhy:
 		return r.droppedTree()
 	case r.Duplicates != nil:
@@ -32,7 +34,9 @@ func (r *Report) Tree() *Row {
 	}
 	var rows []*Row
 	for _, img := range r.Images {
-		rows = append(rows, &Row{Kind: "image", Name: img.File, Bytes: img.Bytes, Detail: "build ID " + img.BuildID, Rows: img.Rows})
+		rows = append(rows, &Row{
+			Kind: "image", Name: img.File, Bytes: img.Bytes, Detail: "build ID " + img.BuildID, Rows: img.Rows, IsLabel: true, Image: img.Model,
+		})
 	}
 	if len(rows) == 1 {
 		return rows[0]
@@ -41,7 +45,7 @@ func (r *Report) Tree() *Row {
 }
 
 func sumRow(kind, name string, rows []*Row) *Row {
-	return &Row{Kind: kind, Name: name, Bytes: restRow("", rows).Bytes, Rows: rows}
+	return &Row{Kind: kind, Name: name, Bytes: restRow("", rows).Bytes, Rows: rows, IsLabel: true}
 }
 
 func (r *Report) droppedTree() *Row {
@@ -63,12 +67,12 @@ func (l *DuplicateList) tree(name string) *Row {
 			} else {
 				copies = append(copies, &Row{Kind: "data", Name: fmt.Sprintf("%s at %#x", c.Name, *c.Address), Bytes: c.Bytes})
 			}
-			copies[len(copies)-1].Detail = "in " + c.File
+			copies[len(copies)-1].Image = c.image
 		}
-		groups = append(groups, sumRow("copies", cmp.Or(g.Sample, g.Copies[0].Name), copies))
+		groups = append(groups, &Row{Kind: "copies", Name: cmp.Or(g.Sample, g.Copies[0].Name), Bytes: g.Saving, Rows: copies})
 	}
 	if more := l.Count - len(groups); more > 0 {
-		groups = append(groups, &Row{Kind: Rest, Name: fmt.Sprintf("[%d more]", more), Bytes: l.Saving - restRow("", groups).Bytes})
+		groups = append(groups, &Row{Kind: Rest, Name: fmt.Sprintf("[%d more]", more), Bytes: l.Saving - restRow("", groups).Bytes, IsLabel: true})
 	}
 	return sumRow(string(KindDuplicates), name, groups)
 }

@@ -34,13 +34,13 @@ type Step struct {
 	Line    uint32   `json:"line,omitempty"`
 }
 
-// Explain reports the functions that were dropped from an image and, unless name is empty, up to
-// about the given number of chains to the function with that name.
-func Explain(img *size.Image, name string, chains int, q *Query) (*Report, error) {
+// Explain reports the functions that were dropped from an image and, unless name is empty, the
+// chains to the function with that name.
+func Explain(img *size.Image, name string, q *Query) (*Report, error) {
 	if img.Debug == nil {
 		return nil, fmt.Errorf("the calls between the functions of %s are in its debug file", img.Path)
 	}
-	r := newReport(KindWhy, img)
+	r := newReport(KindWhy, q, img)
 	r.Images[0].Dropped = dropped(img, q)
 	if name == "" {
 		return r, nil
@@ -49,8 +49,8 @@ func Explain(img *size.Image, name string, chains int, q *Query) (*Report, error
 	if err != nil {
 		return nil, err
 	}
-	w := &Why{Function: ownerRow(&f.Owner, f.Bytes()), Fate: f.Fate, Callers: len(img.Callers(f)), Chains: []Chain{}, Retained: []*Row{}}
-	for _, chain := range img.Chains(f, chains) {
+	w := &Why{Function: ownerRow(&f.Owner, f.Bytes()), Fate: f.Fate, Callers: len(img.Callers()[f.Index]), Chains: []Chain{}, Retained: []*Row{}}
+	for _, chain := range img.Chains(f, q.Chains) {
 		out := Chain{RootKind: chain.Root.Kind, Root: chain.Root.Name}
 		for i, g := range chain.Funcs {
 			var call size.Call
