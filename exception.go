@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pithwasm/pith/internal/traces/syntax"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/trace"
 )
@@ -80,23 +81,32 @@ func (e *Exception) Values() []Value { return convertAll(e.inner.Values, liftHel
 
 // Trace returns the stack where it was first thrown, with a message that gives its tag and values.
 func (e *Exception) Trace() Trace {
-	t := e.inner.Stack.Describe()
+	return e.explain(e.inner.Stack.Describe())
+}
+
+func (e *Exception) shortTrace() Trace {
+	return e.explain(e.inner.Stack.AppendTo(nil).Summarize())
+}
+
+func (e *Exception) explain(t Trace) Trace {
 	t.Kind, t.Message, t.Cause = trace.KindTrap, e.message(), TrapException.String()
 	return t
 }
 
 func (e *Exception) message() string {
-	return fmt.Sprintf("%v: %v(%s)", TrapException, e.inner.Tag, strings.Join(convertAll(e.Values(), Value.String), ", "))
+	values := strings.Join(convertAll(e.Values(), Value.String), ", ")
+	return syntax.Cut(fmt.Sprintf("%v: %v(%s)", TrapException, e.inner.Tag, values), maxMessage)
 }
 
-// Error returns the message, followed by the stack in the form that "pith symbolize" reads.
+// Error returns the message, followed by the stack in the form that "pith symbolize" reads. It has at
+// most 64 KiB.
 func (e *Exception) Error() string {
-	return strings.TrimSuffix(e.Trace().String(), "\n")
+	return strings.TrimSuffix(e.shortTrace().String(), "\n")
 }
 
 // MarshalJSON writes the exception as [Trap.MarshalJSON] writes the trap that wraps it.
 func (e *Exception) MarshalJSON() ([]byte, error) {
-	return json.Marshal(e.Trace())
+	return json.Marshal(e.shortTrace())
 }
 
 // Is makes [errors.Is] know an exception again after it has been through a guest.

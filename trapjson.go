@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/pithwasm/pith/internal/traces/syntax"
 	"github.com/pithwasm/pith/trace"
 )
 
-// MarshalJSON writes the trap with every frame, in the form that "pith symbolize" reads and that
+// MarshalJSON writes the trap in at most 64 KiB, in the form that "pith symbolize" reads and that
 // unmarshals into a Trap or a symbolize.Trace.
 func (t *Trap) MarshalJSON() ([]byte, error) {
-	return json.Marshal(t.Trace())
+	return json.Marshal(t.ShortTrace())
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote. Of Err, only the text comes back. A kind of trap
@@ -27,7 +28,7 @@ func (t *Trap) UnmarshalJSON(data []byte) error {
 			t.Kind = kind
 		}
 	}
-	if t.Kind.String() != tr.Message {
+	if t.Kind.String() != tr.Message && tr.Message != syntax.LinearStackOverflow {
 		t.Err = errors.New(tr.Message)
 	}
 	return nil

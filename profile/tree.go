@@ -43,7 +43,9 @@ func (t *stackTree) add(stack *vm.Segment, weight uint64) {
 func (t *stackTree) intern(stack *vm.Segment) nodeID {
 	t.frames = t.frames[:0]
 	for ; stack != nil && len(t.frames) < maxDepth; stack = stack.Outer {
-		t.frames = append(t.frames, stack.Frames[:min(len(stack.Frames), maxDepth-len(t.frames))]...)
+		for i := range min(stack.Len(), maxDepth-len(t.frames)) {
+			t.frames = append(t.frames, stack.Frame(i))
+		}
 	}
 	if t.index == nil {
 		t.index = make(map[edge]nodeID)

@@ -35,6 +35,9 @@ type ExitError struct {
 
 func (e *ExitError) Error() string { return fmt.Sprintf("exit status %d", e.Code) }
 
+// ExitCode returns Code, as the method of an [os/exec.ExitError] does.
+func (e *ExitError) ExitCode() int { return int(e.Code) }
+
 // Run instantiates a command, which may import nothing but WASI, and runs it as [Start] does.
 func Run(ctx context.Context, img *pith.Image, config Config, options ...pith.InstanceOption) (err error) {
 	system, err := New(config)

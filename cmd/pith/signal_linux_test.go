@@ -51,18 +51,20 @@ func signalledAfter(t *testing.T, meanwhile func(), sig syscall.Signal, args ...
 	return messages.String(), cmd.ProcessState.ExitCode()
 }
 
-func TestSIGQUITSaysWhereTheGuestIs(t *testing.T) {
-	for export, frames := range map[string]string{
-		"spin": `  #0 spin \[`,
-		"read": `  #0 wasi_snapshot_preview1.fd_read .*\n  #1 read \[`,
-	} {
-		// The signal can come while the guest is still returning from its write.
-		stderr, code := signalled(t, syscall.SIGQUIT, export)
-		for try := 0; try < 100 && !regexp.MustCompile(frames).MatchString(stderr) && strings.Contains(stderr, " "+export+" ["); try++ {
-			stderr, code = signalled(t, syscall.SIGQUIT, export)
-		}
-		if !regexp.MustCompile(`\Awasm interrupt: SIGQUIT\n  \[pith-image:.*\n`+frames).MatchString(stderr) || code != exitTrap {
-			t.Errorf("%s exits with %d and prints\n%s", export, code, stderr)
+func TestSIGQUITAndSIGABRTSayWhereTheGuestIs(t *testing.T) {
+	for name, sig := range map[string]syscall.Signal{"SIGQUIT": syscall.SIGQUIT, "SIGABRT": syscall.SIGABRT} {
+		for export, frames := range map[string]string{
+			"spin": `  #0 spin \[`,
+			"read": `  #0 wasi_snapshot_preview1.fd_read .*\n  #1 read \[`,
+		} {
+			// The signal can come while the guest is still returning from its write.
+			stderr, code := signalled(t, sig, export)
+			for try := 0; try < 100 && !regexp.MustCompile(frames).MatchString(stderr) && strings.Contains(stderr, " "+export+" ["); try++ {
+				stderr, code = signalled(t, sig, export)
+			}
+			if !regexp.MustCompile(`\Awasm interrupt: `+name+`\n  \[pith-image:.*\n`+frames).MatchString(stderr) || code != exitTrap {
+				t.Errorf("%s exits with %d and prints\n%s", export, code, stderr)
+			}
 		}
 	}
 }

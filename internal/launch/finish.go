@@ -6,6 +6,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/trace"
 )
 
@@ -13,6 +14,9 @@ import (
 type SignalError struct{ Signal syscall.Signal }
 
 func (e *SignalError) Error() string { return e.Signal.String() }
+
+// crashSignals has the names of the signals that ask where the guest is. A watchdog sends SIGABRT.
+var crashSignals = map[syscall.Signal]string{syscall.SIGQUIT: "SIGQUIT", syscall.SIGABRT: "SIGABRT"}
 
 // finish ends the run with the outcome that explain gives, unless it has ended already. The guest's
 // goroutine and a signal's may both get here.
@@ -32,7 +36,9 @@ func (r *run) finish(explain func() error) error {
 // would take a second goroutine, in every run.
 func (r *run) watchSignals(ctx context.Context) (stop func()) {
 	signals, done := make(chan os.Signal, 1), make(chan struct{})
-	signal.Notify(signals, syscall.SIGQUIT)
+	for sig := range crashSignals {
+		signal.Notify(signals, sig)
+	}
 	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		if len(r.profiles) != 0 && !signal.Ignored(sig) {
 			signal.Notify(signals, sig)
@@ -53,15 +59,17 @@ func (r *run) watchSignals(ctx context.Context) (stop func()) {
 }
 
 func (r *run) signalled(ctx context.Context, sig syscall.Signal) error {
-	if sig != syscall.SIGQUIT {
+	name, ok := crashSignals[sig]
+	if !ok {
 		return &SignalError{sig}
 	}
 	r.prepareTrace()
-	t, err := r.store.Trace(ctx)
+	stack, err := (*vm.Store)(r.store).Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	t.Kind, t.Message = trace.KindInterrupt, "SIGQUIT"
+	t := stack.AppendTo(nil).Summarize()
+	t.Kind, t.Message = trace.KindInterrupt, name
 	r.print(t)
 	return ErrStopped
 }

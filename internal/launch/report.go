@@ -133,25 +133,33 @@ func (r *run) prepareTrace() {
 func (r *run) report(err error) error {
 	trap, ok := errors.AsType[*pith.Trap](err)
 	if !ok && errors.Is(err, context.DeadlineExceeded) { // between two calls, so with no stack
-		r.print(pith.Trace{Kind: trace.KindInterrupt, Message: err.Error()})
+		r.print(pith.Trace{Kind: trace.KindInterrupt, Message: r.timedOut()})
 		return ErrStopped
 	}
 	if !ok {
-		return err
+		return inCommandsWords(err)
 	}
 	exit, exited := errors.AsType[*wasi.ExitError](err)
-	if exited && (exit.Code == 0 || !r.TraceExit) {
+	if exited && (exit.Code == 0 || !r.TraceExit && !errors.Is(trap, pith.ErrLimit)) {
 		return exit
 	}
 	r.prepareTrace()
-	t := trap.Trace()
-	if exited {
-		t.Kind, t.Cause = trace.KindExit, ""
+	t := trap.ShortTrace()
+	if t.Limit != nil {
+		t.Limit.Setting = flags[t.Limit.Setting]
+	}
+	if !exited {
+		if trap.Kind == pith.TrapInterrupted && errors.Is(trap, context.DeadlineExceeded) {
+			t.Message = r.timedOut()
+		}
 		r.print(t)
-		return exit
+		return ErrStopped
+	}
+	if t.Kind, t.Cause = trace.KindExit, ""; !r.TraceExit {
+		t = pith.Trace{Kind: t.Kind, Message: t.Message, Limit: t.Limit}
 	}
 	r.print(t)
-	return ErrStopped
+	return exit
 }
 
 func (r *run) print(t pith.Trace) {

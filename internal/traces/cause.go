@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/traces/syntax"
 	"github.com/pithwasm/pith/trace"
 )
@@ -57,4 +59,23 @@ func CauseLines(t trace.Trace) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// ExplainLinearStack decides whether t's LinearStack has overflowed, if that is open and r, which is
+// of its build, can tell. One that has not is dropped, and one that has is what a memory fault is called.
+func ExplainLinearStack(t *trace.Trace, r *debuginfo.Resolver) {
+	s := *t.LinearStack
+	if !s.Overflowed {
+		bottom, known := r.StackBottom()
+		if !known {
+			return
+		}
+		if s.Overflowed = s.Pointer < int64(bottom); !s.Overflowed {
+			t.LinearStack = nil
+			return
+		}
+	}
+	if t.LinearStack = &s; t.Message == abi.TrapMemoryBounds.String() && t.Cause == "" {
+		t.Message, t.Cause = syntax.LinearStackOverflow, t.Message
+	}
 }

@@ -115,7 +115,8 @@ func (s *Store) setAllocationProfiler(p *AllocationProfiler) {
 // allocationStack is hostStack for a service, in memory that the next sample reuses.
 func (s *Store) allocationStack() *Segment {
 	g, stack := &s.m.guest, &s.allocations.stack
-	*stack = Segment{s.appendCallers(stack.Frames[:0], *at[uint64](g.sp), g.fp, g.link, true), s.outerStack()}
+	*stack = Segment{places: stack.places[:0], records: stack.records[:0], Outer: s.outerStack()}
+	s.addCallers(stack, *at[uint64](g.sp), g.fp, g.link, true)
 	return stack
 }
 

@@ -92,7 +92,7 @@ func (s *Store) End() {
 			s.loan.offer()
 		}
 	} else {
-		s.call.ctx, s.call.stack = nil, nil
+		s.call.ctx, s.call.stack, s.refusals = nil, nil, refusals{}
 		if s.fibers != nil {
 			s.fibers.returnTo(nil)
 		}
@@ -205,7 +205,7 @@ func (s *Store) handleExit() error {
 	default:
 		stop := s.call.stop
 		s.call.stop = nil
-		return stop
+		return s.explain(stop, s.Caller())
 	}
 }
 
@@ -248,7 +248,7 @@ func (s *Store) stopAfterHost(err error) *Stop {
 		return s.unwind(exception)
 	}
 	if trap, ok := errors.AsType[trapError](err); ok {
-		return &Stop{Reason: Trapped, Trap: abi.Trap(trap), Stack: s.hostStack()}
+		return trapped(trap, err, s.hostStack())
 	}
 	ctx, cause := s.call.ctx, s.interruption()
 	switch {

@@ -8,6 +8,7 @@ import (
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/traces"
+	"github.com/pithwasm/pith/internal/traces/fold"
 	"github.com/pithwasm/pith/trace"
 )
 
@@ -17,13 +18,51 @@ func (m *Module) SetResolver(r *debuginfo.Resolver) {
 	m.resolver.Store(r)
 }
 
-// Describe looks up the stack's frames. It needs no lock, and works after their modules are closed.
-func (stack *Segment) Describe() trace.Trace {
+// Describe looks up the frames of the segment, which may be nil, and of those below it.
+func (s *Segment) Describe() trace.Trace {
+	return s.AppendTo(nil).Describe()
+}
+
+// Describe looks up every frame. It needs no lock, and works after their modules are closed.
+func (list Segments) Describe() trace.Trace {
+	return list.describe([]fold.Piece{{Length: list.len()}})
+}
+
+// Summarize is Describe for no more frames than any form of a trace can show. It folds the others, or
+// leaves them out from the middle.
+func (list Segments) Summarize() trace.Trace {
+	n := list.len()
+	if n <= fold.MaxShown {
+		return list.Describe()
+	}
+	a, b := cursor{list: list}, cursor{list: list}
+	return list.describe(fold.Ends(n, fold.MaxShown, func(i, j int) bool { return a.frame(i) == b.frame(j) }))
+}
+
+// DescribeEnds is Describe for that many frames at each end, and does not look at the others.
+func (list Segments) DescribeEnds(frames int) trace.Trace {
+	n := list.len()
+	if n <= 2*frames {
+		return list.Describe()
+	}
+	return list.describe([]fold.Piece{{Length: frames}, {Start: n - frames, Length: frames}})
+}
+
+// describe looks up the frames that pieces show. The last piece ends where the stack does.
+func (list Segments) describe(pieces []fold.Piece) trace.Trace {
 	var t trace.Trace
-	// A deep stack has few distinct frames.
-	described := make(map[Frame][]trace.Frame)
-	for s := stack; s != nil; s = s.Outer {
-		for _, f := range s.Frames {
+	c, next := cursor{list: list}, 0
+	skipTo := func(number, cycle int) {
+		if number > next {
+			t.Gaps, t.Omitted = append(t.Gaps, trace.Gap{First: next, Count: number - next, Cycle: cycle}), t.Omitted+number-next
+			next = number
+		}
+	}
+	described := make(map[Frame][]trace.Frame) // A deep stack has few distinct frames.
+	for _, p := range pieces {
+		skipTo(p.Start, 0)
+		for ; next < p.Start+p.Length*min(p.Repeats+1, fold.Copies); next++ {
+			f := c.frame(next)
 			frames, ok := described[f]
 			if !ok {
 				frames = f.Describe()
@@ -33,10 +72,11 @@ func (stack *Segment) Describe() trace.Trace {
 				}
 			}
 			t.Frames = append(t.Frames, frames...)
-			if len(t.Frames) == len(frames) && f.Module != nil {
+			if next == 0 && f.Module != nil {
 				t.Frames[0].Access = f.Module.resolver.Load().Access(frames[0].Offset)
 			}
 		}
+		skipTo(p.End(), p.Length)
 	}
 	return t
 }

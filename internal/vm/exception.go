@@ -96,9 +96,7 @@ func (s *Store) copyException(from abi.Ref) (abi.Ref, error) {
 func (s *Store) addWeight(exception abi.Ref, stack *Segment) error {
 	var size uint64
 	for ; stack != nil; stack = stack.Outer {
-		for _, f := range stack.Frames {
-			size += uint64(unsafe.Sizeof(f)) + uint64(len(f.record.values))
-		}
+		size += stack.size()
 	}
 	zeros, err := s.makeAddresses(size / 8)
 	s.heap.SetField(exception, exceptionCalls, Bits{uint64(zeros)})
@@ -160,17 +158,25 @@ func (o *Object) Exception() *Exception {
 	if s.isWeight(calls) {
 		calls = 0
 	}
-	if calls != 0 || e.Stack == nil {
-		e.Stack = &Segment{Outer: e.Stack}
-	}
-	for i := uint32(0); calls != 0 && i < s.heap.Len(calls); i++ {
-		if module, offset := s.locate(s.heap.Elem(calls, i)[0] - 1); module != nil && module.codeKind(offset) == abi.Function {
-			e.Stack.Frames = append(e.Stack.Frames, Frame{Module: module, Offset: offset, Kind: frametable.Call})
-		} else if module.endsFiber(offset) {
-			e.Stack.Frames = append(e.Stack.Frames, Frame{Boundary: true})
-		}
+	if calls != 0 {
+		e.Stack = s.segmentOf(calls, e.Stack)
+	} else if e.Stack == nil {
+		e.Stack = new(Segment)
 	}
 	return e
+}
+
+// segmentOf returns the frames of an exception's array of return addresses.
+func (s *Store) segmentOf(calls abi.Ref, outer *Segment) *Segment {
+	stack := &Segment{places: make([]place, 0, s.heap.Len(calls)), Outer: outer}
+	for i := range s.heap.Len(calls) {
+		if module, offset := s.locate(s.heap.Elem(calls, i)[0] - 1); module != nil && module.codeKind(offset) == abi.Function {
+			stack.add(place{Module: module, Offset: offset, Kind: frametable.Call}, record{})
+		} else if module.endsFiber(offset) {
+			stack.add(place{Boundary: true}, record{})
+		}
+	}
+	return stack
 }
 
 func (inst *Instance) throw(v *Slots) error {

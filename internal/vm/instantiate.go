@@ -57,7 +57,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	}
 	if err != nil {
 		if trap, ok := errors.AsType[trapError](err); ok {
-			return nil, &Stop{Reason: Trapped, Trap: abi.Trap(trap), Stack: &Segment{Outer: s.outerStack()}}
+			return nil, trapped(trap, err, &Segment{Outer: s.outerStack()})
 		}
 		return nil, err
 	}

@@ -95,17 +95,18 @@ func (m *Module) readValues(number uint32, top uint64) (*image.Shape, string) {
 	return shape, string(bytesAt(top-size, size))
 }
 
-// addImportRecord gives a host function's frame the arguments that its caller, whose frame is at
-// fp, has recorded. A call through a table has none.
-func (f *Frame) addImportRecord(caller *Frame, fp uint64) {
+// addImportRecord gives a host function's frame the arguments that its caller, the second frame, has
+// recorded at fp. A call through a table has none.
+func (s *Segment) addImportRecord(fp uint64) {
+	caller := s.Frame(1)
 	m := caller.Module
-	if !m.recording.standard || f.Import == nil {
+	if s.imported == nil || m == nil || !m.recording.standard {
 		return
 	}
 	shape, values := m.readValues(recordField(fp, abi.RecordImportShape), fp-abi.StandardHeaderSize-uint64(len(caller.record.values)))
 	// After a tail call, the host function is not the one that the caller called.
-	if shape != nil && shape.Import != 0 && f.Import == &m.program.Imports[shape.Import-1] {
-		f.record.shape, f.record.values = shape, values
+	if shape != nil && shape.Import != 0 && s.imported == &m.program.Imports[shape.Import-1] {
+		s.records = append(s.records[:0], record{shape: shape, values: values}, caller.record)
 	}
 }
 

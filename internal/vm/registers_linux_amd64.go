@@ -25,6 +25,10 @@ func (r *registers) pc() uint64 {
 	return r.rip
 }
 
+func (r *registers) context() uint64 {
+	return r.r15
+}
+
 // frame returns the ends of the stopped code's own frame. code starts at the instruction that has yet to run.
 func (r *registers) frame(code []byte) (sp, fp uint64) {
 	if abi.IsX86Switch(code) {

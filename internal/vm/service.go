@@ -54,6 +54,7 @@ func growResult(old uint64, err error) uint64 {
 func (inst *Instance) memoryGrow(v *Slots) error {
 	pages, memory := v[0], v[1]
 	old, err := inst.memories[memory].Grow(pages)
+	noteGrowth(&inst.store.refusals.memory, pages, err)
 	if v[0] = growResult(old, err); err == nil {
 		inst.store.recordGrowth(pages)
 	}
@@ -75,7 +76,9 @@ func (inst *Instance) dataDrop(v *Slots) error {
 
 func (inst *Instance) tableGrow(v *Slots) error {
 	ref, count, table := v[0], v[1], v[2]
-	v[0] = growResult(inst.tables[table].Grow(count, ref))
+	old, err := inst.tables[table].Grow(count, ref)
+	noteGrowth(&inst.store.refusals.table, count, err)
+	v[0] = growResult(old, err)
 	return nil
 }
 

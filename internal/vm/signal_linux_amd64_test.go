@@ -107,7 +107,7 @@ func TestFaultsThatAreTraps(t *testing.T) {
 			s, f := instantiate(t, test.body)
 			for range 2 {
 				err := run(t.Context(), s, f)
-				if stop, ok := errors.AsType[*Stop](err); !ok || stop.Trap != test.want || len(stop.Stack.Frames) != 1 {
+				if stop, ok := errors.AsType[*Stop](err); !ok || stop.Trap != test.want || stop.Stack.Len() != 1 {
 					t.Fatalf("got %#v, want %q in one frame", err, test.want)
 				}
 			}

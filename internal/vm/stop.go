@@ -26,6 +26,9 @@ type Stop struct {
 	Err       error      // otherwise
 	// Stack starts with the frames of the call that has ended, or is the Exception's. It is never nil.
 	Stack *Segment
+	// Nesting counts the calls that wait for the one that has ended.
+	Nesting int
+	Causes  Causes
 }
 
 func (s *Stop) Error() string {
@@ -60,7 +63,11 @@ func (s *Store) faulted() error {
 	if trap == abi.TrapStackOverflow {
 		kind = frametable.Plain // Any instruction that touches the stack can overflow it.
 	}
-	return &Stop{Reason: Trapped, Trap: trap, Stack: s.signalStack(kind)}
+	stop := &Stop{Reason: Trapped, Trap: trap, Stack: s.signalStack(kind)}
+	if _, explicit := abi.DecodeX86Trap(module.code[offset:]); trap == abi.TrapMemoryBounds && !explicit {
+		stop.Causes.fault = s.memoryFault(s.m.faultAddress)
+	}
+	return s.explain(stop, at[Instance](*at[uint64](s.m.registers.context() + uint64(abi.ContextRuntime))))
 }
 
 // accessTrap returns the trap that a fault on an address stands for.
@@ -68,10 +75,8 @@ func (s *Store) accessTrap(address uint64) (abi.Trap, bool) {
 	if s.stack.bottom-1-address < abi.StackGuard || s.fibers != nil && s.fibers.inGuard(address) {
 		return abi.TrapStackOverflow, true
 	}
-	for _, m := range s.memories {
-		if address-m.state.Base < m.space.span {
-			return abi.TrapMemoryBounds, true
-		}
+	if s.memoryFault(address) != nil {
+		return abi.TrapMemoryBounds, true
 	}
 	return abi.TrapNullReference, s.heap != nil && address-s.heap.Base() < abi.HeapNullGuard
 }

@@ -55,7 +55,8 @@ type Store struct {
 	call  call
 	outer []call
 	// spent is why a call was interrupted, if one was.
-	spent error
+	spent    error
+	refusals refusals
 
 	// attention makes the next return from a host function look for a reason to stop.
 	attention atomic.Bool

@@ -45,6 +45,7 @@ func mapPrivately(uint64, uint64, int) error                    { panic(errUnsup
 func ticks() uint64                                             { panic(errUnsupported) }
 func (*registers) frame([]byte) (uint64, uint64)                { panic(errUnsupported) }
 func (*registers) pc() uint64                                   { panic(errUnsupported) }
+func (*registers) context() uint64                              { panic(errUnsupported) }
 func (*registers) beforeCall() *registers                       { panic(errUnsupported) }
 func (*registers) caller(abi.CodeKind, []byte) (uint64, uint64) { panic(errUnsupported) }
 func (*Store) decodeFault([]byte) (abi.Trap, bool)              { panic(errUnsupported) }

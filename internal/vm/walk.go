@@ -1,33 +1,11 @@
 package vm
 
 import (
+	"slices"
+
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/frametable"
-	"github.com/pithwasm/pith/internal/wasm"
 )
-
-// Frame is one native frame of a function, or a call to a host function.
-type Frame struct {
-	// Module holds the function. It is nil for a host function.
-	Module *Module
-	// Offset and Kind are the place in the module's code, as a frametable.Table takes them.
-	Offset uint32
-	Kind   frametable.SpanKind
-	// Import is what a host function was imported as, if it was.
-	Import *wasm.Import
-	// Boundary marks no call, but the place between a fiber and the function that resumed it.
-	Boundary bool
-
-	record record
-}
-
-// Segment is the frames of one call from Go, innermost first. It never changes, so the stacks of
-// nested calls share their outer segments, and no frame is walked twice while it waits.
-type Segment struct {
-	Frames []Frame
-	// Outer holds the host function that made the call, and all below it.
-	Outer *Segment
-}
 
 // Stack returns the stack to a host function or a service.
 func (s *Store) Stack() *Segment {
@@ -40,7 +18,7 @@ func (s *Store) Stack() *Segment {
 // hostStack returns the stack during a host call, to whoever may walk it.
 func (s *Store) hostStack() *Segment {
 	if s.call.stack == nil {
-		s.call.stack = &Segment{s.hostFrames(&s.m.guest), s.outerStack()}
+		s.call.stack = s.hostSegment(&s.m.guest, s.outerStack())
 	}
 	return s.call.stack
 }
@@ -56,20 +34,22 @@ func (s *Store) outerStack() *Segment {
 		stack = s.outer[known-1].stack
 	}
 	for i := known; i < len(s.outer); i++ {
-		stack = &Segment{s.hostFrames(&s.outer[i].guest), stack}
+		stack = s.hostSegment(&s.outer[i].guest, stack)
 		s.outer[i].stack = stack
 	}
 	return stack
 }
 
-// hostFrames walks a call that is in a host function or a service.
-func (s *Store) hostFrames(g *guestState) []Frame {
-	var frames []Frame
+// hostSegment walks a call that is in a host function or a service.
+func (s *Store) hostSegment(g *guestState, outer *Segment) *Segment {
+	stack := &Segment{Outer: outer}
 	f := at[Func](g.ref)
 	if !f.isService() {
-		frames = append(frames, Frame{Import: f.importedAs()})
+		stack.imported = f.importedAs()
+		stack.add(place{}, record{})
 	}
-	return s.appendCallers(frames, *at[uint64](g.sp), g.fp, g.link, f.isService())
+	s.addCallers(stack, *at[uint64](g.sp), g.fp, g.link, f.isService())
+	return stack
 }
 
 // signalStack returns the stack of a guest that a signal has stopped, at any instruction.
@@ -81,35 +61,54 @@ func (s *Store) signalStack(kind frametable.SpanKind) *Segment {
 		module, offset = s.locate(r.pc())
 	}
 	part := module.codeKind(offset)
-	var frames []Frame
+	stack := &Segment{Outer: s.outerStack()}
 	returnAddress, fp := r.caller(part, module.code[offset:])
 	if part == abi.Function {
 		if rec, ok := module.stoppedRecord(r, offset, fp, kind); ok {
-			frames = append(frames, Frame{Module: module, Offset: offset, Kind: kind, record: rec})
+			stack.add(place{Module: module, Offset: offset, Kind: kind}, rec)
 		}
 	}
 	raised := part != abi.Function && kind == frametable.Trap
-	return &Segment{s.appendCallers(frames, returnAddress, fp, s.m.guest.link, raised), s.outerStack()}
+	s.addCallers(stack, returnAddress, fp, s.m.guest.link, raised)
+	return stack
 }
 
-// appendCallers follows frame pointers up to link, from the frame at fp, to which pc returns.
+// deepStack is the number of frames from which the rest are counted first. Growing by steps would leave
+// several times their size in garbage.
+const deepStack = 512
+
+// addCallers follows frame pointers up to link, from the frame at fp, to which pc returns.
 // raised is as for callerRecord, and holds for the first function.
-func (s *Store) appendCallers(frames []Frame, pc, fp, link uint64, raised bool) []Frame {
-	for floor := s.stack.bottom; floor <= fp && fp < link || s.fibers != nil && fp != link; {
+func (s *Store) addCallers(stack *Segment, pc, fp, link uint64, raised bool) {
+	for floor := s.stack.bottom; s.isFrame(fp, floor, link); {
+		if n := len(stack.places); n >= deepStack && n == cap(stack.places) {
+			stack.places = slices.Grow(stack.places, s.countFrames(fp, link))
+		}
 		if module, offset := s.locate(pc - 1); module != nil && module.codeKind(offset) == abi.Function {
 			if !module.lacksRecord(offset) {
-				frames = append(frames, Frame{Module: module, Offset: offset, Kind: frametable.Call, record: module.callerRecord(fp, raised)})
+				stack.add(place{Module: module, Offset: offset, Kind: frametable.Call}, module.callerRecord(fp, raised))
 			}
-			if raised = false; len(frames) == 2 {
-				frames[0].addImportRecord(&frames[1], fp)
+			if raised = false; stack.Len() == 2 {
+				stack.addImportRecord(fp)
 			}
 		} else if module.endsFiber(offset) {
-			frames = append(frames, Frame{Boundary: true})
+			stack.add(place{Boundary: true}, record{})
 		}
 		record := at[frameRecord](fp)
 		floor, fp, pc = fp+1, record.fp, record.returnAddress
 	}
-	return frames
+}
+
+// isFrame reports whether a walk goes on to fp. On a single stack, frames lie in order from floor to link.
+func (s *Store) isFrame(fp, floor, link uint64) bool {
+	return floor <= fp && fp < link || s.fibers != nil && fp != link
+}
+
+func (s *Store) countFrames(fp, link uint64) (n int) {
+	for floor := fp; s.isFrame(fp, floor, link); floor, fp = fp+1, at[frameRecord](fp).fp {
+		n++
+	}
+	return n
 }
 
 // frameRecord is what a frame pointer points to.

@@ -34,6 +34,9 @@ func (c command) run(t *testing.T, wantCode int, args ...string) string {
 // callTimes matches what varies in a row of the table of call counts.
 var callTimes = regexp.MustCompile(`( +\d+\.\d{3}){3}`)
 
+// memoryFault matches a cause, in text or JSON, that the logs of version 0.1 lack.
+var memoryFault = regexp.MustCompile(`  cause: memory fault .*\n|"fault":{[^}]*},`)
+
 func wantLog(t *testing.T, what, got, path string) {
 	t.Helper()
 	if got, want := callTimes.ReplaceAllString(got, ""), callTimes.ReplaceAllString(read(path), ""); got != want {
@@ -77,7 +80,11 @@ func (c command) crash(t *testing.T, f fixture) {
 	}
 	for format, image := range map[string]string{"raw": alone, "json": alone, "text": f.image(), "wamr": f.image()} {
 		if _, err := os.Stat(f.log(format)); err == nil {
-			wantLog(t, "running", c.run(t, 134, "run", "--trace-format", format, "--invoke", "crash", image), f.log(format))
+			log := c.run(t, 134, "run", "--trace-format", format, "--invoke", "crash", image)
+			if !memoryFault.MatchString(read(f.log(format))) {
+				log = memoryFault.ReplaceAllString(log, "")
+			}
+			wantLog(t, "running", log, f.log(format))
 		}
 	}
 }

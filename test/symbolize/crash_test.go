@@ -44,7 +44,7 @@ func buildID(log string) string {
 }
 
 func withoutHeader(log string) string {
-	return strings.SplitAfterN(log, "\n", 3)[2]
+	return log[strings.Index(log, "  #0 "):]
 }
 
 func TestEveryChoiceOfFeatures(t *testing.T) {
