@@ -19,9 +19,11 @@ func newRunCommand() *cobra.Command {
 		Short: "Run an image or a module",
 		Long: `Run an image, or compile a module in memory and run it, with WASI preview 1.
 
+An image is native code, so it runs only if its name ends in .pith, or with --allow-precompiled.
+
 Everything after FILE is the guest's. It gets the standard streams, and no files or
-variables but those that the flags name. Its exit code is passed on. A trap, a timeout or
-SIGQUIT (Ctrl-\) prints the stack to standard error, and exits with 134.`,
+variables but those that the flags name. Its exit code is passed on. A trap, a timeout,
+SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 134.`,
 		Example: `  pith run python.pith - < script.py
   pith run --dir ./data::/data --env LANG=C app.wasm /data/input.txt
   pith run --invoke add math.wasm 2 -3
@@ -61,6 +63,7 @@ SIGQUIT (Ctrl-\) prints the stack to standard error, and exits with 134.`,
 	flags.StringArrayVar(&dirs, "dir", nil, "give the guest a directory, `HOST[::GUEST]`; can be repeated")
 	flags.StringArrayVar(&readOnlyDirs, "read-only-dir", nil, "like --dir, for a `HOST[::GUEST]` that it cannot change")
 	flags.StringArrayVar(&env, "env", nil, "set a variable, `NAME[=VALUE]`, by default to its value here; can be repeated")
+	flags.BoolVar(&program.AllowPrecompiled, "allow-precompiled", false, "let FILE be an image, which is trusted native code, though its name does not end in .pith")
 	flags.StringVar(&program.Invoke, "invoke", "", "call the export `NAME` with ARGS, and print its results")
 	flags.DurationVar(&program.Timeout, "timeout", 0, "stop the guest after a `DURATION`, such as 500ms or 2m")
 	flags.Var(&program.MaxMemory, "max-memory", "let the guest's linear memories grow to no more than `SIZE`, such as 64MiB")

@@ -9,12 +9,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/bytesize"
+	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/wasi"
 )
@@ -25,6 +25,8 @@ const stackBytes = 8 << 20
 // Program says what to run, and how.
 type Program struct {
 	Path string
+	// AllowPrecompiled lets Path be an image whatever it is called.
+	AllowPrecompiled bool
 	// Args follow the program's name, and are also the arguments of Invoke.
 	Args []string
 	// Invoke names the export to call in place of _start. Its results go to System.Stdout.
@@ -129,12 +131,12 @@ func (r *run) load(ctx context.Context) error {
 		return err
 	}
 	defer f.Close()
-	// An image is trusted and a module is not, so what is called a module is never run as an image.
-	mayBeImage := !strings.EqualFold(filepath.Ext(r.Path), ".wasm")
 	// An image is mapped. A pipe cannot be read at an offset, and so is read below.
-	var start [len(elfMagic)]byte
-	if _, err := f.ReadAt(start[:], 0); err == nil && mayBeImage && string(start[:]) == elfMagic {
-		r.isImage = true
+	var start [container.PreambleSize]byte
+	if _, err := f.ReadAt(start[:], 0); err == nil && bytes.HasPrefix(start[:], []byte(elfMagic)) {
+		if err := r.trustImage(start[:]); err != nil {
+			return err
+		}
 		r.img, err = pith.Open(r.Path, nil)
 		return err
 	}
@@ -142,7 +144,10 @@ func (r *run) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.isImage = mayBeImage && bytes.HasPrefix(data, []byte(elfMagic)); r.isImage {
+	if bytes.HasPrefix(data, []byte(elfMagic)) {
+		if err := r.trustImage(data); err != nil {
+			return err
+		}
 		r.contents = data
 		r.img, err = pith.Load(data, nil)
 	} else {
@@ -155,6 +160,22 @@ func (r *run) load(ctx context.Context) error {
 }
 
 const elfMagic = "\x7fELF"
+
+// trustImage decides whether the ELF file that has that start may run. Its contents must not, or whoever
+// supplies a module could leave the sandbox.
+func (r *run) trustImage(start []byte) error {
+	r.isImage = r.AllowPrecompiled || filepath.Ext(r.Path) == ".pith"
+	switch kind := container.Identify(start); {
+	case r.isImage:
+		return nil
+	case kind == container.DebugFile:
+		return fmt.Errorf("%s: this is a debug file, not a WebAssembly module or an image", r.Path)
+	case kind != container.Image:
+		return fmt.Errorf("%s: this is an ELF file, not a WebAssembly module or an image", r.Path)
+	}
+	return fmt.Errorf("%s: this is an image, not a WebAssembly module, and its native code can do anything: "+
+		"if you trust it, give it a name that ends in .pith, or use --allow-precompiled", r.Path)
+}
 
 // call instantiates the program and calls its entry point.
 func (r *run) call(ctx context.Context, system *wasi.System) error {
