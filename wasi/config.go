@@ -37,6 +37,8 @@ type Config struct {
 	// to close.
 	Listeners []net.Listener
 	// MaxDescriptors limits how many descriptors the guest can have open. The default is 4096.
+	// Unless it is more than that, the guest is also held to its share of the process's descriptors:
+	// guests together get half of those, and none takes more than it leaves for the others.
 	MaxDescriptors int
 
 	// Now tells the time of day. The default is [time.Now].
@@ -66,13 +68,14 @@ func New(config Config) (*System, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
+	limit := cmp.Or(config.MaxDescriptors, defaultMaxDescriptors)
 	s := &System{
 		args:   newStringList(config.Args),
 		env:    newStringList(config.Env),
-		table:  table{limit: cmp.Or(config.MaxDescriptors, defaultMaxDescriptors)},
+		table:  table{limit: limit},
 		clock:  host.NewClock(time.Now),
 		random: rand.Reader,
-		guest:  host.NewGuest(),
+		guest:  host.NewGuest(host.DescriptorLimit{Max: limit, Greedy: limit > defaultMaxDescriptors}),
 	}
 	if config.Now != nil {
 		s.clock.Now = config.Now
@@ -80,9 +83,9 @@ func New(config Config) (*System, error) {
 	if config.Random != nil {
 		s.random = config.Random
 	}
-	s.table.add(standardStream(host.NewInput(config.Stdin), streamRights&^rightWrite))
-	s.table.add(standardStream(host.NewOutput(config.Stdout), streamRights&^rightRead))
-	s.table.add(standardStream(host.NewOutput(config.Stderr), streamRights&^rightRead))
+	s.table.add(standardStream(s.guest.NewInput(config.Stdin), streamRights&^rightWrite))
+	s.table.add(standardStream(s.guest.NewOutput(config.Stdout), streamRights&^rightRead))
+	s.table.add(standardStream(s.guest.NewOutput(config.Stderr), streamRights&^rightRead))
 	for i, mount := range config.Mounts {
 		d, err := mount.open(i)
 		if err != nil {

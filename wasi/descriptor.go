@@ -36,8 +36,24 @@ type descriptor struct {
 	readOnly bool
 	// mountPath is the guest's name for a preopened directory.
 	mountPath string
-	// entries is the listing that fd_readdir's cookies index.
-	entries []host.Entry
+	// listing is what fd_readdir's cookies index.
+	listing *host.Listing
+}
+
+func (d *descriptor) close() error {
+	if d.listing != nil {
+		d.listing.Close()
+	}
+	return d.Close()
+}
+
+// file returns the file of anything but a directory that was opened by its path, or nil.
+func (d *descriptor) file() *host.File {
+	if s, ok := d.Resource.(*host.Stream); ok {
+		return s.File()
+	}
+	f, _ := d.Resource.(*host.File)
+	return f
 }
 
 // allows says why d cannot be used in a way that needs the given rights, if it cannot.
@@ -105,7 +121,7 @@ func (t *table) closeAll() error {
 	var errs []error
 	for _, d := range t.slots {
 		if d != nil {
-			errs = append(errs, d.Close())
+			errs = append(errs, d.close())
 		}
 	}
 	t.slots, t.firstFree = nil, 0

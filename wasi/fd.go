@@ -28,7 +28,7 @@ func (c call) fdClose(p fdParams) errno {
 		return e
 	}
 	c.table.remove(p.fd)
-	return host.ErrnoOf(d.Close())
+	return host.ErrnoOf(d.close())
 }
 
 func (c call) fdRenumber(p struct{ from, to fd }) errno {
@@ -42,7 +42,7 @@ func (c call) fdRenumber(p struct{ from, to fd }) errno {
 	}
 	c.table.remove(p.from)
 	c.table.slots[p.to] = d
-	_ = replaced.Close() // as with dup2, this error is lost
+	_ = replaced.close() // as with dup2, this error is lost
 	return success
 }
 
@@ -148,8 +148,11 @@ func (c call) fdFilestatSetTimes(p struct {
 
 // node returns the file or directory of descriptor n.
 func (c call) node(n fd, need rights) (host.Node, errno) {
-	_, node, e := lookup[host.Node](&c.table, n, need, host.ErrInval)
-	return node, e
+	if d, e := c.table.get(n, need); d != nil && d.file() != nil {
+		return d.file(), e
+	}
+	_, dir, e := lookup[host.Directory](&c.table, n, need, host.ErrInval)
+	return dir, e
 }
 
 func (c call) fdSync(p fdParams) errno     { return c.sync(p.fd, rightSync) }

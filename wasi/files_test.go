@@ -144,69 +144,6 @@ func TestDirectories(t *testing.T) {
 	equal(t, "listing", strings.Join(p.list(firstMount), " "), ". ..")
 }
 
-func TestNoPathLeavesAMount(t *testing.T) {
-	top := tree(t, fstest.MapFS{
-		"outside/secret": text("secret"), "outside/link": link("secret"),
-		"mount/f": text("x"), "mount/d/f": text("x"), "mount/up": link("../outside"),
-	})
-	outside := filepath.Join(top, "outside")
-	check(t, os.Symlink(outside, filepath.Join(top, "mount/absolute")))
-	check(t, os.Symlink("../outside/new", filepath.Join(top, "mount/dangling")))
-	before := snapshot(t, top)
-	p := newProxy(t, mountAt(filepath.Join(top, "mount")))
-
-	paths := []string{"..", "../", "d/../..", "up/.", "up/.."}
-	for _, dir := range []string{"../outside", "d/../../outside", outside, "up", "absolute"} {
-		paths = append(paths, dir+"/secret", dir+"/link", dir+"/new")
-	}
-	looksUp := func(path string, lookup int) {
-		p.expect(ePerm, "path_open", firstMount, lookup, path, 0, canRead, 0, 0, result)
-		p.expect(ePerm, "path_open", firstMount, lookup, path, oCreate|oTruncate, canWrite, 0, 0, result)
-		p.expect(ePerm, "path_filestat_get", firstMount, lookup, path, result)
-		p.expect(ePerm, "path_filestat_set_times", firstMount, lookup, path, 0, 1, setModified)
-	}
-	for _, path := range paths {
-		looksUp(path, 0)
-		looksUp(path, follow)
-		p.expect(ePerm, "path_readlink", firstMount, path, 8, 64, result)
-		p.expect(ePerm, "path_create_directory", firstMount, path)
-		p.expect(ePerm, "path_remove_directory", firstMount, path)
-		p.expect(ePerm, "path_unlink_file", firstMount, path)
-		p.expect(ePerm, "path_symlink", "f", firstMount, path)
-		p.expect(ePerm, "path_rename", firstMount, path, firstMount, "taken")
-		p.expect(ePerm, "path_rename", firstMount, "f", firstMount, path)
-		p.expect(ePerm, "path_link", firstMount, 0, path, firstMount, "taken")
-		p.expect(ePerm, "path_link", firstMount, 0, "f", firstMount, path)
-	}
-	for _, name := range []string{"up", "absolute", "dangling"} {
-		looksUp(name, follow)
-		looksUp(name+"/", 0)
-		p.expect(ePerm, "path_link", firstMount, 0, name+"/", firstMount, "taken")
-		p.expect(eInval, "path_link", firstMount, follow, name, firstMount, "taken")
-		p.expect(eNotdir, "path_rename", firstMount, name+"/", firstMount, "taken")
-		p.expect(eNotdir, "path_remove_directory", firstMount, name+"/")
-		p.expect(eExist, "path_create_directory", firstMount, name+"/")
-	}
-	p.expect(ePerm, "path_symlink", outside, firstMount, "new")
-	p.expect(ePerm, "path_open", p.open("d", oDirectory, 0), follow, "../f", 0, canRead, 0, 0, result)
-	equal(t, "the files", snapshot(t, top), before)
-}
-
-func TestRenamingOpensNoWayOut(t *testing.T) {
-	top := tree(t, fstest.MapFS{"secret": text("outside"), "mount/secret": text("inside"), "mount/a/b/f": text("x")})
-	p := newProxy(t, mountAt(filepath.Join(top, "mount")))
-	b := p.open("a/b", oDirectory, canRead)
-	p.expect(ok, "path_symlink", "../../secret", b, "link")
-	equal(t, "the link's target", p.read("fd_read", p.open("a/b/link", 0, canRead), 9, result), "inside")
-
-	// One level higher, the same link and the same dots lead out of the mount.
-	p.expect(ok, "path_rename", firstMount, "a/b", firstMount, "b")
-	p.expect(ePerm, "path_open", firstMount, follow, "b/link", 0, canRead, 0, 0, result)
-	p.expect(ePerm, "path_open", b, follow, "link", oTruncate, canWrite, 0, 0, result)
-	p.expect(ePerm, "path_open", b, follow, "../../secret", 0, canRead, 0, 0, result)
-	p.expect(ePerm, "path_rename", b, "../../secret", b, "taken")
-}
-
 func TestReadOnlyMounts(t *testing.T) {
 	files := fstest.MapFS{"d/f": text("contents"), "d/l": link("f"), "empty": {Mode: fs.ModeDir}}
 	dir := tree(t, files)

@@ -125,12 +125,12 @@ func (c call) pathOpen(p openParams) errno {
 	case host.Directory:
 		d.kind, d.rights, d.inheriting = typeDirectory, granted&directoryRights, parent.inheriting
 	case *host.Stream:
-		d.kind, d.rights = filetypeOf(r.Type()), granted&streamRights
-		if r.IsPlainDevice() {
-			d.rights |= granted & (rightSeek | rightTell) // isatty takes a device without these for a terminal
+		d.kind, d.rights = filetypeOf(r.Type()), granted&fileRights
+		if r.IsTerminal() {
+			d.rights &^= rightSeek | rightTell // isatty looks for a device without these
 		}
-	default:
-		d.kind, d.rights = typeRegularFile, granted&fileRights
+	case *host.File:
+		d.kind, d.rights = filetypeOf(r.Type()), granted&fileRights
 	}
 	le.PutUint32(result, uint32(c.table.add(d)))
 	return success

@@ -19,6 +19,8 @@ const (
 	eventSize        = 32
 	// maxSubscriptions bounds the host memory that one call can tie up.
 	maxSubscriptions = 1 << 16
+	// stopInterval is how many subscriptions are looked at between checks of the context.
+	stopInterval = 256
 
 	absoluteTime = 1 // a flag of a clock subscription
 	hangup       = 1 // a flag of a read or write event
@@ -71,7 +73,7 @@ func (c call) pollOneoff(p struct {
 			le.PutUint32(result, n)
 			return success
 		}
-		if !c.op.Wait(timeout) {
+		if c.op.Stopped() || !c.op.Wait(timeout) {
 			return host.ErrIntr
 		}
 	}
@@ -93,10 +95,13 @@ func (c call) subscription(b []byte) subscription {
 }
 
 // collectEvents writes the events that have happened to out and counts them. It also returns the
-// time until the next clock event.
+// time until the next clock event. If the call is stopped, it counts none.
 func (c call) collectEvents(out []byte, elapsed time.Duration) (n uint32, timeout time.Duration) {
 	timeout = host.Forever
-	for _, s := range c.subscriptions {
+	for i, s := range c.subscriptions {
+		if i%stopInterval == stopInterval-1 && c.op.Stopped() {
+			return 0, host.Forever
+		}
 		var happened event
 		switch {
 		case s.invalid:

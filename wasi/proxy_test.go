@@ -3,10 +3,12 @@ package wasi_test
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
@@ -37,8 +39,10 @@ type errno int32
 
 const (
 	ok           errno = 0
+	eAcces       errno = 2
 	eAgain       errno = 6
 	eBadf        errno = 8
+	eBusy        errno = 10
 	eExist       errno = 20
 	eFault       errno = 21
 	eInval       errno = 28
@@ -46,11 +50,13 @@ const (
 	eLoop        errno = 32
 	eMfile       errno = 33
 	eNoent       errno = 44
+	eNospc       errno = 51
 	eNotconn     errno = 53
 	eNotdir      errno = 54
 	eNotempty    errno = 55
 	eNotsock     errno = 57
 	eNotsup      errno = 58
+	eNxio        errno = 60
 	ePerm        errno = 63
 	ePipe        errno = 64
 	eRofs        errno = 69
@@ -180,6 +186,38 @@ func (p *proxy) expect(want errno, name string, args ...any) {
 	if got != want {
 		p.t.Errorf("%s%#v: got errno %d, want %d", name, args, got, want)
 	}
+}
+
+// expectToWait checks that a call lasts until its context ends.
+func (p *proxy) expectToWait(name string, args ...any) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.t.Context(), 20*time.Millisecond)
+	defer cancel()
+	p.ctx = ctx
+	if e, err := p.try(name, args...); !errors.Is(err, context.DeadlineExceeded) {
+		p.t.Errorf("%s%v did not wait: got errno %d and error %v", name, args, e, err)
+	}
+	p.replaceInstance()
+}
+
+// replaceInstance lets the test go on after a call was stopped, with the same System and memory.
+func (p *proxy) replaceInstance() {
+	img, err := proxyImage()
+	check(p.t, err)
+	contents := slices.Clone(p.memory)
+	check(p.t, p.inst.Close())
+	p.ctx = p.t.Context()
+	p.inst, err = p.system.Instantiate(p.ctx, img, nil)
+	check(p.t, err)
+	p.enlarge(len(contents) - memorySize)
+	copy(p.memory, contents)
+}
+
+// enlarge adds size bytes to the memory, from memorySize on.
+func (p *proxy) enlarge(size int) {
+	_, err := p.inst.Memory().Grow(uint64(size >> 16))
+	check(p.t, err)
+	p.memory, _ = p.inst.Memory().View(0, uint64(memorySize+size))
 }
 
 func (p *proxy) put(b []byte) int64 {

@@ -23,25 +23,36 @@ func (c call) fdReaddir(p struct {
 	case buffer == nil || result == nil:
 		return host.ErrFault
 	}
-	if p.cookie == 0 || d.entries == nil {
-		stat, err := dir.Stat()
-		if err != nil {
-			return host.ErrnoOf(err)
-		}
-		entries, err := dir.List()
-		if err != nil {
-			return host.ErrnoOf(err)
-		}
-		// The parent is out of reach, so ".." looks as it does in a root directory.
-		dots := []host.Entry{{Name: ".", Inode: stat.Inode, Type: fs.ModeDir}, {Name: "..", Inode: stat.Inode, Type: fs.ModeDir}}
-		d.entries = append(dots, entries...)
+	if d.listing != nil && p.cookie == 0 {
+		d.listing.Close()
+	}
+	if d.listing == nil || p.cookie == 0 {
+		d.listing = c.guest.List(dir)
 	}
 	n := 0
-	for i := p.cookie; i < uint64(len(d.entries)) && n < len(buffer); i++ {
-		n += putDirent(buffer[n:], d.entries[i], i+1)
+	for i := p.cookie; n < len(buffer); i++ {
+		entry, ok, err := c.entry(dir, d.listing, i)
+		if err != nil {
+			return host.ErrnoOf(err)
+		}
+		if !ok {
+			break
+		}
+		n += putDirent(buffer[n:], entry, i+1)
 	}
 	le.PutUint32(result, uint32(n))
 	return success
+}
+
+// entry returns the entry that a cookie stands for, or false if there is none.
+func (c call) entry(dir host.Directory, listing *host.Listing, cookie uint64) (host.Entry, bool, error) {
+	dots := [...]string{".", ".."}
+	if cookie >= uint64(len(dots)) {
+		return listing.Entry(c.op, cookie-uint64(len(dots)))
+	}
+	// The parent is out of reach, so ".." looks as it does in a root directory.
+	stat, err := dir.Stat()
+	return host.Entry{Name: dots[cookie], Inode: stat.Inode, Type: fs.ModeDir}, true, err
 }
 
 const direntSize = 24

@@ -81,6 +81,9 @@ func (c call) sockRecv(p struct {
 	for total := 0; ; {
 		n, err := s.Read(c.op, list, how)
 		total += n
+		if err == nil && n > 0 && p.flags == receiveWaitAll && c.op.Stopped() {
+			err = host.ErrIntr
+		}
 		if err != nil || n == 0 || p.flags != receiveWaitAll {
 			return transferred(result, total, err)
 		}

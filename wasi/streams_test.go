@@ -109,9 +109,24 @@ func dial(t *testing.T, l net.Listener) net.Conn {
 	return conn
 }
 
+// wrapping hides the type of its connections, as a listener for TLS does.
+type wrapping struct{ net.Listener }
+
+func (l wrapping) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return struct{ *net.TCPConn }{conn.(*net.TCPConn)}, nil
+}
+
 func TestSockets(t *testing.T) {
+	t.Run("plain", func(t *testing.T) { testSockets(t, listen(t)) })
+	t.Run("wrapped", func(t *testing.T) { testSockets(t, wrapping{listen(t)}) })
+}
+
+func testSockets(t *testing.T, l net.Listener) {
 	const listener, peek, waitAll = 3, 1, 2
-	l := listen(t)
 	p := newProxy(t, wasi.Config{Listeners: []net.Listener{l}})
 	p.expect(eNotconn, "sock_send", listener, []string{"x"}, 0, result)
 	p.expect(ok, "fd_fdstat_set_flags", listener, fdNonblock)
@@ -128,6 +143,10 @@ func TestSockets(t *testing.T) {
 	check(t, err)
 	equal(t, "received", p.read("sock_recv", conn, 5, waitAll, result, 8), "abcde")
 	equal(t, "read", p.read("fd_read", conn, 5, result), "f")
+
+	p.expectToWait("sock_recv", conn, []string{"x"}, 0, result, 8)
+	check(t, client.(*net.TCPConn).CloseWrite())
+	expectEvents(t, p.poll(subscribe(1, onRead, conn, 0)), event{userdata: 1, kind: onRead, hangup: true})
 
 	p.expect(ok, "sock_send", conn, []string{"one ", "two "}, 0, result)
 	p.expect(ok, "fd_fdstat_set_flags", conn, fdNonblock)

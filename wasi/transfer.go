@@ -94,7 +94,8 @@ func (c call) positioned(n fd, need rights) (*host.File, errno) {
 	if e != success {
 		return nil, e
 	}
-	if f, ok := d.Resource.(*host.File); ok {
+	s, isStream := d.Resource.(*host.Stream)
+	if f := d.file(); f != nil && (!isStream || !s.IsTerminal()) {
 		return f, d.allows(need)
 	}
 	if d.kind == typeDirectory {

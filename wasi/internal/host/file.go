@@ -7,14 +7,19 @@ import (
 	"os"
 )
 
-// File is a regular file or a block device: something that has a position and never waits long.
+// A File never waits long: it is a regular file, or a device such as a disk or /dev/null.
 type File struct {
 	file fs.File
 	// host is the same file if it is under a host directory, and nil if it is from an fs.FS.
 	// Only then can it be changed.
-	host *os.File
-	id   Identity
+	host   *os.File
+	kind   fs.FileMode
+	id     Identity
+	permit permit
 }
+
+// Type returns the Type of Stat.
+func (f *File) Type() fs.FileMode { return f.kind }
 
 // Stat implements Resource.
 func (f *File) Stat() (Stat, error) {
@@ -26,17 +31,42 @@ func (f *File) Stat() (Stat, error) {
 }
 
 // Close implements Resource.
-func (f *File) Close() error { return f.file.Close() }
+func (f *File) Close() error {
+	defer f.permit.release()
+	return f.file.Close()
+}
 
 // SetTimes sets the file's times.
 func (f *File) SetTimes(times Times) error { return setFileTimes(f.host, times) }
 
 // Sync waits until the changes are on the disk.
-func (f *File) Sync(Op) error {
+func (f *File) Sync(op Op) error {
 	if f.host == nil {
 		return nil
 	}
-	return f.host.Sync()
+	return op.sync(f.host)
+}
+
+// sync leaves the waiting to a task, of which a guest has one at a time. The kernel tells of a
+// failed write only once, so the error of a task that was given up goes to the next call.
+func (op Op) sync(f *os.File) error {
+	g := op.guest
+	if g.syncing != nil && !op.await(g.syncing) {
+		return ErrIntr
+	}
+	work := func() { g.syncErr = errors.Join(g.syncErr, f.Sync()) }
+	if op.canEnd() {
+		g.syncing = newTask(work)
+		g.syncing.start(g)
+		if !op.await(g.syncing) {
+			return ErrIntr
+		}
+	} else {
+		work()
+	}
+	err := g.syncErr
+	g.syncErr = nil
+	return err
 }
 
 // SetAppend says whether writes go to the end.
@@ -51,52 +81,32 @@ func (f *File) SetAppend(on bool) error {
 func (f *File) Truncate(size int64) error { return f.host.Truncate(size) }
 
 // Allocate sets space aside for a range of the file.
-func (f *File) Allocate(_ Op, offset, length int64) error { return allocate(f.host, offset, length) }
+func (f *File) Allocate(op Op, offset, length int64) error {
+	return allocate(op, f.host, offset, length)
+}
 
 // Write writes all of list.
 func (f *File) Write(op Op, list Buffers) (int, error) { return op.writeTo(f.host, list) }
 
 // Read fills the buffers, unless the file ends first.
-func (f *File) Read(_ Op, list Buffers) (int, error) {
-	total := 0
-	for _, b := range list {
-		n, err := f.file.Read(b)
-		total += n
-		if err != nil || n < len(b) {
-			return total, ignoreEOF(err)
-		}
-	}
-	return total, nil
+func (f *File) Read(op Op, list Buffers) (int, error) {
+	n, err := op.inPieces(list, func(b []byte, _ int) (int, error) { return f.file.Read(b) })
+	return n, ignoreEOF(err)
 }
 
 // ReadAt is Read from an offset, and leaves the position alone.
-func (f *File) ReadAt(_ Op, list Buffers, offset int64) (int, error) {
+func (f *File) ReadAt(op Op, list Buffers, offset int64) (int, error) {
 	r, ok := f.file.(io.ReaderAt)
 	if !ok {
 		return 0, ErrSpipe
 	}
-	total := 0
-	for _, b := range list {
-		n, err := r.ReadAt(b, offset+int64(total))
-		total += n
-		if err != nil {
-			return total, ignoreEOF(err)
-		}
-	}
-	return total, nil
+	n, err := op.inPieces(list, func(b []byte, done int) (int, error) { return r.ReadAt(b, offset+int64(done)) })
+	return n, ignoreEOF(err)
 }
 
 // WriteAt is Write at an offset, and leaves the position alone.
-func (f *File) WriteAt(_ Op, list Buffers, offset int64) (int, error) {
-	total := 0
-	for _, b := range list {
-		n, err := f.host.WriteAt(b, offset+int64(total))
-		total += n
-		if err != nil {
-			return total, err
-		}
-	}
-	return total, nil
+func (f *File) WriteAt(op Op, list Buffers, offset int64) (int, error) {
+	return op.inPieces(list, func(b []byte, done int) (int, error) { return f.host.WriteAt(b, offset+int64(done)) })
 }
 
 // Seek moves the position.

@@ -14,6 +14,9 @@ type fsDirectory struct {
 	device uint64
 }
 
+// maxNameLength keeps a guest from making ever longer names by going round a cycle of links.
+const maxNameLength = 4096
+
 // NewFSDirectory returns the root of fsys, whose files get the given device number.
 func NewFSDirectory(fsys fs.FS, device uint64) Directory { return &fsDirectory{fsys, ".", device} }
 
@@ -36,6 +39,9 @@ func (d *fsDirectory) find(relative string, follow bool) (string, Stat, error) {
 		return "", Stat{}, ErrPerm
 	}
 	name := path.Join(d.name, clean)
+	if len(name) > maxNameLength {
+		return "", Stat{}, ErrNametoolong
+	}
 	mustBeDirectory := strings.HasSuffix(relative, "/") || strings.HasSuffix(relative, "/.")
 	statFile := fs.Lstat
 	if follow || mustBeDirectory {
@@ -60,22 +66,31 @@ func (d *fsDirectory) Stat() (Stat, error) { return d.StatAt(Op{}, ".", true) }
 
 func (d *fsDirectory) Close() error { return nil }
 
-func (d *fsDirectory) Open(_ Op, path string, how OpenMode) (Resource, error) {
+// Open takes a permit for a file, since that may well be one of the host's.
+func (d *fsDirectory) Open(op Op, path string, how OpenMode) (Resource, error) {
 	name, stat, err := d.find(path, how.Follow)
+	switch {
+	case how.Write || how.Create || how.Truncate:
+		return nil, ErrRofs
+	case err != nil:
+		return nil, err
+	case stat.Type == fs.ModeDir:
+		return &fsDirectory{d.fsys, name, d.device}, nil
+	case how.Directory:
+		return nil, ErrNotdir
+	case stat.Type == fs.ModeSymlink:
+		return nil, ErrLoop
+	}
+	permit, err := op.guest.permit()
 	if err != nil {
 		return nil, err
-	}
-	if err := how.refuses(stat.Type); err != nil {
-		return nil, err
-	}
-	if stat.Type == fs.ModeDir {
-		return &fsDirectory{d.fsys, name, d.device}, nil
 	}
 	f, err := d.fsys.Open(name)
 	if err != nil {
+		permit.release()
 		return nil, err
 	}
-	return &File{file: f, id: stat.Identity}, nil
+	return &File{file: f, kind: stat.Type, id: stat.Identity, permit: permit}, nil
 }
 
 func (d *fsDirectory) Readlink(_ Op, path string) (string, error) {
@@ -86,7 +101,22 @@ func (d *fsDirectory) Readlink(_ Op, path string) (string, error) {
 	return fs.ReadLink(d.fsys, name)
 }
 
-func (d *fsDirectory) List() ([]Entry, error) {
+// list takes indexes for places, and leaves out entries that have been removed since they were read.
+func (d *fsDirectory) list(from place, visit func(Entry, place) bool) error {
 	entries, err := fs.ReadDir(d.fsys, d.name)
-	return entriesOf(entries, func(name string) Identity { return d.identify(path.Join(d.name, name)) }), err
+	if err != nil {
+		return err
+	}
+	for i := from; i < place(len(entries)); i++ {
+		info, err := entries[i].Info()
+		if err != nil {
+			continue
+		}
+		name := entries[i].Name()
+		stat := statOf(info, d.identify(path.Join(d.name, name)))
+		if !visit(Entry{name, stat.Inode, stat.Type}, i+1) {
+			break
+		}
+	}
+	return nil
 }

@@ -12,13 +12,20 @@ type Guest struct {
 	wake      chan struct{}
 	timer     *time.Timer
 	cancelled atomic.Bool
+	limit     DescriptorLimit
+	account   *account
+	// buffered counts the bytes in listings and in the buffers of streams.
+	buffered atomic.Int64
+	// syncing is the last task that synchronised a file, and syncErr its error until that is told.
+	syncing *task
+	syncErr error
 	// joined is kept from write to write only to save allocating it.
 	joined []byte
 }
 
 // NewGuest returns a Guest that has no resources yet.
-func NewGuest() *Guest {
-	return &Guest{wake: make(chan struct{}, 1)}
+func NewGuest(limit DescriptorLimit) *Guest {
+	return &Guest{limit: limit, wake: make(chan struct{}, 1)}
 }
 
 // Cancel stops the guest's operations, now and from now on. Any goroutine may call it.
@@ -45,6 +52,8 @@ func (op Op) Context() context.Context { return op.ctx }
 
 // Stopped reports whether the operation must give up.
 func (op Op) Stopped() bool { return op.guest.Cancelled() || op.ctx.Err() != nil }
+
+func (op Op) canEnd() bool { return op.ctx.Done() != nil }
 
 // Wait returns when some resource may have become ready or the timeout has passed, or with false
 // when the operation is stopped.
@@ -86,6 +95,18 @@ func (g *Guest) wait(stop <-chan struct{}, timeout time.Duration) bool {
 func (op Op) await(t *task) bool {
 	for t.busy() {
 		if !op.guest.wait(op.ctx.Done(), Forever) {
+			return false
+		}
+	}
+	return true
+}
+
+// retry calls try, at longer and longer intervals, until it returns true or the operation is stopped.
+// It is for waiting on what cannot be polled.
+func (op Op) retry(try func() bool) bool {
+	const longest = 20 * time.Millisecond
+	for pause := 100 * time.Microsecond; !try(); pause = min(2*pause, longest) {
+		if !op.Wait(pause) {
 			return false
 		}
 	}

@@ -30,3 +30,9 @@ func statOf(info fs.FileInfo, id Identity) Stat {
 
 // Times are new times for a file. A zero one is left as it is.
 type Times struct{ Accessed, Modified time.Time }
+
+// The types of file that package fs has no name for.
+const (
+	regularFile     fs.FileMode = 0
+	characterDevice             = fs.ModeDevice | fs.ModeCharDevice
+)

@@ -3,21 +3,25 @@
 package host
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
+	"math"
 	"os"
+	"syscall"
 )
 
-// Guests run only on Linux. These let a program that imports the package build elsewhere.
+// Guests run only on Linux. These are what a port must write, and let the package build meanwhile.
 
-func (*hostDirectory) Unlink(Op, string) error                            { return ErrNotsup }
-func (*hostDirectory) Rmdir(Op, string) error                             { return ErrNotsup }
-func (*hostDirectory) Symlink(_ Op, _, _ string) error                    { return ErrNotsup }
-func (*hostDirectory) Rename(Op, string, WritableDirectory, string) error { return ErrNotsup }
-func (*hostDirectory) Link(Op, string, WritableDirectory, string) error   { return ErrNotsup }
-func (*hostDirectory) setLinkTimes(string, Times) error                   { return ErrNotsup }
+// OpenDirectory opens a directory of the host.
+func OpenDirectory(string) (WritableDirectory, error) {
+	return nil, fmt.Errorf("%w: guests run only on Linux", errors.ErrUnsupported)
+}
 
-func setFileTimes(*os.File, Times) error    { return ErrNotsup }
-func setAppend(*os.File, bool) error        { return ErrNotsup }
-func allocate(_ *os.File, _, _ int64) error { return ErrNotsup }
-func isTerminal(*os.File) bool              { return false }
-func addHostStat(*Stat, fs.FileInfo)        {}
+func directly(syscall.Conn) (input, output, bool) { return nil, nil, false }
+func setFileTimes(*os.File, Times) error          { return ErrNotsup }
+func setAppend(*os.File, bool) error              { return ErrNotsup }
+func allocate(_ Op, _ *os.File, _, _ int64) error { return ErrNotsup }
+func isTerminal(*os.File) bool                    { return false }
+func addHostStat(*Stat, fs.FileInfo)              {}
+func processDescriptors() int64                   { return math.MaxInt64 }

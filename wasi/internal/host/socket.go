@@ -3,6 +3,8 @@ package host
 import (
 	"io/fs"
 	"net"
+	"syscall"
+	"time"
 )
 
 // Listener is a socket that the host has passed in.
@@ -47,6 +49,29 @@ func (l *Listener) Ready(op Op) bool {
 
 // Accept returns the next connection.
 func (l *Listener) Accept(op Op, blocking bool) (*Stream, error) {
+	permit, err := op.guest.permit()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := l.next(op, blocking)
+	if err != nil {
+		permit.release()
+		return nil, err
+	}
+	s := &Stream{kind: fs.ModeSocket, conn: conn, permit: permit}
+	isDirect := false
+	// Any other type may do more than its descriptor does, even if it embeds one of these.
+	switch conn.(type) {
+	case *net.TCPConn, *net.UnixConn:
+		s.in, s.out, isDirect = directly(conn.(syscall.Conn))
+	}
+	if !isDirect {
+		s.in, s.out = newBufferedInput(op.guest, conn), newBufferedOutput(op.guest, conn)
+	}
+	return s, nil
+}
+
+func (l *Listener) next(op Op, blocking bool) (net.Conn, error) {
 	switch {
 	case l.Ready(op):
 	case !blocking:
@@ -56,10 +81,26 @@ func (l *Listener) Accept(op Op, blocking bool) (*Stream, error) {
 	}
 	conn, err := l.conn, l.err
 	l.conn, l.err = nil, nil
-	if err != nil {
-		return nil, err
+	return conn, err
+}
+
+// linger is how long a closed connection goes on trying to send what was written to it.
+const linger = 30 * time.Second
+
+// closeConnection keeps the connection's permit for as long as it lingers.
+func (s *Stream) closeConnection() error {
+	finish := func() error {
+		defer s.permit.release()
+		s.freeBuffers()
+		return s.conn.Close()
 	}
-	return &Stream{info: Stat{Type: fs.ModeSocket}, in: newInput(conn), out: newOutput(conn), owned: conn, conn: conn}, nil
+	out, ok := s.out.(*bufferedOutput)
+	if !ok || !out.task.running.Load() {
+		return finish()
+	}
+	err := s.conn.SetWriteDeadline(time.Now().Add(linger))
+	out.task.afterwards(func() { _ = finish() }) // nobody is left to tell
+	return err
 }
 
 // IsConnection reports whether a Listener accepted the stream.

@@ -1,0 +1,33 @@
+package host
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestAWalkDoesNotAscendFromADirectoryThatWasMovedOut(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	top := t.TempDir()
+	check(os.MkdirAll(filepath.Join(top, "mount/a/b"), 0o777))
+	root, err := unix.Open(filepath.Join(top, "mount"), lookUp, 0)
+	check(err)
+	defer unix.Close(root)
+
+	w := newWalk(handle(root))
+	defer w.close()
+	_, _, err = w.resolve(NewGuest(DescriptorLimit{}).Begin(t.Context()), "a/b/.")
+	check(err)
+	check(os.Rename(filepath.Join(top, "mount/a/b"), filepath.Join(top, "b")))
+	if err := w.ascend(); !errors.Is(err, ErrNoent) {
+		t.Errorf("got %v", err)
+	}
+}
