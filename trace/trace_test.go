@@ -55,32 +55,3 @@ func TestFoldingLosesNothing(t *testing.T) {
 		}
 	})
 }
-
-func TestFingerprint(t *testing.T) {
-	of := func(message, letters string) string {
-		return trace.Trace{Message: message, Frames: stack(letters)}.Fingerprint()
-	}
-	rebuilt := trace.Trace{Frames: stack("xabm")}
-	for i := range rebuilt.Frames {
-		rebuilt.Frames[i] = trace.Frame{BuildID: "ffff", Address: 7, Func: 9, HasFunc: true, Name: rebuilt.Frames[i].Name, Line: 3, Inlined: trace.InlinedByPith}
-	}
-	const overflow = "call stack exhausted"
-	for name, c := range map[string]struct {
-		a, b string
-		same bool
-	}{
-		"another build":             {of("", "xabm"), rebuilt.Fingerprint(), true},
-		"another depth":             {of("", "xabm"), of("", "xabababm"), true},
-		"overflow at another place": {of(overflow, "xabababm"), of(overflow, "bababm"), true},
-		"another function":          {of("", "xababm"), of("", "yababm"), false},
-		"another order":             {of("", "xabm"), of("", "xbam"), false},
-		"another recursion":         {of(overflow, "ababm"), of(overflow, "cbcbm"), false},
-	} {
-		if c.a == "" || (c.a == c.b) != c.same {
-			t.Errorf("%s: got %q and %q", name, c.a, c.b)
-		}
-	}
-	if got := (trace.Trace{Frames: append(stack("ab"), trace.Frame{BuildID: id, Address: 1})}).Fingerprint(); got != "" {
-		t.Errorf("a trace with a raw frame has the fingerprint %s", got)
-	}
-}

@@ -56,7 +56,7 @@ func TestForms(t *testing.T) {
 		`"images":[{"build_id":"00112233","version":"0.1.0","options":["--call-stack-features=all","--obfuscate"]}],"frames":[` +
 		`{"build_id":"00112233","address":419,"exact":true,"func":8,"offset":540,"name":"peek","file":"crash.c","line":6,"column":10,"inlined":"module"},` +
 		`{"host":true,"func":0,"name":"env.each"},{"build_id":"00112233","address":512,"func":11,"offset":750},{"fiber_boundary":true}],` +
-		`"fingerprint":"b60c902c8c56c352aebef31e38051fc3"}` // printf '$f11\0peek\0' | sha256sum
+		`"fingerprint":"c7035b6c1b0ec70c08cbc4d44219846b"}` // printf 'out of bounds memory access\0\0$f11\0peek\0' | sha256sum
 	if got, err := json.Marshal(short); err != nil || string(got) != want {
 		t.Errorf("got JSON %s, %v", got, err)
 	}
