@@ -55,7 +55,7 @@ func TestEnginesAgree(t *testing.T) {
 		t.Fatalf("got %d traces", len(got))
 	}
 	for _, trace := range got {
-		if !slices.Equal(trace.Frames, got[0].Frames) || trace.Message != "" {
+		if !slices.Equal(trace.Frames, got[0].Frames) || !strings.Contains(trace.Message, "out of bounds") || trace.Fingerprint() != got[0].Fingerprint() {
 			t.Errorf("got %+v", trace)
 		}
 	}

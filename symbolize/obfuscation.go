@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/symbolize/internal/logline"
 )
 
 // originals has the names and paths of an obfuscated image, by token.
@@ -38,7 +39,7 @@ func readObfuscationMap(path string) (originals, error) {
 	}
 	defer file.Close()
 	var pairs []string
-	if err := json.NewDecoder(decodeText(file)).Decode(&pairs); err != nil {
+	if err := json.NewDecoder(logline.Text(file)).Decode(&pairs); err != nil {
 		return nil, fmt.Errorf("%s is not an obfuscation map, which is a JSON array of strings: %w", path, err)
 	}
 	if len(pairs)%2 != 0 {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/symbolize/internal/foreign"
@@ -12,65 +13,91 @@ import (
 )
 
 // changed reports whether anything in the line is to be replaced.
-func (l *logLine) changed() bool {
+func (l logLine) changed() bool {
 	return slices.ContainsFunc(l.finds, (*find).changed)
 }
 
 func (f *find) changed() bool {
-	return len(f.resolved) > 0 || f.trace != nil || slices.ContainsFunc(f.quoted, (*logLine).changed)
+	return len(f.resolved) > 0 || f.trace != nil || slices.ContainsFunc(f.lines, logLine.changed)
 }
 
-// append appends the line, rewritten. If it has one frame, it is repeated for each frame that
-// replaces that one, so that all have the log's prefix and suffix.
+// append appends the line, rewritten.
 func (l *logLine) append(b []byte) []byte {
-	if len(l.finds) == 1 && len(l.finds[0].resolved) > 0 {
-		f := l.finds[0]
-		colours := logline.Colours(l.text[f.Start:f.End])
-		for i := range f.resolved {
-			if i > 0 {
-				b = append(b, cmp.Or(l.end, "\n")...)
-			}
-			b = f.appendLine(append(b, l.text[:f.Start]...), i)
-			b = append(append(b, colours...), l.text[f.End:]...)
+	if len(l.finds) == 1 && l.finds[0].changed() {
+		if f := l.finds[0]; f.frame != nil && !l.joined {
+			return l.appendRepeated(b, len(f.resolved), func(b []byte, i int) []byte { return l.appendFrame(b, f, i) })
+		} else if f.field.Quoting == logline.BareCell {
+			cells := strings.Split(f.text(), l.newline)
+			return l.appendRepeated(b, len(cells), func(b []byte, i int) []byte { return f.field.Append(b, cells[i]) })
 		}
-		return append(b, l.end...)
 	}
 	from := 0
 	for _, f := range l.finds {
 		if f.changed() {
-			b = append(f.append(append(b, l.text[from:f.Start]...)), logline.Colours(l.text[f.Start:f.End])...)
-			from = f.End
+			b, from = l.appendFind(append(b, l.text[from:f.Start]...), f), f.End
 		}
 	}
 	return append(append(b, l.text[from:]...), l.end...)
 }
 
-func (f *find) append(b []byte) []byte {
+// appendRepeated appends the line once for each of the n things that replace its one find, so that
+// all have the log's prefix and suffix.
+func (l *logLine) appendRepeated(b []byte, n int, appendOne func(b []byte, i int) []byte) []byte {
+	for i := range n {
+		if i > 0 {
+			b = append(b, l.newline...)
+		}
+		b = append(appendOne(append(b, l.text[:l.finds[0].Start]...), i), l.text[l.finds[0].End:]...)
+	}
+	return append(b, l.end...)
+}
+
+// appendFind appends what replaces f, in its place.
+func (l *logLine) appendFind(b []byte, f *find) []byte {
 	switch {
 	case f.trace != nil:
 		text, _ := json.Marshal(f.trace) // it was read from JSON
 		return append(b, text...)
-	case f.quoted != nil:
-		var text []byte
-		for _, l := range f.quoted {
-			text = l.append(text)
-		}
-		return logline.AppendString(b, string(text))
+	case f.lines != nil:
+		return f.field.Append(b, f.text())
+	}
+	between := " "
+	if l.joined && len(l.finds) == 1 {
+		between = l.newline + l.text[len(strings.TrimRight(l.text[:f.Start], " \t")):f.Start]
 	}
 	for i := range f.resolved {
 		if i > 0 {
-			b = append(b, ' ')
+			b = append(b, between...)
 		}
-		b = f.appendLine(b, i)
+		b = l.appendFrame(b, f, i)
 	}
 	return b
+}
+
+// text returns the lines in a field, rewritten.
+func (f *find) text() string {
+	var text []byte
+	for i := range f.lines {
+		text = f.lines[i].append(text)
+	}
+	return string(text)
+}
+
+// appendFrame appends one of the frames that replace f, and then the colours that were in f.
+func (l *logLine) appendFrame(b []byte, f *find, i int) []byte {
+	if l.escaped {
+		b = append(b, logline.EscapeMarkup(string(f.appendLine(nil, i)))...)
+	} else {
+		b = f.appendLine(b, i)
+	}
+	return append(b, logline.Colours(l.text[f.Start:f.End])...)
 }
 
 // appendLine appends one of the frames that replace f. Those of other engines are written like
 // Pith's, less the build ID and the address.
 func (f *find) appendLine(b []byte, i int) []byte {
 	line := &f.resolved[i]
-	if !f.foreign {
+	if f.engine == pithEngine {
 		return line.Append(b)
 	}
 	if line.Number != foreign.Unnumbered {

@@ -1,11 +1,11 @@
-// Package logline sees through what logs do to text: colour codes, no-break spaces and JSON strings.
+// Package logline sees through what logs do to text. It reads a log's lines, finds the fields in
+// which other lines are quoted, removes colours and entities, and tells who wrote a line. It knows
+// nothing of traces.
 package logline
 
 import (
-	"bytes"
-	"encoding/json"
+	"html"
 	"iter"
-	"regexp"
 	"sort"
 	"strings"
 
@@ -15,8 +15,12 @@ import (
 // Split yields each line of text and what ends it: "\n", "\r\n", "\r", or nothing for the last.
 func Split(text string) iter.Seq2[string, string] {
 	return func(yield func(line, end string) bool) {
+		ends := "\n"
+		if strings.Contains(text, "\r") {
+			ends = "\r\n"
+		}
 		for text != "" {
-			start := strings.IndexAny(text, "\r\n")
+			start := strings.IndexAny(text, ends)
 			if start < 0 {
 				yield(text, "")
 				return
@@ -36,95 +40,100 @@ func Split(text string) iter.Seq2[string, string] {
 // NoBreakSpace is what a web page or a chat makes of a space in a log that is copied through it.
 const NoBreakSpace = "\u00a0"
 
-var (
-	// controlSequence matches ECMA-48's control sequences, of which colours are one kind.
-	controlSequence = regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]")
-	decoration      = regexp.MustCompile(controlSequence.String() + "|" + NoBreakSpace)
-)
-
-// Plain is a line without its colour codes, and with ordinary spaces.
+// Plain is a line without its colour codes and entities, and with ordinary spaces.
 type Plain struct {
 	Text string
-	cuts []cut
+	// HadEntities is set if the line was escaped for HTML or XML.
+	HadEntities bool
+	cuts        []cut
 }
 
 // cut is a place where Text is shorter than the line.
 type cut struct {
-	at      int // in Text
-	removed int // bytes, up to and including this cut
+	at      int  // in Text
+	removed int  // bytes, up to and including this cut
+	code    bool // nothing took their place
 }
 
 // NewPlain returns the plain form of a line.
 func NewPlain(line string) Plain {
-	if !strings.Contains(line, "\x1b") && !strings.Contains(line, NoBreakSpace) {
+	if !strings.Contains(line, "\x1b") && !strings.Contains(line, NoBreakSpace) && !strings.Contains(line, "&") {
 		return Plain{Text: line}
 	}
 	var p Plain
-	var text []byte
-	from := 0
-	for _, m := range decoration.FindAllStringIndex(line, -1) {
-		text, from = append(text, line[from:m[0]]...), m[1]
-		if line[m[0]:m[1]] == NoBreakSpace {
-			text = append(text, ' ')
+	text := make([]byte, 0, len(line))
+	for i := 0; i < len(line); {
+		var n int
+		var plain string
+		switch line[i] {
+		case '\x1b':
+			n = controlLength(line[i:])
+		case NoBreakSpace[0]:
+			if strings.HasPrefix(line[i:], NoBreakSpace) {
+				n, plain = len(NoBreakSpace), " "
+			}
+		case '&':
+			n, plain = entity(line[i:])
+			p.HadEntities = p.HadEntities || n > 0
 		}
-		p.cuts = append(p.cuts, cut{len(text), from - len(text)})
+		if n == 0 {
+			text, i = append(text, line[i]), i+1
+			continue
+		}
+		text, i = append(text, plain...), i+n
+		p.cuts = append(p.cuts, cut{len(text), i - len(text), plain == ""})
 	}
-	p.Text = string(append(text, line[from:]...))
+	p.Text = string(text)
 	return p
+}
+
+// controlLength returns the length of the ECMA-48 control sequence that s starts with, or 0.
+func controlLength(s string) int {
+	if !strings.HasPrefix(s, "\x1b[") {
+		return 0
+	}
+	for i := 2; i < len(s) && ' ' <= s[i] && s[i] <= '~'; i++ {
+		if s[i] >= '@' {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// entity returns the length and the meaning of the entity that s starts with, or 0.
+func entity(s string) (int, string) {
+	n := strings.IndexByte(s[:min(len(s), len("&#x10ffff;"))], ';') + 1
+	plain := html.UnescapeString(s[:n])
+	if n == 0 || strings.HasSuffix(plain, ";") {
+		return 0, ""
+	}
+	return n, strings.Replace(plain, NoBreakSpace, " ", 1)
 }
 
 // Original returns where a span of Text lies in the line, without the codes at its two ends.
 func (p Plain) Original(span traces.Span) traces.Span {
-	place := func(i int) int {
-		n := sort.Search(len(p.cuts), func(n int) bool { return p.cuts[n].at > i })
+	place := func(i int, beforeCodes bool) int {
+		n := sort.Search(len(p.cuts), func(n int) bool {
+			c := p.cuts[n]
+			return c.at > i || c.at == i && c.code && beforeCodes
+		})
 		if n == 0 {
 			return i
 		}
 		return i + p.cuts[n-1].removed
 	}
-	return traces.Span{Start: place(span.Start), End: place(span.End-1) + 1}
+	return traces.Span{Start: place(span.Start, false), End: place(span.End, true)}
 }
 
 // Colours returns only the colour codes of text, which leave a terminal as text would.
 func Colours(text string) string {
-	if !strings.Contains(text, "\x1b") {
-		return ""
-	}
-	return strings.Join(controlSequence.FindAllString(text, -1), "")
-}
-
-// Strings yields the place and the contents of each JSON string in a line for which wanted,
-// given it as it is written, returns true.
-func Strings(line string, wanted func(string) bool) iter.Seq2[traces.Span, string] {
-	return func(yield func(traces.Span, string) bool) {
-		if !strings.Contains(line, `"`) {
-			return
+	var codes []byte
+	for {
+		i := strings.IndexByte(text, '\x1b')
+		if i < 0 {
+			return string(codes)
 		}
-		start := -1
-		for i := 0; i < len(line); i++ {
-			switch {
-			case line[i] == '\\':
-				i++
-			case line[i] != '"':
-			case start < 0:
-				start = i
-			default:
-				var text string
-				literal := line[start : i+1]
-				if wanted(literal) && json.Unmarshal([]byte(literal), &text) == nil && !yield(traces.Span{Start: start, End: i + 1}, text) {
-					return
-				}
-				start = -1
-			}
-		}
+		n := controlLength(text[i:])
+		codes, text = append(codes, text[i:i+n]...), text[i+max(n, 1):]
 	}
-}
-
-// AppendString appends text as a JSON string.
-func AppendString(b []byte, text string) []byte {
-	buffer := bytes.NewBuffer(b)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // neither a string nor a buffer can fail
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }

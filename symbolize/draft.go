@@ -1,0 +1,224 @@
+package symbolize
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pithwasm/pith/internal/traces"
+	"github.com/pithwasm/pith/symbolize/internal/foreign"
+	"github.com/pithwasm/pith/symbolize/internal/logline"
+	"github.com/pithwasm/pith/trace"
+)
+
+const (
+	// maxEntries bounds the lines that are kept of one trace. Any more count as omitted.
+	maxEntries = 1 << 16
+	// maxUnfolded is up to how many frames a trace's repeats are written out.
+	maxUnfolded = 1024
+)
+
+// draft is a trace whose lines are still coming.
+type draft struct {
+	engine  engine
+	trace   Trace // all but what the entries give, unless it came whole
+	whole   bool
+	entries []entry
+	builds  []string // that its headers name
+	next    int      // the number of the next native frame
+	last    *traces.Line
+	// epilogue is the line after the frames of another engine that has their message.
+	epilogue         *draft
+	epilogueDistance logline.Distance
+
+	source logline.Source
+	suffix string // of its last line
+	start  place
+	// lastLine is the number of its last line, and waited how long the log had been waited for at timedLine.
+	lastLine, timedLine int
+	waited              time.Duration
+
+	hasCause    bool
+	lostLines   bool
+	tangled     bool // its lines cannot be told from another's
+	interrupted bool // its writer has written something else
+
+	// The frames of another engine that wait to be decoded together, and the line of the first.
+	pending     []foreign.Frame
+	places      []*find
+	pendingLine int
+}
+
+// entry is a frame, or else a fold.
+type entry struct {
+	frame *find
+	fold  traces.Fold
+}
+
+// number returns that of the first native frame that a frame or a fold stands for.
+func (p *part) number() int {
+	switch {
+	case p.kind == framePart:
+		return p.frame.Number
+	case p.fold.Repeats > 0:
+		return p.fold.Last + 1
+	}
+	return p.fold.First
+}
+
+// expects reports whether a frame or a fold is just what could come next.
+func (d *draft) expects(p *part) bool {
+	switch {
+	case d.tangled:
+		return true
+	case p.kind == framePart && d.last != nil && d.last.Inlined != trace.NotInlined:
+		return p.frame.Number == d.last.Number && samePlace(p.frame.Frame, d.last.Frame) && p.frame.Part != d.last.Part
+	case p.kind == framePart && p.frame.BuildID != "" && len(d.builds) > 0 && !slices.Contains(d.builds, p.frame.BuildID):
+		return false
+	}
+	return p.number() == d.next
+}
+
+func (d *draft) isLoneTitle() bool {
+	return d != nil && len(d.entries) == 0 && len(d.builds) == 0 && !d.hasCause
+}
+
+// givesWayTo reports whether a later draft has the same writer.
+func (d *draft) givesWayTo(later *draft) bool {
+	distance, ok := d.source.DistanceTo(&later.source)
+	return later.whole || ok && distance.Sure
+}
+
+// add adds any part but a title, given what follows it in its line, and its find if it is a frame.
+func (d *draft) add(p *part, f *find, suffix string) {
+	if d.suffix = strings.TrimRight(suffix, " "); d.isLoneTitle() {
+		d.trace.Message = strings.TrimSuffix(d.trace.Message, d.suffix)
+	}
+	switch p.kind {
+	case causePart:
+		_, d.hasCause = traces.FindCause(strings.Clone(p.text), &d.trace)
+		return
+	case headerPart:
+		if len(d.builds) < maxUnfolded {
+			d.builds = append(d.builds, p.header.BuildID)
+		}
+		return
+	}
+	if n := p.number(); n > d.next {
+		d.lostLines = true
+		d.addFold(traces.Fold{First: d.next, Last: n - 1})
+	}
+	switch {
+	case p.kind == foldPart:
+		d.addFold(p.fold)
+		return
+	case len(d.entries) < maxEntries:
+		d.entries = append(d.entries, entry{frame: f})
+	case p.engine == listingEngine:
+		d.addFold(traces.Fold{First: d.next, Last: d.next})
+		d.next--
+	case p.frame.Number >= d.next:
+		d.addFold(traces.Fold{First: d.next, Last: d.next})
+	}
+	if d.last, d.next = p.frame, max(d.next, p.frame.Number)+1; p.engine != listingEngine {
+		d.next = p.frame.Number + 1
+	}
+	if p.foreign != nil {
+		d.pending, d.places = append(d.pending, *p.foreign), append(d.places, f)
+	}
+}
+
+func (d *draft) addFold(fold traces.Fold) {
+	end := fold.Last + 1 + fold.Repeats*(fold.Last-fold.First+1)
+	if len(d.entries) > maxEntries {
+		d.entries[maxEntries].fold = traces.Fold{First: d.entries[maxEntries].fold.First, Last: end - 1}
+	} else if len(d.entries) == maxEntries {
+		d.entries = append(d.entries, entry{fold: traces.Fold{First: d.next, Last: end - 1}})
+	} else {
+		d.entries = append(d.entries, entry{fold: fold})
+	}
+	d.last, d.next = nil, end
+}
+
+// decode decodes the frames that wait in a draft, those of each module together.
+func (s *streams) decode(d *draft) {
+	for len(d.pending) > 0 {
+		var frames, otherFrames []foreign.Frame
+		var places, otherPlaces []*find
+		for i, f := range d.pending {
+			if i == 0 || f.Module == d.pending[0].Module && !d.tangled {
+				frames, places = append(frames, f), append(places, d.places[i])
+			} else {
+				otherFrames, otherPlaces = append(otherFrames, f), append(otherPlaces, d.places[i])
+			}
+		}
+		for i, decoded := range s.foreign(frames) {
+			places[i].resolved = numbered(places[i].frame.Number, decoded)
+		}
+		d.pending, d.places = otherFrames, otherPlaces
+	}
+}
+
+// assemble returns the trace, with Pith's frames as the log has them.
+func (d *draft) assemble(headers map[string]trace.Image) Trace {
+	t := d.trace
+	if e := d.epilogue; e.isLoneTitle() {
+		t.Kind, t.Message = e.trace.Kind, strings.TrimSuffix(e.trace.Message, d.suffix)
+	}
+	t.Frames = slices.Grow(t.Frames, len(d.entries))
+	starts := make([]int, len(d.entries)) // in t.Frames
+	for i, e := range d.entries {
+		starts[i] = len(t.Frames)
+		switch f := e.frame; {
+		case f == nil:
+			d.unfold(&t, i, starts)
+		case len(f.resolved) > 0:
+			for _, line := range f.resolved {
+				t.Frames = append(t.Frames, line.Frame)
+			}
+		default:
+			if n := len(t.Frames); i > 0 && d.entries[i-1].frame != nil && f.engine == pithEngine {
+				t.Frames[n-1].Inlined = inlining(d.entries[i-1].frame.frame, f.frame)
+			}
+			t.Frames = append(t.Frames, f.frame.Frame)
+			header, ok := headers[f.frame.BuildID]
+			if ok && !slices.ContainsFunc(t.Images, func(i trace.Image) bool { return i.BuildID == header.BuildID }) {
+				t.Images = append(t.Images, header)
+			}
+		}
+	}
+	return t
+}
+
+// inlining returns who inlined a line's call, which shows only in the next line.
+func inlining(l, next *traces.Line) trace.Inlining {
+	if l.Number == next.Number && l.Part.Call == next.Part.Call {
+		return trace.InlinedInModule
+	}
+	return l.Inlined
+}
+
+// unfold adds the fold that is entry i. It writes a cycle out at least once, so that the frames show the recursion.
+func (d *draft) unfold(t *Trace, i int, starts []int) {
+	fold := d.entries[i].fold
+	length := fold.Last - fold.First + 1
+	gap := trace.Gap{First: fold.First, Count: length}
+	if fold.Repeats > 0 {
+		gap = trace.Gap{First: fold.Last + 1, Count: length * fold.Repeats}
+		first := i
+		for first > 0 && d.entries[first-1].frame != nil && d.entries[first-1].frame.frame.Number >= fold.First {
+			first--
+		}
+		if first < i && d.entries[first].frame.frame.Number == fold.First {
+			cycle, repeats := t.Frames[starts[first]:], fold.Repeats
+			if len(t.Frames)+repeats*len(cycle) > maxUnfolded {
+				repeats = 1
+			}
+			t.Frames = append(t.Frames, slices.Repeat(cycle, repeats)...)
+			gap = trace.Gap{First: gap.First + repeats*length, Count: gap.Count - repeats*length, Cycle: length}
+		}
+	}
+	if gap.Count > 0 {
+		t.Gaps, t.Omitted = append(t.Gaps, gap), t.Omitted+gap.Count
+	}
+}

@@ -1,0 +1,327 @@
+package symbolize
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/traces"
+	"github.com/pithwasm/pith/internal/traces/syntax"
+	"github.com/pithwasm/pith/symbolize/internal/dart"
+	"github.com/pithwasm/pith/symbolize/internal/logline"
+)
+
+// maxNesting is how deep fields inside fields are searched.
+const maxNesting = 4
+
+// logLine is a line of a log, or of a field in one, and what was found in it.
+type logLine struct {
+	text, end string
+	// newline is what goes between the lines that this one may become.
+	newline string
+	// escaped is set if new text must be written as in XML.
+	escaped bool
+	// joined is set if end only stands for the end of a line, so that what surrounds a frame is not its own.
+	joined bool
+	finds  []*find
+}
+
+// find is part of a line: a frame, a trace in JSON, or text that has lines of its own.
+type find struct {
+	traces.Span
+
+	// frame is as the log has it, and resolved is what replaces it, if anything does.
+	frame    *traces.Line
+	resolved []traces.Line
+	engine   engine
+
+	trace *Trace
+
+	field logline.Field
+	lines []logLine
+}
+
+// scanner finds the parts of traces in a log's lines, under whatever the log has wrapped them in,
+// and hands them to its streams.
+type scanner struct {
+	*job
+	streams  streams
+	unread   unreadFrames
+	dartLog  dart.Log
+	document logline.Document
+
+	text  string // of the whole line that is being read
+	found bool   // a frame or a trace, in any line
+}
+
+// newScanner returns a scanner that calls complete with each trace, in which Pith's frames are yet
+// to be resolved. Without complete, it resolves each frame as it finds it.
+func newScanner(j *job, complete func(*draft) error) *scanner {
+	return &scanner{job: j, streams: streams{job: j, complete: complete}}
+}
+
+func (s *scanner) rewriting() bool { return s.streams.complete == nil }
+
+// read scans a whole log. It calls each, if that is set, with every line.
+func (s *scanner) read(r io.Reader, each func(logLine) error) error {
+	s.document, s.streams.line = logline.Document{}, 0
+	room := logline.Surroundings{Before: make([]string, 0, maxNesting+2), After: make([]string, 0, maxNesting+2)}
+	err := logline.Read(r, func(text, end string) error {
+		if err := s.streams.nextLine(); err != nil {
+			return err
+		}
+		matters := mayMatter(text)
+		l := logLine{text: text, end: end, newline: cmp.Or(end, "\n")}
+		fields := s.document.Fields(text)
+		if s.text, s.unread.seen = text, false; matters {
+			s.scanLine(&l, fields, room)
+		} else {
+			s.streams.addText(text, text)
+		}
+		s.unread.endLine(text, matters, s.streams.place())
+		if each != nil {
+			if err := each(l); err != nil {
+				return err
+			}
+		}
+		if matters || s.streams.line%1024 == 0 {
+			return s.ctx.Err()
+		}
+		return nil
+	})
+	return cmp.Or(err, s.streams.closeAll())
+}
+
+// finish returns the error for all that was read.
+func (s *scanner) finish() error {
+	s.unread.report(s.job)
+	s.streams.tangled.report(s.job, "trace", "left out: nothing in the log tells its lines from those of another, or its start is missing")
+	if !s.found && len(s.failed) == 0 && s.warn != nil {
+		s.warn(errors.New("the log has no stack frames of Pith, WAMR, Wasmtime, Wasmer, V8 or Dart"))
+	}
+	return s.err()
+}
+
+// marks has a part of every line of a trace, which stays the same inside a field. The last ones
+// may hide any of the others.
+var marks = []string{
+	"pith", "0x", "$f", "wasm", "... frame", "Error: ", "Exception: ", "build_id: ", "instructions: ",
+	"\x1b", logline.NoBreakSpace, `\u00`, "&nbsp;", "\x00",
+}
+
+func mayMatter(text string) bool {
+	for _, mark := range marks {
+		if strings.Contains(text, mark) {
+			return true
+		}
+	}
+	return false
+}
+
+// holdsTrace is a closer look than mayMatter, so that a string such as "0x10" in a log's prefix
+// does not hide the frame after it.
+func holdsTrace(text string) bool {
+	if !mayMatter(text) {
+		return false
+	}
+	text = logline.NewPlain(text).Text
+	return strings.Contains(text, "[pith") || strings.Contains(text, "pith_trace") || dart.InTrace(text) || findParts(text) != nil
+}
+
+// scanLine searches a line for traces in JSON, else for fields that hold part of a trace, else for
+// those parts themselves. Only a whole line has the fields of a document.
+func (s *scanner) scanLine(l *logLine, fields []logline.Field, around logline.Surroundings) {
+	if s.scanFields(l, fields, around) || s.scanJSON(l) || s.scanFields(l, logline.AppendStrings(nil, l.text), around) {
+		return
+	}
+	plain := logline.NewPlain(l.text)
+	parts := findParts(plain.Text)
+	if len(parts) > 0 && len(around.Before) == 0 && !l.joined {
+		cell, ok := s.document.BareCell(l.text, plain.Original(parts[max(slices.IndexFunc(parts, part.isPithOrFrame), 0)].Span))
+		if ok && parts[len(parts)-1].Start < cell.End && s.scanFields(l, []logline.Field{cell}, around) {
+			return
+		}
+	}
+	if l.joined || !s.scanJoined(l, plain, parts, around) {
+		s.scanParts(l, plain, parts, around)
+	}
+}
+
+// scanFields scans those of the fields that hold part of a trace, and reports whether any does.
+func (s *scanner) scanFields(l *logLine, fields []logline.Field, around logline.Surroundings) bool {
+	if len(around.Before) >= maxNesting {
+		return false
+	}
+	var texts []string
+	var framed bool
+	for _, field := range fields {
+		if !mayMatter(l.text[field.Start:field.End]) {
+			continue
+		}
+		if text, ok := field.Text(l.text); ok && holdsTrace(text) {
+			l.finds, texts = append(l.finds, &find{Span: field.Span, field: field}), append(texts, text)
+			framed = framed || hasFrame(text)
+		}
+	}
+	if len(texts) == 0 || !framed && hasFrame(withoutFields(l)) {
+		l.finds = nil
+		return false
+	}
+	var before, after string
+	for i, f := range l.finds {
+		if i == 0 || startsRecord(l, i) {
+			before, after = record(l, i)
+		}
+		escaped := l.escaped && f.field.Quoting != logline.Verbatim || f.field.Quoting == logline.Element || f.field.Quoting == logline.Attribute
+		for text, end := range logline.Split(texts[i]) {
+			inner := logLine{text: text, end: end, newline: cmp.Or(end, f.field.Newline(l.newline)), escaped: escaped}
+			f.lines = append(f.lines, s.scanInner(inner, around.With(before, after)))
+		}
+	}
+	return true
+}
+
+func withoutFields(l *logLine) string {
+	return l.text[:l.finds[0].Start] + " " + l.text[l.finds[len(l.finds)-1].End:]
+}
+
+// startsRecord reports whether a field is in another object of JSON than the one before.
+func startsRecord(l *logLine, field int) bool {
+	return strings.Contains(l.text[l.finds[field-1].End:l.finds[field].Start], "}")
+}
+
+// record returns what is before and after the run of fields that starts with first. If the line has
+// several objects with such fields, that is as far as this one's braces.
+func record(l *logLine, first int) (before, after string) {
+	last := first
+	for last+1 < len(l.finds) && !startsRecord(l, last+1) {
+		last++
+	}
+	before, after = l.text[:l.finds[first].Start], l.text[l.finds[last].End:]
+	if first > 0 || last+1 < len(l.finds) {
+		before = before[strings.LastIndexByte(before, '{')+1:]
+		after, _, _ = strings.Cut(after, "}")
+	}
+	return before, after
+}
+
+func (s *scanner) scanInner(l logLine, around logline.Surroundings) logLine {
+	if mayMatter(l.text) {
+		s.scanLine(&l, nil, around)
+	} else {
+		s.streams.addText(l.text, s.text)
+	}
+	return l
+}
+
+// scanJoined scans a line as the lines that a log has made it of, and reports whether it has. A
+// backslash may also be part of a path: in one of Pith's frames, in a prefix or in a message.
+func (s *scanner) scanJoined(l *logLine, plain logline.Plain, parts []part, around logline.Surroundings) bool {
+	var joints []traces.Span
+	var sure, afterFrame bool
+	for joint := range logline.Joints(l.text) {
+		for len(parts) > 0 && (parts[0].kind != framePart || plain.Original(parts[0].Span).End <= joint.Start) {
+			afterFrame, parts = afterFrame || parts[0].kind == framePart, parts[1:]
+		}
+		inFrame := len(parts) > 0 && plain.Original(parts[0].Span).Start < joint.Start
+		if inFrame && parts[0].engine == pithEngine && l.text[joint.Start] == '\\' {
+			continue
+		}
+		next := l.text[joint.End:]
+		inPath := l.text[joint.Start] == '\\' && next != "" && 'a' <= next[0] && next[0] <= 'z' && !strings.HasPrefix(next, "at ")
+		joints, sure = append(joints, joint), sure || afterFrame || inFrame || !inPath
+	}
+	if !sure {
+		return false
+	}
+	f := &find{Span: traces.Span{End: len(l.text)}, field: logline.Field{Quoting: logline.Verbatim}}
+	from, newline := 0, l.text[joints[0].Start:joints[0].End]
+	for _, joint := range append(joints, traces.Span{Start: len(l.text), End: len(l.text)}) {
+		inner := logLine{text: l.text[from:joint.Start], end: l.text[joint.Start:joint.End], newline: newline, escaped: l.escaped || plain.HadEntities, joined: true}
+		f.lines, from = append(f.lines, s.scanInner(inner, around)), joint.End
+	}
+	l.finds = []*find{f}
+	return true
+}
+
+// scanJSON reads the traces in JSON in a line, and reports whether there are any.
+func (s *scanner) scanJSON(l *logLine) bool {
+	for from := 0; ; {
+		i := strings.Index(l.text[from:], syntax.JSONStart)
+		if i < 0 {
+			if strings.Contains(l.text[from:], strings.TrimPrefix(syntax.JSONStart, "{")) {
+				s.unread.addJSON(errReformatted, s.streams.place())
+			}
+			return l.finds != nil
+		}
+		from += i
+		var t Trace
+		decoder := json.NewDecoder(strings.NewReader(l.text[from:]))
+		if err := decoder.Decode(&t); err != nil {
+			s.unread.addJSON(err, s.streams.place())
+			return true
+		}
+		if s.found, s.unread.seen = true, true; s.rewriting() {
+			t = s.trace(t)
+		}
+		s.streams.addTrace(t)
+		end := from + int(decoder.InputOffset())
+		l.finds, from = append(l.finds, &find{Span: traces.Span{Start: from, End: end}, trace: &t}), end
+	}
+}
+
+// scanParts takes in the parts of traces in a line that nothing more wraps.
+func (s *scanner) scanParts(l *logLine, plain logline.Plain, parts []part, around logline.Surroundings) {
+	if !slices.ContainsFunc(parts, part.isPithOrFrame) {
+		parts = append(parts, s.dartParts(plain.Text)...)
+	}
+	s.unread.search(plain.Text, parts, s.streams.place())
+	if !slices.ContainsFunc(parts, func(p part) bool { return p.engine != pithEngine && p.kind == framePart }) {
+		s.streams.addText(plain.Text, s.text)
+	}
+	if len(parts) == 0 {
+		return
+	}
+	l.escaped = l.escaped || plain.HadEntities
+	if !s.rewriting() || slices.ContainsFunc(parts, func(p part) bool { return p.engine != pithEngine }) {
+		s.streams.setSource(around, plain.Text[:parts[0].Start], plain.Text[parts[len(parts)-1].End:])
+	}
+	for i := range parts {
+		p := &parts[i]
+		var f *find
+		switch p.kind {
+		case headerPart:
+			s.headers[p.header.BuildID] = *p.header
+		case framePart:
+			f = &find{Span: plain.Original(p.Span), frame: p.frame, engine: p.engine, resolved: p.resolved}
+			if p.engine == pithEngine && s.rewriting() {
+				f.resolved = s.line(*p.frame)
+			}
+			l.finds, s.found = append(l.finds, f), true
+		}
+		if p.engine != pithEngine || !s.rewriting() {
+			s.streams.add(p, f, s.text)
+		}
+	}
+}
+
+// dartParts returns Dart's frames in a line, which are resolved at once.
+func (s *scanner) dartParts(text string) (parts []part) {
+	for _, frame := range s.dartLog.Read(text) {
+		p := part{Span: frame.Span, kind: framePart, engine: numberingEngine, frame: &traces.Line{Number: frame.Number}}
+		p.resolved = numbered(frame.Number, s.dart(frame))
+		parts = append(parts, p)
+	}
+	return parts
+}
+
+// numbered returns what replaces another engine's frame.
+func numbered(number int, frames []Frame) (lines []traces.Line) {
+	for _, frame := range frames {
+		lines = append(lines, traces.Line{Number: number, Frame: frame})
+	}
+	return lines
+}

@@ -1,0 +1,184 @@
+package symbolize
+
+import (
+	"errors"
+	"fmt"
+	"html"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/traces/syntax"
+	"github.com/pithwasm/pith/symbolize/internal/dart"
+	"github.com/pithwasm/pith/symbolize/internal/logline"
+)
+
+// place is a line of a log.
+type place struct {
+	log  string
+	line int
+}
+
+func (p place) String() string {
+	if p.log == "" {
+		return fmt.Sprintf("line %d", p.line)
+	}
+	return fmt.Sprintf("%s:%d", p.log, p.line)
+}
+
+// tally counts things that went wrong in one way, and names the first few.
+type tally struct {
+	count, named int
+	examples     []string
+}
+
+const (
+	maxExamples = 5
+	// maxExcerpt is how much of the end of a line is quoted.
+	maxExcerpt = 100
+)
+
+func (t *tally) add(count int, at place, excerpt string) {
+	if t.count += count; len(t.examples) == maxExamples {
+		return
+	}
+	example := at.String()
+	if excerpt != "" {
+		example += ": " + excerpt
+	}
+	t.examples, t.named = append(t.examples, example), t.named+count
+}
+
+// report fails the job with "2 THINGs were WHAT", if there were any.
+func (t *tally) report(j *job, thing, what string) {
+	if t.count == 0 {
+		return
+	}
+	subject := fmt.Sprintf("%d %ss were", t.count, thing)
+	if t.count == 1 {
+		subject = "1 " + thing + " was"
+	}
+	examples := t.examples
+	if t.count > t.named {
+		examples = append(examples, fmt.Sprintf("and %d more", t.count-t.named))
+	}
+	j.fail(what, "%s %s\n  %s", subject, what, strings.Join(examples, "\n  "))
+}
+
+// unreadFrames notices the frames that a log has changed too much for them to be read.
+type unreadFrames struct {
+	broken, encoded, json tally
+
+	// seen is set once a frame, read or not, has been noticed in the current line.
+	seen bool
+	// The line before, unless a frame was seen in it.
+	previous string
+	mattered bool
+}
+
+// remains matches what is left of a frame that was wrapped or cut, and nothing else that a log would have.
+var remains = regexp.MustCompile(`\[pith:(?:[0-9a-f]{16}|host\b|fiber-boundary|[0-9a-f]*$)|wasm-function\[\d|!<wasm function \d`)
+
+// search looks in a plain line for frames other than those among its parts.
+func (u *unreadFrames) search(text string, parts []part, at place) {
+	count, from := 0, 0
+	for _, p := range parts {
+		if p.End > p.Start {
+			count, from = count+countRemains(text[from:max(from, p.Start)]), p.End
+			u.seen = u.seen || p.kind == framePart
+		}
+	}
+	if count += countRemains(text[from:]); count > 0 {
+		u.broken.add(count, at, excerpt(text))
+	} else if from == 0 {
+		if decoded := decode(text); decoded != text {
+			if count = countFrames(decoded); count > 0 {
+				u.encoded.add(count, at, excerpt(decoded))
+			}
+		}
+	}
+	u.seen = u.seen || count > 0
+}
+
+func countRemains(text string) int {
+	if !strings.Contains(text, syntax.FrameTag) && !strings.Contains(text, "wasm-function[") && !strings.Contains(text, "<wasm function ") {
+		return 0
+	}
+	return len(remains.FindAllStringIndex(text, -1))
+}
+
+func countFrames(text string) (count int) {
+	for line := range logline.Split(text) {
+		frames := 0
+		for _, p := range findParts(line) {
+			if p.kind == framePart {
+				frames++
+			}
+		}
+		count += max(frames, countRemains(line), strings.Count(line, syntax.JSONStart), len(new(dart.Log).Read(line)))
+	}
+	return count
+}
+
+// decode undoes, well enough to tell that there are frames, what they are not resolved under: UTF-16
+// and UTF-32, the no-break spaces of Latin-1, a second escaping for HTML, and that for URLs.
+func decode(text string) string {
+	text = html.UnescapeString(strings.ReplaceAll(strings.ReplaceAll(text, "\x00", ""), "\xa0", " "))
+	if !strings.Contains(text, "%") {
+		return text
+	}
+	words := strings.Split(text, " ")
+	for i, word := range words {
+		unescape := url.PathUnescape
+		if strings.Contains(word, "%") && !strings.Contains(word, "%20") {
+			unescape = url.QueryUnescape // which has "+" for a space
+		}
+		if plain, err := unescape(word); err == nil {
+			words[i] = plain
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// endLine looks for a frame that starts in the line before and ends in this one.
+func (u *unreadFrames) endLine(text string, matters bool, at place) {
+	previous, mattered := u.previous, u.mattered
+	if u.previous, u.mattered = text, matters; u.seen {
+		u.previous = ""
+		return
+	}
+	splitsMark := strings.HasSuffix(previous, "0") && strings.HasPrefix(text, "x")
+	if previous == "" || !matters && !mattered && !splitsMark || at.line == 1 {
+		return
+	}
+	end, start := previous[max(len(previous)-maxExcerpt, 0):], strings.TrimLeft(text[:min(len(text), maxExcerpt)], " \t")
+	for _, whole := range [...]string{end + start, end + " " + start} {
+		if (hasFrame(whole) || dart.InTrace(whole)) && countFrames(whole) > 0 {
+			u.broken.add(1, place{at.log, at.line - 1}, excerpt(previous))
+			u.previous = ""
+			return
+		}
+	}
+}
+
+func excerpt(text string) string {
+	text = strings.Join(strings.Fields(text[max(len(text)-maxExcerpt, 0):]), " ")
+	return strings.ToValidUTF8(text, "")
+}
+
+var errReformatted = errors.New("a trace in JSON must be one line that starts with " + syntax.JSONStart +
+	", and this one was reformatted: jq -c '{pith_trace} + .' restores it")
+
+func (u *unreadFrames) addJSON(err error, at place) {
+	if !errors.Is(err, errReformatted) {
+		err = fmt.Errorf("cannot read a trace in JSON: %w", err)
+	}
+	u.json.add(1, at, err.Error())
+	u.seen = true
+}
+
+func (u *unreadFrames) report(j *job) {
+	u.broken.report(j, "frame", "seen and not resolved, being wrapped, cut short or in an unknown form; give the log as it was written")
+	u.encoded.report(j, "frame", "seen and not resolved, being escaped for a URL, twice for HTML, or in another encoding; convert the log to plain UTF-8")
+	u.json.report(j, "trace", "seen and not resolved")
+}
