@@ -16,13 +16,14 @@ import (
 	"github.com/pithwasm/pith/internal/launch"
 	"github.com/pithwasm/pith/internal/printable"
 	sizereport "github.com/pithwasm/pith/internal/size/report"
+	"github.com/pithwasm/pith/internal/triage"
 	"github.com/pithwasm/pith/wasi"
 )
 
 // The exit codes, apart from a guest's own.
 const (
 	exitError  = 1
-	exitLimit  = 3   // a size is over its limit; Go itself exits with 2
+	exitLimit  = 3   // a size is over its limit, or a crash is new; Go itself exits with 2
 	exitTrap   = 134 // as for a native program that aborts, and as in Wasmtime
 	exitSignal = 128 // plus its number, as a shell reports a signal
 )
@@ -39,6 +40,7 @@ func newRootCommand() *cobra.Command {
   pith run app.pith input.txt          run the image
   pith run --dir . app.wasm input.txt  compile in memory and run, with access to this folder
   pith symbolize -d app.pith.debug     turn the traces in a log into source lines
+  pith triage -d symbols/ logs/        group the crashes in many logs
   pith size --by function app.pith     show what takes the room in an image
   pith inspect app.pith                show what an image imports and exports`,
 		Version:       pith.Version,
@@ -52,6 +54,7 @@ func newRootCommand() *cobra.Command {
 		newRunCommand(),
 		newInspectCommand(),
 		newSymbolizeCommand(),
+		newTriageCommand(),
 		newSizeCommand(),
 	)
 	return root
@@ -73,6 +76,9 @@ func report(stderr io.Writer, err error) int {
 	}
 	fmt.Fprintln(stderr, "pith:", printable.Lines(strings.TrimRight(err.Error(), "\n")))
 	if _, ok := errors.AsType[*sizereport.LimitError](err); ok {
+		return exitLimit
+	}
+	if _, ok := errors.AsType[triage.NewGroupsError](err); ok {
 		return exitLimit
 	}
 	return exitError

@@ -15,19 +15,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pithwasm/pith/internal/atomicfile"
-	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
 	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/symbolize"
 )
 
 type symbolizeFlags struct {
-	options       symbolize.Options
-	request       build.Request
+	symbolFlags
 	input, output string
 	addresses     []string
 	json          bool
-	allowMissing  bool
 }
 
 func newSymbolizeCommand() *cobra.Command {
@@ -55,34 +52,18 @@ Frames that cannot be resolved stay as they were, and make the exit code 1.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
 	}
+	s.define(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&s.options.DebugFiles, "debug", "d", nil, "look for debug files in `FILE|DIR` (repeatable)")
-	flags.StringArrayVar(&s.options.Modules, "wasm", nil, "use the module `APP.wasm` where there is no debug file (repeatable)")
 	flags.StringVarP(&s.input, "input", "i", "-", "read the log from `IN`")
 	flags.StringVarP(&s.output, "output", "o", "-", "write to `OUT`")
 	flags.BoolVar(&s.json, "json", false, "write only the traces, each as one line of JSON")
-	flags.BoolVar(&s.allowMissing, "allow-missing", false, "exit with 0 even if some frames cannot be resolved")
 	flags.StringSliceVar(&s.addresses, "address", nil, "look up `ADDRESS` in the one debug file, or as an offset in the one module (repeatable)")
-	flags.StringArrayVar(&s.options.ObfuscationMaps, "obfuscation-map", nil, "restore obfuscated names with the map in `FILE` (repeatable)")
-	flags.StringVar(&s.options.DebugSource, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
-	flags.StringArrayVar(&s.request.Features, "call-stack-features", nil, "the `LIST` that the image was built with, if the trace has no header")
-	flags.StringVarP(&s.request.Optimize, "optimize", "O", "", "the `GOAL` that the image was optimised for, if the trace has no header")
-	flags.StringVar(&s.request.Frames, "frames", "", "the `KIND` of frames that the image was built with, if the trace has no header")
-	flags.BoolVar(&s.request.PerfProfiling, "enable-perf-profiling", false, "the image was built with this flag, if the trace has no header")
-	flags.BoolVar(&s.request.Obfuscate, "obfuscate", false, "the image was built with --obfuscate, if the trace has no header")
 	cmd.MarkFlagsMutuallyExclusive("address", "input")
-	cobra.CheckErr(cmd.MarkFlagFilename("wasm", "wasm"))
 	return cmd
 }
 
 func (s *symbolizeFlags) run(cmd *cobra.Command) error {
-	built, err := s.request.Options()
-	if err != nil {
-		return err
-	}
-	s.options.BuildOptions = strings.Fields(built.String())
-	s.options.Servers, s.options.Warn = locate.ServersFromEnv(), warner(cmd)
-	symbolizer, err := symbolize.New(s.options)
+	symbolizer, err := s.symbolizer(cmd)
 	if err != nil {
 		return err
 	}
@@ -109,10 +90,7 @@ func (s *symbolizeFlags) run(cmd *cobra.Command) error {
 	default:
 		err = symbolizer.Log(cmd.Context(), out, in)
 	}
-	if _, missing := errors.AsType[*symbolize.MissingError](err); missing && s.allowMissing {
-		warner(cmd)(err)
-		err = nil
-	}
+	err = s.excuse(cmd, err)
 	if out != os.Stdout {
 		err = errors.Join(err, out.Close())
 	}

@@ -1,0 +1,91 @@
+package triage
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/pithwasm/pith/internal/printable"
+	"github.com/pithwasm/pith/internal/traces/syntax"
+	"github.com/pithwasm/pith/trace"
+)
+
+// How many of a group's builds, and of the last lines of its standard error, the text has.
+const (
+	maxBuilds = 10
+	maxStderr = 5
+)
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return humanize.Comma(int64(n)) + " " + many
+}
+
+// WriteText writes the report for people.
+func (r *Report) WriteText(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, "%s in %s", count(r.Crashes, "crash", "crashes"), count(len(r.Groups), "group", "groups"))
+	if len(r.Groups) > 0 && r.Groups[0].New != nil {
+		fmt.Fprintf(out, ", %d new", r.NewGroups())
+	}
+	fmt.Fprintln(out)
+	for i := range r.Groups {
+		r.Groups[i].writeText(out)
+	}
+	return out.Flush()
+}
+
+func (g *Group) writeText(out io.Writer) {
+	var marks string
+	if g.isNew() {
+		marks = "NEW: "
+	}
+	fmt.Fprintf(out, "\n%s%s: %s\n", marks, count(g.Count, "crash", "crashes"), printable.String(cmp.Or(g.Cause, "unknown cause")))
+	fmt.Fprintf(out, "  fingerprint %s, first at %s\n", g.Fingerprint, printable.String(g.Place))
+	for _, id := range g.Builds[:min(len(g.Builds), maxBuilds)] {
+		fmt.Fprintf(out, "  build %s: %s\n", printable.String(id), humanize.Comma(int64(g.CountsByBuild[id])))
+	}
+	if more := len(g.Builds) - maxBuilds; more > 0 {
+		fmt.Fprintf(out, "  and %s\n", count(more, "more build", "more builds"))
+	}
+	for _, line := range g.Stderr[max(len(g.Stderr)-maxStderr, 0):] {
+		fmt.Fprintf(out, "  stderr: %s\n", printable.String(line))
+	}
+	for _, line := range g.stack() {
+		fmt.Fprintln(out, line)
+	}
+}
+
+// stack returns the lines of the first crash's causes and frames, without the brackets that are
+// for the symbolizer, unless a frame has nothing else.
+func (g *Group) stack() (lines []string) {
+	t := trace.Trace{Fault: g.Fault, Limit: g.Limit, LinearStack: g.LinearStack, Frames: slices.Clone(g.Frames), Omitted: g.Omitted, Gaps: g.Gaps}
+	for i := range t.Frames {
+		switch f := &t.Frames[i]; {
+		case f.Name == "" && f.HasFunc:
+			f.Name = fmt.Sprintf("$f%d", f.Func)
+		case f.Name == "" && f.IsGuest() && f.BuildID == "":
+			f.Name = "??"
+		}
+		if f := &t.Frames[i]; f.Access != "" {
+			f.Values += " in " + f.Access
+		}
+	}
+	for line := range strings.Lines(t.String()) {
+		line = strings.TrimSuffix(line, "\n")
+		words, _, _ := strings.Cut(line, " [pith")
+		if len(strings.Fields(words)) > 1 {
+			lines = append(lines, words)
+		} else if !strings.Contains(line, syntax.CauseTag) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,219 @@
+package symbolize
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pithwasm/pith/trace"
+)
+
+// A Group is the crashes that have one fingerprint.
+type Group struct {
+	// Fingerprint is [trace.Trace.Fingerprint], unless the group is Unresolved.
+	Fingerprint string
+	// Unresolved is set if some frames have no function, for want of a debug file. Their build and
+	// address stand for it, so the same crash in another build is in another group.
+	Unresolved bool
+	// Count is the number of crashes.
+	Count int
+	// Builds has the number of crashes in which each build had a frame, by build ID.
+	Builds map[string]int
+	// First is the first of the crashes that was read, symbolized, and Place the "LOG:LINE" where it starts.
+	First Trace
+	Place string
+}
+
+// Triage reads logs, each with its name, as [Symbolizer.Traces] does, and returns their distinct
+// crashes, most frequent first. A trace of [trace.KindStack] is no crash. Its memory grows with the
+// number of groups and builds, and not with that of crashes.
+//
+// The groups are valid beside a [*MissingError], which also tells of traces that have lost lines, and
+// of logs that could not be read to their end.
+func (s *Symbolizer) Triage(ctx context.Context, logs iter.Seq2[string, io.Reader]) ([]Group, error) {
+	t := &triage{job: s.newJob(ctx), batch: map[string]*sighting{}, groups: map[string]*group{}}
+	scan := newScanner(t.job, t.add)
+	for name, r := range logs {
+		scan.streams.name = name
+		if err := scan.read(r, nil); ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			t.fail("log "+name, "%s: %v", name, err)
+		}
+	}
+	t.flush()
+	t.incomplete.report(t.job, "trace", "left out, having lost lines")
+	var groups []Group
+	for _, g := range slices.SortedFunc(maps.Values(t.groups), func(a, b *group) int { return cmp.Or(b.Count-a.Count, a.order-b.order) }) {
+		groups = append(groups, g.Group)
+	}
+	return groups, scan.finish()
+}
+
+// maxBatchFrames bounds the memory of the crashes that wait to be symbolized.
+const maxBatchFrames = 1 << 17
+
+// triage symbolizes in batches, since a fleet repeats its crashes and mixes its builds. Each distinct
+// stack in a batch is symbolized once, and each build's debug file is in memory only for its turn.
+type triage struct {
+	*job
+	batch       map[string]*sighting
+	batchFrames int
+	key         []byte
+
+	groups     map[string]*group // by fingerprint
+	crashes    int
+	incomplete tally
+}
+
+// sighting is a crash, and how often it came.
+type sighting struct {
+	trace        Trace
+	symbolized   bool
+	place        place
+	order, count int
+}
+
+type group struct {
+	Group
+	order int // of First
+}
+
+func (t *triage) add(d *draft) error {
+	if d.lostLines {
+		t.incomplete.add(1, d.start, "")
+		return nil
+	}
+	crash := d.assemble(t.headers)
+	if crash.Kind == trace.KindStack {
+		return nil
+	}
+	t.crashes++
+	t.key = appendKey(t.key[:0], &crash)
+	if seen := t.batch[string(t.key)]; seen != nil {
+		seen.count++
+		return nil
+	}
+	detach(&crash)
+	t.batch[string(t.key)] = &sighting{trace: crash, symbolized: d.engine != pithEngine, place: d.start, order: t.crashes, count: 1}
+	if t.batchFrames += len(t.key)/64 + len(crash.Frames) + len(crash.Stderr) + 4; t.batchFrames > maxBatchFrames {
+		t.flush()
+	}
+	return t.ctx.Err()
+}
+
+// appendKey appends all that a trace's fingerprint will depend on, once it is symbolized.
+func appendKey(b []byte, t *Trace) []byte {
+	text := func(s string) { b = append(binary.AppendUvarint(b, uint64(len(s))), s...) }
+	text(string(t.Kind))
+	text(t.Message)
+	if t.LinearStack != nil {
+		b = fmt.Append(b, *t.LinearStack)
+	}
+	id := ""
+	for i := range t.Frames {
+		f := &t.Frames[i]
+		if f.BuildID != id {
+			id = f.BuildID
+			b = append(append(b, '['), id...)
+		}
+		text(f.Name)
+		for _, n := range [...]uint32{f.Address, f.Func, f.Offset} {
+			b = binary.LittleEndian.AppendUint32(b, n)
+		}
+		if f.Exact {
+			b = append(b, '@')
+		}
+	}
+	return b
+}
+
+// detach copies the strings of a trace, each of which would keep a block of the log in memory.
+func detach(t *Trace) {
+	t.Message = strings.Clone(t.Message)
+	id := ""
+	for i := range t.Frames {
+		f := &t.Frames[i]
+		if f.BuildID != id {
+			id = strings.Clone(f.BuildID)
+		}
+		f.BuildID, f.Name, f.File, f.Values, f.Access = id, strings.Clone(f.Name), strings.Clone(f.File), strings.Clone(f.Values), strings.Clone(f.Access)
+	}
+}
+
+// buildsOf returns the builds that have frames in a trace, from the innermost.
+func buildsOf(t *Trace) (ids []string) {
+	for _, f := range t.Frames {
+		if f.BuildID != "" && !slices.Contains(ids, f.BuildID) {
+			ids = append(ids, f.BuildID)
+		}
+	}
+	return ids
+}
+
+func (t *triage) flush() {
+	byBuild := map[string][]*sighting{}
+	for _, s := range t.batch {
+		id := cmp.Or(buildsOf(&s.trace)...)
+		byBuild[id] = append(byBuild[id], s)
+	}
+	for _, id := range slices.Sorted(maps.Keys(byBuild)) {
+		slices.SortFunc(byBuild[id], func(a, b *sighting) int { return a.order - b.order })
+		for _, s := range byBuild[id] {
+			t.count(s)
+		}
+		if !t.failed[id] { // A search that failed is small, and slow to repeat.
+			t.forget(id)
+		}
+	}
+	clear(t.batch)
+	t.batchFrames = 0
+}
+
+// forget lets go of a build's symbols.
+func (s *Symbolizer) forget(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.builds, id)
+}
+
+func (t *triage) count(s *sighting) {
+	crash := s.trace
+	if !s.symbolized {
+		crash = t.trace(crash)
+	}
+	fingerprint, unresolved := t.fingerprint(crash)
+	g := t.groups[fingerprint]
+	if g == nil {
+		g = &group{Group{Fingerprint: fingerprint, Unresolved: unresolved, Builds: map[string]int{}}, s.order + 1}
+		t.groups[fingerprint] = g
+	}
+	if s.order < g.order {
+		detach(&crash) // from the debug file
+		g.First, g.Place, g.order = crash, s.place.String(), s.order
+	}
+	g.Count += s.count
+	for _, id := range buildsOf(&crash) {
+		g.Builds[id] += s.count
+	}
+}
+
+// fingerprint gives every crash one, by naming the frames that lack a name for want of a debug file.
+func (t *triage) fingerprint(crash Trace) (fingerprint string, unresolved bool) {
+	crash.Frames = slices.Clone(crash.Frames)
+	for i := range crash.Frames {
+		if f := &crash.Frames[i]; f.IsGuest() && f.Name == "" && (!f.HasFunc || t.failed[f.BuildID]) {
+			f.Name, unresolved = fmt.Sprintf("%s+%d+%d", f.BuildID, f.Address, f.Offset), true
+		}
+	}
+	if !slices.ContainsFunc(crash.Frames, Frame.IsGuest) {
+		crash.Frames = append(crash.Frames, Frame{Name: "?"})
+	}
+	return crash.Fingerprint(), unresolved
+}
