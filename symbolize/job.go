@@ -95,7 +95,9 @@ func samePlace(a, b Frame) bool {
 // native symbolizes the frames of one native frame.
 func (j *job) native(frames []Frame, innermost bool) []Frame {
 	first := frames[0]
-	first.Values = frames[len(frames)-1].Values
+	for _, f := range frames {
+		first.File, first.Values = cmp.Or(first.File, f.File), f.Values
+	}
 	if !first.IsGuest() || first.BuildID == "" && first.Offset == 0 {
 		return frames
 	}
@@ -106,7 +108,9 @@ func (j *job) native(frames []Frame, innermost bool) []Frame {
 	}
 	frames = slices.Clone(frames)
 	for i := range frames {
-		j.makeDo(&frames[i], err)
+		if frames[i].File != "" || !errors.Is(err, errNoLines) {
+			j.makeDo(&frames[i], err)
+		}
 	}
 	return frames
 }

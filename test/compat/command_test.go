@@ -31,15 +31,15 @@ func (c command) run(t *testing.T, wantCode int, args ...string) string {
 	return string(out)
 }
 
-// callTimes matches what varies in a row of the table of call counts.
-var callTimes = regexp.MustCompile(`( +\d+\.\d{3}){3}`)
+// varying matches the times in a row of the table of call counts, and a fingerprint, which 0.2.0 changed.
+var varying = regexp.MustCompile(`( +\d+\.\d{3}){3}|"fingerprint":"[0-9a-f]{32}"`)
 
 // memoryFault matches a cause, in text or JSON, that the logs of version 0.1 lack.
 var memoryFault = regexp.MustCompile(`  cause: memory fault .*\n|"fault":{[^}]*},`)
 
 func wantLog(t *testing.T, what, got, path string) {
 	t.Helper()
-	if got, want := callTimes.ReplaceAllString(got, ""), callTimes.ReplaceAllString(read(path), ""); got != want {
+	if got, want := varying.ReplaceAllString(got, ""), varying.ReplaceAllString(read(path), ""); got != want {
 		t.Errorf("%s gives\n%s\nand %s has\n%s", what, got, path, want)
 	}
 }
