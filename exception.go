@@ -30,7 +30,7 @@ func (s *Store) NewTag(t TagType) (*Tag, error) {
 
 // Type returns the tag's type.
 func (t *Tag) Type() TagType {
-	return externType(t.vm().ExternType()).(TagType)
+	return externType(present(t, errNoTag).vm().ExternType()).(TagType)
 }
 
 func (t *Tag) vm() *vm.Tag { return (*vm.Tag)(t) }
@@ -55,7 +55,7 @@ type Exception struct {
 // progress in the tag's store.
 func NewException(tag *Tag, values ...Value) (*Exception, error) {
 	if tag == nil {
-		return nil, errors.New("no such tag: the *Tag is nil")
+		return nil, errNoTag
 	}
 	s := tag.vm().Store()
 	if err := s.Lock(); err != nil {

@@ -14,11 +14,9 @@ import (
 // A Func is a function of a guest or of the host.
 type Func vm.Func
 
-var errNoFunc = errors.New("no such function: the *Func is nil")
-
 // Type returns the function's signature.
 func (f *Func) Type() FuncType {
-	return funcType(f.vm().Type())
+	return funcType(present(f, errNoFunc).vm().Type())
 }
 
 // Call calls the function and returns its results. [Bind] gives a faster way for functions of

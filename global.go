@@ -24,16 +24,20 @@ func (s *Store) NewGlobal(t GlobalType, v Value) (*Global, error) {
 	if err != nil {
 		return nil, fmt.Errorf("global: %w", err)
 	}
-	return (*Global)(s.vm().NewGlobal(wasm.GlobalType{Type: t.Value.wasm(), Mutable: t.Mutable}, bits)), nil
+	g, err := s.vm().NewGlobal(wasm.GlobalType{Type: t.Value.wasm(), Mutable: t.Mutable}, bits)
+	return (*Global)(g), err
 }
 
 // Type returns the global's type.
 func (g *Global) Type() GlobalType {
-	return externType(g.vm().ExternType()).(GlobalType)
+	return externType(present(g, errNoGlobal).vm().ExternType()).(GlobalType)
 }
 
 // Get returns the global's value.
 func (g *Global) Get() (Value, error) {
+	if g == nil {
+		return Value{}, errNoGlobal
+	}
 	s := g.vm().Store()
 	if err := s.Lock(); err != nil {
 		return Value{}, err
@@ -44,6 +48,9 @@ func (g *Global) Get() (Value, error) {
 
 // Set changes the value of a mutable global.
 func (g *Global) Set(v Value) error {
+	if g == nil {
+		return errNoGlobal
+	}
 	if !g.vm().Type().Mutable {
 		return errors.New("cannot set an immutable global")
 	}

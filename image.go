@@ -8,6 +8,7 @@ import (
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm"
 )
 
@@ -35,10 +36,10 @@ type OpenOptions struct {
 }
 
 // Open maps the image that [Image.Save] or "pith build" wrote at path. It refuses one that is
-// damaged, or that needs a newer Pith or a better processor.
+// damaged, and with [errors.ErrUnsupported] one that needs a newer Pith or a better processor.
 //
-// An image is machine code: trust it as you would a shared library. As with one, the file may be
-// deleted or have another renamed over it while it is open, but must not be written to.
+// An image is machine code: trust it as you would a shared library. The file may be deleted,
+// replaced or written to while it is open: the Image keeps what it had.
 func Open(path string, opts *OpenOptions) (*Image, error) {
 	return opened(image.Open(path, opts.internal()))
 }
@@ -58,7 +59,7 @@ func opened(file *image.Image, err error) (*Image, error) {
 		return nil, err
 	}
 	// Where nothing can run, an image can still be looked at, and Instantiate says what is missing.
-	if _, err := file.MapCode(); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+	if _, err := file.MapCode(); err != nil && sys.Supported {
 		return nil, errors.Join(err, file.Close())
 	}
 	return newImage(&build.Output{Image: file}), nil
@@ -109,6 +110,9 @@ func (img *Image) Save(path string, opts *SaveOptions) error {
 		return err
 	}
 	defer img.module.Release()
+	if err := img.file.CheckFile(); err != nil {
+		return err
+	}
 	return img.output.Save(build.Destination{
 		Path: path, DebugDir: opts.DebugInfoDir, NoDebugFile: opts.NoDebugInfo, ObfuscationMap: opts.ObfuscationMap,
 	})
@@ -120,6 +124,9 @@ func (img *Image) WriteTo(w io.Writer) (int64, error) {
 		return 0, err
 	}
 	defer img.module.Release()
+	if err := img.file.CheckFile(); err != nil {
+		return 0, err
+	}
 	n, err := w.Write(img.file.Bytes())
 	return int64(n), err
 }

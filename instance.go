@@ -9,6 +9,9 @@ import (
 )
 
 // An Instance is a module with its state: memories, tables and globals.
+//
+// An export that it lacks is nil. A method of that nil returns an error that says so, or, if it has no
+// error to return, panics with one. Only reading a nil [Memory] differs.
 type Instance vm.Instance
 
 // An InstanceOption configures [Image.Instantiate].

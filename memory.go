@@ -23,25 +23,29 @@ func (s *Store) NewMemory(t MemoryType) (*Memory, error) {
 
 // Type returns the memory's type, with its present size as Min.
 func (m *Memory) Type() MemoryType {
-	return externType(m.vm().ExternType()).(MemoryType)
+	return externType(present(m, errNoMemory).vm().ExternType()).(MemoryType)
 }
 
 // Size returns the memory's size in bytes.
 func (m *Memory) Size() uint64 {
-	return uint64(len(m.vm().Bytes()))
+	return m.vm().Size()
 }
 
 // Grow adds pages of zeros and returns how many pages there were before.
 func (m *Memory) Grow(pages uint64) (previous uint64, err error) {
+	if m == nil {
+		return 0, errNoMemory
+	}
 	return m.vm().Grow(pages)
 }
 
 // View returns length bytes of the memory from offset, or false if any is out of bounds.
 //
-// The slice is the memory itself, not a copy, and must not be used once the store is closed. In a
-// host function it is safe until the function returns, whatever other goroutines do.
+// The slice is the memory itself, not a copy. In a host function it is safe until the function
+// returns, whatever other goroutines do. Once the store is closed, touching it faults, which ends the
+// process unless [runtime/debug.SetPanicOnFault] is on.
 func (m *Memory) View(offset, length uint64) ([]byte, bool) {
-	b := m.vm().Bytes()
+	b := m.vm().View()
 	if offset > uint64(len(b)) || length > uint64(len(b))-offset {
 		return nil, false
 	}
@@ -65,6 +69,9 @@ func (m *Memory) ReadAt(p []byte, offset int64) (n int, err error) {
 
 // WriteAt copies to the memory. It implements [io.WriterAt], and writes nothing unless all of p fits.
 func (m *Memory) WriteAt(p []byte, offset int64) (n int, err error) {
+	if m == nil && len(p) > 0 {
+		return 0, errNoMemory
+	}
 	m.vm().Hold(func(b []byte) {
 		if offset < 0 || offset > int64(len(b)-len(p)) {
 			err = fmt.Errorf("%d bytes at offset %d are out of bounds in a memory of %d bytes", len(p), offset, len(b))

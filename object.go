@@ -21,7 +21,7 @@ func (s *Store) NewObject(t ValueType, values ...Value) (*Object, error) {
 	if err := t.check(); err != nil {
 		return nil, err
 	}
-	defined := vm.Defined(t.wasm())
+	defined := heap.Referent(t.wasm())
 	if defined == nil || defined.Form != heap.FormStruct && defined.Form != heap.FormArray {
 		return nil, fmt.Errorf("%v is not a struct or array type of a module", t)
 	}

@@ -122,7 +122,7 @@ func heapRef(s *vm.Store, target any) (uint64, error) {
 
 // liftRef is the inverse of lowerRef.
 func liftRef(held vm.Value) Value {
-	v := Value{typ: valueType(vm.Top(held.Type)), ref: held.Target}
+	v := Value{typ: valueType(held.Type), ref: held.Target}
 	switch target := held.Target.(type) {
 	case *vm.Func:
 		v.ref = (*Func)(target)

@@ -14,8 +14,8 @@ var (
 	// ErrSpent means that an earlier call was interrupted. The guest may have been halfway through
 	// anything, so its store runs no more code.
 	ErrSpent = vm.ErrSpent
-	// ErrLimit means that a memory, a table or the heap would be larger than its type or the store's
-	// [Limits] allow.
+	// ErrLimit means that something would be larger than its type or the store's [Limits] allow, or
+	// would take what the process must keep for itself.
 	ErrLimit = limit.Err
 )
 
@@ -34,6 +34,13 @@ type Limits struct {
 	// HeapBytes is the greatest size of the heap of structs, arrays and exceptions. By default it can
 	// reach almost 4 GiB.
 	HeapBytes uint64
+	// Mappings is how many of the kernel's mappings the store may take, of which a process has about
+	// 65,000. A memory counts 7, the heap 8, and the stack 2, as does that of each fiber that has
+	// outgrown 32 KiB. The default is 10,000.
+	Mappings uint64
+	// AddressSpaceBytes is how much address space it may reserve. A memory counts 5 GiB, or 80 GiB if
+	// it is a 64-bit memory, and the heap a little over 8 GiB. The default is 5 TiB.
+	AddressSpaceBytes uint64
 }
 
 // A Store holds instances that can import from each other, with their memories, tables and

@@ -25,16 +25,19 @@ func (s *Store) NewTable(t TableType) (*Table, error) {
 
 // Type returns the table's type, with its present size as Min.
 func (t *Table) Type() TableType {
-	return externType(t.vm().ExternType()).(TableType)
+	return externType(present(t, errNoTable).vm().ExternType()).(TableType)
 }
 
 // Size returns the number of elements.
 func (t *Table) Size() uint64 {
-	return t.vm().Len()
+	return present(t, errNoTable).vm().Len()
 }
 
 // Get returns the element at index.
 func (t *Table) Get(index uint64) (Value, error) {
+	if t == nil {
+		return Value{}, errNoTable
+	}
 	s := t.vm().Store()
 	if err := s.Lock(); err != nil {
 		return Value{}, err
@@ -49,6 +52,9 @@ func (t *Table) Get(index uint64) (Value, error) {
 
 // Set replaces the element at index.
 func (t *Table) Set(index uint64, v Value) error {
+	if t == nil {
+		return errNoTable
+	}
 	s := t.vm().Store()
 	if err := s.Lock(); err != nil {
 		return err
@@ -68,6 +74,9 @@ func (t *Table) Set(index uint64, v Value) error {
 
 // Grow adds count copies of fill and returns how many elements there were before.
 func (t *Table) Grow(count uint64, fill Value) (previous uint64, err error) {
+	if t == nil {
+		return 0, errNoTable
+	}
 	s := t.vm().Store()
 	if err := s.Lock(); err != nil {
 		return 0, err

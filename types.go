@@ -14,7 +14,8 @@ import (
 const PageSize = 65536
 
 // A ValueType is the type of a value. Equivalent types are equal, whichever modules define them. One
-// that has no constant is a handle, which means nothing to another process.
+// that has no constant is a handle, which means nothing to another process. It stands for its type while
+// an open image or store uses that, or a host function has it in its signature.
 type ValueType uint64
 
 // The value types that no module has to define. All of these references may be null.
@@ -77,8 +78,12 @@ func (t ValueType) wasm() wasm.ValType {
 
 // check refuses bits that this package did not give out.
 func (t ValueType) check() error {
-	if valueType(t.wasm()) == t && vm.IsValueType(t.wasm()) {
+	switch w := t.wasm(); {
+	case valueType(w) != t:
+	case vm.IsValueType(w):
 		return nil
+	case w.Kind == wasm.KindRef && w.Heap >= 0:
+		return fmt.Errorf("%#x is not a value type, or %w", uint64(t), heap.ErrTypeGone)
 	}
 	return fmt.Errorf("%#x is not a value type", uint64(t))
 }

@@ -103,7 +103,7 @@ func ReadPreamble(b []byte, size uint64, want Kind) (Preamble, error) {
 	}
 	switch version := le.Uint32(b[versionAt:]); {
 	case version > FormatVersion:
-		return Preamble{}, fmt.Errorf("the %v has format version %d, and this Pith reads up to version %d: upgrade Pith, or build it again with this one",
+		return Preamble{}, Unsupported("the %v has format version %d, and this Pith reads up to version %d: upgrade Pith, or build it again with this one",
 			want, version, FormatVersion)
 	case version == 0:
 		return Preamble{}, want.Damaged("it has no format version")
@@ -158,3 +158,13 @@ func Checksum(preamble, rest []byte) uint32 {
 	sum = crc32.Update(sum, table, preamble[checksumAt+4:PreambleSize])
 	return crc32.Update(sum, table, rest)
 }
+
+// Unsupported returns the error for a file that needs another Pith or another machine. It matches
+// errors.ErrUnsupported.
+func Unsupported(format string, args ...any) error { return unsupported(fmt.Sprintf(format, args...)) }
+
+type unsupported string
+
+func (e unsupported) Error() string { return string(e) }
+
+func (unsupported) Unwrap() error { return errors.ErrUnsupported }

@@ -82,7 +82,7 @@ func ReadRequires(kind container.Kind, record []byte, known []Feature, version s
 		}
 	}
 	if unknown != nil {
-		return nil, fmt.Errorf("the %v requires %s, which this Pith does not support: it was built by Pith %q; upgrade Pith, or build it again with this one",
+		return nil, container.Unsupported("the %v requires %s, which this Pith does not support: it was built by Pith %q; upgrade Pith, or build it again with this one",
 			kind, strings.Join(unknown, ", "), version)
 	}
 	return required, nil

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/pithwasm/pith/internal/container"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/wire"
 )
 
@@ -30,13 +31,14 @@ type Image struct {
 	// DebugLink is the name of the debug file that was written beside the image, if one was.
 	DebugLink string
 
-	data     []byte
-	records  container.Records
-	fromFile bool // data is a mapping
+	data    []byte
+	records container.Records
+	path    string
+	mapped  *sys.MappedFile // which holds data, if not nil
 
 	mu     sync.Mutex
-	code   []byte // once it is executable
-	copied []byte // the mapping that holds code, unless data does
+	code   []byte     // once it is executable
+	copied sys.Region // the mapping that holds code, unless data does
 	closed bool
 }
 
@@ -53,11 +55,10 @@ func Is(prefix []byte) bool {
 
 // Open opens the image at path, by mapping it where that is possible.
 func Open(path string, opts OpenOptions) (*Image, error) {
-	data, mapped, err := readOrMap(path, !opts.SkipChecksum)
-	if err != nil {
+	img := &Image{path: path}
+	if err := img.readOrMap(path, !opts.SkipChecksum); err != nil {
 		return nil, err
 	}
-	img := &Image{data: data, fromFile: mapped}
 	if err := img.decode(opts); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), img.Close())
 	}
@@ -80,8 +81,12 @@ func (img *Image) decode(opts OpenOptions) error {
 	if err != nil {
 		return err
 	}
-	if !opts.SkipChecksum && container.Checksum(b, b[container.PreambleSize:]) != pre.Checksum {
+	intact := func(b []byte) bool { return container.Checksum(b, b[container.PreambleSize:]) == pre.Checksum }
+	if !opts.SkipChecksum && !intact(b) {
 		return kind.BadChecksum(b)
+	}
+	if img.mapped != nil {
+		img.mapped.SetIntact(intact)
 	}
 	sections, ok := container.ReadSections(b)
 	if !ok || !img.records.Read(b[pre.Records:][:pre.RecordsSize]) {
@@ -145,5 +150,6 @@ func (img *Image) Close() error {
 		return nil
 	}
 	img.closed = true
-	return img.unmap()
+	img.unmap()
+	return nil
 }

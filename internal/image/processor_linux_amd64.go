@@ -1,13 +1,14 @@
 package image
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
+
+	"github.com/pithwasm/pith/internal/container"
 )
 
 // cpuidECX returns the register ecx of a CPUID leaf. Package cpu leaves out three parts of
@@ -55,7 +56,7 @@ func kernelAllowsFSGSBase() bool {
 func checkProcessor(required []Feature) error {
 	for _, f := range required {
 		if parts := lacking()[f]; parts != nil {
-			return fmt.Errorf("the image requires a processor with %s, and this machine lacks %s", f, strings.Join(parts, ", "))
+			return container.Unsupported("the image requires a processor with %s, and this machine lacks %s", f, strings.Join(parts, ", "))
 		}
 	}
 	return nil

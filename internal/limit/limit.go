@@ -44,8 +44,8 @@ var wording = [...]struct{ name, need, unit, setting, bound string }{
 	AddressSpace:        {"address-space", "the store needs", "bytes of address space", "Limits.AddressSpaceBytes", ""},
 	OneMemory:           {"one-memory", "a memory needs", "bytes", "", "its maximum"},
 	OneTableElements:    {"one-table", "a table needs", "elements", "", "its maximum"},
-	ProcessMappings:     {"process-mappings", "the process's guests need", "of the kernel's mappings", "", "what vm.max_map_count leaves them"},
-	ProcessAddressSpace: {"process-address-space", "the process's guests need", "bytes of address space", "", "what the host can spare"},
+	ProcessMappings:     {"process-mappings", "the process needs", "of the kernel's mappings", "", "vm.max_map_count, less a reserve for the host,"},
+	ProcessAddressSpace: {"process-address-space", "the process needs", "bytes of address space", "", "what it can have, less a reserve for the host,"},
 	ProcessTypes:        {"process-types", "the types of the process's open images need", "bytes", "", "the room for them"},
 }
 

@@ -104,6 +104,9 @@ func (s *Store) setAllocationProfiler(p *AllocationProfiler) {
 		return
 	}
 	s.heap.SetSampler(p.rate, func(t *heap.Type, size uint32) func() {
+		for _, m := range s.modules {
+			m.profiled.Store(true)
+		}
 		a := Allocation{Type: t, Size: uint64(size), Weight: heap.Weight(p.rate, size)}
 		if s.allocations.inService {
 			a.Stack = s.allocationStack()
@@ -139,10 +142,12 @@ func (a *allocations) free() {
 // type has several if the module defines it more than once. TypeNames needs no lock, and works
 // after the module is closed.
 func (m *Module) TypeNames() map[*heap.Type][]wasm.Naming {
+	if !m.profiled.Load() {
+		return nil // No object has been sampled in a store that has the module.
+	}
 	names := m.resolver.Load().TypeNames()
 	byType := make(map[*heap.Type][]wasm.Naming)
-	for i, id := range m.typeIDs {
-		t := heap.Defined(id)
+	for i, t := range m.types {
 		byType[t] = append(byType[t], wasm.Naming{Index: uint32(i), Name: names.Name(uint32(i))})
 	}
 	return byType

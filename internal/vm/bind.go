@@ -31,7 +31,7 @@ const anonymous = 2
 
 // Call is Begin, Run and End in one. It takes the lock itself.
 func (b *Bound) Call(ctx context.Context, params, results unsafe.Pointer) error {
-	if ctx.Err() != nil {
+	if mayEnd(ctx) && ctx.Err() != nil {
 		return contextError(ctx)
 	}
 	s := b.store
@@ -42,6 +42,9 @@ func (b *Bound) Call(ctx context.Context, params, results unsafe.Pointer) error 
 		b.full.Store(s.stack.top != 0)
 		s.Unlock()
 		return b.callInFull(ctx, params, results)
+	}
+	if s.needsAlarm(ctx) {
+		s.setAlarm()
 	}
 	m := s.m
 	m.aim(b.f, s.stack.top)

@@ -56,7 +56,9 @@ func (s *Store) begin(ctx context.Context) error {
 	if s.call.ctx != nil {
 		s.nest(ctx)
 	}
-	s.call.ctx = ctx
+	if s.call.ctx = ctx; s.needsAlarm(ctx) {
+		s.setAlarm()
+	}
 	return nil
 }
 
@@ -160,7 +162,7 @@ func (s *Store) ensureStack() (err error) {
 	if err := checkProcessor(); err != nil {
 		return err
 	}
-	s.stack, err = newStack(s.limits.StackBytes)
+	s.stack, err = s.newStack()
 	return err
 }
 
@@ -253,7 +255,7 @@ func (s *Store) stopAfterHost(err error) *Stop {
 	ctx, cause := s.call.ctx, s.interruption()
 	switch {
 	case err == nil && cause == nil:
-		s.sample(s.hostStack)
+		s.goOn(s.hostStack)
 		return nil
 	case err == nil:
 		return s.interrupt(cause, s.hostStack())

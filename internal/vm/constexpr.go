@@ -12,6 +12,9 @@ import (
 func (b *builder) evaluate(expr wasm.ConstExpr) (Bits, error) {
 	stack := make([]Bits, 1, 4)
 	for b.reader.ResetExpr(expr); b.reader.More(); {
+		if b.store.pause() {
+			return Bits{}, b.store.spent
+		}
 		in, err := b.reader.Next()
 		if err != nil {
 			return Bits{}, fmt.Errorf("the image has a damaged constant expression: %w", err)

@@ -22,7 +22,9 @@ func fiberError(err error) error {
 func (inst *Instance) contNew(v *Slots) error {
 	s := inst.store
 	if s.fibers.reclaim(); s.fibers.pool.Due() {
-		s.heap.Collect()
+		if err := s.heap.Collect(); err != nil {
+			return err
+		}
 	}
 	f, err := s.fibers.pool.New(fiber.Start{Function: v[0], Return: v[1], PC: v[2], Context: inst.context})
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync"
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
@@ -29,14 +28,6 @@ const (
 )
 
 var exceptionFields = [...]wasm.ValType{wasm.I64, wasm.ExternRef}
-
-var addressArray = sync.OnceValues(func() (*heap.Type, error) {
-	ids, err := heap.Register([]wasm.SubType{{Form: wasm.FormArray, Fields: []wasm.FieldType{{Type: wasm.I64}}, Final: true}})
-	if err != nil {
-		return nil, err
-	}
-	return heap.Defined(ids[0]), nil
-})
 
 // errThrown ends a host call that throws roots.thrown.
 var errThrown = errors.New("an exception was thrown")
@@ -239,17 +230,13 @@ func (s *Store) saveCalls() (abi.Ref, error) {
 	s.addresses = addresses
 	array, err := s.makeAddresses(uint64(len(addresses)))
 	if err == nil {
-		s.heap.InitData(array, 0, bytesAt(addressOf(unsafe.SliceData(addresses)), uint64(len(addresses))*8))
+		s.heap.InitData(array, 0, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(addresses))), len(addresses)*8))
 	}
 	return array, err
 }
 
 func (s *Store) makeAddresses(count uint64) (abi.Ref, error) {
-	t, err := addressArray()
-	if err != nil {
-		return 0, err
-	}
-	return s.make(t, uint32(min(count, math.MaxUint32)))
+	return s.make(heap.AddressArray(), uint32(min(count, math.MaxUint32)))
 }
 
 func (inst *Instance) throwRef(v *Slots) error {

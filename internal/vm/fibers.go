@@ -16,6 +16,8 @@ type fibers struct {
 	store *Store
 	state *abi.Fibers
 	pool  *fiber.Pool
+	// full has the stacks of full size that the pool is using, by their bottoms.
+	full map[uint64]stack
 	// root stands for the store's own stack, on which every call from Go starts.
 	root fiber.Fiber
 	// throwing is the exception that the fiber about to be resumed will throw.
@@ -44,20 +46,30 @@ func (b *builder) addFibers() error {
 	if err := errors.Join(s.needHeap(), s.ensureStack()); err != nil {
 		return err
 	}
-	size := s.stack.top - s.stack.bottom
-	f := &fibers{store: s, state: &s.m.fibers, pool: fiber.NewPool(fiber.Options{
-		Limit: cmp.Or(s.limits.HeapBytes, heap.MaxLimit), Stress: s.stress, FullSize: size,
-		Map: func() (uint64, error) {
-			full, err := newStack(size)
-			return full.bottom, err
-		},
-		Unmap: func(bottom uint64) { stack{bottom, bottom + size}.free() },
-	})}
+	f := &fibers{store: s, state: &s.m.fibers, full: make(map[uint64]stack)}
+	f.pool = fiber.NewPool(fiber.Options{
+		Limit: cmp.Or(s.limits.HeapBytes, heap.MaxLimit), Stress: s.stress,
+		FullSize: s.stack.top - s.stack.bottom, MaxFull: (s.limits.Mappings - s.space.Mappings) / stackMappings,
+		Map: f.mapFull, Unmap: f.unmapFull,
+	})
 	*f.state = abi.Fibers{Room: fiber.Room, ContType: uint64(s.heap.SetFibers(f))}
 	f.root.Limit = abi.GuardedLimit(s.stack.bottom)
 	f.enter(&f.root)
 	s.fibers = f
 	return nil
+}
+
+func (f *fibers) mapFull() (bottom uint64, err error) {
+	st, err := f.store.newStack()
+	if err == nil {
+		f.full[st.bottom] = st
+	}
+	return st.bottom, err
+}
+
+func (f *fibers) unmapFull(bottom uint64) {
+	f.store.freeStack(f.full[bottom])
+	delete(f.full, bottom)
 }
 
 func (s *Store) freeFibers() {

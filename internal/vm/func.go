@@ -2,6 +2,7 @@ package vm
 
 import (
 	"errors"
+	"runtime"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/vm/heap"
@@ -22,12 +23,21 @@ type Func struct {
 }
 
 // NewHostFunc returns a function that belongs to no store. Each store that uses it makes a copy.
+// It keeps the types in its signature for as long as Go can reach it.
 func NewHostFunc(t wasm.FuncType, call func(*Store) error) *Func {
-	f := &Func{ref: abi.FuncRef{Entry: hostEntryAddress()}, typ: &t, host: call}
-	if id, err := heap.RegisterFunc(t); err == nil { // Otherwise adopt or Instantiate meets the error again.
-		f.ref.Type = heap.Defined(id).ID
+	signature := &t
+	for _, list := range [...][]wasm.ValType{t.Params, t.Results} {
+		for _, v := range list {
+			if v.Kind != wasm.KindRef || v.Heap < 0 {
+				continue
+			}
+			// If the type is gone already, no module can import the function, and adopt says why.
+			if defined, err := heap.Retain(wasm.CanonicalID(v.Heap)); err == nil {
+				runtime.AddCleanup(signature, func(t *heap.Type) { heap.Release(t) }, defined)
+			}
+		}
 	}
-	return f
+	return &Func{ref: abi.FuncRef{Entry: hostEntryAddress()}, typ: signature, host: call}
 }
 
 // Type returns the signature. It needs no lock.
@@ -70,12 +80,12 @@ func (s *Store) adopt(f *Func) (*Func, error) {
 		s.hostFuncs = make(map[*Func]*Func)
 	}
 	if s.hostFuncs[f] == nil {
-		id, err := heap.RegisterFunc(*f.typ)
+		t, err := s.funcType(*f.typ)
 		if err != nil {
 			return nil, err
 		}
 		s.hostFuncs[f] = new(f.copyFor(s))
-		s.hostFuncs[f].ref.Type = heap.Defined(id).ID
+		s.hostFuncs[f].ref.Type = t.ID
 	}
 	return s.hostFuncs[f], nil
 }

@@ -14,12 +14,15 @@ type Global struct {
 }
 
 // NewGlobal adds a global of the host's to the store.
-func (s *Store) NewGlobal(t wasm.GlobalType, value Bits) *Global {
+func (s *Store) NewGlobal(t wasm.GlobalType, value Bits) (*Global, error) {
+	if err := s.keepType(t.Type); err != nil {
+		return nil, err
+	}
 	g := &Global{store: s, typ: t, own: value}
 	s.globals = append(s.globals, g)
 	g.cell = addressOf(&g.own)
 	s.addCell(t.Type, g.cell)
-	return g
+	return g, nil
 }
 
 // addCell makes the place of a global's value a root, if its type calls for that.

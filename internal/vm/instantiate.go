@@ -8,6 +8,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -40,7 +41,11 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 		return nil, err
 	}
 	defer m.Release()
-	if err := m.index(); err != nil {
+	if err := m.image.CheckFile(); err != nil {
+		return nil, err
+	}
+	m.index()
+	if err := m.register(); err != nil {
 		return nil, err
 	}
 	imports, err := s.link(m, c.Resolve)
@@ -52,8 +57,12 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	}
 	b := builder{Instance: &Instance{store: s, module: m, state: c.State, ownsStore: c.OwnsStore}, program: m.program}
 	s.Poll()
+	s.stoppable = true
 	if err = b.build(imports); err == nil {
 		err = b.initialize()
+	}
+	if s.stoppable = false; s.spent != nil {
+		return nil, s.interrupt(s.spent, &Segment{Outer: s.outerStack()})
 	}
 	if err != nil {
 		if trap, ok := errors.AsType[trapError](err); ok {
@@ -207,11 +216,12 @@ func (b *builder) addFuncs(imports []Extern) {
 // checkRoom refuses an instance that is past the store's limits before any of it is counted.
 func (b *builder) checkRoom() error {
 	var pages, elements uint64
+	var space sys.Usage
 	for _, m := range b.program.Memories[len(b.memories):] {
 		if err := checkLimits(m.Limits, maxPages(m.Limits)); err != nil {
 			return fmt.Errorf("memory: %w", err)
 		}
-		pages += m.Min
+		pages, space = pages+m.Min, space.Plus(memoryUsage(m.Is64))
 	}
 	for _, t := range b.program.Tables[len(b.tables):] {
 		if err := checkLimits(t.Limits, maxTableLen); err != nil {
@@ -219,7 +229,7 @@ func (b *builder) checkRoom() error {
 		}
 		elements += t.Min
 	}
-	return errors.Join(b.store.checkMemoryRoom(pages), b.store.checkTableRoom(elements))
+	return errors.Join(b.store.checkMemoryRoom(pages), b.store.checkTableRoom(elements), b.store.checkSpace(space))
 }
 
 func (b *builder) addGlobals() error {

@@ -21,10 +21,10 @@ type Extern interface {
 type ExternType struct {
 	Kind    wasm.ExternKind
 	Func    *wasm.FuncType // of a function or a tag
-	id      abi.TypeID
-	Limits  wasm.Limits  // of a table or a memory
-	Value   wasm.ValType // of a table's elements or a global, in canonical form
-	Mutable bool         // of a global
+	id      abi.TypeID     // of the same, unless it is a host function of no store
+	Limits  wasm.Limits    // of a table or a memory
+	Value   wasm.ValType   // of a table's elements or a global, in canonical form
+	Mutable bool           // of a global
 }
 
 // matches reports whether something of type t can be imported as want.
@@ -33,7 +33,7 @@ func (t ExternType) matches(want ExternType) bool {
 	case t.Kind != want.Kind:
 		return false
 	case t.Kind == wasm.ExternFunc:
-		return t.id == want.id || heap.IsSubtype(t.id, want.id)
+		return t.id == want.id || heap.TypeAt(t.id).Extends(heap.TypeAt(want.id))
 	case t.Kind == wasm.ExternTag:
 		return t.id == want.id
 	case t.Kind == wasm.ExternGlobal:
@@ -48,8 +48,8 @@ func (t ExternType) matches(want ExternType) bool {
 // recursion group, so a function of no store needs only the signature, and takes the import's type.
 func satisfies(found Extern, want ExternType) bool {
 	have := found.ExternType()
-	if found.Store() == nil && want.Kind == wasm.ExternFunc {
-		return have.id == want.id || slices.Equal(have.Func.Params, want.Func.Params) && slices.Equal(have.Func.Results, want.Func.Results)
+	if found.Store() == nil {
+		return want.Kind == wasm.ExternFunc && slices.Equal(have.Func.Params, want.Func.Params) && slices.Equal(have.Func.Results, want.Func.Results)
 	}
 	return have.matches(want)
 }
@@ -75,7 +75,7 @@ func (s *Store) link(m *Module, resolve func(module, name string) Extern) ([]Ext
 	externs := make([]Extern, len(m.program.Imports))
 	var bad []UnresolvedImport
 	for i, im := range m.program.Imports {
-		want, found := m.externType(im.Kind, im.Index), resolve(im.Module, im.Name)
+		want, found := m.externType(&m.typeSpace, im.Kind, im.Index), resolve(im.Module, im.Name)
 		foreign := found != nil && found.Store() != nil && found.Store() != s
 		if found == nil || foreign || !satisfies(found, want) {
 			bad = append(bad, UnresolvedImport{Import{im.Module, im.Name, want}, found, foreign})

@@ -104,8 +104,3 @@ func at[T any](address uint64) *T {
 	p := uintptr(address)
 	return *(**T)(unsafe.Pointer(&p))
 }
-
-// bytesAt returns size bytes of a mapping.
-func bytesAt(address, size uint64) []byte {
-	return unsafe.Slice(at[byte](address), size)
-}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/limit"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -19,6 +20,8 @@ type Memory struct {
 	space  reservation
 	// held keeps the memory from being freed under a goroutine that has not locked the store.
 	held sync.RWMutex
+	// viewed says that the host has been given a slice of it.
+	viewed atomic.Bool
 }
 
 func maxPages(l wasm.Limits) uint64 { return abi.Reach(l.Is64) / wasm.PageSize }
@@ -49,6 +52,9 @@ func pageBytes(pages uint64) uint64 {
 
 // addMemory creates a memory for which the store has room, from a template if t is not nil.
 func (s *Store) addMemory(limits wasm.Limits, t *template) (*Memory, error) {
+	if err := s.checkSpace(memoryUsage(limits.Is64)); err != nil {
+		return nil, err
+	}
 	size := limits.Min * wasm.PageSize
 	space, err := newReservation(size, limits.Is64, t)
 	if err != nil {
@@ -57,6 +63,7 @@ func (s *Store) addMemory(limits wasm.Limits, t *template) (*Memory, error) {
 	m := &Memory{state: abi.Memory{Base: space.base, Bytes: size}, store: s, limits: limits, space: space}
 	s.memories = append(s.memories, m)
 	s.memoryBytes += size
+	s.space = s.space.Plus(memoryUsage(limits.Is64))
 	return m, nil
 }
 
@@ -66,25 +73,37 @@ func (m *Memory) Store() *Store { return m.store }
 // ExternType implements Extern.
 func (m *Memory) ExternType() ExternType {
 	limits := m.limits
-	limits.Min = uint64(len(m.Bytes())) / wasm.PageSize
+	limits.Min = m.Size() / wasm.PageSize
 	return ExternType{Kind: wasm.ExternMemory, Limits: limits}
 }
 
-// Bytes returns the contents, which are valid until the store is freed. A nil or freed memory has none.
-func (m *Memory) Bytes() []byte {
+// Size returns the number of bytes. A nil or freed memory has none.
+func (m *Memory) Size() uint64 { return uint64(len(m.bytes())) }
+
+// bytes returns the contents, which are valid until the store is freed.
+func (m *Memory) bytes() []byte {
 	if m == nil {
 		return nil
 	}
-	return bytesAt(m.state.Base, atomic.LoadUint64(&m.state.Bytes))
+	return sys.Bytes(m.state.Base, atomic.LoadUint64(&m.state.Bytes))
 }
 
-// Hold calls use with Bytes, which stay valid until it returns.
+// View returns the contents for the host to keep. Once the store is freed, touching them faults.
+func (m *Memory) View() []byte {
+	// If free does not see the flag, this sees that there are no bytes.
+	if m != nil && !m.viewed.Load() {
+		m.viewed.Store(true)
+	}
+	return m.bytes()
+}
+
+// Hold calls use with the contents, which stay valid until it returns. It must not keep them.
 func (m *Memory) Hold(use func([]byte)) {
 	if m != nil {
 		m.held.RLock()
 		defer m.held.RUnlock()
 	}
-	use(m.Bytes())
+	use(m.bytes())
 }
 
 // Grow adds pages, and returns their number before.
@@ -107,6 +126,9 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 	if err := m.space.resize((old + pages) * wasm.PageSize); err != nil {
 		return 0, err
 	}
+	if (old*wasm.PageSize)/sys.HugePageSize != m.space.size/sys.HugePageSize {
+		m.space.followFilling()
+	}
 	s.memoryBytes += pages * wasm.PageSize
 	atomic.StoreUint64(&m.state.Bytes, m.space.size)
 	return old, nil
@@ -116,5 +138,5 @@ func (m *Memory) free() {
 	m.held.Lock()
 	defer m.held.Unlock()
 	atomic.StoreUint64(&m.state.Bytes, 0)
-	m.space.free()
+	m.space.free(m.viewed.Load())
 }

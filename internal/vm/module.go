@@ -23,11 +23,13 @@ type Module struct {
 	resolver atomic.Pointer[debuginfo.Resolver]
 
 	indexOnce sync.Once
-	indexErr  error
-	typeIDs   []wasm.CanonicalID
-	types     []*heap.Type   // by type index
 	funcs     []int32        // by function index, the place in program.Funcs
 	exports   map[string]int // by name, the place in program.Exports
+
+	// typeSpace is registered at the first use, and released with the image. Only a profile may need it after that.
+	typesMu sync.Mutex
+	typeSpace
+	registered, profiled atomic.Bool
 
 	// The rest is set by the first instantiation that gets that far.
 	loadMu      sync.Mutex
@@ -85,20 +87,41 @@ func (m *Module) release() error {
 	for i := range m.preloaders {
 		m.preloaders[i].free()
 	}
+	if heap.Release(m.types...); !m.profiled.Load() {
+		m.typeSpace = typeSpace{}
+	}
 	return m.image.Close()
 }
 
+// A typeSpace has the canonical forms of a module's types, by type index.
+type typeSpace struct {
+	types   []*heap.Type
+	typeIDs []wasm.CanonicalID
+}
+
+func newTypeSpace(p *image.Program) (space typeSpace, err error) {
+	space.types, space.typeIDs, err = heap.Register(p.Types)
+	return space, err
+}
+
+// register fills typeSpace for a caller that has acquired the module. After a failure it tries again.
+func (m *Module) register() (err error) {
+	if m.registered.Load() {
+		return nil
+	}
+	m.typesMu.Lock()
+	defer m.typesMu.Unlock()
+	if !m.registered.Load() {
+		m.typeSpace, err = newTypeSpace(m.program)
+		m.registered.Store(err == nil)
+	}
+	return err
+}
+
 // index builds the lookup tables, so that opening an image does not pay for them.
-func (m *Module) index() error {
+func (m *Module) index() {
 	m.indexOnce.Do(func() {
 		p := m.program
-		if m.typeIDs, m.indexErr = heap.Register(p.Types); m.indexErr != nil {
-			return
-		}
-		m.types = make([]*heap.Type, len(p.Types))
-		for i, id := range m.typeIDs {
-			m.types[i] = heap.Defined(id)
-		}
 		if n := len(p.Funcs); n > 0 {
 			m.funcs = make([]int32, p.Funcs[n-1].Index+1)
 		}
@@ -110,7 +133,6 @@ func (m *Module) index() error {
 			m.exports[e.Name] = i
 		}
 	})
-	return m.indexErr
 }
 
 // load maps the code and makes it known to the signal handler.
@@ -155,45 +177,56 @@ type Export struct {
 }
 
 // Imports lists the imports in order.
-func (m *Module) Imports() []Import {
-	if m.index() != nil {
-		return nil // Instantiate says why.
-	}
-	list := make([]Import, len(m.program.Imports))
-	for i, im := range m.program.Imports {
-		list[i] = Import{im.Module, im.Name, m.externType(im.Kind, im.Index)}
-	}
+func (m *Module) Imports() (list []Import) {
+	m.withTypes(func(space *typeSpace) {
+		for _, im := range m.program.Imports {
+			list = append(list, Import{im.Module, im.Name, m.externType(space, im.Kind, im.Index)})
+		}
+	})
 	return list
 }
 
 // Exports lists the exports in order.
-func (m *Module) Exports() []Export {
-	if m.index() != nil {
-		return nil
-	}
-	list := make([]Export, len(m.program.Exports))
-	for i, ex := range m.program.Exports {
-		list[i] = Export{ex.Name, m.externType(ex.Kind, ex.Index)}
-	}
+func (m *Module) Exports() (list []Export) {
+	m.withTypes(func(space *typeSpace) {
+		for _, ex := range m.program.Exports {
+			list = append(list, Export{ex.Name, m.externType(space, ex.Kind, ex.Index)})
+		}
+	})
 	return list
 }
 
+// withTypes calls use with the module's types, even if it is closed. If they cannot be registered it
+// does not, and Instantiate says why.
+func (m *Module) withTypes(use func(*typeSpace)) {
+	m.index()
+	if m.Acquire() == nil {
+		defer m.Release()
+		if m.register() == nil {
+			use(&m.typeSpace)
+		}
+	} else if space, err := newTypeSpace(m.program); err == nil {
+		defer heap.Release(space.types...)
+		use(&space)
+	}
+}
+
 // externType returns the type that the module declares for an entry of an index space.
-func (m *Module) externType(kind wasm.ExternKind, index uint32) ExternType {
+func (m *Module) externType(space *typeSpace, kind wasm.ExternKind, index uint32) ExternType {
 	p, t := m.program, ExternType{Kind: kind}
 	switch kind {
 	case wasm.ExternFunc:
-		typ := m.types[p.Funcs[m.funcs[index]].Type]
+		typ := space.types[p.Funcs[m.funcs[index]].Type]
 		t.Func, t.id = &typ.Func, typ.ID
 	case wasm.ExternTag:
-		typ := m.types[p.Tags[index].Type]
+		typ := space.types[p.Tags[index].Type]
 		t.Func, t.id = &typ.Func, typ.ID
 	case wasm.ExternTable:
-		t.Limits, t.Value = p.Tables[index].Limits, p.Tables[index].Elem.Canonical(m.typeIDs)
+		t.Limits, t.Value = p.Tables[index].Limits, p.Tables[index].Elem.Canonical(space.typeIDs)
 	case wasm.ExternMemory:
 		t.Limits = p.Memories[index].Limits
 	case wasm.ExternGlobal:
-		t.Value, t.Mutable = p.Globals[index].Type.Canonical(m.typeIDs), p.Globals[index].Mutable
+		t.Value, t.Mutable = p.Globals[index].Type.Canonical(space.typeIDs), p.Globals[index].Mutable
 	}
 	return t
 }

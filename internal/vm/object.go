@@ -19,6 +19,7 @@ type Object struct {
 
 // Value is a value that Go holds. Unlike Bits, it stays valid through collections and once the store is freed.
 type Value struct {
+	// Type is that of a reference's family, since its own may be gone before it is.
 	Type wasm.ValType
 	// Bits has a number, a vector or an i31.
 	Bits Bits
@@ -28,14 +29,17 @@ type Value struct {
 
 // Hold returns the Value that bits of type t stand for. Unlike them, it stays right when objects move.
 func (s *Store) Hold(t wasm.ValType, bits Bits) Value {
-	switch ref := bits[0]; {
-	case t.Kind != wasm.KindRef:
+	if t.Kind != wasm.KindRef {
 		return Value{Type: t, Bits: bits}
+	}
+	t = Top(t)
+	switch ref := bits[0]; {
 	case ref == 0 || ref&1 != 0:
 		return Value{Type: t, Bits: Bits{ref}}
 	case !isTraced(t):
 		return Value{Type: t, Target: at[Func](ref)}
 	}
+	s.heap.Settle()
 	if boxed := s.unbox(bits[0]); boxed != nil {
 		return Value{Type: t, Target: boxed}
 	}
@@ -57,6 +61,9 @@ func (s *Store) objectOf(ref uint64) *Object {
 
 // NewObject returns a struct or an array of type t that holds values.
 func (s *Store) NewObject(t *heap.Type, values []Bits) (*Object, error) {
+	if err := s.keepType(refTo(t)); err != nil {
+		return nil, err
+	}
 	ref, err := s.makeWith(t, values)
 	if err != nil {
 		return nil, err
@@ -105,6 +112,7 @@ func (o *Object) Field(i int) (wasm.FieldType, error) {
 // Ref returns the reference to the object, which is valid until the next collection.
 func (o *Object) Ref() uint64 {
 	defer runtime.KeepAlive(o)
+	o.store.heap.Settle()
 	return uint64(o.store.heap.Deref(o.handle))
 }
 

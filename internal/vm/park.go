@@ -13,8 +13,6 @@ import (
 // parked runs between a signal and the guest's resuming, which an error prevents. It is where a
 // guest yields to the scheduler and the collector, and where it can be stopped or sampled.
 func (s *Store) parked() error {
-	// Only a call that lasts pays for watching its context.
-	s.watch()
 	cause := s.overdue()
 	// A profiler's tick needs no yield. If the scheduler has asked for one too, the stack check of
 	// any function above has obliged.
@@ -26,25 +24,22 @@ func (s *Store) parked() error {
 	if cause != nil {
 		return s.interrupt(cause, stack())
 	}
-	s.sample(stack)
-	s.thread.Store(currentThread())
+	s.goOn(stack)
+	s.thread.key = 0 // A new thread may have been given an old one's key.
 	return nil
 }
 
-// watch makes the end of the current call's context poke the store.
+// goOn does what is due when a call that has been poked or parked need not end.
+func (s *Store) goOn(stack func() *Segment) {
+	s.watch()
+	s.watchFilling()
+	s.sample(stack)
+}
+
+// watch makes the end of the current call's context poke the store. Only a call that lasts pays for that.
 func (s *Store) watch() {
 	if s.call.unwatch == nil && s.call.ctx.Done() != nil {
 		s.call.unwatch = context.AfterFunc(s.call.ctx, s.Poke)
-	}
-}
-
-// Poke makes a running guest park, or notice at its next host call, without waiting for Go's next
-// attempt to preempt it. Until a call's first park the thread is not known, and that attempt does
-// the job. Poke needs no lock, and one that comes late or hits the wrong thread does no harm.
-func (s *Store) Poke() {
-	s.attention.Store(true)
-	if thread := s.thread.Load(); thread != 0 {
-		signalThread(thread)
 	}
 }
 
@@ -146,9 +141,13 @@ func including(err error, others ...error) error {
 
 // interrupt spends the store, which also ends the outer calls as their host functions return.
 func (s *Store) interrupt(cause error, stack *Segment) *Stop {
+	s.spend(cause)
+	return &Stop{Reason: Interrupted, Err: cause, Stack: stack}
+}
+
+func (s *Store) spend(cause error) {
 	if s.spent == nil {
 		s.spent = cause
 	}
 	s.attention.Store(true)
-	return &Stop{Reason: Interrupted, Err: cause, Stack: stack}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/trace"
@@ -92,7 +93,7 @@ func (m *Module) readValues(number uint32, top uint64) (*image.Shape, string) {
 	}
 	shape := &m.program.Recording.Shapes[number-1]
 	size := uint64(shape.Size())
-	return shape, string(bytesAt(top-size, size))
+	return shape, string(sys.Bytes(top-size, size))
 }
 
 // addImportRecord gives a host function's frame the arguments that its caller, the second frame, has

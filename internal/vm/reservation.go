@@ -4,99 +4,126 @@ import (
 	"fmt"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
 )
 
-// A reservation is the address space of one memory: all that an access can reach, of which only the
-// first size bytes are accessible.
+// A reservation is the address space of one memory: all that an access can reach from its base, of
+// which only the first size bytes are accessible.
 type reservation struct {
-	base, size uint64
-	span       uint64    // of all the address space, guard included
-	huge       bool      // the kernel has been asked for huge pages
-	template   *template // mapped over part of it, if not nil
+	lane
+	size     uint64
+	template *template // mapped over part of it, if not nil
+	pages    pageSizes
 }
 
 const (
 	// Up to maxCleared bytes, writing zeros is faster than giving pages back and faulting them in.
 	maxCleared = 256 << 10
-	// From minHuge bytes, a memory gets huge pages, which save page faults and TLB misses. Below
-	// that, zeroing a whole one for each touch would cost more than it saves.
-	minHuge = 4 << 20
 	// Above maxPooled bytes, an idle reservation would keep too many page tables.
 	maxPooled = 64 << 20
+
+	// A reservation is three mappings: what lies before its base, the memory, and the rest. A template
+	// splits one of them in three, and so does a range of huge pages.
+	plainMappings  = 3
+	splitMappings  = 2
+	memoryMappings = plainMappings + 2*splitMappings
 )
+
+// memoryUsage is the most that a memory can take.
+func memoryUsage(is64 bool) sys.Usage {
+	return sys.Usage{Mappings: memoryMappings, AddressSpace: laneSize(is64)}
+}
 
 // idleReservations holds reservations that have nothing in them but their templates.
 var idleReservations pool[reservation]
 
 // newReservation returns a reservation of size bytes, which are zeros except where t, if it is not
 // nil, says otherwise.
-func newReservation(size uint64, is64 bool, t *template) (reservation, error) {
+func newReservation(size uint64, is64 bool, t *template) (r reservation, err error) {
 	span := abi.Reach(is64) + abi.MemoryGuard
-	fits := func(r reservation) bool {
-		return r.span == span && r.template == t && (!r.huge || size >= minHuge || t != nil)
-	}
+	fits := func(r reservation) bool { return r.span == span && r.template == t }
 	r, reused := idleReservations.take(func(r reservation) bool { return r.size == size && fits(r) })
 	if !reused {
 		r, reused = idleReservations.take(fits)
 	}
-	var err error
 	if !reused {
-		r = reservation{span: span, template: t}
-		if r.base, err = reserve(span); err != nil && unreserveIdle(func(reservation) bool { return true }) {
-			r.base, err = reserve(span)
+		r = reservation{template: t}
+		if r.lane, err = newLane(span, laneSize(is64)); err != nil && releaseIdle(func(reservation) bool { return true }) {
+			r.lane, err = newLane(span, laneSize(is64))
 		}
 		if err != nil {
 			return r, fmt.Errorf("cannot reserve address space for a memory: %w", err)
 		}
 	}
 	if err = r.resize(size); err == nil && !reused && t != nil {
-		if err = mapPrivately(r.base+t.start, t.end-t.start, t.file); err != nil {
+		if err = r.region.MapFile(r.base+t.start, t.end-t.start, t.file, sys.Writable); err != nil {
 			err = fmt.Errorf("cannot map a memory's data: %w", err)
 		}
 	}
 	if err != nil {
-		unreserve(r.base, r.span)
+		r.release()
 	}
 	return r, err
 }
 
-// unreserveIdle unmaps the idle reservations that match, and reports whether there were any.
-func unreserveIdle(matches func(reservation) bool) (found bool) {
+// releaseIdle releases the idle reservations that match, and reports whether there were any.
+func releaseIdle(matches func(reservation) bool) (found bool) {
 	for r, ok := idleReservations.take(matches); ok; r, ok = idleReservations.take(matches) {
-		unreserve(r.base, r.span)
+		r.release()
 		found = true
 	}
 	return found
 }
 
+// mappings returns how many the reservation is, apart from those for huge pages.
+func (r *reservation) mappings() uint64 {
+	if r.template != nil {
+		return plainMappings + splitMappings
+	}
+	return plainMappings
+}
+
 func (r *reservation) resize(size uint64) error {
-	if size != r.size {
-		from, to := min(size, r.size), max(size, r.size)
-		if err := setAccess(r.base+from, to-from, size > r.size); err != nil {
-			return fmt.Errorf("cannot make a memory of %d bytes: %w", size, err)
-		}
-		r.size = size
+	if size == r.size {
+		return nil
 	}
-	if size >= minHuge && !r.huge {
-		adviseHugePages(r.base, r.span)
-		r.huge = true
+	r.keepPagesSmall(size)
+	from, to, access := r.size, size, sys.Writable
+	if size < r.size {
+		from, to, access = size, r.size, sys.NoAccess
 	}
+	err := r.region.Divide(r.mappings())
+	if err == nil {
+		err = r.region.Protect(r.base+from, to-from, access)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot make a memory of %d bytes: %w", size, err)
+	}
+	r.size = size
 	return nil
 }
 
-func (r *reservation) free() {
-	if r.size > maxPooled || !r.reset() {
-		unreserve(r.base, r.span)
-	} else if evicted, ok := idleReservations.put(*r); ok {
-		unreserve(evicted.base, evicted.span)
+// free ends the reservation. If the host has seen its address, it may still have a slice of it, or have
+// mapped something else there, so no other memory gets those pages.
+func (r *reservation) free(viewed bool) {
+	switch {
+	case viewed:
+		r.base += r.size
+		r.release()
+	case r.size > maxPooled || r.pages.hugeEnd != 0 || !r.reset():
+		r.release()
+	default:
+		if evicted, ok := idleReservations.put(*r); ok {
+			evicted.release()
+		}
 	}
 }
 
 // reset undoes every write. A memory with a template is always too large to be cleared.
 func (r *reservation) reset() bool {
 	if r.size > maxCleared {
-		return discard(r.base, r.size) == nil
+		return r.region.Discard(r.base, r.size) == nil
 	}
-	clear(bytesAt(r.base, r.size))
+	clear(sys.Bytes(r.base, r.size))
 	return true
 }

@@ -35,10 +35,18 @@ func (s *Store) Stress() {
 // needHeap creates the heap at its first use.
 func (s *Store) needHeap() (err error) {
 	if s.heap == nil {
-		s.heap, err = heap.New(heap.Options{Limit: s.limits.HeapBytes, Stress: s.stress, Roots: s.visitRoots})
+		if err := s.checkSpace(heap.Usage); err != nil {
+			return fmt.Errorf("cannot make a heap: %w", err)
+		}
+		s.heap, err = heap.New(heap.Options{Limit: s.limits.HeapBytes, Stress: s.stress, Roots: s.visitRoots, Pause: s.pause})
+		if err != nil {
+			return err
+		}
+		s.space = s.space.Plus(heap.Usage)
 	}
+	s.heap.Settle()
 	s.followAllocationProfiler()
-	return err
+	return nil
 }
 
 // make allocates without collecting.
@@ -57,11 +65,11 @@ func (s *Store) Poll() {
 }
 
 // poll is Poll, and says if the heap is then over its limit.
-func (s *Store) poll() (err error) {
-	if s.heap != nil && s.heap.Due() && s.spent == nil {
-		s.collectForHost(func(h *heap.Heap) { err = heapError(h.Poll()) })
+func (s *Store) poll() error {
+	if s.heap == nil || !s.heap.Due() || s.spent != nil {
+		return nil
 	}
-	return err
+	return heapError(s.collectForHost((*heap.Heap).Poll))
 }
 
 // Collect frees all that is unreachable. It takes the lock itself.
@@ -70,7 +78,7 @@ func (s *Store) Collect() error { return s.lockAndCollect((*heap.Heap).Collect) 
 // Census is Collect as far as the allocation profiler can tell.
 func (s *Store) Census() error { return s.lockAndCollect((*heap.Heap).Census) }
 
-func (s *Store) lockAndCollect(collect func(*heap.Heap)) error {
+func (s *Store) lockAndCollect(collect func(*heap.Heap) error) error {
 	if err := s.Lock(); err != nil {
 		return err
 	}
@@ -78,19 +86,20 @@ func (s *Store) lockAndCollect(collect func(*heap.Heap)) error {
 	if s.spent != nil {
 		return ErrSpent
 	}
-	if s.heap != nil {
-		s.collectForHost(collect)
+	if s.heap == nil {
+		return nil
 	}
-	return nil
+	return s.collectForHost(collect)
 }
 
-func (s *Store) collectForHost(collect func(*heap.Heap)) {
+func (s *Store) collectForHost(collect func(*heap.Heap) error) error {
 	inHost := s.loan.recall()
 	s.roots.noFrames = !inHost
-	collect(s.heap)
+	err := collect(s.heap)
 	if s.roots.noFrames = false; inHost {
 		s.loan.offer()
 	}
+	return err
 }
 
 func (s *Store) visitRoots(v *heap.Visitor) {

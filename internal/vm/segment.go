@@ -27,8 +27,10 @@ func elemLen(e *wasm.Elem) uint64 {
 }
 
 func (b *builder) evaluateElem(refs []uint64, e *wasm.Elem) error {
-	for i, f := range e.Funcs {
-		refs[i] = addressOf(b.function(f))
+	for start, end := range b.store.steps(len(e.Funcs)) {
+		for i := start; i < end; i++ {
+			refs[i] = addressOf(b.function(e.Funcs[i]))
+		}
 	}
 	for i, expr := range e.Exprs {
 		ref, err := b.evaluate(expr)
@@ -70,7 +72,7 @@ func (b *builder) clearTemplates() {
 	for i := range b.module.preloaders {
 		m := b.memories[b.module.preloaders[i].Memory]
 		if t := m.space.template; t != nil {
-			clear(m.Bytes()[t.start:t.end])
+			clear(m.bytes()[t.start:t.end])
 		}
 	}
 }
@@ -92,7 +94,7 @@ func (b *builder) applyData(d *wasm.Data) error {
 	if err != nil {
 		return err
 	}
-	return copySpan(b.memories[d.Memory].Bytes(), d.Bytes, offset[0], 0, uint64(len(d.Bytes)), abi.TrapMemoryBounds)
+	return copySpan(b.store, b.memories[d.Memory].bytes(), d.Bytes, offset[0], 0, uint64(len(d.Bytes)), abi.TrapMemoryBounds)
 }
 
 // span returns count items from start, if they are all there.
@@ -104,12 +106,12 @@ func span[T any](items []T, start, count uint64) ([]T, bool) {
 }
 
 // copySpan copies count items, or nothing if either end is out of bounds.
-func copySpan[T any](dst, src []T, to, from, count uint64, outOfBounds abi.Trap) error {
+func copySpan[T any](s *Store, dst, src []T, to, from, count uint64, outOfBounds abi.Trap) error {
 	dst, dstOK := span(dst, to, count)
 	src, srcOK := span(src, from, count)
 	if !dstOK || !srcOK {
 		return trapError(outOfBounds)
 	}
-	copy(dst, src)
+	copyItems(s, dst, src, to > from)
 	return nil
 }

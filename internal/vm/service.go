@@ -38,7 +38,15 @@ var services = func() (funcs [abi.NumServices]Func) {
 		abi.ServiceGrowStack:    (*Instance).growStack,
 	} {
 		funcs[i].ref.Entry = hostEntryAddress()
-		funcs[i].host = func(s *Store) error { return serve(s.Caller(), s.Slots()) }
+		funcs[i].host = func(s *Store) error {
+			s.stoppable = true
+			err := serve(s.Caller(), s.Slots())
+			if s.stoppable = false; s.spent != nil {
+				s.roots.thrown = 0
+				return nil // Whatever came of work that was stopped, the call ends as interrupted.
+			}
+			return err
+		}
 	}
 	return funcs
 }()
@@ -63,7 +71,7 @@ func (inst *Instance) memoryGrow(v *Slots) error {
 
 func (inst *Instance) memoryInit(v *Slots) error {
 	to, from, count, data, memory := v[0], v[1], v[2], v[3], v[4]
-	return copySpan(inst.memories[memory].Bytes(), inst.data(data), to, from, count, abi.TrapMemoryBounds)
+	return copySpan(inst.store, inst.memories[memory].bytes(), inst.data(data), to, from, count, abi.TrapMemoryBounds)
 }
 
 func (inst *Instance) dataDrop(v *Slots) error {
@@ -88,18 +96,18 @@ func (inst *Instance) tableFill(v *Slots) error {
 	if !ok {
 		return trapError(abi.TrapTableBounds)
 	}
-	fill(elems, ref)
+	inst.store.fill(elems, ref)
 	return nil
 }
 
 func (inst *Instance) tableCopy(v *Slots) error {
 	to, from, count, target, source := v[0], v[1], v[2], v[3], v[4]
-	return copySpan(inst.tables[target].elems, inst.tables[source].elems, to, from, count, abi.TrapTableBounds)
+	return copySpan(inst.store, inst.tables[target].elems, inst.tables[source].elems, to, from, count, abi.TrapTableBounds)
 }
 
 func (inst *Instance) tableInit(v *Slots) error {
 	to, from, count, elem, table := v[0], v[1], v[2], v[3], v[4]
-	return copySpan(inst.tables[table].elems, inst.elems[elem], to, from, count, abi.TrapTableBounds)
+	return copySpan(inst.store, inst.tables[table].elems, inst.elems[elem], to, from, count, abi.TrapTableBounds)
 }
 
 func (inst *Instance) elemDrop(v *Slots) error {

@@ -1,7 +1,6 @@
 package vm
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -26,6 +25,8 @@ var (
 	// previousHandlers holds, by signal, where the handler passes on what is not a guest's fault.
 	previousHandlers [32]atomic.Uintptr
 	handlersMu       sync.Mutex
+	// defaultAction is for the handler to install, when a signal that is no guest's must end the process.
+	defaultAction sigaction //nolint:unused // Assembly code uses it.
 )
 
 // sigaction is the kernel's struct sigaction.
@@ -81,7 +82,7 @@ func install(sig unix.Signal) error {
 	case present.handler == handlerAddress():
 		return nil
 	case unhandled && faultSignals>>sig&1 != 0:
-		return errors.New("the handler of Go's runtime has been removed")
+		// In a library for C, Go does not handle SIGILL.
 	case unhandled && sig != unix.SIGURG:
 		return nil // No handler will look at the guest's registers.
 	case unhandled:
@@ -96,7 +97,9 @@ func install(sig unix.Signal) error {
 	if err := rtSigaction(unix.SIGSEGV, nil, &segv); err != nil {
 		return err
 	}
-	previous.Store(max(present.handler, sigIgnore))
+	if previous.Store(present.handler); sig == unix.SIGURG {
+		previous.Store(max(present.handler, sigIgnore)) // That is its default, and shows that it has been handled.
+	}
 	return rtSigaction(sig, &sigaction{
 		handler:  handlerAddress(),
 		flags:    saSiginfo | saRestorer | saOnstack | saRestart,

@@ -10,6 +10,10 @@
 #define UC_REGISTERS 40
 #define UC(field) (UC_REGISTERS+field)(DX)
 
+#define SYS_RT_SIGACTION 13
+#define SYS_GETPID 39
+#define SYS_KILL 62
+
 // onSignal is the handler, with the signal in DI, the siginfo_t in SI and the ucontext_t in DX. It
 // runs on the thread's signal stack with all signals blocked, on any thread of the process, and
 // keeps those three registers for the previous handler.
@@ -97,8 +101,36 @@ forward:
 	LEAQ ·previousHandlers(SB), AX
 	MOVQ (AX)(CX*8), AX
 	CMPQ AX, $const_sigIgnore
-	JBE  ignore
+	JBE  unhandled
 	JMP  AX
+
+unhandled:
+	// What happens is what would without this handler: a fault ends the process even if it is ignored.
+	MOVL  SI_CODE(SI), R8
+	CMPL  R8, $0
+	JG    raised
+	TESTQ AX, AX
+	JNZ   ignore
+
+raised:
+	MOVL $const_faultSignals, AX
+	BTL  DI, AX
+	JCC  ignore
+	LEAQ ·defaultAction(SB), SI
+	XORL DX, DX
+	MOVL $8, R10
+	MOVL $SYS_RT_SIGACTION, AX
+	SYSCALL
+
+	// An instruction will fault again, but a signal that was sent must be sent again.
+	CMPL R8, $0
+	JG   ignore
+	MOVL DI, SI
+	MOVL $SYS_GETPID, AX
+	SYSCALL
+	MOVL AX, DI
+	MOVL $SYS_KILL, AX
+	SYSCALL
 
 ignore:
 	RET

@@ -4,52 +4,70 @@ import (
 	"fmt"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
 )
 
-// A stack is the mapping that guests run on, with a guard below its bottom. The zero value is none.
+// A stack is the region that guests run on, with a guard below its bottom. The zero value is none.
 type stack struct {
+	region      sys.Region
 	bottom, top uint64
 }
 
 const (
-	// stackUnit is the multiple to which a stack's size is rounded up.
-	stackUnit = 4096
 	// maxStackBytes is far more than can be mapped, and keeps the arithmetic from wrapping.
 	maxStackBytes = 1 << 60
+	stackMappings = 2
 )
 
 // idleStacks need no clearing, since a guest cannot read what is on its native stack.
 var idleStacks pool[stack]
 
-func newStack(size uint64) (stack, error) {
-	size = (min(size, maxStackBytes) + stackUnit - 1) &^ (stackUnit - 1)
-	if s, ok := idleStacks.take(func(s stack) bool { return s.top-s.bottom == size }); ok {
-		return s, nil
-	}
-	base, err := reserve(abi.StackGuard + size)
-	if err != nil {
-		return stack{}, fmt.Errorf("cannot reserve address space for a stack of %d bytes: %w", size, err)
-	}
-	s := stack{base + abi.StackGuard, base + abi.StackGuard + size}
-	if err := setAccess(s.bottom, size, true); err != nil {
-		s.unmap()
+// newStack returns a stack of the size that the store's limits give, for freeStack.
+func (s *Store) newStack() (stack, error) {
+	size := sys.AlignUp(min(s.limits.StackBytes, maxStackBytes), sys.PageSize)
+	usage := stackUsage(size)
+	if err := s.checkSpace(usage); err != nil {
 		return stack{}, fmt.Errorf("cannot make a stack of %d bytes: %w", size, err)
 	}
-	return s, nil
-}
-
-func (s stack) free() {
-	switch size := s.top - s.bottom; {
-	case size == 0:
-	case size > defaultStackBytes:
-		s.unmap() // It could keep too many pages resident.
-	default:
-		if evicted, ok := idleStacks.put(s); ok {
-			evicted.unmap()
+	st, ok := idleStacks.take(func(st stack) bool { return st.top-st.bottom == size })
+	if !ok {
+		var err error
+		if st, err = mapStack(size); err != nil {
+			return stack{}, fmt.Errorf("cannot make a stack of %d bytes: %w", size, err)
 		}
 	}
+	s.space = s.space.Plus(usage)
+	return st, nil
 }
 
-func (s stack) unmap() {
-	unreserve(s.bottom-abi.StackGuard, s.top-s.bottom+abi.StackGuard)
+func stackUsage(size uint64) sys.Usage {
+	return sys.Usage{Mappings: stackMappings, AddressSpace: abi.StackGuard + size}
+}
+
+func mapStack(size uint64) (stack, error) {
+	region, err := sys.Reserve(abi.StackGuard+size, stackMappings)
+	if err != nil {
+		return stack{}, err
+	}
+	st := stack{region, region.Base + abi.StackGuard, region.End()}
+	if size >= sys.HugePageSize {
+		region.AdviseHuge(region.Base, region.Size, false)
+	}
+	if err := region.Protect(st.bottom, size, sys.Writable); err != nil {
+		region.Release()
+		return stack{}, err
+	}
+	return st, nil
+}
+
+func (s *Store) freeStack(st stack) {
+	size := st.top - st.bottom
+	if size == 0 {
+		return
+	}
+	if s.space = s.space.Minus(stackUsage(size)); size > defaultStackBytes {
+		st.region.Release() // It could keep too many pages resident.
+	} else if evicted, ok := idleStacks.put(st); ok {
+		evicted.region.Release()
+	}
 }

@@ -51,12 +51,15 @@ func (t trapError) Error() string {
 // faulted explains the fault that has stopped the guest.
 func (s *Store) faulted() error {
 	module, offset := s.locate(s.m.registers.pc())
+	if err := module.image.RecheckFile(); err != nil {
+		s.spend(err)
+		return err
+	}
 	trap, ok := s.decodeFault(module.code[offset:])
 	if !ok {
 		// Nothing says that the guest's state makes sense, so it must not run again.
-		s.spent = fmt.Errorf("internal error in Pith: signal %d for address %#x, at offset %#x in the code of image %v, is no WebAssembly trap",
-			s.m.signal, s.m.faultAddress, offset, module.image.BuildID)
-		s.attention.Store(true)
+		s.spend(fmt.Errorf("internal error in Pith: signal %d for address %#x, at offset %#x in the code of image %v, is no WebAssembly trap",
+			s.m.signal, s.m.faultAddress, offset, module.image.BuildID))
 		return s.spent
 	}
 	kind := frametable.Trap

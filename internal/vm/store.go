@@ -16,6 +16,8 @@ import (
 	"runtime"
 	"sync/atomic"
 
+	"github.com/pithwasm/pith/internal/limit"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/heap"
 )
 
@@ -35,11 +37,18 @@ type Limits struct {
 	TableElements uint64
 	StackBytes    uint64
 	HeapBytes     uint64
+
+	Mappings          uint64
+	AddressSpaceBytes uint64
 }
 
 const (
 	defaultTableElements = 10_000_000
 	defaultStackBytes    = 1 << 20
+	// These are enough for the most memories that a module can have, if they have 32 bits, or for
+	// as many full fibers as the other defaults allow.
+	defaultMappings     = 10_000
+	defaultAddressSpace = 5 << 40
 )
 
 // Store holds linked instances, and the one stack on which their code runs.
@@ -54,15 +63,17 @@ type Store struct {
 	// call is the innermost call in progress, and outer those that wait for it, outermost first.
 	call  call
 	outer []call
+	// stoppable says that the work in progress is a guest's, and may be left undone.
+	stoppable bool
 	// spent is why a call was interrupted, if one was.
 	spent    error
 	refusals refusals
 
 	// attention makes the next return from a host function look for a reason to stop.
 	attention atomic.Bool
-	// thread is where the guest last resumed from a park.
-	thread  atomic.Int32
-	sampler atomic.Pointer[func(*Segment)]
+	alarm     alarm
+	thread    threadNote
+	sampler   atomic.Pointer[func(*Segment)]
 	// loan and request are the two ways in which another goroutine gets the stack.
 	loan      loan
 	request   atomic.Pointer[snapshotRequest]
@@ -73,15 +84,18 @@ type Store struct {
 	limits        Limits
 	memoryBytes   uint64
 	tableElements uint64
+	space         sys.Usage // the most that its memories, heap and stacks can come to
+	filling       fillWatch
 
 	modules   []*Module
 	instances []*Instance
 	counters  []*counters // of the instances that count their calls
 	memories  []*Memory
 	tables    []*Table
-	globals   []*Global       // those that the host created
-	hostFuncs map[*Func]*Func // the store's copies of those that came as values
-	tags      []*Tag          // by abi.TagID, from 1
+	globals   []*Global           // those that the host created
+	hostFuncs map[*Func]*Func     // the store's copies of those that came as values
+	types     map[*heap.Type]bool // those that the host has brought in
+	tags      []*Tag              // by abi.TagID, from 1
 
 	// heap is nil until something needs it.
 	heap       *heap.Heap
@@ -101,7 +115,16 @@ func NewStore(limits Limits) *Store {
 	limits.MemoryBytes = cmp.Or(limits.MemoryBytes, ^uint64(0))
 	limits.TableElements = cmp.Or(limits.TableElements, defaultTableElements)
 	limits.StackBytes = cmp.Or(limits.StackBytes, defaultStackBytes)
+	limits.Mappings = cmp.Or(limits.Mappings, defaultMappings)
+	limits.AddressSpaceBytes = cmp.Or(limits.AddressSpaceBytes, defaultAddressSpace)
 	return &Store{limits: limits, m: machines.Get().(*machine)}
+}
+
+// checkSpace refuses more mappings or address space than the store's limits leave.
+func (s *Store) checkSpace(more sys.Usage) error {
+	return cmp.Or(
+		limit.Check(limit.AddressSpace, s.space.AddressSpace, more.AddressSpace, s.limits.AddressSpaceBytes),
+		limit.Check(limit.Mappings, s.space.Mappings, more.Mappings, s.limits.Mappings))
 }
 
 // Lock gives the calling goroutine the use of the store, which it may have already.
@@ -160,17 +183,20 @@ func (s *Store) free() {
 	for _, t := range s.tables {
 		t.resize(nil)
 	}
-	for _, m := range s.modules {
-		m.Release()
-	}
 	s.allocations.free()
-	s.stack.free()
+	s.freeStack(s.stack)
 	s.freeFibers()
 	machines.Put(s.m)
 	s.counters = nil
 	if s.heap != nil {
 		s.heap.Free()
 	}
-	s.m, s.stack, s.heap, s.roots, s.tags = nil, stack{}, nil, roots{}, nil
+	for _, m := range s.modules {
+		m.Release()
+	}
+	for t := range s.types {
+		heap.Release(t)
+	}
+	s.m, s.stack, s.heap, s.roots, s.tags, s.types = nil, stack{}, nil, roots{}, nil, nil
 	s.modules, s.instances, s.memories, s.tables, s.globals, s.hostFuncs = nil, nil, nil, nil, nil, nil
 }

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"errors"
+	"fmt"
 
 	"golang.org/x/sys/cpu"
 
@@ -15,7 +16,7 @@ const supported = true
 // Mapping an image checks for all that compiled code needs.
 func checkProcessor() error {
 	if !cpu.X86.HasAVX {
-		return errors.New("running WebAssembly needs an x86-64-v3 processor, and this one lacks AVX")
+		return fmt.Errorf("%w: running WebAssembly needs an x86-64-v3 processor, and this one lacks AVX", errors.ErrUnsupported)
 	}
 	return nil
 }

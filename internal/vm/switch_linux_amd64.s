@@ -22,7 +22,25 @@
 	MOVQ fp, 0(CX);                   \
 	MOVQ DX, 8(CX)
 
-// BACK_TO_GO undoes it. Go's SSE instructions are slow while the upper vector halves are in use.
+// G_M is where Go's runtime keeps a goroutine's thread. Nothing is read through it, so if it moved,
+// guests would only be poked later.
+#define G_M 48
+#define SYS_GETTID 186
+
+// NOTE_THREAD brings the store's threadNote up to date. It takes the store in BX, and keeps no register.
+#define NOTE_THREAD \
+	MOVQ TLS, CX;                               \
+	MOVQ 0(CX)(TLS*1), CX;                      \
+	MOVQ G_M(CX), CX;                           \
+	CMPQ CX, (Store_thread+threadNote_key)(BX); \
+	JEQ  noted;                                 \
+	MOVQ CX, (Store_thread+threadNote_key)(BX); \
+	MOVL $SYS_GETTID, AX;                       \
+	SYSCALL;                                    \
+	MOVL AX, (Store_thread+threadNote_id)(BX);  \
+noted:
+
+// BACK_TO_GO undoes LEAVE_GO. Go's SSE instructions are slow while the upper vector halves are in use.
 #define BACK_TO_GO \
 	MOVQ machine_goSP(AX), SP; \
 	MOVQ machine_goBP(AX), BP; \
@@ -30,6 +48,8 @@
 
 // func enter(s *Store, m *machine)
 TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-16
+	MOVQ s+0(FP), BX
+	NOTE_THREAD
 	MOVQ m+8(FP), AX
 	LEAVE_GO(BP)
 	MOVQ GUEST(guestState_ref), R11
@@ -68,6 +88,8 @@ TEXT ·hostCall(SB), NOSPLIT, $8-16
 	MOVQ s+0(FP), AX
 	MOVQ AX, 0(SP)
 	CALL ·dispatch(SB)
+	MOVQ s+0(FP), BX
+	NOTE_THREAD
 	MOVQ m+8(FP), AX
 	CMPQ machine_exit(AX), $const_exitReturned
 	JNE  stop
@@ -111,6 +133,8 @@ TEXT ·runningGuest(SB), NOSPLIT|NOFRAME, $0-0
 
 // func resume(s *Store, m *machine)
 TEXT ·resume(SB), NOSPLIT|NOFRAME, $0-16
+	MOVQ s+0(FP), BX
+	NOTE_THREAD
 	MOVQ m+8(FP), AX
 	LEAVE_GO(BP)
 

@@ -1,9 +1,9 @@
 package vm
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -31,7 +31,7 @@ func (s *Store) NewTable(t wasm.TableType) (*Table, error) {
 	if err := checkLimits(t.Limits, maxTableLen); err != nil {
 		return nil, fmt.Errorf("table: %w", err)
 	}
-	if err := s.checkTableRoom(t.Min); err != nil {
+	if err := cmp.Or(s.checkTableRoom(t.Min), s.keepType(t.Elem)); err != nil {
 		return nil, err
 	}
 	return s.addTable(t, 0), nil
@@ -62,7 +62,7 @@ func (s *Store) addTable(typ wasm.TableType, ref uint64) *Table {
 	s.tableElements += typ.Min
 	t.resize(make([]uint64, typ.Min))
 	if ref != 0 {
-		fill(t.elems, ref)
+		s.fill(t.elems, ref)
 	}
 	return t
 }
@@ -108,14 +108,15 @@ func (t *Table) Grow(count, ref uint64) (uint64, error) {
 	if err := t.store.checkTableRoom(count); err != nil {
 		return 0, err
 	}
-	t.store.tableElements += count
-	t.resize(slices.Grow(t.elems, int(count))[:old+count])
-	fill(t.elems[old:], ref)
-	return old, nil
-}
-
-func fill(elems []uint64, ref uint64) {
-	for i := range elems {
-		elems[i] = ref
+	s, elems := t.store, t.elems
+	if uint64(cap(elems)) < old+count {
+		elems = make([]uint64, old, max(old+count, min(old+old/4, most)))
+		if copyItems(s, elems, t.elems, false); s.pause() {
+			return 0, s.spent
+		}
 	}
+	s.tableElements += count
+	t.resize(elems[:old+count])
+	s.fill(t.elems[old:], ref)
+	return old, nil
 }

@@ -25,15 +25,15 @@ type Tag struct {
 
 // NewTag adds a tag of the host's to the store.
 func (s *Store) NewTag(t wasm.FuncType) (*Tag, error) {
-	id, err := heap.RegisterFunc(t)
+	signature, err := s.funcType(t)
 	if err != nil {
 		return nil, err
 	}
-	return s.addTag(heap.Defined(id))
+	return s.addTag(signature)
 }
 
 func (s *Store) addTag(signature *heap.Type) (*Tag, error) {
-	exception, err := heap.ExceptionType(slices.Concat(exceptionFields[:], signature.Func.Params))
+	exception, err := signature.ExceptionType(exceptionFields[:])
 	if err != nil {
 		return nil, err
 	}

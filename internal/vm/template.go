@@ -4,12 +4,13 @@ import (
 	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // A template is the first contents of a memory, from start to end, in a file that exists only in
 // RAM. Memories map it copy-on-write, so an instance pays only for the pages that it touches.
 type template struct {
-	file       int
+	file       sys.File
 	start, end uint64
 }
 
@@ -29,7 +30,6 @@ const (
 	// maxTemplateSpread bounds a template's size as a multiple of the data's, so that a small
 	// module cannot make the process keep a great many zeros.
 	maxTemplateSpread = 4
-	systemPageSize    = 4096
 )
 
 // apply fills a new memory.
@@ -37,9 +37,13 @@ func (p *preloader) apply(m *Memory) {
 	if m.space.template != nil {
 		return
 	}
-	p.CopyTo(m.Bytes())
+	for at, run := range p.Runs() {
+		if copyItems(m.store, m.bytes()[at:][:len(run)], run, false); m.store.pause() {
+			return
+		}
+	}
 	if p.copies.Add(1) == 2 && m.space.size > maxCleared {
-		p.template.Store(p.newTemplate(m.Bytes()))
+		p.template.Store(p.newTemplate(m.bytes()))
 	}
 }
 
@@ -50,12 +54,12 @@ func (p *preloader) newTemplate(contents []byte) *template {
 	for at, run := range p.Runs() {
 		start, stored = min(start, at), stored+uint64(len(run))
 	}
-	t := &template{start: start &^ (systemPageSize - 1), end: (p.Size + systemPageSize - 1) &^ (systemPageSize - 1)}
+	t := &template{start: start &^ (sys.PageSize - 1), end: sys.AlignUp(p.Size, sys.PageSize)}
 	if stored < minTemplate || t.end-t.start > maxTemplateSpread*stored {
 		return nil
 	}
 	var err error
-	if t.file, err = newSealedFile(contents[t.start:t.end]); err != nil {
+	if t.file, err = sys.NewSealedFile(contents[t.start:t.end]); err != nil {
 		return nil
 	}
 	return t
@@ -64,8 +68,8 @@ func (p *preloader) newTemplate(contents []byte) *template {
 // free releases the template, which no memory may be using.
 func (p *preloader) free() {
 	if t := p.template.Load(); t != nil {
-		unreserveIdle(func(r reservation) bool { return r.template == t })
-		closeFile(t.file)
+		releaseIdle(func(r reservation) bool { return r.template == t })
+		t.file.Close()
 	}
 }
 

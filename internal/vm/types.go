@@ -10,14 +10,6 @@ import (
 // The value types that leave this package are canonical: in place of a type index they have the
 // wasm.CanonicalID of package heap.
 
-// Defined returns the type that t refers to, or nil if no module has to define that.
-func Defined(t wasm.ValType) *heap.Type {
-	if t.Kind != wasm.KindRef || t.Heap < 0 {
-		return nil
-	}
-	return heap.Defined(wasm.CanonicalID(t.Heap))
-}
-
 // IsValueType reports whether t, which may hold any bits, is a canonical value type.
 func IsValueType(t wasm.ValType) bool {
 	switch {
@@ -26,29 +18,48 @@ func IsValueType(t wasm.ValType) bool {
 	case t.Heap < 0:
 		return wasm.HeapCont <= t.Heap && t.Heap <= wasm.HeapNoCont
 	}
-	return int(t.Heap) < heap.NumDefined()
+	return heap.Referent(t) != nil
 }
 
 // Top returns the greatest type of the family that the reference type t is in.
 func Top(t wasm.ValType) wasm.ValType {
-	top := wasm.HeapAny
-	switch t.Heap {
-	case wasm.HeapFunc, wasm.HeapNoFunc:
-		top = wasm.HeapFunc
-	case wasm.HeapExtern, wasm.HeapNoExtern:
-		top = wasm.HeapExtern
-	case wasm.HeapExn, wasm.HeapNoExn:
-		top = wasm.HeapExn
-	case wasm.HeapCont, wasm.HeapNoCont:
-		top = wasm.HeapCont
-	default:
-		if defined := Defined(t); defined != nil && defined.Form == heap.FormFunc {
-			top = wasm.HeapFunc
-		} else if defined != nil && defined.Form == heap.FormCont {
-			top = wasm.HeapCont
-		}
+	if defined := heap.Referent(t); defined != nil {
+		t.Heap = wasm.Form(defined.Form).Heap()
 	}
-	return wasm.ValType{Kind: wasm.KindRef, Nullable: true, Heap: top}
+	return wasm.ValType{Kind: wasm.KindRef, Nullable: true, Heap: t.Heap.Top()}
+}
+
+// keepType keeps the defined type that t refers to, if it has one, for the store's life.
+func (s *Store) keepType(t wasm.ValType) error {
+	if t.Kind != wasm.KindRef || t.Heap < 0 || s.types[heap.Referent(t)] {
+		return nil
+	}
+	defined, err := heap.Retain(wasm.CanonicalID(t.Heap))
+	if err == nil {
+		s.ownType(defined)
+	}
+	return err
+}
+
+// funcType returns the plain type with a signature, which lasts for the store's life.
+func (s *Store) funcType(signature wasm.FuncType) (*heap.Type, error) {
+	t, err := heap.RegisterFunc(signature)
+	if err == nil {
+		s.ownType(t)
+	}
+	return t, err
+}
+
+// ownType leaves the release of t to the store.
+func (s *Store) ownType(t *heap.Type) {
+	if s.types[t] {
+		heap.Release(t)
+		return
+	}
+	if s.types == nil {
+		s.types = make(map[*heap.Type]bool)
+	}
+	s.types[t] = true
 }
 
 // isTraced reports whether a value of type t is an abi.Ref.
@@ -63,14 +74,16 @@ func refTo(t *heap.Type) wasm.ValType {
 
 // TypeName spells t as the text format does, but a defined type as its form and number.
 func TypeName(t wasm.ValType) string {
-	if !IsValueType(t) || Defined(t) == nil {
+	if t.Kind != wasm.KindRef || t.Heap < 0 {
 		return t.String()
 	}
-	null := ""
+	null, form := "", "gone"
 	if t.Nullable {
 		null = "null "
 	}
-	form := [...]string{heap.FormFunc: "func", heap.FormStruct: "struct", heap.FormArray: "array", heap.FormCont: "cont"}[Defined(t).Form]
+	if defined := heap.Referent(t); defined != nil {
+		form = [...]string{heap.FormFunc: "func", heap.FormStruct: "struct", heap.FormArray: "array", heap.FormCont: "cont"}[defined.Form]
+	}
 	return fmt.Sprintf("(ref %s%s#%d)", null, form, t.Heap)
 }
 

@@ -34,14 +34,6 @@ func startTimer() (timer, error)                                { panic(errUnsup
 func newTimer(time.Duration, uint64) (timer, error)             { panic(errUnsupported) }
 func (timer) delete()                                           { panic(errUnsupported) }
 func (timer) stop()                                             { panic(errUnsupported) }
-func reserve(uint64) (uint64, error)                            { panic(errUnsupported) }
-func unreserve(uint64, uint64)                                  { panic(errUnsupported) }
-func setAccess(uint64, uint64, bool) error                      { panic(errUnsupported) }
-func discard(uint64, uint64) error                              { panic(errUnsupported) }
-func adviseHugePages(uint64, uint64)                            { panic(errUnsupported) }
-func newSealedFile([]byte) (int, error)                         { panic(errUnsupported) }
-func closeFile(int)                                             { panic(errUnsupported) }
-func mapPrivately(uint64, uint64, int) error                    { panic(errUnsupported) }
 func ticks() uint64                                             { panic(errUnsupported) }
 func (*registers) frame([]byte) (uint64, uint64)                { panic(errUnsupported) }
 func (*registers) pc() uint64                                   { panic(errUnsupported) }

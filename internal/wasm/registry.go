@@ -2,7 +2,6 @@ package wasm
 
 import (
 	"encoding/binary"
-	"slices"
 )
 
 // CanonicalID identifies a defined type within a Registry. Two types are equivalent exactly if
@@ -34,27 +33,9 @@ func (r *Registry) Register(types []SubType) []CanonicalID {
 	return ids
 }
 
-// RegisterFunc adds a plain function type, such as a host function's, whose value types are canonical.
-func (r *Registry) RegisterFunc(t FuncType) CanonicalID {
-	// It is registered as if it followed the types that it refers to in a module.
-	var earlier []CanonicalID
-	t = FuncType{slices.Clone(t.Params), slices.Clone(t.Results)}
-	for _, list := range [...][]ValType{t.Params, t.Results} {
-		for i, v := range list {
-			if v.Kind == KindRef && v.Heap >= 0 {
-				list[i].Heap, earlier = HeapType(len(earlier)), append(earlier, CanonicalID(v.Heap))
-			}
-		}
-	}
-	return r.registerGroup(earlier, []SubType{{Func: t, Final: true}})[len(earlier)]
-}
-
 // registerGroup appends a recursion group's IDs to those of the types that come before it.
 func (r *Registry) registerGroup(ids []CanonicalID, group []SubType) []CanonicalID {
-	r.key = r.key[:0]
-	for i := range group {
-		r.key = appendSubType(r.key, &group[i], ids)
-	}
+	r.key = AppendGroupKey(r.key[:0], group, ids)
 	first, known := r.groups[string(r.key)]
 	if !known {
 		if r.groups == nil {
@@ -78,8 +59,15 @@ func (r *Registry) registerGroup(ids []CanonicalID, group []SubType) []Canonical
 	return ids
 }
 
-// appendSubType spells a type so that only equivalent types of a group are spelled alike. The
-// types before the group have the given IDs.
+// AppendGroupKey spells a recursion group so that only equivalent groups are spelled alike. The types
+// before it in its module have the given IDs.
+func AppendGroupKey(key []byte, group []SubType, earlier []CanonicalID) []byte {
+	for i := range group {
+		key = appendSubType(key, &group[i], earlier)
+	}
+	return key
+}
+
 func appendSubType(key []byte, t *SubType, earlier []CanonicalID) []byte {
 	key = append(key, byte(t.Form), bit(t.Final), bit(t.HasSuper))
 	if t.HasSuper {
@@ -142,46 +130,70 @@ const heapBottom HeapType = -1
 // Matches reports whether a value of type sub may be used where super is wanted. Both must be
 // results of ValType.Canonical.
 func (r *Registry) Matches(sub, super ValType) bool {
-	if sub.Kind != KindRef || super.Kind != KindRef {
-		return sub.Kind == super.Kind
+	switch {
+	case sub.Kind != KindRef || super.Kind != KindRef:
+	case sub.Heap >= 0 && super.Heap >= 0:
+		return (super.Nullable || !sub.Nullable) && r.IsSubtype(CanonicalID(sub.Heap), CanonicalID(super.Heap))
+	case sub.Heap >= 0:
+		sub.Heap = r.types[sub.Heap].form.Heap()
+	case super.Heap >= 0:
+		super.Heap = r.types[super.Heap].form.Heap().Bottom() // Of the abstract types, only that is below it.
 	}
-	return (super.Nullable || !sub.Nullable) && r.heapMatches(sub.Heap, super.Heap)
+	return AbstractMatches(sub, super)
 }
 
-func (r *Registry) heapMatches(sub, super HeapType) bool {
-	if sub >= 0 && super >= 0 {
-		return r.IsSubtype(CanonicalID(sub), CanonicalID(super))
+// AbstractMatches is Registry.Matches for types that refer to no defined type.
+func AbstractMatches(sub, super ValType) bool {
+	switch {
+	case sub.Kind != KindRef || super.Kind != KindRef:
+		return sub.Kind == super.Kind
+	case sub.Nullable && !super.Nullable:
+		return false
 	}
-	switch sub = r.abstract(sub); sub {
-	case super, heapBottom:
+	switch sub.Heap {
+	case super.Heap, heapBottom, super.Heap.Bottom():
 		return true
-	case HeapNone, HeapNoFunc, HeapNoExtern, HeapNoExn, HeapNoCont:
-		return r.top(sub) == r.top(super)
 	case HeapI31, HeapStruct, HeapArray, HeapEq:
-		return super == HeapEq || super == HeapAny
+		return super.Heap == HeapEq || super.Heap == HeapAny
 	}
 	return false
 }
 
-// abstract returns the least abstract type that includes the canonical type h.
-func (r *Registry) abstract(h HeapType) HeapType {
-	if h < 0 {
-		return h
+// Heap returns the least abstract type that includes the defined types of a form.
+func (f Form) Heap() HeapType {
+	return [...]HeapType{FormFunc: HeapFunc, FormStruct: HeapStruct, FormArray: HeapArray, FormCont: HeapCont}[f]
+}
+
+// Top returns the greatest type of the hierarchy that the abstract type h is in.
+func (h HeapType) Top() HeapType {
+	top, _ := h.hierarchy()
+	return top
+}
+
+// Bottom returns the least.
+func (h HeapType) Bottom() HeapType {
+	_, bottom := h.hierarchy()
+	return bottom
+}
+
+func (h HeapType) hierarchy() (top, bottom HeapType) {
+	switch h {
+	case HeapFunc, HeapNoFunc:
+		return HeapFunc, HeapNoFunc
+	case HeapExtern, HeapNoExtern:
+		return HeapExtern, HeapNoExtern
+	case HeapExn, HeapNoExn:
+		return HeapExn, HeapNoExn
+	case HeapCont, HeapNoCont:
+		return HeapCont, HeapNoCont
 	}
-	return [...]HeapType{FormFunc: HeapFunc, FormStruct: HeapStruct, FormArray: HeapArray, FormCont: HeapCont}[r.types[h].form]
+	return HeapAny, HeapNone
 }
 
 // top returns the greatest type of the hierarchy that the canonical type h is in.
 func (r *Registry) top(h HeapType) HeapType {
-	switch r.abstract(h) {
-	case HeapFunc, HeapNoFunc:
-		return HeapFunc
-	case HeapExtern, HeapNoExtern:
-		return HeapExtern
-	case HeapExn, HeapNoExn:
-		return HeapExn
-	case HeapCont, HeapNoCont:
-		return HeapCont
+	if h >= 0 {
+		h = r.types[h].form.Heap()
 	}
-	return HeapAny
+	return h.Top()
 }

@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 // A host's own faults and signals must end as they do in one that has never run a guest.
@@ -49,6 +52,46 @@ func TestAGuestChangesNoneOfTheHostsSignals(t *testing.T) {
 			}
 			if without, with := ending(m.name), ending(m.name, image); with != without || !strings.Contains(with, m.want) {
 				t.Errorf("CGO_ENABLED=%d, %+v:\nwithout a guest: %s\n     after one: %s", cgo, m, without, with)
+			}
+		}
+	}
+}
+
+func TestAHostCanBeALibraryForC(t *testing.T) {
+	testenv.Slow(t)
+	img := compile(t, `(module (memory 0)
+		(func (export "unreachable") (param i32) (unreachable))
+		(func (export "load") (param i32) (drop (i32.load (local.get 0))))
+		(func (export "divide") (param i32) (drop (i32.div_u (i32.const 1) (local.get 0))))
+		(func (export "spin") (param i32) (loop (br 0))))`)
+	traps := fmt.Sprintf("%v; %v; %v; %v; ", pith.TrapUnreachable, pith.TrapMemoryBounds, pith.TrapDivideByZero, pith.TrapInterrupted)
+	for mode, name := range map[string]string{"c-shared": "library.so", "c-archive": "library.a"} {
+		dir := t.TempDir()
+		library, host, image := filepath.Join(dir, name), filepath.Join(dir, "host"), filepath.Join(dir, "guest.pith")
+		for _, build := range [][]string{
+			{"go", "build", "-buildmode=" + mode, "-o", library, "./testdata/library"},
+			{"cc", "-o", host, "testdata/library.c", library, "-lpthread"},
+		} {
+			if out, err := exec.CommandContext(t.Context(), build[0], build[1:]...).CombinedOutput(); err != nil {
+				t.Fatalf("%v\n%s", err, out)
+			}
+		}
+		for mishap, want := range map[string]string{
+			"none":            "exit status 0",
+			"raised":          "signal: illegal instruction",
+			"sent":            "signal: illegal instruction",
+			"ignored, sent":   "exit status 0",
+			"ignored, raised": "signal: illegal instruction",
+			"handled, raised": "handled in Cexit status 12",
+		} {
+			if err := img.Save(image, nil); err != nil {
+				t.Fatal(err)
+			}
+			cmd := exec.CommandContext(t.Context(), host, image, mishap)
+			cmd.Dir = dir
+			out, _ := cmd.CombinedOutput()
+			if got := fmt.Sprint(string(out), cmd.ProcessState); !strings.HasPrefix(got, traps+want) {
+				t.Errorf("%s, %s:\n got %s\nwant %s", mode, mishap, got, traps+want)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -59,6 +60,14 @@ func BenchmarkCollectBeside(b *testing.B) {
 			var stop atomic.Bool
 			context.AfterFunc(ctx, func() { stop.Store(true) })
 			for !stop.Load() { //nolint:revive // It must hold no call at which Go could preempt it.
+			}
+		})
+	})
+	b.Run("array.copy", func(b *testing.B) {
+		inst := instantiate(b, string(must(os.ReadFile("testdata/long-copy.wat"))), nil)
+		collect(b, func(ctx context.Context) {
+			if err := invoke(ctx, inst, "f"); !errors.Is(err, context.Canceled) {
+				b.Error(err)
 			}
 		})
 	})

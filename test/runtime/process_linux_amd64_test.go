@@ -118,7 +118,7 @@ func TestLackOfAddressSpaceIsAnError(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err := img.Instantiate(t.Context(), nil)
-		wantIs(t, err, syscall.ENOMEM)
+		wantIs(t, err, pith.ErrLimit)
 	})
 }
 
@@ -132,7 +132,7 @@ func TestInstancesCanFillTheAddressSpace(t *testing.T) {
 			for ; err == nil; inst, err = img.Instantiate(t.Context(), nil) {
 				instances = append(instances, inst)
 			}
-			wantIs(t, err, syscall.ENOMEM)
+			wantIs(t, err, pith.ErrLimit)
 		}
 		instances[0].Close() // Its reservation is pooled, and must make way for one of another size.
 		must(must(small.Instantiate(t.Context(), nil)).Call(t.Context(), "load", pith.I32(0)))

@@ -26,17 +26,19 @@ func templateMappings() int {
 	return bytes.Count(must(os.ReadFile("/proc/self/maps")), []byte("pith-data"))
 }
 
-// soil checks a new instance's memory, also where it grows, and then overwrites all of it.
+// soil checks a new instance's memory, also where it grows, and then overwrites all of it. It takes no
+// view, so the memory can be reused.
 func soil(t *testing.T, img *pith.Image, contents []byte, growth int) *pith.Instance {
 	t.Helper()
 	inst := must(img.Instantiate(t.Context(), nil))
 	wantTrap(t, invoke(t.Context(), inst, "load", pith.I32(int32(len(contents)))), pith.TrapMemoryBounds)
 	must(inst.Memory().Grow(uint64(growth)))
-	b, _ := inst.Memory().View(0, inst.Memory().Size())
+	b := make([]byte, inst.Memory().Size())
+	must(inst.Memory().ReadAt(b, 0))
 	if !bytes.Equal(b[:len(contents)], contents) || bytes.Count(b[len(contents):], []byte{0}) != growth*pith.PageSize {
 		t.Fatalf("a new memory of %d bytes does not hold just its data", len(contents))
 	}
-	copy(b, bytes.Repeat([]byte{0xff}, len(b)))
+	must(inst.Memory().WriteAt(bytes.Repeat([]byte{0xff}, len(b)), 0))
 	return inst
 }
 
@@ -50,6 +52,7 @@ func TestNoInstanceSeesWhatAnotherWrote(t *testing.T) {
 	for _, growth := range []int{0, 1, 0, 70, 3, 0} {
 		for i, img := range images {
 			first, second := soil(t, img, contents[i], growth), soil(t, img, contents[i], 0)
+			first.Memory().View(0, 1)
 			first.Close()
 			second.Close()
 		}

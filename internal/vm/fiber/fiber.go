@@ -50,9 +50,10 @@ type Options struct {
 	// Stress makes a fiber that has no guard move at every call, and overwrites the stack that it has left.
 	Stress bool
 	// Map returns the bottom of a stack of FullSize bytes that has a guard, and Unmap frees one.
-	FullSize uint64
-	Map      func() (uint64, error)
-	Unmap    func(bottom uint64)
+	// About MaxFull of them can be had at once.
+	FullSize, MaxFull uint64
+	Map               func() (uint64, error)
+	Unmap             func(bottom uint64)
 }
 
 // Pool is the fibers of one store.
@@ -63,8 +64,8 @@ type Pool struct {
 	stacks
 	// spare is an empty list of arguments, for the next Bind.
 	spare *Arguments
-	// threshold is the use at which a sweep is due.
-	threshold uint64
+	// A sweep is due at threshold bytes, or at fullThreshold stacks of full size.
+	threshold, fullThreshold uint64
 }
 
 // A slab fills one of the size classes of Go's allocator.
@@ -75,7 +76,7 @@ const minGrowth = 4 << 20
 
 // NewPool returns an empty pool.
 func NewPool(options Options) *Pool {
-	return &Pool{options: options, threshold: min(minGrowth, options.Limit/2)}
+	return &Pool{options: options, threshold: min(minGrowth, options.Limit/2), fullThreshold: options.MaxFull / 2}
 }
 
 // Start is how a fiber begins: see abi.ServiceContNew.
@@ -121,7 +122,7 @@ func (p *Pool) Free(f *Fiber) {
 }
 
 // Due reports whether the stacks have grown enough to pay for finding the unreachable ones.
-func (p *Pool) Due() bool { return p.used+firstSize > p.threshold }
+func (p *Pool) Due() bool { return p.used+firstSize > p.threshold || p.fullUsed > p.fullThreshold }
 
 // Sweep frees the fibers that have not been marked since the last one. The caller's collection had
 // to visit other bytes too, which the next one waits for.
@@ -136,6 +137,7 @@ func (p *Pool) Sweep(other uint64) {
 		}
 	}
 	p.threshold = p.used + min(p.used+other+minGrowth, (p.options.Limit-p.used)/2)
+	p.fullThreshold = p.fullUsed/2 + max(p.fullUsed, p.options.MaxFull)/2
 }
 
 // Close frees all that Go's collector would not.

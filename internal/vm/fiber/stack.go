@@ -30,7 +30,8 @@ type stacks struct {
 	chunks [][]uint64
 	// free starts, for each class, a list that is linked through the topmost words.
 	free [full]uint64
-	used uint64
+	// used counts the bytes of all stacks in use, and fullUsed those of full size.
+	used, fullUsed uint64
 	// fenced has, by top, the bytes at the bottom of a stack that must stay poisoned.
 	fenced map[uint64]uint64
 }
@@ -63,7 +64,7 @@ func (p *Pool) take(c class) (top uint64, err error) {
 		if err != nil {
 			return 0, err
 		}
-		p.used += size
+		p.used, p.fullUsed = p.used+size, p.fullUsed+1
 		return bottom + size, nil
 	}
 	if p.free[c] == 0 {
@@ -85,6 +86,7 @@ func (p *Pool) link(c class, top uint64) {
 func (p *Pool) give(c class, top uint64) {
 	size := p.size(c)
 	if p.used -= size; c == full {
+		p.fullUsed--
 		p.options.Unmap(top - size)
 		return
 	}

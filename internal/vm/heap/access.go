@@ -2,7 +2,6 @@ package heap
 
 import (
 	"encoding/binary"
-	"runtime"
 
 	"github.com/pithwasm/pith/internal/abi"
 )
@@ -56,12 +55,13 @@ func (h *Heap) SetElem(array abi.Ref, index uint32, value Bits) {
 	}
 }
 
-// Fill sets count elements. Like the three below, it does nothing and returns false if any is out of bounds.
+// Fill sets count elements. Like the three below, it does nothing and returns false if any is out of bounds,
+// and does only a part if it is stopped.
 func (h *Heap) Fill(array abi.Ref, to, count uint32, value Bits) bool {
 	offset, s, ok := h.elements(array, to, uint64(count))
 	if ok && count != 0 {
 		h.store(offset, s.size, value)
-		h.base.repeat(offset, s.size, count*s.size)
+		h.repeat(offset, s.size, count*s.size)
 		if s.class == refArray && isYoung(uint32(value[0])) {
 			h.noteWrites(offset, offset+count*wordSize)
 		}
@@ -76,7 +76,7 @@ func (h *Heap) Copy(target abi.Ref, to uint32, source abi.Ref, from, count uint3
 	if !ok || !fromOK {
 		return false
 	}
-	h.base.move(toOffset, fromOffset, count*s.size)
+	h.move(toOffset, fromOffset, count*s.size)
 	if s.class == refArray {
 		h.noteWrites(toOffset, toOffset+count*wordSize)
 	}
@@ -91,12 +91,9 @@ func (h *Heap) InitData(array abi.Ref, to uint32, data []byte) bool {
 	if !ok {
 		return false
 	}
-	target := h.base.bytes(offset, uint32(count)*size)
-	for ; len(target) > stride; target, data = target[stride:], data[stride:] {
-		copy(target[:stride], data)
-		runtime.Gosched()
+	for at, n := range h.steps(uint32(count)*size, stride) {
+		copy(h.base.bytes(offset+at, n), data[at:])
 	}
-	copy(target, data)
 	return true
 }
 
@@ -106,8 +103,10 @@ func (h *Heap) InitElems(array abi.Ref, to uint32, refs []uint64) bool {
 	if !ok {
 		return false
 	}
-	for i, ref := range refs {
-		h.store(offset+uint32(i)*s.size, s.size, Bits{ref})
+	for first, n := range h.steps(uint32(len(refs)), stride/s.size) {
+		for i := first; i < first+n; i++ {
+			h.store(offset+i*s.size, s.size, Bits{refs[i]})
+		}
 	}
 	if s.class == refArray {
 		h.noteWrites(offset, offset+uint32(len(refs))*wordSize)

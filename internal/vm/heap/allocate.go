@@ -26,7 +26,7 @@ func (h *Heap) Allocate(id abi.TypeID, length uint32) (abi.Ref, error) {
 				return 0, err
 			}
 		}
-		return h.initialize(h.takeOld(size), id, length, size), nil
+		return h.makeOld(id, length, size)
 	}
 	if err := h.makeRoom(size); err != nil {
 		return 0, err
@@ -75,7 +75,15 @@ func (h *Heap) Make(id abi.TypeID, length uint32) (abi.Ref, error) {
 		return h.initialize(h.takeYoung(uint32(bytes)), id, length, uint32(bytes)), nil
 	}
 	h.spilled = h.spilled || bytes <= abi.MaxYoungArray
-	return h.initialize(h.takeOld(uint32(bytes)), id, length, uint32(bytes)), nil
+	return h.makeOld(id, length, uint32(bytes))
+}
+
+func (h *Heap) makeOld(id abi.TypeID, length, size uint32) (abi.Ref, error) {
+	ref := h.takeOld(size)
+	if size > stride && h.pause() {
+		return 0, ErrStopped // It may not be all zeros.
+	}
+	return h.initialize(ref, id, length, size), nil
 }
 
 func (h *Heap) next() uint32 { return *h.base.word(abi.HeapNext) }
@@ -102,7 +110,7 @@ func (h *Heap) takeOld(size uint32) uint32 {
 	h.countInline()
 	ref := h.top
 	if ref < h.dirty {
-		h.base.clear(ref, min(size, h.dirty-ref))
+		h.clear(h.base, ref, min(size, h.dirty-ref))
 	}
 	h.top += size
 	h.extendOld(h.top)

@@ -1,11 +1,10 @@
 package heap
 
 import (
-	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // A shape is what the collector needs of a type. It lies just before the descriptor:
@@ -15,11 +14,11 @@ import (
 //
 // A mask has a bit for each of 64 words of a struct, set if the word is a reference.
 type shape struct {
-	mask  uint64 // the first
-	size  uint32 // of a struct, or of an array's element
-	class class
-	index uint32 // in registry.all
-	_     uint32
+	mask      uint64 // the first
+	size      uint32 // of a struct, or of an array's element
+	class     class
+	canonical wasm.CanonicalID
+	_         uint32
 }
 
 type class uint32
@@ -56,35 +55,40 @@ func (s *shape) bytes(length uint32) uint64 {
 	return (abi.ArrayElements + uint64(length)*uint64(s.size) + abi.ObjectAlign - 1) &^ (abi.ObjectAlign - 1)
 }
 
-// typeArea holds the descriptors. It never moves, because compiled code has its address.
-type typeArea struct {
-	base address
-	used uint32
-}
-
-func (a *typeArea) display(id abi.TypeID) []abi.TypeID {
-	depth := *a.base.word(uint32(id) + abi.TypeDepth)
-	return unsafe.Slice((*abi.TypeID)(a.base.at(uint32(id)+abi.TypeDisplay)), depth+1)
-}
-
-// add writes a descriptor and sets t.ID.
-func (a *typeArea) add(t *Type, size uint32, supers []abi.TypeID, index uint32) error {
-	if a.base == 0 {
-		base, err := mapTypeArea()
-		if err != nil {
-			return fmt.Errorf("cannot reserve address space for types: %w", err)
+// layOut sets the offsets and sizes of the fields, and returns the size that the shape is to have.
+func (t *Type) layOut() uint32 {
+	// Layout asks of a reference only whether it is to a function, which these say without indices.
+	plain := make([]wasm.FieldType, len(t.Fields))
+	for i, f := range t.Fields {
+		switch {
+		case f.Traced:
+			plain[i].Type = wasm.ExternRef
+		case f.Type.Kind == wasm.KindRef:
+			plain[i].Type = wasm.FuncRef
+		default:
+			plain[i].Type = f.Type
 		}
-		a.base = base
 	}
-	id := a.used + (size-1)/maskSpan*maskSize + shapeSize
-	end := alignUp(id+abi.TypeDisplay+wordSize*uint32(max(len(supers)+1, abi.MinDisplay)), maskSize)
-	if end > typeAreaSize {
-		return errors.New("the process has loaded too many different types")
+	offsets, size := abi.StructLayout(plain, nil)
+	for i := range t.Fields {
+		t.Fields[i].Offset, t.Fields[i].Size = offsets[i], abi.FieldSize(plain[i].Type, nil)
 	}
-	a.used, t.ID = end, abi.TypeID(id)
+	if t.Form == FormArray {
+		t.Fields[0].Offset, size = abi.ArrayElements, t.Fields[0].Size
+	}
+	return size
+}
 
-	s := a.base.shape(t.ID)
-	s.size, s.index = size, index
+// descriptorExtent returns how many bytes a type takes before its ID and from there on.
+func descriptorExtent(t *Type, size uint32) (before, after uint32) {
+	display := wordSize * max(uint32(t.depth)+1, abi.MinDisplay)
+	return (size-1)/maskSpan*maskSize + shapeSize, alignUp(abi.TypeDisplay+display, maskSize)
+}
+
+// describe writes the descriptor of t, over zeros.
+func (a address) describe(t *Type, size uint32) {
+	s := a.shape(t.ID)
+	s.size, s.canonical = size, t.Canonical
 	switch {
 	case t.Form == FormArray && t.Fields[0].Traced:
 		s.class = refArray
@@ -97,13 +101,13 @@ func (a *typeArea) add(t *Type, size uint32, supers []abi.TypeID, index uint32) 
 	}
 	for _, f := range t.Fields {
 		if f.Traced && t.Form != FormArray {
-			*a.base.mask(t.ID, f.Offset) |= 1 << (f.Offset % maskSpan / wordSize)
+			*a.mask(t.ID, f.Offset) |= 1 << (f.Offset % maskSpan / wordSize)
 		}
 	}
-	kinds := [FormBox + 1]abi.ObjectKind{FormStruct: abi.KindStruct, FormArray: abi.KindArray}
-	*a.base.word(id + abi.TypeKind) = uint32(kinds[t.Form])
-	*a.base.word(id + abi.TypeDepth) = uint32(len(supers))
-	display := a.display(t.ID)
-	display[copy(display, supers)] = t.ID
-	return nil
+	id, kinds := uint32(t.ID), [FormBox + 1]abi.ObjectKind{FormStruct: abi.KindStruct, FormArray: abi.KindArray}
+	*a.word(id + abi.TypeKind) = uint32(kinds[t.Form])
+	*a.word(id + abi.TypeDepth) = uint32(t.depth)
+	for super := t; super != nil; super = super.super {
+		*a.word(id + abi.TypeDisplay + wordSize*uint32(super.depth)) = uint32(super.ID)
+	}
 }

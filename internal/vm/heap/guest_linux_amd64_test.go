@@ -9,10 +9,14 @@ import (
 
 var anyRef = wasm.ValType{Kind: wasm.KindRef, Nullable: true, Heap: wasm.HeapAny}
 
-func must[T any](v T, err error) T {
+func check(err error) {
 	if err != nil {
 		panic(err)
 	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
 	return v
 }
 
@@ -21,7 +25,8 @@ func newType(form wasm.Form, fields ...wasm.ValType) *Type {
 	for _, f := range fields {
 		sub.Fields = append(sub.Fields, wasm.FieldType{Type: f, Mutable: true})
 	}
-	return Defined(must(Register([]wasm.SubType{sub}))[0])
+	types, _, err := Register([]wasm.SubType{sub})
+	return must(types, err)[0]
 }
 
 // A guest uses a heap as package abi says that compiled code does.

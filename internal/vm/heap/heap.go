@@ -27,6 +27,9 @@ type Options struct {
 	// Roots shows the visitor each reference that is outside the heap and is no Handle. A collection
 	// calls it several times. It must not use the heap.
 	Roots func(*Visitor)
+	// Pause is called between the steps of long work. It lets Go preempt the goroutine, as any function
+	// that calls another does. Once it has reported true, it must go on doing so until the work has ended.
+	Pause func() (stop bool)
 }
 
 // Stats counts what a heap has done.
@@ -62,6 +65,12 @@ type Heap struct {
 	// warmed is written only so that Go keeps the loads that it comes from.
 	warmed uint32
 
+	// promotion and slide are how far the two kinds of collection have got, and unfinished the step
+	// of one that has been stopped.
+	promotion  promotion
+	slide      slide
+	unfinished func(*Heap) (done bool)
+
 	visitor Visitor
 	handles handles
 	boxes   boxes
@@ -83,7 +92,7 @@ func New(options Options) (*Heap, error) {
 		return nil, err
 	}
 	h := &Heap{
-		space: s, types: registry.area.base, boxType: registry.box.ID, options: options,
+		space: s, types: registry.area.base(), boxType: registry.box.ID, options: options,
 		limit: uint32(min(cmp.Or(options.Limit, MaxLimit), MaxLimit)), top: oldStart,
 	}
 	h.visitor.heap = h
@@ -98,12 +107,12 @@ func (h *Heap) Base() uint64 { return uint64(h.base) }
 
 // Free releases the heap and all that it holds. Only Release may be called afterwards.
 func (h *Heap) Free() {
-	for _, field := range h.remembered {
-		*h.bitmap().mask(field) = 0
+	for i := 0; i < len(h.remembered) && h.isSmall(); i++ {
+		*h.bitmap().mask(h.remembered[i]) = 0
 	}
 	h.sampler.objects.drain(call)
 	h.free()
-	h.base, h.remembered, h.boxes, h.options.Roots = 0, nil, boxes{}, nil
+	h.base, h.remembered, h.boxes, h.options = 0, nil, boxes{}, Options{}
 }
 
 // Stats returns the counts so far.

@@ -3,8 +3,6 @@ package heap
 import (
 	"errors"
 	"math"
-	"runtime"
-	"sync/atomic"
 	"testing"
 	"unsafe"
 
@@ -51,7 +49,7 @@ func TestMemoryFollowsTheLiveData(t *testing.T) {
 		t.Errorf("a list has %d nodes", n)
 	}
 	clear(g.roots)
-	g.Collect()
+	check(g.Collect())
 	if left := resident(t, g.Heap); left > slack {
 		t.Errorf("an empty heap keeps %d bytes", left)
 	}
@@ -125,7 +123,7 @@ func TestLargeArraysMoveWholeAndStartAsZeros(t *testing.T) {
 	g.Copy(g.roots[1], 1, g.roots[1], 0, n-1)
 	before := g.roots[1]
 	g.roots[0] = 0
-	g.Collect()
+	check(g.Collect())
 	if g.roots[1] == before || g.Elem(g.roots[1], 1)[0] != uint64(g.roots[2]) {
 		t.Fatalf("the array is at %#x, and was at %#x; it refers to %#x", g.roots[1], before, g.Elem(g.roots[1], 1))
 	}
@@ -135,7 +133,7 @@ func TestLargeArraysMoveWholeAndStartAsZeros(t *testing.T) {
 		}
 	}
 	clear(g.roots)
-	g.Collect()
+	check(g.Collect())
 	fresh := must(g.Allocate(refs.ID, n))
 	if i := leadingZeros(g.Heap, fresh); i != n {
 		t.Errorf("element %d of a new array is not null", i)
@@ -153,7 +151,7 @@ func TestWritesWithoutAllocationTakeBoundedMemory(t *testing.T) {
 	if len(g.remembered) > n/64+2 || g.Stats().Minor != 0 {
 		t.Errorf("%d entries are remembered, after %d collections", len(g.remembered), g.Stats().Minor)
 	}
-	g.minor()
+	check(g.minor())
 	for i := range uint32(n) {
 		if got := g.Elem(g.roots[0], i)[0]; got != uint64(g.roots[1]) {
 			t.Fatalf("element %d is %#x, want %#x", i, got, g.roots[1])
@@ -185,7 +183,7 @@ func TestPromotionPutsANodesPartsBeforeItsPeers(t *testing.T) {
 			g.write(n, fields[1], must(g.allocate(byteArray(), 0)))
 			g.roots[0] = n
 		}
-		g.minor()
+		check(g.minor())
 		for n := uint32(g.roots[0]); n != 0; n = *g.base.word(n + fields[0]) {
 			if at := *g.base.word(n + fields[1]); at != n+part+wordSize {
 				t.Errorf("the node at %#x has its part at %#x", n, at)
@@ -232,28 +230,6 @@ func TestAReusedSpaceShowsNothingOfItsLastHeap(t *testing.T) {
 			h.Fill(array, 0, n, Bits{0xff})
 		}
 		h.Free()
-	}
-}
-
-// A collection of 32 MB is over in about one time slice, so only its own yielding gives another
-// goroutine this many turns on one processor.
-func TestALongCollectionYields(t *testing.T) {
-	g := newGuest(t, 1, Options{})
-	g.growList(t, 0, nodeType(), 16*stride/nodeSize)
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	var done atomic.Bool
-	turns := make(chan int)
-	go func() {
-		n := 0
-		for ; !done.Load(); n++ {
-			runtime.Gosched()
-		}
-		turns <- n
-	}()
-	g.Collect()
-	done.Store(true)
-	if n := <-turns; n < 12 {
-		t.Errorf("another goroutine ran %d times", n)
 	}
 }
 

@@ -1,8 +1,6 @@
 package heap
 
 import (
-	"runtime"
-
 	"github.com/pithwasm/pith/internal/abi"
 )
 
@@ -22,36 +20,49 @@ const cacheLine = 64
 const keptStack = 64 << 10
 
 // mark also lets go of what only unreachable objects hold: fibers, Go values and samples.
-func (h *Heap) mark() {
-	h.markAll(marking)
+func (h *Heap) mark() error {
+	if err := h.markAll(marking); err != nil {
+		return err
+	}
 	if h.fibers != nil {
 		h.fibers.Sweep()
 	}
 	h.boxes.objects.afterMarking(h, h.boxes.release)
 	h.sampler.objects.afterMarking(h, call)
+	return nil
 }
 
 // markAll needs a clear bitmap.
-func (h *Heap) markAll(p phase) {
+func (h *Heap) markAll(p phase) error {
 	h.finger = oldStart
 	h.visitRoots(p)
-	h.markUpTo(h.top)
+	if err := h.markUpTo(h.top); err != nil {
+		return err
+	}
 	h.finger = h.youngStart
-	h.markUpTo(h.next())
+	if err := h.markUpTo(h.next()); err != nil {
+		return err
+	}
 	// No reference is zero, so this tells whether the stack has been that deep.
 	if *h.stack().word(keptStack) != 0 {
-		h.stack().discard(keptStack, alignUp(uint32(h.Stats().Used), pageSize))
+		h.discard(h.stack(), keptStack, alignUp(uint32(h.Stats().Used), pageSize))
 	}
+	return nil
 }
 
-func (h *Heap) markUpTo(end uint32) {
-	for h.markSome(end); h.pending != 0 || h.finger != end; h.markSome(end) {
-		runtime.Gosched()
+func (h *Heap) markUpTo(end uint32) error {
+	for {
+		if h.markSome(end); h.pause() {
+			return ErrStopped // It may have left a large array half scanned.
+		}
+		if h.pending == 0 && h.finger == end {
+			return nil
+		}
 	}
 }
 
 func (h *Heap) clearMarks(from, end uint32) {
-	address(h.bitmap()).clear(from/maskSpan*maskSize, (end/maskSpan-from/maskSpan+1)*maskSize)
+	h.clear(address(h.bitmap()), from/maskSpan*maskSize, (end/maskSpan-from/maskSpan+1)*maskSize)
 }
 
 func (h *Heap) markRef(ref uint32) {
@@ -206,7 +217,9 @@ func (h *Heap) markLarge(object uint32) uint32 {
 	id := abi.TypeID(*base.word(object))
 	s := h.types.shape(id)
 	size := uint32(s.bytes(*base.word(object + abi.ArrayLength)))
-	marks.setRange(object, object+size)
+	for at, n := range h.steps(size, tableStride) {
+		marks.setRange(object+at, object+at+n)
+	}
 	h.moveFinger(object + size)
 	finger := h.finger
 	switch s.class {
@@ -215,8 +228,8 @@ func (h *Heap) markLarge(object uint32) uint32 {
 			if ref := *base.word(field); IsObject(abi.Ref(ref)) {
 				pending = reach(marks, stack, pending, finger, ref)
 			}
-			if field%stride == 0 {
-				runtime.Gosched()
+			if field%stride == 0 && h.pause() {
+				break
 			}
 		}
 	case continuation:

@@ -43,10 +43,10 @@ func TestMarkingFindsAllOfALargeGraph(t *testing.T) {
 	if want*size < 2*stride || want >= sampled {
 		t.Fatalf("%d of %d nodes are reachable, which tests too little", want, sampled)
 	}
-	if g.Census(); sampled != want {
+	if check(g.Census()); sampled != want {
 		t.Errorf("a census leaves %d nodes, want %d", sampled, want)
 	}
-	if g.Collect(); g.Stats().Live != uint64(want*size) || reachable() != want {
+	if check(g.Collect()); g.Stats().Live != uint64(want*size) || reachable() != want {
 		t.Errorf("a collection leaves %d bytes and %d nodes, want %d nodes", g.Stats().Live, reachable(), want)
 	}
 }

@@ -1,8 +1,6 @@
 package heap
 
 import (
-	"runtime"
-
 	"github.com/pithwasm/pith/internal/abi"
 )
 
@@ -27,10 +25,16 @@ const blockSize = uint32(len(block{}))
 // fiberTag marks an entry of the stack that is a continuation, and not a field.
 const fiberTag = 1
 
-func (h *Heap) minor() {
+// A promotion is the state of a minor collection whose roots have been visited.
+type promotion struct {
+	start      uint32 // the top before it
+	remembered int    // how many of those masks are done
+}
+
+func (h *Heap) minor() error {
 	h.countInline()
 	h.handles.reclaim()
-	start := h.top
+	h.promotion = promotion{start: h.top}
 	h.visitRoots(promoting)
 	for entry, end := uint32(logStart), *h.base.word(abi.HeapLogNext); entry < end; entry += wordSize {
 		if field := *h.base.word(entry); field >= oldStart {
@@ -38,15 +42,27 @@ func (h *Heap) minor() {
 		}
 	}
 	*h.base.word(abi.HeapLogNext) = logStart
-	pause := h.promotePending(start + stride)
-	for i, field := range h.remembered {
+	return h.complete((*Heap).minorStep)
+}
+
+// minorStep promotes about a stride, or scans as much of what is remembered.
+func (h *Heap) minorStep() (done bool) {
+	p, pause := &h.promotion, h.top+stride
+	h.promoteSome(pause)
+	for last := min(p.remembered+stride/maskSpan, len(h.remembered)); h.pending == 0 && p.remembered < last; p.remembered++ {
+		field := h.remembered[p.remembered]
 		mask := h.bitmap().mask(field)
 		h.pushFields(field&^(maskSpan-1), *mask)
 		*mask = 0
-		if pause = h.promotePending(pause); i%(stride/maskSpan) == stride/maskSpan-1 {
-			runtime.Gosched()
-		}
+		h.promoteSome(pause)
 	}
+	if done = h.pending == 0 && p.remembered == len(h.remembered); done {
+		h.endMinor()
+	}
+	return done
+}
+
+func (h *Heap) endMinor() {
 	h.remembered = h.remembered[:0]
 	h.extendOld(h.top + blockSize)
 
@@ -54,16 +70,7 @@ func (h *Heap) minor() {
 	h.sampler.objects.afterMinor(h, call)
 	h.boxes.roots, h.spilled = h.visitor.count, false
 	h.stats.Minor++
-	h.renewNursery(uint64(h.top-start) + h.visitor.count*wordSize)
-}
-
-// promotePending empties the stack. It yields whenever the top passes pause, and returns the next one.
-func (h *Heap) promotePending(pause uint32) uint32 {
-	for h.promoteSome(pause); h.pending != 0; h.promoteSome(pause) {
-		runtime.Gosched()
-		pause = h.top + stride
-	}
-	return pause
+	h.renewNursery(uint64(h.top-h.promotion.start) + h.visitor.count*wordSize)
 }
 
 func (h *Heap) promoteSome(pause uint32) {

@@ -49,7 +49,7 @@ func modelTypes() []*Type {
 		newType(wasm.FormStruct, i8, anyRef, i16, wasm.I64, wasm.FuncRef, wasm.ExternRef, wasm.V128, wasm.I32),
 		newType(wasm.FormStruct, slices.Repeat([]wasm.ValType{anyRef}, 63)...), // exactly one mask
 		newType(wasm.FormStruct, slices.Repeat([]wasm.ValType{wasm.I64, anyRef}, 60)...),
-		must(ExceptionType([]wasm.ValType{wasm.F64, anyRef, wasm.FuncRef})),
+		must(must(RegisterFunc(wasm.FuncType{Params: []wasm.ValType{anyRef, wasm.FuncRef}})).ExceptionType([]wasm.ValType{wasm.F64})),
 	}
 	for _, elem := range []wasm.ValType{anyRef, anyRef, anyRef, i8, i16, wasm.I32, wasm.FuncRef, wasm.V128} {
 		types = append(types, newType(wasm.FormArray, elem))
@@ -191,16 +191,16 @@ func (m *model) step() {
 	case n < 985:
 		m.Remember(0)
 	case n < 995:
-		m.minor()
+		check(m.minor())
 	case n < 997:
 		m.compare()
 	case n < 998:
-		m.Census()
+		check(m.Census())
 		if bytes, _ := m.compare(); m.sampler.sample != nil && uint64(m.sampled) != bytes {
 			m.t.Fatalf("%d bytes are sampled after a census, want %d", m.sampled, bytes)
 		}
 	default:
-		m.Collect()
+		check(m.Collect())
 		bytes, boxes := m.compare()
 		if live := m.Stats().Live; live != bytes || m.sampler.sample != nil && uint64(m.sampled) != bytes {
 			m.t.Fatalf("%d bytes are live and %d sampled, want %d", live, m.sampled, bytes)

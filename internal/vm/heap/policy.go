@@ -33,19 +33,25 @@ func (h *Heap) Poll() error {
 }
 
 // Collect frees every object that is unreachable.
-func (h *Heap) Collect() {
-	h.minor()
-	h.full(0)
+func (h *Heap) Collect() error {
+	if err := h.minor(); err != nil {
+		return err
+	}
+	return h.full(0)
 }
 
 // collect empties the nursery, and makes room for extra bytes in the old generation.
 func (h *Heap) collect(extra uint32) error {
-	h.minor()
+	if err := h.minor(); err != nil {
+		return err
+	}
 	// Under stress, full collections are rarer in a larger heap, or they would take quadratic time.
 	stress := h.options.Stress && h.stats.Minor%(1+h.stats.Live>>14) == 0
 	stale := h.top > oldStart+minGrowth && h.churn > maxChurn*uint64(h.top-oldStart)
 	if stress || stale || uint64(h.top)+uint64(extra) > uint64(h.threshold) || h.boxes.fullDue(h.stats.Live) {
-		h.full(extra)
+		if err := h.full(extra); err != nil {
+			return err
+		}
 	}
 	if uint64(h.top-oldStart)+uint64(extra) > uint64(h.limit) {
 		// With no nursery, the next allocation comes back here, and nothing is added meanwhile.
@@ -126,7 +132,7 @@ func (h *Heap) renewNursery(work uint64) {
 func (h *Heap) shrinkNursery() {
 	h.youngEnd = min(h.youngEnd, h.youngStart+h.nurseryCeiling())
 	if end := alignUp(h.youngEnd, hugePage); end < h.youngPeak {
-		h.base.discard(end, alignUp(h.youngPeak, hugePage)-end)
+		h.discard(h.base, end, alignUp(h.youngPeak, hugePage)-end)
 		h.youngPeak = end
 	}
 }
@@ -137,6 +143,6 @@ const poisoned = abi.MemoryReach - 0x2154
 func (h *Heap) poison(from, size uint32) {
 	if size != 0 {
 		*h.base.word(from) = poisoned
-		h.base.repeat(from, wordSize, size)
+		h.repeat(from, wordSize, size)
 	}
 }

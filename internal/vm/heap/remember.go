@@ -23,8 +23,13 @@ func (h *Heap) noteWrite(field uint32) {
 
 // noteWrites remembers all the fields in a range, if it is old.
 func (h *Heap) noteWrites(from, end uint32) {
-	for ; from >= oldStart && from < end; from = nextMask(from) {
-		h.remember(from, spanMask(from, end))
+	if from < oldStart {
+		return
+	}
+	for at, n := range h.steps(end-from, tableStride) {
+		for field, stop := from+at, from+at+n; field < stop; field = nextMask(field) {
+			h.remember(field, spanMask(field, stop))
+		}
 	}
 }
 

@@ -71,17 +71,20 @@ func call(f func()) { f() }
 
 // Census tells the sampler of every object that is unreachable. It only marks, in both generations,
 // and so takes much less than Collect and leaves the heap as it was.
-func (h *Heap) Census() {
+func (h *Heap) Census() error {
 	h.handles.reclaim()
 	marks, remembered := h.bitmap(), make([]uint64, len(h.remembered))
 	for i, field := range h.remembered {
 		remembered[i], *marks.mask(field) = *marks.mask(field), 0
 	}
-	h.markAll(counting)
+	if err := h.markAll(counting); err != nil {
+		return err
+	}
 	h.sampler.objects.afterMarking(h, call)
 	h.clearMarks(h.youngStart, h.next())
 	h.clearMarks(oldStart, h.top)
 	for i, field := range h.remembered {
 		*marks.mask(field) = remembered[i]
 	}
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // The parts of a heap, by offset, after those that package abi fixes.
@@ -21,8 +22,8 @@ const (
 	oldStart = abi.HeapYoungEnd + maskSpan
 	oldEnd   = abi.MemoryReach - 2*hugePage
 
-	pageSize = 4 << 10
-	hugePage = 2 << 20
+	pageSize = sys.PageSize
+	hugePage = sys.HugePageSize
 )
 
 // The collector's tables follow the heap's guard. Each is as large as the largest heap needs.
@@ -33,12 +34,24 @@ const (
 	spaceSize = stackAt + abi.MemoryReach
 )
 
+// A space is two guards and what follows each. Its two ranges of huge pages each split one in three.
+const (
+	plainMappings = 4
+	hugeMappings  = plainMappings + 4
+)
+
+// Usage is the most that a heap takes.
+var Usage = sys.Usage{Mappings: hugeMappings, AddressSpace: spaceSize}
+
 // A space is the address space of a heap.
 type space struct {
-	base address
+	region sys.Region
+	base   address
 	// dirty is where the old generation is known to be zero from.
 	dirty uint32
 	huge  bool
+	// spoiled says that work was stopped, which may have left anything in the tables.
+	spoiled bool
 }
 
 // bitmap has a bit for each word of the heap. It holds the marks during a full collection, and the
@@ -71,27 +84,54 @@ func newSpace() (space, error) {
 		return s, nil
 	}
 	idle.Unlock()
-	base, err := mapSpace(spaceSize, abi.HeapNullGuard)
+	region, err := mapZeros(spaceSize, plainMappings, abi.HeapNullGuard)
 	if err == nil {
-		if err = base.forbid(abi.MemoryReach, abi.MemoryGuard); err != nil {
-			base.unmap(spaceSize)
+		if err = region.Protect(region.Base+abi.MemoryReach, abi.MemoryGuard, sys.NoAccess); err != nil {
+			region.Release()
 		}
 	}
 	if err != nil {
 		return space{}, fmt.Errorf("cannot reserve address space for a heap: %w", err)
 	}
-	return space{base: base, dirty: oldStart}, nil
+	return space{region: region, base: address(region.Base), dirty: oldStart}, nil
 }
+
+// mapZeros returns a region of small pages that is writable, apart from the first guard bytes.
+func mapZeros(size, mappings, guard uint64) (sys.Region, error) {
+	region, err := sys.Reserve(size, mappings)
+	if err != nil {
+		return region, err
+	}
+	region.AdviseHuge(region.Base, size, false)
+	if err = region.Protect(region.Base+guard, size-guard, sys.Writable); err != nil {
+		region.Release()
+	}
+	return region, err
+}
+
+// zero gives whole pages back to the kernel.
+func zero(region *sys.Region, from address, size uint32) {
+	if region.Discard(uint64(from), uint64(size)) != nil {
+		clear(from.bytes(0, size)) // The process has locked its memory.
+	}
+}
+
+func (s *space) discard(table address, offset, size uint32) {
+	zero(&s.region, table+address(offset), size)
+}
+
+// isSmall reports whether the space has too little in memory to be worth giving back.
+func (s *space) isSmall() bool { return !s.huge && s.dirty-oldStart <= smallNurserySize }
 
 func (s *space) free() {
 	idle.Lock()
-	keep := !s.huge && s.dirty-oldStart <= smallNurserySize && len(idle.spaces) < maxIdle
+	keep := s.isSmall() && !s.spoiled && len(idle.spaces) < maxIdle
 	if keep {
 		idle.spaces = append(idle.spaces, *s)
 	}
 	idle.Unlock()
 	if !keep {
-		s.base.unmap(spaceSize)
+		s.region.Release()
 	}
 }
 
@@ -104,10 +144,10 @@ func (s *space) extendOld(end uint32) {
 
 // useHugePages saves a heap that has proved busy most of its page faults and TLB misses.
 func (s *space) useHugePages() {
-	if !s.huge {
+	if r := &s.region; !s.huge && r.Divide(hugeMappings) == nil {
 		s.huge = true
-		s.base.adviseHugePages(largeNursery, abi.HeapYoungEnd-largeNursery)
-		s.base.adviseHugePages(abi.HeapYoungEnd+hugePage, oldEnd-abi.HeapYoungEnd-hugePage)
+		r.AdviseHuge(r.Base+largeNursery, abi.HeapYoungEnd-largeNursery, true)
+		r.AdviseHuge(r.Base+abi.HeapYoungEnd+hugePage, oldEnd-abi.HeapYoungEnd-hugePage, true)
 	}
 }
 
@@ -117,8 +157,8 @@ func (s *space) trim(keep uint32) {
 	if from >= to {
 		return
 	}
-	s.base.discard(from, to-from)
-	address(s.bitmap()).discard(from/maskSpan*maskSize, (to-from)/maskSpan*maskSize)
-	s.targets().discard(from/maskSpan*wordSize, (to-from)/maskSpan*wordSize)
+	s.discard(s.base, from, to-from)
+	s.discard(address(s.bitmap()), from/maskSpan*maskSize, (to-from)/maskSpan*maskSize)
+	s.discard(s.targets(), from/maskSpan*wordSize, (to-from)/maskSpan*wordSize)
 	s.dirty = from
 }

@@ -1,9 +1,7 @@
 package heap
 
 import (
-	"fmt"
-	"slices"
-	"sync"
+	"errors"
 	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/abi"
@@ -31,14 +29,22 @@ const (
 	ExceptionValues        // the first of its values
 )
 
-// Type describes a type that has a descriptor. It never changes, and lasts as long as the process.
-// The value types in it are canonical.
+// ErrTypeGone says that a canonical ID stands for no type.
+var ErrTypeGone = errors.New("the type is gone: all images and stores that used it have been closed")
+
+// Type describes a type that has a descriptor. It never changes, and can still be read once it has
+// been released, when its IDs mean nothing. The value types in it are canonical.
 type Type struct {
 	ID        abi.TypeID
+	Canonical wasm.CanonicalID
 	Form      Form
-	Canonical wasm.CanonicalID // if a module can define it
-	Fields    []Field          // an array has one, for its elements
+	depth     uint8   // the number of its supertypes
+	Fields    []Field // an array has one, for its elements
 	Func      wasm.FuncType
+
+	super     *Type
+	group     *group // nil for the runtime's own
+	exception atomic.Pointer[Type]
 }
 
 // Field is a field of an object, or the element of an array.
@@ -49,195 +55,66 @@ type Field struct {
 	Offset, Size uint32
 }
 
-// registry numbers the types of all stores. With one numbering, an image or a host function is
-// canonicalised once rather than at each instantiation.
-var registry struct {
-	mu         sync.Mutex
-	canonical  wasm.Registry
-	area       typeArea
-	exceptions map[string]*Type
-	box        *Type
-	cont       *Type // of every continuation, since none can be cast
-	// err is why the area took no more. The numbering is then ahead of it for good.
-	err error
+func (t *Type) extend(super *Type) { t.super, t.depth = super, super.depth+1 }
 
-	defined typeList // by canonical ID
-	all     typeList // by the index in a descriptor
+// Extends reports whether t is super, or is declared to extend it at any remove.
+func (t *Type) Extends(super *Type) bool {
+	for t.depth > super.depth {
+		t = t.super
+	}
+	return t == super
 }
 
-// A typeList is appended to under the registry's lock, and read without it.
-type typeList struct {
-	published atomic.Pointer[[]*Type]
-	types     []*Type
-}
-
-func (l *typeList) add(t *Type) {
-	types := append(l.types, t)
-	l.types = types
-	l.published.Store(&types)
-}
-
-// Defined returns the type with an ID that Register or RegisterFunc has returned.
+// Defined returns the type that a module or the host has defined with an ID, or nil if there is none.
 func Defined(id wasm.CanonicalID) *Type {
-	return (*registry.defined.published.Load())[id]
+	if t := registry.area.find(id); t != nil && t.group != nil {
+		return t
+	}
+	return nil
+}
+
+// Referent returns the defined type that a canonical value type refers to, or nil.
+func Referent(t wasm.ValType) *Type {
+	if !isDefined(t) {
+		return nil
+	}
+	return Defined(wasm.CanonicalID(t.Heap))
+}
+
+func isDefined(t wasm.ValType) bool { return t.Kind == wasm.KindRef && t.Heap >= 0 }
+
+// isFuncRef takes a canonical reference type.
+func isFuncRef(t wasm.ValType) bool {
+	defined := Referent(t)
+	return t.Heap == wasm.HeapFunc || t.Heap == wasm.HeapNoFunc || defined != nil && defined.Form == FormFunc
 }
 
 // TypeAt returns the type with the given descriptor.
 func TypeAt(id abi.TypeID) *Type {
-	return (*registry.all.published.Load())[registry.area.base.shape(id).index]
+	return registry.area.find(registry.area.base().shape(id).canonical)
 }
+
+// AddressArray returns the type of the runtime's own arrays of 64-bit numbers, once there is a heap.
+func AddressArray() *Type { return registry.addresses }
 
 // TypeArea returns the address from which an abi.TypeID counts, once any type has been registered.
 func TypeArea() uint64 {
-	return uint64(registry.area.base)
+	return uint64(registry.area.base())
 }
 
-// IsSubtype reports whether sub is super, or is declared to extend it at any remove.
-func IsSubtype(sub, super abi.TypeID) bool {
-	have, want := registry.area.display(sub), registry.area.display(super)
-	return len(have) >= len(want) && have[len(want)-1] == super
-}
-
-// Matches reports whether a value of the canonical type sub may be used where super is wanted.
+// Matches reports whether a value of the canonical type sub may be used where super is wanted. A type
+// that is gone matches none.
 func Matches(sub, super wasm.ValType) bool {
-	registry.mu.Lock()
-	defer registry.mu.Unlock()
-	return registry.canonical.Matches(sub, super)
-}
-
-// Register adds the whole type index space of a valid module, and returns the ID of each type.
-func Register(types []wasm.SubType) ([]wasm.CanonicalID, error) {
-	registry.mu.Lock()
-	defer registry.mu.Unlock()
-	if err := openRegistry(); err != nil {
-		return nil, err
+	have, want := Referent(sub), Referent(super)
+	switch {
+	case isDefined(sub) && have == nil || isDefined(super) && want == nil:
+		return false
+	case have != nil && want != nil:
+		return (super.Nullable || !sub.Nullable) && have.Extends(want)
+	case have != nil:
+		sub.Heap = wasm.Form(have.Form).Heap()
+	case want != nil:
+		super.Heap = wasm.Form(want.Form).Heap().Bottom() // Of the abstract types, only that is below it.
 	}
-	ids := registry.canonical.Register(types)
-	for i, id := range ids {
-		if int(id) == len(registry.defined.types) {
-			if registry.err = define(types, ids, i); registry.err != nil {
-				return nil, registry.err
-			}
-		}
-	}
-	return ids, nil
-}
-
-// RegisterFunc adds a plain function type, such as a host function's, whose value types are canonical.
-func RegisterFunc(t wasm.FuncType) (wasm.CanonicalID, error) {
-	registry.mu.Lock()
-	defer registry.mu.Unlock()
-	if err := openRegistry(); err != nil {
-		return 0, err
-	}
-	id := registry.canonical.RegisterFunc(t)
-	if int(id) == len(registry.defined.types) {
-		defined := &Type{Form: FormFunc, Canonical: id, Func: t}
-		if registry.err = describe(defined, nil); registry.err != nil {
-			return 0, registry.err
-		}
-		registry.defined.add(defined)
-	}
-	return id, nil
-}
-
-// NumDefined returns one more than the last ID that Defined takes.
-func NumDefined() int {
-	if types := registry.defined.published.Load(); types != nil {
-		return len(*types)
-	}
-	return 0
-}
-
-// ExceptionType returns the type of the exceptions whose values have the given canonical types.
-func ExceptionType(values []wasm.ValType) (*Type, error) {
-	registry.mu.Lock()
-	defer registry.mu.Unlock()
-	if err := openRegistry(); err != nil {
-		return nil, err
-	}
-	key := fmt.Sprint(values)
-	if t := registry.exceptions[key]; t != nil {
-		return t, nil
-	}
-	t := &Type{Form: FormException}
-	for _, v := range slices.Concat([]wasm.ValType{wasm.I32, wasm.ExternRef}, values) {
-		isFunc := v.Heap == wasm.HeapFunc || v.Heap == wasm.HeapNoFunc ||
-			v.Kind == wasm.KindRef && v.Heap >= 0 && Defined(wasm.CanonicalID(v.Heap)).Form == FormFunc
-		t.Fields = append(t.Fields, Field{Type: v, Traced: v.Kind == wasm.KindRef && !isFunc})
-	}
-	if err := describe(t, nil); err != nil {
-		return nil, err
-	}
-	registry.exceptions[key] = t
-	return t, nil
-}
-
-// openRegistry maps the area at its first use. The caller holds the lock.
-func openRegistry() error {
-	if registry.box != nil || registry.err != nil {
-		return registry.err
-	}
-	box := &Type{Form: FormBox, Fields: []Field{{Type: wasm.I32}}}
-	if err := describe(box, nil); err != nil {
-		return err
-	}
-	cont := &Type{Form: FormCont, Fields: []Field{{Type: wasm.I64}}}
-	if err := describe(cont, nil); err != nil {
-		return err
-	}
-	registry.box, registry.cont, registry.exceptions = box, cont, map[string]*Type{}
-	return nil
-}
-
-func define(types []wasm.SubType, ids []wasm.CanonicalID, index int) error {
-	sub := &types[index]
-	t := &Type{Form: Form(sub.Form), Canonical: ids[index]}
-	for _, v := range sub.Func.Params {
-		t.Func.Params = append(t.Func.Params, v.Canonical(ids))
-	}
-	for _, v := range sub.Func.Results {
-		t.Func.Results = append(t.Func.Results, v.Canonical(ids))
-	}
-	for _, f := range sub.Fields {
-		traced := f.Type.Kind == wasm.KindRef && !f.Type.IsFuncRef(types)
-		t.Fields = append(t.Fields, Field{Type: f.Type.Canonical(ids), Mutable: f.Mutable, Traced: traced})
-	}
-	var supers []abi.TypeID
-	if sub.HasSuper {
-		supers = registry.area.display(Defined(ids[sub.Super]).ID)
-	}
-	if err := describe(t, supers); err != nil {
-		return err
-	}
-	registry.defined.add(t)
-	return nil
-}
-
-// describe lays out the fields of t, and gives it a descriptor.
-func describe(t *Type, supers []abi.TypeID) error {
-	// Layout asks of a reference only whether it is to a function, which these say without indices.
-	plain := make([]wasm.FieldType, len(t.Fields))
-	for i, f := range t.Fields {
-		switch {
-		case f.Traced:
-			plain[i].Type = wasm.ExternRef
-		case f.Type.Kind == wasm.KindRef:
-			plain[i].Type = wasm.FuncRef
-		default:
-			plain[i].Type = f.Type
-		}
-	}
-	offsets, size := abi.StructLayout(plain, nil)
-	for i := range t.Fields {
-		t.Fields[i].Offset, t.Fields[i].Size = offsets[i], abi.FieldSize(plain[i].Type, nil)
-	}
-	if t.Form == FormArray {
-		t.Fields[0].Offset, size = abi.ArrayElements, t.Fields[0].Size
-	}
-	if err := registry.area.add(t, size, supers, uint32(len(registry.all.types))); err != nil {
-		return err
-	}
-	registry.all.add(t)
-	return nil
+	return wasm.AbstractMatches(sub, super)
 }

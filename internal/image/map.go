@@ -1,0 +1,77 @@
+package image
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"runtime"
+
+	"github.com/pithwasm/pith/internal/container"
+	"github.com/pithwasm/pith/internal/sys"
+)
+
+// readOrMap maps a regular file where code can run, and reads anything else.
+func (img *Image) readOrMap(path string, populate bool) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	if info, err := f.Stat(); err != nil || !sys.Supported || !info.Mode().IsRegular() || info.Size() == 0 {
+		defer f.Close()
+		img.data, err = io.ReadAll(f)
+		return err
+	}
+	if img.mapped, err = sys.MapWhole(f, populate); err != nil {
+		return &fs.PathError{Op: "map", Path: path, Err: err}
+	}
+	img.data = img.mapped.Bytes()
+	return nil
+}
+
+// CheckFile returns an error if the file was changed under the image, which then has nothing left.
+func (img *Image) CheckFile() error {
+	if img.mapped != nil && img.mapped.Lost() {
+		return fmt.Errorf("%s: the file changed while the image was open, and its old contents could not be kept; open it again", img.path)
+	}
+	return nil
+}
+
+// RecheckFile is CheckFile after a fault, which may come before the news that the file has changed.
+func (img *Image) RecheckFile() error {
+	if img.mapped != nil {
+		img.mapped.Poll()
+	}
+	return img.CheckFile()
+}
+
+// mapCode makes the file's own pages executable, so that perf sees where they came from. Without a
+// file it runs a copy, which has the preamble too, from which a debugger learns the build ID.
+func (img *Image) mapCode() error {
+	if !sys.Supported {
+		return container.Unsupported("running an image needs linux/amd64, and this is %s/%s", runtime.GOOS, runtime.GOARCH)
+	}
+	if err := checkProcessor(img.Requires); err != nil {
+		return err
+	}
+	size := uint64(CodeAddress + len(img.Program.Code))
+	if img.mapped != nil {
+		if err := img.mapped.MakeExecutable(size); err != nil {
+			return fmt.Errorf("make the image's code executable: %w", err)
+		}
+		img.code = img.Program.Code
+		return nil
+	}
+	copied, err := sys.CopyCode(img.data[:size])
+	if err != nil {
+		return fmt.Errorf("make a copy of the image's code executable: %w", err)
+	}
+	img.copied, img.code = copied, sys.Bytes(copied.Base, size)[CodeAddress:]
+	return nil
+}
+
+func (img *Image) unmap() {
+	if img.copied.Release(); img.mapped != nil {
+		img.mapped.Close()
+	}
+}

@@ -1,0 +1,108 @@
+package sys
+
+import (
+	"cmp"
+	"fmt"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/pithwasm/pith/internal/limit"
+)
+
+// Usage is an amount of the two things that a region takes from its process.
+type Usage struct {
+	Mappings, AddressSpace uint64
+}
+
+// Plus returns the sum.
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{u.Mappings + v.Mappings, u.AddressSpace + v.AddressSpace}
+}
+
+// Minus returns the difference, or zero where v is the greater.
+func (u Usage) Minus(v Usage) Usage {
+	v = v.atMost(u)
+	return Usage{u.Mappings - v.Mappings, u.AddressSpace - v.AddressSpace}
+}
+
+func (u Usage) atMost(v Usage) Usage {
+	return Usage{min(u.Mappings, v.Mappings), min(u.AddressSpace, v.AddressSpace)}
+}
+
+func (u Usage) within(v Usage) bool { return u.atMost(v) == u }
+
+// A budget keeps Pith from taking the last of what the system allows a process. Go's runtime dies if
+// it is refused a mapping.
+//
+// The host's own use counts too, and only the kernel knows it. Asking takes time in proportion to the
+// number of mappings, so the budget keeps an estimate, and takes a census whenever Pith's use has risen
+// by a quarter of the reserve.
+type budget struct {
+	mu sync.Mutex
+	// used is the last census, with all claims and refunds since. It may rise to ceiling unchecked.
+	used, ceiling Usage
+	// capacity is the system's limit, and reserve the part of it that is the host's alone.
+	capacity, reserve Usage
+	// fresh is until when the last census is good enough to refuse by.
+	fresh time.Time
+}
+
+var process budget
+
+const (
+	reservedMappings = 4096
+	// reservedShare is the fraction of the address space that is the host's alone.
+	reservedShare = 16
+	// censusRest is how many times its duration a census lasts, so that refusals cannot take up a core.
+	censusRest = 8
+)
+
+// AddressSpace returns how much of it the process can have. Something must have been reserved before.
+func AddressSpace() uint64 {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	return process.capacity.AddressSpace
+}
+
+func (b *budget) claim(more Usage) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.used.Plus(more).within(b.ceiling) {
+		if b.check(more) == nil || time.Now().After(b.fresh) {
+			b.takeCensus()
+		}
+		if err := b.check(more); err != nil {
+			return fmt.Errorf("%w: %w", syscall.ENOMEM, err)
+		}
+		b.ceiling = b.used.Plus(more).Plus(b.step()).atMost(b.capacity.Minus(b.reserve))
+	}
+	b.used = b.used.Plus(more)
+	return nil
+}
+
+func (b *budget) refund(less Usage) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.used = b.used.Minus(less)
+	b.ceiling = b.ceiling.atMost(b.used.Plus(b.step()))
+}
+
+func (b *budget) step() Usage { return Usage{b.reserve.Mappings / 4, b.reserve.AddressSpace / 4} }
+
+func (b *budget) check(more Usage) error {
+	allowed := b.capacity.Minus(b.reserve)
+	return cmp.Or(
+		limit.Check(limit.ProcessMappings, b.used.Mappings, more.Mappings, allowed.Mappings),
+		limit.Check(limit.ProcessAddressSpace, b.used.AddressSpace, more.AddressSpace, allowed.AddressSpace))
+}
+
+func (b *budget) takeCensus() {
+	start := time.Now()
+	b.capacity = capacity()
+	b.reserve = Usage{min(reservedMappings, b.capacity.Mappings/4), b.capacity.AddressSpace / reservedShare}
+	if used, err := census(); err == nil { // Without /proc, the estimate has to do.
+		b.used = used
+	}
+	b.fresh = time.Now().Add(censusRest * time.Since(start))
+}

@@ -1,0 +1,181 @@
+package sys
+
+import (
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// MapWhole maps a regular file that is open for reading and not empty. It takes ownership of the file.
+// If all of it will be read, populating it saves the faults.
+func MapWhole(file *os.File, populate bool) (_ *MappedFile, err error) {
+	m := &MappedFile{file: file}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	constant := isConstant(file)
+	if !constant {
+		m.takeLease()
+	}
+	err = m.mapFile(populate && (constant || m.leased))
+	if err == nil && !constant && !m.leased {
+		// Having been executable once, the place is known to profilers by the file's name. The system may
+		// refuse that, and then they would not know it anyway.
+		_ = m.region.Protect(m.region.Base, m.region.Size, Executable)
+		err = m.replace(m.region.Size, m.read)
+		m.private = true
+	}
+	if err != nil || !m.leased {
+		m.endLease()
+	}
+	if err != nil {
+		m.region.Release()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *MappedFile) mapFile(populate bool) error {
+	info, err := m.file.Stat()
+	if err != nil {
+		return err
+	}
+	m.size = uint64(info.Size())
+	if m.region, err = Reserve(AlignUp(m.size, PageSize), fileMappings); err != nil {
+		return err
+	}
+	flags := unix.MAP_PRIVATE | unix.MAP_FIXED
+	if populate {
+		flags |= unix.MAP_POPULATE
+	}
+	_, err = unix.MmapPtr(int(m.file.Fd()), 0, pointer(m.region.Base), uintptr(m.size), unix.PROT_READ, flags)
+	return refusal(err)
+}
+
+func (m *MappedFile) read(pages []byte) error {
+	_, err := m.file.ReadAt(pages, 0)
+	return err
+}
+
+// isConstant reports whether the file is on a kind of file system that cannot be written at all.
+func isConstant(file *os.File) bool {
+	var fs unix.Statfs_t
+	return unix.Fstatfs(int(file.Fd()), &fs) == nil &&
+		slices.Contains([]int64{unix.SQUASHFS_MAGIC, unix.EROFS_SUPER_MAGIC_V1, unix.CRAMFS_MAGIC}, fs.Type)
+}
+
+// moveStart moves the region's first size bytes, which are one mapping, to an address in another region.
+func (r *Region) moveStart(size, to uint64) error {
+	_, _, errno := unix.Syscall6(unix.SYS_MREMAP, uintptr(r.Base), uintptr(size), uintptr(size),
+		unix.MREMAP_MAYMOVE|unix.MREMAP_FIXED, uintptr(to), 0)
+	if errno != 0 {
+		return refusal(errno)
+	}
+	process.refund(Usage{Mappings: 1, AddressSpace: size})
+	r.Base, r.Size, r.mappings = r.Base+size, r.Size-size, r.mappings-1
+	return nil
+}
+
+// leases has the files that are leased. While there are any, a goroutine watches for their writers.
+var leases = struct {
+	sync.Mutex
+	files    map[*MappedFile]bool
+	watching bool
+	wake     chan os.Signal
+}{wake: make(chan os.Signal, 1)}
+
+// leasePoll is how often leases are looked at in case the host has turned SIGIO off. The kernel makes a
+// writer wait for 45 seconds.
+const leasePoll = 5 * time.Second
+
+// takeLease fails, and leaves leased false, unless the user owns the file and nobody has it open for writing.
+func (m *MappedFile) takeLease() {
+	// The signal stays handled for good, since by default one that came late would end a C program.
+	signal.Notify(leases.wake, unix.SIGIO)
+	leases.Lock()
+	defer leases.Unlock()
+	// Without an owner, the signal would go to this thread, which may end.
+	if _, err := unix.FcntlInt(m.file.Fd(), unix.F_SETOWN, os.Getpid()); err != nil {
+		return
+	}
+	if _, err := unix.FcntlInt(m.file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
+		return
+	}
+	if leases.files == nil {
+		leases.files = make(map[*MappedFile]bool)
+	}
+	m.leased, leases.files[m] = true, true
+	if !leases.watching {
+		leases.watching = true
+		go watchLeases()
+	}
+}
+
+func watchLeases() {
+	poll := time.NewTicker(leasePoll)
+	defer poll.Stop()
+	for {
+		select {
+		case <-leases.wake:
+		case <-poll.C:
+		}
+		leases.Lock()
+		files := slices.Collect(maps.Keys(leases.files))
+		leases.watching = len(files) > 0
+		leases.Unlock()
+		if len(files) == 0 {
+			return
+		}
+		for _, m := range files {
+			m.Poll()
+		}
+	}
+}
+
+// yieldToWriter gives up the lease if a writer is waiting for it.
+func (m *MappedFile) yieldToWriter() {
+	if !m.leased {
+		return
+	}
+	if lease, err := unix.FcntlInt(m.file.Fd(), unix.F_GETLEASE, 0); err == nil && lease == unix.F_RDLCK {
+		return
+	}
+	err := m.replace(m.region.Size, func(pages []byte) error {
+		if m.read(pages) != nil || m.intact != nil && !m.intact(pages) {
+			m.lost.Store(true)
+			for i := range pages {
+				pages[i] = filler
+			}
+		}
+		return nil
+	})
+	if err == nil { // Otherwise the writer has to wait for the next try.
+		m.private = true
+		m.endLease()
+	}
+}
+
+// endLease also closes the file.
+func (m *MappedFile) endLease() {
+	if m.leased {
+		// A mapping, or a child between fork and exec, would keep the lease past the descriptor.
+		_, _ = unix.FcntlInt(m.file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+		m.leased = false
+		leases.Lock()
+		if delete(leases.files, m); len(leases.files) == 0 {
+			select {
+			case leases.wake <- unix.SIGIO:
+			default:
+			}
+		}
+		leases.Unlock()
+	}
+	if m.file != nil {
+		_ = m.file.Close() // It was only read.
+		m.file = nil
+	}
+}

@@ -1,0 +1,101 @@
+package sys
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Supported says whether code can run on this system.
+const Supported = true
+
+var protections = [...]int{
+	NoAccess:   unix.PROT_NONE,
+	Readable:   unix.PROT_READ,
+	Writable:   unix.PROT_READ | unix.PROT_WRITE,
+	Executable: unix.PROT_READ | unix.PROT_EXEC,
+}
+
+func pointer(address uint64) unsafe.Pointer {
+	return unsafe.Pointer(unsafe.SliceData(Bytes(address, 0)))
+}
+
+// mapNothing maps inaccessible pages at an address, or anywhere if that is zero.
+func mapNothing(address, size uint64) (uint64, error) {
+	flags := unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_NORESERVE
+	if address != 0 {
+		flags |= unix.MAP_FIXED
+	}
+	p, err := unix.MmapPtr(-1, 0, pointer(address), uintptr(size), unix.PROT_NONE, flags)
+	return uint64(uintptr(p)), err
+}
+
+func mapFile(address, size uint64, file File, access Access) error {
+	_, err := unix.MmapPtr(int(file), 0, pointer(address), uintptr(size), protections[access],
+		unix.MAP_PRIVATE|unix.MAP_FIXED|unix.MAP_NORESERVE)
+	return err
+}
+
+// unmap can fail only if it splits a mapping when the host has used up the reserve, and then nothing
+// better can be done than to leave it.
+func unmap(address, size uint64) {
+	_ = unix.MunmapPtr(pointer(address), uintptr(size))
+}
+
+func protect(address, size uint64, access Access) error {
+	if size == 0 {
+		return nil
+	}
+	return unix.Mprotect(Bytes(address, size), protections[access])
+}
+
+func discard(address, size uint64) error {
+	return unix.Madvise(Bytes(address, size), unix.MADV_DONTNEED)
+}
+
+// populate saves the faults of pages that are about to be written.
+func populate(address, size uint64) {
+	_ = unix.Madvise(Bytes(address, size), unix.MADV_POPULATE_WRITE) // It needs Linux 5.14.
+}
+
+func adviseHuge(address, size uint64, huge bool) {
+	advice := unix.MADV_NOHUGEPAGE
+	if huge {
+		advice = unix.MADV_HUGEPAGE
+	}
+	_ = unix.Madvise(Bytes(address, size), advice) // A kernel may have none.
+}
+
+func resident(address uint64, pages []byte) error {
+	_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(address), uintptr(len(pages))*PageSize, uintptr(unsafe.Pointer(unsafe.SliceData(pages))))
+	if errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// A File is an open file that can be mapped.
+type File int
+
+// NewSealedFile returns a file in RAM that holds contents and cannot be changed.
+func NewSealedFile(contents []byte) (File, error) {
+	file, err := unix.MemfdCreate("pith-data", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	if err != nil {
+		return 0, err
+	}
+	for n := 0; err == nil && len(contents) > 0; contents = contents[max(n, 0):] {
+		n, err = unix.Write(file, contents)
+	}
+	if err == nil {
+		_, err = unix.FcntlInt(uintptr(file), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_SHRINK|unix.F_SEAL_GROW)
+	}
+	if err != nil {
+		File(file).Close()
+	}
+	return File(file), err
+}
+
+// Close closes a sealed file. Its mappings stay.
+func (f File) Close() {
+	_ = unix.Close(int(f)) // It has nothing to flush.
+}

@@ -1,0 +1,170 @@
+// Package sys is what Pith asks of the operating system in order to run code.
+//
+// All of the runtime's address space comes from here, as Regions, so that one budget can leave the
+// host enough of it. Where nothing can run, Reserve fails with errors.ErrUnsupported.
+package sys
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"unsafe"
+
+	"github.com/pithwasm/pith/internal/limit"
+)
+
+const (
+	// PageSize is the unit of all addresses and sizes here.
+	PageSize = 4 << 10
+	// HugePageSize is the size and the alignment of a huge page.
+	HugePageSize = 2 << 20
+)
+
+// Access is what may be done with pages.
+type Access uint8
+
+// No page is both writable and executable.
+const (
+	NoAccess Access = iota
+	Readable
+	Writable
+	Executable
+)
+
+// A Region is a range of address space that its holder has to itself until Release. Its methods take
+// addresses within it. Pages read as zeros until they are written, and take memory only then.
+//
+// The kernel needs a mapping for each run of pages that are alike, and a process can have only so
+// many. So a holder calls Divide before it makes parts of a region differ.
+type Region struct {
+	Base, Size uint64
+	mappings   uint64
+}
+
+// Reserve returns an inaccessible region that may be divided into that many mappings at once.
+func Reserve(size, mappings uint64) (Region, error) {
+	r := Region{Size: size, mappings: mappings}
+	err := process.claim(r.usage())
+	if err != nil {
+		return Region{}, err
+	}
+	if r.Base, err = mapNothing(0, size); err != nil {
+		process.refund(r.usage())
+		return Region{}, refusal(err)
+	}
+	return r, nil
+}
+
+// refusal makes the kernel's own want of room a limit like the budget's.
+func refusal(err error) error {
+	if errors.Is(err, syscall.ENOMEM) {
+		return fmt.Errorf("%w: %w", limit.Err, err)
+	}
+	return err
+}
+
+func (r *Region) usage() Usage { return Usage{r.mappings, r.Size} }
+
+// End returns the address after the region's last.
+func (r *Region) End() uint64 { return r.Base + r.Size }
+
+// Divide asks whether the region may now become that many mappings in all.
+func (r *Region) Divide(mappings uint64) error {
+	if mappings <= r.mappings {
+		return nil
+	}
+	err := process.claim(Usage{Mappings: mappings - r.mappings})
+	if err == nil {
+		r.mappings = mappings
+	}
+	return err
+}
+
+// Protect sets what may be done with a part of the region.
+func (r *Region) Protect(address, size uint64, access Access) error {
+	return refusal(protect(address, size, access))
+}
+
+// MapFile puts the start of a file in the place of a part of the region. Writes do not reach the file.
+func (r *Region) MapFile(address, size uint64, file File, access Access) error {
+	return refusal(mapFile(address, size, file, access))
+}
+
+// Discard gives pages back, after which they read as zeros, or as the file that is mapped there. It
+// fails if the process has locked its memory.
+func (r *Region) Discard(address, size uint64) error { return discard(address, size) }
+
+// AdviseHuge says whether a touch of a part of the region is to bring in a whole huge page. The system
+// may have none.
+func (r *Region) AdviseHuge(address, size uint64, huge bool) { adviseHuge(address, size, huge) }
+
+// Resident sets the low bit of an element of pages for each page from address that has memory.
+func (r *Region) Resident(address uint64, pages []byte) error { return resident(address, pages) }
+
+// write has fill write the first size bytes of a new region, and then sets the access to all of it.
+func (r *Region) write(size uint64, fill func([]byte) error, access Access) error {
+	if err := r.Protect(r.Base, r.Size, Writable); err != nil {
+		return err
+	}
+	populate(r.Base, r.Size)
+	if err := fill(Bytes(r.Base, size)); err != nil {
+		return err
+	}
+	return r.Protect(r.Base, r.Size, access)
+}
+
+// CopyCode returns an executable region that starts with code.
+func CopyCode(code []byte) (Region, error) {
+	r, err := Reserve(AlignUp(uint64(len(code)), PageSize), 1)
+	if err == nil {
+		err = r.write(uint64(len(code)), copyOf(code), Executable)
+	}
+	if err != nil {
+		r.Release()
+	}
+	return r, err
+}
+
+func copyOf(contents []byte) func([]byte) error {
+	return func(pages []byte) error {
+		copy(pages, contents)
+		return nil
+	}
+}
+
+// Wipe makes the region as it was when it was reserved, whatever anyone has done with it since.
+func (r *Region) Wipe() error {
+	if _, err := mapNothing(r.Base, r.Size); err != nil {
+		return refusal(err)
+	}
+	process.refund(Usage{Mappings: r.mappings - 1})
+	r.mappings = 1
+	return nil
+}
+
+// Truncate releases all but the first size bytes, of which there must be some.
+func (r *Region) Truncate(size uint64) {
+	if size < r.Size {
+		unmap(r.Base+size, r.Size-size)
+		process.refund(Usage{AddressSpace: r.Size - size})
+		r.Size = size
+	}
+}
+
+// Release gives the region back. It does nothing to the zero Region.
+func (r *Region) Release() {
+	if r.Size != 0 {
+		unmap(r.Base, r.Size)
+	}
+	process.refund(r.usage())
+	*r = Region{}
+}
+
+// Bytes returns size bytes of a region. The address is outside Go's heap, so no pointer is hidden in it.
+func Bytes(address, size uint64) []byte {
+	p := uintptr(address)
+	return unsafe.Slice(*(**byte)(unsafe.Pointer(&p)), size)
+}
+
+// AlignUp rounds n up to a multiple of unit, which is a power of two.
+func AlignUp(n, unit uint64) uint64 { return (n + unit - 1) &^ (unit - 1) }

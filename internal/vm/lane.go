@@ -1,0 +1,92 @@
+package vm
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
+)
+
+// A lane is a region that serves one memory after another. When the host has had a slice of one,
+// the next starts where that one ended:
+//
+//	| retired | memory | the rest of its span | slack |
+//	          ^ base
+//
+// What is retired stays reserved and inaccessible, so a slice that has outlived its memory faults.
+type lane struct {
+	region     sys.Region
+	base, span uint64
+}
+
+// laneSize leaves a quarter of a memory's reach, less the guard, as slack.
+func laneSize(is64 bool) uint64 { return abi.Reach(is64) + abi.Reach(is64)/4 }
+
+func (l *lane) retired() uint64 { return l.base - l.region.Base }
+
+func (l *lane) hasRoom() bool { return l.base+l.span <= l.region.End() }
+
+// quarantine holds the lanes that have a retired part and no memory. The oldest is given back to the
+// system only when there are too many, by which time terabytes have been retired after it.
+var quarantine struct {
+	sync.Mutex
+	lanes []lane // oldest first
+	bytes uint64
+}
+
+const (
+	maxQuarantined = 4096
+	// quarantineShare is the fraction of the process's address space that quarantine may hold.
+	quarantineShare = 4
+)
+
+// newLane returns a lane that is wholly inaccessible.
+func newLane(span, size uint64) (lane, error) {
+	if l, ok := takeQuarantined(span); ok {
+		return l, nil
+	}
+	region, err := sys.Reserve(size, plainMappings)
+	if err != nil {
+		region, err = sys.Reserve(span, plainMappings) // Slack only saves work.
+	}
+	return lane{region, region.Base, span}, err
+}
+
+func takeQuarantined(span uint64) (lane, bool) {
+	q := &quarantine
+	q.Lock()
+	defer q.Unlock()
+	for i, l := range slices.Backward(q.lanes) {
+		if l.span == span && l.hasRoom() {
+			q.lanes, q.bytes = slices.Delete(q.lanes, i, i+1), q.bytes-l.region.Size
+			return l, true
+		}
+	}
+	return lane{}, false
+}
+
+// release gives up all but the retired part, or keeps the lane for another memory.
+func (l lane) release() {
+	if l.retired() == 0 {
+		l.region.Release()
+		return
+	}
+	most := sys.AddressSpace() / quarantineShare
+	if wiped := l.region.Wipe() == nil; !wiped || !l.hasRoom() || l.region.Size > most {
+		l.region.Truncate(l.retired())
+		if !wiped {
+			// The host has used up the reserve of mappings. This needs none.
+			_ = l.region.Protect(l.region.Base, l.region.Size, sys.NoAccess)
+		}
+	}
+	q := &quarantine
+	q.Lock()
+	defer q.Unlock()
+	q.lanes, q.bytes = append(q.lanes, l), q.bytes+l.region.Size
+	for len(q.lanes) > maxQuarantined || q.bytes > most {
+		q.bytes -= q.lanes[0].region.Size
+		q.lanes[0].region.Release()
+		q.lanes = q.lanes[1:]
+	}
+}

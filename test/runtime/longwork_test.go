@@ -1,0 +1,78 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"testing"
+
+	"github.com/pithwasm/pith"
+)
+
+// longWork has an instruction that is slow at this size between its calls of env.started and env.nop.
+const longWork = `(module
+	(import "env" "started" (func $started))
+	(import "env" "nop" (func $nop))
+	(type $bytes (array (mut i8))) (type $refs (array (mut anyref)))
+	(table $t 9_000_000 funcref) (table $grown 0 funcref) (elem declare func $run)
+	(global $bytes (export "bytes") (ref $bytes) (array.new_default $bytes (i32.const 0x2000_0000)))
+	(global $refs (ref $refs) (array.new_default $refs (i32.const 0x800_0000)))
+	(func $run (export "run") (call $started) %s (call $nop)))`
+
+var longInstructions = []string{
+	`(array.copy $bytes $bytes (global.get $bytes) (i32.const 1) (global.get $bytes) (i32.const 0) (i32.const 0x1fff_ffff))`,
+	`(array.copy $refs $refs (global.get $refs) (i32.const 0) (global.get $refs) (i32.const 1) (i32.const 0x7ff_ffff))`,
+	`(array.fill $bytes (global.get $bytes) (i32.const 0) (i32.const 1) (i32.const 0x2000_0000))`,
+	`(drop (array.new $bytes (i32.const 1) (i32.const 0x2000_0000)))`,
+	`(drop (array.new_default $bytes (i32.const 0x7000_0000)))`, // for the collection that it starts
+	`(table.fill $t (i32.const 0) (ref.func $run) (i32.const 9_000_000))`,
+	`(table.copy $t $t (i32.const 1) (i32.const 0) (i32.const 8_999_999))`,
+	`(drop (table.grow $grown (ref.func $run) (i32.const 9_000_000)))`,
+}
+
+// A countdown is a context that ends when it has been asked often enough, so that no clock decides a test.
+type countdown struct {
+	context.Context
+	left atomic.Int32
+}
+
+func (c *countdown) Err() error {
+	if c.left.Load() > 1 {
+		c.left.Add(-1)
+	}
+	if c.left.Load() == 1 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestEveryLongInstructionCanBeStopped(t *testing.T) {
+	for _, instruction := range longInstructions {
+		ctx := &countdown{Context: t.Context()}
+		definitions := endlessEnv(func(*pith.Caller) error { ctx.left.Store(20); return nil })
+		definitions["nop"] = action(func(*pith.Caller) error { return fmt.Errorf("%s has finished", instruction) })
+		inst := instantiate(t, fmt.Sprintf(longWork, instruction), definitions, pith.WithLimits(pith.Limits{TableElements: 18_000_000}))
+		err := invoke(ctx, inst, "run")
+		wantTrap(t, err, pith.TrapInterrupted, "run")
+		wantIs(t, err, context.Canceled)
+		wantIs(t, invoke(t.Context(), inst, "run"), pith.ErrSpent)
+
+		array := must(inst.Global("bytes").Get()).AnyRef().(*pith.Object)
+		if last := must(array.Get(array.Len() - 1)); array.Len() != 0x2000_0000 || last.I32() != 0 {
+			t.Errorf("after %s, the last of %d bytes is %v", instruction, array.Len(), last)
+		}
+		inst.Close()
+	}
+}
+
+func TestInstantiatingCanBeStopped(t *testing.T) {
+	for _, field := range []string{
+		`(type (array i8)) (global anyref (array.new 0 (i32.const 1) (i32.const 0x4000_0000)))`,
+		`(func) (table 9_000_000 funcref (ref.func 0))`,
+	} {
+		ctx := &countdown{Context: t.Context()}
+		ctx.left.Store(20)
+		_, err := compile(t, "(module "+field+")").Instantiate(ctx, nil)
+		wantIs(t, err, context.Canceled)
+	}
+}

@@ -1,0 +1,17 @@
+// Runs a guest through testdata/library, and then has a SIGILL of its own: library IMAGE MISHAP
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+void RunGuest(char *path);
+
+static void handle(int sig) { _exit(write(1, "handled in C", 12)); }
+
+int main(int argc, char **argv) {
+	if (strstr(argv[2], "handled")) signal(SIGILL, handle);
+	if (strstr(argv[2], "ignored")) signal(SIGILL, SIG_IGN);
+	RunGuest(argv[1]);
+	if (strstr(argv[2], "raised")) __builtin_trap();
+	if (strstr(argv[2], "sent")) raise(SIGILL);
+	return 0;
+}
