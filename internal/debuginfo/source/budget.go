@@ -24,6 +24,9 @@ func newBudget(m *wasm.Module, f *files) budget {
 	for _, contents := range f.dwarf {
 		size += len(contents)
 	}
+	for _, split := range f.splitFiles {
+		size += len(split.contents)
+	}
 	for _, s := range m.Sections {
 		if s.ID != wasm.SectionCustom {
 			size += len(s.Contents)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/wasm"
@@ -18,8 +17,10 @@ import (
 // a line sequence only if it ends with a body or lies inside one that its unit describes.
 type dwarfReader struct {
 	*table
+	*census
 	data     *dwarf.Data
 	sections map[string][]byte
+	splits   map[dwarf.Offset]*splitUnit // by skeleton
 
 	entries, origins entryReader
 	named            map[dwarf.Offset]*Function
@@ -28,40 +29,52 @@ type dwarfReader struct {
 	// Of the current unit:
 	unitCost int                      // that of its own entry
 	files    []pathID                 // by DWARF's file number
+	lined    []wasm.FuncIndex         // that its sequences cover
 	partial  map[wasm.FuncIndex][]row // sequences that stop short of a body's end
-
-	believed, misplaced int // functions
+	skeleton *dwarf.Entry             // if it is split
 }
 
-func readDWARF(t *table, sections map[string][]byte, warn func(error)) (bool, error) {
-	if sections[".debug_info"] == nil {
-		return false, nil
+func newDWARFReader(t *table, data *dwarf.Data, c *census) *dwarfReader {
+	return &dwarfReader{
+		table: t, census: c, data: data, named: map[dwarf.Offset]*Function{},
+		entries: entryReader{r: data.Reader(), budget: &t.budget}, origins: entryReader{r: data.Reader(), budget: &t.budget},
 	}
-	if err := checkAbbreviations(sections, &t.budget); err != nil {
-		return false, err
+}
+
+func openDWARF(sections map[string][]byte, b *budget) (*dwarf.Data, error) {
+	if err := checkAbbreviations(sections, b); err != nil {
+		return nil, err
 	}
 	data, err := dwarf.New(sections[".debug_abbrev"], nil, nil, sections[".debug_info"], nil, nil, sections[".debug_ranges"], sections[".debug_str"])
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	for _, name := range dwarfSections {
 		if contents := sections[name]; contents != nil {
 			if err := data.AddSection(name, contents); err != nil {
-				return false, err
+				return nil, err
 			}
 		}
 	}
-	d := dwarfReader{table: t, data: data, sections: sections, named: map[dwarf.Offset]*Function{}}
-	d.entries, d.origins = entryReader{r: data.Reader(), budget: &t.budget}, entryReader{r: data.Reader(), budget: &t.budget}
-	t.variables = &variableReader{data: data, allowance: t.budget}
+	return data, nil
+}
+
+func readDWARF(t *table, files *files, warn func(error)) (bool, error) {
+	if files.dwarf[".debug_info"] == nil {
+		return false, nil
+	}
+	data, err := openDWARF(files.dwarf, &t.budget)
+	if err != nil {
+		return false, err
+	}
+	d := newDWARFReader(t, data, &census{})
+	d.sections, d.splits = files.dwarf, files.splits
+	t.variables = &variableReader{allowance: t.budget}
 	if err := d.walk(); err != nil {
 		return false, err
 	}
-	if d.misplaced > d.believed {
-		return false, errors.New("it does not match the code, which a tool must have changed without updating it")
-	}
-	if d.misplaced > 0 {
-		warn(fmt.Errorf("ignoring the DWARF of %d functions: it does not match their code", d.misplaced))
+	if err := d.judge(t, warn); err != nil {
+		return false, err
 	}
 	return slices.ContainsFunc(t.funcs, func(f funcInfo) bool { return f.function != nil || f.rows != nil }), nil
 }
@@ -83,11 +96,29 @@ func (d *dwarfReader) walk() error {
 			return err
 		}
 	}
-	return errors.New("a unit is cut off")
+	return errCutOff
 }
 
+var errCutOff = errors.New("a unit is cut off")
+
 func (d *dwarfReader) readUnit(e *dwarf.Entry) error {
-	d.unitCost, d.files, d.partial = entryCost(e), nil, map[wasm.FuncIndex][]row{}
+	d.unitCost, d.files, d.lined, d.partial = entryCost(e), nil, d.lined[:0], map[wasm.FuncIndex][]row{}
+	if splitName(e) == "" {
+		return d.readLines(e)
+	}
+	split := cmp.Or(d.splits[e.Offset], &splitUnit{err: errCostly})
+	if split.err == nil {
+		return d.readSplitUnit(e, split)
+	}
+	// Some of its lines are those of inlined calls, and would go with the wrong function's name.
+	ranges, err := d.ranges(e)
+	if slices.ContainsFunc(ranges, isCode) {
+		d.unsplit = append(d.unsplit, split.err)
+	}
+	return err
+}
+
+func (d *dwarfReader) readLines(e *dwarf.Entry) error {
 	offset, ok := e.Val(dwarf.AttrStmtList).(int64)
 	if !ok {
 		return nil
@@ -101,6 +132,31 @@ func (d *dwarfReader) readUnit(e *dwarf.Entry) error {
 		d.files = append(d.files, d.pathID(path))
 	}
 	return program.run(d.files, d.addSequence)
+}
+
+// readSplitUnit reads the lines of a skeleton, and the functions in its other half.
+func (d *dwarfReader) readSplitUnit(skeleton *dwarf.Entry, unit *splitUnit) error {
+	if err := d.readLines(skeleton); err != nil {
+		return err
+	}
+	s := newDWARFReader(d.table, unit.data, d.census)
+	s.files, s.partial, s.skeleton = d.files, d.partial, skeleton
+	_, err := s.entries.at(unit.entry)
+	for err == nil && s.entries.depth > 0 {
+		var e *dwarf.Entry
+		if e, err = s.entries.next(); e == nil {
+			return cmp.Or(err, errCutOff)
+		}
+		if e.Tag == dwarf.TagSubprogram {
+			err = s.readSubprogram(e)
+		}
+	}
+	for _, f := range d.lined {
+		if d.funcs[f].function == nil { // wasm-opt updates a skeleton's lines, but not its other half
+			d.funcs[f].rows = nil
+		}
+	}
+	return err
 }
 
 // addSequence gives the rows of a line sequence that ends at end to the functions that it covers.
@@ -124,7 +180,7 @@ func (d *dwarfReader) addSequence(rows []row, end uint64) {
 		d.budget.spend(1)
 		n, _ := slices.BinarySearchFunc(rows, d.module.Body(f).End, func(r row, end wasm.CodeOffset) int { return cmp.Compare(r.start, end) })
 		if d.funcs[f].rows == nil && n > 0 {
-			d.funcs[f].rows = slices.Clone(rows[:n])
+			d.funcs[f].rows, d.lined = slices.Clone(rows[:n]), append(d.lined, f)
 		}
 		rows = rows[n:]
 	}
@@ -146,20 +202,22 @@ func (d *dwarfReader) readSubprogram(e *dwarf.Entry) error {
 		return err
 	}
 	low, high := ranges[0][0], ranges[len(ranges)-1][1]
-	const tombstone = 1<<32 - 2
-	if low == 0 || low >= tombstone || high <= low {
+	if low == 0 {
+		d.zeroed++
+	}
+	if !isCode([2]uint64{low, high}) {
 		return nil
 	}
 	f, ok := funcEndingAfter(d.module, low)
 	if !ok || low > uint64(d.module.Body(f).Start) || !endsBody(d.module.Body(f), high) {
-		d.misplaced++
+		d.misplaced = append(d.misplaced, [2]uint64{low, high})
 		return nil
 	}
 	if d.funcs[f].function != nil {
 		return nil // identical functions were merged, and the first names them all
 	}
 	d.believed++
-	d.funcs[f].entry = e.Offset
+	d.funcs[f].subprogram = entryIn{d.data, e.Offset}
 	if d.funcs[f].rows == nil {
 		d.funcs[f].rows = d.partial[f]
 	}
@@ -169,10 +227,22 @@ func (d *dwarfReader) readSubprogram(e *dwarf.Entry) error {
 	return d.readInlinedCalls(f)
 }
 
+// isCode tells a range of addresses from what is left of one whose code was removed.
+func isCode(r [2]uint64) bool {
+	const tombstone = 1<<32 - 2
+	return 0 < r[0] && r[0] < min(r[1], tombstone)
+}
+
 // ranges returns the code that e covers. To read a list of ranges, debug/dwarf reads the unit's entry again.
 func (d *dwarfReader) ranges(e *dwarf.Entry) ([][2]uint64, error) {
+	list := e.AttrField(dwarf.AttrRanges)
+	if list != nil && d.skeleton != nil {
+		// The list counts from the skeleton's address. debug/dwarf takes that from an entry that is a unit's.
+		base := dwarf.Field{Attr: dwarf.AttrLowpc, Val: d.skeleton.Val(dwarf.AttrLowpc)}
+		e = &dwarf.Entry{Offset: e.Offset, Tag: dwarf.TagCompileUnit, Field: []dwarf.Field{base, *list}}
+	}
 	ranges, err := d.data.Ranges(e)
-	if e.AttrField(dwarf.AttrRanges) != nil {
+	if list != nil {
 		d.budget.spend(d.unitCost + fieldCost*len(ranges))
 	}
 	return ranges, err

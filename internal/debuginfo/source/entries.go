@@ -89,7 +89,7 @@ func checkAbbreviations(sections map[string][]byte, b *budget) error {
 		seen[offset] = true
 		r := wire.NewReader(sections[".debug_abbrev"])
 		for r.Take(offset); r.More() && r.Uint64() != 0; {
-			b.spend(fieldCost * (1 + skipAbbreviation(&r)))
+			b.spend(fieldCost * (1 + readAbbreviation(&r, func(uint64, []byte) {})))
 		}
 		if r.Failed() {
 			return errors.New("malformed abbreviations")
@@ -98,15 +98,17 @@ func checkAbbreviations(sections map[string][]byte, b *budget) error {
 	return nil
 }
 
-// skipAbbreviation reads what follows an abbreviation's code, and returns how many attributes it has.
-func skipAbbreviation(r *wire.Reader) int {
+// readAbbreviation reads what follows an abbreviation's code, and returns how many attributes it has.
+// It visits the form of each, and the bytes from there on.
+func readAbbreviation(r *wire.Reader, visit func(form uint64, encoded []byte)) int {
 	r.Uint64() // the tag
 	r.Take(1)  // whether it has children
 	for n := range maxAttributes + 1 {
-		attr, form := r.Uint64(), r.Uint64()
+		attr, encoded, form := r.Uint64(), r.Rest(), r.Uint64()
 		if attr == 0 && form == 0 {
 			return n
 		}
+		visit(form, encoded)
 		if form == formImplicitConst {
 			r.Uint64()
 		}

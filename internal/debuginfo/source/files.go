@@ -2,12 +2,15 @@ package source
 
 import (
 	"bytes"
+	"debug/dwarf"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/internal/wire"
@@ -31,6 +34,10 @@ var dwarfSections = []string{
 type files struct {
 	dwarf     map[string][]byte // by section name
 	sourceMap []byte
+
+	splits     map[dwarf.Offset]*splitUnit // by skeleton
+	splitFiles []*splitFile                // those that they are in
+	givenSplit *splitFile                  // in Options.File
 }
 
 func readFiles(m *wasm.Module, opts Options, warn func(error)) files {
@@ -40,15 +47,22 @@ func readFiles(m *wasm.Module, opts Options, warn func(error)) files {
 			f.dwarf[name] = s.Contents
 		}
 	}
+	f.readNamedFiles(m, opts, warn)
+	f.findSplitUnits(opts.Dir, newBudget(m, &f))
+	return f
+}
+
+func (f *files) readNamedFiles(m *wasm.Module, opts Options, warn func(error)) {
 	if opts.File != "" {
 		contents, err := os.ReadFile(opts.File)
 		if err == nil {
 			err = f.add(m, contents)
 		}
-		if err == nil {
-			return f
+		if err != nil {
+			warn(fmt.Errorf("ignoring %s: %w", opts.File, err))
+		} else if f.givenSplit == nil {
+			return
 		}
-		warn(fmt.Errorf("ignoring %s: %w", opts.File, err))
 	}
 	for _, section := range []string{externalDWARFSection, sourceMapSection} {
 		s, ok := m.Custom(section)
@@ -63,16 +77,15 @@ func readFiles(m *wasm.Module, opts Options, warn func(error)) files {
 		}
 		// A source map is only the second choice.
 		if err != nil && f.dwarf[".debug_info"] == nil {
-			warn(fmt.Errorf("ignoring the module's %s %q: %w", section, name, err))
+			warn(fmt.Errorf("ignoring the module's %s %.200q: %w", section, name, err))
 		}
 	}
-	return f
 }
 
-// readNamed reads the file that a URL in a module refers to, if that is in dir or below it.
+// readNamed reads the file that a URL in a module refers to, if that is in dir or below it, or in the URL.
 func readNamed(dir, name string) ([]byte, error) {
-	if dir == "" {
-		return nil, errors.New("the module's folder is not known")
+	if scheme, rest, _ := strings.Cut(name, ":"); strings.EqualFold(scheme, "data") {
+		return readDataURL(rest)
 	}
 	path := name // tools write plain paths too, which need not be valid URLs
 	if u, err := url.Parse(name); err == nil {
@@ -83,6 +96,30 @@ func readNamed(dir, name string) ([]byte, error) {
 	}
 	if path == "" {
 		return nil, errors.New("it names no file")
+	}
+	return readBelow(dir, path)
+}
+
+// readDataURL decodes what follows "data:" (RFC 2397).
+func readDataURL(s string) ([]byte, error) {
+	mediaType, escaped, ok := strings.Cut(s, ",")
+	if !ok {
+		return nil, errors.New("it has no comma before its data")
+	}
+	data, err := url.PathUnescape(escaped)
+	if err != nil {
+		data = escaped // a percent sign that stands for itself, as browsers allow
+	}
+	if strings.HasSuffix(strings.ToLower(mediaType), ";base64") {
+		return base64.RawStdEncoding.DecodeString(strings.TrimRight(data, "=\r\n"))
+	}
+	return []byte(data), nil
+}
+
+// readBelow reads a file that is in dir or below it.
+func readBelow(dir, path string) ([]byte, error) {
+	if dir == "" {
+		return nil, errors.New("the module's folder is not known")
 	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -111,11 +148,15 @@ func readNamed(dir, name string) ([]byte, error) {
 	return root.ReadFile(path)
 }
 
-// add takes in a file of DWARF or a source map.
+// add takes in a file of DWARF, of split DWARF, or a source map.
 func (f *files) add(m *wasm.Module, contents []byte) error {
 	sections, isWasm := bytes.CutPrefix(contents, []byte(wasmHeader))
 	if !isWasm {
 		f.sourceMap = contents
+		return nil
+	}
+	if split := newSplitFile(contents); split.sections[".debug_info"] != nil {
+		f.givenSplit = split
 		return nil
 	}
 	// Tools strip such a file of standard sections at will, so it need not be a valid module.

@@ -25,10 +25,10 @@ func (in *Info) Locals(f wasm.FuncIndex) []Local {
 	for _, n := range in.module.Names().Locals[uint32(f)] {
 		locals.set(n.Index, Local{Name: n.Name})
 	}
-	if t.variables != nil && t.funcs[f].entry != 0 {
+	if t.variables != nil && t.funcs[f].subprogram.data != nil {
 		// DWARF that cannot be read names nothing, and loading has warned of what matters.
 		_ = guard(func() error {
-			return t.variables.read(t.funcs[f].entry, len(in.module.FuncType(f).Params), &locals)
+			return t.variables.read(t.funcs[f].subprogram, len(in.module.FuncType(f).Params), &locals)
 		})
 	}
 	return locals
@@ -45,8 +45,7 @@ func (l *localList) set(index uint32, local Local) {
 
 // variableReader reads a function's variables when they are asked for, which few builds do.
 type variableReader struct {
-	mu   sync.Mutex
-	data *dwarf.Data
+	mu sync.Mutex
 	// Each function gets the whole allowance, so that the order of asking does not matter.
 	allowance budget
 	types     entryReader
@@ -55,12 +54,12 @@ type variableReader struct {
 // read names the locals that DWARF places a variable in for the whole function. Parameters seldom
 // have so simple a location, so they are also matched by position, if the C ABI passes each as it is
 // and the optimiser has left the signature alone.
-func (v *variableReader) read(subprogram dwarf.Offset, numParams int, locals *localList) error {
+func (v *variableReader) read(subprogram entryIn, numParams int, locals *localList) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	r := entryReader{r: v.data.Reader(), budget: new(v.allowance)}
-	v.types = entryReader{r: v.data.Reader(), budget: r.budget}
-	e, err := r.at(subprogram)
+	r := entryReader{r: subprogram.data.Reader(), budget: new(v.allowance)}
+	v.types = entryReader{r: subprogram.data.Reader(), budget: r.budget}
+	e, err := r.at(subprogram.offset)
 	if err != nil || !e.Children {
 		return err
 	}

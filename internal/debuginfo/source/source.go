@@ -21,7 +21,7 @@ type Options struct {
 	// not at all if it is empty.
 	Dir string
 	// File, if set, is read in place of the file that the module names, wherever it is. It holds
-	// DWARF in a .wasm, or a source map.
+	// DWARF in a .wasm, split DWARF, or a source map.
 	File string
 	// Warn, if set, is told about information that cannot be used. Calls to it never overlap.
 	Warn func(error)
@@ -63,7 +63,7 @@ func New(m *wasm.Module, opts Options) *Info {
 }
 
 // Digest hashes all the source information that lies outside the module's standard sections,
-// without parsing it. It reads the files that the module names, and lookups use what it read.
+// with little parsing. It reads the files that the module names, and lookups use what it read.
 func (in *Info) Digest() [sha256.Size]byte {
 	files := in.read()
 	h := sha256.New()
@@ -77,6 +77,9 @@ func (in *Info) Digest() [sha256.Size]byte {
 	names, _ := in.module.Custom("name")
 	add(names.Contents)
 	add(files.sourceMap)
+	for _, f := range files.splitFiles {
+		add(f.contents)
+	}
 	// File offsets, which traces print and source maps use, depend on where the code lies.
 	add(wire.Append(nil, in.module.CodeStart))
 	return [sha256.Size]byte(h.Sum(nil))
@@ -150,7 +153,7 @@ func (in *Info) readBest() *table {
 		// read fills in a table, and reports whether there was anything to put in it.
 		read func(*table) (bool, error)
 	}{
-		{"the module's DWARF", func(t *table) (bool, error) { return readDWARF(t, files.dwarf, in.warn) }},
+		{"the module's DWARF", func(t *table) (bool, error) { return readDWARF(t, files, in.warn) }},
 		{"the module's source map", func(t *table) (bool, error) { return readSourceMap(t, files.sourceMap) }},
 		{"Go's line table", func(t *table) (bool, error) { return readGoLines(t, in.warn) }},
 	} {

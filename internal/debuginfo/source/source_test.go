@@ -2,9 +2,11 @@ package source
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -138,6 +140,41 @@ func TestSourceMap(t *testing.T) {
 	}
 }
 
+func TestFormsOfSourceMaps(t *testing.T) {
+	binary := compileSample(t)
+	m := decode(t, binary)
+	_, load := findLoad(t, m)
+	at := int(m.CodeStart) + int(load)
+	const mapped = "shapes::corner(shapes::Grid, unsigned int) b.ts:42:7"
+	plain := func(source string, column int) string {
+		return fmt.Sprintf(`{"version": 3, "sources": [%q], "mappings": %q}`, source, vlq(column, 0, 41, 6))
+	}
+	index := func(first string, second int, rest string) string {
+		return fmt.Sprintf(`{"version": 3, "sections": [{"offset": {"line": 0, "column": 1}, "map": %s}, {"offset": {"line": 0, "column": %d}, %s}]}`, first, second, rest)
+	}
+	for name, c := range map[string]struct{ text, want, warning string }{
+		"plain":            {plain("b.ts", at), mapped, ""},
+		"prefix":           {")]}'\n" + plain("b.ts", at), mapped, ""},
+		"prefix and more":  {")]}',garbage\r\n" + plain("b.ts", at), mapped, ""},
+		"index":            {index(plain("a.ts", at-2), at, `"map": `+plain("b.ts", 0)), mapped, ""},
+		"index in index":   {index(index(plain("b.ts", at-2), at+1, `"map": {"version": 3}`), at+9, `"map": {"version": 3}`), mapped, ""},
+		"end of a section": {index(plain("a.ts", at-2), at, `"map": {"version": 3}`), loadWithNames, ""},
+		"section by URL":   {index(plain("b.ts", at-1), at, `"url": "b.map"`), loadWithNames, "has no map"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			writeFile(t, dir, "app.map", []byte(c.text))
+			for address, opts := range map[string]Options{
+				"app.map": {Dir: dir},
+				"data:application/json;charset=utf-8;base64," + base64.StdEncoding.EncodeToString([]byte(c.text)): {},
+				"data:application/json," + url.PathEscape(c.text):                                                 {},
+			} {
+				check(t, appendCustom(slices.Clone(binary), sourceMapSection, wire.AppendBytes(nil, address)), opts, c.want, c.warning)
+			}
+		})
+	}
+}
+
 func TestDartSourceMap(t *testing.T) {
 	dir := testenv.Corpus(t)
 	m := decode(t, readFile(t, filepath.Join(dir, "darttree.wasm")))
@@ -263,17 +300,18 @@ func eachInstr(t testing.TB, m *wasm.Module, visit func(wasm.FuncIndex, *wasm.In
 }
 
 func compileSample(t testing.TB, flags ...string) []byte {
-	clang, linker := testenv.Tool(t, "clang-19"), testenv.Tool(t, "wasm-ld-19")
 	out := filepath.Join(t.TempDir(), "sample.wasm")
-	for _, args := range [][]string{
-		append([]string{clang, "--target=wasm32", "-O2", "-c", "testdata/sample.cpp", "-o", out + ".o"}, flags...),
-		{linker, "--no-entry", out + ".o", "-o", out},
-	} {
-		if output, err := exec.CommandContext(t.Context(), args[0], args[1:]...).CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, output)
-		}
-	}
+	runIn(t, ".", "clang-19", append([]string{"--target=wasm32", "-O2", "-c", "testdata/sample.cpp", "-o", out + ".o"}, flags...)...)
+	runIn(t, ".", "wasm-ld-19", "--no-entry", out+".o", "-o", out)
 	return readFile(t, out)
+}
+
+func runIn(t testing.TB, dir, tool string, args ...string) {
+	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, tool), args...)
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
 }
 
 func vlq(values ...int) (s string) {

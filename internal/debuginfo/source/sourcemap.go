@@ -12,40 +12,79 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// readSourceMap reads a source map (ECMA-426), whose one generated line is the .wasm file and
-// whose columns are offsets in it. The package go-sourcemap will not do: it gives code that a map
-// marks as having no source the position of whatever came before.
+// sourceMap is a source map (ECMA-426), whose one generated line is the .wasm file and whose
+// columns are offsets in it. An index map has Sections, each with a map that counts from its offset.
+type sourceMap struct {
+	Version    int
+	SourceRoot string
+	Sources    []string
+	Mappings   string
+	Sections   []struct {
+		Offset struct{ Line, Column uint32 }
+		Map    *sourceMap
+	}
+}
+
+// readSourceMap reads the JSON of a sourceMap. The package go-sourcemap will not do: it gives code
+// that a map marks as having no source the position of whatever came before.
 func readSourceMap(t *table, contents []byte) (bool, error) {
 	if contents == nil {
 		return false, nil
 	}
-	var sourceMap struct {
-		Version    int
-		SourceRoot string
-		Sources    []string
-		Mappings   string
+	contents = bytes.TrimPrefix(contents, []byte("\ufeff"))
+	// A server may put a line before the map that keeps it from being run as a script.
+	if rest, ok := bytes.CutPrefix(contents, []byte(")]}'")); ok {
+		contents = rest[max(bytes.IndexAny(rest, "\r\n{"), 0):]
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(contents, []byte("\ufeff")), &sourceMap); err != nil {
+	var m sourceMap
+	if err := json.Unmarshal(contents, &m); err != nil {
 		return false, err
 	}
-	if sourceMap.Version != 3 {
-		return false, fmt.Errorf("it has version %d, not 3", sourceMap.Version)
-	}
-	paths := make([]pathID, len(sourceMap.Sources))
-	for i, source := range sourceMap.Sources {
-		if sourceMap.SourceRoot != "" {
-			source = strings.TrimSuffix(sourceMap.SourceRoot, "/") + "/" + source
-		}
-		paths[i] = t.pathID(source)
-	}
-	if err := readMappings(t, strings.TrimRight(sourceMap.Mappings, ";"), paths); err != nil {
+	if err := m.read(t, 0); err != nil {
 		return false, err
 	}
 	return true, checkMappings(t)
 }
 
-func readMappings(t *table, mappings string, paths []pathID) error {
-	var state [5]int64 // offset, source, line, column, name
+// read adds the rows of a map whose columns count from start.
+func (m *sourceMap) read(t *table, start int64) error {
+	if m.Version != 3 {
+		return fmt.Errorf("it has version %d, not 3", m.Version)
+	}
+	for _, s := range m.Sections {
+		if s.Map == nil || s.Offset.Line != 0 {
+			return errors.New("one of its sections has no map, or is not on the first line")
+		}
+		// The last row of the section before ends here.
+		at := start + int64(s.Offset.Column)
+		addMapping(t, at, position{})
+		if err := s.Map.read(t, at); err != nil {
+			return err
+		}
+	}
+	mappings := strings.TrimRight(m.Mappings, ";")
+	if mappings == "" {
+		return nil
+	}
+	paths := make([]pathID, len(m.Sources))
+	for i, source := range m.Sources {
+		if m.SourceRoot != "" {
+			source = strings.TrimSuffix(m.SourceRoot, "/") + "/" + source
+		}
+		paths[i] = t.pathID(source)
+	}
+	return readMappings(t, start, mappings, paths)
+}
+
+func addMapping(t *table, fileOffset int64, at position) {
+	offset := fileOffset - int64(t.module.CodeStart)
+	if f, ok := funcEndingAfter(t.module, uint64(offset)); ok {
+		t.funcs[f].rows = append(t.funcs[f].rows, row{wasm.CodeOffset(offset), at})
+	}
+}
+
+func readMappings(t *table, start int64, mappings string, paths []pathID) error {
+	state := [5]int64{start} // offset, source, line, column, name
 	for segment := range strings.SplitSeq(mappings, ",") {
 		fields := 0
 		for rest := segment; rest != ""; fields++ {
@@ -64,10 +103,7 @@ func readMappings(t *table, mappings string, paths []pathID) error {
 		default:
 			at = position{paths[state[1]], uint32(state[2] + 1), uint32(state[3] + 1)}
 		}
-		offset := state[0] - int64(t.module.CodeStart)
-		if f, ok := funcEndingAfter(t.module, uint64(offset)); ok {
-			t.funcs[f].rows = append(t.funcs[f].rows, row{wasm.CodeOffset(offset), at})
-		}
+		addMapping(t, state[0], at)
 	}
 	return nil
 }
@@ -100,7 +136,11 @@ func checkMappings(t *table) error {
 			continue
 		}
 		slices.SortStableFunc(rows, func(a, b row) int { return int(a.start) - int(b.start) })
-		total += len(rows)
+		for _, r := range rows {
+			if r.line != 0 {
+				total++
+			}
+		}
 		if err := r.ResetBody(t.module, wasm.FuncIndex(f)); err != nil {
 			return err
 		}

@@ -23,11 +23,17 @@ type table struct {
 
 // funcInfo describes one wasm function. Rows and runs are sorted, and each lasts until the next.
 type funcInfo struct {
-	function *Function
-	hasName  bool // which no import or export gave it
-	rows     []row
-	runs     []run
-	entry    dwarf.Offset // of its subprogram, if it has one
+	function   *Function
+	hasName    bool // which no import or export gave it
+	rows       []row
+	runs       []run
+	subprogram entryIn // if it has one
+}
+
+// entryIn is an entry of the module's own DWARF, or of a split unit.
+type entryIn struct {
+	data   *dwarf.Data
+	offset dwarf.Offset
 }
 
 // pathID stands for a file's path. Zero is the empty one.
