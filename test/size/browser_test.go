@@ -45,7 +45,11 @@ func newBrowser(f *folder) *browser {
 	ctx, cancelBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testenv.Tool(f, "chromium")), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("hide-scrollbars", false),
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))...)
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
+		// These make each load of a page cheaper.
+		chromedp.DisableGPU, chromedp.Flag("process-per-site", true),
+		chromedp.Flag("disable-features", "Translate,BackForwardCache,RenderDocument,SpareRendererForSitePerProcess"),
+	)...)
 	ctx, cancelTab := chromedp.NewContext(ctx)
 	b := &browser{folder: f, ctx: ctx}
 	f.Cleanup(func() {
