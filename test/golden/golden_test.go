@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -21,24 +19,90 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-func TestGolden(t *testing.T) {
+// example is a module of testdata.
+type example struct {
+	binary []byte
+	module *wasm.Module
+	small  bool // it is optimised for size, as are all in the group of that name
+}
+
+func TestIR(t *testing.T) {
+	checkExamples(t, "testdata", func(t *testing.T, e example) string {
+		return e.describe(func(f wasm.FuncIndex) string {
+			var steps strings.Builder
+			check(t, compiler.Explain(t.Context(), &steps, e.module, f, e.small))
+			return lastIR(steps.String())
+		})
+	})
+}
+
+func lastIR(steps string) string {
+	steps, _, _ = strings.Cut(steps, "; after allocate\n")
+	_, ir, _ := strings.Cut(steps[strings.LastIndex(steps, "; after "):], "\n")
+	return strings.TrimSuffix(ir, "\n")
+}
+
+// checkListings compares the machine code that options give with that in a target's folder, once
+// tidy has taken out of each function's listing what depends on its place in the image.
+func checkListings(t *testing.T, target string, options pith.CompileOptions, tidy func(string) string) {
+	checkExamples(t, filepath.Join("testdata", target), func(t *testing.T, e example) string {
+		options := options
+		if e.small {
+			options.Optimize = "size"
+		}
+		img, err := pith.Compile(t.Context(), e.binary, &options)
+		check(t, err)
+		defer img.Close()
+		path := filepath.Join(t.TempDir(), "module.pith")
+		check(t, img.Save(path, nil))
+		file, err := inspect.Open(path, func(err error) { t.Error(err) })
+		check(t, err)
+		return e.describe(func(f wasm.FuncIndex) string {
+			var listing strings.Builder
+			check(t, file.Disassemble(t.Context(), &listing, fmt.Sprint(f)))
+			return tidy(listing.String())
+		})
+	})
+}
+
+// checkExamples compares what show makes of each example with its golden file under dir.
+func checkExamples(t *testing.T, dir string, show func(*testing.T, example) string) {
 	sources, err := filepath.Glob("testdata/*/*.wat")
 	if err != nil || len(sources) == 0 {
 		t.Fatalf("no sources: %v", err)
 	}
 	for _, source := range sources {
-		name := strings.TrimSuffix(source, ".wat")
-		t.Run(strings.TrimPrefix(filepath.ToSlash(name), "testdata/"), func(t *testing.T) {
-			got, path := []byte(describe(t, source)), name+".golden"
-			if *update {
-				check(t, os.WriteFile(path, got, 0o666))
-			}
-			want, err := os.ReadFile(path)
+		group, name := filepath.Base(filepath.Dir(source)), strings.TrimSuffix(filepath.Base(source), ".wat")
+		t.Run(group+"/"+name, func(t *testing.T) {
+			text, err := os.ReadFile(source)
 			check(t, err)
-			if d := diff.Diff(path, want, "now", got); d != nil {
-				t.Errorf("%s\nIf this is no worse, run the test with -update.", d)
-			}
+			binary, err := wasmtime.Wat2Wasm(string(text))
+			check(t, err)
+			module, err := wasm.Decode(binary)
+			check(t, err)
+			compare(t, filepath.Join(dir, group, name+".golden"), []byte(show(t, example{binary, module, group == "size"})))
 		})
+	}
+}
+
+// describe puts together what show says of each function that e exports.
+func (e example) describe(show func(wasm.FuncIndex) string) string {
+	var parts []string
+	for _, export := range e.module.Exports {
+		parts = append(parts, fmt.Sprintf("== %s\n%s", export.Name, show(wasm.FuncIndex(export.Index))))
+	}
+	return strings.Join(parts, "\n")
+}
+
+func compare(t *testing.T, path string, got []byte) {
+	if *update {
+		check(t, os.MkdirAll(filepath.Dir(path), 0o777))
+		check(t, os.WriteFile(path, got, 0o666))
+	}
+	want, err := os.ReadFile(path)
+	check(t, err)
+	if d := diff.Diff(path, want, "now", got); d != nil {
+		t.Errorf("%s\nIf this is no worse, run the test with -update.", d)
 	}
 }
 
@@ -47,72 +111,4 @@ func check(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// describe returns the optimised IR and the machine code of each function that a module exports.
-func describe(t *testing.T, source string) string {
-	text, err := os.ReadFile(source)
-	check(t, err)
-	binary, err := wasmtime.Wat2Wasm(string(text))
-	check(t, err)
-	m, err := wasm.Decode(binary)
-	check(t, err)
-	// The modules in the folder "size" are optimised for that.
-	small, options := filepath.Base(filepath.Dir(source)) == "size", pith.CompileOptions{}
-	if small {
-		options.Optimize = "size"
-	}
-	img, err := pith.Compile(t.Context(), binary, &options)
-	check(t, err)
-	defer img.Close()
-	path := filepath.Join(t.TempDir(), "module.pith")
-	check(t, img.Save(path, nil))
-	file, err := inspect.Open(path, func(err error) { t.Error(err) })
-	check(t, err)
-
-	var parts []string
-	for _, e := range m.Exports {
-		var steps, listing strings.Builder
-		check(t, compiler.Explain(t.Context(), &steps, m, wasm.FuncIndex(e.Index), small))
-		check(t, file.Disassemble(t.Context(), &listing, fmt.Sprint(e.Index)))
-		parts = append(parts, fmt.Sprintf("== %s\n%s%s", e.Name, lastIR(steps.String()), withoutAddresses(listing.String())))
-	}
-	return strings.Join(parts, "\n")
-}
-
-func lastIR(steps string) string {
-	steps, _, _ = strings.Cut(steps, "; after allocate\n")
-	_, ir, _ := strings.Cut(steps[strings.LastIndex(steps, "; after "):], "\n")
-	return ir
-}
-
-var (
-	instruction = regexp.MustCompile(`(?m)^ *([0-9a-f]+)  [0-9a-f]+ +([^;\n]*?) *(?:; (.*))?$`)
-	transfer    = regexp.MustCompile(`^(j[a-z]+|call) (0x[0-9a-f]+)$`)
-	relative    = regexp.MustCompile(`rip[-+]0x[0-9a-f]+`)
-)
-
-// withoutAddresses makes a listing independent of where the function is, which any change to a stub
-// would move: offsets count from its start, and what lies outside it has none.
-func withoutAddresses(listing string) string {
-	lines := instruction.FindAllStringSubmatch(listing, -1)
-	address := func(hex string) uint64 {
-		n, _ := strconv.ParseUint(strings.TrimPrefix(hex, "0x"), 16, 32) // the patterns admit nothing else
-		return n
-	}
-	start, last := address(lines[0][1]), address(lines[len(lines)-1][1])
-	var out strings.Builder
-	for _, line := range lines {
-		text := relative.ReplaceAllString(line[2], "rip")
-		if parts := transfer.FindStringSubmatch(text); parts != nil {
-			if to := address(parts[2]); parts[1] != "call" && start <= to && to <= last {
-				text = fmt.Sprintf("%s %x", parts[1], to-start)
-			} else {
-				name, _, _ := strings.Cut(line[3], ";")
-				text = parts[1] + " " + name
-			}
-		}
-		fmt.Fprintf(&out, "%4x  %s\n", address(line[1])-start, text)
-	}
-	return out.String()
 }
