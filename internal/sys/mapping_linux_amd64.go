@@ -1,6 +1,9 @@
 package sys
 
 import (
+	"bytes"
+	"os"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -64,6 +67,18 @@ func adviseHuge(address, size uint64, huge bool) {
 		advice = unix.MADV_HUGEPAGE
 	}
 	_ = unix.Madvise(Bytes(address, size), advice) // A kernel may have none.
+}
+
+// hugePagesAllowed is asked because MADV_COLLAPSE ignores that setting.
+var hugePagesAllowed = sync.OnceValue(func() bool {
+	setting, err := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled")
+	return err == nil && !bytes.Contains(setting, []byte("[never]"))
+})
+
+func makeHuge(address uint64) {
+	if hugePagesAllowed() {
+		_ = unix.Madvise(Bytes(address, HugePageSize), unix.MADV_COLLAPSE) // It needs Linux 6.1.
+	}
 }
 
 func resident(address uint64, pages []byte) error {

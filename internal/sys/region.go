@@ -98,6 +98,9 @@ func (r *Region) Discard(address, size uint64) error { return discard(address, s
 // may have none.
 func (r *Region) AdviseHuge(address, size uint64, huge bool) { adviseHuge(address, size, huge) }
 
+// MakeHuge copies the small pages that an aligned huge one would cover to such a page, if the system can.
+func (r *Region) MakeHuge(address uint64) { makeHuge(address) }
+
 // Resident sets the low bit of an element of pages for each page from address that has memory.
 func (r *Region) Resident(address uint64, pages []byte) error { return resident(address, pages) }
 
@@ -132,9 +135,10 @@ func copyOf(contents []byte) func([]byte) error {
 	}
 }
 
-// Wipe makes the region as it was when it was reserved, whatever anyone has done with it since.
-func (r *Region) Wipe() error {
-	if _, err := mapNothing(r.Base, r.Size); err != nil {
+// Wipe makes a part of the region as it was when it was reserved, whatever anyone has done with it
+// since. The rest must still be so.
+func (r *Region) Wipe(address, size uint64) error {
+	if _, err := mapNothing(address, size); err != nil {
 		return refusal(err)
 	}
 	process.refund(Usage{Mappings: r.mappings - 1})

@@ -37,3 +37,4 @@ func populate(uint64, uint64)                    { panic(errors.ErrUnsupported) 
 func (*Region) moveStart(uint64, uint64) error   { panic(errors.ErrUnsupported) }
 func (*MappedFile) yieldToWriter()               { panic(errors.ErrUnsupported) }
 func (*MappedFile) endLease()                    { panic(errors.ErrUnsupported) }
+func makeHuge(uint64)                            { panic(errors.ErrUnsupported) }

@@ -1,12 +1,17 @@
 package vm
 
-import "github.com/pithwasm/pith/internal/sys"
+import (
+	"time"
+
+	"github.com/pithwasm/pith/internal/sys"
+)
 
 // Huge pages save a guest that fills its memory most of its page faults and TLB misses, but make one
 // that writes a few bytes here and there hold 2 MiB for each. So a memory starts with small pages, and
 // now and then the runtime looks which of them the guest has touched. Where it has filled a stretch, as
 // much again beyond that gets huge pages. The range grows only when the guest fills small pages past
-// its end, since a huge page does not show how much of it is used.
+// its end, since a huge page does not show how much of it is used. The small pages of a filled stretch are
+// exchanged for huge ones a few at a time, so only a guest that goes on running pays for that.
 
 // pageSizes is which pages of a reservation are huge.
 type pageSizes struct {
@@ -14,6 +19,8 @@ type pageSizes struct {
 	small bool
 	// hugeStart and hugeEnd are the addresses of the range, or zero.
 	hugeStart, hugeEnd uint64
+	// From exchanged to filled, it may still have small pages.
+	exchanged, filled uint64
 }
 
 const (
@@ -43,8 +50,19 @@ func (r *reservation) followFilling() bool {
 	}
 	end := min(filled+max(filled-start, minGap), r.base+r.span)
 	r.region.AdviseHuge(start, end-start, true)
-	r.pages.hugeStart, r.pages.hugeEnd = start, end
+	p := &r.pages
+	p.hugeStart, p.hugeEnd, p.exchanged, p.filled = start, end, max(p.exchanged, start), filled
 	return true
+}
+
+// exchangePages goes on until the deadline, and reports whether it had any work.
+func (r *reservation) exchangePages(deadline time.Time) bool {
+	p := &r.pages
+	had := p.exchanged < p.filled
+	for ; p.exchanged < p.filled && time.Now().Before(deadline); p.exchanged += sys.HugePageSize {
+		r.region.MakeHuge(p.exchanged)
+	}
+	return had
 }
 
 // filledStretch returns the range of huge pages with what the guest has filled beyond it, or, if there
@@ -101,6 +119,8 @@ type fillWatch struct {
 const (
 	maxMisses  = 6
 	eagerParks = 32
+	// exchangeTime is for how long a park goes on starting exchanges.
+	exchangeTime = 100 * time.Microsecond
 )
 
 // watchFilling is called at each park.
@@ -113,8 +133,9 @@ func (s *Store) watchFilling() {
 		w.wait--
 		return
 	}
+	deadline := time.Now().Add(exchangeTime)
 	for _, m := range s.memories {
-		if m.space.size >= minGap && m.space.followFilling() {
+		if m.space.size >= minGap && (m.space.followFilling() || m.space.exchangePages(deadline)) {
 			*w = fillWatch{eager: eagerParks}
 		}
 	}

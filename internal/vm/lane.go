@@ -66,14 +66,15 @@ func takeQuarantined(span uint64) (lane, bool) {
 	return lane{}, false
 }
 
-// release gives up all but the retired part, or keeps the lane for another memory.
-func (l lane) release() {
+// release gives up all but the retired part, or keeps the lane for another memory. Only size bytes
+// from an address have been used.
+func (l lane) release(address, size uint64) {
 	if l.retired() == 0 {
 		l.region.Release()
 		return
 	}
 	most := sys.AddressSpace() / quarantineShare
-	if wiped := l.region.Wipe() == nil; !wiped || !l.hasRoom() || l.region.Size > most {
+	if wiped := l.region.Wipe(address, size) == nil; !wiped || !l.hasRoom() || l.region.Size > most {
 		l.region.Truncate(l.retired())
 		if !wiped {
 			// The host has used up the reserve of mappings. This needs none.

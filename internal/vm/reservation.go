@@ -108,14 +108,26 @@ func (r *reservation) resize(size uint64) error {
 func (r *reservation) free(viewed bool) {
 	switch {
 	case viewed:
-		r.base += r.size
-		r.release()
+		r.retire()
 	case r.size > maxPooled || r.pages.hugeEnd != 0 || !r.reset():
 		r.release()
 	default:
 		if evicted, ok := idleReservations.put(*r); ok {
 			evicted.release()
 		}
+	}
+}
+
+func (r *reservation) release() { r.lane.release(r.region.Base, r.region.Size) }
+
+// retire moves the base past the memory. Wiping the whole lane frees its page tables too, which the next
+// memory would have to make again. So that waits until the base leaves the part that one of them covers.
+func (r *reservation) retire() {
+	start := r.base
+	if r.base += r.size; r.size != 0 && !r.pages.small && start/sys.HugePageSize == r.base/sys.HugePageSize {
+		r.lane.release(start, r.size)
+	} else {
+		r.release()
 	}
 }
 
