@@ -27,6 +27,8 @@ type Options struct {
 	// DebugFiles are debug files, and folders that have debug files anywhere below them.
 	DebugFiles []string
 	// Servers are the URLs of debuginfod servers, which are asked for what DebugFiles lacks.
+	// They are asked all at once, with the headers and limits that $DEBUGINFOD_HEADERS_FILE,
+	// $DEBUGINFOD_TIMEOUT, $DEBUGINFOD_MAXTIME and $DEBUGINFOD_MAXSIZE set.
 	Servers []string
 	// CacheDir keeps what the servers send. The default is the folder that other clients use:
 	// $DEBUGINFOD_CACHE_PATH, or else debuginfod_client in the user's cache.

@@ -1,173 +1,155 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 )
 
-const (
-	// stallLimit is how long a server may send nothing, as in elfutils' client.
-	stallLimit = 90 * time.Second
-	// restPeriod is how long a server that could not be reached is left alone, so that a log of
-	// many builds does not wait for it once for each.
-	restPeriod = time.Minute
-)
-
-// ServersFromEnv returns the servers that DEBUGINFOD_URLS lists.
-func ServersFromEnv() []string {
-	return strings.Fields(os.Getenv("DEBUGINFOD_URLS"))
-}
-
 // servers is a client of debuginfod's web API, with a cache in the layout of elfutils' client.
 type servers struct {
-	urls     []string
+	list     []*server
 	cacheDir string
-
-	mu      sync.Mutex
-	outages map[string]outage // by URL
+	config   func() (config, error)
 }
 
-type outage struct {
-	since time.Time
-	err   error
+type server struct {
+	url string
+	// needsSignature is set after the word "ima:enforcing" in the list.
+	needsSignature bool
+
+	mu sync.Mutex
+	// A server that was down or hung is left alone for a while, so that a log of many builds does
+	// not wait for it once for each.
+	restsUntil time.Time
+	outage     error
 }
 
-func (s *servers) cachePath(id string) (string, error) {
-	dir := s.cacheDir
-	if dir == "" {
-		dir = os.Getenv("DEBUGINFOD_CACHE_PATH")
-	}
-	if dir == "" {
-		user, err := os.UserCacheDir()
-		if err != nil {
-			return "", err
+func newServers(urls []string, cacheDir string) servers {
+	s := servers{cacheDir: cacheDir, config: sync.OnceValues(configFromEnv)}
+	enforcing := false
+	for _, address := range urls {
+		if policy, ok := strings.CutPrefix(address, "ima:"); ok && !strings.ContainsAny(policy, "0123456789") {
+			enforcing = policy == "enforcing"
+			continue
 		}
-		dir = filepath.Join(user, "debuginfod_client")
+		if !strings.Contains(address, "://") {
+			address = "http://" + address
+		}
+		if !slices.ContainsFunc(s.list, func(other *server) bool { return other.url == address }) {
+			s.list = append(s.list, &server{url: address, needsSignature: enforcing})
+		}
 	}
-	return filepath.Join(dir, id, "debuginfo"), nil
+	return s
 }
 
-func (s *servers) fetch(ctx context.Context, id string) (string, error) {
-	if len(s.urls) == 0 {
+// fetch asks all servers at once, and takes the first whole and right answer.
+func (s *servers) fetch(ctx context.Context, id string) (_ string, err error) {
+	if len(s.list) == 0 {
 		return "", ErrNotFound
 	}
-	path, err := s.cachePath(id)
+	dir := s.cacheDir
+	if dir == "" {
+		if dir, err = defaultCacheDir(); err != nil {
+			return "", err
+		}
+	}
+	cached := filepath.Join(dir, id, "debuginfo")
+	if has(cached, id) {
+		return cached, nil
+	}
+	config, err := s.config()
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("%w; %w", ErrNotFound, err)
 	}
-	if has(path, id) {
-		return path, nil
+
+	race, finish := context.WithCancel(ctx)
+	defer finish()
+	paths, errs := make([]string, len(s.list)), make([]error, len(s.list))
+	var asking sync.WaitGroup
+	for i, server := range s.list {
+		asking.Go(func() {
+			if paths[i], errs[i] = server.ask(race, &config, id, cached); errs[i] == nil {
+				finish()
+			}
+		})
 	}
+	asking.Wait() // for the others to remove their partial files
+
 	failure := ErrNotFound
-	for _, server := range s.urls {
-		err := s.download(ctx, server, id, path)
-		switch {
-		case err == nil:
-			return path, nil
-		case ctx.Err() != nil:
-			return "", ctx.Err()
-		case !errors.Is(err, ErrNotFound):
+	for i, err := range errs {
+		if err == nil {
+			return paths[i], nil
+		}
+		if !errors.Is(err, ErrNotFound) {
 			failure = fmt.Errorf("%w; %w", failure, err)
 		}
 	}
-	return "", failure
+	return "", cmp.Or(ctx.Err(), failure)
 }
 
-func (s *servers) download(ctx context.Context, server, id, path string) error {
-	address, err := url.Parse(server)
+// ask returns the path of a build's debug file, which is cached if it had to be downloaded.
+func (s *server) ask(ctx context.Context, c *config, id, cached string) (path string, err error) {
+	address, err := url.Parse(s.url)
 	if err != nil {
-		return err
+		return "", fmt.Errorf("a server's URL is malformed: %w", errors.Unwrap(err)) // it may hold a password
 	}
 	address = address.JoinPath("buildid", id, "debuginfo")
-	stalled := fmt.Errorf("nothing came for %v", stallLimit)
-	download, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	timer := time.AfterFunc(stallLimit, func() { cancel(stalled) })
-	defer timer.Stop()
-
-	request, err := http.NewRequestWithContext(download, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return err
-	}
-	if err := s.outage(server); err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		if ctx.Err() == nil {
-			s.noteOutage(server, err)
-		}
-		return err
-	}
-	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK:
-		err = store(path, id, lively{response.Body, timer})
-	case http.StatusNotFound:
-		return ErrNotFound
+	switch {
+	case s.needsSignature:
+		err = errors.New("ima:enforcing asks for a check of signatures, which Pith cannot do")
+	case address.Scheme == "file":
+		path, err = checkLocal(address, c, id)
 	default:
-		err = errors.New(response.Status)
+		path, err = cached, s.downloadUnlessResting(ctx, c, address, id, cached)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", address.Redacted(), err)
+		return "", fmt.Errorf("%s: %w", address.Redacted(), err)
 	}
-	return nil
+	return path, nil
 }
 
-func (s *servers) outage(server string) error {
+func checkLocal(address *url.URL, c *config, id string) (string, error) {
+	if address.Host != "" && address.Host != "localhost" {
+		return "", errors.New("it is not a local file")
+	}
+	path := filepath.FromSlash(address.Path)
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", ErrNotFound
+	case err != nil:
+		return "", err
+	case c.maxSize > 0 && info.Size() > c.maxSize:
+		return "", errTooLarge
+	case !info.Mode().IsRegular() || !has(path, id):
+		return "", errWrongFile
+	}
+	return path, nil
+}
+
+func (s *server) downloadUnlessResting(ctx context.Context, c *config, address *url.URL, id, path string) error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if o := s.outages[server]; time.Since(o.since) < restPeriod {
-		return o.err
+	resting, outage := time.Now().Before(s.restsUntil), s.outage
+	s.mu.Unlock()
+	if resting {
+		return outage
 	}
-	return nil
-}
-
-func (s *servers) noteOutage(server string, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.outages == nil {
-		s.outages = map[string]outage{}
+	start := time.Now()
+	err := download(ctx, c, address, id, path)
+	if _, isOutage := errors.AsType[outageError](err); isOutage && ctx.Err() == nil {
+		const minRest, restPerWait = time.Minute, 10
+		s.mu.Lock()
+		s.restsUntil, s.outage = time.Now().Add(max(minRest, restPerWait*time.Since(start))), err
+		s.mu.Unlock()
 	}
-	s.outages[server] = outage{time.Now(), err}
-}
-
-// lively puts off a timer whenever data comes.
-type lively struct {
-	r     io.Reader
-	timer *time.Timer
-}
-
-func (l lively) Read(p []byte) (int, error) {
-	l.timer.Reset(stallLimit)
-	return l.r.Read(p)
-}
-
-// store puts a file in the cache once all of it has come and it has proved to be the right one.
-func store(path, id string, contents io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "download-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = io.Copy(temp, contents)
-	if err := errors.Join(err, temp.Close()); err != nil {
-		return err
-	}
-	if !has(temp.Name(), id) {
-		return errors.New("what it sent is not that build's debug file")
-	}
-	return os.Rename(temp.Name(), path)
+	return err
 }

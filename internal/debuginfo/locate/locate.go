@@ -23,7 +23,7 @@ var ErrNotFound = errors.New("no debug file was found")
 type Options struct {
 	// Paths are debug files, and folders that have debug files anywhere below them.
 	Paths []string
-	// Servers are the URLs of debuginfod servers.
+	// Servers are the URLs of debuginfod servers, which are asked all at once.
 	Servers []string
 	// CacheDir keeps what the servers send. The default is the folder that gdb and other
 	// clients of debuginfod share.
@@ -48,8 +48,7 @@ type seenFile struct {
 
 // New returns a Finder. A path that is neither a folder nor a debug file is an error.
 func New(opts Options) (*Finder, error) {
-	f := &Finder{files: map[string]string{}, seen: map[string]seenFile{}}
-	f.servers.urls, f.servers.cacheDir = opts.Servers, opts.CacheDir
+	f := &Finder{files: map[string]string{}, seen: map[string]seenFile{}, servers: newServers(opts.Servers, opts.CacheDir)}
 	for _, path := range opts.Paths {
 		info, err := os.Stat(path)
 		if err != nil {

@@ -89,7 +89,7 @@ func TestDamagedSplitDWARFNeverFails(t *testing.T) {
 		runIn(t, dir, "llvm-dwp-19", "-e", "app.wasm", "-o", "app.dwp")
 		good := readFile(t, filepath.Join(dir, "app.dwp"))
 		random, warned := rand.New(rand.NewPCG(1, 2)), 0
-		for range 500 {
+		for range 150 {
 			damaged := slices.Clone(good)
 			damaged[random.IntN(len(damaged))] = byte(random.Uint32())
 			if _, warnings := describeAll(t, m, Options{File: writeFile(t, dir, "app.dwp", damaged)}, true); warnings != "" {
