@@ -38,9 +38,10 @@ func NeedRuntime(t testing.TB) {
 }
 
 // Corpus returns the folder of the corpus of real programs: the one that PITH_CORPUS_DIR names,
-// or else the one that `make corpus` fills.
+// or else the one that `make corpus` fills. A test that needs it is [Slow].
 func Corpus(t testing.TB) string {
 	t.Helper()
+	Slow(t)
 	dir := os.Getenv("PITH_CORPUS_DIR")
 	if dir == "" {
 		dir = os.ExpandEnv("$HOME/.cache/pith/corpus")

@@ -1,9 +1,11 @@
 package testenv_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -62,6 +64,33 @@ func TestWhatIsAbsentIsNamed(t *testing.T) {
 	}
 }
 
+// short sets -short for the rest of the test.
+func short(t *testing.T, on bool) {
+	set := func(on bool) {
+		if err := flag.Set("test.short", strconv.FormatBool(on)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	old := testing.Short()
+	t.Cleanup(func() { set(old) })
+	set(on)
+}
+
+func TestSlowTestsAreLeftToCI(t *testing.T) {
+	for _, test := range []struct {
+		short    bool
+		ci, want string
+	}{{false, "", ""}, {false, "true", ""}, {true, "", "skip"}, {true, "true", "fail"}} {
+		short(t, test.short)
+		t.Setenv("CI", test.ci)
+		r := &recorder{TB: t}
+		testenv.Slow(r)
+		if got, _, _ := strings.Cut(r.outcome, ":"); got != test.want {
+			t.Errorf("%+v gives %q", test, r.outcome)
+		}
+	}
+}
+
 // install puts a script on the PATH, before all else.
 func install(t *testing.T, name, script string) {
 	dir := t.TempDir()
@@ -105,6 +134,7 @@ func TestClangRunsNoWasmOpt(t *testing.T) {
 }
 
 func TestCorpusIsFoundInTheCache(t *testing.T) {
+	short(t, false)
 	cache := t.TempDir()
 	t.Setenv("PITH_CORPUS_DIR", "")
 	t.Setenv("XDG_CACHE_HOME", cache)
