@@ -106,16 +106,17 @@ func function[P any](f func(call, P) errno) *pith.Func {
 
 // enter starts a call, which must leave.
 func enter(caller *pith.Caller) (call, error) {
-	s, ok := pith.State[*System](caller.Instance())
+	inst := caller.Instance()
+	a, ok := pith.State[*attachment](inst)
 	switch {
 	case !ok:
 		return call{}, errNoSystem
-	case s.guest.Cancelled():
+	case a.system.guest.Cancelled():
 		return call{}, pith.ErrClosed
-	case !s.inUse.TryLock():
+	case !a.system.inUse.TryLock():
 		return call{}, pith.ErrBusy
 	}
-	return call{s, s.guest.Begin(caller.Context()), memoryOf(caller.Instance())}, nil
+	return call{a.system, a.system.guest.Begin(caller.Context()), a.view(inst)}, nil
 }
 
 func (c call) result(e errno) (errno, error) {

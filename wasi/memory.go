@@ -1,6 +1,7 @@
 package wasi
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"strings"
@@ -15,16 +16,16 @@ var le = binary.LittleEndian
 // memory is the calling instance's linear memory. It is valid until the call returns.
 type memory []byte
 
-// memoryOf returns the memory that inst exports as "memory", or if there is none, its first.
-func memoryOf(inst *pith.Instance) memory {
-	m, ok := inst.Export("memory").(*pith.Memory)
-	if !ok {
-		m = inst.Memory()
+// view returns the memory that the instance exports as "memory", or if there is none, its first.
+func (a *attachment) view(inst *pith.Instance) memory {
+	if a.memory == nil {
+		exported, _ := inst.Export("memory").(*pith.Memory)
+		a.memory = cmp.Or(exported, inst.Memory())
 	}
-	if m == nil {
+	if a.memory == nil {
 		return nil
 	}
-	view, _ := m.View(0, m.Size())
+	view, _ := a.memory.View(0, a.memory.Size())
 	return view
 }
 

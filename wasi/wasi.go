@@ -95,6 +95,13 @@ type System struct {
 	subscriptions []subscription
 }
 
+// attachment ties a System to one instance.
+type attachment struct {
+	system *System
+	// memory is found at the first call, which may come before Instantiate has returned.
+	memory *pith.Memory
+}
+
 // Instantiate instantiates img with this System. If it is a reactor, Instantiate also calls its
 // _initialize function.
 //
@@ -103,7 +110,7 @@ func (s *System) Instantiate(ctx context.Context, img *pith.Image, imports *pith
 	if imports == nil {
 		imports = onlyWASI()
 	}
-	inst, err := img.Instantiate(ctx, imports, append(slices.Clip(options), pith.WithState(s))...)
+	inst, err := img.Instantiate(ctx, imports, append(slices.Clip(options), pith.WithState(&attachment{system: s}))...)
 	if err != nil {
 		return nil, err
 	}

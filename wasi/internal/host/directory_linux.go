@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"strings"
@@ -68,7 +69,19 @@ func (d *hostDirectory) open(op Op, path string, flags int) (opened handle, err 
 	return opened, err
 }
 
+// statEntry describes a name in the directory, and follows no link.
+func (d *hostDirectory) statEntry(name string) (Stat, error) {
+	var stat unix.Stat_t
+	err := withHandle(d.file, func(dir handle) error { return unix.Fstatat(int(dir), name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	return hostStat(&stat), err
+}
+
 func (d *hostDirectory) StatAt(op Op, path string, follow bool) (Stat, error) {
+	if path != ".." && !strings.Contains(path, "/") { // one system call in place of three
+		if stat, err := d.statEntry(path); !follow || stat.Type != fs.ModeSymlink {
+			return stat, err
+		}
+	}
 	h, err := d.open(op, path, unix.O_PATH|followFlag(follow))
 	if err != nil {
 		return Stat{}, err
@@ -219,9 +232,8 @@ func (d *hostDirectory) entryOf(dirent []byte) Entry {
 		Type:  types[dirent[direntType]&15],
 	}
 	if dirent[direntType] == unix.DT_UNKNOWN { // as some file systems always say
-		var stat unix.Stat_t
-		if withHandle(d.file, func(h handle) error { return unix.Fstatat(int(h), entry.Name, &stat, unix.AT_SYMLINK_NOFOLLOW) }) == nil {
-			entry.Type = typeOf(stat.Mode)
+		if stat, err := d.statEntry(entry.Name); err == nil {
+			entry.Type = stat.Type
 		}
 	}
 	return entry

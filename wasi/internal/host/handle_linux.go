@@ -69,8 +69,8 @@ func (h handle) readlink(name string) (string, error) {
 }
 
 func (h handle) stat() (Stat, error) {
-	var stat syscall.Stat_t
-	err := uninterrupted(func() error { return syscall.Fstat(int(h), &stat) })
+	var stat unix.Stat_t
+	err := uninterrupted(func() error { return unix.Fstat(int(h), &stat) })
 	return hostStat(&stat), err
 }
 
@@ -80,13 +80,10 @@ var types = [16]fs.FileMode{
 	unix.DT_BLK: fs.ModeDevice, unix.DT_CHR: characterDevice, unix.DT_FIFO: fs.ModeNamedPipe, unix.DT_SOCK: fs.ModeSocket,
 }
 
-// typeOf gives the type of file for the mode in a stat, as IFTODT does.
-func typeOf(mode uint32) fs.FileMode { return types[mode&unix.S_IFMT>>12] }
-
-func hostStat(stat *syscall.Stat_t) Stat {
+func hostStat(stat *unix.Stat_t) Stat {
 	return Stat{
 		Identity: Identity{widen(stat.Dev), stat.Ino},
-		Type:     typeOf(stat.Mode),
+		Type:     types[stat.Mode&unix.S_IFMT>>12], // as IFTODT has it
 		Links:    widen(stat.Nlink),
 		Size:     uint64(max(0, stat.Size)),
 		Accessed: time.Unix(stat.Atim.Unix()), Modified: time.Unix(stat.Mtim.Unix()), Changed: time.Unix(stat.Ctim.Unix()),
@@ -95,9 +92,11 @@ func hostStat(stat *syscall.Stat_t) Stat {
 
 // addHostStat adds what the kernel knows beyond fs.FileInfo, if info came from the kernel.
 func addHostStat(stat *Stat, info fs.FileInfo) {
-	if sys, ok := info.Sys().(*syscall.Stat_t); ok {
-		host := hostStat(sys)
-		stat.Identity, stat.Links, stat.Accessed, stat.Changed = host.Identity, host.Links, host.Accessed, host.Changed
+	if host, ok := info.Sys().(*syscall.Stat_t); ok {
+		stat.Identity = Identity{widen(host.Dev), host.Ino}
+		stat.Links = widen(host.Nlink)
+		stat.Accessed = time.Unix(host.Atim.Unix())
+		stat.Changed = time.Unix(host.Ctim.Unix())
 	}
 }
 
