@@ -56,12 +56,11 @@ stress:
 lint:
 	@status=0; for m in $(MODULES); do (cd $$m && golangci-lint run ./...) || status=1; done; exit $$status
 
-# Only running needs linux/amd64. Everything must build everywhere, without cgo. With -trimpath,
-# test/release finds these packages compiled.
+CROSS := darwin/amd64 darwin/arm64 linux/amd64 linux/arm64 windows/amd64 windows/arm64
+
+# Only running needs linux/amd64. Everything must build and pass go vet for each target of internal/dist.
 cross:
-	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -trimpath ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
+	@status=0; for m in $(MODULES); do (cd $$m && "$(CURDIR)/.ci/cross" $(or $(TARGETS),$(CROSS))) || status=1; done; exit $$status
 
 # TARGETS chooses some of the archives, as in "linux/amd64 darwin/arm64".
 dist:
