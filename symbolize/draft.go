@@ -152,6 +152,9 @@ func (s *streams) decode(d *draft) {
 				otherFrames, otherPlaces = append(otherFrames, f), append(otherPlaces, d.places[i])
 			}
 		}
+		if d.epilogue.isLoneTitle() {
+			frames[0].Message = d.epilogue.trace.Message
+		}
 		for i, decoded := range s.foreign(frames) {
 			places[i].resolved = numbered(places[i].frame.Number, decoded)
 		}

@@ -56,6 +56,11 @@ func TestWAMRInterpreters(t *testing.T) {
 		"#0 load [func=2]", crash, "#0 late [func=3]", crash, "#0 divide [func=4]", crash,
 		"#0 indirect [func=5]", crash, "#0 fill [func=6]", crash, "#0 missing [host func=0]", crash)
 
+	// The message tells a call that failed from one that returned.
+	const afterCall = "#00: 0x007d - $f3\n#01: 0x00fd - crash\n\n"
+	checkFrames(t, opts, afterCall, "#0 late [func=3]", "#1 "+crashFrame)
+	checkFrames(t, opts, afterCall+"Exception: wasm operand stack overflow\n", "#0 late at faults.c:8:3 [func=3 wasm=0x77]", "#1 "+crashFrame)
+
 	// Alone, the offset after a division is also that of an instruction, but of one that cannot trap.
 	checkFrames(t, opts, "#00: 0x008e - $f4", "#0 divide at faults.c:11:31 [func=4 wasm=0x8d]")
 }
@@ -92,6 +97,7 @@ func TestStandardFrameWhereverItStands(t *testing.T) {
 		"ERROR:PLACE failed": "ERROR:FRAME failed",
 		"trap (PLACE), pc=https://example.com/a@1/faults.wasm:PLACE;":                      "trap (FRAME), pc=FRAME;",
 		"file=lib/faults.wasm:PLACE":                                                       "file=FRAME",
+		"stack=faults.wasm.late@a.js:PLACE":                                                "stack=FRAME",
 		"at late (<anonymous>:PLACE)":                                                      frame,
 		"at $func3 (/my app/node_modules/@a/b (1).wasm:PLACE)":                             frame,
 		"at faults.wasm (blob:https://example.com/1:PLACE)":                                frame,
@@ -122,6 +128,7 @@ func TestLineNamesItsModule(t *testing.T) {
 	const otherFrame = "late at others.c:9:10 [func=3 wasm=0x80]"
 	otherName := variant(t, "b.wasm", "faults.", "others.")
 	otherFuncs := variant(t, "b.wasm", "faults.c", "others.c", "late", "soon")
+	onlyDWARF := variant(t, "b.wasm", "faults.c", "others.c", "late", "soon", "\x04name", "\x04nome")
 	otherFile := variant(t, "b.wasm", "faults.c", "others.c")
 	for _, c := range []struct{ other, log, want string }{
 		{otherName, "at others.wasm.late (wasm://wasm/others.wasm-00000002:wasm-function[3]:0x80)", otherFrame},
@@ -129,6 +136,7 @@ func TestLineNamesItsModule(t *testing.T) {
 		{otherName, "others.wasm.late@a.js line 1 > WebAssembly.Module:wasm-function[3]:0x80", otherFrame},
 		{otherName, "0: 0x80 - others.wasm!late", "#0 " + otherFrame},
 		{otherFuncs, "at soon (https://example.com/x:wasm-function[3]:0x80)", "soon" + otherFrame[len("late"):]},
+		{onlyDWARF, "at late (https://example.com/b.wasm:wasm-function[3]:0x80)", lateFrame},
 		{otherFile, "at https://example.com/b.wasm?v=2:wasm-function[3]:0x80", otherFrame},
 		{otherFile, "at wasm://wasm/faults.wasm-da850ade:wasm-function[3]:0x80", lateFrame},
 	} {

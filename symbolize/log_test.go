@@ -52,7 +52,7 @@ var wrappings = map[string]func(string) string{
 
 func TestRealLogs(t *testing.T) {
 	opts := withBuild1(t)
-	opts.Modules = []string{crashModule}
+	opts.Modules = []string{crashModule, faultsModule}
 	for _, c := range [][2]string{{rawLog, symbolizedLog}, {readLog(t, "v8"), v8Symbolized}, {readLog(t, "wamr-ip-only"), wamrSymbolized}} {
 		want := must(traces(t, opts, c[0]))(t)
 		for name, wrap := range wrappings {
@@ -72,7 +72,7 @@ func TestRealLogs(t *testing.T) {
 
 func TestNoBreakSpaces(t *testing.T) {
 	opts := withBuild1(t)
-	opts.Modules = []string{crashModule}
+	opts.Modules = []string{crashModule, faultsModule}
 	log := rawLog + readLog(t, "wamr") + readLog(t, "v8")
 	pasted := strings.ReplaceAll(log, " ", "\u00a0")
 	if got := must(traces(t, opts, pasted))(t); !reflect.DeepEqual(got, must(traces(t, opts, log))(t)) {
@@ -92,7 +92,7 @@ func TestByteOrderMarks(t *testing.T) {
 
 func TestOneJSONRecordForEachLine(t *testing.T) {
 	opts := withBuild1(t)
-	opts.Modules = []string{crashModule}
+	opts.Modules = []string{crashModule, faultsModule}
 	docker := eachLine(func(l string) string { return `{"log":` + quote(l+"\n") + `,"stream":"stderr"}` + "\n" })
 	var got string
 	for line := range strings.Lines(must(rewrite(t, opts, docker(rawLog+readLog(t, "wamr-ip-only"))))(t)) {
@@ -268,9 +268,10 @@ an unrelated line
 
 func FuzzLog(f *testing.F) {
 	opts := withBuild1(f)
-	opts.Modules = []string{crashModule}
+	opts.Modules = []string{crashModule, faultsModule}
 	s := must(symbolize.New(opts))(f)
-	for _, log := range []string{rawLog, symbolizedLog, quote(rawLog), readLog(f, "wamr"), readLog(f, "wasmtime"), readLog(f, "v8")} {
+	for _, log := range []string{rawLog, symbolizedLog, quote(rawLog), readLog(f, "wamr"), readLog(f, "wasmtime"), readLog(f, "v8"),
+		readLog(f, "wamr-classic"), readLog(f, "wamr-fast"), readLog(f, "deno"), readLog(f, "spidermonkey")} {
 		f.Add(log)
 	}
 	f.Fuzz(func(t *testing.T, log string) {

@@ -100,7 +100,7 @@ func (s *scanner) finish() error {
 	s.unread.report(s.job)
 	s.streams.tangled.report(s.job, "trace", "left out: nothing in the log tells its lines from those of another, or its start is missing")
 	if !s.found && len(s.failed) == 0 && s.warn != nil {
-		s.warn(errors.New("the log has no stack frames of Pith, WAMR, Wasmtime, Wasmer, V8 or Dart"))
+		s.warn(errors.New("the log has no stack frames of Pith, WAMR, Wasmtime, Wasmer, V8, SpiderMonkey or Dart"))
 	}
 	return s.err()
 }
@@ -280,7 +280,7 @@ func (s *scanner) scanParts(l *logLine, plain logline.Plain, parts []part, aroun
 	}
 	s.unread.search(plain.Text, parts, s.streams.place())
 	if !slices.ContainsFunc(parts, func(p part) bool { return p.engine != pithEngine && p.kind == framePart }) {
-		s.streams.addText(plain.Text, s.text)
+		defer s.streams.addText(plain.Text, s.text) // after a title, which may bear on the frames that wait
 	}
 	if len(parts) == 0 {
 		return

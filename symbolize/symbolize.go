@@ -2,8 +2,8 @@
 //
 // A Symbolizer finds each frame's debug file by its build ID, or rebuilds it from the module. It
 // takes a [Trace] or [Frame] values, as a crash server gets them in JSON, or a log of any text, in
-// which it also decodes the traces of WAMR, Wasmtime, Wasmer, V8 and Dart. It works on every
-// system that Go supports, whether or not Pith can run code there.
+// which it also decodes the traces of WAMR, Wasmtime, Wasmer, V8, SpiderMonkey and Dart. It works
+// on every system that Go supports, whether or not Pith can run code there.
 package symbolize
 
 import (

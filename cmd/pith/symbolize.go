@@ -36,7 +36,8 @@ func newSymbolizeCommand() *cobra.Command {
 
 Each frame names its image's build ID. The debug file with that ID is looked for in the files and
 folders given with -d, then on the servers in DEBUGINFOD_URLS. If it is lost, --wasm rebuilds it.
---wasm also decodes the traces of WAMR, Wasmtime, Wasmer and V8, and a Dart debug file decodes Dart's.
+--wasm also decodes the traces of WAMR, Wasmtime, Wasmer, V8 and SpiderMonkey, and a Dart debug file
+decodes Dart's.
 
 Frames that cannot be resolved stay as they were, and make the exit code 1.`,
 		Example: `  pith symbolize -d app.pith.debug < crash.log

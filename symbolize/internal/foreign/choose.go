@@ -114,6 +114,9 @@ func (d *Decoder) weigh(frames []Frame, places []place) (evidence, error) {
 	var otherName error
 	for i, p := range places {
 		logged, name := withoutModuleName(frames[i].Name, own), d.module.Names().Funcs.Name(uint32(p.f))
+		if name == "" && logged != "" && p.known && d.info.HasName(p.f) {
+			name = d.info.Function(p.f).Name
+		}
 		switch {
 		case logged == "" || name == "" || !p.known || p.madeUp:
 		case sameName(logged, name):

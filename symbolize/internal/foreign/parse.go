@@ -25,6 +25,8 @@ type Frame struct {
 	Offset uint32
 	// Span is where the frame is in its line.
 	Span traces.Span
+	// Message is what the engine said after the frames, if the log has that.
+	Message string
 
 	dialect dialect
 	// moduleName is the name that the module's name section gave it.

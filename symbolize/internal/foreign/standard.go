@@ -111,7 +111,8 @@ func nameStart(s string) int {
 		case c == ' ' || c == '\t':
 			lastSpace = max(lastSpace, i)
 		}
-		if depth < 0 || depth == 0 && strings.IndexByte(" \t\"|", s[i]) >= 0 {
+		isKey := s[i] == '=' && !strings.Contains(s[max(i-len("operator<<"), 0):i], "operator")
+		if depth < 0 || depth == 0 && (isKey || strings.IndexByte(" \t\"|;", s[i]) >= 0) {
 			return i + 1
 		}
 	}

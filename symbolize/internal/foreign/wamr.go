@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -27,6 +28,9 @@ func (d *Decoder) fitWAMR(frames []Frame) ([]place, error) {
 		}
 	}
 	classic, classicErr := d.placeWAMR(frames, d.placeNextOffset)
+	if classicErr == nil && frames[0].Number == 0 && d.mayBeStale(classic[0], frames[0].Message) {
+		classic[0] = classic[0].funcOnly()
+	}
 	switch {
 	case aotErr != nil && classicErr != nil:
 		if places, err := d.placeFast(frames); err == nil {
@@ -101,16 +105,24 @@ func (d *Decoder) placeNextOffset(fileOffset, codeStart uint32, innermost bool) 
 	if next > 0 {
 		p.instr = b.instrs[next-1]
 	}
-	switch {
-	case !innermost && !p.instr.isCall, innermost && p.instr.cannotTrap:
+	if !p.instr.isCall && (!innermost || p.instr.cannotTrap) {
 		return place{}, errOtherEngine
-	case innermost && (next == 0 || p.instr.isCall && p.offset <= b.accessesUntil):
-		// Where a guard page catches a load or a store, the offset is still that of the last call.
+	}
+	if next == 0 {
 		return p.funcOnly(), nil
 	}
 	p.fileOffset -= uint32(p.offset - p.instr.offset)
 	p.offset = p.instr.offset
 	return p, nil
+}
+
+// mayBeStale reports whether the classic interpreter's innermost frame may be at a call that had
+// returned. When a guard page catches a load or a store, it does not note where it is.
+func (d *Decoder) mayBeStale(p place, message string) bool {
+	if message != "" && !strings.Contains(message, "out of bounds memory access") {
+		return false
+	}
+	return p.instr.isCall && p.offset < d.body(p.f).accessesUntil
 }
 
 // errOtherEngine rules out an interpreter. Users are told why the trace is not that of AOT code.
