@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // A replacement takes one file through its draft. A path's draft always has the same name, so that
@@ -81,13 +83,13 @@ func (r *replacement) clearDraft(undo func() error) error {
 	if err != nil {
 		return err
 	}
-	beforeMoving(f)
+	sys.BeforeMoving(f)
 	return remove(r.draft)
 }
 
 // hold locks f, and reports whether it is still the draft.
 func (r *replacement) hold(f *os.File) bool {
-	lock(f)
+	sys.LockFile(f)
 	held, errHeld := f.Stat()
 	named, errNamed := os.Lstat(r.draft)
 	return errHeld == nil && errNamed == nil && os.SameFile(held, named)
@@ -114,7 +116,7 @@ func (r *replacement) install(keepOld bool) error {
 			return r.blame(err)
 		}
 	}
-	beforeMoving(r.file)
+	sys.BeforeMoving(r.file)
 	if err := rename(r.draft, r.target); err != nil {
 		return r.blame(err)
 	}
@@ -126,7 +128,7 @@ func (r *replacement) install(keepOld bool) error {
 // release removes a draft that was not installed.
 func (r *replacement) release() {
 	if r.file != nil {
-		beforeMoving(r.file)
+		sys.BeforeMoving(r.file)
 		_ = remove(r.draft) // or else the next writer does
 		r.file.Close()
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wire"
 )
@@ -46,7 +47,7 @@ const (
 	wordSize = 8
 	// frameWords is the distance from the frame pointer up to the caller's stack pointer.
 	frameWords = 2
-	// pushSize is the length of the first instruction of abi.X86FrameSetup.
+	// pushSize is the length of the first instruction of x86.FrameSetup.
 	pushSize = 1
 )
 
@@ -117,15 +118,15 @@ func (w *cfiWriter) addStub(s Stub, code []byte, startsStack bool) {
 	if startsStack {
 		common = w.signal
 	}
-	if code = code[s.Start:][:s.Size]; !bytes.HasPrefix(code, []byte(abi.X86FrameSetup)) {
+	if code = code[s.Start:][:s.Size]; !bytes.HasPrefix(code, []byte(x86.FrameSetup)) {
 		entry := w.beginEntry(common, s.Start, s.Size) // It is entered with its frame made.
 		w.emit(cfaDefCFA, dwarfRBP, frameWords*wordSize, cfaOffset|dwarfRBP, frameWords)
 		w.endEntry(entry)
 		return
 	}
 	var steps []frametable.UnwindStep
-	if bytes.HasSuffix(code, []byte(abi.X86Return)) {
-		steps = append(steps, frametable.UnwindStep{At: s.Size - uint32(len(abi.X86Return)), Op: frametable.FrameLeft})
+	if bytes.HasSuffix(code, []byte(x86.Return)) {
+		steps = append(steps, frametable.UnwindStep{At: s.Size - uint32(len(x86.Return)), Op: frametable.FrameLeft})
 	}
 	w.addFrame(common, s.Start, s.Size, steps)
 }
@@ -141,7 +142,7 @@ func (w *cfiWriter) addFrame(common commonEntry, start, size uint32, steps []fra
 	entry := w.beginEntry(common, start, size)
 	w.advance(pushSize)
 	w.emit(cfaDefCFAOffset, frameWords*wordSize, cfaOffset|dwarfRBP, frameWords)
-	w.advance(uint32(len(abi.X86FrameSetup)))
+	w.advance(uint32(len(x86.FrameSetup)))
 	w.emit(cfaDefCFARegister, dwarfRBP)
 
 	var saved [len(dwarfRegisters)]bool // at any time

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/wire"
 )
@@ -16,8 +17,8 @@ type Feature string
 
 // The features.
 const (
-	FeatureX86V3    Feature = "x86-64-v3"
-	FeatureFSGSBase Feature = "fsgsbase"
+	FeatureX86V3    Feature = x86.V3
+	FeatureFSGSBase Feature = x86.FSGSBase
 )
 
 // Baseline is what every image requires.

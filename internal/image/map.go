@@ -5,7 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"runtime"
+	"strings"
 
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/sys"
@@ -49,10 +49,12 @@ func (img *Image) RecheckFile() error {
 // file it runs a copy, which has the preamble too, from which a debugger learns the build ID.
 func (img *Image) mapCode() error {
 	if !sys.Supported {
-		return container.Unsupported("running an image needs linux/amd64, and this is %s/%s", runtime.GOOS, runtime.GOARCH)
+		return sys.ErrCannotRun
 	}
-	if err := checkProcessor(img.Requires); err != nil {
-		return err
+	for _, f := range img.Requires {
+		if parts := sys.Lacks(string(f)); parts != nil {
+			return container.Unsupported("the image requires a processor with %s, and this machine lacks %s", f, strings.Join(parts, ", "))
+		}
 	}
 	size := uint64(CodeAddress + len(img.Program.Code))
 	if img.mapped != nil {

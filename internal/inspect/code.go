@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
@@ -166,7 +166,7 @@ func (c *code) end(f function) uint32 {
 	at := f.start
 	for at < p.ConstantsStart {
 		at += uint32(decode(p.Code[at:p.ConstantsStart], at).length)
-		if bytes.HasPrefix(p.Code[at:], []byte(abi.X86FrameSetup)) {
+		if bytes.HasPrefix(p.Code[at:], []byte(x86.FrameSetup)) {
 			break
 		}
 	}

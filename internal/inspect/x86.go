@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 )
 
 // instruction is one decoded machine instruction.
@@ -39,7 +39,7 @@ func decode(code []byte, address uint32) instruction {
 			}
 		}
 	}
-	if trap, ok := abi.DecodeX86Trap(code); ok {
+	if trap, ok := x86.DecodeTrap(code); ok {
 		out.text = fmt.Sprintf("%s (%v)", strings.ToLower(inst.Op.String()), trap)
 	}
 	return out

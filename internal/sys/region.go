@@ -1,12 +1,9 @@
-// Package sys is what Pith asks of the operating system in order to run code.
-//
-// All of the runtime's address space comes from here, as Regions, so that one budget can leave the
-// host enough of it. Where nothing can run, Reserve fails with errors.ErrUnsupported.
 package sys
 
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -19,6 +16,9 @@ const (
 	// HugePageSize is the size and the alignment of a huge page.
 	HugePageSize = 2 << 20
 )
+
+// ErrCannotRun is the error where Supported is false.
+var ErrCannotRun = fmt.Errorf("%w: running WebAssembly needs linux/amd64, and this is %s/%s", errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
 
 // Access is what may be done with pages.
 type Access uint8

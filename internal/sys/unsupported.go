@@ -3,38 +3,67 @@
 package sys
 
 import (
-	"errors"
 	"math"
 	"os"
+	"time"
+
+	"github.com/pithwasm/pith/internal/abi"
 )
 
 // Supported says whether code can run on this system. Here no region can be had, so the functions
 // that work on one are never reached.
 const Supported = false
 
+// HandleSignals installs the signal handler.
+func HandleSignals(Landing) error { return ErrCannotRun }
+
+// Fault returns how the guest's instruction has failed.
+func (*Interruption) Fault() abi.Fault { return abi.NoFault }
+
+// CurrentThread returns the ID of the calling thread.
+func CurrentThread() ThreadID { return 0 }
+
+// CurrentThreadRoutine returns the address of CurrentThread for assembly code.
+func CurrentThreadRoutine() uintptr { return 0 }
+
+// Interrupt stops the guest that is running on the thread.
+func (ThreadID) Interrupt() {}
+
+// A Timer interrupts one thread at intervals of its CPU time.
+type Timer struct{}
+
+// NewTimer starts a timer on the calling thread.
+func NewTimer(time.Duration, *Ticker) (Timer, error) { return Timer{}, ErrCannotRun }
+
+// Stop ends the timer.
+func (Timer) Stop() {}
+
+// Lacks returns the parts of a processor's feature that this machine does not have.
+func Lacks(string) []string { return nil }
+
 // A File is an open file that can be mapped.
 type File int
 
 // NewSealedFile returns a file in RAM that holds contents and cannot be changed.
-func NewSealedFile([]byte) (File, error) { return 0, errors.ErrUnsupported }
+func NewSealedFile([]byte) (File, error) { return 0, ErrCannotRun }
 
 // MapWhole maps a regular file.
-func MapWhole(*os.File, bool) (*MappedFile, error) { return nil, errors.ErrUnsupported }
+func MapWhole(*os.File, bool) (*MappedFile, error) { return nil, ErrCannotRun }
 
 // Close closes a sealed file.
 func (File) Close() {}
 
 func capacity() Usage                            { return Usage{math.MaxUint64, math.MaxUint64} }
-func census() (Usage, error)                     { return Usage{}, errors.ErrUnsupported }
-func mapNothing(uint64, uint64) (uint64, error)  { return 0, errors.ErrUnsupported }
-func mapFile(uint64, uint64, File, Access) error { panic(errors.ErrUnsupported) }
-func unmap(uint64, uint64)                       { panic(errors.ErrUnsupported) }
-func protect(uint64, uint64, Access) error       { panic(errors.ErrUnsupported) }
-func discard(uint64, uint64) error               { panic(errors.ErrUnsupported) }
-func adviseHuge(uint64, uint64, bool)            { panic(errors.ErrUnsupported) }
-func resident(uint64, []byte) error              { panic(errors.ErrUnsupported) }
-func populate(uint64, uint64)                    { panic(errors.ErrUnsupported) }
-func (*Region) moveStart(uint64, uint64) error   { panic(errors.ErrUnsupported) }
-func (*MappedFile) yieldToWriter()               { panic(errors.ErrUnsupported) }
-func (*MappedFile) endLease()                    { panic(errors.ErrUnsupported) }
-func makeHuge(uint64)                            { panic(errors.ErrUnsupported) }
+func census() (Usage, error)                     { return Usage{}, ErrCannotRun }
+func mapNothing(uint64, uint64) (uint64, error)  { return 0, ErrCannotRun }
+func mapFile(uint64, uint64, File, Access) error { panic(ErrCannotRun) }
+func unmap(uint64, uint64)                       { panic(ErrCannotRun) }
+func protect(uint64, uint64, Access) error       { panic(ErrCannotRun) }
+func discard(uint64, uint64) error               { panic(ErrCannotRun) }
+func adviseHuge(uint64, uint64, bool)            { panic(ErrCannotRun) }
+func resident(uint64, []byte) error              { panic(ErrCannotRun) }
+func populate(uint64, uint64)                    { panic(ErrCannotRun) }
+func (*Region) moveStart(uint64, uint64) error   { panic(ErrCannotRun) }
+func (*MappedFile) yieldToWriter()               { panic(ErrCannotRun) }
+func (*MappedFile) endLease()                    { panic(ErrCannotRun) }
+func makeHuge(uint64)                            { panic(ErrCannotRun) }

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 	"unsafe"
+
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // A call starts to watch its context at its first park, because watching costs many times what a
@@ -103,7 +105,7 @@ func (s *Store) signal() bool {
 		return false
 	}
 	if thread := s.thread.id.Load(); thread != 0 {
-		signalThread(thread)
+		sys.ThreadID(thread).Interrupt()
 	}
 	return true
 }

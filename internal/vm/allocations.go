@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -36,8 +37,8 @@ var allocationProfiler atomic.Pointer[AllocationProfiler]
 // every rate on average. It calls record on the guests' goroutines, and later what that returns,
 // when the allocation has been freed; but never two of them at once.
 func StartAllocationProfiler(rate uint64, record func(Allocation) (freed func())) (*AllocationProfiler, error) {
-	if !supported {
-		return nil, errUnsupported
+	if !sys.Supported {
+		return nil, sys.ErrCannotRun
 	}
 	p := &AllocationProfiler{rate: rate, record: record}
 	if !allocationProfiler.CompareAndSwap(nil, p) {

@@ -3,8 +3,11 @@ package vm
 import (
 	"context"
 	"errors"
+	"runtime"
+	"time"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // A call is one entry from Go into a store.
@@ -28,6 +31,8 @@ const (
 	// maxNesting bounds calls from host functions back into the store. They use up the goroutine's
 	// stack as well as the guest's, and Go cannot recover from overflowing that.
 	maxNesting = 10_000
+	// preemptionInterval is for where Go does not preempt by signals.
+	preemptionInterval = 5 * time.Millisecond
 	// entryFrame is what entering writes to the guest's stack: a frame record and a return address.
 	// A fault on it would not be in guest code, so Run makes sure of the room.
 	entryFrame = frameRecordSize + 8
@@ -124,7 +129,7 @@ func (s *Store) Run(f *Func) error {
 
 // callsAreTimed reports whether an outermost call must see to a timer on its thread.
 func callsAreTimed() bool {
-	return needsTimer.Load() || profiler.Load() != nil
+	return sys.NeedsTimer() || profiler.Load() != nil
 }
 
 // runPrepared is Run for every case that takes some preparation.
@@ -143,12 +148,14 @@ func (s *Store) runPrepared(f *Func) error {
 	if err := s.ensureStack(); err != nil {
 		return err
 	}
-	if needsTimer.Load() {
-		timer, err := startTimer()
+	if sys.NeedsTimer() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		timer, err := sys.NewTimer(preemptionInterval, nil)
 		if err != nil {
 			return err
 		}
-		defer timer.stop()
+		defer timer.Stop()
 	}
 	s.followProfiler()
 	return s.runAt(f, s.stack.top)
@@ -184,7 +191,7 @@ func (m *machine) aim(f *Func, top uint64) {
 // finish resumes the guest until it has returned or must stop.
 func (s *Store) finish() error {
 	for s.m.exit != exitReturned {
-		if s.m.exit == exitParked && s.profiling.profiler != nil {
+		if s.m.parked() && s.profiling.profiler != nil {
 			s.profiling.due = s.leaveProfiler() // before any function that could yield
 		}
 		if err := s.handleExit(); err != nil {
@@ -199,10 +206,10 @@ func (s *Store) finish() error {
 func (s *Store) handleExit() error {
 	exit := s.m.exit
 	s.m.exit = exitReturned
-	switch exit {
-	case exitParked:
+	switch {
+	case exit == exitInterrupted && s.m.interruption.Fault() == abi.NoFault:
 		return s.parked()
-	case exitFaulted:
+	case exit == exitInterrupted:
 		return s.faulted()
 	default:
 		stop := s.call.stop

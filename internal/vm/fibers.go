@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/native"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/vm/fiber"
 	"github.com/pithwasm/pith/internal/vm/heap"
@@ -187,5 +188,5 @@ func (f *fibers) markRunning(c *fiber.Fiber) {
 // endsFiber reports whether the return address that follows offset is the one in a fiber's base.
 // The module may be nil.
 func (m *Module) endsFiber(offset uint32) bool {
-	return m != nil && m.codeKind(offset) == abi.Adapter && bytes.HasPrefix(m.code[offset+1:], []byte(abi.X86FiberMark))
+	return m != nil && m.codeKind(offset) == abi.Adapter && bytes.HasPrefix(m.code[offset+1:], []byte(native.Marks.FiberBase))
 }

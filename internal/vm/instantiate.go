@@ -80,7 +80,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 
 // addModule makes m's code ready to run, and keeps it so for the store's life.
 func (s *Store) addModule(m *Module) error {
-	if err := installHandlers(); err != nil {
+	if err := handleSignals(); err != nil {
 		return err
 	}
 	if slices.Contains(s.modules, m) {

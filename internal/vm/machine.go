@@ -1,10 +1,15 @@
 package vm
 
 import (
+	"errors"
+	"fmt"
+	"strings"
 	"sync"
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/native"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -52,29 +57,25 @@ type machine struct {
 	slots  Slots      // at abi.StoreValues
 	fibers abi.Fibers // at abi.StoreFibers
 
-	// goSP and goBP are the goroutine's registers at the start of a function that Run has called.
-	// The goroutine's stack can move whenever Go code runs, so they are set at each way in.
-	goSP, goBP uint64 //nolint:unused // Assembly code uses them.
-	exit       exit
-	guest      guestState
+	exit  exit
+	guest guestState
 
 	// context stands in for an instance's when Go calls a host function directly.
 	context [abi.ContextHeaderSize / 8]uint64
 
-	// The signal that last stopped the guest, with its si_addr, and the registers at that moment.
-	signal, faultAddress uint64
-	registers            registers
+	// interruption has the goroutine's registers at the start of a function that Run has called. The
+	// goroutine's stack can move whenever Go code runs, so they are set at each way in.
+	interruption sys.Interruption
 }
 
 // exit says why control has come back to Run. Run resets it.
 type exit uint64
 
 const (
-	exitReturned exit = iota // the function returned
-	exitParked               // a signal paused the guest
-	exitFaulted              // an instruction of the guest faulted
-	exitStopped              // a host call must not return, as call.stop says
-	exitCalling              // a bare call has come to a host call, which has not begun
+	exitReturned    exit = iota // the function returned
+	exitInterrupted             // a signal paused the guest, or an instruction of its own faulted
+	exitStopped                 // a host call must not return, as call.stop says
+	exitCalling                 // a bare call has come to a host call, which has not begun
 )
 
 // guestState is one call's place on the guest's stack.
@@ -93,6 +94,28 @@ var machines = sync.Pool{New: func() any {
 	m.context[abi.ContextStore/8] = addressOf(m)
 	return m
 }}
+
+// parked reports whether a signal that is no fault has taken the guest out.
+func (m *machine) parked() bool {
+	return m.exit == exitInterrupted && m.interruption.Fault() == abi.NoFault
+}
+
+// handleSignals must precede the running of compiled code.
+func handleSignals() error {
+	return sys.HandleSignals(sys.Landing{PC: landingAddress(), Offset: unsafe.Offsetof(machine{}.interruption)})
+}
+
+// checkProcessor covers the assembly code's own needs, for a store that has only host functions.
+// Mapping an image checks for all that compiled code needs.
+func checkProcessor() error {
+	for _, feature := range native.Features {
+		if parts := sys.Lacks(feature); parts != nil {
+			return fmt.Errorf("%w: running WebAssembly needs a processor with %s, and this machine lacks %s",
+				errors.ErrUnsupported, feature, strings.Join(parts, ", "))
+		}
+	}
+	return nil
+}
 
 // addressOf returns the address of an object that is on the heap, for compiled code.
 func addressOf[T any](p *T) uint64 {

@@ -8,6 +8,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -35,7 +36,7 @@ type Module struct {
 	loadMu      sync.Mutex
 	code        []byte
 	codeAddress uint64
-	codeRange   *atomic.Uint64
+	codeRange   sys.CodeRange
 }
 
 const moduleClosed = 1 << 62
@@ -81,9 +82,7 @@ func (m *Module) release() error {
 	if m.users.Add(-1) != moduleClosed {
 		return nil
 	}
-	if m.codeRange != nil {
-		m.codeRange.Store(0)
-	}
+	m.codeRange.Remove()
 	for i := range m.preloaders {
 		m.preloaders[i].free()
 	}
@@ -139,7 +138,7 @@ func (m *Module) index() {
 func (m *Module) load() error {
 	m.loadMu.Lock()
 	defer m.loadMu.Unlock()
-	if m.codeRange != nil {
+	if m.code != nil {
 		return nil
 	}
 	code, err := m.image.MapCode()
@@ -148,7 +147,7 @@ func (m *Module) load() error {
 	}
 	m.code = code
 	m.codeAddress = addressOf(unsafe.SliceData(code))
-	m.codeRange = registerCode(m.codeAddress, uint64(len(code)))
+	m.codeRange = sys.AddCode(m.codeAddress, uint64(len(code)))
 	return nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // Profiler samples the stacks of all guests in the process, at intervals of their CPU time.
@@ -22,26 +24,17 @@ type Profiler struct {
 
 	mu sync.Mutex
 	// tickers is by thread, and nil once the profiler has stopped.
-	tickers map[int32]*ticker
+	tickers map[sys.ThreadID]*ticker
 	err     error
 }
 
-// A ticker counts the ticks of one thread's timer. The signal handler writes to it and through it,
-// always on that thread.
+// A ticker is a thread's timer and its count. Attention is the flag of the store that the thread is in.
 type ticker struct {
-	ticks atomic.Uint64
-	// attention is the flag of the store that the thread is in, or nil.
-	attention atomic.Pointer[atomic.Bool]
-	timer     timer
+	sys.Ticker
+	timer sys.Timer
 	// users counts the profiler and the calls on the thread.
 	users atomic.Int32
 }
-
-// tickerTag, in the high bits of a timer's signal value, says that the rest is a ticker's address.
-const (
-	tickerTag      = 0x9174
-	tickerTagShift = 48
-)
 
 var (
 	profiler atomic.Pointer[Profiler]
@@ -54,10 +47,10 @@ var (
 // StartProfiler starts the process's one profiler. It calls record on the guests' goroutines, with
 // a stack and the number of intervals that it stands for, though never twice at once.
 func StartProfiler(interval time.Duration, record func(stack *Segment, ticks uint64)) (*Profiler, error) {
-	if !supported {
-		return nil, errUnsupported
+	if !sys.Supported {
+		return nil, sys.ErrCannotRun
 	}
-	p := &Profiler{interval: interval, record: record, tickers: make(map[int32]*ticker)}
+	p := &Profiler{interval: interval, record: record, tickers: make(map[sys.ThreadID]*ticker)}
 	if !profiler.CompareAndSwap(nil, p) {
 		return nil, errors.New("guests are being profiled already")
 	}
@@ -70,7 +63,7 @@ func (p *Profiler) Stop() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, t := range p.tickers {
-		t.timer.delete()
+		t.timer.Stop()
 		t.release()
 	}
 	p.tickers = nil
@@ -79,7 +72,7 @@ func (p *Profiler) Stop() error {
 
 // acquire returns the calling thread's ticker, or nil if it can have none.
 func (p *Profiler) acquire() *ticker {
-	thread := currentThread()
+	thread := sys.CurrentThread()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := p.tickers[thread]
@@ -88,7 +81,7 @@ func (p *Profiler) acquire() *ticker {
 			return nil
 		}
 		t = newTicker()
-		if t.timer, p.err = newTimer(p.interval, tickerTag<<tickerTagShift|addressOf(t)); p.err != nil {
+		if t.timer, p.err = sys.NewTimer(p.interval, &t.Ticker); p.err != nil {
 			t.release()
 			return nil
 		}
@@ -144,7 +137,7 @@ func (s *Store) followProfiler() {
 	}
 	runtime.LockOSThread()
 	if t := p.acquire(); t != nil {
-		s.profiling = profiling{p, t, t.attention.Swap(&s.attention), t.ticks.Swap(0), 0}
+		s.profiling = profiling{p, t, t.Attention.Swap(&s.attention), t.Ticks.Swap(0), 0}
 	}
 }
 
@@ -155,8 +148,8 @@ func (s *Store) followProfiler() {
 func (s *Store) leaveProfiler() (ticks uint64) {
 	t := s.profiling.ticker
 	if t != nil {
-		t.attention.Store(s.profiling.outerAttention)
-		ticks = t.ticks.Swap(s.profiling.outerTicks)
+		t.Attention.Store(s.profiling.outerAttention)
+		ticks = t.Ticks.Swap(s.profiling.outerTicks)
 	}
 	if s.profiling.profiler != nil {
 		runtime.UnlockOSThread()
@@ -177,7 +170,7 @@ func (s *Store) recordTicks(stack func() *Segment) {
 	if t == nil {
 		return
 	}
-	if ticks += t.ticks.Swap(0); ticks == 0 {
+	if ticks += t.Ticks.Swap(0); ticks == 0 {
 		return
 	}
 	frames := stack()

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -49,7 +50,7 @@ func (c *code) address(reg, base byte, offset int) {
 // tear-down of a frame. The body starts with the value area's address in r14.
 func instantiate(t *testing.T, body code) (*Store, *Func) {
 	t.Helper()
-	c := code(abi.X86FrameSetup)
+	c := code(x86.FrameSetup)
 	c.move(opLoad, r14, r15, int(abi.ContextStore))
 	c.emit(body...)
 	c.emit(0xc9, 0xc3) // leave; ret

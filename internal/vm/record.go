@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/native"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
@@ -52,16 +53,16 @@ func (m *Module) callerRecord(fp uint64, raised bool) record {
 
 // lacksRecord reports whether the call that ends at offset is made before its function has a record.
 func (m *Module) lacksRecord(offset uint32) bool {
-	return m.recording.on && bytes.HasPrefix(m.code[offset+1:], []byte(abi.X86PrologueMark))
+	return m.recording.on && bytes.HasPrefix(m.code[offset+1:], []byte(native.Marks.Prologue))
 }
 
 // stoppedRecord reads the frame of a function that a signal has stopped, given its caller's frame
 // pointer. It reports false if the function records, but is before its push or after its pop.
-func (m *Module) stoppedRecord(r *registers, offset uint32, callerFP uint64, kind frametable.SpanKind) (record, bool) {
+func (m *Module) stoppedRecord(r *native.Registers, offset uint32, callerFP uint64, kind frametable.SpanKind) (record, bool) {
 	if !m.recording.on {
 		return record{}, true
 	}
-	sp, fp := r.frame(m.code[offset:])
+	sp, fp := r.Frame(m.code[offset:], readStack)
 	if fp == callerFP || fp-sp < abi.TinyRecordSize {
 		return record{}, false
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 )
 
 // The guest loads every register and its red zone from the value area, spins without touching the
@@ -95,8 +96,8 @@ func TestFaultsThatAreTraps(t *testing.T) {
 		body code
 		want abi.Trap
 	}{
-		"ud2":                   {abi.AppendX86Trap(nil, abi.TrapUnreachable), abi.TrapUnreachable},
-		"ud1":                   {abi.AppendX86Trap(nil, abi.TrapSignature), abi.TrapSignature},
+		"ud2":                   {x86.AppendTrap(nil, abi.TrapUnreachable), abi.TrapUnreachable},
+		"ud1":                   {x86.AppendTrap(nil, abi.TrapSignature), abi.TrapSignature},
 		"div ecx, zero":         {code{0x31, 0xc9, 0xf7, 0xf1}, abi.TrapDivideByZero},
 		"idiv ecx, overflow":    {slices.Concat(minInt32, code{0x83, 0xc9, 0xff, 0xf7, 0xf9}), abi.TrapIntegerOverflow},
 		"idiv r9d, low is zero": {slices.Concat(minInt32, highOnly, code{0x41, 0xf7, 0xf9}), abi.TrapDivideByZero},
@@ -137,24 +138,10 @@ func TestOtherFaultsAreInternalErrors(t *testing.T) {
 }
 
 func TestHandlerFindsCodeInAnyBlockOfTheList(t *testing.T) {
-	for range 2*codeListLen + 1 {
-		s, f := instantiate(t, abi.AppendX86Trap(nil, abi.TrapUnreachable))
+	for range 200 {
+		s, f := instantiate(t, x86.AppendTrap(nil, abi.TrapUnreachable))
 		if _, ok := errors.AsType[*Stop](run(t.Context(), s, f)); !ok {
 			t.Fatal("no trap")
-		}
-	}
-}
-
-func TestPreemptionOff(t *testing.T) {
-	for godebug, want := range map[string]bool{
-		"":                                    false,
-		"asyncpreemptoff=1":                   true,
-		"gctrace=1,asyncpreemptoff=2":         true,
-		"asyncpreemptoff=1,asyncpreemptoff=0": false,
-		"asyncpreemptoff=1,asyncpreemptoff=x": true,
-	} {
-		if got := preemptionOff(godebug); got != want {
-			t.Errorf("preemptionOff(%q) = %v", godebug, got)
 		}
 	}
 }

@@ -50,16 +50,20 @@ func (t trapError) Error() string {
 
 // faulted explains the fault that has stopped the guest.
 func (s *Store) faulted() error {
-	module, offset := s.locate(s.m.registers.pc())
+	module, offset := s.locate(s.m.interruption.Registers.PC())
 	if err := module.image.RecheckFile(); err != nil {
 		s.spend(err)
 		return err
 	}
-	trap, ok := s.decodeFault(module.code[offset:])
+	fault := s.m.interruption.Fault()
+	trap, ok := s.m.interruption.Registers.Trap(fault, module.code[offset:])
+	if fault == abi.AccessFault {
+		trap, ok = s.accessTrap(s.m.interruption.Address)
+	}
 	if !ok {
 		// Nothing says that the guest's state makes sense, so it must not run again.
-		s.spend(fmt.Errorf("internal error in Pith: signal %d for address %#x, at offset %#x in the code of image %v, is no WebAssembly trap",
-			s.m.signal, s.m.faultAddress, offset, module.image.BuildID))
+		s.spend(fmt.Errorf("internal error in Pith: %v for address %#x, at offset %#x in the code of image %v, is no WebAssembly trap",
+			fault, s.m.interruption.Address, offset, module.image.BuildID))
 		return s.spent
 	}
 	kind := frametable.Trap
@@ -67,10 +71,10 @@ func (s *Store) faulted() error {
 		kind = frametable.Plain // Any instruction that touches the stack can overflow it.
 	}
 	stop := &Stop{Reason: Trapped, Trap: trap, Stack: s.signalStack(kind)}
-	if _, explicit := abi.DecodeX86Trap(module.code[offset:]); trap == abi.TrapMemoryBounds && !explicit {
-		stop.Causes.fault = s.memoryFault(s.m.faultAddress)
+	if trap == abi.TrapMemoryBounds && fault == abi.AccessFault {
+		stop.Causes.fault = s.memoryFault(s.m.interruption.Address)
 	}
-	return s.explain(stop, at[Instance](*at[uint64](s.m.registers.context() + uint64(abi.ContextRuntime))))
+	return s.explain(stop, at[Instance](*at[uint64](s.m.interruption.Registers.Context() + uint64(abi.ContextRuntime))))
 }
 
 // accessTrap returns the trap that a fault on an address stands for.

@@ -12,8 +12,6 @@ package vm
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/limit"
@@ -26,9 +24,6 @@ var (
 	ErrClosed = errors.New("the store or image is closed")
 	ErrBusy   = errors.New("the store is in use by another goroutine")
 	ErrSpent  = errors.New("the store runs no more code, because an earlier call was interrupted")
-
-	errUnsupported = fmt.Errorf("%w: running WebAssembly needs linux/amd64, and this is %s/%s",
-		errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
 )
 
 // Limits bounds what the guests of a store can use. Zero stands for the default.
@@ -129,8 +124,8 @@ func (s *Store) checkSpace(more sys.Usage) error {
 
 // Lock gives the calling goroutine the use of the store, which it may have already.
 func (s *Store) Lock() error {
-	if !supported {
-		return errUnsupported
+	if !sys.Supported {
+		return sys.ErrCannotRun
 	}
 	if s.lockFirst() {
 		return nil
@@ -147,7 +142,7 @@ func (s *Store) Lock() error {
 
 // lockFirst and unlockLast are the usual cases of Lock and Unlock, small enough to be inlined.
 func (s *Store) lockFirst() bool {
-	return supported && s.owner.CompareAndSwap(0, goroutine())
+	return sys.Supported && s.owner.CompareAndSwap(0, goroutine())
 }
 
 func (s *Store) unlockLast() bool {

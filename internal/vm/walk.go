@@ -54,15 +54,17 @@ func (s *Store) hostSegment(g *guestState, outer *Segment) *Segment {
 
 // signalStack returns the stack of a guest that a signal has stopped, at any instruction.
 func (s *Store) signalStack(kind frametable.SpanKind) *Segment {
-	r := &s.m.registers
-	module, offset := s.locate(r.pc())
+	r := &s.m.interruption.Registers
+	module, offset := s.locate(r.PC())
 	if module.codeKind(offset) == abi.Fragment {
-		r = r.beforeCall()
-		module, offset = s.locate(r.pc())
+		r = new(*r)
+		r.LeaveFragment(readStack)
+		module, offset = s.locate(r.PC())
 	}
 	part := module.codeKind(offset)
 	stack := &Segment{Outer: s.outerStack()}
-	returnAddress, fp := r.caller(part, module.code[offset:])
+	caller := r.Caller(part, module.code[offset:], readStack)
+	returnAddress, fp := caller.ReturnAddress, caller.FP
 	if part == abi.Function {
 		if rec, ok := module.stoppedRecord(r, offset, fp, kind); ok {
 			stack.add(place{Module: module, Offset: offset, Kind: kind}, rec)
@@ -72,6 +74,8 @@ func (s *Store) signalStack(kind frametable.SpanKind) *Segment {
 	s.addCallers(stack, returnAddress, fp, s.m.guest.link, raised)
 	return stack
 }
+
+func readStack(address uint64) uint64 { return *at[uint64](address) }
 
 // deepStack is the number of frames from which the rest are counted first. Growing by steps would leave
 // several times their size in garbage.

@@ -11,7 +11,7 @@ import (
 	"github.com/bytecodealliance/wasmtime-go/v48"
 
 	"github.com/pithwasm/pith"
-	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 )
 
 const endless = `(module
@@ -40,7 +40,7 @@ func TestOverflowIsACleanTrap(t *testing.T) {
 					}
 				}
 				// An address is also the offset in the image's file.
-				if _, checked := abi.DecodeX86Trap(file.Bytes()[frames[0].Address:]); checked != m.has("bounds-checks") {
+				if _, checked := x86.DecodeTrap(file.Bytes()[frames[0].Address:]); checked != m.has("bounds-checks") {
 					t.Errorf("raised by a check: %v", checked)
 				}
 			}

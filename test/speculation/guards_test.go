@@ -10,6 +10,7 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/testenv"
@@ -100,7 +101,7 @@ func mispredicted(img *image.Image) *image.Image {
 	p := *img.Program
 	p.Code = bytes.Clone(p.Code)
 	trapsAt := func(at int) bool {
-		return bytes.HasPrefix(p.Code[at:], abi.AppendX86Trap(nil, abi.TrapMemoryBounds))
+		return bytes.HasPrefix(p.Code[at:], x86.AppendTrap(nil, abi.TrapMemoryBounds))
 	}
 	for _, part := range [][2]uint32{{p.StubsStart, p.AdaptersStart}, {p.FunctionsStart, p.ConstantsStart}} {
 		for at := int(part[0]); at < int(part[1]); {
@@ -113,7 +114,7 @@ func mispredicted(img *image.Image) *image.Image {
 			case !isJump:
 			case in.Op == x86asm.JAE, (in.Op == x86asm.JA || in.Op == x86asm.JB) && trapsAt(end+int(to)):
 				copy(p.Code[at:], bytes.Repeat([]byte{nop}, in.Len))
-			case in.Op == x86asm.JB && bytes.HasPrefix(p.Code[end:], abi.AppendX86Trap(nil, abi.TrapUnreachable)):
+			case in.Op == x86asm.JB && bytes.HasPrefix(p.Code[end:], x86.AppendTrap(nil, abi.TrapUnreachable)):
 				p.Code[at] = shortJump
 			}
 			at = end

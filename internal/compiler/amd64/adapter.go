@@ -2,6 +2,7 @@ package amd64
 
 import (
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/image"
 )
@@ -73,7 +74,7 @@ func (s *Stubs) switchOut() Code {
 	return s.end()
 }
 
-func (s *Stubs) begin() { s.code = append(s.code, abi.X86FrameSetup...) }
+func (s *Stubs) begin() { s.code = append(s.code, x86.FrameSetup...) }
 
 func (s *Stubs) end() Code {
 	s.pop(rbp)

@@ -1,7 +1,7 @@
 package amd64
 
 import (
-	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -34,8 +34,8 @@ const (
 
 	noReg = regalloc.NoReg
 
-	contextReg   reg = abi.X86Context
-	referenceReg reg = abi.X86Reference
+	contextReg   reg = x86.Context
+	referenceReg reg = x86.Reference
 	// scratchXMM is never allocated. It carries moves between slots, and is the operand that scalar
 	// instructions take their unused lanes from.
 	scratchXMM = xmm0 + 15

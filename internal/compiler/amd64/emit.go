@@ -2,6 +2,7 @@ package amd64
 
 import (
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
@@ -92,7 +93,7 @@ func (e *emitter) mayFault() {
 
 func (e *emitter) trap(origin frametable.Origin, t abi.Trap) {
 	e.span(origin, frametable.Trap)
-	e.code = abi.AppendX86Trap(e.code, t)
+	e.code = x86.AppendTrap(e.code, t)
 }
 
 // begin makes i the current instruction, and encodes the moves before it.

@@ -3,7 +3,7 @@ package amd64
 import (
 	"math"
 
-	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
 	"github.com/pithwasm/pith/internal/compiler/outline"
@@ -16,8 +16,8 @@ import (
 
 // The sizes of the instructions that outlining adds.
 const (
-	CallSize   = abi.X86CallSize
-	ReturnSize = len(abi.X86Return)
+	CallSize   = x86.CallSize
+	ReturnSize = len(x86.Return)
 )
 
 // What outlining must save at a place, in bytes. A call to a fragment takes several cycles and another

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -132,7 +133,7 @@ func TestALargeFrameIsTouchedAtEveryProbeStep(t *testing.T) {
 	b.add(ir.Entry, ir.Inst{Op: ir.OpReturn})
 
 	var depth, touched, deepestSlot int64
-	for code := b.compile(t).Bytes[len(abi.X86FrameSetup):]; len(code) > 0; {
+	for code := b.compile(t).Bytes[len(x86.FrameSetup):]; len(code) > 0; {
 		inst := decode(t, code)
 		code = code[inst.Len:]
 		imm, _ := inst.Args[1].(x86asm.Imm)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
@@ -74,7 +75,7 @@ func (e *emitter) unwindStep(step frametable.UnwindStep) {
 }
 
 func (e *emitter) prologue() {
-	e.code = append(e.code, abi.X86FrameSetup...)
+	e.code = append(e.code, x86.FrameSetup...)
 	pushed := e.pushRecord()
 	if e.source.ChecksStack {
 		pushed = e.checkStack(pushed)
@@ -127,4 +128,4 @@ func (b *buffer) popAll(set regalloc.RegSet) {
 	}
 }
 
-func (b *buffer) ret() { b.code = append(b.code, abi.X86Return...) }
+func (b *buffer) ret() { b.code = append(b.code, x86.Return...) }

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 )
@@ -31,7 +32,7 @@ func (e *emitter) checkStack(made int32) int32 {
 	e.call(partGrow.target())
 	e.span(origin, frametable.Plain)
 	if unfinished {
-		e.code = append(e.code, abi.X86PrologueMark...)
+		e.code = append(e.code, x86.PrologueMark...)
 	}
 	e.code[jump-1] = byte(len(e.code) - jump)
 	return made

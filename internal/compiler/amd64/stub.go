@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/image"
@@ -161,5 +162,5 @@ func (s *Stubs) service(service abi.Service, more []wasm.ValType) {
 // raise binds a label to a trap.
 func (s *Stubs) raise(l label, t abi.Trap) {
 	s.bind(l)
-	s.code = abi.AppendX86Trap(s.code, t)
+	s.code = x86.AppendTrap(s.code, t)
 }

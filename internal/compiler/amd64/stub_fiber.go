@@ -1,6 +1,9 @@
 package amd64
 
-import "github.com/pithwasm/pith/internal/abi"
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
+)
 
 // fiberPart is a piece of code that all of an image's switches share.
 type fiberPart uint32
@@ -96,7 +99,7 @@ func (s *Stubs) callService(service abi.Service) {
 // something pending was suspended, and so has no use for what a resume receives in registers.
 func (s *Stubs) arrive() Code {
 	s.bytes(Padding)
-	s.code = append(s.code, abi.X86FiberMark...)
+	s.code = append(s.code, x86.FiberMark...)
 	s.op(opLoad|wide, rsp, direct(rbp))
 	s.loadWord(rcx, enteredReg, abi.FiberContext)
 	s.arithmeticImm(opAnd|wide, direct(rcx), ^abi.FiberFlags)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -47,13 +48,13 @@ func (e *emitter) switchStacks() {
 	e.op(opLoad|wide, rbp, direct(rsp))
 	e.span(e.in.origin, frametable.Call)
 	e.unwindStep(frametable.UnwindStep{Op: frametable.FrameCovered})
-	e.code = append(e.code, abi.X86SwitchJump...)
+	e.code = append(e.code, x86.SwitchJump...)
 	e.refer(CalleeTarget(ir.Callee(e.in.imm)), 0)
 	e.code[afterLea-4] = byte(len(e.code) - afterLea)
 	e.noteCall()
 	e.span(e.in.origin, frametable.Plain)
 	e.unwindStep(frametable.UnwindStep{Op: frametable.FrameCovered})
-	e.code = append(e.code, abi.X86SwitchLeave...)
+	e.code = append(e.code, x86.SwitchLeave...)
 	e.pop(rcx)
 }
 
@@ -260,5 +261,5 @@ func (w *switcher) capture() {
 func (w *switcher) abandon(l label, t abi.Trap) {
 	w.bind(l)
 	w.allocate()
-	w.code = abi.AppendX86Trap(w.code, t)
+	w.code = x86.AppendTrap(w.code, t)
 }

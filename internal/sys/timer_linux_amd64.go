@@ -1,21 +1,16 @@
-package vm
+package sys
 
 import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
-
-// needsTimer is set if Go cannot be relied on to send SIGURG to a guest that runs for long.
-var needsTimer atomic.Bool
 
 func init() {
 	needsTimer.Store(preemptionOff(os.Getenv("GODEBUG")))
@@ -33,10 +28,14 @@ func preemptionOff(godebug string) (off bool) {
 	return off
 }
 
-// A timer sends SIGURG to one thread at intervals of its CPU time, so never while it is blocked.
-type timer int32
+// A Timer interrupts one thread at intervals of its CPU time, so never while it is blocked.
+type Timer int32
 
-const timerInterval = 5 * time.Millisecond
+// tickerTag, in the high bits of a timer's signal value, says that the rest is a Ticker's address.
+const (
+	tickerTag      = 0x9174
+	tickerTagShift = 48
+)
 
 // sigevent is the kernel's struct sigevent.
 type sigevent struct {
@@ -47,25 +46,13 @@ type sigevent struct {
 
 const sigevThreadID = 4
 
-// startTimer ties the goroutine to its thread and starts a timer there.
-func startTimer() (timer, error) {
-	runtime.LockOSThread()
-	t, err := newTimer(timerInterval, 0)
-	if err != nil {
-		runtime.UnlockOSThread()
+// NewTimer starts a timer on the calling thread. The ticker may be nil, and must otherwise stay reachable for good.
+func NewTimer(interval time.Duration, ticker *Ticker) (Timer, error) {
+	var t Timer
+	event := sigevent{signal: int32(unix.SIGURG), notify: sigevThreadID, thread: int32(CurrentThread())}
+	if ticker != nil {
+		event.value = tickerTag<<tickerTagShift | uint64(uintptr(unsafe.Pointer(ticker)))
 	}
-	return t, err
-}
-
-func (t timer) stop() {
-	t.delete()
-	runtime.UnlockOSThread()
-}
-
-// newTimer starts a timer on the calling thread. Its signals carry value.
-func newTimer(interval time.Duration, value uint64) (timer, error) {
-	var t timer
-	event := sigevent{value: value, signal: int32(unix.SIGURG), notify: sigevThreadID, thread: currentThread()}
 	_, _, errno := unix.RawSyscall(unix.SYS_TIMER_CREATE, unix.CLOCK_THREAD_CPUTIME_ID,
 		uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&t)))
 	if errno != 0 {
@@ -75,12 +62,13 @@ func newTimer(interval time.Duration, value uint64) (timer, error) {
 	spec := unix.ItimerSpec{Interval: unix.NsecToTimespec(int64(interval)), Value: unix.NsecToTimespec(1 + rand.Int64N(int64(interval)))}
 	_, _, errno = unix.RawSyscall6(unix.SYS_TIMER_SETTIME, uintptr(t), 0, uintptr(unsafe.Pointer(&spec)), 0, 0, 0)
 	if errno != 0 {
-		t.delete()
+		t.Stop()
 		return 0, fmt.Errorf("cannot start a timer for a guest's thread: %w", errno)
 	}
 	return t, nil
 }
 
-func (t timer) delete() {
+// Stop ends the timer.
+func (t Timer) Stop() {
 	_, _, _ = unix.RawSyscall(unix.SYS_TIMER_DELETE, uintptr(t), 0, 0) // It fails only for an unknown timer.
 }

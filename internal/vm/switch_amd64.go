@@ -1,25 +1,12 @@
 package vm
 
 import (
-	"errors"
-	"fmt"
-
-	"golang.org/x/sys/cpu"
+	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/sys"
 )
-
-// supported says that this system can run code.
-const supported = true
-
-// checkProcessor covers the assembly code's own needs, for a store that has only host functions.
-// Mapping an image checks for all that compiled code needs.
-func checkProcessor() error {
-	if !cpu.X86.HasAVX {
-		return fmt.Errorf("%w: running WebAssembly needs an x86-64-v3 processor, and this one lacks AVX", errors.ErrUnsupported)
-	}
-	return nil
-}
 
 // What the assembly code needs of package abi, which it sees through go_asm.h.
 //
@@ -28,7 +15,18 @@ const (
 	contextStore   = abi.ContextStore
 	funcRefEntry   = abi.FuncRefEntry
 	funcRefContext = abi.FuncRefContext
+
+	goSP         = unsafe.Offsetof(machine{}.interruption) + unsafe.Offsetof(sys.Interruption{}.GoSP)
+	goFP         = unsafe.Offsetof(machine{}.interruption) + unsafe.Offsetof(sys.Interruption{}.GoFP)
+	saved        = unsafe.Offsetof(machine{}.interruption) + unsafe.Offsetof(sys.Interruption{}.Registers)
+	savedGeneral = saved + unsafe.Offsetof(x86.Registers{}.General)
+	savedRIP     = saved + unsafe.Offsetof(x86.Registers{}.RIP)
+	savedFlags   = saved + unsafe.Offsetof(x86.Registers{}.Flags)
+	savedGSBase  = saved + unsafe.Offsetof(x86.Registers{}.GSBase)
+	savedVectors = saved + unsafe.Offsetof(x86.Registers{}.Vectors)
 )
+
+var currentThread = sys.CurrentThreadRoutine() //nolint:unused // Assembly code uses it.
 
 // enter calls m.guest.ref on the guest's stack, below m.guest.link. It returns when the guest has
 // returned or, as m.exit then says, has stopped.
@@ -52,3 +50,9 @@ func goroutine() uintptr
 
 // runningGuest is where the signal handler sends a guest. Go never calls it.
 func runningGuest() //nolint:unused // Assembly code uses it.
+
+// landingAddress returns the address of runningGuest.
+func landingAddress() uintptr
+
+// ticks reads the time-stamp counter, the clock of abi.Counters.
+func ticks() uint64

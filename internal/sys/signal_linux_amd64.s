@@ -10,9 +10,14 @@
 #define UC_REGISTERS 40
 #define UC(field) (UC_REGISTERS+field)(DX)
 
+// SAVE copies a register to the Interruption in CX.
+#define SAVE(field, offset) MOVQ UC(field), R8; MOVQ R8, (offset)(CX)
+#define GENERAL(n) const_savedGeneral+8*n
+
 #define SYS_RT_SIGACTION 13
 #define SYS_GETPID 39
 #define SYS_KILL 62
+#define SYS_GETTID 186
 
 // onSignal is the handler, with the signal in DI, the siginfo_t in SI and the ucontext_t in DX. It
 // runs on the thread's signal stack with all signals blocked, on any thread of the process, and
@@ -29,14 +34,14 @@ TEXT onSignal<>(SB), NOSPLIT|NOFRAME, $0
 	JNZ   findCode
 	MOVL  SI_OVERRUN(SI), AX
 	INCQ  AX
-	ADDQ  AX, ticker_ticks(R8)
-	MOVQ  ticker_attention(R8), AX
+	ADDQ  AX, Ticker_Ticks(R8)
+	MOVQ  Ticker_Attention(R8), AX
 	TESTQ AX, AX
 	JZ    findCode
 	MOVL  $1, (AX)
 
 findCode:
-	MOVQ UC(registers_rip), AX
+	MOVQ UC(sigcontext_rip), AX
 	SHRQ $const_rangePageBits, AX
 	LEAQ ·guestCode(SB), R8
 
@@ -61,38 +66,49 @@ nextRange:
 	JMP   forward
 
 inGuest:
-	MOVQ UC(registers_r15), AX
+	MOVQ UC(sigcontext_r15), AX
 	MOVQ const_contextStore(AX), AX
-	XORL CX, CX
+	MOVQ ·landingOffset(SB), CX
+	ADDQ AX, CX
+	SAVE(sigcontext_rax, GENERAL(0))
+	SAVE(sigcontext_rcx, GENERAL(1))
+	SAVE(sigcontext_rdx, GENERAL(2))
+	SAVE(sigcontext_rbx, GENERAL(3))
+	SAVE(sigcontext_rsp, GENERAL(4))
+	SAVE(sigcontext_rbp, GENERAL(5))
+	SAVE(sigcontext_rsi, GENERAL(6))
+	SAVE(sigcontext_rdi, GENERAL(7))
+	SAVE(sigcontext_r8, GENERAL(8))
+	SAVE(sigcontext_r9, GENERAL(9))
+	SAVE(sigcontext_r10, GENERAL(10))
+	SAVE(sigcontext_r11, GENERAL(11))
+	SAVE(sigcontext_r12, GENERAL(12))
+	SAVE(sigcontext_r13, GENERAL(13))
+	SAVE(sigcontext_r14, GENERAL(14))
+	SAVE(sigcontext_r15, GENERAL(15))
+	SAVE(sigcontext_rip, const_savedRIP)
+	SAVE(sigcontext_flags, const_savedFlags)
 
-saveRegister:
-	MOVQ UC_REGISTERS(DX)(CX*1), R8
-	MOVQ R8, machine_registers(AX)(CX*1)
-	ADDL $8, CX
-	CMPL CX, $registers_flags
-	JBE  saveRegister
-
-	// From here on the thread looks as if Run had called runningGuest.
-	LEAQ ·runningGuest(SB), R8
-	MOVQ R8, UC(registers_rip)
-	MOVQ machine_goSP(AX), R8
-	MOVQ R8, UC(registers_rsp)
-	MOVQ machine_goBP(AX), R8
-	MOVQ R8, UC(registers_rbp)
-	MOVQ AX, UC(registers_rax)
+	// From here on the thread looks as if Go had called the landing.
+	MOVQ ·landingPC(SB), R8
+	MOVQ R8, UC(sigcontext_rip)
+	MOVQ Interruption_GoSP(CX), R8
+	MOVQ R8, UC(sigcontext_rsp)
+	MOVQ Interruption_GoFP(CX), R8
+	MOVQ R8, UC(sigcontext_rbp)
+	MOVQ AX, UC(sigcontext_rax)
 
 	// A signal that was sent, not raised by the instruction, is no fault whatever its number.
-	MOVQ $const_exitParked, machine_exit(AX)
+	MOVQ $0, Interruption_signal(CX)
 	CMPL SI_CODE(SI), $0
 	JLE  forward
 	MOVL $const_faultSignals, R8
 	BTL  DI, R8
 	JCC  forward
-	MOVQ $const_exitFaulted, machine_exit(AX)
 	MOVL DI, R8
-	MOVQ R8, machine_signal(AX)
+	MOVQ R8, Interruption_signal(CX)
 	MOVQ SI_ADDR(SI), R8
-	MOVQ R8, machine_faultAddress(AX)
+	MOVQ R8, Interruption_Address(CX)
 	RET
 
 forward:
@@ -138,5 +154,16 @@ ignore:
 // func handlerAddress() uintptr
 TEXT ·handlerAddress(SB), NOSPLIT, $0-8
 	LEAQ onSignal<>(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+TEXT currentThread<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL $SYS_GETTID, AX
+	SYSCALL
+	RET
+
+// func CurrentThreadRoutine() uintptr
+TEXT ·CurrentThreadRoutine(SB), NOSPLIT, $0-8
+	LEAQ currentThread<>(SB), AX
 	MOVQ AX, ret+0(FP)
 	RET

@@ -9,14 +9,14 @@
 #include "go_asm.h"
 
 #define GUEST(field) (machine_guest+field)(AX)
-#define SAVED(field) (machine_registers+field)(AX)
-#define VECTOR(n) (machine_registers+registers_vectors+32*n)(AX)
+#define GENERAL(n) (const_savedGeneral+8*n)(AX)
+#define VECTOR(n) (const_savedVectors+32*n)(AX)
 
 // LEAVE_GO records where the goroutine's stack is now, and points the guest's oldest frame record
 // there. It takes the machine in AX and Go's return address at SP, and leaves the link in CX.
 #define LEAVE_GO(fp) \
-	MOVQ SP, machine_goSP(AX);        \
-	MOVQ fp, machine_goBP(AX);        \
+	MOVQ SP, const_goSP(AX);          \
+	MOVQ fp, const_goFP(AX);          \
 	MOVQ GUEST(guestState_link), CX;  \
 	MOVQ 0(SP), DX;                   \
 	MOVQ fp, 0(CX);                   \
@@ -25,7 +25,6 @@
 // G_M is where Go's runtime keeps a goroutine's thread. Nothing is read through it, so if it moved,
 // guests would only be poked later.
 #define G_M 48
-#define SYS_GETTID 186
 
 // NOTE_THREAD brings the store's threadNote up to date. It takes the store in BX, and keeps no register.
 #define NOTE_THREAD \
@@ -35,15 +34,15 @@
 	CMPQ CX, (Store_thread+threadNote_key)(BX); \
 	JEQ  noted;                                 \
 	MOVQ CX, (Store_thread+threadNote_key)(BX); \
-	MOVL $SYS_GETTID, AX;                       \
-	SYSCALL;                                    \
+	MOVQ ·currentThread(SB), AX;                \
+	CALL AX;                                    \
 	MOVL AX, (Store_thread+threadNote_id)(BX);  \
 noted:
 
 // BACK_TO_GO undoes LEAVE_GO. Go's SSE instructions are slow while the upper vector halves are in use.
 #define BACK_TO_GO \
-	MOVQ machine_goSP(AX), SP; \
-	MOVQ machine_goBP(AX), BP; \
+	MOVQ const_goSP(AX), SP; \
+	MOVQ const_goFP(AX), BP; \
 	VZEROUPPER
 
 // func enter(s *Store, m *machine)
@@ -126,8 +125,9 @@ TEXT ·runningGuest(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVDQU   Y13, VECTOR(13)
 	VMOVDQU   Y14, VECTOR(14)
 	VMOVDQU   Y15, VECTOR(15)
+	MOVQ      $const_exitInterrupted, machine_exit(AX)
 	RDGSBASEQ CX
-	MOVQ      CX, SAVED(registers_gsBase)
+	MOVQ      CX, const_savedGSBase(AX)
 	VZEROUPPER
 	RET
 
@@ -142,13 +142,13 @@ TEXT ·resume(SB), NOSPLIT|NOFRAME, $0-16
 	// register nor a write to the guest's stack.
 	MOVW  SS, CX
 	PUSHQ CX
-	PUSHQ SAVED(registers_rsp)
-	PUSHQ SAVED(registers_flags)
+	PUSHQ GENERAL(4)
+	PUSHQ const_savedFlags(AX)
 	MOVW  CS, CX
 	PUSHQ CX
-	PUSHQ SAVED(registers_rip)
+	PUSHQ const_savedRIP(AX)
 
-	MOVQ      SAVED(registers_gsBase), CX
+	MOVQ      const_savedGSBase(AX), CX
 	WRGSBASEQ CX
 	VMOVDQU   VECTOR(0), Y0
 	VMOVDQU   VECTOR(1), Y1
@@ -166,21 +166,21 @@ TEXT ·resume(SB), NOSPLIT|NOFRAME, $0-16
 	VMOVDQU   VECTOR(13), Y13
 	VMOVDQU   VECTOR(14), Y14
 	VMOVDQU   VECTOR(15), Y15
-	MOVQ      SAVED(registers_r8), R8
-	MOVQ      SAVED(registers_r9), R9
-	MOVQ      SAVED(registers_r10), R10
-	MOVQ      SAVED(registers_r11), R11
-	MOVQ      SAVED(registers_r12), R12
-	MOVQ      SAVED(registers_r13), R13
-	MOVQ      SAVED(registers_r14), R14
-	MOVQ      SAVED(registers_r15), R15
-	MOVQ      SAVED(registers_rdi), DI
-	MOVQ      SAVED(registers_rsi), SI
-	MOVQ      SAVED(registers_rbp), BP
-	MOVQ      SAVED(registers_rbx), BX
-	MOVQ      SAVED(registers_rdx), DX
-	MOVQ      SAVED(registers_rcx), CX
-	MOVQ      SAVED(registers_rax), AX
+	MOVQ      GENERAL(8), R8
+	MOVQ      GENERAL(9), R9
+	MOVQ      GENERAL(10), R10
+	MOVQ      GENERAL(11), R11
+	MOVQ      GENERAL(12), R12
+	MOVQ      GENERAL(13), R13
+	MOVQ      GENERAL(14), R14
+	MOVQ      GENERAL(15), R15
+	MOVQ      GENERAL(7), DI
+	MOVQ      GENERAL(6), SI
+	MOVQ      GENERAL(5), BP
+	MOVQ      GENERAL(3), BX
+	MOVQ      GENERAL(2), DX
+	MOVQ      GENERAL(1), CX
+	MOVQ      GENERAL(0), AX
 	IRETQ
 
 // func hostEntryAddress() uint64
@@ -193,5 +193,19 @@ TEXT ·hostEntryAddress(SB), NOSPLIT, $0-8
 TEXT ·goroutine(SB), NOSPLIT, $0-8
 	MOVQ TLS, CX
 	MOVQ 0(CX)(TLS*1), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+// func landingAddress() uintptr
+TEXT ·landingAddress(SB), NOSPLIT, $0-8
+	LEAQ ·runningGuest(SB), AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+// func ticks() uint64
+TEXT ·ticks(SB), NOSPLIT, $0-8
+	RDTSC
+	SHLQ $32, DX
+	ORQ  DX, AX
 	MOVQ AX, ret+0(FP)
 	RET

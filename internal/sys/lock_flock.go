@@ -1,6 +1,6 @@
 //go:build linux || darwin || dragonfly || freebsd || netbsd || openbsd
 
-package atomicfile
+package sys
 
 import (
 	"errors"
@@ -8,12 +8,12 @@ import (
 	"syscall"
 )
 
-// lock waits for a lock that lasts until f is closed or the process dies. A file system without
+// LockFile waits for a lock that lasts until f is closed or the process dies. A file system without
 // locks can still be written to, by one writer at a time.
-func lock(f *os.File) {
+func LockFile(f *os.File) {
 	for errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX), syscall.EINTR) {
 	}
 }
 
-// beforeMoving leaves f open, since the lock must outlast its name.
-func beforeMoving(*os.File) {}
+// BeforeMoving leaves f open, since the lock must outlast its name.
+func BeforeMoving(*os.File) {}

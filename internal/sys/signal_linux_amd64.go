@@ -1,4 +1,4 @@
-package vm
+package sys
 
 import (
 	"fmt"
@@ -9,6 +9,9 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
 )
 
 // faultSignals has a bit for each signal that an instruction can raise.
@@ -48,8 +51,15 @@ func handlerAddress() uintptr
 
 var installLasting = sync.OnceValue(func() error { return installAll(lastingSignals) })
 
-// installHandlers puts the handler ahead of the present ones, where it is missing.
-func installHandlers() error {
+// These are for the handler, which takes no lock.
+var landingPC, landingOffset atomic.Uintptr
+
+// HandleSignals puts Pith's handler ahead of the present ones, where it is missing. A process has one Landing.
+func HandleSignals(l Landing) error {
+	if landingPC.Load() == 0 {
+		landingOffset.Store(l.Offset)
+		landingPC.Store(l.PC)
+	}
 	if err := installLasting(); err != nil {
 		return err
 	}
@@ -122,11 +132,48 @@ func rtSigaction(sig unix.Signal, action, old *sigaction) error {
 	return nil
 }
 
-func currentThread() int32 {
-	return int32(unix.Gettid())
+// Fault returns how the guest's instruction has failed, if it has.
+func (i *Interruption) Fault() abi.Fault {
+	switch unix.Signal(i.signal) {
+	case 0:
+		return abi.NoFault
+	case unix.SIGSEGV:
+		return abi.AccessFault
+	case unix.SIGILL:
+		return abi.IllegalInstruction
+	case unix.SIGFPE:
+		return abi.ArithmeticFault
+	}
+	return abi.OtherFault
 }
 
-// signalThread parks the guest, if any, that is running on a thread of this process.
-func signalThread(thread int32) {
-	_ = unix.Tgkill(unix.Getpid(), int(thread), unix.SIGURG) // The thread may have ended.
+// CurrentThread returns the ID of the calling thread.
+func CurrentThread() ThreadID { return ThreadID(unix.Gettid()) }
+
+// CurrentThreadRoutine returns the address of CurrentThread for assembly code. It leaves the ID in the
+// register of a first result, changes only registers that a system call does, and takes no stack.
+func CurrentThreadRoutine() uintptr
+
+// Interrupt sends the guest, if any, that is running on the thread to the Landing.
+func (t ThreadID) Interrupt() {
+	_ = unix.Tgkill(unix.Getpid(), int(t), unix.SIGURG) // The thread may have ended.
+}
+
+// What the assembly code needs of other packages, which it sees through go_asm.h.
+//
+//nolint:unused // The linter does not read assembly.
+const (
+	contextStore = abi.ContextStore
+	savedGeneral = unsafe.Offsetof(Interruption{}.Registers) + unsafe.Offsetof(x86.Registers{}.General)
+	savedRIP     = unsafe.Offsetof(Interruption{}.Registers) + unsafe.Offsetof(x86.Registers{}.RIP)
+	savedFlags   = unsafe.Offsetof(Interruption{}.Registers) + unsafe.Offsetof(x86.Registers{}.Flags)
+)
+
+// sigcontext is the start of the kernel's struct sigcontext.
+//
+//nolint:unused // Assembly code uses it.
+type sigcontext struct {
+	r8, r9, r10, r11, r12, r13, r14, r15   uint64
+	rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp uint64
+	rip, flags                             uint64
 }

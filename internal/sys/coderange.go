@@ -1,4 +1,4 @@
-package vm
+package sys
 
 import (
 	"sync"
@@ -25,10 +25,20 @@ var (
 	guestCodeMu sync.Mutex
 )
 
-// registerCode adds a range to guestCode. Storing zero in the result removes it.
-func registerCode(start, size uint64) *atomic.Uint64 {
+// A CodeRange is a range of addresses that the signal handler knows to be guest code.
+type CodeRange struct{ entry *atomic.Uint64 }
+
+// Remove ends that. It does nothing to the zero value.
+func (r CodeRange) Remove() {
+	if r.entry != nil {
+		r.entry.Store(0)
+	}
+}
+
+// AddCode tells the signal handler of guest code, which has its pages to itself.
+func AddCode(start, size uint64) CodeRange {
 	if size == 0 {
-		return new(atomic.Uint64)
+		return CodeRange{}
 	}
 	first, last := start>>rangePageBits, (start+size-1)>>rangePageBits
 	guestCodeMu.Lock()
@@ -37,7 +47,7 @@ func registerCode(start, size uint64) *atomic.Uint64 {
 		for i := range list.ranges {
 			if r := &list.ranges[i]; r.Load() == 0 {
 				r.Store(first<<rangeCountBits | (last - first + 1))
-				return r
+				return CodeRange{r}
 			}
 		}
 		if list.next.Load() == nil {

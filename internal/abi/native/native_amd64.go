@@ -1,0 +1,15 @@
+package native
+
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
+)
+
+// Registers holds a stopped guest's.
+type Registers = x86.Registers
+
+// Features are what the ways into and out of a guest need of the processor.
+var Features = []string{x86.V3, x86.FSGSBase}
+
+// Marks are those of the target.
+var Marks = abi.Marks{FiberBase: x86.FiberMark, Prologue: x86.PrologueMark}

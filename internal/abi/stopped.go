@@ -1,0 +1,52 @@
+package abi
+
+// Fault is the way in which an instruction has failed, whatever the system calls it.
+type Fault uint8
+
+// The faults.
+const (
+	// NoFault is for code that something from outside has stopped.
+	NoFault Fault = iota
+	AccessFault
+	IllegalInstruction
+	ArithmeticFault
+	OtherFault
+)
+
+func (f Fault) String() string {
+	return [...]string{"no fault", "a forbidden access", "an illegal instruction", "an arithmetic fault", "an unknown fault"}[f]
+}
+
+// A FrameRecord is what a frame pointer points to, on every target.
+type FrameRecord struct {
+	FP, ReturnAddress uint64
+}
+
+// Stack reads the word at an address of a stopped guest's stack.
+type Stack func(address uint64) uint64
+
+// Stopped is a target's registers, of code that was stopped before any one of its instructions. With
+// Marks it is all that the runtime knows of a target's code. Each code starts at that instruction.
+type Stopped interface {
+	// PC returns the instruction's address, and Context the context register.
+	PC() uint64
+	Context() uint64
+	// LeaveFragment makes the registers those at the call of the Fragment that they are in, as far as the
+	// other methods can tell.
+	LeaveFragment(stack Stack)
+	// Frame returns the ends of the code's own frame, if it has one by now.
+	Frame(code []byte, stack Stack) (sp, fp uint64)
+	// Caller returns where the code will return to, and the frame pointer of that caller.
+	Caller(kind CodeKind, code []byte, stack Stack) FrameRecord
+	// Trap returns the trap that the instruction stands for, given a fault other than AccessFault.
+	Trap(fault Fault, code []byte) (Trap, bool)
+}
+
+// Marks are instructions that do nothing, by which a target's code tells a walker about the call before them.
+type Marks struct {
+	// FiberBase is at the return address in a fiber's base, and at no other in an adapter.
+	FiberBase string
+	// Prologue is at the return address of a call that a function makes before it has filled in its
+	// record, and at no other.
+	Prologue string
+}

@@ -1,0 +1,57 @@
+package sys
+
+import (
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/cpu"
+	"golang.org/x/sys/unix"
+
+	"github.com/pithwasm/pith/internal/abi/x86"
+)
+
+// cpuidECX returns the register ecx of a CPUID leaf. Package cpu leaves out three parts of
+// x86-64-v3, and a processor without one of them, LZCNT, would give wrong results, not a fault.
+func cpuidECX(leaf uint32) uint32
+
+// lacking lists, for each processor feature, the parts that this machine does not have.
+var lacking = sync.OnceValue(func() map[string][]string {
+	const movbe, f16c, lzcnt = 1 << 22, 1 << 29, 1 << 5
+	basic, extended := cpuidECX(1), cpuidECX(0x80000001)
+	lacking := map[string][]string{}
+	for _, part := range []struct {
+		of      string
+		name    string
+		present bool
+	}{
+		{x86.V3, "SSSE3", cpu.X86.HasSSSE3},
+		{x86.V3, "SSE4.1", cpu.X86.HasSSE41},
+		{x86.V3, "SSE4.2", cpu.X86.HasSSE42},
+		{x86.V3, "POPCNT", cpu.X86.HasPOPCNT},
+		{x86.V3, "AVX", cpu.X86.HasAVX},
+		{x86.V3, "AVX2", cpu.X86.HasAVX2},
+		{x86.V3, "BMI1", cpu.X86.HasBMI1},
+		{x86.V3, "BMI2", cpu.X86.HasBMI2},
+		{x86.V3, "FMA", cpu.X86.HasFMA},
+		{x86.V3, "F16C", basic&f16c != 0},
+		{x86.V3, "MOVBE", basic&movbe != 0},
+		{x86.V3, "LZCNT", extended&lzcnt != 0},
+		{x86.FSGSBase, "FSGSBASE (which also needs Linux 5.9)", kernelAllowsFSGSBase()},
+	} {
+		if !part.present {
+			lacking[part.of] = append(lacking[part.of], part.name)
+		}
+	}
+	return lacking
+})
+
+// kernelAllowsFSGSBase asks the kernel, because the instructions fault until it enables them.
+func kernelAllowsFSGSBase() bool {
+	const atHWCap2, hwcap2FSGSBase = 26, 1 << 1
+	auxv, _ := unix.Auxv() // empty if there is none
+	return slices.ContainsFunc(auxv, func(e [2]uintptr) bool { return e[0] == atHWCap2 && e[1]&hwcap2FSGSBase != 0 })
+}
+
+// Lacks returns the parts of a processor's feature that this machine does not have. A name that is no such
+// feature has none.
+func Lacks(feature string) []string { return lacking()[feature] }
