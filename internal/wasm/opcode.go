@@ -1,6 +1,9 @@
 package wasm
 
-import "fmt"
+import (
+	"encoding/binary"
+	"fmt"
+)
 
 // Opcode identifies an operation. It is the number that the binary format gives the operation,
 // plus a base that stands for its prefix byte, so a few values below NumOpcodes are unassigned.
@@ -56,9 +59,29 @@ type operation struct {
 	feature Features
 }
 
+// IsAssigned reports whether op is an operation.
+func (op Opcode) IsAssigned() bool { return op < NumOpcodes && operations[op].name != "" }
+
+// Append appends op's encoding in the binary format to b.
+func (op Opcode) Append(b []byte) []byte {
+	switch {
+	case op >= atomicBase:
+		b, op = append(b, prefixAtomic), op-atomicBase
+	case op >= simdBase:
+		b, op = append(b, prefixSIMD), op-simdBase
+	case op >= miscBase:
+		b, op = append(b, prefixMisc), op-miscBase
+	case op >= gcBase:
+		b, op = append(b, prefixGC), op-gcBase
+	default:
+		return append(b, byte(op))
+	}
+	return binary.AppendUvarint(b, uint64(op))
+}
+
 // String returns the operation's name in the text format.
 func (op Opcode) String() string {
-	if op >= NumOpcodes || operations[op].name == "" {
+	if !op.IsAssigned() {
 		return fmt.Sprintf("opcode(%d)", uint16(op))
 	}
 	return operations[op].name
@@ -85,6 +108,11 @@ func (op Opcode) Signature() (params []ValType, result ValType, ok bool) {
 
 // AccessSize returns the number of bytes that a load or store touches, and otherwise zero.
 func (op Opcode) AccessSize() int { return int(operations[op].size) }
+
+// HasLane reports whether op's last immediate is the index of one lane.
+func (op Opcode) HasLane() bool {
+	return operations[op].imm == immLane || operations[op].imm == immMemoryLane
+}
 
 // IsSIMD reports whether op is a vector operation, relaxed or not.
 func (op Opcode) IsSIMD() bool { return op >= simdBase && op < atomicBase }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,10 +33,12 @@ func (m specModule) isValid() bool {
 	return m.Kind != wast.AssertMalformed && m.Kind != wast.AssertInvalid
 }
 
-// specModules assembles the modules of a suite, but those that test only the text format.
-func specModules(t testing.TB, suite string) []specModule {
+func (m specModule) isMalformedText() bool { return m.Module.Quoted && m.Kind == wast.AssertMalformed }
+
+// moduleCommands returns the commands that have a module, in the suites that match a pattern.
+func moduleCommands(t testing.TB, suites string) []specModule {
 	t.Helper()
-	dir := filepath.Join(testenv.Spec(t), suite)
+	dir := filepath.Join(testenv.Spec(t), suites)
 	paths, _ := filepath.Glob(filepath.Join(dir, "*.wast"))
 	if len(paths) == 0 {
 		testenv.Skip(t, "%s has no .wast scripts", dir)
@@ -46,19 +49,44 @@ func specModules(t testing.TB, suite string) []specModule {
 		if err != nil {
 			t.Fatal(err)
 		}
+		script := filepath.Base(filepath.Dir(path)) + "/" + filepath.Base(path)
 		for _, c := range commands {
-			if c.Module == nil || c.Module.Quoted && c.Kind == wast.AssertMalformed {
-				continue
+			if c.Module != nil {
+				modules = append(modules, specModule{Command: c, place: fmt.Sprintf("%s:%d", script, c.Line)})
 			}
-			m := specModule{Command: c, place: fmt.Sprintf("%s/%s:%d", suite, filepath.Base(path), c.Line)}
-			if m.binary, err = c.Module.Binary(); err != nil {
-				t.Errorf("%s: %v", m.place, err)
-				continue
-			}
-			modules = append(modules, m)
 		}
 	}
 	return modules
+}
+
+// specModules assembles the modules of a suite, but those that test only the text format.
+func specModules(t testing.TB, suite string) []specModule {
+	t.Helper()
+	var modules []specModule
+	for _, m := range slices.DeleteFunc(moduleCommands(t, suite), specModule.isMalformedText) {
+		var err error
+		if m.binary, err = m.Module.Binary(); err != nil {
+			t.Errorf("%s: %v", m.place, err)
+			continue
+		}
+		modules = append(modules, m)
+	}
+	return modules
+}
+
+func TestAssemblerRejectsMalformedText(t *testing.T) {
+	rejected := 0
+	for _, m := range moduleCommands(t, "core") {
+		// The assembler does not check the annotations that it skips.
+		if !m.isMalformedText() || strings.HasPrefix(m.place, "core/annotations.wast") {
+			continue
+		}
+		if _, err := m.Module.Binary(); err == nil {
+			t.Errorf("%s: got no error, want %q", m.place, m.Text)
+		}
+		rejected++
+	}
+	t.Logf("%d texts rejected", rejected)
 }
 
 func TestSpecModules(t *testing.T) {

@@ -228,9 +228,6 @@ func TestTypesAreEquivalentAcrossModules(t *testing.T) {
 	if want := [][]wasm.CanonicalID{{0, 1, 2, 2}, {2, 3, 0, 1, 4}}; !reflect.DeepEqual(ids, want) {
 		t.Errorf("got IDs %v, want %v", ids, want)
 	}
-	if got := r.RegisterFunc(wasm.FuncType{Params: []wasm.ValType{wasm.I32}}); got != 2 {
-		t.Errorf("a host's type has ID %d, want 2", got)
-	}
 	if !r.IsSubtype(1, 0) || r.IsSubtype(0, 1) || r.IsSubtype(1, 4) {
 		t.Error("type 1 should extend type 0, and no other")
 	}

@@ -3,7 +3,8 @@ package wast
 import (
 	"strings"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
+	"github.com/pithwasm/pith/internal/wat"
+	"github.com/pithwasm/pith/internal/wat/sexpr"
 )
 
 // Module is a module as a script gives it.
@@ -12,57 +13,40 @@ type Module struct {
 	Quoted bool
 
 	isBinary bool
-	fields   []node // the module's fields, or the strings that hold it
+	fields   []sexpr.Node // the module's fields, or the strings that hold it
 }
 
-func newModule(items []node) *Module {
+func newModule(items []sexpr.Node) *Module {
 	m := &Module{fields: items}
-	if len(items) > 0 && items[0].kind == atomNode {
-		m.Quoted, m.isBinary, m.fields = items[0].is("quote"), items[0].is("binary"), items[1:]
+	if len(items) > 0 && items[0].Kind == sexpr.Atom {
+		m.Quoted, m.isBinary, m.fields = items[0].Is("quote"), items[0].Is("binary"), items[1:]
 	}
 	return m
 }
 
 // Binary returns the module in the binary format. The assembler does not validate.
 func (m *Module) Binary() ([]byte, error) {
-	if !m.isBinary && !m.Quoted {
-		module := node{kind: listNode, items: append([]node{atom("module")}, unfoldTries(m.fields)...)}
-		return wasmtime.Wat2Wasm(module.String())
+	switch {
+	case m.isBinary:
+		return []byte(m.contents()), nil
+	case m.Quoted:
+		return wat.Assemble(m.contents())
 	}
-	var b strings.Builder
-	for _, s := range m.fields {
-		b.WriteString(s.text)
-	}
-	if m.isBinary {
-		return []byte(b.String()), nil
-	}
-	return wasmtime.Wat2Wasm(b.String())
+	return wat.AssembleNodes(m.fields)
 }
 
-// unfoldTries rewrites each legacy (try (do ...) (catch ...)) as try ... catch ... end, the only
-// spelling that the assembler knows.
-func unfoldTries(items []node) []node {
-	var out []node
-	for _, n := range items {
-		n.items = unfoldTries(n.items)
-		if n.head() != "try" {
-			out = append(out, n)
-			continue
-		}
-		end := []node{atom("end")}
-		for _, part := range n.items {
-			switch part.head() {
-			case "do":
-				out = append(out, part.items[1:]...)
-			case "catch", "catch_all":
-				out = append(out, part.items...)
-			case "delegate":
-				end = part.items
-			default:
-				out = append(out, part)
-			}
-		}
-		out = append(out, end...)
+// Text returns the module in the text format, unless the script gives it in binary.
+func (m *Module) Text() (text string, ok bool) {
+	if m.isBinary || m.Quoted {
+		return m.contents(), m.Quoted
 	}
-	return out
+	return sexpr.Node{Kind: sexpr.List, Items: append([]sexpr.Node{{Text: "module"}}, m.fields...)}.String(), true
+}
+
+func (m *Module) contents() string {
+	var b strings.Builder
+	for _, s := range m.fields {
+		b.WriteString(s.Text)
+	}
+	return b.String()
 }

@@ -1,5 +1,5 @@
 // Package wast reads the scripts of the WebAssembly test suite. It parses commands and values
-// itself, and leaves the text of modules to Wasmtime's assembler.
+// itself, and leaves the text of modules to package wat.
 package wast
 
 import (
@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/wat/sexpr"
 )
 
 // Kind says what a Command does. Its value is the command's keyword.
@@ -52,7 +55,7 @@ type Action struct {
 	IsGet    bool
 	Args     []Value
 
-	source node
+	source sexpr.Node
 }
 
 // String spells the action as the script does.
@@ -75,67 +78,67 @@ var moduleFields = []string{"type", "rec", "import", "func", "table", "memory", 
 
 // Parse parses a script.
 func Parse(source string) ([]Command, error) {
-	nodes, err := parseNodes(source)
+	nodes, err := sexpr.Parse(source)
 	if err != nil {
 		return nil, err
 	}
-	if len(nodes) > 0 && slices.Contains(moduleFields, nodes[0].head()) {
-		return []Command{{Kind: DefineAndInstantiate, Line: nodes[0].line, Module: &Module{fields: nodes}}}, nil
+	if len(nodes) > 0 && slices.Contains(moduleFields, nodes[0].Head()) {
+		return []Command{{Kind: DefineAndInstantiate, Line: nodes[0].Line, Module: &Module{fields: nodes}}}, nil
 	}
 	commands := make([]Command, len(nodes))
 	for i, n := range nodes {
-		commands[i].Line = n.line
+		commands[i].Line = n.Line
 		if err := commands[i].parse(n); err != nil {
-			return nil, fmt.Errorf("line %d: %w", n.line, err)
+			return nil, fmt.Errorf("line %d: %w", n.Line, err)
 		}
 	}
 	return commands, nil
 }
 
-func (c *Command) parse(n node) (err error) {
-	switch c.Kind = Kind(n.head()); c.Kind {
+func (c *Command) parse(n sexpr.Node) (err error) {
+	switch c.Kind = Kind(n.Head()); c.Kind {
 	case DefineAndInstantiate:
-		c.parseModule(n.items[1:])
+		c.parseModule(n.Items[1:])
 	case Register:
-		if len(n.items) < 2 {
+		if len(n.Items) < 2 {
 			return errors.New("register needs a name")
 		}
-		c.Text = n.items[1].text
-		c.Of, _ = takeID(n.items[2:])
+		c.Text = n.Items[1].Text
+		c.Of, _ = takeID(n.Items[2:])
 	case "invoke", "get":
 		c.Kind = Perform
 		c.Action, err = parseAction(n)
 	case AssertReturn, AssertTrap, AssertExhaustion, AssertException, AssertSuspension,
 		AssertMalformed, AssertInvalid, AssertUnlinkable:
-		return c.parseAssertion(n.items[1:])
+		return c.parseAssertion(n.Items[1:])
 	default:
-		return fmt.Errorf("unknown command %q", n.head())
+		return fmt.Errorf("unknown command %q", n.Head())
 	}
 	return err
 }
 
-func (c *Command) parseModule(items []node) {
+func (c *Command) parseModule(items []sexpr.Node) {
 	switch {
-	case len(items) > 0 && items[0].is("instance"):
+	case len(items) > 0 && items[0].Is("instance"):
 		c.Kind = Instantiate
 		c.ID, items = takeID(items[1:])
 		c.Of, _ = takeID(items)
 		return
-	case len(items) > 0 && items[0].is("definition"):
+	case len(items) > 0 && items[0].Is("definition"):
 		c.Kind, items = Define, items[1:]
 	}
 	c.ID, items = takeID(items)
 	c.Module = newModule(items)
 }
 
-func (c *Command) parseAssertion(items []node) (err error) {
+func (c *Command) parseAssertion(items []sexpr.Node) (err error) {
 	if len(items) == 0 {
 		return fmt.Errorf("%s has no subject", c.Kind)
 	}
 	aboutModule := c.Kind == AssertMalformed || c.Kind == AssertInvalid || c.Kind == AssertUnlinkable
-	if items[0].head() == "module" && (aboutModule || c.Kind == AssertTrap) {
+	if items[0].Head() == "module" && (aboutModule || c.Kind == AssertTrap) {
 		var subject Command
-		subject.parseModule(items[0].items[1:])
+		subject.parseModule(items[0].Items[1:])
 		c.Module = subject.Module
 	} else if !aboutModule {
 		c.Action, err = parseAction(items[0])
@@ -147,19 +150,27 @@ func (c *Command) parseAssertion(items []node) (err error) {
 	case c.Kind == AssertReturn:
 		c.Results, err = parseValues(items[1:])
 	case len(items) > 1:
-		c.Text = items[1].text
+		c.Text = items[1].Text
 	}
 	return err
 }
 
-func parseAction(n node) (*Action, error) {
-	if n.head() != "invoke" && n.head() != "get" {
-		return nil, fmt.Errorf("unknown action %q", n.head())
+func parseAction(n sexpr.Node) (*Action, error) {
+	if n.Head() != "invoke" && n.Head() != "get" {
+		return nil, fmt.Errorf("unknown action %q", n.Head())
 	}
-	instance, items := takeID(n.items[1:])
+	instance, items := takeID(n.Items[1:])
 	if len(items) == 0 {
-		return nil, fmt.Errorf("%s needs the name of an export", n.head())
+		return nil, fmt.Errorf("%s needs the name of an export", n.Head())
 	}
 	args, err := parseValues(items[1:])
-	return &Action{Instance: instance, Export: items[0].text, IsGet: n.head() == "get", Args: args, source: n}, err
+	return &Action{Instance: instance, Export: items[0].Text, IsGet: n.Head() == "get", Args: args, source: n}, err
+}
+
+// takeID removes an identifier from the front of items, if one is there.
+func takeID(items []sexpr.Node) (id string, rest []sexpr.Node) {
+	if len(items) > 0 && items[0].Kind == sexpr.Atom && strings.HasPrefix(items[0].Text, "$") {
+		return items[0].Text, items[1:]
+	}
+	return "", items
 }

@@ -1,62 +1,70 @@
-package wast
+// Package sexpr reads the tokens and lists that the WebAssembly text format and its test scripts are made of.
+package sexpr
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
-type nodeKind uint8
+// Kind tells nodes apart.
+type Kind uint8
 
+// The kinds of node.
 const (
-	atomNode nodeKind = iota
-	stringNode
-	listNode
+	Atom Kind = iota
+	String
+	List
 )
 
-// node is an S-expression. Comments and annotations are gone from it.
-type node struct {
-	kind  nodeKind
-	text  string // an atom as written, or the bytes of a string
-	items []node
-	line  int
+// Node is an S-expression. Comments are gone from it, and so are annotations other than @name and @custom.
+type Node struct {
+	Kind  Kind
+	Text  string // an atom as written, or the bytes of a string
+	Items []Node
+	Line  int
 }
 
-func atom(text string) node { return node{text: text} }
+// Is reports whether n is the given atom.
+func (n Node) Is(word string) bool { return n.Kind == Atom && n.Text == word }
 
-func (n node) is(word string) bool { return n.kind == atomNode && n.text == word }
-
-// head returns the keyword that begins a list, or "".
-func (n node) head() string {
-	if len(n.items) == 0 || n.items[0].kind != atomNode {
+// Head returns the keyword that begins a list, or "".
+func (n Node) Head() string {
+	if len(n.Items) == 0 || n.Items[0].Kind != Atom {
 		return ""
 	}
-	return n.items[0].text
+	return n.Items[0].Text
 }
 
-// takeID removes an identifier from the front of items, if one is there.
-func takeID(items []node) (id string, rest []node) {
-	if len(items) > 0 && items[0].kind == atomNode && strings.HasPrefix(items[0].text, "$") {
-		return items[0].text, items[1:]
+// ID returns the name in a well-formed identifier: f for both $f and $"f".
+func (n Node) ID() (name string, ok bool) {
+	name, ok = strings.CutPrefix(n.Text, "$")
+	if n.Kind != Atom || !ok || name == "" {
+		return "", false
 	}
-	return "", items
+	if name[0] != '"' {
+		return name, !strings.ContainsAny(name, `",;[]{}`)
+	}
+	name, err := unquote(name)
+	return name, err == nil && name != "" && utf8.ValidString(name)
 }
 
-// String spells n on one line. Strings come out in ASCII, as the assembler refuses the confusing
-// characters that names.wast is about.
-func (n node) String() string {
+// String spells n on one line, in ASCII.
+func (n Node) String() string {
 	var b strings.Builder
 	n.write(&b)
 	return b.String()
 }
 
-func (n node) write(b *strings.Builder) {
-	switch n.kind {
-	case atomNode:
-		b.WriteString(n.text)
-	case stringNode:
+func (n Node) write(b *strings.Builder) {
+	switch n.Kind {
+	case Atom:
+		b.WriteString(n.Text)
+	case String:
 		b.WriteByte('"')
-		for _, c := range []byte(n.text) {
+		for _, c := range []byte(n.Text) {
 			if c < ' ' || c > '~' || c == '"' || c == '\\' {
 				fmt.Fprintf(b, `\%02x`, c)
 			} else {
@@ -64,9 +72,9 @@ func (n node) write(b *strings.Builder) {
 			}
 		}
 		b.WriteByte('"')
-	case listNode:
+	case List:
 		b.WriteByte('(')
-		for i, item := range n.items {
+		for i, item := range n.Items {
 			if i > 0 {
 				b.WriteByte(' ')
 			}
@@ -76,13 +84,14 @@ func (n node) write(b *strings.Builder) {
 	}
 }
 
-// scanner splits a script into S-expressions.
+// scanner splits text into S-expressions.
 type scanner struct {
 	rest string
 	line int
 }
 
-func parseNodes(source string) ([]node, error) {
+// Parse reads all the S-expressions in source.
+func Parse(source string) ([]Node, error) {
 	s := scanner{rest: source, line: 1}
 	nodes, err := s.items()
 	if err == nil && s.rest != "" {
@@ -99,8 +108,8 @@ func (s *scanner) advance(n int) {
 }
 
 // items reads up to a closing parenthesis or the end.
-func (s *scanner) items() ([]node, error) {
-	var items []node
+func (s *scanner) items() ([]Node, error) {
+	var items []Node
 	for {
 		if err := s.skipSpace(); err != nil || s.rest == "" || s.at(")") {
 			return items, err
@@ -114,24 +123,24 @@ func (s *scanner) items() ([]node, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !isAnnotation {
+		if !isAnnotation || n.Head() == "@name" || n.Head() == "@custom" {
 			items = append(items, n)
 		}
 	}
 }
 
-func (s *scanner) list() (node, error) {
+func (s *scanner) list() (Node, error) {
 	line := s.line
 	s.advance(1)
 	items, err := s.items()
 	if err != nil {
-		return node{}, err
+		return Node{}, err
 	}
 	if s.rest == "" {
-		return node{}, fmt.Errorf("line %d: unclosed (", line)
+		return Node{}, fmt.Errorf("line %d: unclosed (", line)
 	}
 	s.advance(1)
-	return node{kind: listNode, items: items, line: line}, nil
+	return Node{Kind: List, Items: items, Line: line}, nil
 }
 
 func (s *scanner) skipSpace() error {
@@ -160,7 +169,7 @@ func (s *scanner) skipSpace() error {
 }
 
 // token reads a string or an atom. An atom may have strings inside it, as $"a name" does.
-func (s *scanner) token() (node, error) {
+func (s *scanner) token() (Node, error) {
 	end, quoted := 0, false
 	for ; end < len(s.rest); end++ {
 		c := s.rest[end]
@@ -173,24 +182,29 @@ func (s *scanner) token() (node, error) {
 		}
 	}
 	if quoted {
-		return node{}, fmt.Errorf("line %d: unclosed string", s.line)
+		return Node{}, fmt.Errorf("line %d: unclosed string", s.line)
 	}
-	n := node{text: s.rest[:end], line: s.line}
+	n := Node{Text: s.rest[:end], Line: s.line}
 	s.advance(end)
-	if n.text[0] != '"' || n.text[end-1] != '"' {
+	if n.Text[0] != '"' || n.Text[end-1] != '"' {
 		return n, nil
 	}
-	text, err := unescape(n.text[1 : end-1])
+	text, err := unquote(n.Text)
 	if err != nil {
-		return node{}, fmt.Errorf("line %d: bad escape in %s: %w", n.line, n.text, err)
+		return Node{}, fmt.Errorf("line %d: bad string %.40q: %w", n.Line, n.Text, err)
 	}
-	return node{kind: stringNode, text: text, line: n.line}, nil
+	return Node{Kind: String, Text: text, Line: n.Line}, nil
 }
 
-func unescape(s string) (string, error) {
+// unquote is for a token that begins with a quotation mark.
+func unquote(token string) (string, error) {
+	s := token[1 : len(token)-1]
 	var b strings.Builder
 	for {
 		plain, rest, found := strings.Cut(s, `\`)
+		if strings.ContainsFunc(plain, needsEscape) {
+			return "", errors.New("a quotation mark or control character needs an escape")
+		}
 		b.WriteString(plain)
 		if !found {
 			return b.String(), nil
@@ -211,7 +225,9 @@ func unescape(s string) (string, error) {
 			s = rest[width:]
 		}
 		if err != nil {
-			return "", err
+			return "", fmt.Errorf("bad escape: %w", err)
 		}
 	}
 }
+
+func needsEscape(r rune) bool { return r < ' ' || r == '"' || r == 0x7f }
