@@ -32,9 +32,9 @@ func checkFrames(t *testing.T, opts symbolize.Options, log string, want ...strin
 	}
 }
 
-// variant writes faults.wasm with parts of its custom sections replaced, by others as long.
-func variant(t *testing.T, name string, oldAndNew ...string) string {
-	return write(t, t.TempDir(), name, []byte(strings.NewReplacer(oldAndNew...).Replace(string(must(os.ReadFile(faultsModule))(t)))))
+// variant writes b.wasm: faults.wasm with parts of its custom sections replaced, by others as long.
+func variant(t *testing.T, oldAndNew ...string) string {
+	return write(t, t.TempDir(), "b.wasm", []byte(strings.NewReplacer(oldAndNew...).Replace(string(must(os.ReadFile(faultsModule))(t)))))
 }
 
 func strippedFaults(t *testing.T) string {
@@ -126,10 +126,10 @@ func TestStrippedModuleKeepsTheLogsNames(t *testing.T) {
 
 func TestLineNamesItsModule(t *testing.T) {
 	const otherFrame = "late at others.c:9:10 [func=3 wasm=0x80]"
-	otherName := variant(t, "b.wasm", "faults.", "others.")
-	otherFuncs := variant(t, "b.wasm", "faults.c", "others.c", "late", "soon")
-	onlyDWARF := variant(t, "b.wasm", "faults.c", "others.c", "late", "soon", "\x04name", "\x04nome")
-	otherFile := variant(t, "b.wasm", "faults.c", "others.c")
+	otherName := variant(t, "faults.", "others.")
+	otherFuncs := variant(t, "faults.c", "others.c", "late", "soon")
+	onlyDWARF := variant(t, "faults.c", "others.c", "late", "soon", "\x04name", "\x04nome")
+	otherFile := variant(t, "faults.c", "others.c")
 	for _, c := range []struct{ other, log, want string }{
 		{otherName, "at others.wasm.late (wasm://wasm/others.wasm-00000002:wasm-function[3]:0x80)", otherFrame},
 		{otherName, "at wasm://wasm/faults.wasm-00000002:wasm-function[3]:0x80", lateFrame},
