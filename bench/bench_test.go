@@ -15,6 +15,7 @@ import (
 	"github.com/bytecodealliance/wasmtime-go/v48"
 
 	"github.com/pithwasm/pith/internal/shapes"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -78,6 +79,7 @@ func useCorpus(t *testing.T, output string) {
 }
 
 func TestEveryMeasurementOnEveryEngine(t *testing.T) {
+	testenv.Slow(t)
 	defer func(full []gcProgram) { gcPrograms = full }(gcPrograms)
 	gcPrograms = []gcProgram{{"trees", 10, "135854", 1}, {"graph", 10, "50168418", 1}} // as OCaml prints
 	defer func(full []shapes.Shape) { scaleShapes = full }(scaleShapes)

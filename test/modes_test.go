@@ -37,6 +37,7 @@ func inRecordedModes(t *testing.T, test func(*testing.T, pith.CompileOptions)) {
 }
 
 func TestRecordedSpec(t *testing.T) {
+	testenv.Slow(t)
 	paths, _ := filepath.Glob(filepath.Join(testenv.Spec(t), "core", "*.wast"))
 	legacy, _ := filepath.Glob(filepath.Join(testenv.Spec(t), "legacy-exceptions", "*.wast"))
 	inRecordedModes(t, func(t *testing.T, options pith.CompileOptions) {

@@ -44,6 +44,7 @@ func TestPinned(t *testing.T) {
 }
 
 func TestWhatIsAbsentIsNamed(t *testing.T) {
+	short(t, false)
 	t.Setenv("PATH", t.TempDir())
 	t.Setenv("PITH_CORPUS_DIR", t.TempDir())
 	t.Setenv("PITH_SPEC_DIR", "")
@@ -101,6 +102,7 @@ func install(t *testing.T, name, script string) {
 }
 
 func TestAToolThatIsTooOldIsAbsent(t *testing.T) {
+	short(t, false)
 	testenv.Tool(t, "sh")
 	t.Setenv("CI", "")
 	for _, test := range []struct{ tool, script, want string }{

@@ -28,9 +28,11 @@ var leastVersions = map[string]struct{ version, argument string }{
 	"zig":             {"0.15.2", "version"},
 }
 
-// Tool returns the path of a program on PATH. One that is too old counts as absent.
+// Tool returns the path of a program on PATH. One that is too old counts as absent. A test that
+// needs one is [Slow], so that what is installed does not change how long `make test` takes.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
+	Slow(t)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		Skip(t, "%s is not on PATH", name)

@@ -76,6 +76,14 @@ type campaign struct {
 	sources, builds, references, endings tally
 }
 
+// This is the part of TestGeneratedPrograms that is quick, and needs no wasm-opt.
+func TestTheFirstProgramsOfTheGeneralGenerator(t *testing.T) {
+	testenv.NeedRuntime(t)
+	defer func(source string) { *only = source }(*only)
+	*only = "general"
+	(&campaign{T: t, start: time.Now()}).run(0, 100)
+}
+
 func TestGeneratedPrograms(t *testing.T) {
 	testenv.NeedRuntime(t)
 	testenv.Tool(t, "wasm-opt")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -71,6 +72,7 @@ func isInGroup(t wasm.SubType) bool { return t.GroupLen > 1 }
 func mentions(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }
 
 func TestMutantsAgreeWithWasmtime(t *testing.T) {
+	testenv.Slow(t)
 	const perModule = 40
 	engine, random := engineWithout(t, 0), rand.New(rand.NewPCG(1, 2))
 	var valid, invalid int

@@ -310,6 +310,7 @@ func TestADebugFileSaysHowToRepeatItsBuild(t *testing.T) {
 }
 
 func TestAHostThatOnlyOpensLinksNoCompiler(t *testing.T) {
+	testenv.Slow(t)
 	host := filepath.Join(t.TempDir(), "host")
 	if out, err := exec.Command("go", "build", "-o", host, "./testdata/host").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -14,6 +14,7 @@ import (
 
 // A host's own faults and signals must end as they do in one that has never run a guest.
 func TestAGuestChangesNoneOfTheHostsSignals(t *testing.T) {
+	testenv.Slow(t)
 	dir := t.TempDir()
 	image := filepath.Join(dir, "trap.pith")
 	if err := compile(t, `(module (memory 0) (start 0) (func (drop (i32.load (i32.const 0)))))`).Save(image, nil); err != nil {

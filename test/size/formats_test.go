@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 // hostileNames would each make a browser, a spreadsheet or a terminal act.
@@ -85,6 +87,7 @@ func TestAColumnOfTheCSVAddsUp(t *testing.T) {
 }
 
 func TestPprofOpensEveryReport(t *testing.T) {
+	testenv.Slow(t)
 	f := newFolder(t)
 	top := func(args ...string) string {
 		f.size(append(args, "-o", "size.pprof")...)
