@@ -1,7 +1,6 @@
 package pith
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/pithwasm/pith/internal/build"
@@ -17,6 +16,9 @@ const Version = build.Version
 type CompileOptions struct {
 	// Workers is how many functions are compiled at once. Zero means GOMAXPROCS.
 	Workers int
+	// MemoryLimit is the most bytes of memory that compiling may take, on all workers together. Zero means
+	// 2 GiB. A module that needs more gets an error that matches [ErrLimit], however many Workers there are.
+	MemoryLimit uint64
 	// Progress, if set, is called now and then with the bytes of wasm code that have been compiled
 	// and their total. Calls never overlap.
 	Progress func(done, total int)
@@ -76,6 +78,8 @@ type CompileOptions struct {
 }
 
 // Compile validates a module in the binary format and compiles it. It keeps no reference to wasm.
+// If ctx ends, it returns the context's error at once. The error for a module that needs a feature which
+// Pith lacks matches [errors.ErrUnsupported].
 //
 // Unless NoDebugInfo is set, traps in the result have complete traces, with names and lines as far
 // as the module gives them. The module's debug information is not read until a trace needs it.
@@ -89,12 +93,11 @@ func Compile(ctx context.Context, wasm []byte, opts *CompileOptions) (*Image, er
 	if err != nil {
 		return nil, err
 	}
-	if !opts.NoDebugInfo {
-		wasm = bytes.Clone(wasm)
-	}
 	out, err := build.Compile(ctx, wasm, build.Config{
 		Options:     options,
 		Workers:     opts.Workers,
+		MemoryLimit: opts.MemoryLimit,
+		Borrowed:    true,
 		Verify:      opts.Verify,
 		Progress:    opts.Progress,
 		NoDebugInfo: opts.NoDebugInfo,

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -33,7 +34,8 @@ func makePith(dir string, noDebugInfo bool) *pithEngine {
 }
 
 func (e *pithEngine) compile(module []byte) error {
-	e.options.NoDebugInfo = e.noDebugInfo
+	// The largest shapes need more than the default.
+	e.options.NoDebugInfo, e.options.MemoryLimit = e.noDebugInfo, math.MaxUint64
 	img, err := pith.Compile(context.Background(), module, &e.options)
 	if err != nil {
 		return err

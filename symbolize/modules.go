@@ -80,7 +80,7 @@ func (s *Symbolizer) rebuild(ctx context.Context, id image.BuildID, version, fla
 	var best *symbols
 	var reasons []string
 	for _, m := range s.modules {
-		switch r := m.compile(ctx, options); {
+		switch r := m.compile(ctx, options, s.compileMemory); {
 		case r.err != nil:
 			reasons = append(reasons, fmt.Sprintf("%s cannot be compiled: %v", m.path, r.err))
 		case !r.id.SameCode(id):
@@ -100,14 +100,14 @@ func (s *Symbolizer) rebuild(ctx context.Context, id image.BuildID, version, fla
 	return nil, errors.New(strings.Join(reasons, "; "))
 }
 
-func (m *module) compile(ctx context.Context, options build.Options) rebuilt {
+func (m *module) compile(ctx context.Context, options build.Options, memory uint64) rebuilt {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r, ok := m.rebuilds[options]
 	if ok {
 		return r
 	}
-	out, err := build.Compile(ctx, m.binary, build.Config{Options: options, SourceDir: m.source.Dir, SourceFile: m.source.File, Warn: m.source.Warn})
+	out, err := build.Compile(ctx, m.binary, build.Config{Options: options, MemoryLimit: memory, SourceDir: m.source.Dir, SourceFile: m.source.File, Warn: m.source.Warn})
 	if r.err = err; err == nil {
 		r.id, r.symbols = out.Image.BuildID, symbolsOf(out.Layout(), out.Resolver())
 		r.symbols.source = out.Source()

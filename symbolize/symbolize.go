@@ -43,6 +43,8 @@ type Options struct {
 	// BuildOptions are the flags that an image was built with, as a [trace.Image] lists them. They
 	// are needed only to rebuild a debug file for a trace that has lost its header.
 	BuildOptions []string
+	// CompileMemoryLimit is the MemoryLimit of pith.CompileOptions, for rebuilding a debug file.
+	CompileMemoryLimit uint64
 
 	// ObfuscationMaps are files that "pith build --save-obfuscation-map" wrote. Each restores the
 	// names in the frames of its own build, where there is no debug file.
@@ -56,11 +58,12 @@ type Options struct {
 // A Symbolizer symbolizes traces. It is safe for concurrent use. It keeps the debug information
 // that it has used most recently in memory, and holds no file open.
 type Symbolizer struct {
-	finder  *locate.Finder
-	modules []*module
-	options build.Options
-	maps    obfuscationMaps
-	warn    func(error)
+	finder        *locate.Finder
+	modules       []*module
+	options       build.Options
+	compileMemory uint64
+	maps          obfuscationMaps
+	warn          func(error)
 
 	mu     sync.Mutex
 	builds map[string]*cachedBuild // by build ID
@@ -77,7 +80,7 @@ func New(opts Options) (*Symbolizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Symbolizer{finder: finder, options: options, warn: opts.Warn, builds: map[string]*cachedBuild{}}
+	s := &Symbolizer{finder: finder, options: options, compileMemory: opts.CompileMemoryLimit, warn: opts.Warn, builds: map[string]*cachedBuild{}}
 	for _, path := range opts.Modules {
 		m, err := openModule(path, opts.DebugSource, opts.Warn)
 		if err != nil {

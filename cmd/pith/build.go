@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
-	"github.com/spf13/cobra"
-	"golang.org/x/term"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/bytesize"
 	"github.com/pithwasm/pith/internal/printable"
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
 )
 
 type buildFlags struct {
@@ -56,12 +56,29 @@ traces into source lines: keep it, but there is no need to ship it.`,
 	flags.BoolVar(&b.compile.PerfProfiling, "enable-perf-profiling", false, "count and time every call, for a table that run prints at exit")
 	flags.BoolVar(&b.compile.Obfuscate, "obfuscate", false, "replace the names and paths in the image with tokens")
 	flags.StringVar(&b.save.ObfuscationMap, "save-obfuscation-map", "", "write the tokens and their originals to `FILE`")
+	addCompileMemoryFlag(cmd, &b.compile.MemoryLimit)
 	cmd.MarkFlagsMutuallyExclusive("split-debug-info", "no-debug-info")
 	cobra.CheckErr(cmd.MarkFlagDirname("split-debug-info"))
 	completeWith(cmd, "optimize", build.GoalNames())
 	completeWith(cmd, "frames", build.FrameModeNames())
 	completeWith(cmd, "call-stack-features", build.FeatureNames())
 	return cmd
+}
+
+// addCompileMemoryFlag is for every command that may compile a module.
+func addCompileMemoryFlag(cmd *cobra.Command, bytes *uint64) {
+	cmd.Flags().Var(positiveSize{(*bytesize.Size)(bytes)}, "max-compile-memory",
+		"refuse a module that needs more than `SIZE` of memory to compile (default 2GiB)")
+}
+
+// positiveSize is a flag that is 0 only if it is not given.
+type positiveSize struct{ *bytesize.Size }
+
+func (s positiveSize) Set(text string) error {
+	if err := s.Size.Set(text); err != nil || *s.Size > 0 {
+		return err
+	}
+	return errors.New("it must be more than 0")
 }
 
 func (b *buildFlags) build(cmd *cobra.Command, input string) error {

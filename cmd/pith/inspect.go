@@ -9,6 +9,7 @@ import (
 func newInspectCommand() *cobra.Command {
 	var function string
 	var frames bool
+	var compileMemory uint64
 	cmd := &cobra.Command{
 		Use:   "inspect [flags] FILE",
 		Short: "Show what an image, a module or a debug file holds",
@@ -23,9 +24,11 @@ with FILE.debug if that is there.`,
 		ValidArgsFunction: filesEndingIn("pith", "wasm", "debug"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file, err := inspect.Open(args[0], warner(cmd))
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
+			}
+			file.CompileMemory = compileMemory
+			switch {
 			case frames:
 				return file.ListFrames(cmd.Context(), cmd.OutOrStdout(), function)
 			case function != "":
@@ -36,5 +39,6 @@ with FILE.debug if that is there.`,
 	}
 	cmd.Flags().StringVar(&function, "func", "", "disassemble the function with this `NAME|INDEX`")
 	cmd.Flags().BoolVar(&frames, "frames", false, "list the frame table: each call and trap, with its wasm offset")
+	addCompileMemoryFlag(cmd, &compileMemory)
 	return cmd
 }

@@ -67,6 +67,7 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
 	flags.StringVar(&program.Invoke, "invoke", "", "call the export `NAME` with ARGS, and print its results")
 	flags.DurationVar(&program.Timeout, "timeout", 0, "stop the guest after a `DURATION`, such as 500ms or 2m")
 	flags.Var(&program.MaxMemory, "max-memory", "let the guest's linear memories grow to no more than `SIZE`, such as 64MiB")
+	addCompileMemoryFlag(cmd, &program.CompileMemory)
 	flags.Var(&program.MaxHeap, "max-heap", "trap if the guest's reachable structs and arrays pass `SIZE`")
 	flags.Var(&program.TraceFormat, "trace-format", "print stacks in `FORMAT`: text, raw (with no debug information), wamr or json")
 	flags.BoolVar(&program.TraceExit, "trace-exit", false, "print the stack also when the guest exits with a code other than 0")

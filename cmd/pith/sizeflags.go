@@ -56,6 +56,7 @@ func (s *sizeFlags) command(cmd *cobra.Command, leastArgs, mostArgs int, report 
 	flags.StringArrayVarP(&s.opener.Paths, "debug", "d", nil, "look for debug files in `FILE|DIR` (repeatable)")
 	flags.StringVar(&s.format, "format", "", "write `FORMAT`: "+strings.Join(render.Formats(), ", ")+" (default: by the extension of OUT, or text)")
 	flags.StringVarP(&s.output, "output", "o", "-", "write to `OUT`")
+	addCompileMemoryFlag(cmd, &s.opener.CompileMemory)
 	completeWith(cmd, "format", render.Formats())
 	return cmd
 }

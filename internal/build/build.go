@@ -6,6 +6,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/debuginfo/source"
@@ -24,6 +25,10 @@ type Config struct {
 	InFrames bool
 	Verify   bool
 	Progress func(done, total int)
+	// MemoryLimit is in bytes. Zero means budget.DefaultLimit.
+	MemoryLimit uint64
+	// Borrowed is set if the module's bytes may change once Compile has returned.
+	Borrowed bool
 	// NoDebugInfo keeps nothing from which a debug file could be made.
 	NoDebugInfo bool
 	// SourceDir and SourceFile are the Dir and File of source.Options.
@@ -37,18 +42,34 @@ type Config struct {
 // builder is one build in progress.
 type builder struct {
 	Config
+	budget *budget.Budget
 	source moduleSource
 	// input waits for the digest of the input, which is worked out beside the compiler.
 	input func() digest
 }
 
-// Compile builds the module in binary. Unless NoDebugInfo is set, the Output refers to binary,
-// which must then not change.
+// Compile builds the module in binary. If ctx ends it returns at once, and its work stops soon after.
 func Compile(ctx context.Context, binary []byte, config Config) (*Output, error) {
-	if err := ctx.Err(); err != nil {
+	memory := budget.New(ctx, config.MemoryLimit)
+	err := memory.Do(func(meter *budget.Meter) error {
+		meter.Keep(len(binary))
+		if config.Borrowed && (!config.NoDebugInfo || ctx.Done() != nil) {
+			binary = copyOf(binary, meter)
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	m, err := wasm.Decode(binary)
+	return untilDone(ctx, config, func(config Config) (*Output, error) { return build(memory, binary, config) })
+}
+
+func build(memory *budget.Budget, binary []byte, config Config) (*Output, error) {
+	var m *wasm.Module
+	err := memory.Do(func(meter *budget.Meter) (err error) {
+		m, err = wasm.DecodeMetered(binary, meter)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +77,7 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 		config.Warn = func(error) {}
 	}
 	info := source.New(m, source.Options{Dir: config.SourceDir, File: config.SourceFile, Warn: config.Warn})
-	b := builder{config, moduleSource{m, info}, sync.OnceValue(func() digest { return inputDigest(m, config.Options) })}
+	b := builder{config, memory, moduleSource{m, info}, sync.OnceValue(func() digest { return inputDigest(m, config.Options) })}
 	var hashing sync.WaitGroup
 	hashing.Go(func() { b.input() })
 	defer hashing.Wait() // The caller may change binary once a failure is returned.
@@ -65,11 +86,11 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 	if config.CacheDir != "" {
 		produce = b.compileCached
 	}
-	img, layout, err := produce(ctx)
+	img, layout, err := produce()
 	if err != nil {
 		return nil, err
 	}
-	out := &Output{Image: img}
+	out := &Output{Image: img, MemoryNeeded: memory.Needed()}
 	if config.Obfuscate {
 		_, out.renamings = debuginfo.EncodeSources(layout.Frames, b.source, config.sourceLayers())
 	}
@@ -85,12 +106,12 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 	return out, nil
 }
 
-func (b *builder) compile(ctx context.Context) (*image.Image, *debuginfo.Layout, error) {
+func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
 	opts := compiler.Options{Small: b.Goal == GoalSize, Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
 	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
 	opts.NoFrames = !opts.Links && b.Layers == 0
 	m := b.source.module
-	result, err := compiler.Compile(ctx, m, opts)
+	result, err := compiler.Compile(b.budget, m, opts)
 	if err != nil {
 		return nil, nil, err
 	}

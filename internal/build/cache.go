@@ -1,7 +1,6 @@
 package build
 
 import (
-	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -59,12 +58,12 @@ func findIdentity() (string, error) {
 }
 
 // compileCached treats every failure of the cache as a miss.
-func (b *builder) compileCached(ctx context.Context) (*image.Image, *debuginfo.Layout, error) {
+func (b *builder) compileCached() (*image.Image, *debuginfo.Layout, error) {
 	warn := func(err error) { b.Warn(fmt.Errorf("compile cache: %w", err)) }
 	identity, err := compilerIdentity()
 	if err != nil {
 		warn(err)
-		return b.compile(ctx)
+		return b.compile()
 	}
 	input, sources := b.input(), b.source.info.Digest()
 	key := hash([]byte(identity), input[:], sources[:])
@@ -78,7 +77,7 @@ func (b *builder) compileCached(ctx context.Context) (*image.Image, *debuginfo.L
 			warn(err)
 		}
 	}
-	img, layout, err := b.compile(ctx)
+	img, layout, err := b.compile()
 	if err != nil {
 		return nil, nil, err
 	}

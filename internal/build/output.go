@@ -16,6 +16,8 @@ import (
 // no debug information.
 type Output struct {
 	Image *image.Image
+	// MemoryNeeded is the least Config.MemoryLimit with which the build succeeds.
+	MemoryNeeded uint64
 
 	layout    *debuginfo.Layout
 	renamings []debuginfo.Renaming

@@ -2,10 +2,10 @@ package compiler
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"sync"
 
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/amd64"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
@@ -15,6 +15,7 @@ import (
 
 // A batch compiles the reachable functions of a module.
 type batch struct {
+	budget    *budget.Budget
 	plan      *plan.Plan
 	recording *record.Plan
 	opts      Options
@@ -28,8 +29,8 @@ type batch struct {
 	done, total int
 }
 
-func newBatch(p *plan.Plan, recording *record.Plan, opts Options) *batch {
-	b := &batch{plan: p, recording: recording, opts: opts, funcs: make([]compiled, len(p.Funcs))}
+func newBatch(memory *budget.Budget, p *plan.Plan, recording *record.Plan, opts Options) *batch {
+	b := &batch{budget: memory, plan: p, recording: recording, opts: opts, funcs: make([]compiled, len(p.Funcs))}
 	for f := range wasm.FuncIndex(len(p.Funcs)) {
 		if p.Funcs[f].Reachable && !p.Module.IsImportedFunc(f) {
 			b.order, b.total = append(b.order, f), b.total+b.size(f)
@@ -46,24 +47,31 @@ func (b *batch) size(f wasm.FuncIndex) int {
 
 // compileAll fills in funcs and fragments. Outlining needs all the code, and changes the lengths of
 // jumps and tables, so the functions that it affects are compiled again.
-func (b *batch) compileAll(ctx context.Context) error {
+func (b *batch) compileAll() error {
 	if b.opts.Small {
 		b.total *= 2
 	}
-	err := b.forEach(ctx, func(w *worker, f wasm.FuncIndex) (err error) {
+	err := b.forEach(func(w *worker, f wasm.FuncIndex) (err error) {
 		b.funcs[f], err = w.compile(f, nil)
+		w.f.Meter.Keep(b.funcs[f].footprint())
 		return err
 	})
 	if err != nil || !b.opts.Small {
 		return err
 	}
-	listings := make([]outline.Listing, len(b.funcs))
-	for _, f := range linkedFuncs(b.plan, b.funcs) {
-		listings[f], b.funcs[f].listing = b.funcs[f].listing, outline.Listing{}
-	}
 	var uses [][]outline.Use
-	b.fragments, uses = outline.Choose(listings, outline.Costs{Call: amd64.CallSize, Return: amd64.ReturnSize})
-	return b.forEach(ctx, func(w *worker, f wasm.FuncIndex) (err error) {
+	err = b.budget.Do(func(meter *budget.Meter) error {
+		listings := make([]outline.Listing, len(b.funcs))
+		for _, f := range linkedFuncs(b.plan, b.funcs, meter) {
+			listings[f], b.funcs[f].listing = b.funcs[f].listing, outline.Listing{}
+		}
+		b.fragments, uses = outline.Choose(listings, outline.Costs{Call: amd64.CallSize, Return: amd64.ReturnSize}, meter)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return b.forEach(func(w *worker, f wasm.FuncIndex) (err error) {
 		if uses[f] != nil {
 			b.funcs[f], err = w.compile(f, uses[f])
 		}
@@ -71,9 +79,9 @@ func (b *batch) compileAll(ctx context.Context) error {
 	})
 }
 
-func (b *batch) forEach(ctx context.Context, do func(*worker, wasm.FuncIndex) error) error {
-	return inParallel(ctx, b.opts.Workers, len(b.order), func() func(int) error {
-		w := newWorker(b.plan, b.recording, b.opts)
+func (b *batch) forEach(do func(*worker, wasm.FuncIndex) error) error {
+	err := b.budget.InParallel(b.opts.Workers, len(b.order), func(meter *budget.Meter) func(int) error {
+		w := newWorker(b.plan, b.recording, b.opts, meter)
 		return func(i int) error {
 			err := do(w, b.order[i])
 			if err == nil && b.opts.Progress != nil {
@@ -85,4 +93,5 @@ func (b *batch) forEach(ctx context.Context, do func(*worker, wasm.FuncIndex) er
 			return err
 		}
 	})
+	return blame(err, b.plan.Module, func(job int) wasm.FuncIndex { return b.order[job] })
 }

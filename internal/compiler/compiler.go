@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/compiler/record"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -70,8 +71,8 @@ type Stub struct {
 const supported = ^wasm.FeatureThreads
 
 // Compile compiles a decoded module, whose function bodies need not have been validated.
-func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error) {
-	p, features, err := prepare(ctx, m, opts)
+func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, error) {
+	p, features, err := prepare(memory, m, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -80,15 +81,23 @@ func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error)
 		if p.Switches && opts.Record.CallCounts {
 			return nil, errors.New("the module uses stack switching, but timing calls assumes one stack; build it without perf profiling, and use the CPU profiler")
 		}
-		if recording, err = record.NewPlan(p, *opts.Record); err != nil {
+		err = memory.Do(func(meter *budget.Meter) (err error) {
+			recording, err = record.NewPlan(p, *opts.Record, meter)
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
-	b := newBatch(p, recording, opts)
-	if err := b.compileAll(ctx); err != nil {
+	b := newBatch(memory, p, recording, opts)
+	if err := b.compileAll(); err != nil {
 		return nil, err
 	}
-	result, err := link(p, b.funcs, b.fragments, opts)
+	var result *Result
+	err = memory.Do(func(meter *budget.Meter) (err error) {
+		result, err = link(p, b.funcs, b.fragments, opts, meter)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -102,25 +111,26 @@ func Compile(ctx context.Context, m *wasm.Module, opts Options) (*Result, error)
 // Explain writes the IR of one function after each pass, and then its register allocation.
 func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex, small bool) error {
 	opts := Options{Small: small, Verify: true}
-	p, _, err := prepare(ctx, m, opts)
+	p, _, err := prepare(budget.New(ctx, 0), m, opts)
 	if err != nil {
 		return err
 	}
-	worker := newWorker(p, nil, opts)
+	worker := newWorker(p, nil, opts, nil)
 	worker.log = w
 	_, err = worker.compile(f, nil)
 	return err
 }
 
 // prepare validates the function bodies and plans their compilation.
-func prepare(ctx context.Context, m *wasm.Module, opts Options) (*plan.Plan, wasm.Features, error) {
+func prepare(memory *budget.Budget, m *wasm.Module, opts Options) (*plan.Plan, wasm.Features, error) {
 	summaries, first := make([]wasm.Summary, len(m.Bodies)), wasm.FuncIndex(m.Imported[wasm.ExternFunc])
 	var implied atomic.Int64
 	limit := wasm.FreeImpliedValues + int64(len(m.Code))
-	err := inParallel(ctx, opts.Workers, len(summaries), func() func(int) error {
-		v := wasm.NewValidator(m)
+	err := memory.InParallel(opts.Workers, len(summaries), func(meter *budget.Meter) func(int) error {
+		v := wasm.NewValidator(m, meter)
 		return func(i int) error {
 			err := v.Validate(first+wasm.FuncIndex(i), &summaries[i])
+			meter.Keep(summaries[i].Footprint())
 			if err == nil && implied.Add(int64(summaries[i].Implied)) > limit {
 				return fmt.Errorf("too many values in the module's locals, calls, blocks and branches: the limit is %d for %d bytes of code", limit, len(m.Code))
 			}
@@ -128,7 +138,7 @@ func prepare(ctx context.Context, m *wasm.Module, opts Options) (*plan.Plan, was
 		}
 	})
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, blame(err, m, func(job int) wasm.FuncIndex { return first + wasm.FuncIndex(job) })
 	}
 	features := m.Features
 	for i := range summaries {
@@ -138,4 +148,16 @@ func prepare(ctx context.Context, m *wasm.Module, opts Options) (*plan.Plan, was
 		return nil, 0, wasm.Unsupported{Features: missing}
 	}
 	return plan.New(m, summaries, opts.Small), features, nil
+}
+
+// blame names the costliest function in err, if that says that the budget is spent.
+func blame(err error, m *wasm.Module, funcOf func(job int) wasm.FuncIndex) error {
+	if spent, ok := errors.AsType[*budget.Error](err); ok {
+		f := funcOf(spent.Job)
+		spent.Culprit = fmt.Sprintf("function %d", f)
+		if name := m.FuncName(f); name != "" {
+			spent.Culprit += fmt.Sprintf(" %q", name)
+		}
+	}
+	return err
 }

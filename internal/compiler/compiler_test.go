@@ -1,12 +1,17 @@
 package compiler
 
 import (
+	"context"
 	"encoding/binary"
+	"errors"
+	"math"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/shapes"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -20,14 +25,14 @@ func TestOutputIsTheSameAtAnyWorkerCount(t *testing.T) {
 		}
 	}
 	// One that is crowded, and so compiled twice.
-	all = append(all, all[slices.IndexFunc(all, func(s shapes.Shape) bool { return s.Name == "locals across as many ifs" })].At(2000))
+	all = append(all, shapes.Named("locals across as many ifs").At(2000))
 	m := decode(t, shapes.Module(all...))
-	want, err := Compile(t.Context(), m, Options{Workers: 1})
+	want, err := Compile(budget.New(t.Context(), 0), m, Options{Workers: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, opts := range []Options{{Workers: 1, Verify: true}, {Workers: 2}, {Workers: 3}, {Workers: 16}, {Workers: 1000}} {
-		got, err := Compile(t.Context(), m, opts)
+		got, err := Compile(budget.New(t.Context(), 0), m, opts)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -41,7 +46,7 @@ func TestTheFirstInvalidFunctionIsReportedAtAnyWorkerCount(t *testing.T) {
 	const nop, add = "\x01", "\x6a"
 	m := moduleOf(t, "\x00", "\x00"+strings.Repeat(nop, 200_000)+add, "\x00"+add, "\x00"+add)
 	for workers := 1; workers <= 4; workers++ {
-		if _, err := Compile(t.Context(), m, Options{Workers: workers}); err == nil || !strings.Contains(err.Error(), "function 1") {
+		if _, err := Compile(budget.New(t.Context(), 0), m, Options{Workers: workers}); err == nil || !strings.Contains(err.Error(), "function 1") {
 			t.Errorf("with %d workers: got %v, want an error in function 1", workers, err)
 		}
 	}
@@ -50,12 +55,31 @@ func TestTheFirstInvalidFunctionIsReportedAtAnyWorkerCount(t *testing.T) {
 func TestFewBytesCannotImplyTooManyValues(t *testing.T) {
 	const each, most = 1024, wasm.FreeImpliedValues / 1024
 	locals := "\x01" + number(each) + "\x7f"
-	if _, err := Compile(t.Context(), moduleOf(t, slices.Repeat([]string{locals}, most)...), Options{}); err != nil {
+	if _, err := Compile(budget.New(t.Context(), 0), moduleOf(t, slices.Repeat([]string{locals}, most)...), Options{}); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
-	_, err := Compile(t.Context(), moduleOf(t, slices.Repeat([]string{locals}, most+1)...), Options{})
+	_, err := Compile(budget.New(t.Context(), 0), moduleOf(t, slices.Repeat([]string{locals}, most+1)...), Options{})
 	if err == nil || !strings.Contains(err.Error(), "too many values in the module's locals") {
 		t.Errorf("past the limit: got %v", err)
+	}
+}
+
+func TestCancellingStopsAFunctionInTheMiddle(t *testing.T) {
+	if runtime.GOARCH == "wasm" {
+		t.Skip("the workers would not run at once")
+	}
+	const large = 1 << 20
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	m := decode(t, shapes.Module(shapes.Named("unsigned conversions").At(large/2)))
+	// The large function is begun first, and the other worker then finishes a small one.
+	progress := func(done, _ int) {
+		if cancel(); done >= large {
+			t.Error("the large function was finished")
+		}
+	}
+	if _, err := Compile(budget.New(ctx, math.MaxUint64), m, Options{Workers: 2, Progress: progress}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 

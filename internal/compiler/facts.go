@@ -34,6 +34,7 @@ func (l *linker) links() []byte {
 	record := head.Encode()
 	var sites []facts.Site
 	for _, p := range l.pieces {
+		l.meter.Poll()
 		sites = sites[:0]
 		for _, ref := range p.Refs {
 			sites = append(sites, facts.Site{At: ref.At, Kind: siteKind(ref.Target.Kind), Target: l.offsetOf(p, ref.Target)})

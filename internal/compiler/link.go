@@ -3,17 +3,19 @@ package compiler
 import (
 	"bytes"
 	"cmp"
-	"errors"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/amd64"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -23,6 +25,7 @@ type linker struct {
 	plan    *plan.Plan
 	program *image.Program
 	maker   *amd64.Stubs
+	meter   *budget.Meter
 
 	compiled  []compiled
 	fragments []outline.Fragment
@@ -49,11 +52,22 @@ type piece struct {
 
 const unplaced = math.MaxUint32
 
+// The memory of linking, and of then making an image and its debug file, in bytes.
+const (
+	pieceBytes     = 260
+	stubBytes      = 260 // more
+	refBytes       = 20
+	safepointBytes = 64
+	constantBytes  = 64
+	// Each byte of code or data, and of frames, is copied so often.
+	codeCopies, frameCopies = 2, 2
+)
+
 // newLinker finds all that is needed.
-func newLinker(p *plan.Plan, funcs []compiled, fragments []outline.Fragment) *linker {
+func newLinker(p *plan.Plan, funcs []compiled, fragments []outline.Fragment, meter *budget.Meter) *linker {
 	program := &image.Program{ContextScratch: amd64.ContextScratch(p.Module)}
 	l := &linker{
-		plan: p, program: program, maker: amd64.NewStubs(p, program), compiled: funcs, fragments: fragments,
+		meter: meter, plan: p, program: program, maker: amd64.NewStubs(p, program), compiled: funcs, fragments: fragments,
 		funcs: make([]*piece, len(funcs)), tables: slices.Repeat([]uint32{unplaced}, len(p.Tables)),
 		stubs: make(map[amd64.Target]*piece), entries: make(map[amd64.SignatureID]*piece),
 		constants: make(map[amd64.Constant]uint32),
@@ -63,9 +77,9 @@ func newLinker(p *plan.Plan, funcs []compiled, fragments []outline.Fragment) *li
 }
 
 // linkedFuncs returns the functions that an image would have.
-func linkedFuncs(p *plan.Plan, funcs []compiled) (linked []wasm.FuncIndex) {
+func linkedFuncs(p *plan.Plan, funcs []compiled, meter *budget.Meter) (linked []wasm.FuncIndex) {
 	// Making stubs adds slots to a plan.
-	for _, piece := range newLinker(p.Clone(), funcs, nil).pieces {
+	for _, piece := range newLinker(p.Clone(), funcs, nil, meter).pieces {
 		if piece.kind == abi.Function {
 			linked = append(linked, piece.index)
 		}
@@ -73,14 +87,15 @@ func linkedFuncs(p *plan.Plan, funcs []compiled) (linked []wasm.FuncIndex) {
 	return linked
 }
 
-func link(p *plan.Plan, funcs []compiled, fragments []outline.Fragment, opts Options) (*Result, error) {
-	l := newLinker(p, funcs, fragments)
+func link(p *plan.Plan, funcs []compiled, fragments []outline.Fragment, opts Options, meter *budget.Meter) (*Result, error) {
+	l := newLinker(p, funcs, fragments, meter)
 	program := l.program
 	l.placeCode()
 	l.placeData()
 	if l.size > math.MaxInt32 {
-		return nil, errors.New("the module's machine code would be larger than 2 GiB, the limit for one image")
+		return nil, fmt.Errorf("%w: the module's machine code would be larger than 2 GiB, the limit for one image", limit.Err)
 	}
+	meter.Charge(codeCopies * int(l.size))
 	l.write()
 	p.Describe(program)
 	for i := range program.Funcs {
@@ -96,6 +111,12 @@ func link(p *plan.Plan, funcs []compiled, fragments []outline.Fragment, opts Opt
 }
 
 func (l *linker) add(p *piece) *piece {
+	if p.kind == abi.Function {
+		l.meter.Charge(pieceBytes + frameCopies*len(l.compiled[p.index].frames))
+	} else {
+		l.meter.Charge(pieceBytes + stubBytes + 4*len(p.name) + p.Footprint())
+	}
+	l.meter.Charge(refBytes*len(p.Refs) + safepointBytes*len(p.Safepoints))
 	l.pieces = append(l.pieces, p)
 	return p
 }
@@ -198,6 +219,7 @@ func (l *linker) placeData() {
 		for _, p := range l.pieces {
 			for _, c := range p.Constants {
 				if _, placed := l.constants[c]; c.Size == size && !placed {
+					l.meter.Charge(constantBytes)
 					l.constants[c] = l.reserve(int(size), int(size))
 				}
 			}
@@ -216,6 +238,7 @@ func (l *linker) placeData() {
 func (l *linker) write() {
 	code := bytes.Repeat([]byte{amd64.Padding}, int(l.size))
 	for _, p := range l.pieces {
+		l.meter.Poll()
 		copy(code[p.start:], p.Bytes)
 		copy(code[p.data:], p.Data)
 		for _, ref := range p.Refs {

@@ -2,9 +2,11 @@ package compiler
 
 import (
 	"fmt"
+	"math"
 	"runtime"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/record"
 	"github.com/pithwasm/pith/internal/shapes"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -27,7 +29,7 @@ func TestMemoryGrowsLinearly(t *testing.T) {
 		m := decode(t, binary)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		if _, err := Compile(t.Context(), m, opts); err != nil {
+		if _, err := Compile(budget.New(t.Context(), 0), m, opts); err != nil {
 			t.Fatal(err)
 		}
 		runtime.ReadMemStats(&after)
@@ -50,6 +52,24 @@ func TestMemoryGrowsLinearly(t *testing.T) {
 	}
 }
 
+// Each byte of a function of i32.clz counts for about 1,100.
+func TestNoInstructionCostsManyTimesAPlainOne(t *testing.T) {
+	const maxPerByte = 5000
+	for _, s := range shapes.Instructions() {
+		var needed, size [2]uint64
+		for i := range needed {
+			binary, memory := shapes.Module(s.At(s.Size/50<<i)), budget.New(t.Context(), 0)
+			if _, err := Compile(memory, decode(t, binary), Options{}); err != nil {
+				t.Fatalf("%s: %v", s, err)
+			}
+			needed[i], size[i] = memory.Needed(), uint64(len(binary))
+		}
+		if perByte := (needed[1] - needed[0]) / (size[1] - size[0]); perByte > maxPerByte {
+			t.Errorf("%s needs %d bytes of memory for each of its own", s, perByte)
+		}
+	}
+}
+
 // BenchmarkShapes is for profiling what "make bench" finds not to be linear.
 func BenchmarkShapes(b *testing.B) {
 	for _, s := range shapes.All() {
@@ -58,7 +78,7 @@ func BenchmarkShapes(b *testing.B) {
 				m := decode(b, shapes.Module(s.At(n)))
 				b.ReportAllocs()
 				for b.Loop() {
-					if _, err := Compile(b.Context(), m, Options{Workers: 1}); err != nil {
+					if _, err := Compile(budget.New(b.Context(), math.MaxUint64), m, Options{Workers: 1}); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"runtime/debug"
 
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/amd64"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
@@ -20,10 +21,17 @@ import (
 
 // worker takes one function at a time through the pipeline, reusing its memory.
 type worker struct {
-	opts Options
+	plan      *plan.Plan
+	recording *record.Plan
+	opts      Options
 	// log, if set, gets the IR after each step that changes it.
 	log io.Writer
 
+	pipeline
+}
+
+// pipeline has all the memory of a worker.
+type pipeline struct {
 	f          ir.Func
 	translator *translate.Translator
 	recorder   *record.Pass // nil for native frames
@@ -39,23 +47,33 @@ type compiled struct {
 	listing outline.Listing
 }
 
-func newWorker(p *plan.Plan, recording *record.Plan, opts Options) *worker {
-	w := &worker{opts: opts, translator: translate.New(p), backend: amd64.New()}
-	w.optimizer.DemoteAll = opts.InFrames
-	if p.IsPrimary(0) {
-		w.optimizer.MinMemory = p.Memories[0].Min * wasm.PageSize
-	}
-	if recording != nil {
-		w.recorder = record.New(recording)
-	}
+func newWorker(p *plan.Plan, recording *record.Plan, opts Options, meter *budget.Meter) *worker {
+	w := &worker{plan: p, recording: recording, opts: opts}
+	w.reset(meter)
 	return w
+}
+
+// reset lets go of the worker's memory.
+func (w *worker) reset(meter *budget.Meter) {
+	w.pipeline = pipeline{f: ir.Func{Meter: meter}, translator: translate.New(w.plan), backend: amd64.New()}
+	w.optimizer.DemoteAll = w.opts.InFrames
+	if w.plan.IsPrimary(0) {
+		w.optimizer.MinMemory = w.plan.Memories[0].Min * wasm.PageSize
+	}
+	if w.recording != nil {
+		w.recorder = record.New(w.recording)
+	}
 }
 
 // compile compiles a valid function, so that any error is the compiler's own. A panic becomes one
 // too, since no caller could recover from it on this goroutine.
 func (w *worker) compile(index wasm.FuncIndex, uses []outline.Use) (c compiled, err error) {
 	defer func() {
-		if p := recover(); p != nil {
+		switch p := recover().(type) {
+		case nil:
+		case budget.Stop:
+			panic(p)
+		default:
 			err = fmt.Errorf("%v\n%s", p, debug.Stack())
 		}
 		if err != nil {
@@ -63,6 +81,8 @@ func (w *worker) compile(index wasm.FuncIndex, uses []outline.Use) (c compiled, 
 		}
 	}()
 	if err = w.allocated(index, w.opts.InFrames); errors.Is(err, errCrowded) {
+		w.reset(w.f.Meter)
+		w.f.Meter.Release()
 		err = w.allocated(index, true)
 	}
 	if err != nil {
@@ -86,7 +106,10 @@ func (w *worker) compile(index wasm.FuncIndex, uses []outline.Use) (c compiled, 
 	return c, nil
 }
 
-// errCrowded means that a function ran over its budget.
+// footprint returns the bytes that the lists of c take.
+func (c *compiled) footprint() int { return c.Footprint() + len(c.frames) + c.listing.Footprint() }
+
+// errCrowded means that a function ran over its budget of steps.
 var errCrowded = errors.New("too many values are live in too many blocks")
 
 // allocated takes a function as far as register allocation.

@@ -21,6 +21,9 @@ import (
 
 // File is a module, an image or a debug file.
 type File struct {
+	// CompileMemory is the MemoryLimit for compiling a module.
+	CompileMemory uint64
+
 	path string
 	data []byte
 	warn func(error)
@@ -66,7 +69,7 @@ func (f *File) loadCode(ctx context.Context) error {
 }
 
 func (f *File) compile(ctx context.Context) error {
-	out, err := build.Compile(ctx, f.data, build.Config{SourceDir: filepath.Dir(f.path), Warn: f.warn})
+	out, err := build.Compile(ctx, f.data, build.Config{MemoryLimit: f.CompileMemory, SourceDir: filepath.Dir(f.path), Warn: f.warn})
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.path, err)
 	}

@@ -41,8 +41,9 @@ type Program struct {
 	// when the guest exits with a code other than 0.
 	TraceFormat TraceFormat
 	TraceExit   bool
-	// DebugSource is for a module, as in pith.CompileOptions.
-	DebugSource string
+	// DebugSource and CompileMemory are for a module, as DebugSource and MemoryLimit of pith.CompileOptions.
+	DebugSource   string
+	CompileMemory uint64
 	// DebugFiles, for an image whose debug file is not beside it, are as Paths of locate.Options.
 	DebugFiles []string
 	// CPUProfile and MemProfile, if set, are where to write profiles of the guest.
@@ -151,7 +152,7 @@ func (r *run) load(ctx context.Context) error {
 		r.contents = data
 		r.img, err = pith.Load(data, nil)
 	} else {
-		r.img, err = pith.Compile(ctx, data, &pith.CompileOptions{ModuleDir: filepath.Dir(r.Path), DebugSource: r.DebugSource, Warn: r.Warn})
+		r.img, err = pith.Compile(ctx, data, &pith.CompileOptions{MemoryLimit: r.CompileMemory, ModuleDir: filepath.Dir(r.Path), DebugSource: r.DebugSource, Warn: r.Warn})
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.Path, err)

@@ -12,6 +12,7 @@ type code []byte
 const (
 	i32, anyref, funcref           = 0x7f, 0x6e, 0x70
 	funcForm, structForm, sub, rec = 0x60, 0x5f, 0x50, 0x4e
+	arrayForm, contForm            = 0x5e, 0x5d
 )
 
 // The opcodes that take a block type or an index, and the prefix of those for objects.
@@ -20,6 +21,7 @@ const (
 	opBr, opBrIf, opBrTable, opCall, opCallIndirect    = 0x0c, 0x0d, 0x0e, 0x10, 0x11
 	opGet, opSet, opGlobalGet, opGlobalSet             = 0x20, 0x21, 0x23, 0x24
 	opObject, opStructNew, opStructGet, opTest, opCast = 0xfb, 0x00, 0x02, 0x14, 0x16
+	opStructNewDefault, opArrayNewDefault, opArrayLen  = 0x01, 0x07, 0x0f
 )
 
 var (
@@ -28,6 +30,7 @@ var (
 	ifThen  = code{opIf, 0x40}
 	end     = code{0x0b}
 	nop     = code{0x01}
+	drop    = code{0x1a}
 	i32Eqz  = code{0x45}
 	i32Less = code{0x49}
 	i32Add  = code{0x6a}

@@ -28,7 +28,7 @@ var crowdedFunctions = []Shape{
 	}},
 	{"references across as many calls", 50_000, func(m *module, n int) int {
 		box := m.addBox()
-		garbage := m.function(0, times(20, step), slices.Repeat(seq(get(0), object(opStructNew, box), code{0x1a}), 8))
+		garbage := m.function(0, times(20, step), slices.Repeat(seq(get(0), object(opStructNew, box), drop), 8))
 		return m.addFunc(unary, n, anyref,
 			times(n, func(i int) code { return seq(through(garbage), get(0), object(opStructNew, box), set(i+1)) }),
 			get(0), times(n, func(i int) code {

@@ -44,6 +44,14 @@ var longFunctions = []Shape{
 			return seq(step(i), again, ifThen, i32Const(i*7%n), set(1), br(n-i), end)
 		}), end)
 	}},
+	{"gotos that lead backwards", 100_000, func(m *module, n int) int {
+		return m.function(1, i32Const(n-1), set(1), block, loop, ladder(n, switchOn(get(1), n), func(i int) code {
+			if i == 0 {
+				return br(n)
+			}
+			return seq(step(i), i32Const(i-1), set(1), br(n-1-i))
+		}), end, end)
+	}},
 	{"tries", 100_000, func(m *module, n int) int {
 		f := m.addThrower()
 		return m.function(0, times(n, func(i int) code { return seq(block, catchAll, through(f), step(i), end, end) }))
@@ -59,6 +67,6 @@ var catchAll = code{opTryTable, 0x40, 1, 2, 0}
 
 // addThrower adds a function like callee, which throws at times.
 func (m *module) addThrower() int {
-	tag := m.tags.add(code{0}, number(m.addSignature(0, 0)))
+	tag := m.addTag()
 	return m.function(0, times(20, step), sometimes, ifThen, indexed(opThrow, tag), end)
 }

@@ -16,7 +16,13 @@ type Shape struct {
 
 // All returns every shape, at a size that is far beyond real programs but within Pith's limits.
 func All() []Shape {
-	return slices.Concat(longFunctions, crowdedFunctions, wideFunctions, largeModules)
+	return slices.Concat(longFunctions, denseFunctions, crowdedFunctions, wideFunctions, largeModules)
+}
+
+// Named returns one of All or of Instructions, which must exist.
+func Named(name string) Shape {
+	all := append(All(), Instructions()...)
+	return all[slices.IndexFunc(all, func(s Shape) bool { return s.Name == name })]
 }
 
 func (s Shape) String() string { return s.Name }

@@ -13,7 +13,7 @@ import (
 
 // compile returns the model of the very files that "pith build" would make.
 func (o *Opener) compile(ctx context.Context, path string, module []byte) (*Image, error) {
-	out, err := build.Compile(ctx, module, build.Config{Options: o.Build, SourceDir: filepath.Dir(path), Warn: o.Warn})
+	out, err := build.Compile(ctx, module, build.Config{Options: o.Build, MemoryLimit: o.CompileMemory, SourceDir: filepath.Dir(path), Warn: o.Warn})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -35,7 +35,7 @@ func (o *Opener) compile(ctx context.Context, path string, module []byte) (*Imag
 	}
 	img, err := New(path, file, debug)
 	if err == nil {
-		img.module = module
+		img.module, img.compileMemory = module, o.CompileMemory
 	}
 	return img, err
 }
@@ -47,7 +47,7 @@ func (img *Image) HasModule() bool {
 
 // SizeWith compiles the module with other options, and returns the size of its image.
 func (img *Image) SizeWith(ctx context.Context, options build.Options) (int, error) {
-	out, err := build.Compile(ctx, img.module, build.Config{Options: options, SourceDir: filepath.Dir(img.Path), NoDebugInfo: true})
+	out, err := build.Compile(ctx, img.module, build.Config{Options: options, MemoryLimit: img.compileMemory, SourceDir: filepath.Dir(img.Path), NoDebugInfo: true})
 	if err != nil {
 		return 0, fmt.Errorf("%s with %v: %w", img.Path, options, err)
 	}

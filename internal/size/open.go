@@ -21,6 +21,8 @@ type Opener struct {
 	// Options are searched if an image has no debug file beside it.
 	locate.Options
 	Build build.Options
+	// CompileMemory is the MemoryLimit of a build.
+	CompileMemory uint64
 	// Warn is told of each image that has no debug file, and of what compiling warns of.
 	Warn func(error)
 }

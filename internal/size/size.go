@@ -26,9 +26,11 @@ type Image struct {
 	Funcs []Func
 
 	// module is the .wasm, if the image was compiled here.
-	module  []byte
-	links   *facts.Links
-	outline *facts.Outline
+	module []byte
+	// compileMemory is as in Opener.
+	compileMemory uint64
+	links         *facts.Links
+	outline       *facts.Outline
 	// pieces has the owner of each of links.Pieces.
 	pieces []*Owner
 	// memories has the owners of each memory's contents, by rising address.

@@ -3,22 +3,28 @@ package wasm
 import (
 	"cmp"
 	"math"
+
+	"github.com/pithwasm/pith/internal/budget"
 )
 
 // Decode decodes a module and validates all of it but the function bodies. The result points into
 // binary, which must not change afterwards. An error is an *Error.
-func Decode(binary []byte) (*Module, error) {
-	sections, err := splitSections(binary)
+func Decode(binary []byte) (*Module, error) { return DecodeMetered(binary, nil) }
+
+// DecodeMetered is Decode for a module that is to be compiled.
+func DecodeMetered(binary []byte, meter *budget.Meter) (*Module, error) {
+	sections, err := splitSections(binary, meter)
 	if err != nil {
 		return nil, err
 	}
 	m := &Module{Sections: sections}
-	d := decoder{m: m, constants: NewValidator(m)}
+	d := decoder{m: m, meter: meter, constants: NewValidator(m, meter)}
 	for _, s := range sections {
 		if s.ID == SectionCustom {
 			continue
 		}
 		d.cursor = cursor{buf: s.Contents, base: s.Offset}
+		meter.Keep(contentBytes[s.ID] * len(s.Contents))
 		d.contents(s.ID)
 		if d.more() {
 			d.failAt(d.pos, "section size mismatch: %d bytes are left over in the %v section", len(d.buf)-d.pos, s.ID)
@@ -41,34 +47,36 @@ func Decode(binary []byte) (*Module, error) {
 type decoder struct {
 	cursor
 	m         *Module
+	meter     *budget.Meter
 	constants *Validator
 	depths    []uint8 // by TypeIndex: the number of supertypes
 	resultTag int     // the file offset of the first tag that has results, or zero
 }
 
 func (d *decoder) contents(id SectionID) {
+	each := func(what string, limit int, entry func()) { d.each(what, limit, entryBytes[id], entry) }
 	switch id {
 	case sectionType:
-		d.each("types", MaxTypes, d.recursionGroup)
+		each("types", MaxTypes, d.recursionGroup)
 	case sectionImport:
-		d.each("imports", MaxImports, d.importEntry)
+		each("imports", MaxImports, d.importEntry)
 	case sectionFunction:
-		d.each("functions", MaxFuncs, d.function)
+		each("functions", MaxFuncs, d.function)
 	case sectionTable:
-		d.each("tables", MaxTables, d.table)
+		each("tables", MaxTables, d.table)
 	case sectionMemory:
-		d.each("memories", MaxMemories, d.memory)
+		each("memories", MaxMemories, d.memory)
 	case sectionTag:
-		d.each("tags", MaxTags, d.tag)
+		each("tags", MaxTags, d.tag)
 	case sectionGlobal:
-		d.each("globals", MaxGlobals, d.global)
+		each("globals", MaxGlobals, d.global)
 	case sectionExport:
 		seen := map[string]bool{}
-		d.each("exports", MaxExports, func() { d.export(seen) })
+		each("exports", MaxExports, func() { d.export(seen) })
 	case sectionStart:
 		d.start()
 	case sectionElement:
-		d.each("element segments", MaxElems, d.elem)
+		each("element segments", MaxElems, d.elem)
 	case sectionDataCount:
 		d.m.dataCount, d.m.hasDataCount = d.u32(), true
 	case SectionCode:
@@ -78,9 +86,11 @@ func (d *decoder) contents(id SectionID) {
 	}
 }
 
-// each reads a vector, up to the first error.
-func (d *decoder) each(what string, limit int, element func()) {
-	for n := d.count(what, limit); n > 0 && d.err == nil; n-- {
+// each reads a vector whose elements take so many bytes of memory each, up to the first error.
+func (d *decoder) each(what string, limit, bytes int, element func()) {
+	n := d.count(what, limit)
+	for d.meter.Keep(n * bytes); n > 0 && d.err == nil; n-- {
+		d.meter.Poll()
 		element()
 	}
 }

@@ -112,7 +112,7 @@ func TestValidatingDoesNotAllocate(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	v, s := NewValidator(m), new(Summary)
+	v, s := NewValidator(m, nil), new(Summary)
 	allocs := testing.AllocsPerRun(10, func() {
 		err = v.Validate(1, s)
 		m.BlockSignature(BlockType{Result: ExternRef})

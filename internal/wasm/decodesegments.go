@@ -34,12 +34,12 @@ func (d *decoder) elem() {
 		d.failAt(start, "type mismatch: a segment of %v cannot fill a table of %v", e.Type, m.Tables[e.Table].Elem)
 	}
 	if flags&segmentExprs != 0 {
-		d.each("elements", MaxElemItems, func() { e.Exprs = append(e.Exprs, d.constant(e.Type)) })
+		d.each("elements", MaxElemItems, itemBytes+exprBytes, func() { e.Exprs = append(e.Exprs, d.constant(e.Type)) })
 		if funcs, ok := plainFuncs(e.Exprs); ok {
 			e.Funcs, e.Exprs = funcs, nil
 		}
 	} else {
-		d.each("elements", MaxElemItems, func() {
+		d.each("elements", MaxElemItems, itemBytes, func() {
 			if f := d.index("function", len(m.Funcs)); d.err == nil {
 				e.Funcs, m.declared[f] = append(e.Funcs, FuncIndex(f)), true
 			}
@@ -88,6 +88,7 @@ func plainFuncs(exprs []ConstExpr) ([]FuncIndex, bool) {
 // datas makes room for all the segments at once, since Go's linker writes up to 100,000.
 func (d *decoder) datas() {
 	n := d.count("data segments", MaxDatas)
+	d.meter.Keep(n * entryBytes[sectionData])
 	d.m.Datas = slices.Grow(d.m.Datas, n)
 	for ; n > 0 && d.err == nil; n-- {
 		d.data()

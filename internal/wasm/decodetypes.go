@@ -20,7 +20,9 @@ func (d *decoder) recursionGroup() {
 		m.Features |= FeatureGC
 	}
 	for i := 0; i < n && d.err == nil; i++ {
-		m.Types = append(m.Types, d.subType(TypeIndex(first), uint32(n)))
+		t := d.subType(TypeIndex(first), uint32(n))
+		d.meter.Keep(typeBytes + memberBytes*(len(t.Func.Params)+len(t.Func.Results)) + fieldBytes*len(t.Fields))
+		m.Types = append(m.Types, t)
 	}
 	if d.err != nil || n == 0 {
 		return

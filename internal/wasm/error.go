@@ -38,7 +38,7 @@ func (e *Error) Error() string {
 
 // inFunc records that e was found in the body of f.
 func (e *Error) inFunc(m *Module, f FuncIndex) *Error {
-	e.InFunc, e.Func, e.FuncName = true, f, m.Names().Funcs.Name(uint32(f))
+	e.InFunc, e.Func, e.FuncName = true, f, m.FuncName(f)
 	return e
 }
 

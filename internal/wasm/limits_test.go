@@ -125,7 +125,7 @@ func TestEveryUseOfAWideTypeIsCounted(t *testing.T) {
 			t.Fatal(err)
 		}
 		var s Summary
-		if err := NewValidator(m).Validate(0, &s); err != nil || s.Implied < uses*(MaxResults-1) {
+		if err := NewValidator(m, nil).Validate(0, &s); err != nil || s.Implied < uses*(MaxResults-1) {
 			t.Errorf("%s: %d uses imply %d values, %v", name, uses, s.Implied, err)
 		}
 	}

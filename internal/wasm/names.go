@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 )
 
 // Names is what a module's name section calls its parts. The names are valid UTF-8, but may hold
@@ -53,6 +54,21 @@ func (m *Module) Names() Names {
 		}
 	})
 	return m.names
+}
+
+// FuncName finds one name for an error, without the memory that Names would take. It cuts a long one short.
+func (m *Module) FuncName(f FuncIndex) string {
+	const funcNames, maxBytes = 1, 200
+	s, _ := m.Custom("name")
+	for c := (cursor{buf: s.Contents}); c.more(); {
+		id, sub := c.u8(), cursor{buf: c.bytes(c.u32())}
+		for n := sub.u32(); id == funcNames && n > 0 && sub.more(); n-- {
+			if index, name := sub.u32(), sub.bytes(sub.u32()); FuncIndex(index) == f {
+				return strings.ToValidUTF8(string(name[:min(len(name), maxBytes)]), "")
+			}
+		}
+	}
+	return ""
 }
 
 func parseNames(contents []byte) Names {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/filekind"
 )
 
@@ -101,7 +102,7 @@ func checkHeader(file []byte) *Error {
 }
 
 // splitSections checks the header, and the size and order of the sections.
-func splitSections(file []byte) ([]Section, *Error) {
+func splitSections(file []byte, meter *budget.Meter) ([]Section, *Error) {
 	if err := checkHeader(file); err != nil {
 		return nil, err
 	}
@@ -117,6 +118,7 @@ func splitSections(file []byte) ([]Section, *Error) {
 			}
 			last = s.ID
 		}
+		meter.Keep(sectionBytes + len(s.Name))
 		sections = append(sections, s)
 	}
 	return sections, c.err
@@ -150,7 +152,7 @@ func (c *cursor) section() Section {
 // StripCustom returns a copy of a module without its custom sections. It checks only the header,
 // and the size and order of the sections.
 func StripCustom(binary []byte) ([]byte, error) {
-	sections, err := splitSections(binary)
+	sections, err := splitSections(binary, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,10 @@
 package wasm
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/pithwasm/pith/internal/budget"
+)
 
 // Validator checks function bodies in one pass, with a stack of operand types and a stack of open
 // blocks, as the specification's appendix does. It serves one goroutine at a time, and one that is
@@ -25,21 +29,30 @@ type Validator struct {
 	live bool
 
 	constSummary Summary
+
+	meter *budget.Meter
+	// charged is what the stacks have cost, in this function or in all the constants.
+	charged int
 }
 
-// NewValidator returns a Validator for the functions of m.
-func NewValidator(m *Module) *Validator { return &Validator{m: m} }
+// NewValidator returns a Validator for the functions of m. The meter may be nil.
+func NewValidator(m *Module, meter *budget.Meter) *Validator { return &Validator{m: m, meter: meter} }
 
 // Validate checks the body of f, which must not be imported, and overwrites s with what it finds.
 // An error is an *Error.
 func (v *Validator) Validate(f FuncIndex, s *Summary) error {
-	t := v.m.FuncType(f)
+	t, body := v.m.FuncType(f), v.m.Body(f)
+	v.charged = 0
+	v.meter.Charge(bodyByteBytes * int(body.End-body.Start))
 	v.begin(s, t.Results)
 	if err := v.r.ResetBody(v.m, f); err != nil {
 		return err
 	}
-	v.declareLocals(t.Params, v.m.Body(f))
-	for len(v.frames) > 0 && v.r.err == nil {
+	v.declareLocals(t.Params, body)
+	for n := 1; len(v.frames) > 0 && v.r.err == nil; n++ {
+		if n%chargeEvery == 0 {
+			v.chargeStacks()
+		}
 		in, err := v.r.Next()
 		if err != nil {
 			return err
@@ -60,7 +73,10 @@ func (v *Validator) Validate(f FuncIndex, s *Summary) error {
 func (v *Validator) constant(c cursor, want ValType) (cursor, *Summary) {
 	v.begin(&v.constSummary, single(want))
 	v.r.cursor, v.r.module = c, nil
-	for len(v.frames) > 0 && v.r.err == nil {
+	for n := 1; len(v.frames) > 0 && v.r.err == nil; n++ {
+		if n%chargeEvery == 0 {
+			v.chargeStacks()
+		}
 		if in, err := v.r.Next(); err == nil && v.isConstant(in) {
 			v.instruction(in)
 		}
@@ -240,7 +256,7 @@ func (v *Validator) funcType(i uint32) FuncType {
 // ValidateBodies checks every function body in turn, and returns all that the module uses, inside
 // them and out.
 func (m *Module) ValidateBodies() (Features, error) {
-	v, features := NewValidator(m), m.Features
+	v, features := NewValidator(m, nil), m.Features
 	var s Summary
 	for i := range m.Bodies {
 		if err := v.Validate(FuncIndex(m.Imported[ExternFunc])+FuncIndex(i), &s); err != nil {

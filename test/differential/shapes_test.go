@@ -39,9 +39,7 @@ func TestLargeFunctionsOfEveryShape(t *testing.T) {
 // With a slot for each value that it ever has, the function would not fit on the stack.
 func TestAThousandLiveValuesShareTheirSlots(t *testing.T) {
 	testenv.NeedRuntime(t)
-	all := shapes.All()
-	s := all[slices.IndexFunc(all, func(s shapes.Shape) bool { return s.Name == "calls with 1000 values" })]
-	img, err := pith.Compile(t.Context(), shapes.Module(s.At(40)), nil)
+	img, err := pith.Compile(t.Context(), shapes.Module(shapes.Named("calls with 1000 values").At(40)), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -49,7 +49,7 @@ func instructions(t *testing.T, m *wasm.Module, f wasm.FuncIndex) []wasm.Instr {
 func summarize(t *testing.T, fields string) *wasm.Summary {
 	t.Helper()
 	var s wasm.Summary
-	if err := wasm.NewValidator(decode(t, assemble(t, fields))).Validate(0, &s); err != nil {
+	if err := wasm.NewValidator(decode(t, assemble(t, fields)), nil).Validate(0, &s); err != nil {
 		t.Fatal(err)
 	}
 	return &s

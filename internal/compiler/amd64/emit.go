@@ -30,6 +30,7 @@ type emitter struct {
 	safepoints []pendingSafepoint
 	spans      []pendingSpan
 	frames     frametable.Function
+	charged    int
 }
 
 type zeroFlag struct {
@@ -46,12 +47,13 @@ type pendingSpan struct {
 
 func (e *emitter) run(source *ir.Func, f *machineFunc, uses []outline.Use) (Code, *frametable.Function) {
 	e.outliner.reset(uses)
-	e.source, e.f, e.spans = source, f, e.spans[:0]
+	e.source, e.f, e.spans, e.charged = source, f, e.spans[:0], 0
 	e.reset()
 	e.frame.plan(f, source)
 	e.span(frametable.Origin{Offset: source.Body}, frametable.Plain)
 	e.prologue()
 	e.blocks()
+	e.charge()
 	code := e.finish()
 	e.writeJumpTables(&code)
 	e.writeSafepoints(&code)
@@ -98,6 +100,9 @@ func (e *emitter) trap(origin frametable.Origin, t abi.Trap) {
 
 // begin makes i the current instruction, and encodes the moves before it.
 func (e *emitter) begin(i regalloc.InstID) {
+	if i%chargeEvery == chargeEvery-1 {
+		e.charge()
+	}
 	e.id, e.in, e.ops = i, &e.f.insts[i], e.f.OperandsOf(i)
 	e.span(e.in.origin, frametable.Plain)
 	e.flagsLive = e.in.readsFlags()
@@ -168,6 +173,12 @@ func (e *emitter) encodeInst() {
 		e.choose(dst)
 	case formMinMax:
 		e.minMax(dst, e.reg(fieldA), e.rm())
+	case formFromUnsigned:
+		e.fromUnsigned(dst, e.reg(fieldA))
+	case formToUnsigned:
+		e.toUnsigned(dst, e.reg(fieldA))
+	case formCheckRange:
+		e.checkRange(e.reg(fieldA))
 	case formDivide:
 		e.divide(e.rm())
 	case formClock:
@@ -298,10 +309,7 @@ func (e *emitter) choose(dst reg) {
 // minMax handles what the instruction gets wrong: it returns its second operand if either is a NaN
 // or both are zeros.
 func (e *emitter) minMax(dst, a reg, b operand) {
-	op, size, joinZeros := e.in.op, uint8(4), opOrps
-	if op&pF2 == pF2 {
-		size = 8
-	}
+	op, size, joinZeros := e.in.op, e.in.op.floatSize(), opOrps
 	if op&0xff == opFMax {
 		joinZeros = opAndps
 	}

@@ -40,6 +40,7 @@ func (e *emitter) writeSafepoints(code *Code) {
 		if pending.pad != noLabel {
 			s.Pad = e.offset(e.labels[pending.pad])
 		}
+		e.source.Meter.Charge(6 * pending.roots.Len())
 		for _, slot := range e.f.Roots[pending.roots.Start:pending.roots.End] {
 			s.Roots = append(s.Roots, uint32(-e.frame.offsets[slot.Slot()]))
 		}

@@ -46,6 +46,9 @@ const (
 	formCmov                     // dst = b if cc, else a
 	formSelectVector             // the same, for vector registers
 	formMinMax                   // dst = op(a, b), with WebAssembly's rules for NaN and zero
+	formFromUnsigned             // dst = a, an unsigned i64, which op converts as a signed one
+	formToUnsigned               // dst = a, a float in the range of an unsigned i64, which op converts to a signed one
+	formCheckRange               // traps unless op can truncate a; the ir.Type is in imm, negated if it is signed
 	formMulWide                  // op b, on rax and rdx
 	formPrefetch                 // op b
 	formDivide                   // the same, after extending rax; imm is not zero for a signed remainder

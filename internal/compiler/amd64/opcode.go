@@ -137,6 +137,14 @@ func (op opcode) forFloat(size uint8) opcode {
 	return op | vexF2
 }
 
+// floatSize is the inverse of forFloat.
+func (op opcode) floatSize() uint8 {
+	if op&pF2 == pF2 {
+		return 8
+	}
+	return 4
+}
+
 func ucomis(size uint8) opcode {
 	if size == 4 {
 		return 0x2e | vexNone

@@ -48,7 +48,8 @@ type valueState struct {
 func (s *selector) run(f *ir.Func, l *layout.Layout, out *machineFunc) {
 	s.f, s.l, s.out, s.zeros = f, l, out, [len(s.zeros)]vreg{}
 	out.Reset()
-	out.Small = f.Small
+	out.Small, out.Meter = f.Small, f.Meter
+	f.Meter.Charge(blockBytes * len(l.Order))
 	out.insts, out.constants = out.insts[:0], append(out.constants[:0], ir.Vector{})
 	s.survey()
 	out.Blocks = scratch.Zeroed(out.Blocks, len(l.Order))
@@ -112,13 +113,15 @@ func (s *selector) selectBlock(b ir.Block) {
 		if state.vreg == regalloc.NoVReg && (state.absorbed || !in.HasEffect()) || in.Op == ir.OpResult {
 			continue
 		}
-		start, firstOperand := len(s.out.insts), len(s.out.Operands)
+		start, firstOperand, vregs := len(s.out.insts), len(s.out.Operands), len(s.out.VRegs)
 		s.root, s.temps = v, s.temps[:0]
 		if in.Type != ir.Void {
 			s.bind(v, s.value(in), firstOperand)
 		} else {
 			s.effect(in, insts[i+1:])
 		}
+		s.f.Meter.Charge(instBytes*(len(s.out.insts)-start) + regalloc.OperandBytes*(len(s.out.Operands)-firstOperand) +
+			vregBytes*(len(s.out.VRegs)-vregs))
 		s.reverseFrom(start)
 	}
 	if b == ir.Entry {
@@ -140,6 +143,7 @@ func (s *selector) describeEdges(b ir.Block) {
 	if b != ir.Entry {
 		block.Params = s.list(f.Blocks[b].Params)
 	}
+	f.Meter.Charge(regalloc.EdgeBytes * len(f.Blocks[b].Succs))
 	mayFall := f.Terminator(b).Op != ir.OpSwitch
 	for _, e := range f.Blocks[b].Succs {
 		to := f.Edges[e].To
@@ -158,10 +162,11 @@ func (s *selector) describeEdges(b ir.Block) {
 }
 
 func (s *selector) list(values []ir.Value) regalloc.Span {
-	start := int32(len(s.out.Values))
+	start, vregs := int32(len(s.out.Values)), len(s.out.VRegs)
 	for _, v := range values {
 		s.out.Values = append(s.out.Values, s.reg(v))
 	}
+	s.f.Meter.Charge(regalloc.ValueBytes*len(values) + vregBytes*(len(s.out.VRegs)-vregs))
 	return regalloc.Span{Start: start, End: int32(len(s.out.Values))}
 }
 

@@ -108,6 +108,8 @@ func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
 			s.restartFiber()
 		}
 		s.service(c.Service(), nil)
+	case ir.CallMakeRoom:
+		s.makeRoom()
 	case ir.CallThrow:
 		m := s.plan.Module
 		s.service(abi.ServiceThrow, m.Types[m.Tags[c.Tag()]].Func.Params)

@@ -139,14 +139,31 @@ func (s *Stubs) throughSharedTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	s.op(opLoad|wide, r, indexed(rax, r, 3, 0))
 	s.op(opTest|wide, r, direct(r))
 	null := s.jumpAhead(ccE)
-	s.op(opLoad, rax, inContextAt(s.plan.TypeSlot(t)))
-	s.op(opCmp, rax, at(r, abi.FuncRefType))
-	mismatch := s.jumpAhead(ccNE)
+	mismatch := s.checkType(t)
 	s.op(opLoad|wide, rax, spare)
 	s.throughRef(ToExit, t)
 	s.raise(outside, abi.TrapUndefinedElement)
 	s.raise(null, abi.TrapNullElement)
 	s.raise(mismatch, abi.TrapSignature)
+}
+
+// checkType returns the label for an abi.FuncRef in the reference register that does not have type t or a
+// subtype. It changes rax.
+func (s *Stubs) checkType(t wasm.TypeIndex) label {
+	mismatch := s.newLabel()
+	s.op(opLoad, rax, at(referenceReg, abi.FuncRefType))
+	if !s.plan.Module.Types[t].Final {
+		depth := s.plan.Depth(t)
+		s.op(opAdd|wide, rax, inContextAt(s.plan.TypesSlot))
+		if depth >= abi.MinDisplay {
+			s.arithmeticImm(opCmp, at(rax, abi.TypeDepth), depth)
+			s.jump(ccB, mismatch)
+		}
+		s.op(opLoad, rax, at(rax, abi.TypeDisplay+4*int32(depth)))
+	}
+	s.op(opCmp, rax, inContextAt(s.plan.TypeSlot(t)))
+	s.jump(ccNE, mismatch)
+	return mismatch
 }
 
 // throughRef jumps to the abi.FuncRef in the reference register: straight to the function if it is

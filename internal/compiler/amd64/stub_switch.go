@@ -80,6 +80,7 @@ func (s *Stubs) resume(site wasm.CodeOffset) Code {
 
 func (s *Stubs) suspend(tag wasm.TagIndex) Code {
 	w := s.beginSwitch()
+	w.findRoom()
 	w.findHandler(tag, 0, enteredReg)
 	w.inspectEntered()
 	w.capture()
@@ -89,7 +90,8 @@ func (s *Stubs) suspend(tag wasm.TagIndex) Code {
 func (s *Stubs) switchTo(tag wasm.TagIndex) Code {
 	const target, parent, parentFP = r8, r9, rdx
 	w := s.beginSwitch()
-	w.op(opLoad, target, direct(integerArgs[1]))
+	w.op(opLoad, target, direct(continuationReg))
+	w.findRoom()
 	null := w.newLabel()
 	w.ifZero(target, null)
 	w.aside(func() { w.abandon(null, abi.TrapNullReference) })
@@ -242,6 +244,26 @@ func (w *switcher) searchHandlers(tag wasm.TagIndex, kind int64, parent reg) {
 	w.bind(alone)
 	w.aside(func() { w.abandon(unhandled, abi.TrapUnhandled) })
 }
+
+// makeRoom is an ir.CallMakeRoom.
+func (s *Stubs) makeRoom() {
+	before, size, id := integerArgs[0], integerArgs[1], integerArgs[2]
+	s.loadWord(rcx, contextReg, int32(s.plan.HeapSlot))
+	s.loadImm(size, abi.ContSize)
+	s.op(opLoad, rax, at(rcx, abi.HeapNext))
+	s.op(opAdd, rax, direct(size))
+	s.op(opCmp, rax, at(rcx, abi.HeapLimit))
+	full := s.jumpAhead(ccA)
+	s.ret()
+	s.bind(full)
+	s.loadImm(before, 0)
+	s.loadWord(id, contextReg, int32(abi.ContextStore))
+	s.op(opLoad, id, at(id, abi.FibersContType))
+	s.service(abi.ServiceReserve, nil)
+}
+
+// findRoom loads continuationReg with the room that the site has made.
+func (w *switcher) findRoom() { w.op(opLoad, continuationReg, at(heapReg, abi.HeapNext)) }
 
 // allocate makes an empty continuation of the room at continuationReg.
 func (w *switcher) allocate() {

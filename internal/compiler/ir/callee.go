@@ -24,6 +24,8 @@ const (
 	// CallMemoryCopy and CallMemoryFill take the operands of the instructions of those names.
 	CallMemoryCopy
 	CallMemoryFill
+	// CallMakeRoom makes sure that a continuation fits at abi.HeapNext.
+	CallMakeRoom
 	// CallRef is a function reference, which is an extra, last argument. CallTailRef is one for a
 	// tail call, and must not be null.
 	CallRef
@@ -31,8 +33,8 @@ const (
 	// CallThrow throws an exception. Its arguments are the tag's index and the values.
 	CallThrow
 	// CallResume runs the continuation that is its argument. It returns another and the number of the
-	// handler that gets it, or zeros. CallSuspend makes that continuation in the room that it is given,
-	// and CallSwitch takes such room and its target. All pass other values in the store's value area.
+	// handler that gets it, or zeros. CallSuspend makes that continuation in the room at abi.HeapNext,
+	// and so does CallSwitch, which takes its target. All pass other values in the store's value area.
 	CallResume
 	CallSuspend
 	CallSwitch
@@ -42,6 +44,9 @@ const (
 	calleeKindShift  = 56
 	calleeTableShift = 32
 )
+
+// MakeRoomCallee is the one CallMakeRoom.
+const MakeRoomCallee = Callee(CallMakeRoom) << calleeKindShift
 
 // MemoryCopyCallee stands for memory.copy between two memories.
 func MemoryCopyCallee(to, from wasm.MemoryIndex) Callee {
@@ -147,6 +152,8 @@ func (c Callee) String() string {
 		return fmt.Sprintf("suspend[%d]", c.Tag())
 	case CallSwitch:
 		return fmt.Sprintf("switch[%d]", c.Tag())
+	case CallMakeRoom:
+		return "make_room"
 	case CallService:
 		return c.Service().String()
 	}

@@ -86,6 +86,7 @@ func (f *Func) intern(t Type, low, high int64) Value {
 		in.Imm = int64(len(f.vectors))
 		f.vectors = append(f.vectors, v)
 	}
+	f.Meter.Charge(constantBytes)
 	v := f.NewValue(in)
 	*s = constantSlot{low, high, v, t}
 	if f.constants.used++; 2*f.constants.used > len(f.constants.slots) {

@@ -82,6 +82,7 @@ func (d *Dominators) Compute(f *Func) {
 	d.Idom = scratch.Resized(d.Idom, len(f.Blocks))
 	d.idom = append(d.idom[:0], d.search.parent...)
 	for w := range blocks {
+		f.Meter.Poll()
 		for d.idom[w] > d.semi[w] {
 			d.idom[w] = d.idom[d.idom[w]]
 		}

@@ -14,6 +14,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -103,12 +104,27 @@ type Func struct {
 	// one. Only then does it get Cells.
 	Crowded bool
 	Cells   Cells
+	// Meter is charged for all that is added to the function. It may be nil.
+	Meter *budget.Meter
 
 	lists     []Value
 	cases     []int32
 	vectors   []Vector
 	constants constantTable
 }
+
+// The memory that the parts of a function take, in bytes, with their entries in the tables of all the passes
+// up to selection.
+const (
+	valueBytes    = 88
+	constantBytes = 200 // more, for its place in a hash table
+	blockBytes    = 330
+	edgeBytes     = 48
+	varBytes      = 56
+	caseBytes     = 20
+	// OperandBytes is for a Value in a list.
+	OperandBytes = 5
+)
 
 // Record is the room that a function's frame begins with, if frames are recorded.
 type Record struct {
@@ -152,6 +168,7 @@ func (f *Func) Reset(index wasm.FuncIndex, body wasm.CodeOffset) {
 
 // NewBlock returns an empty block that is not yet in the layout.
 func (f *Func) NewBlock() Block {
+	f.Meter.Charge(blockBytes)
 	f.Blocks = scratch.Extended(f.Blocks)
 	b := &f.Blocks[len(f.Blocks)-1]
 	*b = BlockData{Params: b.Params[:0], Insts: b.Insts[:0], Preds: b.Preds[:0], Succs: b.Succs[:0]}
@@ -160,12 +177,14 @@ func (f *Func) NewBlock() Block {
 
 // NewVar returns a variable that starts as zero.
 func (f *Func) NewVar(t Type) Var {
+	f.Meter.Charge(varBytes)
 	f.Vars = append(f.Vars, t)
 	return Var(len(f.Vars) - 1)
 }
 
 // NewValue returns an instruction that is in no block yet. It may move f.Insts.
 func (f *Func) NewValue(in Inst) Value {
+	f.Meter.Charge(valueBytes)
 	f.Insts = append(f.Insts, in)
 	return Value(len(f.Insts) - 1)
 }
@@ -205,6 +224,7 @@ func (f *Func) DropParams(b Block, drop func(Value) bool) {
 
 // List stores the operands of a call or a return, and gives what to put in its Args.
 func (f *Func) List(args []Value) [3]Value {
+	f.Meter.Charge(OperandBytes * len(args))
 	start := len(f.lists)
 	f.lists = append(f.lists, args...)
 	return [3]Value{Value(start), Value(len(f.lists))}
@@ -226,6 +246,7 @@ func (f *Func) Args(v Value) []Value {
 // NewCases stores the table of a switch, and gives what to put in its Imm. Each case is an index
 // into the block's successors, and the last is the default.
 func (f *Func) NewCases(cases []int32) int64 {
+	f.Meter.Charge(caseBytes * len(cases))
 	start := len(f.cases)
 	f.cases = append(f.cases, cases...)
 	return int64(start)<<32 | int64(len(f.cases))
@@ -249,6 +270,7 @@ func (f *Func) Succ(b Block, i int) Block {
 
 // Connect adds an edge without arguments.
 func (f *Func) Connect(from, to Block) Edge {
+	f.Meter.Charge(edgeBytes)
 	f.Edges = scratch.Extended(f.Edges)
 	e := Edge(len(f.Edges) - 1)
 	f.Edges[e] = EdgeData{From: from, To: to, Args: f.Edges[e].Args[:0]}
@@ -265,6 +287,7 @@ func (f *Func) Relink(stack []Block) []Block {
 		f.Blocks[b].Preds = f.Blocks[b].Preds[:0]
 	}
 	for stack = append(stack[:0], Entry); len(stack) > 0; {
+		f.Meter.Poll()
 		b := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
 		for _, e := range f.Blocks[b].Succs {

@@ -58,11 +58,10 @@ func (l *Layout) Compute(f *ir.Func) {
 	l.f = f
 	l.search.Run(f)
 	l.Blocks, l.Edges = scratch.Zeroed(l.Blocks, len(f.Blocks)), scratch.Zeroed(l.Edges, len(f.Edges))
-	l.findLoops()
-	l.gatherLoops()
-	l.sortTopologically()
-	l.findCold()
-	l.estimate()
+	for _, step := range [...]func(){l.findLoops, l.gatherLoops, l.sortTopologically, l.findCold, l.estimate} {
+		f.Meter.Poll()
+		step()
+	}
 	l.work = l.work[:0]
 	l.Code = slices.DeleteFunc(l.Code, func(b ir.Block) bool {
 		if l.Blocks[b].Cold {

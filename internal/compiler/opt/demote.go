@@ -120,6 +120,7 @@ func (o *Optimizer) setCarriers(b ir.Block, values []ir.Value, at ir.Value) {
 
 // emptied takes the instructions out of b, and returns them. The list is good until the next call.
 func (o *Optimizer) emptied(b ir.Block) []ir.Value {
+	o.f.Meter.Poll()
 	data := &o.f.Blocks[b]
 	o.demoter.old, data.Insts = append(o.demoter.old[:0], data.Insts...), data.Insts[:0]
 	return o.demoter.old

@@ -51,6 +51,7 @@ func dispatchVariable(f *ir.Func, b ir.Block) (ir.Var, bool) {
 
 // valueAtEnd returns what b leaves in a variable, or ir.None if it does not set it.
 func valueAtEnd(f *ir.Func, b ir.Block, variable ir.Var) ir.Value {
+	f.Meter.Poll()
 	for _, v := range slices.Backward(f.Blocks[b].Insts) {
 		if in := &f.Insts[v]; in.Op == ir.OpSetVar && ir.Var(in.Imm) == variable {
 			return in.Args[0]

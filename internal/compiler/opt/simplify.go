@@ -58,6 +58,7 @@ func (s *simplifier) visitBlock(b ir.Block) {
 	}
 	s.old, data.Insts = append(s.old[:0], data.Insts...), data.Insts[:0]
 	for _, v := range s.old {
+		f.Meter.Poll()
 		s.visiting = v
 		f.ResolveAll(f.Args(v))
 		s.visit(v)

@@ -69,6 +69,9 @@ type overwritten struct {
 // frontierBudget is how many members the frontiers may have for each edge.
 const frontierBudget = 64
 
+// frontierBytes is the memory of each.
+const frontierBytes = 8
+
 // findFrontiers reports whether it kept within the budget.
 func (s *ssaBuilder) findFrontiers() bool {
 	f, idom := s.f, s.dom.Idom
@@ -79,6 +82,7 @@ func (s *ssaBuilder) findFrontiers() bool {
 		for _, e := range f.Blocks[join].Preds {
 			for b := f.Edges[e].From; b != idom[join] && s.lastJoin[b] != join; b = idom[b] {
 				s.lastJoin[b] = join
+				f.Meter.Charge(frontierBytes)
 				s.frontier.Push(b, join)
 				if budget--; budget < 0 {
 					return false
@@ -146,6 +150,7 @@ const paramCost, argumentCost = 16, 4
 
 // addParam gives b a parameter, which remembers its variable until the renaming is done.
 func (s *ssaBuilder) addParam(b ir.Block, v ir.Var) {
+	s.f.Meter.Charge(2 * ir.OperandBytes * len(s.f.Blocks[b].Preds))
 	p := s.f.AddParam(b, s.f.Vars[v])
 	s.f.Insts[p].Imm = int64(v)
 	s.budget -= paramCost + argumentCost*len(s.f.Blocks[b].Preds)
@@ -156,6 +161,7 @@ func (s *ssaBuilder) addParam(b ir.Block, v ir.Var) {
 // budget.
 func (s *ssaBuilder) markLive(v ir.Var, atEveryJoin bool) bool {
 	f, mark := s.f, v+1
+	f.Meter.Poll()
 	for b := range s.writes.All(v) {
 		s.marks[b].writes = mark
 	}
@@ -197,6 +203,7 @@ func (s *ssaBuilder) rename() {
 
 func (s *ssaBuilder) renameBlock(b ir.Block) {
 	f, data := s.f, &s.f.Blocks[b]
+	f.Meter.Poll()
 	if b != ir.Entry {
 		for _, p := range data.Params {
 			s.write(b, ir.Var(f.Insts[p].Imm), p)

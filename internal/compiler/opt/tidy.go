@@ -28,7 +28,10 @@ func (o *Optimizer) tidy() {
 	}
 	o.relink()
 	for _, b := range f.Layout {
-		for absorbSuccessor(f, b) {
+		// Starting anywhere but at the head of a chain would copy its tail again and again.
+		if preds := f.Blocks[b].Preds; len(preds) != 1 || len(f.Blocks[f.Edges[preds[0]].From].Succs) != 1 {
+			for absorbSuccessor(f, b) {
+			}
 		}
 	}
 	o.relink()
@@ -47,6 +50,7 @@ func bypass(f *ir.Func, e ir.Edge) {
 	via := &f.Blocks[edge.To]
 	// Arguments cost code on each edge, so a block that passes them for several edges stays.
 	if next := &f.Edges[via.Succs[0]]; len(next.Args) == 0 || len(via.Preds) == 1 {
+		f.Meter.Charge(ir.OperandBytes * len(next.Args))
 		edge.To, edge.Args = next.To, append(edge.Args, next.Args...)
 	}
 }
@@ -74,6 +78,7 @@ func absorbSuccessor(f *ir.Func, b ir.Block) bool {
 	for i, p := range next.Params {
 		f.Replace(p, edge.Args[i])
 	}
+	f.Meter.Charge(ir.OperandBytes * len(next.Insts))
 	data.Insts = append(data.Insts[:len(data.Insts)-1], next.Insts...)
 	data.Succs, next.Succs = next.Succs, data.Succs[:0]
 	for _, e := range data.Succs {

@@ -16,6 +16,7 @@ import (
 	"container/heap"
 	"slices"
 
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 )
 
@@ -68,7 +69,15 @@ const (
 	jumpsPerCall = 4
 	// maxRankings is how often a candidate may go back into the queue.
 	maxRankings = 4
+	// pollEvery is how many comparisons a sort makes between two looks at the context.
+	pollEvery = 1 << 12
 )
+
+// The memory of each, in bytes.
+const placeBytes, symbolBytes, candidateBytes, fragmentBytes, useBytes = 16, 100, 20, 32, 14
+
+// Footprint returns the bytes that l takes.
+func (l *Listing) Footprint() int { return 4*len(l.Steps) + len(l.Code) + 8*len(l.Callees) }
 
 type (
 	// place is an index among the steps of all listings.
@@ -79,6 +88,7 @@ type (
 
 type chooser struct {
 	Costs
+	meter *budget.Meter
 	steps []Fragment // by symbol
 	// By place: its symbol, the most steps that a fragment starting there may have, its price, and
 	// whether a fragment has it.
@@ -101,8 +111,8 @@ type candidate struct {
 }
 
 // Choose returns the fragments, and for each listing its uses of them, in order.
-func Choose(listings []Listing, costs Costs) ([]Fragment, [][]Use) {
-	c := chooser{Costs: costs}
+func Choose(listings []Listing, costs Costs, meter *budget.Meter) ([]Fragment, [][]Use) {
+	c := chooser{Costs: costs, meter: meter}
 	starts := c.number(listings)
 	c.findCandidates(0, int32(len(c.sorted)), candidate{})
 	heap.Init(&c.queue)
@@ -110,10 +120,12 @@ func Choose(listings []Listing, costs Costs) ([]Fragment, [][]Use) {
 	var fragments []Fragment
 	uses := make([][]Use, len(listings))
 	for len(c.queue) > 0 {
+		meter.Poll()
 		best, ok := c.takeBest()
 		if !ok {
 			continue
 		}
+		meter.Keep(fragmentBytes + int(best.bytes) + useBytes*len(c.free))
 		for _, p := range c.free {
 			// The last listing that starts at or before p has it, as those before may be empty.
 			after, _ := slices.BinarySearch(starts, p+1)
@@ -134,6 +146,7 @@ func (c *chooser) number(listings []Listing) (starts []place) {
 	c.steps = []Fragment{{}}
 	for _, l := range listings {
 		starts = append(starts, place(len(c.symbols)))
+		c.meter.Charge(placeBytes*len(l.Steps) + len(l.Code))
 		code, callees := string(l.Code), l.Callees
 		for i, s := range l.Steps {
 			step := Fragment{Code: code[:s.Size], Calls: s.Size == 0}
@@ -141,6 +154,7 @@ func (c *chooser) number(listings []Listing) (starts []place) {
 				step.Callee, callees = callees[0], callees[1:]
 			}
 			if known[step] == 0 {
+				c.meter.Charge(symbolBytes)
 				known[step], c.steps = symbol(len(c.steps)), append(c.steps, step)
 			}
 			c.sorted = append(c.sorted, place(len(c.symbols)))
@@ -173,7 +187,13 @@ func (c *chooser) findCandidates(from, to int32, run candidate) {
 		}
 		return c.symbols[p+place(run.steps)]
 	}
-	slices.SortFunc(c.sorted[from:to], func(p, q place) int { return cmp.Compare(next(p), next(q)) })
+	compared := 0
+	slices.SortFunc(c.sorted[from:to], func(p, q place) int {
+		if compared++; compared%pollEvery == 1 {
+			c.meter.Poll()
+		}
+		return cmp.Compare(next(p), next(q))
+	})
 	for end := from; from < to; from = end {
 		s := next(c.sorted[from])
 		for end < to && next(c.sorted[end]) == s {
@@ -187,6 +207,7 @@ func (c *chooser) findCandidates(from, to int32, run candidate) {
 			longer.bytes, longer.extra = longer.bytes+int16(c.Call), 0
 		}
 		if longer.rank = c.rank(longer, int(end-from)); longer.rank > 0 {
+			c.meter.Charge(candidateBytes)
 			c.queue = append(c.queue, longer)
 		}
 		c.findCandidates(from, end, longer)

@@ -58,7 +58,7 @@ func TestWhatIsOutlined(t *testing.T) {
 		{"too dear", "abcd abcd", 12, nil},
 		{"a jump is cheaper", "abc1 abc1", 12, []string{"abc1"}},
 	} {
-		fragments, _ := Choose([]Listing{parse(c.code, c.price)}, costs)
+		fragments, _ := Choose([]Listing{parse(c.code, c.price)}, costs, nil)
 		var got []string
 		for _, f := range fragments {
 			got = append(got, f.letters())
@@ -76,7 +76,7 @@ func TestEveryUseStandsForItsStepsAndEveryFragmentPays(t *testing.T) {
 		for _, text := range texts {
 			listings = append(listings, parse(text, 1))
 		}
-		fragments, uses := Choose(listings, costs)
+		fragments, uses := Choose(listings, costs, nil)
 		saved := make([]int, len(fragments))
 		for i, list := range uses {
 			text, end := strings.ReplaceAll(texts[i], " ", ""), int32(0)

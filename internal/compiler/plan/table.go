@@ -55,7 +55,8 @@ func (b *builder) findConstantTables() {
 			b.Tables[t].Constant = false
 		}
 		for _, call := range s.Indirect {
-			if s.Ops.Has(wasm.OpReturnCallIndirect) || b.ChecksInline(call.Type) {
+			// The tags of a constant table can only be compared for equality.
+			if s.Ops.Has(wasm.OpReturnCallIndirect) || !m.Types[call.Type].Final {
 				b.Tables[call.Table].Constant = false
 			}
 		}

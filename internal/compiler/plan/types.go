@@ -27,9 +27,13 @@ func (p *Plan) TypeSlot(t wasm.TypeIndex) abi.ContextOffset {
 	return *slot
 }
 
-// ChecksInline reports whether call_indirect with type t is checked where it is made. The stubs only
-// compare types for equality, which is not enough for one that can have subtypes.
-func (p *Plan) ChecksInline(t wasm.TypeIndex) bool { return !p.Module.Types[t].Final }
+// Depth returns the number of supertypes above t, which is its place in the display of any subtype.
+func (p *Plan) Depth(t wasm.TypeIndex) (depth int64) {
+	for sub := &p.Module.Types[t]; sub.HasSuper; sub = &p.Module.Types[sub.Super] {
+		depth++
+	}
+	return depth
+}
 
 // layOutTypes gives the context what tags, casts and objects need.
 func (b *builder) layOutTypes() {

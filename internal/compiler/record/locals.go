@@ -63,6 +63,7 @@ func (p *Pass) findChangedLocals() {
 	const storeCost = 64
 	budget := f.Budget()
 	for v := l.first; v < l.end; v++ {
+		f.Meter.Poll()
 		if l.atOnce = budget < 0; l.atOnce {
 			l.atStart.Reset(len(f.Blocks))
 			return
@@ -73,6 +74,7 @@ func (p *Pass) findChangedLocals() {
 				if to := f.Edges[e].To; l.marks[to] == v+1 {
 					continue
 				} else if l.marks[to] = v + 1; l.hasSite[to] {
+					f.Meter.Charge(2 * ir.OperandBytes)
 					l.atStart.Push(to, v)
 					budget -= storeCost
 				} else {

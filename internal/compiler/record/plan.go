@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -43,7 +44,7 @@ type funcPlan struct {
 
 // NewPlan plans the recording of a module. It turns inlining off in p, since a call that has no
 // native frame has no room for a record.
-func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
+func NewPlan(p *plan.Plan, opts Options, meter *budget.Meter) (*Plan, error) {
 	m := p.Module
 	r := &Plan{Options: opts, module: m, planned: p.Funcs, funcs: make([]funcPlan, len(p.Funcs))}
 	shapes := make(map[shapeKey]shapeNumber)
@@ -62,7 +63,7 @@ func NewPlan(p *plan.Plan, opts Options) (*Plan, error) {
 		f, index := &p.Funcs[i], wasm.FuncIndex(i)
 		f.Inline = plan.InlineNever
 		if f.Reachable && opts.Values {
-			if err := r.chooseShapes(index, imported[i], shapes); err != nil {
+			if err := r.chooseShapes(index, imported[i], shapes, meter); err != nil {
 				return nil, err
 			}
 		}
@@ -87,6 +88,9 @@ func (p *Plan) calleeRecord(f wasm.FuncIndex) *plan.Record {
 	return r
 }
 
+// The memory of a shape and of each of its values, here and in the image.
+const shapeBytes, valueBytes = 200, 6
+
 type shapeKey struct {
 	kinds string
 	args  int
@@ -94,12 +98,13 @@ type shapeKey struct {
 	imported uint32
 }
 
-func (p *Plan) chooseShapes(f wasm.FuncIndex, imported uint32, known map[shapeKey]shapeNumber) error {
+func (p *Plan) chooseShapes(f wasm.FuncIndex, imported uint32, known map[shapeKey]shapeNumber, meter *budget.Meter) error {
 	params := p.module.FuncType(f).Params
 	var kinds []byte
 	number := func() shapeNumber {
 		key := shapeKey{string(kinds), len(params), imported}
 		if known[key] == 0 {
+			meter.Keep(shapeBytes + valueBytes*len(kinds))
 			shape := image.Shape{Args: uint32(len(params)), Import: imported}
 			for _, k := range kinds {
 				shape.Values = append(shape.Values, wasm.Kind(k))

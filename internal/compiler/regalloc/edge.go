@@ -33,6 +33,8 @@ func (a *Allocator) planEdges() {
 		for e := range a.preds.All(b) {
 			start := len(a.edgeMoves)
 			a.planEdge(&f.Edges[e])
+			f.Meter.Charge(moveBytes * (len(a.edgeMoves) - start))
+			f.Meter.Poll()
 			a.edgePlans[e] = Span{int32(start), int32(len(a.edgeMoves))}
 		}
 		for r := range a.occupied.All {
@@ -107,6 +109,7 @@ func (a *Allocator) writeMoves() {
 		block := &f.Blocks[b]
 		for i := block.First; i < block.End; i++ {
 			start := len(f.Moves)
+			f.Meter.Poll()
 			a.storeDefs(b, i)
 			planned = a.writePlanned(planned, i)
 			if i == block.End-1 {

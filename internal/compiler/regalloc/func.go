@@ -1,6 +1,10 @@
 package regalloc
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/pithwasm/pith/internal/budget"
+)
 
 // Reg is a register of the machine.
 type Reg uint8
@@ -79,12 +83,34 @@ type Func struct {
 	Values []VReg
 	// Small makes the bytes of moves count for more, next to how often they run.
 	Small bool
+	// Meter is charged for what allocation adds. It may be nil.
+	Meter *budget.Meter
 
 	// The results, with Operand.Loc and the spans of Moves.
 	Moves []Move
 	Slots []Slot
 	Roots []Loc
 }
+
+// The memory that the parts of a Func take, in bytes, with their entries in the allocator's tables. Whoever
+// adds one charges for it, so that a function that is too large is refused before it is allocated.
+const (
+	InstBytes    = 100
+	OperandBytes = 16
+	VRegBytes    = 150
+	BlockBytes   = 88
+	EdgeBytes    = 56
+	ValueBytes   = 4
+)
+
+// The same for what allocation makes.
+const (
+	liveBytes     = 12
+	pieceBytes    = 24
+	residentBytes = 8
+	moveBytes     = 44
+	rootBytes     = 4
+)
 
 // VRegInfo describes a value. Each has one definition, except a constant, which has none.
 type VRegInfo struct {

@@ -123,6 +123,7 @@ func (a *Allocator) houseOthers() {
 
 // house gives w the best of the allowed registers that is free wherever it is live, if there is one.
 func (a *Allocator) house(w *web, allowed RegSet) {
+	a.f.Meter.Poll()
 	free := a.busy.free(allowed, w.ranges...)
 	if free == 0 {
 		return

@@ -31,7 +31,7 @@ type liveValue struct {
 }
 
 type liveness struct {
-	liveSpans []Span // by block, into liveArena
+	liveSets  [][]liveValue // by block, in liveArena or an earlier one
 	liveArena []liveValue
 	// nextUses has, by operand, the distance from its block's start to the value's next use.
 	nextUses []distance
@@ -80,14 +80,12 @@ func (s *liveSet) remove(v VReg) {
 	}
 }
 
-func (a *Allocator) liveIn(b BlockID) []liveValue {
-	return a.liveArena[a.liveSpans[b].Start:a.liveSpans[b].End]
-}
+func (a *Allocator) liveIn(b BlockID) []liveValue { return a.liveSets[b] }
 
 // computeLiveness sweeps the blocks backwards until no live set grows, or the budget is spent.
 func (a *Allocator) computeLiveness() bool {
 	f := a.f
-	a.liveSpans, a.liveArena = scratch.Zeroed(a.liveSpans, len(f.Blocks)), a.liveArena[:0]
+	a.liveSets, a.liveArena = scratch.Zeroed(a.liveSets, len(f.Blocks)), a.liveArena[:0]
 	a.nextUses = scratch.Resized(a.nextUses, len(f.Operands))
 	a.stale.fill(len(f.Blocks))
 	a.set.index = scratch.Resized(a.set.index, len(f.VRegs))
@@ -113,6 +111,7 @@ func (a *Allocator) computeLiveness() bool {
 // loadLiveOut fills the set with the values that are live out of b, as seen from length before its end.
 func (a *Allocator) loadLiveOut(b BlockID, length distance) {
 	f := a.f
+	f.Meter.Poll()
 	a.set.items = a.set.items[:0]
 	succs := f.SuccsOf(b)
 	for i := range succs {
@@ -122,7 +121,7 @@ func (a *Allocator) loadLiveOut(b BlockID, length distance) {
 		} else if 4*e.Freq < f.Blocks[b].Freq {
 			extra += unlikely
 		}
-		a.budget -= a.liveSpans[e.To].Len() + e.Args.Len()
+		a.budget -= len(a.liveSets[e.To]) + e.Args.Len()
 		for _, l := range a.liveIn(e.To) {
 			a.set.lower(l.v, l.dist+extra)
 		}
@@ -181,19 +180,28 @@ func (a *Allocator) updateLiveIn(b BlockID) (grew, nearer bool) {
 
 func clamp(d int64) distance { return distance(min(d, int64(far))) }
 
+// maxArena is the length from which arenas stop doubling.
+const maxArena = 1 << 18
+
 // storeLiveIn makes the set, without its constants, the live-in set of b. It reports whether that grew.
 func (a *Allocator) storeLiveIn(b BlockID) bool {
+	// The sets can be most of the memory, so a full arena is left in place, and not copied.
+	if n := len(a.set.items); n > cap(a.liveArena)-len(a.liveArena) {
+		a.liveArena = make([]liveValue, 0, max(4*n, min(2*cap(a.liveArena), maxArena)))
+	}
 	start := len(a.liveArena)
 	for _, l := range a.set.items {
 		if !a.f.VRegs[l.v].Constant {
 			a.liveArena = append(a.liveArena, liveValue{v: l.v, dist: min(l.dist, far)})
 		}
 	}
-	if len(a.liveArena)-start > a.liveSpans[b].Len() {
-		a.liveSpans[b] = Span{int32(start), int32(len(a.liveArena))}
+	live := a.liveArena[start:]
+	if len(live) > len(a.liveSets[b]) {
+		a.f.Meter.Charge(liveBytes * len(live))
+		a.liveSets[b] = live
 		return true
 	}
-	copy(a.liveIn(b), a.liveArena[start:])
+	copy(a.liveSets[b], live)
 	a.liveArena = a.liveArena[:start]
 	return false
 }

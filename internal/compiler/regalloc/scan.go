@@ -57,7 +57,10 @@ func (a *Allocator) scan() {
 		a.enter()
 		a.entries[b] = a.snapshot()
 		for ; a.inst < f.Blocks[b].End; a.inst++ {
+			planned := len(a.planned)
 			a.allocateInst()
+			f.Meter.Charge(moveBytes * (len(a.planned) - planned))
+			f.Meter.Poll()
 			a.now += int64(f.Insts[a.inst].length())
 		}
 		a.exits[b] = a.snapshot()
@@ -72,6 +75,7 @@ func (a *Allocator) snapshot() Span {
 	for r := range a.occupied.All {
 		a.residents = append(a.residents, resident{a.holds[r], r, a.dirty.Has(r)})
 	}
+	a.f.Meter.Charge(residentBytes * (len(a.residents) - start))
 	return Span{int32(start), int32(len(a.residents))}
 }
 

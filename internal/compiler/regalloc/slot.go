@@ -38,6 +38,7 @@ func (a *Allocator) shareSlots(size uint8) {
 	a.busy.reset(len(f.Insts))
 	base := len(f.Slots)
 	a.keys = slices.DeleteFunc(a.keys, func(key uint64) bool {
+		f.Meter.Poll()
 		w := &a.table[int32(key)]
 		free := a.busy.free(^RegSet(0), w.ranges...)
 		if free == 0 {
@@ -139,5 +140,6 @@ func (a *Allocator) liveRoots() Span {
 			f.Roots = append(f.Roots, a.webOf(l.v).slot)
 		}
 	}
+	f.Meter.Charge(rootBytes * (len(f.Roots) - start))
 	return Span{int32(start), int32(len(f.Roots))}
 }

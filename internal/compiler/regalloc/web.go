@@ -134,6 +134,7 @@ func (a *Allocator) close(v VReg, start, leastEnd position) {
 		a.pieces[i-1].start = start
 		return
 	}
+	a.f.Meter.Charge(pieceBytes)
 	a.pieces = append(a.pieces, piece{interval{start, end}, a.newest[v]})
 	a.newest[v] = int32(len(a.pieces))
 }
@@ -217,6 +218,7 @@ const fewRanges, joinStepsPerInst = 256, 32
 
 // join puts two values in one web, unless their webs are live at once.
 func (a *Allocator) join(x, y VReg) bool {
+	a.f.Meter.Poll()
 	x, y = a.root(x), a.root(y)
 	if x == y {
 		return true

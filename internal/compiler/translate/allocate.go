@@ -22,6 +22,16 @@ type group struct {
 	size  int64
 }
 
+// An allocation can be two bytes of wasm, and its fast path is several blocks. A function gets freeFastPaths
+// of them, and one more for every bytesPerFastPath of its body. Any others are only a call.
+const freeFastPaths, bytesPerFastPath = 1024, 32
+
+// affordsFastPath reports whether the next allocation gets one.
+func (t *Translator) affordsFastPath() bool {
+	t.allocations++
+	return t.allocations <= freeFastPaths+t.bodySize(t.f.Index)/bytesPerFastPath
+}
+
 // maxGroupSize is the size from which a group takes no more structs.
 const maxGroupSize = 512
 
@@ -68,6 +78,10 @@ func (t *Translator) growGroup(typ wasm.TypeIndex, size int64) {
 
 // allocateStruct returns a zeroed struct with its header.
 func (t *Translator) allocateStruct(typ wasm.TypeIndex, size int64) ir.Value {
+	if !t.affordsFastPath() {
+		t.push(t.i32(0))
+		return t.objectFrom(abi.ServiceAllocate, t.typeID(typ))
+	}
 	if !t.joinsGroup() {
 		t.startGroup()
 	}
@@ -86,8 +100,8 @@ func (t *Translator) take(typ wasm.TypeIndex, start, end ir.Value) ir.Value {
 }
 
 // objectFrom calls a service that takes a TypeID after the operands on the stack, and makes an object.
-func (t *Translator) objectFrom(s abi.Service, typ wasm.TypeIndex) ir.Value {
-	t.push(t.typeID(typ))
+func (t *Translator) objectFrom(s abi.Service, id ir.Value) ir.Value {
+	t.push(id)
 	t.service(s)
 	return t.unary(ir.OpBitcast, ir.Ref, t.unary(ir.OpWrap, ir.I32, t.pop()))
 }
@@ -98,6 +112,10 @@ func (t *Translator) maxYoungLength(typ wasm.TypeIndex) int64 {
 
 // allocateArray returns a zeroed array with its header and its length.
 func (t *Translator) allocateArray(typ wasm.TypeIndex, length ir.Value) ir.Value {
+	if !t.affordsFastPath() {
+		t.push(length)
+		return t.objectFrom(abi.ServiceAllocate, t.typeID(typ))
+	}
 	array, slow, done := t.newVar(ir.Ref), t.newColdBlock(), t.f.NewBlock()
 	t.branchIf(t.compare(ir.GtU, length, t.i32(t.maxYoungLength(typ))), slow)
 	size := t.withConst(ir.OpAdd, t.scaled(typ, length), abi.ArrayElements)
@@ -112,7 +130,7 @@ func (t *Translator) allocateArray(typ wasm.TypeIndex, length ir.Value) ir.Value
 	t.terminate(ir.Inst{Op: ir.OpJump}, done)
 	t.enter(slow)
 	t.push(length)
-	t.set(array, t.objectFrom(abi.ServiceAllocate, typ))
+	t.set(array, t.objectFrom(abi.ServiceAllocate, t.typeID(typ)))
 	t.enter(done)
 	return t.get(array)
 }

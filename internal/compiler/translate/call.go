@@ -41,21 +41,17 @@ func (t *Translator) callIndirect(table wasm.TableIndex, typ wasm.TypeIndex) err
 			return t.call(callee)
 		}
 	}
-	if t.plan.ChecksInline(typ) {
-		t.push(t.checkedCallee(table, typ, t.pop()))
-		t.callRef(typ)
-		return nil
-	}
 	sig := &m.Types[typ].Func
 	t.emitCall(ir.IndirectCallee(table, typ), len(sig.Params)+1, sig.Results)
 	return nil
 }
 
-// checkedCallee returns the element of a table that an indirect call may call.
+// checkedCallee returns the element of a table that an indirect tail call may call.
 func (t *Translator) checkedCallee(table wasm.TableIndex, typ wasm.TypeIndex, index ir.Value) ir.Value {
 	ref := t.loadNative(ir.I64, t.tableElement(table, index, abi.TrapUndefinedElement), 0)
 	t.trapIf(t.isZero(ref), abi.TrapNullElement)
-	t.cast(ref, wasm.ValType{Kind: wasm.KindRef, Heap: wasm.HeapFunc}, wasm.ValType{Kind: wasm.KindRef, Heap: wasm.HeapType(typ)}, abi.TrapSignature)
+	fail := func(cond ir.Value) { t.trapIf(cond, abi.TrapSignature) }
+	fail(t.isZero(t.isSubtype(t.loadNative(ir.I32, ref, abi.FuncRefType), typ, fail)))
 	return ref
 }
 

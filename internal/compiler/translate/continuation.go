@@ -24,17 +24,18 @@ func (t *Translator) continuation(in *wasm.Instr) bool {
 	case wasm.OpContBind:
 		t.bind(in.Index, in.Index2)
 	case wasm.OpSuspend:
-		tag, room := &t.plan.Module.Types[t.plan.Module.Tags[in.Index]].Func, t.roomForContinuation()
+		tag := &t.plan.Module.Types[t.plan.Module.Tags[in.Index]].Func
+		t.makeRoom()
 		t.sendValues(len(tag.Params), 0)
-		t.push(room)
-		t.emitCall(ir.SuspendCallee(wasm.TagIndex(in.Index)), 1, nil)
+		t.emitCall(ir.SuspendCallee(wasm.TagIndex(in.Index)), 0, nil)
 		t.receiveValues(tag.Results)
 	case wasm.OpSwitch:
-		params, target, room := t.contSignature(in.Index).Params, t.pop(), t.roomForContinuation()
-		t.push(t.widen(room))
+		params, target := t.contSignature(in.Index).Params, t.pop()
+		t.makeRoom()
+		t.push(t.widen(t.heapState(abi.HeapNext)))
 		t.sendValues(len(params), 0)
-		t.stack = append(t.stack, room, target)
-		t.emitCall(ir.SwitchCallee(wasm.TagIndex(in.Index2)), 2, nil)
+		t.push(target)
+		t.emitCall(ir.SwitchCallee(wasm.TagIndex(in.Index2)), 1, nil)
 		t.receiveValues(t.contSignature(uint32(params[len(params)-1].Heap)).Params)
 	case wasm.OpResume:
 		k := t.pop()
@@ -86,23 +87,33 @@ func (t *Translator) storeInHeap(object ir.Value, offset int64, v ir.Value) {
 	t.emit(ir.Inst{Op: ir.OpStoreNative, Imm: offset, Args: [3]ir.Value{t.heapAddress(object), v}})
 }
 
-// roomForContinuation returns the place of the next object, which must be taken before any other call.
-func (t *Translator) roomForContinuation() ir.Value {
-	start, slow, done := t.newVar(ir.I32), t.newColdBlock(), t.f.NewBlock()
-	t.set(start, t.heapState(abi.HeapNext))
-	full := t.compare(ir.GtU, t.withConst(ir.OpAdd, t.get(start), abi.ContSize), t.heapState(abi.HeapLimit))
+// makeRoom makes sure that a continuation fits at abi.HeapNext, where it must be put before any other call.
+func (t *Translator) makeRoom() {
+	if t.affordsFastPath() {
+		t.checkRoom()
+	} else {
+		t.emitCall(ir.MakeRoomCallee, 0, nil)
+	}
+}
+
+// checkRoom is makeRoom with a fast path.
+func (t *Translator) checkRoom() {
+	slow, done := t.newColdBlock(), t.f.NewBlock()
+	full := t.compare(ir.GtU, t.withConst(ir.OpAdd, t.heapState(abi.HeapNext), abi.ContSize), t.heapState(abi.HeapLimit))
 	t.terminate(ir.Inst{Op: ir.OpBranch, Args: [3]ir.Value{full}}, slow, done)
 	t.enter(slow)
-	t.stack = append(t.stack, t.i32(0), t.i32(abi.ContSize), t.contTypeID())
-	t.service(abi.ServiceReserve)
-	t.set(start, t.heapState(abi.HeapNext))
+	t.emitCall(ir.MakeRoomCallee, 0, nil)
 	t.enter(done)
-	return t.get(start)
 }
 
 // emptyContinuation allocates one that has no fiber.
 func (t *Translator) emptyContinuation() ir.Value {
-	k := t.roomForContinuation()
+	if !t.affordsFastPath() {
+		t.push(t.i32(0))
+		return t.objectFrom(abi.ServiceAllocate, t.contTypeID())
+	}
+	t.checkRoom()
+	k := t.heapState(abi.HeapNext)
 	t.storeInHeap(k, 0, t.contTypeID())
 	t.storeInHeap(t.i32(0), abi.HeapNext, t.withConst(ir.OpAdd, k, abi.ContSize))
 	return t.unary(ir.OpBitcast, ir.Ref, k)

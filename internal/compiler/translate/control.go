@@ -72,6 +72,10 @@ func (t *Translator) open(op wasm.Opcode, params int, types []wasm.ValType) *lab
 	if len(t.labels) > 0 {
 		handler = t.labelAt(0).handler
 	}
+	if len(t.labels) == t.deepest {
+		t.deepest++
+		t.f.Meter.Charge(labelBytes)
+	}
 	t.labels = append(t.labels, label{
 		op: op, target: ir.NoBlock, types: types, height: len(t.stack) - params,
 		otherwise: ir.NoBlock, saved: len(t.saved), handler: handler, dispatch: ir.NoBlock,
@@ -90,6 +94,7 @@ func (t *Translator) ifThen(b wasm.BlockType) {
 	cond, then := t.pop(), t.f.NewBlock()
 	l := t.open(wasm.OpIf, len(params), results)
 	l.otherwise = t.f.NewBlock()
+	t.f.Meter.Charge(ir.OperandBytes * len(params))
 	t.saved = append(t.saved, t.top(len(params))...)
 	t.terminate(ir.Inst{Op: ir.OpBranch, Args: [3]ir.Value{cond}}, then, l.otherwise)
 	t.continueIn(then)

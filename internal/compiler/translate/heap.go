@@ -43,10 +43,10 @@ func (t *Translator) object(in *wasm.Instr) bool {
 		t.service(abi.ServiceArrayCopy)
 	case wasm.OpArrayNewData:
 		t.push(t.f.Const(ir.I64, int64(in.Index2)))
-		t.push(t.objectFrom(abi.ServiceArrayNewData, typ))
+		t.push(t.objectFrom(abi.ServiceArrayNewData, t.typeID(typ)))
 	case wasm.OpArrayNewElem:
 		t.push(t.f.Const(ir.I64, int64(in.Index2)))
-		t.push(t.objectFrom(abi.ServiceArrayNewElem, typ))
+		t.push(t.objectFrom(abi.ServiceArrayNewElem, t.typeID(typ)))
 	case wasm.OpArrayInitData:
 		t.service(abi.ServiceArrayInitData, in.Index2)
 	case wasm.OpArrayInitElem:

@@ -31,7 +31,7 @@ func (t *Translator) reference(in *wasm.Instr) bool {
 	case wasm.OpRefTest, wasm.OpRefTestNull:
 		t.push(t.test(t.pop(), t.declaredType(), in.Type))
 	case wasm.OpRefCast, wasm.OpRefCastNull:
-		t.cast(t.top(1)[0], t.declaredType(), in.Type, abi.TrapCast)
+		t.cast(t.top(1)[0], t.declaredType(), in.Type)
 	case wasm.OpBrOnCast, wasm.OpBrOnCastFail:
 		next := t.f.NewBlock()
 		yes, no := t.pass(t.labelAt(in.Index)), next
@@ -64,11 +64,11 @@ func (t *Translator) test(ref ir.Value, has, want wasm.ValType) ir.Value {
 	return t.get(result)
 }
 
-func (t *Translator) cast(ref ir.Value, has, want wasm.ValType, trap abi.Trap) {
+func (t *Translator) cast(ref ir.Value, has, want wasm.ValType) {
 	yes, no := t.f.NewBlock(), t.f.NewBlock()
 	t.branchOnType(ref, has, want, yes, no)
 	t.enter(no)
-	t.terminate(ir.Inst{Op: ir.OpTrap, Aux: uint8(trap)})
+	t.terminate(ir.Inst{Op: ir.OpTrap, Aux: uint8(abi.TrapCast)})
 	t.enter(yes)
 }
 
@@ -80,6 +80,7 @@ func (t *Translator) branchOnType(ref ir.Value, has, want wasm.ValType, yes, no 
 		}
 		return no
 	}
+	fail := func(cond ir.Value) { t.branchIf(cond, no) }
 	t.mayHaveOrphans = true
 	if has.Nullable {
 		t.branchIf(t.isZero(ref), either(want.Nullable))
@@ -93,14 +94,14 @@ func (t *Translator) branchOnType(ref ir.Value, has, want wasm.ValType, yes, no 
 	case heap == wasm.HeapI31:
 		holds = t.withConst(ir.OpAnd, t.bits(ref), 1)
 	case t.typeOf(ref) != ir.Ref:
-		holds = t.isSubtype(t.loadNative(ir.I32, ref, abi.FuncRefType), wasm.TypeIndex(heap), no)
+		holds = t.isSubtype(t.loadNative(ir.I32, ref, abi.FuncRefType), wasm.TypeIndex(heap), fail)
 	default:
 		if mayBeI31(has) {
 			t.branchIf(t.withConst(ir.OpAnd, t.bits(ref), 1), either(heap == wasm.HeapEq))
 		}
 		id := t.loadHeap(t.bits(ref))
 		if heap >= 0 {
-			holds = t.isSubtype(id, wasm.TypeIndex(heap), no)
+			holds = t.isSubtype(id, wasm.TypeIndex(heap), fail)
 		} else {
 			holds = t.withConst(ir.OpAnd, t.describe(id, abi.TypeKind), int64(kindsOf(heap)))
 		}
@@ -127,16 +128,12 @@ func (t *Translator) typeID(i wasm.TypeIndex) ir.Value {
 	return t.loadContext(ir.I32, t.plan.TypeSlot(i))
 }
 
-// isSubtype looks for want in the display of a type. It may find out early, and then goes to no.
-func (t *Translator) isSubtype(id ir.Value, want wasm.TypeIndex, no ir.Block) ir.Value {
-	types := t.plan.Module.Types
-	if !types[want].Final {
-		depth := int64(0)
-		for sub := &types[want]; sub.HasSuper; sub = &types[sub.Super] {
-			depth++
-		}
+// isSubtype looks for want in the display of a type. If a condition may rule it out first, failIf gets that.
+func (t *Translator) isSubtype(id ir.Value, want wasm.TypeIndex, failIf func(ir.Value)) ir.Value {
+	if !t.plan.Module.Types[want].Final {
+		depth := t.plan.Depth(want)
 		if depth >= abi.MinDisplay {
-			t.branchIf(t.compare(ir.LtU, t.describe(id, abi.TypeDepth), t.f.Const(ir.I32, depth)), no)
+			failIf(t.compare(ir.LtU, t.describe(id, abi.TypeDepth), t.f.Const(ir.I32, depth)))
 		}
 		id = t.describe(id, abi.TypeDisplay+4*depth)
 	}

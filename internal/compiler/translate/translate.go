@@ -27,7 +27,9 @@ type Translator struct {
 	labels []label
 	// saved holds the parameters of the open ifs, for their else arms.
 	saved []ir.Value
-	loops int // how many of the labels are loops
+	// deepest is the most labels that the function has had.
+	deepest int
+	loops   int // how many of the labels are loops
 	// previous is the instruction before the one that is being translated.
 	previous producer
 
@@ -40,13 +42,18 @@ type Translator struct {
 	depth       int
 	inlineBytes int
 
-	group group
-	key   searchKey // of the last loop that was entered
-	cases []int32
+	// allocations counts the fast paths that have been made for them.
+	allocations int
+	group       group
+	key         searchKey // of the last loop that was entered
+	cases       []int32
 	// mayHaveOrphans is set once a block may have been laid out that nothing leads to.
 	mayHaveOrphans bool
 	blocks         []ir.Block
 }
+
+// The memory of a label, and of the operands and immediates that each byte of a body may stand for.
+const labelBytes, bodyByteBytes = 160, 16
 
 type knownValue struct {
 	value ir.Value
@@ -75,7 +82,7 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	t.f, t.block, t.origin = f, ir.Entry, frametable.Origin{Offset: f.Body}
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
 	t.group.block, f.ChecksStack = ir.NoBlock, t.plan.Switches
-	f.Small = t.plan.Small
+	f.Small, t.deepest, t.allocations = t.plan.Small, 0, 0
 	sig := m.FuncType(index)
 	for _, p := range sig.Params {
 		t.push(f.AddParam(ir.Entry, t.irType(p)))
@@ -114,8 +121,10 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 			}
 		}
 	}
+	t.f.Meter.Charge(bodyByteBytes * t.bodySize(index))
 	t.open(wasm.OpBlock, 0, sig.Results)
 	for skipped := 0; a.reader.More(); {
+		t.f.Meter.Poll()
 		in, err := a.reader.Next()
 		if err != nil {
 			return err
