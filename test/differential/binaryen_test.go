@@ -1,3 +1,5 @@
+//go:build cgo
+
 package differential
 
 import (
@@ -12,12 +14,13 @@ import (
 	"github.com/bytecodealliance/wasmtime-go/v48"
 
 	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 // fuzzingSupport has what the programs of "wasm-opt -ttf" import. It is a module, since they pass
 // it values that Wasmtime's Go API cannot take. What they log is hashed, and "globals" shows that.
 var fuzzingSupport = sync.OnceValues(func() ([]byte, error) {
-	return wasmtime.Wat2Wasm(`(module
+	return wat.Assemble(`(module
 		(global $hash (mut i64) (i64.const 0))
 		(tag $thrown)
 		(table $kept 4 funcref)

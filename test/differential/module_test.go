@@ -1,3 +1,5 @@
+//go:build cgo
+
 package differential
 
 import (
@@ -7,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 // A program always ends: a function calls only those before it, and takes at most maxTurns backward
@@ -136,7 +138,7 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 	p.text = strings.Join(slices.Concat(text, exports, []string{g.state(), ")"}), "\n")
 	p.calls = g.calls(exported, callsPerExport)
 	g.scribble(p.calls)
-	p.binary, err = wasmtime.Wat2Wasm(p.text)
+	p.binary, err = wat.Assemble(p.text)
 	return p, err
 }
 

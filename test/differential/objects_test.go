@@ -1,3 +1,5 @@
+//go:build cgo
+
 package differential
 
 import (
@@ -5,9 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 	objects "github.com/pithwasm/pith/test/gc/generator"
 )
 
@@ -17,7 +18,7 @@ func objectProgram(_ context.Context, seed uint64) (p program, err error) {
 	for n := range uint64(callsPerExport) {
 		p.calls = append(p.calls, call{name: "main", args: []number{{i32, n}}})
 	}
-	p.binary, err = wasmtime.Wat2Wasm(p.text)
+	p.binary, err = wat.Assemble(p.text)
 	return p, err
 }
 
@@ -51,7 +52,7 @@ func TestAnArrayOfOverFourGiBIsOutOfMemory(t *testing.T) {
 func wantEnding(t *testing.T, want, fields string) {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	binary, err := wasmtime.Wat2Wasm(`(module (memory (export "memory") 0) ` + fields + `)`)
+	binary, err := wat.Assemble(`(module (memory (export "memory") 0) ` + fields + `)`)
 	if err != nil {
 		t.Fatal(err)
 	}

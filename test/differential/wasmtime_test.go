@@ -1,3 +1,5 @@
+//go:build cgo
+
 package differential
 
 import (
@@ -10,6 +12,7 @@ import (
 	"github.com/bytecodealliance/wasmtime-go/v48"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 // A reference is one of Wasmtime's ways to run a program, without its optimiser.
@@ -142,7 +145,7 @@ func (r reference) start(p program) (instance, error) {
 const heapRoom = 64 << 20
 
 var roomMaker = sync.OnceValues(func() ([]byte, error) {
-	return wasmtime.Wat2Wasm(fmt.Sprintf(`(module (type $bytes (array i8)) (start $allocate)
+	return wat.Assemble(fmt.Sprintf(`(module (type $bytes (array i8)) (start $allocate)
 		(func $allocate (drop (array.new_default $bytes (i32.const %d)))))`, heapRoom))
 })
 

@@ -1,3 +1,5 @@
+//go:build cgo
+
 package differential
 
 import (
@@ -6,11 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 // agree checks one function that takes $x and $y and returns an i64, for each pair of arguments.
@@ -19,7 +20,7 @@ func agree(t *testing.T, body string, xs, ys []int64) {
 	testenv.NeedRuntime(t)
 	p := program{hosts: []signature{{}}, stateless: true}
 	var err error
-	if p.binary, err = wasmtime.Wat2Wasm(`(module (import "host" "0" (func $host)) (memory (export "memory") 1)
+	if p.binary, err = wat.Assemble(`(module (import "host" "0" (func $host)) (memory (export "memory") 1)
 		(func (export "f") (param $x i32) (param $y i64) (result i64) ` + body + `))`); err != nil {
 		t.Fatal(err)
 	}

@@ -6,14 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 func assemble(t *testing.T, fields string) []byte {
 	t.Helper()
-	binary, err := wasmtime.Wat2Wasm("(module " + fields + ")")
+	binary, err := wat.Assemble("(module " + fields + ")")
 	if err != nil {
 		t.Fatal(err)
 	}

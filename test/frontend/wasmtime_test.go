@@ -1,3 +1,5 @@
+//go:build cgo
+
 package frontend
 
 import (
@@ -131,7 +133,10 @@ func TestOperationsAgreeWithWasmtime(t *testing.T) {
 		if result.Kind != 0 {
 			header += fmt.Sprintf("(result %v)", result)
 		}
-		binary := assemble(t, fmt.Sprintf("(memory 1 1 shared) (func %s %s %v %s)", header, body, op, sampleImmediates(op)))
+		// Package wat takes its opcodes from the table under test, so Wasmtime must assemble the same.
+		text := fmt.Sprintf("(memory 1 1 shared) (func %s %s %v %s)", header, body, op, sampleImmediates(op))
+		assemblesAlike(t, op.String(), text)
+		binary := assemble(t, text)
 		if err := wasmtime.ModuleValidate(engine, binary); err != nil {
 			t.Errorf("%v: %v", op, err)
 		}

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/compiler"
 	"github.com/pithwasm/pith/internal/inspect"
 	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -76,7 +76,7 @@ func checkExamples(t *testing.T, dir string, show func(*testing.T, example) stri
 		t.Run(group+"/"+name, func(t *testing.T) {
 			text, err := os.ReadFile(source)
 			check(t, err)
-			binary, err := wasmtime.Wat2Wasm(string(text))
+			binary, err := wat.Assemble(string(text))
 			check(t, err)
 			module, err := wasm.Decode(binary)
 			check(t, err)

@@ -13,12 +13,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/corpus"
 )
 
@@ -28,7 +27,7 @@ const text = `(module
 	(func $secret_caller (param i32) (result i32) (i32.add (call $secret_load (local.get 0)) (i32.const 1)))
 	(func $secret_entry (export "run") (param i32) (result i32) (call $secret_caller (local.get 0))))`
 
-var module = must(wasmtime.Wat2Wasm(text))
+var module = must(wat.Assemble(text))
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -198,11 +197,11 @@ func TestAFailedSaveChangesNothing(t *testing.T) {
 
 func TestIdentity(t *testing.T) {
 	id := func(wasm []byte) image.BuildID { return must(image.ParseBuildID(compile(t, wasm, nil).BuildID())) }
-	renamed := must(wasmtime.Wat2Wasm(strings.ReplaceAll(text, "secret", "public")))
+	renamed := must(wat.Assemble(strings.ReplaceAll(text, "secret", "public")))
 	if a, b := id(module), id(renamed); a == b || !a.SameCode(b) {
 		t.Errorf("other names: %v and %v", a, b)
 	}
-	if a, b := id(module), id(must(wasmtime.Wat2Wasm(strings.Replace(text, `"data"`, `"date"`, 1)))); a.SameCode(b) {
+	if a, b := id(module), id(must(wat.Assemble(strings.Replace(text, `"data"`, `"date"`, 1)))); a.SameCode(b) {
 		t.Errorf("other data: %v and %v", a, b)
 	}
 

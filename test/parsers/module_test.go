@@ -6,10 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/wast"
 )
 
@@ -21,7 +20,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func assemble(path string) []byte { return must(wasmtime.Wat2Wasm(string(must(os.ReadFile(path))))) }
+func assemble(path string) []byte { return must(wat.Assemble(string(must(os.ReadFile(path))))) }
 
 // addSpecModules adds the first few small modules of each script.
 func addSpecModules(f *testing.F) {

@@ -6,10 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/setup"
 )
 
@@ -63,7 +62,7 @@ type env = setup.Env
 func (m mode) instantiate(t *testing.T, text string, e env, options ...pith.InstanceOption) *pith.Instance {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	inst := must(m.compile(t, must(wasmtime.Wat2Wasm(text))).Instantiate(t.Context(), e.Imports(), options...))
+	inst := must(m.compile(t, must(wat.Assemble(text))).Instantiate(t.Context(), e.Imports(), options...))
 	t.Cleanup(func() { inst.Close() })
 	return inst
 }

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/runtime/singlestep"
 )
 
@@ -40,7 +39,7 @@ func repetitive() string {
 func atBothLevels(t *testing.T, test func(t *testing.T, fast, small *pith.Instance)) {
 	for _, m := range []mode{native, {frames: "native", features: "trap-ip"}, {frames: "per-function", features: exact + ",values"}, {frames: "per-call", features: "func-idx,ip"}} {
 		t.Run(m.String(), func(t *testing.T) {
-			small, binary := m, must(wasmtime.Wat2Wasm(repetitive()))
+			small, binary := m, must(wat.Assemble(repetitive()))
 			small.optimize = "size"
 			if saved := must(m.compile(t, binary).WriteTo(io.Discard)) - must(small.compile(t, binary).WriteTo(io.Discard)); saved < 300 {
 				t.Fatalf("outlining saves %d bytes", saved)

@@ -8,10 +8,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/trace"
 )
 
@@ -142,7 +141,7 @@ func TestEveryModeGivesTheSameTrace(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			binaries := [2][]byte{must(wasmtime.Wat2Wasm(generate(random))), must(wasmtime.Wat2Wasm(generate(random)))}
+			binaries := [2][]byte{must(wat.Assemble(generate(random))), must(wat.Assemble(generate(random)))}
 			reference := link(t, binaries, [2]mode{native, native})
 			const mostFuel = 60
 			reference.run(mostFuel)

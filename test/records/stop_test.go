@@ -8,10 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 const endless = `(module
@@ -23,7 +22,7 @@ func TestOverflowIsACleanTrap(t *testing.T) {
 		inBothModes(t, features, func(t *testing.T, m mode) {
 			inst := m.instantiate(t, endless, nil)
 			var file bytes.Buffer
-			must(m.compile(t, must(wasmtime.Wat2Wasm(endless))).WriteTo(&file))
+			must(m.compile(t, must(wat.Assemble(endless))).WriteTo(&file))
 			for range 2 {
 				frames := trapOf(t, pith.TrapStackOverflow, inst, "main")
 				if len(frames) < 10_000 {

@@ -6,14 +6,13 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 func TestExampleModuleMatchesItsText(t *testing.T) {
 	text, binary := must(os.ReadFile("../../examples/embed/guest.wat")), must(os.ReadFile("../../examples/embed/guest.wasm"))
-	if !bytes.Equal(must(wasmtime.Wat2Wasm(string(text))), binary) {
+	if !bytes.Equal(must(wat.Assemble(string(text))), binary) {
 		t.Error("guest.wasm is out of date: guest.wat says how to assemble it")
 	}
 }

@@ -10,10 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 // throwing has run call the host inside a try, and give back the value that it catches.
@@ -73,7 +72,7 @@ func TestAnExceptionKeepsTheStackOfItsFirstThrow(t *testing.T) {
 
 func TestAnExceptionKeepsRecordedFrames(t *testing.T) {
 	testenv.NeedRuntime(t)
-	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(throwing)), &pith.CompileOptions{CallStackFeatures: []string{"func-idx,values"}}))
+	img := must(pith.Compile(t.Context(), must(wat.Assemble(throwing)), &pith.CompileOptions{CallStackFeatures: []string{"func-idx,values"}}))
 	defer img.Close()
 	inst := must(img.Instantiate(t.Context(), env{"host": raiseSeven()}.Imports()))
 	defer inst.Close()
@@ -85,7 +84,7 @@ func TestAnExceptionKeepsRecordedFrames(t *testing.T) {
 
 func TestTheStacksOfExceptionsCountAgainstTheHeapLimit(t *testing.T) {
 	testenv.NeedRuntime(t)
-	module := must(wasmtime.Wat2Wasm(`(module
+	module := must(wat.Assemble(`(module
 		(tag $oops)
 		(table $kept 1000 exnref)
 		(func $keep (export "keep") (param $depth i32) (param $n i32) (param $step i32) (local $i i32)

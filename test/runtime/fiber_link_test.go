@@ -5,10 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 // In both modules the first tag has the same place in the context, though it is another tag. Each has
@@ -132,7 +131,7 @@ func TestFibersKeepWithinTheirSlack(t *testing.T) {
 	for _, frames := range []string{"per-function", "per-call"} {
 		store := newStore(t, pith.Limits{})
 		(*vm.Store)(store).Stress()
-		img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(`(module
+		img := must(pith.Compile(t.Context(), must(wat.Assemble(`(module
   (type $f (func)) (type $k (cont $f))
   (import "env" "next" (func $next))
   (global $calls (export "calls") (mut i32) (i32.const 0))
@@ -153,7 +152,7 @@ func TestFibersKeepWithinTheirSlack(t *testing.T) {
 }
 
 func TestBoundsChecksFollowTheRunningFiber(t *testing.T) {
-	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(`(module
+	img := must(pith.Compile(t.Context(), must(wat.Assemble(`(module
   (global $depth (export "depth") (mut i32) (i32.const 0))
   (func $down (export "down") (global.set $depth (i32.add (global.get $depth) (i32.const 1))) (call $down) (unreachable)))`)),
 		&pith.CompileOptions{CallStackFeatures: []string{"func-idx", "bounds-checks"}}))
@@ -187,10 +186,10 @@ func TestCountingCallsIsRefusedWithStackSwitching(t *testing.T) {
 		}
 	}
 	switching := compile(t, producer)
-	_, err := pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(producer)), counting)
+	_, err := pith.Compile(t.Context(), must(wat.Assemble(producer)), counting)
 	wantRefusal("compiling", err)
 
-	counted := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(foreignCaller)), counting))
+	counted := must(pith.Compile(t.Context(), must(wat.Assemble(foreignCaller)), counting))
 	defer counted.Close()
 	for _, order := range [][2]*pith.Image{{counted, switching}, {switching, counted}} {
 		store := newStore(t, pith.Limits{})
@@ -207,7 +206,7 @@ func TestCountingCallsIsRefusedWithStackSwitching(t *testing.T) {
 // wrong type.
 func TestASwitchHandlersTagGivesWhatItsResumeDoes(t *testing.T) {
 	for tag, valid := range map[string]bool{"eqref": true, "(ref null eq)": true, "anyref": false, "i31ref": false, "": false} {
-		img, err := pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(`(module
+		img, err := pith.Compile(t.Context(), must(wat.Assemble(`(module
   (type $f (func (result eqref))) (type $k (cont $f)) (tag $t (result `+tag+`))
   (func (param (ref $k)) (result eqref) (resume $k (on $t switch) (local.get 0))))`)), nil)
 		if err == nil {

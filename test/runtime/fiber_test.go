@@ -8,10 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/profile"
 )
 
@@ -195,7 +194,7 @@ func TestMemoryProfilesRunThroughFibers(t *testing.T) {
 // A fiber runs out of room in a function's prologue, where its record is not yet filled in.
 func TestRecordedTraceOfAFiberThatCannotGrow(t *testing.T) {
 	store := newStore(t, pith.Limits{HeapBytes: 1 << 20})
-	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(fiberGuest)), &pith.CompileOptions{Frames: "per-function"}))
+	img := must(pith.Compile(t.Context(), must(wat.Assemble(fiberGuest)), &pith.CompileOptions{Frames: "per-function"}))
 	defer img.Close()
 	inst := must(img.Instantiate(t.Context(), env{"host": action(nil)}.Imports(), pith.WithStore(store)))
 	got := names(wantTrap(t, invoke(t.Context(), inst, "overflow"), pith.TrapOutOfMemory).Frames())

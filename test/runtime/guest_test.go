@@ -8,10 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/setup"
 )
 
@@ -28,7 +27,7 @@ func must[T any](v T, err error) T {
 func compile(t testing.TB, text string) *pith.Image {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(text)), nil))
+	img := must(pith.Compile(t.Context(), must(wat.Assemble(text)), nil))
 	t.Cleanup(func() { img.Close() })
 	return img
 }

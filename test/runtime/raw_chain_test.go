@@ -15,9 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 // This file walks a guest's stack as perf does. It shares nothing with Pith's own walker or tables: it
@@ -40,7 +39,7 @@ type scope struct {
 
 func mapImage(t *testing.T, text string, options *pith.CompileOptions) *mappedImage {
 	t.Helper()
-	compiled := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(text)), options))
+	compiled := must(pith.Compile(t.Context(), must(wat.Assemble(text)), options))
 	defer compiled.Close()
 	path := filepath.Join(must(filepath.EvalSymlinks(t.TempDir())), "guest.pith")
 	if err := compiled.Save(path, nil); err != nil {

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/runtime/singlestep"
 )
 
@@ -160,7 +159,7 @@ var stepFiberStacks = []string{
 
 func TestWalkAtEveryInstructionOfFibers(t *testing.T) {
 	// Recorded frames keep $second from being inlined, which would blur where it begins.
-	img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(stepFibers)), &pith.CompileOptions{Frames: "per-function"}))
+	img := must(pith.Compile(t.Context(), must(wat.Assemble(stepFibers)), &pith.CompileOptions{Frames: "per-function"}))
 	defer img.Close()
 	inst := must(img.Instantiate(t.Context(), nil))
 	defer inst.Close()

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 )
 
@@ -25,51 +23,36 @@ func trapping(code string) string {
 			(i32.add (call $inner (local.get 0) (local.get 1) (local.get 2)) (i32.const 1))))`
 }
 
-func TestTrapsHaveWasmtimesFrames(t *testing.T) {
-	for code, kind := range map[string]pith.TrapKind{
-		`unreachable`:                                                      pith.TrapUnreachable,
-		`(i32.load (local.get $ones))`:                                     pith.TrapMemoryBounds,
-		`(i32.load offset=65533 (local.get $zero))`:                        pith.TrapMemoryBounds,
-		`(i64.load offset=0xffffffff (local.get $ones))`:                   pith.TrapMemoryBounds,
-		`(memory.fill (i32.const 1) (i32.const 0) (local.get $ones))`:      pith.TrapMemoryBounds,
-		`(memory.copy (local.get $least) (i32.const 0) (local.get $ones))`: pith.TrapMemoryBounds,
-		`(memory.init $d (i32.const 0) (i32.const 1) (i32.const 3))`:       pith.TrapMemoryBounds,
-		`(table.get (local.get $ones))`:                                    pith.TrapTableBounds,
-		`(table.fill (i32.const 1) (ref.null func) (i32.const 2))`:         pith.TrapTableBounds,
-		`(call_indirect (local.get $ones))`:                                pith.TrapUndefinedElement,
-		`(call_indirect (i32.const 1))`:                                    pith.TrapNullElement,
-		`(call_indirect (local.get $zero))`:                                pith.TrapSignature,
-		`(i32.rem_u (local.get $ones) (local.get $zero))`:                  pith.TrapDivideByZero,
-		`(i32.div_s (local.get $least) (local.get $ones))`:                 pith.TrapIntegerOverflow,
-		`(i32.trunc_f32_u (f32.convert_i32_s (local.get $least)))`:         pith.TrapIntegerOverflow,
-		`(i32.trunc_f32_s (f32.reinterpret_i32 (local.get $ones)))`:        pith.TrapInvalidConversion,
-	} {
-		t.Run(code, func(t *testing.T) {
-			inst := instantiate(t, trapping(code), nil)
-			for range 2 {
-				err := invoke(t.Context(), inst, "run", pith.I32(0), pith.I32(-1), pith.I32(math.MinInt32))
-				frames := wantTrap(t, err, kind, "inner", "outer").Frames()
-				for i, want := range wasmtimeFrames(t, trapping(code), 0, -1, math.MinInt32) {
-					if f := frames[i]; f.Func != want.FuncIndex() || uint(f.Offset) != want.ModuleOffset() || f.BuildID == "" || f.Address == 0 {
-						t.Errorf("frame %d is %+v; Wasmtime has function %d at %#x", i, f, want.FuncIndex(), want.ModuleOffset())
-					}
-				}
-			}
-		})
-	}
+// trappingCode has code for trapping, and what comes of it.
+var trappingCode = map[string]pith.TrapKind{
+	`unreachable`:                                                      pith.TrapUnreachable,
+	`(i32.load (local.get $ones))`:                                     pith.TrapMemoryBounds,
+	`(i32.load offset=65533 (local.get $zero))`:                        pith.TrapMemoryBounds,
+	`(i64.load offset=0xffffffff (local.get $ones))`:                   pith.TrapMemoryBounds,
+	`(memory.fill (i32.const 1) (i32.const 0) (local.get $ones))`:      pith.TrapMemoryBounds,
+	`(memory.copy (local.get $least) (i32.const 0) (local.get $ones))`: pith.TrapMemoryBounds,
+	`(memory.init $d (i32.const 0) (i32.const 1) (i32.const 3))`:       pith.TrapMemoryBounds,
+	`(table.get (local.get $ones))`:                                    pith.TrapTableBounds,
+	`(table.fill (i32.const 1) (ref.null func) (i32.const 2))`:         pith.TrapTableBounds,
+	`(call_indirect (local.get $ones))`:                                pith.TrapUndefinedElement,
+	`(call_indirect (i32.const 1))`:                                    pith.TrapNullElement,
+	`(call_indirect (local.get $zero))`:                                pith.TrapSignature,
+	`(i32.rem_u (local.get $ones) (local.get $zero))`:                  pith.TrapDivideByZero,
+	`(i32.div_s (local.get $least) (local.get $ones))`:                 pith.TrapIntegerOverflow,
+	`(i32.trunc_f32_u (f32.convert_i32_s (local.get $least)))`:         pith.TrapIntegerOverflow,
+	`(i32.trunc_f32_s (f32.reinterpret_i32 (local.get $ones)))`:        pith.TrapInvalidConversion,
 }
 
-// wasmtimeFrames also shows that the two engines' signal handlers get on in one process.
-func wasmtimeFrames(t *testing.T, text string, args ...any) []*wasmtime.Frame {
-	t.Helper()
-	store := wasmtime.NewStore(wasmtime.NewEngine())
-	module := must(wasmtime.NewModule(store.Engine, must(wasmtime.Wat2Wasm(text))))
-	_, err := must(wasmtime.NewInstance(store, module, nil)).GetFunc(store, "run").Call(store, args...)
-	trap, ok := errors.AsType[*wasmtime.Trap](err)
-	if !ok {
-		t.Fatalf("Wasmtime gave %v", err)
+func runTrapping(t *testing.T, inst *pith.Instance) error {
+	return invoke(t.Context(), inst, "run", pith.I32(0), pith.I32(-1), pith.I32(math.MinInt32))
+}
+
+func TestKindsOfTrap(t *testing.T) {
+	for code, kind := range trappingCode {
+		t.Run(code, func(t *testing.T) {
+			wantTrap(t, runTrapping(t, instantiate(t, trapping(code), nil)), kind, "inner", "outer")
+		})
 	}
-	return trap.Frames()
 }
 
 func TestStackOverflowKeepsEveryFrame(t *testing.T) {

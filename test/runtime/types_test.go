@@ -6,10 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 // withTypes returns a module with count types that no module of another variety has. It exports a global
@@ -22,7 +21,7 @@ func withTypes(variety, count int) []byte {
 	}
 	fmt.Fprintf(&b, `(global (export "g") (ref %d) (struct.new_default %[1]d))
 		(func (export "f") (param (ref %[1]d))) (tag (export "t") (param (ref %[1]d))))`, count-1)
-	return must(wasmtime.Wat2Wasm(b.String()))
+	return must(wat.Assemble(b.String()))
 }
 
 func TestClosedModulesKeepNoTypes(t *testing.T) {

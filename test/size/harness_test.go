@@ -10,8 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/setup"
 )
 
@@ -129,7 +128,7 @@ func (f *folder) report(args ...string) *report {
 // build makes NAME.wasm and NAME.pith from the fields of a module that has a memory.
 func (f *folder) build(name, fields string, flags ...string) {
 	f.Helper()
-	if err := os.WriteFile(f.path(name+".wasm"), must(wasmtime.Wat2Wasm("(module "+fields+" (memory 1))")), 0o666); err != nil {
+	if err := os.WriteFile(f.path(name+".wasm"), must(wat.Assemble("(module "+fields+" (memory 1))")), 0o666); err != nil {
 		f.Fatal(err)
 	}
 	f.run(setup.Command(), append([]string{"build", name + ".wasm"}, flags...)...)

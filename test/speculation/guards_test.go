@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/pithwasm/pith"
@@ -14,6 +13,7 @@ import (
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 // In each module, index 0 leads to 7, and nothing else does.
@@ -69,7 +69,7 @@ func TestABadIndexReachesOnlyTheFirstElement(t *testing.T) {
 	for name, request := range map[string]build.Request{"speed": {}, "size": {Optimize: "size"}, "records": {Frames: "per-call"}} {
 		for _, c := range cases {
 			t.Run(name+"/"+c.name, func(t *testing.T) {
-				binary := must(wasmtime.Wat2Wasm(fmt.Sprintf(`(module %s (func (export "f") (param $x i64) (result i32) %s))`, c.fields, c.body)))
+				binary := must(wat.Assemble(fmt.Sprintf(`(module %s (func (export "f") (param $x i64) (result i32) %s))`, c.fields, c.body)))
 				out := must(build.Compile(t.Context(), binary, build.Config{Options: must(request.Options()), Verify: true}))
 				if got, err := call(t, out.Image, c.index); err == nil && got == pith.I32(7) {
 					t.Fatal("the index is not out of bounds")

@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/symbolize"
 )
 
 func TestFiberBoundariesSurviveSymbolizing(t *testing.T) {
 	f := newFolder(t)
-	f.write("app.wasm", must(wasmtime.Wat2Wasm(`(module
+	f.write("app.wasm", must(wat.Assemble(`(module
   (type $f (func)) (type $k (cont $f)) (elem declare func $task)
   (func $task (unreachable))
   (func $main (export "_start") (resume $k (cont.new $k (ref.func $task)))))`)))

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 const scheduler = "../../examples/fibers/scheduler.wat"
@@ -16,7 +16,7 @@ const scheduler = "../../examples/fibers/scheduler.wat"
 // saveText is like save, for a module in the text format.
 func saveText(t *testing.T, path string) string {
 	t.Helper()
-	return save(t, must(wasmtime.Wat2Wasm(string(must(os.ReadFile(path))))), nil)
+	return save(t, must(wat.Assemble(string(must(os.ReadFile(path))))), nil)
 }
 
 func TestPerfFollowsFibersToTheEntryFunction(t *testing.T) {

@@ -5,10 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
-
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/wasi"
 )
 
@@ -34,7 +33,7 @@ func TestPointersAreIntoTheExportNamedMemory(t *testing.T) {
 		{"no memory", ``, `(i32.const 0) (i32.const 0)`, [3]int32{eFault}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			img := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(fmt.Sprintf(`(module
+			img := must(pith.Compile(t.Context(), must(wat.Assemble(fmt.Sprintf(`(module
 				(import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32))) %s
 				(func (export "f") (result i32 i32 i32) (call $random (i32.const 0) (i32.const 4)) %s))`,
 				test.memories, test.contents))), nil))

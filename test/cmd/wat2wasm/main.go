@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/bytecodealliance/wasmtime-go/v48"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 func main() {
@@ -26,7 +26,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	binary, err := wasmtime.Wat2Wasm(string(text))
+	binary, err := wat.Assemble(string(text))
 	if err != nil {
 		return err
 	}
