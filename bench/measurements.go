@@ -25,6 +25,7 @@ var measurements = []measurement{
 	{"overhead", (*session).measureOverhead},
 	{"goals", (*session).measureGoals},
 	{"traces", (*session).measureTraces},
+	{"triage", (*session).measureTriage},
 	{"size-reports", (*session).measureSizeReports},
 	{"frames", (*session).measureFrames},
 	{"gc", (*session).measureGC},
