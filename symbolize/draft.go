@@ -1,6 +1,7 @@
 package symbolize
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -96,13 +97,18 @@ func (d *draft) add(p *part, f *find, suffix string) {
 	}
 	switch p.kind {
 	case causePart:
-		_, d.hasCause = traces.FindCause(strings.Clone(p.text), &d.trace)
+		t, cause := &d.trace, p.cause
+		t.Fault, t.Limit, t.LinearStack = cmp.Or(cause.Fault, t.Fault), cmp.Or(cause.Limit, t.Limit), cmp.Or(cause.LinearStack, t.LinearStack)
+		d.hasCause = true
 		return
 	case headerPart:
 		if len(d.builds) < maxUnfolded {
 			d.builds = append(d.builds, p.header.BuildID)
 		}
 		return
+	}
+	if d.entries == nil {
+		d.entries = make([]entry, 0, 16)
 	}
 	if n := p.number(); n > d.next {
 		d.lostLines = true

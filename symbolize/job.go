@@ -25,6 +25,8 @@ type job struct {
 	// Memory that is reused: for the result of resolve, and for those of line that are yet to be written.
 	frameRoom []Frame
 	lineRoom  []traces.Line
+	// callers, if it is set, keeps what frames other than the innermost have resolved to.
+	callers map[Frame][]Frame
 
 	missing MissingError
 	failed  map[string]bool // by cause
@@ -73,7 +75,7 @@ func (j *job) trace(t Trace) Trace {
 	for _, header := range t.Images {
 		j.headers[header.BuildID] = header
 	}
-	var frames []Frame
+	frames := make([]Frame, 0, 2*len(t.Frames))
 	for _, native := range traces.Native(t.Frames) {
 		// Frames may have been cut out of a longer list, so a run need not end where it should.
 		for len(native) > 0 {
@@ -81,10 +83,12 @@ func (j *job) trace(t Trace) Trace {
 			for n < len(native) && samePlace(native[0], native[n]) {
 				n++
 			}
-			frames, native = append(frames, j.native(native[:n], frames == nil)...), native[n:]
+			frames, native = append(frames, j.native(native[:n], len(frames) == 0)...), native[n:]
 		}
 	}
-	t.Frames = frames
+	if len(frames) > 0 {
+		t.Frames = frames
+	}
 	return t
 }
 
@@ -101,9 +105,15 @@ func (j *job) native(frames []Frame, innermost bool) []Frame {
 	if !first.IsGuest() || first.BuildID == "" && first.Offset == 0 {
 		return frames
 	}
+	keep := j.callers != nil && len(frames) == 1 && !innermost
+	if known := j.callers[first]; keep && known != nil {
+		return known
+	}
 	resolved, sym, err := j.resolve(first, innermost)
 	if err == nil {
-		j.keepNames(resolved, sym, frames...)
+		if j.keepNames(resolved, sym, frames...); keep {
+			j.callers[first] = slices.Clone(resolved)
+		}
 		return resolved
 	}
 	frames = slices.Clone(frames)

@@ -37,8 +37,9 @@ type part struct {
 	kind   partKind
 	engine engine
 
-	text     string // of a cause, or a title's message
+	text     string // a title's message
 	event    trace.Kind
+	cause    *Trace
 	header   *trace.Image
 	fold     traces.Fold
 	frame    *traces.Line
@@ -50,17 +51,19 @@ func (p part) isPithOrFrame() bool { return p.engine == pithEngine || p.kind == 
 
 // hasFrame reports whether text, which may have many lines, has a frame of Pith or of an engine that
 // takes the module.
-func hasFrame(text string) bool {
+func hasFrame(text string, m marks) bool {
 	text = logline.NewPlain(text).Text
-	return strings.Contains(text, syntax.FrameTag) || foreign.Find(text) != nil
+	return m.has(markPith) && strings.Contains(text, syntax.FrameTag) || m.has(markFrame) && foreign.Find(text) != nil
 }
 
-// findParts returns the parts in a plain line, in order. It has many if a log has joined lines.
-func findParts(text string) (parts []part) {
-	if strings.Contains(text, "[pith") {
-		parts = findTagged(text)
+// findParts returns the parts in a plain line, in order, and may put them in room. It has many if a
+// log has joined lines.
+func findParts(text string, m marks, room []part) []part {
+	parts := room[:0]
+	if m.has(markPith) {
+		parts = appendTagged(parts, text)
 	}
-	if parts == nil {
+	if len(parts) == 0 && m.has(markFrame) {
 		for _, f := range foreign.Find(text) {
 			line := traces.Line{Number: f.Number, Frame: Frame{Func: f.Func, HasFunc: f.HasFunc, Offset: f.Offset, Name: f.Name}}
 			p := part{Span: f.Span, kind: framePart, engine: numberingEngine, frame: &line, foreign: &f}
@@ -70,17 +73,20 @@ func findParts(text string) (parts []part) {
 			parts = append(parts, p)
 		}
 	}
+	if !m.has(markFold | markTitle | markMessage) {
+		return parts
+	}
 	from := 0
 	for i := range len(parts) {
-		parts, from = appendUntagged(parts, text[:max(from, parts[i].Start)], from), parts[i].End
+		parts, from = appendUntagged(parts, text[:max(from, parts[i].Start)], from, m), parts[i].End
 	}
-	parts = appendUntagged(parts, text, from)
+	parts = appendUntagged(parts, text, from, m)
 	slices.SortStableFunc(parts, func(a, b part) int { return a.Start - b.Start })
 	return parts
 }
 
-// findTagged returns Pith's parts that end in brackets.
-func findTagged(text string) (parts []part) {
+// appendTagged appends Pith's parts that end in brackets.
+func appendTagged(parts []part, text string) []part {
 	for from := 0; ; {
 		i := strings.Index(text[from:], "[pith")
 		if i < 0 {
@@ -88,10 +94,11 @@ func findTagged(text string) (parts []part) {
 		}
 		tag := from + i
 		end := tag + max(strings.IndexByte(text[tag:], ']')+1, len("[pith"))
-		if cut := strings.LastIndex(text[tag:end], "[pith"); cut > 0 {
-			tag += cut // The log cut a line short, and another follows it.
-		} else if text[end-1] != ']' {
+		if text[end-1] != ']' {
 			return parts
+		}
+		if strings.Contains(text[tag+1:end], "[") {
+			tag += strings.LastIndex(text[tag:end], "[pith") // The log cut a line short, and another follows it.
 		}
 		p, ok := readTagged(text[from:end], text[tag:end])
 		if p.Start, p.End, from = p.Start+from, p.End+from, end; ok {
@@ -112,17 +119,17 @@ func readTagged(text, brackets string) (p part, ok bool) {
 		*p.header, _, ok = traces.FindImage(strings.Clone(brackets)) // It is kept for the whole log.
 		p.Span = traces.Span{Start: len(text) - len(brackets), End: len(text)}
 	default:
-		p.Span, ok = traces.FindCause(text, new(Trace))
-		p.kind, p.text = causePart, brackets
+		p.kind, p.cause = causePart, new(Trace)
+		p.Span, ok = traces.FindCause(strings.Clone(text), p.cause)
 	}
 	return p, ok
 }
 
 // appendUntagged appends the fold and the title in text[from:].
-func appendUntagged(parts []part, text string, from int) []part {
+func appendUntagged(parts []part, text string, from int, m marks) []part {
 	text = text[from:]
 	at := func(i int) traces.Span { return traces.Span{Start: from + i, End: from + i} }
-	for i := 0; ; i += len(syntax.FoldTag) {
+	for i := 0; m.has(markFold); i += len(syntax.FoldTag) {
 		n := strings.Index(text[i:], syntax.FoldTag)
 		if n < 0 {
 			break
@@ -139,8 +146,10 @@ func appendUntagged(parts []part, text string, from int) []part {
 			parts = append(parts, part{Span: span, kind: foldPart, fold: fold})
 		}
 	}
-	if event, message, ok := traces.FindTitle(text); ok {
-		return append(parts, part{Span: at(strings.Index(text, "wasm "+string(event)+": ")), event: event, text: message})
+	if m.has(markTitle) {
+		if event, message, ok := traces.FindTitle(text); ok {
+			return append(parts, part{Span: at(strings.Index(text, "wasm "+string(event)+": ")), event: event, text: message})
+		}
 	}
 	if before, message, ok := strings.Cut(text, "Error: "); ok {
 		start := strings.LastIndexAny(before, " \t\"|]>:,;") + 1

@@ -26,6 +26,7 @@ type logLine struct {
 	escaped bool
 	// joined is set if end only stands for the end of a line, so that what surrounds a frame is not its own.
 	joined bool
+	marks  marks
 	finds  []*find
 }
 
@@ -53,8 +54,9 @@ type scanner struct {
 	dartLog  dart.Log
 	document logline.Document
 
-	text  string // of the whole line that is being read
-	found bool   // a frame or a trace, in any line
+	text     string // of the whole line that is being read
+	partRoom []part
+	found    bool // a frame or a trace, in any line
 }
 
 // newScanner returns a scanner that calls complete with each trace, in which Pith's frames are yet
@@ -73,15 +75,15 @@ func (s *scanner) read(r io.Reader, each func(logLine) error) error {
 		if err := s.streams.nextLine(); err != nil {
 			return err
 		}
-		matters := mayMatter(text)
-		l := logLine{text: text, end: end, newline: cmp.Or(end, "\n")}
+		l := logLine{text: text, end: end, newline: cmp.Or(end, "\n"), marks: marksOf(text)}
+		matters := l.marks.has(allMarks)
 		fields := s.document.Fields(text)
 		if s.text, s.unread.seen = text, false; matters {
 			s.scanLine(&l, fields, room)
 		} else {
 			s.streams.addText(text, text)
 		}
-		s.unread.endLine(text, matters, s.streams.place())
+		s.unread.endLine(text, l.marks, s.streams.place())
 		if each != nil {
 			if err := each(l); err != nil {
 				return err
@@ -105,40 +107,22 @@ func (s *scanner) finish() error {
 	return s.err()
 }
 
-// marks has a part of every line of a trace, which stays the same inside a field. The last ones
-// may hide any of the others.
-var marks = []string{
-	"pith", "0x", "$f", "wasm", "... frame", "Error: ", "Exception: ", "build_id: ", "instructions: ",
-	"\x1b", logline.NoBreakSpace, `\u00`, "&nbsp;", "\x00",
-}
-
-func mayMatter(text string) bool {
-	for _, mark := range marks {
-		if strings.Contains(text, mark) {
-			return true
-		}
-	}
-	return false
-}
-
-// holdsTrace is a closer look than mayMatter, so that a string such as "0x10" in a log's prefix
-// does not hide the frame after it.
-func holdsTrace(text string) bool {
-	if !mayMatter(text) {
-		return false
-	}
+// holdsTrace is a closer look than that for marks, so that a string such as "0x10 - 1" in a log's
+// prefix does not hide the frame after it.
+func holdsTrace(text string, m marks) bool {
 	text = logline.NewPlain(text).Text
-	return strings.Contains(text, "[pith") || strings.Contains(text, "pith_trace") || dart.InTrace(text) || findParts(text) != nil
+	return strings.Contains(text, "[pith") || strings.Contains(text, "pith_trace") || dart.InTrace(text) || findParts(text, m, nil) != nil
 }
 
 // scanLine searches a line for traces in JSON, else for fields that hold part of a trace, else for
 // those parts themselves. Only a whole line has the fields of a document.
 func (s *scanner) scanLine(l *logLine, fields []logline.Field, around logline.Surroundings) {
-	if s.scanFields(l, fields, around) || s.scanJSON(l) || s.scanFields(l, logline.AppendStrings(nil, l.text), around) {
+	if s.scanFields(l, fields, around) || l.marks.has(markPith) && s.scanJSON(l) || s.scanFields(l, logline.AppendStrings(nil, l.text), around) {
 		return
 	}
 	plain := logline.NewPlain(l.text)
-	parts := findParts(plain.Text)
+	parts := findParts(plain.Text, l.marks, s.partRoom)
+	s.partRoom = parts // Nothing needs them once a line inside this one is scanned.
 	if len(parts) > 0 && len(around.Before) == 0 && !l.joined {
 		cell, ok := s.document.BareCell(l.text, plain.Original(parts[max(slices.IndexFunc(parts, part.isPithOrFrame), 0)].Span))
 		if ok && parts[len(parts)-1].Start < cell.End && s.scanFields(l, []logline.Field{cell}, around) {
@@ -158,15 +142,16 @@ func (s *scanner) scanFields(l *logLine, fields []logline.Field, around logline.
 	var texts []string
 	var framed bool
 	for _, field := range fields {
-		if !mayMatter(l.text[field.Start:field.End]) {
+		if !marksOf(l.text[field.Start:field.End]).has(allMarks) {
 			continue
 		}
-		if text, ok := field.Text(l.text); ok && holdsTrace(text) {
+		text, ok := field.Text(l.text)
+		if m := marksOf(text); ok && m.has(allMarks) && holdsTrace(text, m) {
 			l.finds, texts = append(l.finds, &find{Span: field.Span, field: field}), append(texts, text)
-			framed = framed || hasFrame(text)
+			framed = framed || hasFrame(text, m)
 		}
 	}
-	if len(texts) == 0 || !framed && hasFrame(withoutFields(l)) {
+	if len(texts) == 0 || !framed && hasFrame(withoutFields(l), l.marks) {
 		l.finds = nil
 		return false
 	}
@@ -209,7 +194,7 @@ func record(l *logLine, first int) (before, after string) {
 }
 
 func (s *scanner) scanInner(l logLine, around logline.Surroundings) logLine {
-	if mayMatter(l.text) {
+	if l.marks = marksOf(l.text); l.marks.has(allMarks) {
 		s.scanLine(&l, nil, around)
 	} else {
 		s.streams.addText(l.text, s.text)
@@ -275,10 +260,10 @@ func (s *scanner) scanJSON(l *logLine) bool {
 
 // scanParts takes in the parts of traces in a line that nothing more wraps.
 func (s *scanner) scanParts(l *logLine, plain logline.Plain, parts []part, around logline.Surroundings) {
-	if !slices.ContainsFunc(parts, part.isPithOrFrame) {
+	if l.marks.has(markDart) && !slices.ContainsFunc(parts, part.isPithOrFrame) {
 		parts = append(parts, s.dartParts(plain.Text)...)
 	}
-	s.unread.search(plain.Text, parts, s.streams.place())
+	s.unread.search(plain.Text, l.marks, parts, s.streams.place())
 	if !slices.ContainsFunc(parts, func(p part) bool { return p.engine != pithEngine && p.kind == framePart }) {
 		defer s.streams.addText(plain.Text, s.text) // after a title, which may bear on the frames that wait
 	}

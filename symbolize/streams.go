@@ -147,10 +147,17 @@ func (s *streams) begin(engine engine) *draft {
 }
 
 func (s *streams) addTitle(p *part, line string) {
-	title := &draft{engine: p.engine, trace: Trace{Kind: p.event, Message: p.text}, start: s.place(), lastLine: s.line}
+	var title *draft
+	if p.engine == listingEngine && len(s.titles) == maxTitles {
+		title, s.titles = s.titles[0], s.titles[1:] // for its memory
+		title.source.Reset()
+	} else {
+		title = new(draft)
+	}
+	*title = draft{engine: p.engine, trace: Trace{Kind: p.event, Message: p.text}, source: title.source, start: s.place(), lastLine: s.line}
 	title.source.Add(&s.source)
 	if p.engine == listingEngine {
-		s.titles = append(s.titles[max(len(s.titles)-maxTitles+1, 0):], title)
+		s.titles = append(s.titles, title)
 		return
 	}
 	// Wasmtime ends a trace with a line like the first of Pith's, and WAMR with one of its own.
@@ -202,10 +209,16 @@ func (s *streams) started(p *part) *draft {
 		return d
 	}
 	begun := func(d *draft) bool { return d.engine == pithEngine && len(d.entries) > 0 }
-	if other, least := s.nearest(s.open, begun); !distance.Sure && other != nil && least.Compare(distance) < 0 && least.Sure {
-		return s.begin(p.engine) // Its writer is known, and is not that of the title.
+	if !distance.Sure {
+		if other, least := s.nearest(s.open, begun); other != nil && least.Sure && least.Compare(distance) < 0 {
+			return s.begin(p.engine) // Its writer is known, and is not that of the title.
+		}
 	}
-	if newer, least := s.nearest(s.open[slices.Index(s.open, d):], begun); newer != nil && least.Compare(distance) <= 0 {
+	after := len(s.open)
+	for s.open[after-1] != d {
+		after--
+	}
+	if newer, least := s.nearest(s.open[after:], begun); newer != nil && least.Compare(distance) <= 0 {
 		d.tangled, newer.tangled = true, true
 	}
 	return d

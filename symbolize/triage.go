@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -57,7 +58,7 @@ func (s *Symbolizer) Triage(ctx context.Context, logs iter.Seq2[string, io.Reade
 }
 
 // maxBatchFrames bounds the memory of the crashes that wait to be symbolized.
-const maxBatchFrames = 1 << 17
+const maxBatchFrames = 1 << 18
 
 // triage symbolizes in batches, since a fleet repeats its crashes and mixes its builds. Each distinct
 // stack in a batch is symbolized once, and each build's debug file is in memory only for its turn.
@@ -116,12 +117,13 @@ func appendKey(b []byte, t *Trace) []byte {
 	if t.LinearStack != nil {
 		b = fmt.Append(b, *t.LinearStack)
 	}
-	id := ""
 	for i := range t.Frames {
 		f := &t.Frames[i]
-		if f.BuildID != id {
-			id = f.BuildID
-			b = append(append(b, '['), id...)
+		if i >= 2 && *f == t.Frames[i-1] && *f == t.Frames[i-2] {
+			continue // A recursion is the same at any depth.
+		}
+		if i == 0 || f.BuildID != t.Frames[i-1].BuildID {
+			b = append(append(b, '['), f.BuildID...)
 		}
 		text(f.Name)
 		for _, n := range [...]uint32{f.Address, f.Func, f.Offset} {
@@ -165,6 +167,7 @@ func (t *triage) flush() {
 	}
 	for _, id := range slices.Sorted(maps.Keys(byBuild)) {
 		slices.SortFunc(byBuild[id], func(a, b *sighting) int { return a.order - b.order })
+		t.callers = map[Frame][]Frame{}
 		for _, s := range byBuild[id] {
 			t.count(s)
 		}
@@ -191,7 +194,7 @@ func (t *triage) count(s *sighting) {
 	fingerprint, unresolved := t.fingerprint(crash)
 	g := t.groups[fingerprint]
 	if g == nil {
-		g = &group{Group{Fingerprint: fingerprint, Unresolved: unresolved, Builds: map[string]int{}}, s.order + 1}
+		g = &group{Group{Fingerprint: fingerprint, Unresolved: unresolved, Builds: map[string]int{}}, math.MaxInt}
 		t.groups[fingerprint] = g
 	}
 	if s.order < g.order {
@@ -206,14 +209,16 @@ func (t *triage) count(s *sighting) {
 
 // fingerprint gives every crash one, by naming the frames that lack a name for want of a debug file.
 func (t *triage) fingerprint(crash Trace) (fingerprint string, unresolved bool) {
-	crash.Frames = slices.Clone(crash.Frames)
 	for i := range crash.Frames {
-		if f := &crash.Frames[i]; f.IsGuest() && f.Name == "" && (!f.HasFunc || t.failed[f.BuildID]) {
-			f.Name, unresolved = fmt.Sprintf("%s+%d+%d", f.BuildID, f.Address, f.Offset), true
+		if f := &crash.Frames[i]; f.Name == "" && f.IsGuest() && (!f.HasFunc || t.failed[f.BuildID]) {
+			if !unresolved {
+				crash.Frames, unresolved = slices.Clone(crash.Frames), true
+			}
+			crash.Frames[i].Name = fmt.Sprintf("%s+%d+%d", f.BuildID, f.Address, f.Offset)
 		}
 	}
 	if !slices.ContainsFunc(crash.Frames, Frame.IsGuest) {
-		crash.Frames = append(crash.Frames, Frame{Name: "?"})
+		crash.Frames = append(slices.Clip(crash.Frames), Frame{Name: "?"})
 	}
 	return crash.Fingerprint(), unresolved
 }

@@ -69,28 +69,28 @@ func (t *tally) report(j *job, thing, what string) {
 type unreadFrames struct {
 	broken, encoded, json tally
 
-	// seen is set once a frame, read or not, has been noticed in the current line.
+	// seen is set once the current line has shown a frame, read or not, or a part with brackets.
 	seen bool
-	// The line before, unless a frame was seen in it.
+	// The line before, unless that was seen in it.
 	previous string
-	mattered bool
+	marks    marks
 }
 
 // remains matches what is left of a frame that was wrapped or cut, and nothing else that a log would have.
 var remains = regexp.MustCompile(`\[pith:(?:[0-9a-f]{16}|host\b|fiber-boundary|[0-9a-f]*$)|wasm-function\[\d|!<wasm function \d`)
 
 // search looks in a plain line for frames other than those among its parts.
-func (u *unreadFrames) search(text string, parts []part, at place) {
+func (u *unreadFrames) search(text string, m marks, parts []part, at place) {
 	count, from := 0, 0
 	for _, p := range parts {
 		if p.End > p.Start {
 			count, from = count+countRemains(text[from:max(from, p.Start)]), p.End
-			u.seen = u.seen || p.kind == framePart
+			u.seen = true
 		}
 	}
 	if count += countRemains(text[from:]); count > 0 {
 		u.broken.add(count, at, excerpt(text))
-	} else if from == 0 {
+	} else if from == 0 && m.has(markHidden) {
 		if decoded := decode(text); decoded != text {
 			if count = countFrames(decoded); count > 0 {
 				u.encoded.add(count, at, excerpt(decoded))
@@ -110,7 +110,7 @@ func countRemains(text string) int {
 func countFrames(text string) (count int) {
 	for line := range logline.Split(text) {
 		frames := 0
-		for _, p := range findParts(line) {
+		for _, p := range findParts(line, allMarks, nil) {
 			if p.kind == framePart {
 				frames++
 			}
@@ -141,19 +141,26 @@ func decode(text string) string {
 }
 
 // endLine looks for a frame that starts in the line before and ends in this one.
-func (u *unreadFrames) endLine(text string, matters bool, at place) {
-	previous, mattered := u.previous, u.mattered
-	if u.previous, u.mattered = text, matters; u.seen {
+func (u *unreadFrames) endLine(text string, m marks, at place) {
+	previous, both := u.previous, u.marks|m
+	if u.previous, u.marks = text, m; u.seen {
 		u.previous = ""
 		return
 	}
-	splitsMark := strings.HasSuffix(previous, "0") && strings.HasPrefix(text, "x")
-	if previous == "" || !matters && !mattered && !splitsMark || at.line == 1 {
+	if previous == "" || at.line == 1 || both == 0 && !strings.HasPrefix(text, "x") {
 		return
 	}
 	end, start := previous[max(len(previous)-maxExcerpt, 0):], strings.TrimLeft(text[:min(len(text), maxExcerpt)], " \t")
+	const longestMark = 6
+	left, right := end[max(len(end)-longestMark, 0):], start[:min(len(start), longestMark)]
+	if both.has(markOffset) || strings.HasPrefix(start, "x") {
+		both |= searchMarks(left + right + left + " " + right)
+	}
+	if !both.paired().has(markPith | markFrame | markDart) {
+		return
+	}
 	for _, whole := range [...]string{end + start, end + " " + start} {
-		if (hasFrame(whole) || dart.InTrace(whole)) && countFrames(whole) > 0 {
+		if countFrames(whole) > 0 {
 			u.broken.add(1, place{at.log, at.line - 1}, excerpt(previous))
 			u.previous = ""
 			return

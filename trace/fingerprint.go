@@ -57,27 +57,17 @@ func (t Trace) Fingerprint() string {
 
 // functions returns those of the guest's frames, outermost first, or none if one is not known.
 func (t Trace) functions() (functions []toolchain.Function) {
-	type key struct {
-		name, file string
-		inlined    bool
-	}
-	described := map[key]toolchain.Function{} // A deep stack has few.
+	functions = make([]toolchain.Function, 0, len(t.Frames))
 	for _, f := range slices.Backward(t.Frames) {
-		k := key{f.Name, f.File, f.Inlined == InlinedInModule}
 		switch {
 		case !f.IsGuest():
 			continue
 		case f.Name == "" && !f.HasFunc:
 			return nil
 		case f.Name == "":
-			k.name = "$f" + strconv.FormatUint(uint64(f.Func), 10)
+			f.Name = "$f" + strconv.FormatUint(uint64(f.Func), 10)
 		}
-		function, ok := described[k]
-		if !ok {
-			function = toolchain.Describe(k.name, k.file, k.inlined)
-			described[k] = function
-		}
-		functions = append(functions, function)
+		functions = append(functions, toolchain.Describe(f.Name, f.File, f.Inlined == InlinedInModule))
 	}
 	return functions
 }

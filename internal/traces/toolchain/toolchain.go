@@ -6,6 +6,7 @@ package toolchain
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Function is what a frame says about its function.
@@ -18,8 +19,39 @@ type Function struct {
 	Check string
 }
 
+type frame struct {
+	name, file string
+	inlined    bool
+}
+
+// recent has the last results of Describe, up to maxRecent bytes of text. Names are slow to parse, and
+// come again in every crash of a fleet and at every turn of a recursion.
+var recent struct {
+	sync.Mutex
+	functions map[frame]Function
+	bytes     int
+}
+
+const maxRecent = 1 << 20
+
 // Describe returns the function of a frame. inlined says that the module's compiler inlined it.
 func Describe(name, file string, inlined bool) Function {
+	recent.Lock()
+	defer recent.Unlock()
+	f, ok := recent.functions[frame{name, file, inlined}]
+	if ok {
+		return f
+	}
+	if recent.bytes += len(name) + len(file) + 64; recent.bytes > maxRecent || recent.functions == nil {
+		recent.functions, recent.bytes = map[frame]Function{}, 0
+	}
+	name = strings.Clone(name)
+	f = describe(name, file, inlined)
+	recent.functions[frame{name, strings.Clone(file), inlined}] = f
+	return f
+}
+
+func describe(name, file string, inlined bool) Function {
 	stable, library := stableName(name)
 	// Debug information that lacks inlined calls pairs a function with its callee's file. But it
 	// takes the file to know Zig's names, and some of Rust's, which have no path.

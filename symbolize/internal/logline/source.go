@@ -70,6 +70,11 @@ func (s *Source) Set(around Surroundings) {
 	*s = Source{[2]side{{words: first[:min(len(first), maxWords)]}, {words: last[:min(len(last), maxWords)]}}, 1}
 }
 
+// Reset makes s the source of no lines.
+func (s *Source) Reset() {
+	*s = Source{sides: [2]side{{words: s.sides[before].words[:0]}, {words: s.sides[after].words[:0]}}}
+}
+
 // Add takes note of the writer's next line.
 func (s *Source) Add(line *Source) {
 	for i := range s.sides {
@@ -235,13 +240,18 @@ scan:
 
 // isNumber reports whether a word is a count, or a duration such as "+1.5ms".
 func isNumber(s string) bool {
-	s = strings.TrimRight(strings.TrimPrefix(s, "+"), "mnuµs")
+	if s = strings.TrimPrefix(s, "+"); s == "" || !isDigit(s[0]) {
+		return false
+	}
+	if s[len(s)-1] == 's' {
+		s = strings.TrimRight(s, "mnuµs")
+	}
 	for i := range len(s) {
 		if !isDigit(s[i]) && s[i] != '.' {
 			return false
 		}
 	}
-	return s != "" && strings.Count(s, ".") <= 1
+	return strings.Count(s, ".") <= 1
 }
 
 // keyOfID returns where the last word of some text starts, if that makes a name of the number
