@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/csv"
+	"encoding/json"
 	"encoding/xml"
 	"html"
 	"html/template"
@@ -146,6 +147,23 @@ func TestEscapedForHTML(t *testing.T) {
 			t.Errorf("got\n%s", got)
 		}
 		checkSameTraces(t, opts, html.EscapeString(log), log)
+	}
+}
+
+func TestIndentedJSON(t *testing.T) {
+	opts := withBuild1(t)
+	indent := func(text string) string {
+		var value any // whose keys are written in order
+		must(0, json.Unmarshal([]byte(text), &value))(t)
+		return string(must(json.MarshalIndent(value, "", "\t"))(t)) + "\n"
+	}
+	raw, _ := traces(t, symbolize.Options{}, rawLog)
+	crash := indent(string(must(json.Marshal(raw[0]))(t)))
+	checkSameTraces(t, opts, "{\n"+crash+"{\n  unclosed\n"+crash+"{\n"+rawLog, rawLog+rawLog+rawLog)
+
+	records := "[" + interleave(prefixed(`{"log":QUOTED,"pod":"pW"},`), inTurn(), rawLog, otherRawLog) + "{}]"
+	for _, log := range []string{indent(records), indent(`{"events":` + records + "}"), strings.ReplaceAll(records, "\n", "")} {
+		checkSameTraces(t, opts, log, rawLog+otherRawLog)
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 func (s *Symbolizer) Log(ctx context.Context, w io.Writer, r io.Reader) error {
 	scan := newScanner(s.newJob(ctx), nil)
 	out := lineWriter{scanner: scan, out: bufio.NewWriterSize(w, 64<<10)}
-	err := scan.read(&liveReader{r: r, idle: func(drained bool, _ time.Duration) error {
+	err := scan.rewrite(&liveReader{r: r, idle: func(drained bool, _ time.Duration) error {
 		if drained {
 			scan.streams.decodeBefore(scan.streams.line)
 		}
@@ -42,7 +42,7 @@ func (s *Symbolizer) Traces(ctx context.Context, r io.Reader, visit func(Trace) 
 		}
 		return visit(t)
 	})
-	err := scan.read(&liveReader{r: r, idle: scan.streams.idle}, nil)
+	err := scan.collect(&liveReader{r: r, idle: scan.streams.idle})
 	return cmp.Or(err, scan.finish())
 }
 

@@ -54,47 +54,64 @@ type scanner struct {
 	dartLog  dart.Log
 	document logline.Document
 
-	text     string // of the whole line that is being read
-	partRoom []part
-	found    bool // a frame or a trace, in any line
+	text  string // of the whole line that is being read
+	found bool   // a frame or a trace, in any line
+
+	// Memory that is reused.
+	partRoom   []part
+	aroundRoom logline.Surroundings
 }
 
 // newScanner returns a scanner that calls complete with each trace, in which Pith's frames are yet
 // to be resolved. Without complete, it resolves each frame as it finds it.
 func newScanner(j *job, complete func(*draft) error) *scanner {
-	return &scanner{job: j, streams: streams{job: j, complete: complete}}
+	room := logline.Surroundings{Before: make([]string, 0, maxNesting+1), After: make([]string, 0, maxNesting+1)}
+	return &scanner{job: j, streams: streams{job: j, complete: complete}, aroundRoom: room}
 }
 
 func (s *scanner) rewriting() bool { return s.streams.complete == nil }
 
-// read scans a whole log. It calls each, if that is set, with every line.
-func (s *scanner) read(r io.Reader, each func(logLine) error) error {
-	s.document, s.streams.line = logline.Document{}, 0
-	room := logline.Surroundings{Before: make([]string, 0, maxNesting+2), After: make([]string, 0, maxNesting+2)}
-	err := logline.Read(r, func(text, end string) error {
-		if err := s.streams.nextLine(); err != nil {
+// rewrite scans a whole log, and calls each with every line.
+func (s *scanner) rewrite(r io.Reader, each func(logLine) error) error {
+	return cmp.Or(logline.Read(r, func(text, end string) error {
+		l := logLine{text: text, end: end, newline: cmp.Or(end, "\n")}
+		if err := s.scanNext(&l); err != nil {
 			return err
 		}
-		l := logLine{text: text, end: end, newline: cmp.Or(end, "\n"), marks: marksOf(text)}
-		matters := l.marks.has(allMarks)
-		fields := s.document.Fields(text)
-		if s.text, s.unread.seen = text, false; matters {
-			s.scanLine(&l, fields, room)
-		} else {
-			s.streams.addText(text, text)
-		}
-		s.unread.endLine(text, l.marks, s.streams.place())
-		if each != nil {
-			if err := each(l); err != nil {
-				return err
-			}
-		}
-		if matters || s.streams.line%1024 == 0 {
-			return s.ctx.Err()
-		}
-		return nil
-	})
-	return cmp.Or(err, s.streams.closeAll())
+		return each(l)
+	}), s.streams.closeAll())
+}
+
+// collect scans a whole log for its traces.
+func (s *scanner) collect(r io.Reader) error {
+	s.document, s.streams.line = logline.Document{}, 0
+	lines := logline.Compactor{Line: func(text string, count int) error {
+		err := s.scanNext(&logLine{text: text})
+		s.streams.line += count - 1
+		return err
+	}}
+	err := logline.Read(r, func(text, _ string) error { return lines.Add(text) })
+	return cmp.Or(err, lines.Flush(), s.streams.closeAll())
+}
+
+// scanNext scans the next of a log's lines.
+func (s *scanner) scanNext(l *logLine) error {
+	if err := s.streams.nextLine(); err != nil {
+		return err
+	}
+	fields := s.document.Fields(l.text)
+	s.text, s.unread.seen, l.marks = l.text, false, marksOf(l.text)
+	matters := l.marks.has(allMarks)
+	if matters {
+		s.scanLine(l, fields, s.aroundRoom)
+	} else {
+		s.streams.addText(l.text, l.text)
+	}
+	s.unread.endLine(l.text, l.marks, s.streams.place())
+	if matters || s.streams.line%1024 == 0 {
+		return s.ctx.Err()
+	}
+	return nil
 }
 
 // finish returns the error for all that was read.
@@ -236,10 +253,12 @@ func (s *scanner) scanJoined(l *logLine, plain logline.Plain, parts []part, arou
 func (s *scanner) scanJSON(l *logLine) bool {
 	for from := 0; ; {
 		i := strings.Index(l.text[from:], syntax.JSONStart)
-		if i < 0 {
-			if strings.Contains(l.text[from:], strings.TrimPrefix(syntax.JSONStart, "{")) {
+		if i < 0 && strings.Contains(l.text[from:], strings.TrimPrefix(syntax.JSONStart, "{")) {
+			if i = sortedTrace(l.text[from:]); i < 0 {
 				s.unread.addJSON(errReformatted, s.streams.place())
 			}
+		}
+		if i < 0 {
 			return l.finds != nil
 		}
 		from += i
@@ -256,6 +275,16 @@ func (s *scanner) scanJSON(l *logLine) bool {
 		end := from + int(decoder.InputOffset())
 		l.finds, from = append(l.finds, &find{Span: traces.Span{Start: from, End: end}, trace: &t}), end
 	}
+}
+
+// sortedTrace returns where the first object in text starts if that is a trace, whatever the order of its keys, or -1.
+func sortedTrace(text string) int {
+	start := strings.IndexByte(text, '{')
+	var object map[string]json.RawMessage
+	if start < 0 || json.NewDecoder(strings.NewReader(text[start:])).Decode(&object) != nil || object["pith_trace"] == nil {
+		return -1
+	}
+	return start
 }
 
 // scanParts takes in the parts of traces in a line that nothing more wraps.

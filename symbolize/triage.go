@@ -42,7 +42,7 @@ func (s *Symbolizer) Triage(ctx context.Context, logs iter.Seq2[string, io.Reade
 	scan := newScanner(t.job, t.add)
 	for name, r := range logs {
 		scan.streams.name = name
-		if err := scan.read(r, nil); ctx.Err() != nil {
+		if err := scan.collect(r); ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
 			t.fail("log "+name, "%s: %v", name, err)
