@@ -17,6 +17,8 @@ const (
 	maxEntries = 1 << 16
 	// maxUnfolded is up to how many frames a trace's repeats are written out.
 	maxUnfolded = 1024
+	// maxBuilds bounds the headers that are kept of one trace.
+	maxBuilds = 1024
 )
 
 // draft is a trace whose lines are still coming.
@@ -102,7 +104,7 @@ func (d *draft) add(p *part, f *find, suffix string) {
 		d.hasCause = true
 		return
 	case headerPart:
-		if len(d.builds) < maxUnfolded {
+		if len(d.builds) < maxBuilds {
 			d.builds = append(d.builds, p.header.BuildID)
 		}
 		return
@@ -114,21 +116,20 @@ func (d *draft) add(p *part, f *find, suffix string) {
 		d.lostLines = true
 		d.addFold(traces.Fold{First: d.next, Last: n - 1})
 	}
-	switch {
-	case p.kind == foldPart:
+	if p.kind == foldPart {
 		d.addFold(p.fold)
 		return
-	case len(d.entries) < maxEntries:
+	}
+	number := p.frame.Number
+	if p.engine == listingEngine {
+		number = d.next
+	}
+	if len(d.entries) < maxEntries {
 		d.entries = append(d.entries, entry{frame: f})
-	case p.engine == listingEngine:
-		d.addFold(traces.Fold{First: d.next, Last: d.next})
-		d.next--
-	case p.frame.Number >= d.next:
-		d.addFold(traces.Fold{First: d.next, Last: d.next})
+	} else if number >= d.next {
+		d.addFold(traces.Fold{First: number, Last: number})
 	}
-	if d.last, d.next = p.frame, max(d.next, p.frame.Number)+1; p.engine != listingEngine {
-		d.next = p.frame.Number + 1
-	}
+	d.last, d.next = p.frame, number+1
 	if p.foreign != nil {
 		d.pending, d.places = append(d.pending, *p.foreign), append(d.places, f)
 	}
@@ -136,36 +137,42 @@ func (d *draft) add(p *part, f *find, suffix string) {
 
 func (d *draft) addFold(fold traces.Fold) {
 	end := fold.Last + 1 + fold.Repeats*(fold.Last-fold.First+1)
-	if len(d.entries) > maxEntries {
-		d.entries[maxEntries].fold = traces.Fold{First: d.entries[maxEntries].fold.First, Last: end - 1}
-	} else if len(d.entries) == maxEntries {
-		d.entries = append(d.entries, entry{fold: traces.Fold{First: d.next, Last: end - 1}})
-	} else {
+	switch {
+	case len(d.entries) < maxEntries:
 		d.entries = append(d.entries, entry{fold: fold})
+	case len(d.entries) == maxEntries:
+		d.entries = append(d.entries, entry{fold: traces.Fold{First: d.next, Last: end - 1}})
+	default:
+		d.entries[maxEntries].fold.Last = end - 1
 	}
 	d.last, d.next = nil, end
 }
 
 // decode decodes the frames that wait in a draft, those of each module together.
 func (s *streams) decode(d *draft) {
-	for len(d.pending) > 0 {
-		var frames, otherFrames []foreign.Frame
-		var places, otherPlaces []*find
-		for i, f := range d.pending {
-			if i == 0 || f.Module == d.pending[0].Module && !d.tangled {
-				frames, places = append(frames, f), append(places, d.places[i])
-			} else {
-				otherFrames, otherPlaces = append(otherFrames, f), append(otherPlaces, d.places[i])
-			}
+	var batches [][]int // of indexes in d.pending
+	byModule := map[string]int{}
+	for i, f := range d.pending {
+		n, ok := byModule[f.Module]
+		if !ok || d.tangled { // in which a frame's neighbours say nothing about it
+			n, batches = len(batches), append(batches, nil)
+		}
+		byModule[f.Module], batches[n] = n, append(batches[n], i)
+	}
+	for _, batch := range batches {
+		frames := make([]foreign.Frame, len(batch))
+		for n, i := range batch {
+			frames[n] = d.pending[i]
 		}
 		if d.epilogue.isLoneTitle() {
 			frames[0].Message = d.epilogue.trace.Message
 		}
-		for i, decoded := range s.foreign(frames) {
-			places[i].resolved = numbered(places[i].frame.Number, decoded)
+		for n, decoded := range s.foreign(frames) {
+			f := d.places[batch[n]]
+			f.resolved = numbered(f.frame.Number, decoded)
 		}
-		d.pending, d.places = otherFrames, otherPlaces
 	}
+	d.pending, d.places = nil, nil
 }
 
 // assemble returns the trace, with Pith's frames as the log has them.
@@ -220,7 +227,7 @@ func (d *draft) unfold(t *Trace, i int, starts []int) {
 		}
 		if first < i && d.entries[first].frame.frame.Number == fold.First {
 			cycle, repeats := t.Frames[starts[first]:], fold.Repeats
-			if len(t.Frames)+repeats*len(cycle) > maxUnfolded {
+			if repeats > (maxUnfolded-len(t.Frames))/len(cycle) {
 				repeats = 1
 			}
 			t.Frames = append(t.Frames, slices.Repeat(cycle, repeats)...)

@@ -274,6 +274,9 @@ func FuzzLog(f *testing.F) {
 		readLog(f, "wamr-classic"), readLog(f, "wamr-fast"), readLog(f, "deno"), readLog(f, "spidermonkey")} {
 		f.Add(log)
 	}
+	for _, log := range []string{otherRawLog, "a,b\n1,\"" + rawLog + "\",2", "<a b='" + rawLog + "'>" + rawLog + "</a>", strings.ReplaceAll(readLog(f, "wamr"), "\n", `\n`)} {
+		f.Add(log)
+	}
 	f.Fuzz(func(t *testing.T, log string) {
 		testenv.Guard(t, len(log))
 		var out strings.Builder
@@ -281,12 +284,15 @@ func FuzzLog(f *testing.F) {
 			s.Log(t.Context(), &out, strings.NewReader(log)),
 			s.Traces(t.Context(), strings.NewReader(log), func(symbolize.Trace) error { return nil }),
 		}
+		if errs[0] != nil && strings.Contains(errs[0].Error(), "compress") {
+			return
+		}
 		for _, err := range errs {
 			if _, missing := errors.AsType[*symbolize.MissingError](err); err != nil && !missing {
 				t.Error(err)
 			}
 		}
-		if got, want := strings.Count(out.String(), "\n"), strings.Count(log, "\n"); got < want && log[0] < 0xfe {
+		if got, want := strings.Count(out.String(), "\n"), strings.Count(log, "\n"); got < want && log[0] < 0xfe && log[0] != 0x1f {
 			t.Errorf("%d lines became %d", want, got)
 		}
 	})

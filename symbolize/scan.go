@@ -54,8 +54,7 @@ type scanner struct {
 	dartLog  dart.Log
 	document logline.Document
 
-	text  string // of the whole line that is being read
-	found bool   // a frame or a trace, in any line
+	found bool // a frame or a trace, in any line
 
 	// Memory that is reused.
 	partRoom   []part
@@ -100,12 +99,12 @@ func (s *scanner) scanNext(l *logLine) error {
 		return err
 	}
 	fields := s.document.Fields(l.text)
-	s.text, s.unread.seen, l.marks = l.text, false, marksOf(l.text)
+	s.unread.seen, l.marks = false, marksOf(l.text)
 	matters := l.marks.has(allMarks)
 	if matters {
 		s.scanLine(l, fields, s.aroundRoom)
 	} else {
-		s.streams.addText(l.text, l.text)
+		s.streams.addText(logline.Surroundings{}, l.text)
 	}
 	s.unread.endLine(l.text, l.marks, s.streams.place())
 	if matters || s.streams.line%1024 == 0 {
@@ -214,7 +213,7 @@ func (s *scanner) scanInner(l logLine, around logline.Surroundings) logLine {
 	if l.marks = marksOf(l.text); l.marks.has(allMarks) {
 		s.scanLine(&l, nil, around)
 	} else {
-		s.streams.addText(l.text, s.text)
+		s.streams.addText(around, l.text)
 	}
 	return l
 }
@@ -294,7 +293,7 @@ func (s *scanner) scanParts(l *logLine, plain logline.Plain, parts []part, aroun
 	}
 	s.unread.search(plain.Text, l.marks, parts, s.streams.place())
 	if !slices.ContainsFunc(parts, func(p part) bool { return p.engine != pithEngine && p.kind == framePart }) {
-		defer s.streams.addText(plain.Text, s.text) // after a title, which may bear on the frames that wait
+		defer s.streams.addText(around, plain.Text) // after a title, which may bear on the frames that wait
 	}
 	if len(parts) == 0 {
 		return
@@ -316,8 +315,12 @@ func (s *scanner) scanParts(l *logLine, plain logline.Plain, parts []part, aroun
 			}
 			l.finds, s.found = append(l.finds, f), true
 		}
-		if p.engine != pithEngine || !s.rewriting() {
-			s.streams.add(p, f, s.text)
+		switch {
+		case p.engine == pithEngine && s.rewriting():
+		case p.kind == titlePart:
+			s.streams.addTitle(p, around, plain.Text)
+		default:
+			s.streams.add(p, f)
 		}
 	}
 }

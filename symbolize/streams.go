@@ -56,14 +56,19 @@ func (s *streams) place() place { return place{s.name, s.line} }
 func (s *streams) nextLine() error {
 	s.line++
 	for len(s.listening) > 0 && s.line-s.listening[0].lastLine > listenLines {
-		s.listening[0].interrupted = true
-		s.decode(s.listening[0])
-		s.listening = s.listening[1:]
+		s.stopListening()
 	}
 	if len(s.open) == 0 {
 		return nil
 	}
 	return s.closeWhile(func(d *draft) bool { return d.whole || s.line-d.lastLine > openLines || len(s.open) > maxOpen })
+}
+
+// stopListening gives up on the draft that has listened for longest.
+func (s *streams) stopListening() {
+	s.listening[0].interrupted = true
+	s.decode(s.listening[0])
+	s.listening = s.listening[1:]
 }
 
 // idle ends the drafts that nobody should have to wait for until a live log goes on.
@@ -114,13 +119,10 @@ func (s *streams) addTrace(t Trace) {
 	s.open = append(s.open, &draft{trace: t, whole: true, start: s.place()})
 }
 
-// add adds a part, given its whole line, and its find if it is a frame.
-func (s *streams) add(p *part, f *find, line string) {
+// add adds any part but a title, given its find if it is a frame.
+func (s *streams) add(p *part, f *find) {
 	var d *draft
 	switch {
-	case p.kind == titlePart:
-		s.addTitle(p, line)
-		return
 	case p.engine == listingEngine:
 		d = s.listed()
 	case p.kind == foldPart || p.kind == framePart && !isFirst(p.frame):
@@ -135,6 +137,9 @@ func (s *streams) add(p *part, f *find, line string) {
 	}
 	if d.lastLine, s.latest = s.line, d; p.engine == listingEngine || s.complete == nil {
 		s.listening = append(slices.DeleteFunc(s.listening, func(other *draft) bool { return other == d }), d)
+		if len(s.listening) > listenLines {
+			s.stopListening()
+		}
 	}
 }
 
@@ -146,7 +151,7 @@ func (s *streams) begin(engine engine) *draft {
 	return d
 }
 
-func (s *streams) addTitle(p *part, line string) {
+func (s *streams) addTitle(p *part, around logline.Surroundings, line string) {
 	var title *draft
 	if p.engine == listingEngine && len(s.titles) == maxTitles {
 		title, s.titles = s.titles[0], s.titles[1:] // for its memory
@@ -163,13 +168,13 @@ func (s *streams) addTitle(p *part, line string) {
 	// Wasmtime ends a trace with a line like the first of Pith's, and WAMR with one of its own.
 	var ended *draft
 	var least logline.Distance
-	for _, d := range slices.Backward(s.open) {
+	for _, d := range slices.Backward(newest(s.open)) {
 		if s.line-d.start.line > listenLines {
 			break
 		} else if d.engine != numberingEngine {
 			continue
 		}
-		if distance, ok := d.source.DistanceToText(line); ok && (ended == nil || distance.Compare(least) < 0) {
+		if distance, ok := d.source.DistanceToText(around, line); ok && (ended == nil || distance.Compare(least) < 0) {
 			ended, least = d, distance
 		}
 	}
@@ -181,9 +186,12 @@ func (s *streams) addTitle(p *part, line string) {
 	}
 }
 
+// newest bounds a search, since no draft is closed in the middle of a line, which may be a whole log.
+func newest(drafts []*draft) []*draft { return drafts[max(len(drafts)-maxOpen, 0):] }
+
 // nearest returns the newest of the wanted drafts whose lines were most like this one.
 func (s *streams) nearest(drafts []*draft, wanted func(*draft) bool) (best *draft, least logline.Distance) {
-	for _, d := range slices.Backward(drafts) {
+	for _, d := range slices.Backward(newest(drafts)) {
 		if d.whole || !wanted(d) {
 			continue
 		}
@@ -259,13 +267,13 @@ func (s *streams) listed() *draft {
 	return title
 }
 
-// addText takes note of text that is no frame of another engine, given the whole line that it is in.
-func (s *streams) addText(text, line string) {
+// addText takes note of text that is no frame of another engine.
+func (s *streams) addText(around logline.Surroundings, text string) {
 	if len(s.listening) == 0 || strings.TrimSpace(text) == "" {
 		return
 	}
 	s.listening = slices.DeleteFunc(s.listening, func(d *draft) bool {
-		if _, ok := d.source.DistanceToText(line); !ok {
+		if _, ok := d.source.DistanceToText(around, text); !ok {
 			return false
 		}
 		s.decode(d)

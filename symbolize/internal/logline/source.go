@@ -142,11 +142,15 @@ func (s *Source) DistanceTo(line *Source) (d Distance, ok bool) {
 }
 
 // DistanceToText is like DistanceTo, for a line in which it is not known where the prefix ends.
-func (s *Source) DistanceToText(line string) (d Distance, ok bool) {
+func (s *Source) DistanceToText(around Surroundings, line string) (d Distance, ok bool) {
+	has := func(w word) bool {
+		in := func(text string) bool { return hasWord(text, w.text) }
+		return in(line) || slices.ContainsFunc(around.Before, in) || slices.ContainsFunc(around.After, in)
+	}
 	for _, side := range s.sides {
 		for n, w := range side.words {
 			switch {
-			case w.kind == timestamp || side.varied&(1<<n) != 0 || hasWord(line, w.text):
+			case w.kind == timestamp || side.varied&(1<<n) != 0 || has(w):
 			case w.kind == name:
 				return d, false
 			default:
