@@ -6,10 +6,10 @@ import (
 	"sync"
 
 	"github.com/pithwasm/pith/internal/budget"
-	"github.com/pithwasm/pith/internal/compiler/amd64"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/compiler/record"
+	"github.com/pithwasm/pith/internal/compiler/target/amd64"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/compiler/amd64"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/target/amd64"
 	"github.com/pithwasm/pith/internal/debuginfo/facts"
 	"github.com/pithwasm/pith/internal/wasm"
 )

@@ -9,10 +9,10 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/budget"
-	"github.com/pithwasm/pith/internal/compiler/amd64"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/compiler/target/amd64"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/limit"
