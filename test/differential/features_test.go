@@ -41,7 +41,6 @@ func (g *generator) declareFeatures() (text, show string) {
 	}
 	if g.objects {
 		fields := convert(fieldTypes, func(t valType) string { return fmt.Sprintf("(field $%s (mut %[1]s))", t) })
-		// With two fields of its own type it is a tree, whose children loops prefetch.
 		text += fmt.Sprintf("(type $node (struct %s (field $left (ref null $node)) (field (ref null $node)))) (type $bytes (array (mut i8)))\n",
 			strings.Join(fields, " "))
 	}

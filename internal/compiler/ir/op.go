@@ -73,9 +73,6 @@ const (
 	// An I32 address is in the primary memory. An I64 is a native address in another one's reach.
 	OpLoad
 	OpStore
-	// OpPrefetch asks the cache for the objects that a struct refers to. Its operand is a Ref that is not
-	// null. Imm: a bit for each word of the struct that is such a field.
-	OpPrefetch
 	// Accesses to the instance's context. Imm: the abi.ContextOffset.
 	OpLoadContext
 	OpStoreContext
@@ -199,7 +196,6 @@ var ops = [NumOps]struct {
 
 	OpLoad:         {"load", special, reads | traps},
 	OpStore:        {"store", special, writes | traps},
-	OpPrefetch:     {"prefetch", special, writes}, // so that it stays behind the test for null
 	OpLoadContext:  {"load_context", special, reads},
 	OpStoreContext: {"store_context", special, writes},
 	OpLoadNative:   {"load_native", special, reads},

@@ -157,8 +157,6 @@ func (p *printer) immediates(in *Inst) (before, after string) {
 		return fmt.Sprint(in.Aux), fmt.Sprintf("%+d", in.Imm)
 	case OpLoadContext, OpStoreContext, OpLoadNative, OpStoreNative, OpLoadCell, OpStoreCell:
 		return "", fmt.Sprintf("%+d", in.Imm)
-	case OpPrefetch:
-		return "", fmt.Sprintf("%#b", uint64(in.Imm))
 	case OpCall, OpTailCall:
 		return in.Callee().String(), ""
 	case OpResult:

@@ -41,8 +41,6 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 		return isInt(first) && are(args, first) && in.Aux <= t.Size()
 	case OpStore:
 		return t == Void && isInt(first) && are(args, first, last) && in.Aux <= last.Size()
-	case OpPrefetch:
-		return t == Void && are(args, Ref)
 	case OpLoadContext, OpLoadCell:
 		return t != Void && are(args)
 	case OpStoreContext, OpStoreCell:

@@ -89,7 +89,7 @@ func (n *numbering) find(f *ir.Func, dom *ir.Dominators, b ir.Block, v ir.Value)
 		key.op, key.typ, key.args[0] = ir.OpLoadContext, f.Insts[stored].Type, ir.None
 		*n.entry(&key) = numbered{key, n.now, b, stored}
 		return ir.None
-	case in.Op != ir.OpLoad && in.Op != ir.OpLoadContext && in.Op != ir.OpPrefetch && !in.IsPure():
+	case in.Op != ir.OpLoad && in.Op != ir.OpLoadContext && !in.IsPure():
 		return ir.None
 	}
 	e := n.entry(&key)

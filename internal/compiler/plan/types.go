@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"math/bits"
-
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -12,9 +10,6 @@ import (
 type Struct struct {
 	Offsets []uint32
 	Size    uint32
-	// Children has a bit for each of the first 64 words that refers to a struct of the same type, if
-	// this looks like the node of a tree and is worth prefetching.
-	Children uint64
 }
 
 // TypeSlot returns the slot that holds a type's abi.TypeID. If functions can ask for any, all exist
@@ -62,23 +57,6 @@ func (b *builder) layOutTypes() {
 	for i := range m.Types {
 		if b.TypeSlot(wasm.TypeIndex(i)); m.Types[i].Form == wasm.FormStruct {
 			b.Structs[i].Offsets, b.Structs[i].Size = abi.StructLayout(m.Types[i].Fields, m.Types)
-			if !b.Small {
-				b.Structs[i].Children = children(m, wasm.TypeIndex(i), b.Structs[i].Offsets)
-			}
 		}
 	}
-}
-
-// children takes a struct for a tree's node if two or three of its fields have its own type. The third
-// is usually the parent. With one, the processor runs ahead by itself.
-func children(m *wasm.Module, t wasm.TypeIndex, offsets []uint32) (words uint64) {
-	for i, f := range m.Types[t].Fields {
-		if f.Type.Kind == wasm.KindRef && f.Type.Heap >= 0 && m.CanonicalType(wasm.TypeIndex(f.Type.Heap)) == m.CanonicalType(t) {
-			words |= 1 << (offsets[i] / abi.ObjectAlign)
-		}
-	}
-	if n := bits.OnesCount64(words); n < 2 || n > 3 {
-		return 0
-	}
-	return words
 }

@@ -85,7 +85,7 @@ func (t *Translator) open(op wasm.Opcode, params int, types []wasm.ValType) *lab
 
 func (t *Translator) loop(b wasm.BlockType) {
 	params, _ := t.plan.Module.BlockSignature(b)
-	t.loops, t.key = t.loops+1, searchKey{}
+	t.loops++
 	t.join(t.open(wasm.OpLoop, len(params), params))
 }
 

@@ -18,9 +18,7 @@ func (t *Translator) object(in *wasm.Instr) bool {
 	case wasm.OpStructNew, wasm.OpStructNewDefault:
 		t.newStruct(typ, in.Op == wasm.OpStructNew)
 	case wasm.OpStructGet, wasm.OpStructGetS, wasm.OpStructGetU:
-		f := t.fieldOf(typ, in.Index2, t.pop())
-		t.push(t.getField(f, in.Op == wasm.OpStructGetS))
-		t.prefetchChildren(typ, f)
+		t.push(t.getField(t.fieldOf(typ, in.Index2, t.pop()), in.Op == wasm.OpStructGetS))
 	case wasm.OpStructSet:
 		args := t.popN(2)
 		t.setField(t.fieldOf(typ, in.Index2, args[0]), args[1])

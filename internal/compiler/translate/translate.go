@@ -45,7 +45,6 @@ type Translator struct {
 	// allocations counts the fast paths that have been made for them.
 	allocations int
 	group       group
-	key         searchKey // of the last loop that was entered
 	cases       []int32
 	// mayHaveOrphans is set once a block may have been laid out that nothing leads to.
 	mayHaveOrphans bool

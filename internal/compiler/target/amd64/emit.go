@@ -220,7 +220,7 @@ func (e *emitter) single(dst reg, b operand) {
 		e.opImm(in.op, 0xa9, b, in.imm)
 	case formTestZero:
 		e.testZero(b)
-	case formMulWide, formPrefetch:
+	case formMulWide:
 		e.opDigit(in.op, b, 0)
 	}
 }

@@ -50,7 +50,6 @@ const (
 	formToUnsigned               // dst = a, a float in the range of an unsigned i64, which op converts to a signed one
 	formCheckRange               // traps unless op can truncate a; the ir.Type is in imm, negated if it is signed
 	formMulWide                  // op b, on rax and rdx
-	formPrefetch                 // op b
 	formDivide                   // the same, after extending rax; imm is not zero for a signed remainder
 	formClock                    // rax = the time-stamp counter
 	formCall                     // imm is the ir.Callee

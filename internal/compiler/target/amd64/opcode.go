@@ -90,8 +90,6 @@ const (
 	opSarx = 0xf7 | vex | map0F38 | pF3
 	opShrx = 0xf7 | vex | map0F38 | pF2
 
-	opPrefetch = 0x18 | map0F | 1*digit // prefetcht0
-
 	opRdgsbase = 0xae | map0F | pF3 | wide | 1*digit
 	opWrgsbase = 0xae | map0F | pF3 | wide | 3*digit
 )

@@ -313,8 +313,6 @@ func (s *selector) effect(in *ir.Inst, following []ir.Value) {
 		s.store(in)
 	case ir.OpStoreRecord, ir.OpStoreCalleeRecord:
 		s.storeRecord(in)
-	case ir.OpPrefetch:
-		s.prefetch(in)
 	case ir.OpCall:
 		s.call(in, following)
 	case ir.OpTrapIf:

@@ -2,9 +2,7 @@ package amd64
 
 import (
 	"math"
-	"math/bits"
 
-	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
@@ -230,20 +228,4 @@ func (s *selector) loadsFrom(v ir.Value, store *ir.Inst, size uint8) bool {
 	}
 	return load.Op == ir.OpLoadContext && store.Op == ir.OpStoreContext ||
 		load.Op == ir.OpLoad && store.Op == ir.OpStore && load.Args[0] == store.Args[0]
-}
-
-// prefetched has the offsets in an object whose cache lines are asked for. Objects are not aligned to
-// lines, and the collector puts a node's small parts right behind it.
-var prefetched = [...]int32{0, 48}
-
-// prefetch cannot fault, even where a field is null.
-func (s *selector) prefetch(in *ir.Inst) {
-	for words := uint64(in.Imm); words != 0; words &= words - 1 {
-		field := address{space: inLinear, base: s.reg(in.Args[0]), disp: abi.ObjectAlign * int32(bits.TrailingZeros64(words))}
-		object := s.unary(opLoad, ir.I32, source{address: field})
-		for _, offset := range prefetched {
-			s.start(formPrefetch, opPrefetch)
-			s.source(source{address: address{space: inLinear, base: object, disp: offset}}, regalloc.Use)
-		}
-	}
 }
