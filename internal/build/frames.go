@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/compiler/record"
+	"github.com/pithwasm/pith/internal/compiler/instrument"
 )
 
 // FrameMode says where the frames of a trace come from.
@@ -84,12 +84,12 @@ func (r Request) Options() (Options, error) {
 }
 
 // recording returns what the compiler is to record, or nil for native frames.
-func (o Options) recording() *record.Options {
+func (o Options) recording() *instrument.RecordOptions {
 	if o.Frames == FramesNative {
 		return nil
 	}
 	has := func(l Layers) bool { return o.Layers.completed()&l != 0 }
-	return &record.Options{
+	return &instrument.RecordOptions{
 		PerCall: o.Frames == FramesPerCall, FuncIdx: has(LayerFuncIdx), IP: has(LayerIP), TrapIP: has(LayerTrapIP),
 		Values: has(LayerValues), Locals: has(LayerLocals), BoundsChecks: has(LayerBoundsChecks), CallCounts: o.PerfProfiling,
 	}

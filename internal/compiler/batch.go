@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/pithwasm/pith/internal/budget"
+	"github.com/pithwasm/pith/internal/compiler/instrument"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
-	"github.com/pithwasm/pith/internal/compiler/record"
 	"github.com/pithwasm/pith/internal/compiler/target/amd64"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -17,7 +17,7 @@ import (
 type batch struct {
 	budget    *budget.Budget
 	plan      *plan.Plan
-	recording *record.Plan
+	recording *instrument.RecordPlan
 	opts      Options
 	// order has the longest functions first, so that no worker is left alone with one at the end.
 	order []wasm.FuncIndex
@@ -29,7 +29,7 @@ type batch struct {
 	done, total int
 }
 
-func newBatch(memory *budget.Budget, p *plan.Plan, recording *record.Plan, opts Options) *batch {
+func newBatch(memory *budget.Budget, p *plan.Plan, recording *instrument.RecordPlan, opts Options) *batch {
 	b := &batch{budget: memory, plan: p, recording: recording, opts: opts, funcs: make([]compiled, len(p.Funcs))}
 	for f := range wasm.FuncIndex(len(p.Funcs)) {
 		if p.Funcs[f].Reachable && !p.Module.IsImportedFunc(f) {

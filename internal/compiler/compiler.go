@@ -14,8 +14,8 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/budget"
+	"github.com/pithwasm/pith/internal/compiler/instrument"
 	"github.com/pithwasm/pith/internal/compiler/plan"
-	"github.com/pithwasm/pith/internal/compiler/record"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -26,7 +26,7 @@ type Options struct {
 	// Small gives up some speed for fewer bytes.
 	Small bool
 	// Record, if set, adds recorded frames.
-	Record *record.Options
+	Record *instrument.RecordOptions
 	// InFrames compiles every function as a crowded one with all its variables in its frame. It is for
 	// tests, whose functions are too small to need that.
 	InFrames bool
@@ -76,13 +76,13 @@ func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	var recording *record.Plan
+	var recording *instrument.RecordPlan
 	if opts.Record != nil {
 		if p.Switches && opts.Record.CallCounts {
 			return nil, errors.New("the module uses stack switching, but timing calls assumes one stack; build it without perf profiling, and use the CPU profiler")
 		}
 		err = memory.Do(func(meter *budget.Meter) (err error) {
-			recording, err = record.NewPlan(p, *opts.Record, meter)
+			recording, err = instrument.NewRecordPlan(p, *opts.Record, meter)
 			return err
 		})
 		if err != nil {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith/internal/budget"
-	"github.com/pithwasm/pith/internal/compiler/record"
+	"github.com/pithwasm/pith/internal/compiler/instrument"
 	"github.com/pithwasm/pith/internal/shapes"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -36,7 +36,7 @@ func TestMemoryGrowsLinearly(t *testing.T) {
 		return float64(after.TotalAlloc - before.TotalAlloc), float64(len(binary))
 	}
 	for _, s := range shapes.All() {
-		for frames, recording := range map[string]*record.Options{"native": nil, "locals": {FuncIdx: true, IP: true, TrapIP: true, Values: true, Locals: true}} {
+		for frames, recording := range map[string]*instrument.RecordOptions{"native": nil, "locals": {FuncIdx: true, IP: true, TrapIP: true, Values: true, Locals: true}} {
 			t.Run(s.Name+"/"+frames, func(t *testing.T) {
 				n, opts := min(s.Size/25, 2000), Options{Workers: 1, Record: recording}
 				small, _ := allocated(t, s.At(n), opts)

@@ -7,12 +7,12 @@ import (
 	"runtime/debug"
 
 	"github.com/pithwasm/pith/internal/budget"
+	"github.com/pithwasm/pith/internal/compiler/instrument"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
 	"github.com/pithwasm/pith/internal/compiler/opt"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
-	"github.com/pithwasm/pith/internal/compiler/record"
 	"github.com/pithwasm/pith/internal/compiler/target/amd64"
 	"github.com/pithwasm/pith/internal/compiler/translate"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -22,7 +22,7 @@ import (
 // worker takes one function at a time through the pipeline, reusing its memory.
 type worker struct {
 	plan      *plan.Plan
-	recording *record.Plan
+	recording *instrument.RecordPlan
 	opts      Options
 	// log, if set, gets the IR after each step that changes it.
 	log io.Writer
@@ -34,7 +34,7 @@ type worker struct {
 type pipeline struct {
 	f          ir.Func
 	translator *translate.Translator
-	recorder   *record.Pass // nil for native frames
+	recorder   *instrument.Recorder // nil for native frames
 	optimizer  opt.Optimizer
 	layout     layout.Layout
 	backend    *amd64.Backend
@@ -47,7 +47,7 @@ type compiled struct {
 	listing outline.Listing
 }
 
-func newWorker(p *plan.Plan, recording *record.Plan, opts Options, meter *budget.Meter) *worker {
+func newWorker(p *plan.Plan, recording *instrument.RecordPlan, opts Options, meter *budget.Meter) *worker {
 	w := &worker{plan: p, recording: recording, opts: opts}
 	w.reset(meter)
 	return w
@@ -61,7 +61,7 @@ func (w *worker) reset(meter *budget.Meter) {
 		w.optimizer.MinMemory = w.plan.Memories[0].Min * wasm.PageSize
 	}
 	if w.recording != nil {
-		w.recorder = record.New(w.recording)
+		w.recorder = instrument.NewRecorder(w.recording)
 	}
 }
 

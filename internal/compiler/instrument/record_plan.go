@@ -1,4 +1,4 @@
-package record
+package instrument
 
 import (
 	"slices"
@@ -10,8 +10,8 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Options say who records, and what.
-type Options struct {
+// RecordOptions say who records, and what.
+type RecordOptions struct {
 	// PerCall has callers write the records of their callees.
 	PerCall bool
 	// FuncIdx records the function's index, IP the offset of each call, and TrapIP that of each
@@ -25,28 +25,28 @@ type Options struct {
 	CallCounts bool
 }
 
-// Plan is what the recording of every function may rely on. Workers only read it.
-type Plan struct {
-	Options
+// RecordPlan is what the recording of every function may rely on. Workers only read it.
+type RecordPlan struct {
+	RecordOptions
 	module    *wasm.Module
 	planned   []plan.Func
-	funcs     []funcPlan
+	funcs     []funcShapes
 	recording image.Recording
 }
 
 // shapeNumber is as in abi.RecordShape.
 type shapeNumber uint32
 
-type funcPlan struct {
+type funcShapes struct {
 	// args describes its arguments, and all those with the locals, if they are recorded.
 	args, all shapeNumber
 }
 
-// NewPlan plans the recording of a module. It turns inlining off in p, since a call that has no
+// NewRecordPlan plans the recording of a module. It turns inlining off in p, since a call that has no
 // native frame has no room for a record.
-func NewPlan(p *plan.Plan, opts Options, meter *budget.Meter) (*Plan, error) {
+func NewRecordPlan(p *plan.Plan, opts RecordOptions, meter *budget.Meter) (*RecordPlan, error) {
 	m := p.Module
-	r := &Plan{Options: opts, module: m, planned: p.Funcs, funcs: make([]funcPlan, len(p.Funcs))}
+	r := &RecordPlan{RecordOptions: opts, module: m, planned: p.Funcs, funcs: make([]funcShapes, len(p.Funcs))}
 	shapes := make(map[shapeKey]shapeNumber)
 	imported := make([]uint32, len(p.Funcs)) // as image.Shape.Import
 	for i, im := range m.Imports {
@@ -78,9 +78,9 @@ func NewPlan(p *plan.Plan, opts Options, meter *budget.Meter) (*Plan, error) {
 }
 
 // byCaller returns the record that the callers of f write, or nil if it writes its own.
-func (p *Plan) byCaller(f wasm.FuncIndex) *plan.Record { return p.planned[f].Record }
+func (p *RecordPlan) byCaller(f wasm.FuncIndex) *plan.Record { return p.planned[f].Record }
 
-func (p *Plan) calleeRecord(f wasm.FuncIndex) *plan.Record {
+func (p *RecordPlan) calleeRecord(f wasm.FuncIndex) *plan.Record {
 	r := &plan.Record{Offset: p.module.Body(f).Start, Shape: uint32(p.funcs[f].args)}
 	if p.FuncIdx {
 		r.Func = uint32(f) + 1
@@ -98,7 +98,7 @@ type shapeKey struct {
 	imported uint32
 }
 
-func (p *Plan) chooseShapes(f wasm.FuncIndex, imported uint32, known map[shapeKey]shapeNumber, meter *budget.Meter) error {
+func (p *RecordPlan) chooseShapes(f wasm.FuncIndex, imported uint32, known map[shapeKey]shapeNumber, meter *budget.Meter) error {
 	params := p.module.FuncType(f).Params
 	var kinds []byte
 	number := func() shapeNumber {
@@ -132,17 +132,17 @@ func (p *Plan) chooseShapes(f wasm.FuncIndex, imported uint32, known map[shapeKe
 }
 
 // size returns the bytes of a record with the given shape, or of a tiny one if that is zero.
-func (p *Plan) size(shape shapeNumber) int32 {
+func (p *RecordPlan) size(shape shapeNumber) int32 {
 	if shape == 0 {
 		return abi.TinyRecordSize
 	}
 	return abi.StandardHeaderSize + p.shape(shape).Size()
 }
 
-func (p *Plan) shape(n shapeNumber) *image.Shape { return &p.recording.Shapes[n-1] }
+func (p *RecordPlan) shape(n shapeNumber) *image.Shape { return &p.recording.Shapes[n-1] }
 
 // Describe tells the runtime, through prog, what the code records.
-func (p *Plan) Describe(prog *image.Program) {
+func (p *RecordPlan) Describe(prog *image.Program) {
 	prog.Recording = p.recording
 	for _, f := range []struct {
 		name image.Feature

@@ -1,13 +1,4 @@
-// Package record is the pass that makes a function keep a record in its frame, as package abi lays
-// it out: which function it is, how far it has come, and what it was called with.
-//
-// It runs before SSA construction, while a local is still a variable, and assumes that nothing was
-// inlined. A site is an instruction before which the record is brought up to date: a call, or
-// anything that can trap. Two analyses find how little each site must store, offsets.go for the
-// bytes of the offset and locals.go for the locals. One walk then inserts the stores, which later
-// passes keep in order with the traps, as they do all writes. All returns are led to one block, so
-// the record is popped in one place. The cost is linear.
-package record
+package instrument
 
 import (
 	"github.com/pithwasm/pith/internal/abi"
@@ -17,9 +8,17 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Pass holds the scratch memory of the pass. One is reused for many functions.
-type Pass struct {
-	plan *Plan
+// Recorder is the pass that makes a function keep a record in its frame, as package abi lays it
+// out: which function it is, how far it has come, and what it was called with.
+//
+// It runs before SSA construction, while a local is still a variable, and assumes that nothing was
+// inlined. A site is an instruction before which the record is brought up to date: a call, or
+// anything that can trap. Two analyses find how little each site must store, record_offsets.go for
+// the bytes of the offset and record_locals.go for the locals. One walk then inserts the stores, which
+// later passes keep in order with the traps, as they do all writes. All returns are led to one block, so
+// the record is popped in one place. The cost is linear, and one Recorder is reused for many functions.
+type Recorder struct {
+	plan *RecordPlan
 	f    *ir.Func
 
 	// New instructions go to the end of block, with this origin.
@@ -36,13 +35,13 @@ type Pass struct {
 	activation activation
 }
 
-// New returns the pass for the functions of a planned module.
-func New(p *Plan) *Pass {
-	return &Pass{plan: p}
+// NewRecorder returns the pass for the functions of a planned module.
+func NewRecorder(p *RecordPlan) *Recorder {
+	return &Recorder{plan: p}
 }
 
 // Run adds the recording to f.
-func (p *Pass) Run(f *ir.Func) {
+func (p *Recorder) Run(f *ir.Func) {
 	p.f = f
 	p.shareReturns()
 	p.reserve()
@@ -58,7 +57,7 @@ func (p *Pass) Run(f *ir.Func) {
 }
 
 // shareReturns leads all returns to one, if there are several.
-func (p *Pass) shareReturns() {
+func (p *Recorder) shareReturns() {
 	f := p.f
 	p.work = p.work[:0]
 	for _, b := range f.Layout {
@@ -92,7 +91,7 @@ func (p *Pass) shareReturns() {
 
 // reserve asks for the record's room in the frame. A function that writes its own record has the
 // header pushed, so that no instruction sees one that holds rubbish.
-func (p *Pass) reserve() {
+func (p *Recorder) reserve() {
 	f, own := p.f, &p.plan.funcs[p.f.Index]
 	size, first := p.plan.size(own.all), ir.None
 	f.Record.Size = size
@@ -117,7 +116,7 @@ func (p *Pass) reserve() {
 	}
 }
 
-func (p *Pass) rewrite(b ir.Block) {
+func (p *Recorder) rewrite(b ir.Block) {
 	f, data := p.f, &p.f.Blocks[b]
 	p.block, p.old, data.Insts = b, append(p.old[:0], data.Insts...), data.Insts[:0]
 	if b == ir.Entry {
@@ -158,26 +157,26 @@ func (p *Pass) rewrite(b ir.Block) {
 }
 
 // isSite reports whether a trace can show the record as it is before an instruction.
-func (p *Pass) isSite(in *ir.Inst) bool {
+func (p *Recorder) isSite(in *ir.Inst) bool {
 	return in.Op == ir.OpCall || p.plan.TrapIP && (in.CanTrap() || in.Op == ir.OpTrap)
 }
 
 // storesOffset reports whether a trace can show the offset of an instruction. Any call but a direct
 // one stands for checks or for an instruction, and so can trap itself.
-func (p *Pass) storesOffset(in *ir.Inst) bool {
+func (p *Recorder) storesOffset(in *ir.Inst) bool {
 	if in.Op == ir.OpCall {
 		return p.plan.IP || p.plan.TrapIP && in.Callee().Kind() != ir.CallFunc
 	}
 	return p.isSite(in)
 }
 
-func (p *Pass) importCalledBy(in *ir.Inst) (wasm.FuncIndex, bool) {
+func (p *Recorder) importCalledBy(in *ir.Inst) (wasm.FuncIndex, bool) {
 	c := in.Callee()
 	return c.Func(), in.Op == ir.OpCall && c.Kind() == ir.CallFunc && p.plan.module.IsImportedFunc(c.Func())
 }
 
 // enter completes the record. The shape comes after the values that it describes.
-func (p *Pass) enter() {
+func (p *Recorder) enter() {
 	f, own := p.f, &p.plan.funcs[p.f.Index]
 	if p.plan.byCaller(f.Index) == nil && p.plan.FuncIdx {
 		p.change(abi.RecordFunc, uint32(f.Index)+1, uint32(f.Index)+1)
@@ -205,7 +204,7 @@ func (p *Pass) enter() {
 }
 
 // wrap adds a call, its results and its OpCatch to the block, with whatever the caller records of it.
-func (p *Pass) wrap(call []ir.Value) {
+func (p *Recorder) wrap(call []ir.Value) {
 	f := p.f
 	in, args := f.Insts[call[0]], f.Args(call[0])
 	callee, isImport := p.importCalledBy(&in)
@@ -241,7 +240,7 @@ func (p *Pass) wrap(call []ir.Value) {
 }
 
 // writeCalleeRecord fills in a record where the callee's frame is about to be.
-func (p *Pass) writeCalleeRecord(callee wasm.FuncIndex, args []ir.Value) {
+func (p *Recorder) writeCalleeRecord(callee wasm.FuncIndex, args []ir.Value) {
 	const op = ir.OpStoreCalleeRecord
 	r := p.plan.byCaller(callee)
 	p.store(op, abi.RecordOffset, 4, p.f.Const(ir.I32, int64(r.Offset)))
@@ -256,14 +255,14 @@ func (p *Pass) writeCalleeRecord(callee wasm.FuncIndex, args []ir.Value) {
 }
 
 // storeArguments stores the arguments of a call one below the other, from top down.
-func (p *Pass) storeArguments(op ir.Op, top int32, callee wasm.FuncIndex, args []ir.Value) {
+func (p *Recorder) storeArguments(op ir.Op, top int32, callee wasm.FuncIndex, args []ir.Value) {
 	for i, kind := range p.plan.shape(p.plan.funcs[callee].args).Values {
 		top -= image.RecordedSize(kind)
 		p.storeValue(op, top, kind, args[i])
 	}
 }
 
-func (p *Pass) storeValue(op ir.Op, offset int32, kind wasm.Kind, v ir.Value) {
+func (p *Recorder) storeValue(op ir.Op, offset int32, kind wasm.Kind, v ir.Value) {
 	if kind == wasm.KindRef {
 		v = p.compare(ir.Ne, v, p.f.Const(p.f.Insts[v].Type, 0))
 	}
@@ -272,7 +271,7 @@ func (p *Pass) storeValue(op ir.Op, offset int32, kind wasm.Kind, v ir.Value) {
 
 // change gives a field of the header a new value, by the shortest store that covers all the bits
 // that may differ from what it holds.
-func (p *Pass) change(field int32, value, differ uint32) {
+func (p *Recorder) change(field int32, value, differ uint32) {
 	size := uint8(4)
 	switch {
 	case differ == 0:
@@ -285,20 +284,20 @@ func (p *Pass) change(field int32, value, differ uint32) {
 	p.store(ir.OpStoreRecord, field, size, p.f.Const(ir.I32, int64(value)))
 }
 
-func (p *Pass) store(op ir.Op, offset int32, size uint8, v ir.Value) {
+func (p *Recorder) store(op ir.Op, offset int32, size uint8, v ir.Value) {
 	p.emit(ir.Inst{Op: op, Aux: size, Imm: int64(offset), Args: [3]ir.Value{v}})
 }
 
-func (p *Pass) compare(c ir.Cond, x, y ir.Value) ir.Value {
+func (p *Recorder) compare(c ir.Cond, x, y ir.Value) ir.Value {
 	return p.emit(ir.Inst{Op: ir.OpCompare, Type: ir.I32, Aux: uint8(c), Args: [3]ir.Value{x, y}})
 }
 
-func (p *Pass) emit(in ir.Inst) ir.Value {
+func (p *Recorder) emit(in ir.Inst) ir.Value {
 	in.Origin = p.origin
 	return p.f.Append(p.block, in)
 }
 
-func (p *Pass) pop() ir.Block {
+func (p *Recorder) pop() ir.Block {
 	b := p.work[len(p.work)-1]
 	p.work = p.work[:len(p.work)-1]
 	return b

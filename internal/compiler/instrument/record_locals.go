@@ -1,4 +1,4 @@
-package record
+package instrument
 
 import (
 	"slices"
@@ -32,7 +32,7 @@ type locals struct {
 
 // findChangedLocals follows each local from where it is set to the next sites. The cost is, for
 // each, the number of blocks on the way. Past a budget, locals are stored as soon as they are set.
-func (p *Pass) findChangedLocals() {
+func (p *Recorder) findChangedLocals() {
 	f, l := p.f, &p.locals
 	l.atStart.Reset(len(f.Blocks))
 	if l.atOnce = false; !p.plan.Locals {
@@ -100,7 +100,7 @@ func (l *locals) see(in *ir.Inst) {
 }
 
 // zeroLocals records the locals as they are on entry, in as few stores as it can.
-func (p *Pass) zeroLocals() {
+func (p *Recorder) zeroLocals() {
 	own := &p.plan.funcs[p.f.Index]
 	top, bottom := -p.plan.size(own.args), -p.plan.size(own.all)
 	for _, t := range [...]ir.Type{ir.V128, ir.I64, ir.I32} {
@@ -110,7 +110,7 @@ func (p *Pass) zeroLocals() {
 	}
 }
 
-func (p *Pass) storeLocals() {
+func (p *Recorder) storeLocals() {
 	l := &p.locals
 	slices.Sort(l.changed)
 	for _, v := range slices.Compact(l.changed) {

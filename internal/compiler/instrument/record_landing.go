@@ -1,4 +1,4 @@
-package record
+package instrument
 
 import (
 	"github.com/pithwasm/pith/internal/abi"
@@ -8,7 +8,7 @@ import (
 
 // addLandings puts a block before each handler that does what an exception has skipped: the end of
 // an import's wrapping, and stopping the clocks of the calls that it has left. The caller relinks.
-func (p *Pass) addLandings() {
+func (p *Recorder) addLandings() {
 	if !p.plan.Values && !p.plan.CallCounts {
 		return
 	}
@@ -33,13 +33,13 @@ func (p *Pass) addLandings() {
 	}
 }
 
-func (p *Pass) newColdBlock() ir.Block {
+func (p *Recorder) newColdBlock() ir.Block {
 	b := p.f.NewBlock()
 	p.f.Blocks[b].Cold, p.f.Layout = true, append(p.f.Layout, b)
 	return b
 }
 
-func (p *Pass) jump(to ir.Block) {
+func (p *Recorder) jump(to ir.Block) {
 	p.emit(ir.Inst{Op: ir.OpJump})
 	p.f.Connect(p.block, to)
 }

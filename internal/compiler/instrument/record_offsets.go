@@ -1,4 +1,4 @@
-package record
+package instrument
 
 import (
 	"math/bits"
@@ -39,7 +39,7 @@ func (k known) meet(other known) known {
 
 // findOffsets solves for atStart. A block's knowledge can only lose a byte at a time, so each is
 // visited at most five times.
-func (p *Pass) findOffsets() {
+func (p *Recorder) findOffsets() {
 	f, o := p.f, &p.offsets
 	o.atStart, o.last = scratch.Zeroed(o.atStart, len(f.Blocks)), scratch.Zeroed(o.last, len(f.Blocks))
 	for _, b := range f.Layout {
@@ -68,7 +68,7 @@ func (p *Pass) findOffsets() {
 func (o *offsets) enter(b ir.Block) { o.now = o.atStart[b] }
 
 // storeOffset records the current origin.
-func (p *Pass) storeOffset() {
+func (p *Recorder) storeOffset() {
 	before, after := p.offsets.now, exactly(p.origin.Offset)
 	p.change(abi.RecordOffset, after.value, before.meet(after).unknown)
 	p.offsets.now = after

@@ -1,4 +1,4 @@
-package record
+package instrument
 
 import (
 	"github.com/pithwasm/pith/internal/abi"
@@ -19,11 +19,11 @@ func rowOf(f wasm.FuncIndex) int64 { return abi.CounterTableSize + abi.CountersS
 
 // clockReading is the table's address and the time, at an entry or an exit.
 type clockReading struct {
-	*Pass
+	*Recorder
 	table, now ir.Value
 }
 
-func (p *Pass) startClock(f wasm.FuncIndex) activation {
+func (p *Recorder) startClock(f wasm.FuncIndex) activation {
 	c := p.readClock()
 	a := activation{row: rowOf(f), began: c.now}
 	a.caller, a.since = c.load(c.table, abi.CounterTableCurrent), c.load(c.table, a.row+abi.CountersSince)
@@ -34,7 +34,7 @@ func (p *Pass) startClock(f wasm.FuncIndex) activation {
 }
 
 // stopClock adds to the total only for the outermost activation, or a recursion would count twice.
-func (p *Pass) stopClock(a activation) {
+func (p *Recorder) stopClock(a activation) {
 	c := p.readClock()
 	c.switchRow(c.table, a.row, a.caller)
 	elapsed := c.binary(ir.OpSub, c.now, c.load(c.table, a.row+abi.CountersSince))
@@ -42,7 +42,7 @@ func (p *Pass) stopClock(a activation) {
 	c.add(c.table, a.row+abi.CountersTotal, c.ifOutermost(a, elapsed, p.f.Const(ir.I64, 0)))
 }
 
-func (p *Pass) readClock() clockReading {
+func (p *Recorder) readClock() clockReading {
 	now := p.emit(ir.Inst{Op: ir.OpClock, Type: ir.I64})
 	return clockReading{p, p.emit(ir.Inst{Op: ir.OpLoadContext, Type: ir.I64, Imm: int64(p.plan.recording.CountersSlot)}), now}
 }
@@ -82,7 +82,7 @@ func (c clockReading) add(base ir.Value, offset int64, v ir.Value) {
 
 // stopAbandonedClocks makes the function the current one again, and ends every activation that
 // began after its own. It looks at every row, which keeps that cost out of calls.
-func (p *Pass) stopAbandonedClocks() {
+func (p *Recorder) stopAbandonedClocks() {
 	f, c := p.f, p.readClock()
 	number := func(n int64) ir.Value { return f.Const(ir.I64, n) }
 	c.switchRow(c.binary(ir.OpAdd, c.table, c.load(c.table, abi.CounterTableCurrent)), 0, number(p.activation.row))
