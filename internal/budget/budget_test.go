@@ -102,7 +102,11 @@ func TestAJobThatWaitedStillFailsFirst(t *testing.T) {
 
 func TestAJobStopsWithItsContext(t *testing.T) {
 	for name, step := range map[string]func(*Meter){
-		"Poll":   (*Meter).Poll,
+		"Poll": func(m *Meter) {
+			for range pollEvery {
+				m.Poll()
+			}
+		},
 		"Charge": func(m *Meter) { m.Charge(megabyte) },
 		"Keep":   func(m *Meter) { m.Keep(megabyte) },
 	} {

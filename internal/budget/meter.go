@@ -12,7 +12,7 @@ import (
 type Meter struct {
 	// credit is what can be charged before the Budget must be asked again.
 	credit int64
-	done   <-chan struct{}
+	polls  uint
 
 	budget *Budget
 	job    int
@@ -33,7 +33,7 @@ var errBusy = errors.New("other jobs hold the memory")
 // the parts of a worker that do not grow.
 const grant = 128 << 10
 
-func (b *Budget) newMeter() *Meter { return &Meter{budget: b, done: b.ctx.Done()} }
+func (b *Budget) newMeter() *Meter { return &Meter{budget: b} }
 
 // Charge counts bytes of scratch memory, before they are allocated or while they are still few.
 func (m *Meter) Charge(bytes int) {
@@ -53,18 +53,23 @@ func (m *Meter) Keep(bytes int) {
 	}
 }
 
-// Poll stops the job if the context has ended. Charge and Keep do so now and then.
+// pollEvery is how many calls of Poll make one look at the context.
+const pollEvery = 64
+
+// Poll is for each short step of a long loop. Now and then it stops the job if the context has ended, as do
+// Charge and Keep.
 func (m *Meter) Poll() {
-	if m != nil && m.done != nil {
-		m.poll()
+	if m != nil {
+		if m.polls++; m.polls%pollEvery == 0 {
+			m.poll()
+		}
 	}
 }
 
+//go:noinline
 func (m *Meter) poll() {
-	select {
-	case <-m.done:
-		panic(Stop{m.budget.ctx.Err()})
-	default:
+	if err := m.budget.ctx.Err(); err != nil {
+		panic(Stop{err})
 	}
 }
 
@@ -96,6 +101,9 @@ func (m *Meter) noteScratch() {
 	}
 }
 
+// renew is kept out of line, like poll, so that its caller is inlined.
+//
+//go:noinline
 func (m *Meter) renew() {
 	m.granted, m.credit = m.scratch()+grant, grant
 	m.settle(true)
@@ -103,7 +111,7 @@ func (m *Meter) renew() {
 
 // settle tells the Budget all that has been counted, and may ask it for what has been granted.
 func (m *Meter) settle(lease bool) {
-	m.Poll()
+	m.poll()
 	b := m.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -55,6 +55,7 @@ func (l *Layout) estimate() {
 	l.Blocks[ir.Entry].share = 1
 	for _, b := range l.Order {
 		info := &l.Blocks[b]
+		f.Meter.Poll()
 		info.share = min(max(info.share, minShare), 1)
 		info.Freq = info.share * trips(info.depth)
 		var total float32

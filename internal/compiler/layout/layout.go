@@ -58,10 +58,11 @@ func (l *Layout) Compute(f *ir.Func) {
 	l.f = f
 	l.search.Run(f)
 	l.Blocks, l.Edges = scratch.Zeroed(l.Blocks, len(f.Blocks)), scratch.Zeroed(l.Edges, len(f.Edges))
-	for _, step := range [...]func(){l.findLoops, l.gatherLoops, l.sortTopologically, l.findCold, l.estimate} {
-		f.Meter.Poll()
-		step()
-	}
+	l.findLoops()
+	l.gatherLoops()
+	l.sortTopologically()
+	l.findCold()
+	l.estimate()
 	l.work = l.work[:0]
 	l.Code = slices.DeleteFunc(l.Code, func(b ir.Block) bool {
 		if l.Blocks[b].Cold {
@@ -119,6 +120,7 @@ func (l *Layout) sortTopologically() {
 	}
 	l.Order, l.ready = l.Order[:0], append(l.ready[:0], 0)
 	for len(l.ready) > 0 {
+		f.Meter.Poll()
 		b := l.Code[l.ready.pop()]
 		l.Order = append(l.Order, b)
 		for _, e := range f.Blocks[b].Succs {

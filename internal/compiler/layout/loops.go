@@ -15,6 +15,7 @@ func (l *Layout) findLoops() {
 		l.Blocks[b] = Block{Loop: ir.NoBlock, Outer: ir.NoBlock, root: b, Cold: f.Blocks[b].Cold}
 	}
 	for _, header := range slices.Backward(l.search.Preorder) {
+		f.Meter.Poll()
 		l.work = l.work[:0]
 		for _, e := range f.Blocks[header].Preds {
 			if from := f.Edges[e].From; l.search.Descends(from, header) {

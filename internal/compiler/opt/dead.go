@@ -51,6 +51,7 @@ func (d *deadCode) markLive() {
 		}
 	}
 	for len(d.work) > 0 {
+		f.Meter.Poll()
 		v := d.work[len(d.work)-1]
 		d.work = d.work[:len(d.work)-1]
 		if f.Insts[v].Op == ir.OpParam {

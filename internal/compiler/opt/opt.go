@@ -58,7 +58,6 @@ var Pipeline = [...]Pass{
 // Run applies one pass to f. It reports false, and leaves f unusable, if that ran over its budget.
 func (o *Optimizer) Run(p Pass, f *ir.Func) bool {
 	o.f, o.ssa.budget = f, 0
-	f.Meter.Poll()
 	p.run(o)
 	return o.ssa.budget >= 0
 }

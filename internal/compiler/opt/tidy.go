@@ -18,6 +18,7 @@ func (o *Optimizer) tidy() {
 		}
 	}
 	for _, b := range f.Layout {
+		f.Meter.Poll()
 		succs := f.Blocks[b].Succs
 		for _, e := range succs {
 			bypass(f, e)

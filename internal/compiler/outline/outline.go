@@ -69,8 +69,6 @@ const (
 	jumpsPerCall = 4
 	// maxRankings is how often a candidate may go back into the queue.
 	maxRankings = 4
-	// pollEvery is how many comparisons a sort makes between two looks at the context.
-	pollEvery = 1 << 12
 )
 
 // The memory of each, in bytes.
@@ -187,11 +185,8 @@ func (c *chooser) findCandidates(from, to int32, run candidate) {
 		}
 		return c.symbols[p+place(run.steps)]
 	}
-	compared := 0
 	slices.SortFunc(c.sorted[from:to], func(p, q place) int {
-		if compared++; compared%pollEvery == 1 {
-			c.meter.Poll()
-		}
+		c.meter.Poll()
 		return cmp.Compare(next(p), next(q))
 	})
 	for end := from; from < to; from = end {

@@ -106,10 +106,10 @@ func (a *Allocator) writeMoves() {
 	f, planned := a.f, a.planned
 	a.sequencer.reset(f)
 	for b := range BlockID(len(f.Blocks)) {
+		f.Meter.Poll()
 		block := &f.Blocks[b]
 		for i := block.First; i < block.End; i++ {
 			start := len(f.Moves)
-			f.Meter.Poll()
 			a.storeDefs(b, i)
 			planned = a.writePlanned(planned, i)
 			if i == block.End-1 {

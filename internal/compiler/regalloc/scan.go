@@ -57,10 +57,8 @@ func (a *Allocator) scan() {
 		a.enter()
 		a.entries[b] = a.snapshot()
 		for ; a.inst < f.Blocks[b].End; a.inst++ {
-			planned := len(a.planned)
-			a.allocateInst()
-			f.Meter.Charge(moveBytes * (len(a.planned) - planned))
 			f.Meter.Poll()
+			a.allocateInst()
 			a.now += int64(f.Insts[a.inst].length())
 		}
 		a.exits[b] = a.snapshot()
@@ -118,7 +116,12 @@ func (a *Allocator) move(v VReg, from, to Loc) Move {
 }
 
 func (a *Allocator) plan(kind moveKind, v VReg, from, to Loc) {
-	a.planned = append(a.planned, plannedMove{a.move(v, from, to), a.inst, kind})
+	a.addPlanned(plannedMove{a.move(v, from, to), a.inst, kind})
+}
+
+func (a *Allocator) addPlanned(m plannedMove) {
+	a.f.Meter.Charge(moveBytes)
+	a.planned = append(a.planned, m)
 }
 
 // clean makes sure that the value in a register is in its slot too.
@@ -285,7 +288,7 @@ func (a *Allocator) shuffle(in *Inst, ops []Operand, next []distance) {
 		}
 	}
 	for _, m := range a.parallel {
-		a.planned = append(a.planned, plannedMove{m, a.inst, inParallel})
+		a.addPlanned(plannedMove{m, a.inst, inParallel})
 	}
 }
 
@@ -319,7 +322,7 @@ func (a *Allocator) goHome(ops []Operand) {
 			if w.home == NoReg || a.occupied.Has(w.home) || a.isLocal(w) {
 				continue
 			}
-			a.planned = append(a.planned, plannedMove{a.move(v, r.Loc(), w.home.Loc()), a.inst + 1, inOrder})
+			a.addPlanned(plannedMove{a.move(v, r.Loc(), w.home.Loc()), a.inst + 1, inOrder})
 			a.shift(r, w.home)
 			moved = true
 		}

@@ -20,7 +20,6 @@ func (e *emitter) charge() {
 		e.source.Meter.Charge(bytes - e.charged)
 		e.charged = bytes
 	}
-	e.source.Meter.Poll()
 }
 
 // Footprint returns the bytes that the lists of c take.
