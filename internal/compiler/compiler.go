@@ -147,7 +147,12 @@ func prepare(memory *budget.Budget, m *wasm.Module, opts Options) (*plan.Plan, w
 	if missing := features &^ supported; missing != 0 {
 		return nil, 0, wasm.Unsupported{Features: missing}
 	}
-	return plan.New(m, summaries, opts.Small), features, nil
+	var p *plan.Plan
+	err = memory.Do(func(meter *budget.Meter) error {
+		p = plan.New(m, summaries, opts.Small, meter)
+		return nil
+	})
+	return p, features, err
 }
 
 // blame names the costliest function in err, if that says that the budget is spent.

@@ -181,6 +181,7 @@ func (l *linker) gatherTable(index wasm.TableIndex) {
 	}
 	l.tables[index] = 0
 	for _, e := range l.plan.Tables[index].Elements {
+		l.meter.Poll()
 		if l.plan.Funcs[e.Func].Reachable {
 			l.function(e.Func)
 		}
@@ -255,6 +256,7 @@ func (l *linker) write() {
 		}
 		// No call has the type of an element that cannot be reached, so its offset is never read.
 		l.maker.WriteTable(code[offset:], wasm.TableIndex(i), func(f wasm.FuncIndex) uint32 {
+			l.meter.Poll()
 			if !l.plan.Funcs[f].Reachable {
 				return 0
 			}

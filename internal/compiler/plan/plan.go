@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -63,7 +64,7 @@ type Record struct {
 }
 
 // New plans the compilation of m, given the summary of each of its function bodies.
-func New(m *wasm.Module, summaries []wasm.Summary, small bool) *Plan {
+func New(m *wasm.Module, summaries []wasm.Summary, small bool, meter *budget.Meter) *Plan {
 	p := &Plan{
 		Module:      m,
 		Small:       small,
@@ -72,7 +73,7 @@ func New(m *wasm.Module, summaries []wasm.Summary, small bool) *Plan {
 		Globals:     make([]Global, len(m.Globals)),
 		contextSize: abi.ContextHeaderSize,
 	}
-	b := builder{Plan: p, summaries: summaries}
+	b := builder{Plan: p, summaries: summaries, meter: meter}
 	b.findConstantTables()
 	b.findReachable()
 	b.layOutContext()
@@ -91,6 +92,8 @@ type builder struct {
 	*Plan
 	summaries []wasm.Summary
 	work      []wasm.FuncIndex
+	// meter is only polled: decoding has charged for a plan.
+	meter *budget.Meter
 }
 
 func (b *builder) summary(f wasm.FuncIndex) *wasm.Summary {
@@ -102,6 +105,7 @@ func hasAny(s *wasm.Summary, ops ...wasm.Opcode) bool { return slices.ContainsFu
 // bodies yields the reachable functions that are not imported.
 func (b *builder) bodies(yield func(wasm.FuncIndex, *wasm.Summary) bool) {
 	for i := range b.summaries {
+		b.meter.Poll()
 		f := wasm.FuncIndex(b.Module.Imported[wasm.ExternFunc] + uint32(i))
 		if b.Funcs[f].Reachable && !yield(f, &b.summaries[i]) {
 			return

@@ -9,6 +9,7 @@ func (b *builder) findReachable() {
 	unreached := make(map[wasm.IndirectCall][]wasm.FuncIndex)
 	for i, t := range b.Tables {
 		for _, e := range t.Elements {
+			b.meter.Poll()
 			key := wasm.IndirectCall{Table: wasm.TableIndex(i), Type: b.TypeOf(e.Func)}
 			unreached[key] = append(unreached[key], e.Func)
 		}
@@ -82,6 +83,7 @@ func (b *builder) escape(f wasm.FuncIndex) {
 }
 
 func (b *builder) reach(f wasm.FuncIndex) {
+	b.meter.Poll()
 	if !b.Funcs[f].Reachable && !b.Module.IsImportedFunc(f) {
 		b.work = append(b.work, f)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -68,7 +69,7 @@ func (b *builder) findConstantTables() {
 		}
 	}
 	for i := range b.Tables {
-		b.Tables[i].finish()
+		b.Tables[i].finish(b.meter)
 	}
 }
 
@@ -85,9 +86,12 @@ func (t *Table) add(e *wasm.Elem, size uint64) {
 }
 
 // finish sorts the elements, keeping for each index the one that was written last.
-func (t *Table) finish() {
+func (t *Table) finish(meter *budget.Meter) {
 	slices.Reverse(t.Elements)
-	slices.SortStableFunc(t.Elements, func(a, b Element) int { return cmp.Compare(a.Index, b.Index) })
+	slices.SortStableFunc(t.Elements, func(a, b Element) int {
+		meter.Poll()
+		return cmp.Compare(a.Index, b.Index)
+	})
 	t.Elements = slices.CompactFunc(t.Elements, func(a, b Element) bool { return a.Index == b.Index })
 	if n := len(t.Elements); n > 0 && int(t.Elements[n-1].Index-t.Elements[0].Index) > maxNullRun*n {
 		t.Constant = false

@@ -52,7 +52,7 @@ type Translator struct {
 }
 
 // The memory of a label, and of the operands and immediates that each byte of a body may stand for.
-const labelBytes, bodyByteBytes = 160, 16
+const labelBytes, bodyByteBytes = 200, 16
 
 type knownValue struct {
 	value ir.Value
