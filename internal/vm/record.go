@@ -52,8 +52,9 @@ func (m *Module) callerRecord(fp uint64, raised bool) record {
 }
 
 // lacksRecord reports whether the call that ends at offset is made before its function has a record.
+// The last function may end in a call that never returns, and the constants that follow are no mark.
 func (m *Module) lacksRecord(offset uint32) bool {
-	return m.recording.on && bytes.HasPrefix(m.code[offset+1:], []byte(native.Marks.Prologue))
+	return m.recording.on && bytes.HasPrefix(m.code[offset+1:m.program.ConstantsStart], []byte(native.Marks.Prologue))
 }
 
 // stoppedRecord reads the frame of a function that a signal has stopped, given its caller's frame

@@ -107,3 +107,24 @@ func TestRecordsSurviveATrapThatTheHostSwallows(t *testing.T) {
 		wantCalls(t, trapOf(t, pith.TrapUnreachable, inst, "main"), "fails(5)", "middle(1)", "main()")
 	})
 }
+
+// The bytes of this constant start with those of a prologue's mark. Stores of a byte move the last call
+// until the constant follows it with no padding.
+func TestAConstantIsNoMark(t *testing.T) {
+	inBothModes(t, "names,ip,trap-ip", func(t *testing.T, m mode) {
+		met := false
+		for stores := range 8 {
+			text := `(module (memory 1) (func $boom (param f32) unreachable) (func $caller (export "run") (param f32 i32)` +
+				strings.Repeat(`(i32.store8 (local.get 1) (i32.load8_u offset=1 (local.get 1)))`, stores) +
+				`(call $boom (f32.add (local.get 0) (f32.const 0x1.803e1ep-126)))))`
+			frames := trapOf(t, pith.TrapUnreachable, m.instantiate(t, text, nil), "run", pith.F32(2), pith.I32(0))
+			wantCalls(t, frames, "boom", "caller")
+			var file bytes.Buffer
+			must(m.compile(t, must(wasmtime.Wat2Wasm(text))).WriteTo(&file))
+			met = met || bytes.HasPrefix(file.Bytes()[frames[len(frames)-1].Address:], []byte(abi.X86PrologueMark))
+		}
+		if !met && m.frames == "per-function" {
+			t.Error("the constant never followed the call")
+		}
+	})
+}
