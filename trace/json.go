@@ -3,6 +3,7 @@ package trace
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/pithwasm/pith/internal/traces/fold"
 	"github.com/pithwasm/pith/internal/traces/syntax"
@@ -33,9 +34,21 @@ func (t Trace) MarshalJSON() (text []byte, err error) {
 		return len(text) + len("\n")
 	}
 	if len(t.Frames) > fold.MaxShown || !t.mayFit(syntax.MaxSize) || measure(&t) > syntax.MaxSize {
+		t.Stderr = lastLines(t.Stderr, syntax.MaxSize/2)
 		t.fit(syntax.MaxSize, measure)
 	}
 	return text, err
+}
+
+// lastLines returns the last lines that take at most size bytes of JSON.
+func lastLines(lines []string, size int) []string {
+	for i, line := range slices.Backward(lines) {
+		quoted, _ := json.Marshal(line) // no string fails
+		if size -= len(quoted) + len(","); size < 0 {
+			return append([]string{fmt.Sprintf("…(%d lines omitted)…", i+1)}, lines[i+1:]...)
+		}
+	}
+	return lines
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote, in this or any other version of Pith.

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -83,18 +82,6 @@ func (t *Trace) cutAllButFrames(size int) {
 		t.LinearStack = new(*t.LinearStack)
 		t.LinearStack.BuildID = syntax.Cut(t.LinearStack.BuildID, word)
 	}
-	t.Stderr = lastLines(t.Stderr, size/2)
-}
-
-// lastLines returns the last lines that take at most size bytes of JSON.
-func lastLines(lines []string, size int) []string {
-	for i, line := range slices.Backward(lines) {
-		quoted, _ := json.Marshal(line) // no string fails
-		if size -= len(quoted) + len(","); size < 0 {
-			return append([]string{fmt.Sprintf("…(%d lines omitted)…", i+1)}, lines[i+1:]...)
-		}
-	}
-	return lines
 }
 
 func (t *Trace) dropUnusedImages() {

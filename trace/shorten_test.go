@@ -69,6 +69,7 @@ func TestEveryFormIsBounded(t *testing.T) {
 		"one giant name":   irregular(3, long),
 		"escaped names":    irregular(500, controls),
 		"a long message":   with(func(tr *trace.Trace) { tr.Message = long }),
+		"much output":      with(func(tr *trace.Trace) { tr.Message, tr.Stderr = long, slices.Repeat([]string{controls}, 50) }),
 		"a long path":      with(func(tr *trace.Trace) { tr.Frames[1].File = long }),
 		"many values":      with(func(tr *trace.Trace) { tr.Frames[1].Values = "(" + strings.Repeat("1, ", 50_000) + "1)" }),
 		"a long recursion": with(func(tr *trace.Trace) { tr.Frames = stack("x" + strings.Repeat("ab", 100_000) + "m") }),
