@@ -79,7 +79,8 @@ func (e *Exception) Tag() *Tag { return (*Tag)(e.inner.Tag) }
 // Values returns the values that it carries.
 func (e *Exception) Values() []Value { return convertAll(e.inner.Values, liftHeld) }
 
-// Trace returns the stack where it was first thrown, with a message that gives its tag and values.
+// Trace returns the stack where it was first thrown, with a message that gives its tag and values, or for
+// one of C++ its type.
 func (e *Exception) Trace() Trace {
 	return e.explain(e.inner.Stack.Describe())
 }
@@ -94,6 +95,12 @@ func (e *Exception) explain(t Trace) Trace {
 }
 
 func (e *Exception) message() string {
+	switch cxx := e.inner.Cxx; {
+	case cxx != nil && cxx.HasWhat:
+		return fmt.Sprintf("%v: %s(%q)", TrapException, cxx.Type, cxx.What)
+	case cxx != nil:
+		return fmt.Sprintf("%v: %s", TrapException, cxx.Type)
+	}
 	values := strings.Join(convertAll(e.Values(), Value.String), ", ")
 	return syntax.Cut(fmt.Sprintf("%v: %v(%s)", TrapException, e.inner.Tag, values), maxMessage)
 }

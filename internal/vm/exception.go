@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/cxx"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -40,6 +41,8 @@ type Exception struct {
 	Values []Value
 	// Stack is where it was first thrown. It is never nil.
 	Stack *Segment
+	// Cxx is what its value points to, if C++ has thrown it.
+	Cxx *cxx.Exception
 }
 
 // Throw returns the error with which a host function of the exception's store throws it.
@@ -144,6 +147,7 @@ func (o *Object) Exception() *Exception {
 	for i, t := range e.Tag.Params() {
 		e.Values = append(e.Values, s.Hold(t, o.Get(exceptionValues+i)))
 	}
+	e.Cxx = s.cxxException(e.Tag.Params(), o)
 	e.Stack, _ = s.unbox(o.Get(exceptionOuter)[0]).(*Segment)
 	calls := abi.Ref(o.Get(exceptionCalls)[0])
 	if s.isWeight(calls) {
@@ -155,6 +159,20 @@ func (o *Object) Exception() *Exception {
 		e.Stack = new(Segment)
 	}
 	return e
+}
+
+// cxxException finds the object of C++ that an exception stands for. The tag may be the host's or another
+// instance's, so the object is known by its own mark, in whichever memory has that.
+func (s *Store) cxxException(params []wasm.ValType, o *Object) *cxx.Exception {
+	if len(params) != 1 || params[0] != wasm.I32 && params[0] != wasm.I64 {
+		return nil
+	}
+	for _, m := range s.memories {
+		if e, ok := cxx.Read(m.bytes(), o.Get(exceptionValues)[0], params[0] == wasm.I64); ok {
+			return &e
+		}
+	}
+	return nil
 }
 
 // segmentOf returns the frames of an exception's array of return addresses.
