@@ -89,6 +89,7 @@ func (j *job) trace(t Trace) Trace {
 	if len(frames) > 0 {
 		t.Frames = frames
 	}
+	j.explainStack(&t)
 	return t
 }
 

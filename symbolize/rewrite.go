@@ -18,7 +18,7 @@ func (l logLine) changed() bool {
 }
 
 func (f *find) changed() bool {
-	return len(f.resolved) > 0 || f.trace != nil || slices.ContainsFunc(f.lines, logLine.changed)
+	return len(f.resolved) > 0 || f.trace != nil || f.cause != "" || slices.ContainsFunc(f.lines, logLine.changed)
 }
 
 // append appends the line, rewritten.
@@ -58,6 +58,8 @@ func (l *logLine) appendFind(b []byte, f *find) []byte {
 	case f.trace != nil:
 		text, _ := json.Marshal(f.trace) // it was read from JSON
 		return append(b, text...)
+	case f.cause != "":
+		return append(b, f.cause...)
 	case f.lines != nil:
 		return f.field.Append(b, f.text())
 	}

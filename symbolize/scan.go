@@ -40,6 +40,8 @@ type find struct {
 	engine   engine
 
 	trace *Trace
+	// cause replaces the line of one.
+	cause string
 
 	field logline.Field
 	lines []logLine
@@ -308,6 +310,10 @@ func (s *scanner) scanParts(l *logLine, plain logline.Plain, parts []part, aroun
 		switch p.kind {
 		case headerPart:
 			s.headers[p.header.BuildID] = *p.header
+		case causePart:
+			if cause := s.rewrittenCause(p.text); cause != "" {
+				l.finds = append(l.finds, &find{Span: plain.Original(p.Span), cause: cause})
+			}
 		case framePart:
 			f = &find{Span: plain.Original(p.Span), frame: p.frame, engine: p.engine, resolved: p.resolved}
 			if p.engine == pithEngine && s.rewriting() {

@@ -31,6 +31,7 @@ const (
 	TagHeap
 	TagTypeNames
 	TagTagNames
+	TagPlaces
 
 	numTags
 )

@@ -128,6 +128,7 @@ func read(r io.ReaderAt, size int64) (*File, error) {
 		return nil, kind.Damaged("its records are malformed")
 	}
 	sources.typeNames, sources.tagNames = records[container.TagTypeNames], records[container.TagTagNames]
+	sources.places = records[container.TagPlaces]
 	layout := Layout{header, records[container.TagFullFrames], stubs, records[container.TagLinks], records[container.TagOutline]}
 	return &File{layout, *layout.WithSource(sources)}, nil
 }
@@ -176,6 +177,7 @@ func (l *Layout) DebugFile(p *image.Program, src Source) ([]byte, error) {
 	f.Records[container.TagSources] = m.encode()
 	f.Records[container.TagTypeNames] = encodeTypeNames(p.Types, src)
 	f.Records[container.TagTagNames] = encodeTagNames(src)
+	f.Records[container.TagPlaces] = encodePlaces(src)
 	f.Sections = l.toolSections(p, m)
 	return f.Encode()
 }

@@ -70,7 +70,7 @@ func ExplainLinearStack(t *trace.Trace, r *debuginfo.Resolver) {
 		if !known {
 			return
 		}
-		if s.Overflowed = s.Pointer < int64(bottom); !s.Overflowed {
+		if s.Overflowed = s.Pointer < bottom; !s.Overflowed {
 			t.LinearStack = nil
 			return
 		}

@@ -12,7 +12,6 @@ import (
 // the first value of a global, and nothing guards its bottom. Rust and Zig put it first in memory, so it
 // overflows past address 0, which faults. C's lies above the program's data, and destroys that on its way there.
 const (
-	linearStackAlign = 16
 	// linearRedZone is how much a function that calls none may use without moving the pointer.
 	linearRedZone = 128
 	// smallestLinearStack is a depth that is taken to fit in any program's stack.
@@ -46,7 +45,7 @@ func (inst *Instance) linearStack(stop *Stop) *linearStack {
 	if uint64(s.pointer) > size && s.pointer >= span/2 {
 		s.pointer -= span
 	}
-	if s.pointer >= s.top || s.pointer%linearStackAlign != 0 {
+	if s.pointer >= s.top || s.pointer%debuginfo.StackAlign != 0 {
 		return nil
 	}
 	if fault := stop.Causes.fault; fault != nil {
@@ -71,7 +70,7 @@ func (m *Module) stackPointer() (index int, top uint64, ok bool) {
 	if index < len(m.program.Globals) {
 		top, ok = debuginfo.StackTop(&m.program.Globals[index].Global)
 	}
-	return index, top, ok && top%linearStackAlign == 0
+	return index, top, ok
 }
 
 func (m *Module) hasDataAbove(address uint64) bool {

@@ -22,6 +22,7 @@ import (
 var digests = map[string]string{
 	"v1":  "cf4a5fe8ac0eb2a76ea76bfee735ffda501766780238b76fdc30579a2ab72d47",
 	"v1b": "fb1de9fc028920cfd55905f4c8c6080297e8a9c3ff7116e9e18840daebd2c681",
+	"v1c": "b07aec92b1141a60e5e3ddf29680261e9f6ccc9d879c4050431e3224c9b349c9",
 }
 
 func must[T any](v T, err error) T {

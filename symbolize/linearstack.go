@@ -1,0 +1,31 @@
+package symbolize
+
+import (
+	"github.com/pithwasm/pith/internal/traces"
+)
+
+// explainStack reports whether the debug file shows that t's stack in linear memory has overflowed, where
+// the runtime could not tell. It then changes t to say so.
+func (j *job) explainStack(t *Trace) bool {
+	stack := t.LinearStack
+	if stack == nil || stack.Overflowed || !traces.IsBuildID(stack.BuildID) {
+		return false
+	}
+	sym, err := j.build(stack.BuildID)
+	if err != nil || sym.resolver == nil {
+		return false // The build's frames will tell of that.
+	}
+	if traces.ExplainLinearStack(t, sym.resolver); t.LinearStack == nil {
+		t.LinearStack = stack
+	}
+	return t.LinearStack.Overflowed
+}
+
+// rewrittenCause returns what replaces the line of a cause, or "".
+func (s *scanner) rewrittenCause(text string) string {
+	var t Trace
+	if _, ok := traces.FindCause(text, &t); !ok || !s.rewriting() || !s.explainStack(&t) {
+		return ""
+	}
+	return traces.CauseLines(t)[0]
+}
