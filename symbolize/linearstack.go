@@ -21,10 +21,9 @@ func (j *job) explainStack(t *Trace) bool {
 	return t.LinearStack.Overflowed
 }
 
-// rewrittenCause returns what replaces the line of a cause, or "".
-func (s *scanner) rewrittenCause(text string) string {
-	var t Trace
-	if _, ok := traces.FindCause(text, &t); !ok || !s.rewriting() || !s.explainStack(&t) {
+// rewrittenCause returns what replaces the line that has t's one cause, or "".
+func (s *scanner) rewrittenCause(t Trace) string {
+	if !s.rewriting() || !s.explainStack(&t) {
 		return ""
 	}
 	return traces.CauseLines(t)[0]

@@ -311,7 +311,7 @@ func (s *scanner) scanParts(l *logLine, plain logline.Plain, parts []part, aroun
 		case headerPart:
 			s.headers[p.header.BuildID] = *p.header
 		case causePart:
-			if cause := s.rewrittenCause(p.text); cause != "" {
+			if cause := s.rewrittenCause(*p.cause); cause != "" {
 				l.finds = append(l.finds, &find{Span: plain.Original(p.Span), cause: cause})
 			}
 		case framePart:

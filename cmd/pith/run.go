@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,7 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
   pith run --dir ./data::/data --env LANG=C app.wasm /data/input.txt
   pith run --invoke add math.wasm 2 -3
   pith run --timeout 1.5s app.pith
+  pith run --crash-dir crashes --coredump app.core app.pith
   pith run --cpuprofile cpu.pprof app.pith`,
 		ValidArgsFunction: filesEndingIn("pith", "wasm"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -71,12 +73,15 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
 	flags.Var(&program.MaxHeap, "max-heap", "trap if the guest's reachable structs and arrays pass `SIZE`")
 	flags.Var(&program.TraceFormat, "trace-format", "print stacks in `FORMAT`: text, raw (with no debug information), wamr or json")
 	flags.BoolVar(&program.TraceExit, "trace-exit", false, "print the stack also when the guest exits with a code other than 0")
+	flags.StringVar(&program.CrashDir, "crash-dir", "", fmt.Sprintf(
+		"also write each crash as a JSON file in `DIR`, with the end of the guest's standard error; the last %d are kept", launch.MaxCrashFiles))
+	flags.StringVar(&program.CoreDump, "coredump", "", "on a crash, write a WebAssembly core dump to `FILE`")
 	flags.StringArrayVarP(&program.DebugFiles, "debug", "d", nil, "look for the image's debug file in `FILE|DIR`, and not beside it; can be repeated")
 	flags.StringVar(&program.DebugSource, "debug-source", "", "read a module's external DWARF or source map from `FILE`")
 	flags.StringVar(&program.CPUProfile, "cpuprofile", "", "write a pprof profile of the guest to `FILE`")
 	flags.StringVar(&program.MemProfile, "memprofile", "", "write a pprof profile of the guest's allocations to `FILE`")
 	flags.Int64Var(&program.MemProfileRate, "memprofilerate", profile.DefaultMemoryRate, "sample one allocation in every `BYTES` on average; 1 counts them all")
-	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("dir"), cmd.MarkFlagDirname("read-only-dir"),
+	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("dir"), cmd.MarkFlagDirname("read-only-dir"), cmd.MarkFlagDirname("crash-dir"),
 		cmd.RegisterFlagCompletionFunc("trace-format", cobra.FixedCompletions(launch.TraceFormats(), cobra.ShellCompDirectiveNoFileComp))))
 	return cmd
 }

@@ -96,3 +96,28 @@ func TestARunningImageOutlivesItsRebuilding(t *testing.T) {
 		t.Errorf("it exits with %d and prints\n%s", code, stderr)
 	}
 }
+
+func TestASignalLeavesACrashFileAndACoreDump(t *testing.T) {
+	for _, export := range []string{"spin", "read"} {
+		dir := t.TempDir()
+		core := filepath.Join(dir, "core")
+		for _, flags := range [][]string{{"--crash-dir", dir}, {"--crash-dir", dir, "--coredump", core}} {
+			stderr, code := signalled(t, syscall.SIGABRT, export, flags...)
+			if !regexp.MustCompile(`\Awasm interrupt: SIGABRT\n(?s:.*)  #\d `+export+` \[`).MatchString(stderr) || code != exitTrap {
+				t.Errorf("%s exits with %d and prints\n%s", export, code, stderr)
+			}
+		}
+		files, _ := filepath.Glob(filepath.Join(dir, "crash-*.json"))
+		if len(files) != 2 {
+			t.Errorf("the crash files are %q", files)
+		}
+		for _, path := range append(files, core) {
+			if data, err := os.ReadFile(path); err != nil || !strings.Contains(string(data), "SIGABRT") || !strings.Contains(string(data), export) {
+				t.Errorf("%s has %q, %v", path, data, err)
+			}
+		}
+		if info, err := os.Stat(core); err != nil || info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("others can read the core dump: %v, %v", info, err)
+		}
+	}
+}

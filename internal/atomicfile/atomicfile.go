@@ -16,6 +16,7 @@ package atomicfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,6 +27,25 @@ import (
 type File struct {
 	Path string
 	Data []byte
+	// Stream, if set, writes the contents in place of Data.
+	Stream func(io.Writer) error
+	// Private keeps other users from reading it.
+	Private bool
+}
+
+func (f *File) mode() fs.FileMode {
+	if f.Private {
+		return 0o600
+	}
+	return 0o666
+}
+
+func (f *File) writeTo(w io.Writer) error {
+	if f.Stream != nil {
+		return f.Stream(w)
+	}
+	_, err := w.Write(f.Data)
+	return err
 }
 
 // rename and remove are variables so that tests can stop between any two steps.

@@ -19,12 +19,12 @@ func wantContents(t *testing.T, path, want string) {
 func TestOneFailureReplacesNothing(t *testing.T) {
 	dir := t.TempDir()
 	first := filepath.Join(dir, "first")
-	if err := Write(File{first, []byte("old")}); err != nil {
+	if err := Write(File{Path: first, Data: []byte("old")}); err != nil {
 		t.Fatal(err)
 	}
 	missing := filepath.Join(dir, "missing", "second")
 	for _, second := range []string{missing, dir} {
-		err := Write(File{first, []byte("new")}, File{second, []byte("new")})
+		err := Write(File{Path: first, Data: []byte("new")}, File{Path: second, Data: []byte("new")})
 		if err == nil || !strings.HasPrefix(err.Error(), "write "+second+": ") {
 			t.Errorf("error = %v, want one that names %s", err, second)
 		}
@@ -41,10 +41,10 @@ func TestOneFailureReplacesNothing(t *testing.T) {
 func TestLinksAreFollowedAndOldContentsSurvive(t *testing.T) {
 	dir := t.TempDir()
 	target, symbolic, hard := filepath.Join(dir, "target"), filepath.Join(dir, "symbolic"), filepath.Join(dir, "hard")
-	if err := errors.Join(Write(File{target, []byte("old")}), os.Symlink(target, symbolic), os.Link(target, hard)); err != nil {
+	if err := errors.Join(Write(File{Path: target, Data: []byte("old")}), os.Symlink(target, symbolic), os.Link(target, hard)); err != nil {
 		t.Fatal(err)
 	}
-	if err := Write(File{symbolic, []byte("new")}); err != nil {
+	if err := Write(File{Path: symbolic, Data: []byte("new")}); err != nil {
 		t.Fatal(err)
 	}
 	wantContents(t, target, "new")

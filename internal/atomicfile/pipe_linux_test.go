@@ -12,7 +12,7 @@ func TestAPipeIsWrittenTo(t *testing.T) {
 		t.Fatal(err)
 	}
 	written := make(chan error)
-	go func() { written <- Write(File{path, []byte("through")}) }()
+	go func() { written <- Write(File{Path: path, Data: []byte("through")}) }()
 	wantContents(t, path, "through")
 	if err := <-written; err != nil {
 		t.Fatal(err)

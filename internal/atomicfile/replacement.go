@@ -1,6 +1,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -44,7 +45,7 @@ func (r *replacement) collides(other *replacement) bool {
 // writer had filled, it calls undo, if that is set.
 func (r *replacement) claim(undo func() error) error {
 	for !r.stream && r.file == nil {
-		f, err := os.OpenFile(r.draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		f, err := os.OpenFile(r.draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, r.mode())
 		switch {
 		case errors.Is(err, fs.ErrExist):
 			if err := r.clearDraft(undo); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -100,7 +101,7 @@ func (r *replacement) fill() error {
 	if r.stream {
 		return nil
 	}
-	if _, err := r.file.Write(r.Data); err != nil {
+	if err := r.writeTo(r.file); err != nil {
 		return r.blame(err)
 	}
 	return r.blame(r.file.Sync())
@@ -109,7 +110,11 @@ func (r *replacement) fill() error {
 // install puts the draft in the file's place.
 func (r *replacement) install(keepOld bool) error {
 	if r.stream {
-		return r.blame(os.WriteFile(r.Path, r.Data, 0o666))
+		f, err := os.OpenFile(r.Path, os.O_WRONLY|os.O_TRUNC, 0)
+		if err != nil {
+			return r.blame(err)
+		}
+		return r.blame(cmp.Or(r.writeTo(f), f.Close()))
 	}
 	if keepOld {
 		if err := rename(r.target, Previous(r.target)); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -18,7 +18,7 @@ var members = []string{"debug", "map", "z-image"} // in the order of both a grou
 func writeGroup(dir, version string) error {
 	var files []File
 	for _, name := range members {
-		files = append(files, File{filepath.Join(dir, name), []byte(version)})
+		files = append(files, File{Path: filepath.Join(dir, name), Data: []byte(version)})
 	}
 	return Write(files...)
 }

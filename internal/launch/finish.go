@@ -18,6 +18,11 @@ func (e *SignalError) Error() string { return e.Signal.String() }
 // crashSignals has the names of the signals that ask where the guest is. A watchdog sends SIGABRT.
 var crashSignals = map[syscall.Signal]string{syscall.SIGQUIT: "SIGQUIT", syscall.SIGABRT: "SIGABRT"}
 
+// A crashSignalError is the name of one, as the cause of an interruption.
+type crashSignalError string
+
+func (e crashSignalError) Error() string { return string(e) }
+
 // finish ends the run with the outcome that explain gives, unless it has ended already. The guest's
 // goroutine and a signal's may both get here.
 func (r *run) finish(explain func() error) error {
@@ -32,8 +37,8 @@ func (r *run) finish(explain func() error) error {
 
 // watchSignals has a signal finish the run and call Exit, until the result is called.
 //
-// It does not cancel the guest's context. Under one that can end, every read and write of a pipe
-// would take a second goroutine, in every run.
+// It cancels the guest's context only for a core dump, which needs the guest to have stopped. Under a
+// context that can end, every read and write of a pipe takes a second goroutine.
 func (r *run) watchSignals(ctx context.Context) (stop func()) {
 	signals, done := make(chan os.Signal, 1), make(chan struct{})
 	for sig := range crashSignals {
@@ -48,6 +53,10 @@ func (r *run) watchSignals(ctx context.Context) (stop func()) {
 		select {
 		case sig := <-signals:
 			signal.Stop(signals) // A second one has its usual effect.
+			if name, ok := crashSignals[sig.(syscall.Signal)]; ok && r.interrupt != nil {
+				r.interrupt(crashSignalError(name))
+				return
+			}
 			r.Exit(r.finish(func() error { return r.signalled(ctx, sig.(syscall.Signal)) }))
 		case <-done:
 		}
@@ -70,6 +79,6 @@ func (r *run) signalled(ctx context.Context, sig syscall.Signal) error {
 	}
 	t := stack.AppendTo(nil).Summarize()
 	t.Kind, t.Message = trace.KindInterrupt, name
-	r.print(t)
+	r.crashed(t, nil)
 	return ErrStopped
 }

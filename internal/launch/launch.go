@@ -41,6 +41,9 @@ type Program struct {
 	// when the guest exits with a code other than 0.
 	TraceFormat TraceFormat
 	TraceExit   bool
+	// CrashDir, if set, is a folder that gets a file for each such stack, and CoreDump a file for the
+	// guest's state at that moment.
+	CrashDir, CoreDump string
 	// DebugSource and CompileMemory are for a module, as DebugSource and MemoryLimit of pith.CompileOptions.
 	DebugSource   string
 	CompileMemory uint64
@@ -67,6 +70,9 @@ type run struct {
 	store    *pith.Store
 	instance *pith.Instance
 	profiles []recording
+	// stderr is set for a CrashDir, and interrupt for a CoreDump.
+	stderr    *tail
+	interrupt context.CancelCauseFunc
 
 	loadDebugFile  func() error
 	triedDebugFile bool
@@ -78,14 +84,17 @@ type run struct {
 // Run runs the program. If the guest does not finish, it prints the stack, with all the names and
 // lines that can be found, and the error is ErrStopped. An exit gives a *wasi.ExitError.
 func (p *Program) Run(ctx context.Context) error {
-	config := p.System
+	r, config := &run{Program: p}, p.System
 	config.Args = append([]string{filepath.Base(p.Path)}, p.Args...)
+	if p.CrashDir != "" {
+		r.stderr = &tail{to: config.Stderr}
+		config.Stderr = r.stderr
+	}
 	system, err := wasi.New(config)
 	if err != nil {
 		return err
 	}
 	defer system.Close()
-	r := &run{Program: p}
 	if err := r.load(ctx); err != nil {
 		return err
 	}
@@ -109,8 +118,15 @@ func (p *Program) Run(ctx context.Context) error {
 	if err := r.checkFormat(); err != nil {
 		return err
 	}
+	if err := r.checkOutputs(); err != nil {
+		return err
+	}
 	if err := r.startProfiles(); err != nil {
 		return err
+	}
+	if p.CoreDump != "" {
+		ctx, r.interrupt = context.WithCancelCause(ctx)
+		defer r.interrupt(nil)
 	}
 	defer r.watchSignals(ctx)()
 	err = r.call(ctx, system)

@@ -129,18 +129,18 @@ func (r *run) prepareTrace() {
 	}
 }
 
-// report prints the stack that err holds, if it is wanted, and returns what is left to say.
+// report tells of the crash that err is, if it is one, and returns what is left to say.
 func (r *run) report(err error) error {
-	trap, ok := errors.AsType[*pith.Trap](err)
-	if !ok && errors.Is(err, context.DeadlineExceeded) { // between two calls, so with no stack
-		r.print(pith.Trace{Kind: trace.KindInterrupt, Message: r.timedOut()})
-		return ErrStopped
-	}
-	if !ok {
-		return inCommandsWords(err)
-	}
+	trap, isTrap := errors.AsType[*pith.Trap](err)
+	reason, interrupted := r.interruption(err)
 	exit, exited := errors.AsType[*wasi.ExitError](err)
-	if exited && (exit.Code == 0 || !r.TraceExit && !errors.Is(trap, pith.ErrLimit)) {
+	switch {
+	case interrupted && !isTrap: // between two calls, so with no stack
+		r.crashed(pith.Trace{Kind: trace.KindInterrupt, Message: reason}, nil)
+		return ErrStopped
+	case !isTrap:
+		return inCommandsWords(err)
+	case exited && (exit.Code == 0 || !r.TraceExit && !errors.Is(trap, pith.ErrLimit)):
 		return exit
 	}
 	r.prepareTrace()
@@ -148,24 +148,43 @@ func (r *run) report(err error) error {
 	if t.Limit != nil {
 		t.Limit.Setting = flags[t.Limit.Setting]
 	}
-	if !exited {
-		if trap.Kind == pith.TrapInterrupted && errors.Is(trap, context.DeadlineExceeded) {
-			t.Message = r.timedOut()
-		}
-		r.print(t)
-		return ErrStopped
+	if exited {
+		t.Kind, t.Cause = trace.KindExit, ""
+		r.crashed(t, trap)
+		return exit
 	}
-	if t.Kind, t.Cause = trace.KindExit, ""; !r.TraceExit {
-		t = pith.Trace{Kind: t.Kind, Message: t.Message, Limit: t.Limit}
+	if interrupted {
+		t.Message = reason
 	}
-	r.print(t)
-	return exit
+	r.crashed(t, trap)
+	return ErrStopped
 }
 
-func (r *run) print(t pith.Trace) {
+// crashed prints a crash, and writes the files that were asked for. The trap is nil if there is none.
+func (r *run) crashed(t pith.Trace, trap *pith.Trap) {
 	if r.TraceFormat == FormatRaw && !r.isImage {
 		t.Frames = traces.Addresses(t.Frames) // as from an image that was built with no options
 	}
+	var errs []error
+	// The files come first, since standard error may be a pipe that is full or broken.
+	if r.CrashDir != "" {
+		if err := r.saveCrash(t); err != nil {
+			errs = append(errs, fmt.Errorf("cannot write the crash file: %w", err))
+		}
+	}
+	if r.CoreDump != "" && trap != nil {
+		errs = append(errs, r.saveCoreDump(trap))
+	}
+	if t.Kind == trace.KindExit && !r.TraceExit {
+		t = pith.Trace{Kind: t.Kind, Message: t.Message, Limit: t.Limit}
+	}
+	r.print(t)
+	if err := errors.Join(errs...); err != nil {
+		r.Warn(err)
+	}
+}
+
+func (r *run) print(t pith.Trace) {
 	// If standard error fails, there is nowhere to say so.
 	switch out := r.System.Stderr; r.TraceFormat {
 	case FormatJSON:

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,6 +22,10 @@ func inCommandsWords(err error) error {
 	return errors.New(strings.Replace(err.Error(), refusal.Error(), words, 1))
 }
 
-func (r *run) timedOut() string {
-	return fmt.Sprintf("timed out after %v (--timeout)", r.Timeout)
+// interruption returns why the command has stopped the guest, if err says that it has.
+func (r *run) interruption(err error) (reason string, ok bool) {
+	if sig, ok := errors.AsType[crashSignalError](err); ok {
+		return string(sig), true
+	}
+	return fmt.Sprintf("timed out after %v (--timeout)", r.Timeout), errors.Is(err, context.DeadlineExceeded)
 }

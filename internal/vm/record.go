@@ -117,18 +117,28 @@ func (s *Segment) addImportRecord(fp uint64) {
 func (f Frame) describeRecord(raw trace.Frame) []trace.Frame {
 	rec, resolver := &f.record, f.Module.resolver.Load()
 	raw.Values = rec.valuesText()
-	call := resolver.Describe(frametable.Frame{
-		Func: wasm.FuncIndex(rec.function - 1), HasFunc: rec.function != 0, Offset: rec.offset, HasOffset: rec.offset != 0,
-	})
+	call := resolver.Describe(rec.call())
 	if call.HasFunc && rec.shape != nil {
 		call.Locals = resolver.Locals(call.Func)
 	}
 	return traces.Expand(raw, []debuginfo.Frame{call})
 }
 
+func (rec *record) call() frametable.Frame {
+	return frametable.Frame{Func: wasm.FuncIndex(rec.function - 1), HasFunc: rec.function != 0, Offset: rec.offset, HasOffset: rec.offset != 0}
+}
+
 func (rec *record) valuesText() string {
 	if rec.shape == nil {
 		return ""
+	}
+	values := rec.decodeValues()
+	return traces.FormatValues(values[:rec.shape.Args], values[rec.shape.Args:])
+}
+
+func (rec *record) decodeValues() []traces.Value {
+	if rec.shape == nil {
+		return nil
 	}
 	values, rest := make([]traces.Value, len(rec.shape.Values)), rec.values
 	for i, kind := range rec.shape.Values {
@@ -137,7 +147,7 @@ func (rec *record) valuesText() string {
 		copy(values[i].Bytes[:], rest[start:])
 		rest = rest[:start]
 	}
-	return traces.FormatValues(values[:rec.shape.Args], values[rec.shape.Args:])
+	return values
 }
 
 // addRecording provides what recorded frames use.

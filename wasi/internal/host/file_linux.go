@@ -3,6 +3,7 @@ package host
 import (
 	"math"
 	"os"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -81,7 +82,7 @@ func (h handle) hasRoomFor(length int64) bool {
 	return uint64(length) <= disk.Bfree*uint64(disk.Bsize)+uint64(file.Blocks)*512
 }
 
-func isTerminal(f *os.File) bool {
+func isTerminal(f syscall.Conn) bool {
 	return withHandle(f, func(h handle) error {
 		_, err := unix.IoctlGetTermios(int(h), unix.TCGETS)
 		return err

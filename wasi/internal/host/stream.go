@@ -4,8 +4,8 @@ import (
 	"io"
 	"io/fs"
 	"net"
-	"os"
 	"strings"
+	"syscall"
 )
 
 // A Stream is bytes that may have to be waited for: a standard stream, a pipe, a device or a
@@ -57,7 +57,7 @@ func (g *Guest) NewInput(r io.Reader) *Stream {
 	if !in.prompt {
 		in.turn = newTurn(streamKey{reader: r})
 	}
-	f, _ := r.(*os.File)
+	f, _ := r.(syscall.Conn)
 	return &Stream{kind: standardType(f), in: in}
 }
 
@@ -70,11 +70,11 @@ func (g *Guest) NewOutput(w io.Writer) *Stream {
 	if !out.prompt {
 		out.turn = newTurn(streamKey{writer: w})
 	}
-	f, _ := w.(*os.File)
+	f, _ := w.(syscall.Conn)
 	return &Stream{kind: standardType(f), out: out}
 }
 
-func standardType(over *os.File) fs.FileMode {
+func standardType(over syscall.Conn) fs.FileMode {
 	if over != nil && isTerminal(over) {
 		return characterDevice
 	}

@@ -22,6 +22,6 @@ func directly(syscall.Conn) (input, output, bool) { return nil, nil, false }
 func setFileTimes(*os.File, Times) error          { return ErrNotsup }
 func setAppend(*os.File, bool) error              { return ErrNotsup }
 func allocate(_ Op, _ *os.File, _, _ int64) error { return ErrNotsup }
-func isTerminal(*os.File) bool                    { return false }
+func isTerminal(syscall.Conn) bool                { return false }
 func addHostStat(*Stat, fs.FileInfo)              {}
 func processDescriptors() int64                   { return math.MaxInt64 }
