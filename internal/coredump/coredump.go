@@ -28,7 +28,7 @@ type Dump struct {
 	Instances []Instance
 	Memories  []Memory
 	Globals   []Value
-	// Frames yields the stack, innermost first.
+	// Frames yields the stack, innermost first, the same each time.
 	Frames iter.Seq[Frame]
 	Trace  string
 }
@@ -90,8 +90,9 @@ func (d *Dump) Write(w io.Writer) error {
 		b = wire.Append(append(b, 0), inst.Module)
 		return wire.AppendList(wire.AppendList(b, inst.Memories, wire.Append), inst.Globals, wire.Append)
 	}))
-	b = appendCustom(b, "corestack", encodeStack(d.Frames))
-	_, _ = out.Write(appendCustom(b, "pith.trace", []byte(d.Trace)))
+	_, _ = out.Write(b)
+	writeStack(out, d.Frames)
+	_, _ = out.Write(appendCustom(b[:0], "pith.trace", []byte(d.Trace)))
 	return out.Flush()
 }
 
@@ -103,15 +104,22 @@ func appendCustom(b []byte, name string, contents []byte) []byte {
 	return appendSection(b, customSection, append(wire.AppendBytes(nil, name), contents...))
 }
 
-func encodeStack(frames iter.Seq[Frame]) []byte {
-	var b []byte
-	var count int
+// writeStack goes over the frames twice, since a section's size comes before it.
+func writeStack(out *bufio.Writer, frames iter.Seq[Frame]) {
+	var count, size int
 	for f := range frames {
-		b = wire.Append(wire.Append(wire.Append(append(b, 0), f.Instance), f.Func), f.Offset)
-		b = append(wire.AppendList(b, f.Locals, appendLocal), 0) // No frame keeps its operands.
-		count++
+		count, size = count+1, size+len(f.append(out.AvailableBuffer()))
 	}
-	return append(wire.AppendCount(wire.AppendBytes([]byte{0}, "main"), count), b...)
+	head := wire.AppendCount(wire.AppendBytes(append(wire.AppendBytes(nil, "corestack"), 0), "main"), count)
+	_, _ = out.Write(append(wire.AppendCount([]byte{customSection}, len(head)+size), head...))
+	for f := range frames {
+		_, _ = out.Write(f.append(out.AvailableBuffer()))
+	}
+}
+
+func (f *Frame) append(b []byte) []byte {
+	b = wire.Append(wire.Append(wire.Append(append(b, 0), f.Instance), f.Func), f.Offset)
+	return append(wire.AppendList(b, f.Locals, appendLocal), 0) // No frame keeps its operands.
 }
 
 func appendLocal(b []byte, v Value) []byte {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/pithwasm/pith/internal/coredump"
+	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -16,16 +17,16 @@ func (s *Store) CoreDump(stack Segments) *coredump.Dump {
 	var memories numbering[*Memory]
 	var globals numbering[*Global]
 	// A frame knows only its module, and is taken to be of that one's last instance.
-	owners := map[*Module]coreOwner{}
+	owners := map[*Module]*coreOwner{}
 	for i, inst := range s.instances {
-		owners[inst.module] = coreOwner{instance: uint32(i)}
+		owners[inst.module] = &coreOwner{instance: uint32(i), resolver: inst.module.resolver.Load()}
 		d.Instances = append(d.Instances, coredump.Instance{
 			Module: modules.number(inst.module), Memories: memories.numbers(inst.memories), Globals: globals.numbers(inst.globals),
 		})
 	}
 	for _, m := range modules.list {
 		d.Modules = append(d.Modules, m.image.BuildID.String())
-		owners[m] = coreOwner{owners[m].instance, m.resolver.Load().BodyStarts()}
+		owners[m].bodyStarts = owners[m].resolver.BodyStarts()
 	}
 	for _, m := range memories.list {
 		d.Memories = append(d.Memories, coredump.Memory{Limits: m.limits, Bytes: m.bytes()})
@@ -51,21 +52,23 @@ func (s *Store) CoreDump(stack Segments) *coredump.Dump {
 // A coreOwner is what a core dump needs to know of a module for its frames.
 type coreOwner struct {
 	instance   uint32
+	resolver   *debuginfo.Resolver
 	bodyStarts []wasm.CodeOffset
+	calls      []frametable.Frame // scratch
 }
 
 // yieldCalls yields the calls in a native frame whose functions are known.
-func (o coreOwner) yieldCalls(f Frame, yield func(coredump.Frame) bool) bool {
-	calls := f.Module.resolver.Load().Table.AppendFrames(nil, f.Offset, f.Kind)
-	if len(calls) == 0 {
-		calls = []frametable.Frame{f.record.call()}
+func (o *coreOwner) yieldCalls(f Frame, yield func(coredump.Frame) bool) bool {
+	o.calls = o.resolver.Table.AppendFrames(o.calls[:0], f.Offset, f.Kind)
+	if len(o.calls) == 0 {
+		o.calls = append(o.calls, f.record.call())
 	}
-	for i, call := range calls {
+	for i, call := range o.calls {
 		frame := coredump.Frame{Instance: o.instance, Func: call.Func}
 		if call.HasOffset && int(call.Func) < len(o.bodyStarts) && o.bodyStarts[call.Func] != 0 {
 			frame.Offset = uint32(call.Offset - o.bodyStarts[call.Func])
 		}
-		if i == len(calls)-1 {
+		if i == len(o.calls)-1 {
 			for _, v := range f.record.decodeValues() {
 				frame.Locals = append(frame.Locals, coredump.Value(v))
 			}

@@ -121,7 +121,7 @@ func TestAConstantIsNoMark(t *testing.T) {
 			wantCalls(t, frames, "boom", "caller")
 			var file bytes.Buffer
 			must(m.compile(t, must(wasmtime.Wat2Wasm(text))).WriteTo(&file))
-			met = met || bytes.HasPrefix(file.Bytes()[frames[len(frames)-1].Address:], []byte(abi.X86PrologueMark))
+			met = met || bytes.HasPrefix(file.Bytes()[frames[len(frames)-1].Address:], []byte(x86.PrologueMark))
 		}
 		if !met && m.frames == "per-function" {
 			t.Error("the constant never followed the call")
