@@ -14,9 +14,9 @@ export PITH_CORPUS_DIR PITH_SPEC_DIR
 build:
 	go build -o bin/pith ./cmd/pith
 
-# TESTFLAGS=-short=false adds the slow tests, as CI does.
+# TESTFLAGS=-short=false adds the slow tests, as CI does. Vetting is left to lint and cross.
 test:
-	@status=0; for m in $(MODULES); do go -C $$m test -short $(TESTFLAGS) ./... || status=1; done; exit $$status
+	@status=0; for m in $(MODULES); do go -C $$m test -short -vet=off $(TESTFLAGS) ./... || status=1; done; exit $$status
 
 # Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time and -workers.
 fuzz:

@@ -13,11 +13,13 @@ import (
 
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/shapes"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // A worker reuses its memory, so the order in which it meets functions must leave no trace.
 func TestOutputIsTheSameAtAnyWorkerCount(t *testing.T) {
+	testenv.Slow(t)
 	var all []shapes.Shape
 	for size := 2; size < 60; size += 19 {
 		for _, s := range shapes.All() {

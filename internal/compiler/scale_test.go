@@ -9,6 +9,7 @@ import (
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/instrument"
 	"github.com/pithwasm/pith/internal/shapes"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -23,6 +24,7 @@ func decode(t testing.TB, binary []byte) *wasm.Module {
 
 // Unlike time, what is allocated does not depend on the machine's load.
 func TestMemoryGrowsLinearly(t *testing.T) {
+	testenv.Slow(t)
 	const maxPerByte = 4096
 	allocated := func(t *testing.T, s shapes.Shape, opts Options) (bytes, input float64) {
 		binary := shapes.Module(s)

@@ -4,9 +4,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 func TestLimits(t *testing.T) {
+	testenv.Slow(t)
 	types := func(list ...string) string { return header + section(sectionType, vector(list...)) }
 	i32s := func(n int) string { return sized(strings.Repeat("\x7f", n)) }
 	many := func(id SectionID, n int, entry string) string { return section(id, leb(n)+strings.Repeat(entry, n)) }
@@ -79,6 +82,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestAFileThatIsTooLarge(t *testing.T) {
+	testenv.Slow(t)
 	size := int64(MaxModuleSize) + 1
 	file := make([]byte, size) // of which only the first page is ever touched
 	copy(file, header)

@@ -15,6 +15,7 @@ import (
 
 // At these sizes, the shapes with many values across many blocks run over the compiler's budget.
 func TestLargeFunctionsOfEveryShape(t *testing.T) {
+	testenv.Slow(t)
 	testenv.NeedRuntime(t)
 	locals := recordings[slices.IndexFunc(recordings, func(b build) bool { return b.name == "locals" })]
 	builds := append(slices.Clone(levels), locals, build{name: "in-frames", inFrames: true})

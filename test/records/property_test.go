@@ -136,6 +136,7 @@ func (l *linked) compare(got, want pith.Trace) error {
 
 // Every store takes many traps in a row, so this also shows that a trap leaves no record behind.
 func TestEveryModeGivesTheSameTrace(t *testing.T) {
+	testenv.Slow(t)
 	testenv.NeedRuntime(t)
 	seen := map[string]int{}
 	for seed := range *seeds {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 const objectGuest = `(module (type $s (struct (field i32))) (memory 1)
@@ -60,6 +61,7 @@ func fillProcess(ctx context.Context, img *pith.Image) (instances []*pith.Instan
 }
 
 func TestInstancesLeaveTheHostAReserve(t *testing.T) {
+	testenv.Slow(t)
 	isolated(t, func(t *testing.T) {
 		withTemplate, _ := withData(8, "x", "")
 		wide := `(module (memory i64 1) (func (export "load") (param i32)))`
@@ -79,6 +81,7 @@ func TestInstancesLeaveTheHostAReserve(t *testing.T) {
 }
 
 func TestOneGuestsFibersLeaveRoomForOthers(t *testing.T) {
+	testenv.Slow(t)
 	isolated(t, func(t *testing.T) {
 		text := string(must(os.ReadFile("testdata/many-fibers.wat")))
 		defer leaveMappings(t, 16_000)()

@@ -223,6 +223,7 @@ func TestFiberChains(t *testing.T) {
 }
 
 func TestFiberChainsAtRandom(t *testing.T) {
+	testenv.Slow(t)
 	for seed := range uint64(8) {
 		r, moves := rand.New(rand.NewPCG(seed, 0)), make([]move, 200)
 		for i := range moves {

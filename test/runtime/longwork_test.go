@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 // longWork has an instruction that is slow at this size between its calls of env.started and env.nop.
@@ -47,6 +48,7 @@ func (c *countdown) Err() error {
 }
 
 func TestEveryLongInstructionCanBeStopped(t *testing.T) {
+	testenv.Slow(t)
 	for _, instruction := range longInstructions {
 		ctx := &countdown{Context: t.Context()}
 		definitions := endlessEnv(func(*pith.Caller) error { ctx.left.Store(20); return nil })

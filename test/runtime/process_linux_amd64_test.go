@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 func TestHostsOwnFaultsStillPanic(t *testing.T) {
@@ -83,6 +84,7 @@ func usage() (mappings, descriptors int) {
 }
 
 func TestTenThousandInstances(t *testing.T) {
+	testenv.Slow(t)
 	withTemplate, _ := withData(8, "x", "")
 	for _, text := range []string{provider, withTemplate} {
 		testTenThousandInstances(t, compile(t, text))

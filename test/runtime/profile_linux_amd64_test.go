@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/profile"
 )
 
@@ -73,6 +74,7 @@ func profileOf(t *testing.T, f func()) map[string]time.Duration {
 }
 
 func TestProfileAgreesWithTheKernelsClock(t *testing.T) {
+	testenv.Slow(t)
 	const share = 400 * time.Millisecond
 	var host func()
 	calling := hostOf(func(*pith.Caller) error { host(); return nil })
@@ -153,6 +155,7 @@ func TestProfileKeepsTheInnerEndOfADeepStack(t *testing.T) {
 }
 
 func TestAProfiledGuestYields(t *testing.T) {
+	testenv.Slow(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	started := make(chan none)
 	inst := instantiate(t, watchedProgram, hostOf(func(*pith.Caller) error { close(started); return nil }))

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/runtime/singlestep"
@@ -158,6 +159,7 @@ var stepFiberStacks = []string{
 }
 
 func TestWalkAtEveryInstructionOfFibers(t *testing.T) {
+	testenv.Slow(t)
 	// Recorded frames keep $second from being inlined, which would blur where it begins.
 	img := must(pith.Compile(t.Context(), must(wat.Assemble(stepFibers)), &pith.CompileOptions{Frames: "per-function"}))
 	defer img.Close()

@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 var sink byte
@@ -60,6 +61,7 @@ func TestAViewThatOutlivesItsStoreFaults(t *testing.T) {
 }
 
 func TestRetiredMemoriesDoNotPileUp(t *testing.T) {
+	testenv.Slow(t)
 	isolated(t, func(t *testing.T) {
 		// Together these come to more than twice the address space.
 		for text, count := range map[string]int{`(module (memory 30000))`: 20_000, `(module (memory i64 1000000))`: 4000} {

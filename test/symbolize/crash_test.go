@@ -48,6 +48,7 @@ func withoutHeader(log string) string {
 }
 
 func TestEveryChoiceOfFeatures(t *testing.T) {
+	testenv.Slow(t)
 	fingerprints := map[string]bool{}
 	for _, flags := range []string{
 		"", "--call-stack-features=func-idx", "--call-stack-features=ip", "--call-stack-features=ip,trap-ip",

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wat"
 )
 
@@ -42,6 +43,7 @@ func TestPerfFollowsFibersToTheEntryFunction(t *testing.T) {
 }
 
 func TestPprofFollowsFibersToTheEntryFunction(t *testing.T) {
+	testenv.Slow(t)
 	for _, flag := range []string{"--cpuprofile", "--memprofile"} {
 		profile := filepath.Join(t.TempDir(), "out.pprof")
 		run(t, "", command(t), "run", flag, profile, "--invoke", "schedule", saveText(t, scheduler), "100", "100000")
