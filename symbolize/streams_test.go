@@ -193,3 +193,28 @@ func TestATraceOfAnyLengthIsBounded(t *testing.T) {
 		t.Errorf("got %d traces, the first with %d frames and the gaps %v", len(got), len(got[0].Frames), got[0].Gaps)
 	}
 }
+
+// Whatever the scraps add up to, a log in which nothing can be resolved comes back as it was.
+func TestScrapsOfLogs(t *testing.T) {
+	opts := withBuild1(t)
+	opts.Modules = []string{crashModule}
+	knowing, ignorant := must(symbolize.New(opts))(t), must(symbolize.New(symbolize.Options{}))(t)
+	scraps := slices.Concat(strings.Split(symbolizedLog+otherRawLog+readLog(t, "v8")+readLog(t, "wamr"), "\n"), []string{
+		"\n", "\n", "\n", "\r", " ", `"`, ",", "\t", "#012", `\n`, `\`, "%0A", "<a>", "</a>", "<a b='", "'", "<![CDATA[", "]]>", "&lt;", "&#10;", "\x1b[1m", "\u00a0",
+		"{", "}", "[pith", "]", "#1 ", "dev-1 ", "7 ", "cause: a [pith-cause:fault address=1]", "... frames #1 to #3 omitted", "... frames #0 to #1 repeat 2000 more times",
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		log := strings.Join(rapid.SliceOfN(rapid.SampledFrom(scraps), 10, 60).Draw(t, "scraps"), "")
+		var out strings.Builder
+		if _ = ignorant.Log(t.Context(), &out, strings.NewReader(log)); out.String() != log {
+			t.Fatalf("%q became %q", log, &out)
+		}
+		_ = knowing.Log(t.Context(), io.Discard, strings.NewReader(log))
+		_ = knowing.Traces(t.Context(), strings.NewReader(log), func(got symbolize.Trace) error {
+			if len(got.Frames) > 0 && got.String() == "" {
+				t.Fatalf("%q gives a trace with no text", log)
+			}
+			return nil
+		})
+	})
+}

@@ -6,9 +6,13 @@ import (
 	"strings"
 )
 
-// maxObjectLines is the most lines that an indented object may have. Those inside a longer one are
-// still found.
-const maxObjectLines = 1 << 14
+const (
+	// maxObjectLines is the most lines that an indented object may have. Those inside a longer one are
+	// still found.
+	maxObjectLines = 1 << 14
+	// maxIndent bounds how often a line is looked at again, for each object around it that is given up.
+	maxIndent = 32
+)
 
 // A Compactor passes a log's lines on, but puts each indented object of JSON back on one.
 type Compactor struct {
@@ -24,7 +28,7 @@ func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, "
 // Add takes the log's next line.
 func (c *Compactor) Add(text string) error {
 	if len(c.held) == 0 {
-		if !strings.HasSuffix(text, "{") || indentOf(text) != len(text)-1 {
+		if !strings.HasSuffix(text, "{") || len(text) > maxIndent || indentOf(text) != len(text)-1 {
 			return c.Line(text, 1)
 		}
 		c.held, c.indent = append(c.held, text), indentOf(text)
