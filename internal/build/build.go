@@ -77,7 +77,7 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 		config.Warn = func(error) {}
 	}
 	info := source.New(m, source.Options{Dir: config.SourceDir, File: config.SourceFile, Warn: config.Warn})
-	b := builder{config, memory, moduleSource{m, info}, sync.OnceValue(func() digest { return inputDigest(m, config.Options) })}
+	b := builder{config, memory, newModuleSource(m, info), sync.OnceValue(func() digest { return inputDigest(m, config.Options) })}
 	var hashing sync.WaitGroup
 	hashing.Go(func() { b.input() })
 	defer hashing.Wait() // The caller may change binary once a failure is returned.

@@ -13,14 +13,15 @@ func (s moduleSource) BodyStarts() []wasm.CodeOffset {
 	return starts
 }
 
-// searchedCode is how much of a module's code StackBottom reads, from its end. A linker keeps the order of
+func (s moduleSource) StackBottom() (uint64, bool) { return s.stackBottom() }
+
+// searchedCode is how much of a module's code findStackBottom reads, from its end. A linker keeps the order of
 // its inputs, so the last functions are those that use the last variables.
 const searchedCode = 512 << 10
 
-// StackBottom returns the end of what is known to lie below the stack: data segments, and variables that
+// findStackBottom returns the end of what is known to lie below the stack: data segments, and variables that
 // the code loads from a constant address. No section tells of those that start out as zeros.
-func (s moduleSource) StackBottom() (uint64, bool) {
-	m := s.module
+func findStackBottom(m *wasm.Module) (uint64, bool) {
 	pointer := m.Imported[wasm.ExternGlobal]
 	if int(pointer) == len(m.Globals) || len(m.Memories) == 0 {
 		return 0, false

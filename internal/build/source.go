@@ -1,6 +1,8 @@
 package build
 
 import (
+	"sync"
+
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/debuginfo/facts"
 	"github.com/pithwasm/pith/internal/debuginfo/source"
@@ -10,8 +12,13 @@ import (
 
 // moduleSource is a module's own debug information as a debuginfo.Source.
 type moduleSource struct {
-	module *wasm.Module
-	info   *source.Info
+	module      *wasm.Module
+	info        *source.Info
+	stackBottom func() (uint64, bool)
+}
+
+func newModuleSource(m *wasm.Module, info *source.Info) moduleSource {
+	return moduleSource{m, info, sync.OnceValues(func() (uint64, bool) { return findStackBottom(m) })}
 }
 
 func (s moduleSource) FuncName(f wasm.FuncIndex) string {
