@@ -11,6 +11,10 @@ import (
 
 func TestAMissingFeatureIsRefusedByName(t *testing.T) {
 	const header, function = "\x00asm\x01\x00\x00\x00", "\x01\x04\x01\x60\x00\x00\x03\x02\x01\x00"
+	// inFunction returns a module whose one function is some instructions.
+	inFunction := func(code string) []byte {
+		return append([]byte(header+function), append([]byte{0x0a, byte(len(code) + 4), 1, byte(len(code) + 2), 0}, code+"\x0b"...)...)
+	}
 	for want, modules := range map[string][][]byte{
 		"needs threads": {
 			assemble(t, `(memory 1 1 shared)`),
@@ -26,21 +30,21 @@ func TestAMissingFeatureIsRefusedByName(t *testing.T) {
 			assemble(t, `(memory 1 (pagesize 1))`),
 			assemble(t, `(import "env" "memory" (memory i64 1 2 (pagesize 65536)))`),
 		},
-		"needs memory control": {assemble(t, `(memory 1) (func unreachable memory.discard)`)},
+		"needs memory control": {inFunction("\xfc\x12\x00")},
 		"needs shared-everything threads": {
-			assemble(t, `(type (shared (func)))`),
-			assemble(t, `(global (shared mut i32) (i32.const 0))`),
-			assemble(t, `(table shared 1 funcref)`),
-			assemble(t, `(func (local (ref null (shared any))))`),
-			assemble(t, `(func (drop (ref.i31_shared (i32.const 0))))`),
+			[]byte(header + "\x01\x05\x01\x65\x60\x00\x00"),     // a type
+			[]byte(header + "\x06\x06\x01\x7f\x03\x41\x00\x0b"), // a global
+			[]byte(header + "\x04\x04\x01\x70\x02\x01"),         // a table
+			inFunction("\xd0\x65\x6e"),                          // ref.null (shared any)
+			inFunction("\x41\x00\xfe\x72"),                      // ref.i31_shared
 		},
 		"needs custom descriptors": {
-			assemble(t, `(rec (type $a (descriptor $b) (struct)) (type $b (describes $a) (struct)))`),
-			assemble(t, `(type $a (struct)) (global (ref null (exact $a)) (ref.null none))`),
-			assemble(t, `(type $a (struct)) (func unreachable ref.get_desc $a drop)`),
+			[]byte(header + "\x01\x0b\x01\x4e\x02\x4d\x01\x5f\x00\x4c\x00\x5f\x00"), // a struct and its descriptor
+			inFunction("\xd0\x62\x00"), // ref.null (exact 0)
+			inFunction("\xfb\x22\x00"), // ref.get_desc
 		},
 		"needs compact imports":         {[]byte(header + "\x02\x06\x01\x01m\x00\x7f\x00")},
-		"needs half-precision floats":   {[]byte(header + function + "\x0a\x07\x01\x05\x00\xfd\xa0\x02\x0b")},
+		"needs half-precision floats":   {inFunction("\xfd\xa0\x02")},
 		"needs reference-typed strings": {[]byte(header + "\x01\x05\x01\x60\x01\x67\x00")},
 		"a WebAssembly component":       {[]byte("\x00asm\x0d\x00\x01\x00")},
 	} {

@@ -35,6 +35,6 @@ var faults = []fault{
 		"fr.saved = calleeSaved | contextReg.Set()", "fr.saved |= contextReg.Set()"},
 	{"third-root-is-not-listed", "target/amd64/emit_safepoint.go",
 		"slices.Sort(s.Roots)", "slices.Sort(s.Roots); s.Roots = s.Roots[:min(len(s.Roots), 2)]"},
-	{"record-is-stale-at-a-join", "record/offsets.go",
+	{"record-is-stale-at-a-join", "instrument/record_offsets.go",
 		"met := o.atStart[to].meet(atEnd); met != o.atStart[to]", "met := o.atStart[to].meet(atEnd); !o.atStart[to].reached"},
 }
