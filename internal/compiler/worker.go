@@ -57,8 +57,8 @@ func newWorker(p *plan.Plan, recording *instrument.RecordPlan, opts Options, met
 func (w *worker) reset(meter *budget.Meter) {
 	w.pipeline = pipeline{f: ir.Func{Meter: meter}, translator: translate.New(w.plan), backend: amd64.New()}
 	w.optimizer.DemoteAll = w.opts.InFrames
-	if w.plan.IsPrimary(0) {
-		w.optimizer.MinMemory = w.plan.Memories[0].Min * wasm.PageSize
+	if i, ok := w.plan.Primary.Memory(); ok {
+		w.optimizer.MinMemory = w.plan.Memories[i].Min * wasm.PageSize
 	}
 	if w.recording != nil {
 		w.recorder = instrument.NewRecorder(w.recording)

@@ -63,6 +63,9 @@ const (
 	Saturate
 	// Safe marks an instruction that is proven not to trap.
 	Safe
+	// Ordered marks an access that is sequentially consistent with those of other threads. It is done
+	// exactly once, no other access moves past it, and no load after it reuses a value from before.
+	Ordered
 )
 
 // BlockData is a basic block. Its last instruction is its only terminator.
@@ -96,6 +99,8 @@ type Func struct {
 	Vars    []Type
 	Inlines []frametable.Inline
 	Record  Record
+	// Primary is the region whose addresses need no base.
+	Primary Region
 	// Small is set if bytes count for more than time.
 	Small bool
 	// ChecksStack is set if the function may run on a stack that has no guard.

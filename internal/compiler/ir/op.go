@@ -68,15 +68,15 @@ const (
 	// lane. A shuffle has its pattern as a constant third operand.
 	OpVector
 
-	// Accesses to linear memory: the address, then the value of a store. Imm: the static offset;
-	// Aux: the number of bytes; Flags: Signed. A load of fewer bytes than its type has extends them.
-	// An I32 address is in the primary memory. An I64 is a native address in another one's reach.
+	// Accesses to a Region: the address, then the value of a store. Imm: see Region.At; Aux: the number
+	// of bytes; Flags: Signed, Ordered. A load of fewer bytes than its type has extends them.
 	OpLoad
 	OpStore
 	// Accesses to the instance's context. Imm: the abi.ContextOffset.
 	OpLoadContext
 	OpStoreContext
-	// Accesses to the runtime's memory: an I64 address, then the value of a store. Imm: an offset.
+	// Accesses to the runtime's memory, which no access to a region or the context reaches: an I64 address,
+	// then the value of a store. Imm: an offset.
 	OpLoadNative
 	OpStoreNative
 	// Stores to a recorded frame. Imm: the offset from the frame pointer; Aux: the number of bytes.
@@ -119,6 +119,8 @@ const (
 	traps               // unless it is Safe
 	reads               // its value depends on memory or on a variable
 	writes              // it changes memory or a variable
+	aside               // what it writes is neither in a region nor in the context
+	accesses            // it has a Region
 	terminates
 	list // its operands are in Func.lists
 )
@@ -144,7 +146,7 @@ var ops = [NumOps]struct {
 	OpParam:   {"param", special, 0},
 	OpAlias:   {"alias", special, 0},
 	OpGetVar:  {"get", special, reads},
-	OpSetVar:  {"set", special, writes},
+	OpSetVar:  {"set", special, writes | aside},
 
 	OpAdd:      {"add", intBinary, commutes},
 	OpSub:      {"sub", intBinary, 0},
@@ -194,19 +196,19 @@ var ops = [NumOps]struct {
 	OpFNearest:  {"fnearest", floatUnary, 0},
 	OpVector:    {"vector", special, 0},
 
-	OpLoad:         {"load", special, reads | traps},
-	OpStore:        {"store", special, writes | traps},
+	OpLoad:         {"load", special, accesses | reads | traps},
+	OpStore:        {"store", special, accesses | writes | traps},
 	OpLoadContext:  {"load_context", special, reads},
 	OpStoreContext: {"store_context", special, writes},
 	OpLoadNative:   {"load_native", special, reads},
-	OpStoreNative:  {"store_native", special, writes},
+	OpStoreNative:  {"store_native", special, writes | aside},
 
-	OpStoreRecord:       {"store_record", special, writes},
-	OpStoreCalleeRecord: {"store_callee_record", special, writes},
+	OpStoreRecord:       {"store_record", special, writes | aside},
+	OpStoreCalleeRecord: {"store_callee_record", special, writes | aside},
 	OpLoadCell:          {"load_cell", special, reads},
-	OpStoreCell:         {"store_cell", special, writes},
+	OpStoreCell:         {"store_cell", special, writes | aside},
 	OpStackPointer:      {"stack_pointer", special, reads},
-	OpClock:             {"clock", special, reads | writes},
+	OpClock:             {"clock", special, reads | writes | aside},
 
 	OpCall:   {"call", special, reads | writes | traps | list},
 	OpResult: {"result", special, reads},
@@ -232,18 +234,20 @@ func (op Op) Commutes() bool { return ops[op].properties&commutes != 0 }
 // Terminates reports whether op ends a block.
 func (op Op) Terminates() bool { return ops[op].properties&terminates != 0 }
 
-// Writes reports whether op changes state.
-func (op Op) Writes() bool { return ops[op].properties&writes != 0 }
-
 func (op Op) takesList() bool { return ops[op].properties&list != 0 }
 
 // CanTrap reports whether the instruction may raise a trap.
 func (in *Inst) CanTrap() bool { return ops[in.Op].properties&traps != 0 && in.Flags&Safe == 0 }
 
+// Writes reports whether state may differ after the instruction, so that no load may move past it.
+// After an Ordered load it may, since what other threads wrote becomes visible.
+func (in *Inst) Writes() bool { return ops[in.Op].properties&writes != 0 || in.Flags&Ordered != 0 }
+
+// WritesAside reports whether an instruction that Writes leaves all regions and the context as they were.
+func (in *Inst) WritesAside() bool { return ops[in.Op].properties&aside != 0 }
+
 // HasEffect reports whether the instruction must run even if its value is not used.
-func (in *Inst) HasEffect() bool {
-	return ops[in.Op].properties&(writes|terminates) != 0 || in.CanTrap()
-}
+func (in *Inst) HasEffect() bool { return in.Writes() || in.Op.Terminates() || in.CanTrap() }
 
 // IsPure reports whether the instruction's value depends on its operands alone.
 func (in *Inst) IsPure() bool {

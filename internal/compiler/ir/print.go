@@ -15,6 +15,7 @@ import (
 //	  branch v1, b1(v1), b2                   ; 0x2d
 //
 // The comment gives the instruction's offset in the code section and, after "@", its inlined call.
+// An access names its region unless that is the first memory.
 func (f *Func) String() string {
 	p := printer{f: f, values: make(map[Value]int), blocks: make(map[Block]int)}
 	for _, b := range f.Layout {
@@ -114,6 +115,11 @@ func (p *printer) operand(v Value) string {
 	return fmt.Sprint(in.Imm)
 }
 
+var flagNames = [...]struct {
+	flag Flags
+	name string
+}{{Signed, "signed"}, {Saturate, "saturate"}, {Safe, "safe"}, {Ordered, "ordered"}}
+
 func (p *printer) inst(v Value) string {
 	in := &p.f.Insts[v]
 	var words []string
@@ -121,9 +127,9 @@ func (p *printer) inst(v Value) string {
 		words = append(words, p.definition(v), "=")
 	}
 	words = append(words, in.Op.String())
-	for i, name := range [...]string{"signed", "saturate", "safe"} {
-		if in.Flags&(1<<i) != 0 {
-			words = append(words, name)
+	for _, f := range flagNames {
+		if in.Flags&f.flag != 0 {
+			words = append(words, f.name)
 		}
 	}
 	before, after := p.immediates(in)
@@ -153,7 +159,13 @@ func (p *printer) immediates(in *Inst) (before, after string) {
 			after = fmt.Sprintf("lane %d", in.Aux)
 		}
 		return in.VectorOp().String(), after
-	case OpLoad, OpStore, OpStoreRecord, OpStoreCalleeRecord:
+	case OpLoad, OpStore:
+		before = fmt.Sprint(in.Aux)
+		if in.Region() != MemoryRegion(0) {
+			before += " " + in.Region().String()
+		}
+		return before, fmt.Sprintf("%+d", in.Offset())
+	case OpStoreRecord, OpStoreCalleeRecord:
 		return fmt.Sprint(in.Aux), fmt.Sprintf("%+d", in.Imm)
 	case OpLoadContext, OpStoreContext, OpLoadNative, OpStoreNative, OpLoadCell, OpStoreCell:
 		return "", fmt.Sprintf("%+d", in.Imm)

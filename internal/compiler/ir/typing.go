@@ -38,9 +38,9 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 	case OpVector:
 		return vectorFits(in, args)
 	case OpLoad:
-		return isInt(first) && are(args, first) && in.Aux <= t.Size()
+		return are(args, v.f.AddressType(in.Region())) && in.Aux <= t.Size()
 	case OpStore:
-		return t == Void && isInt(first) && are(args, first, last) && in.Aux <= last.Size()
+		return t == Void && are(args, v.f.AddressType(in.Region()), last) && in.Aux <= last.Size()
 	case OpLoadContext, OpLoadCell:
 		return t != Void && are(args)
 	case OpStoreContext, OpStoreCell:

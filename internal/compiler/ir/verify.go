@@ -103,6 +103,9 @@ func (v *verifier) uses() error {
 			if !v.wellTyped(x, len(data.Succs)) {
 				return v.errorf(b, "the operands or successors of %s do not fit it", in.Op)
 			}
+			if in.Flags&Ordered != 0 && !in.IsAccess() {
+				return v.errorf(b, "%s is ordered, but is no access", in.Op)
+			}
 			if in.Origin.Offset == 0 || int(in.Origin.Inline) > len(f.Inlines) {
 				return v.errorf(b, "%s has no origin", in.Op)
 			}

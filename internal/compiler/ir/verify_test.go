@@ -110,6 +110,12 @@ func TestVerifyRejects(t *testing.T) {
 		{"float arithmetic on integers", unfit, func(d *diamond) { d.becomes(OpFAdd, I32, 0, d.x, d.x) }},
 		{"a float relation on integers", unfit, func(d *diamond) { d.becomes(OpCompare, I32, uint8(FLt), d.x, d.x) }},
 		{"a load wider than its type", unfit, func(d *diamond) { d.becomes(OpLoad, I32, 8, d.x) }},
+		{"a native address in the primary region", unfit, func(d *diamond) { d.becomes(OpLoad, I32, 4, d.Const(I64, 0)) }},
+		{"an address without its region's base", unfit, func(d *diamond) {
+			d.becomes(OpLoad, I32, 4, d.x)
+			d.Primary = Heap
+		}},
+		{"ordered arithmetic", "is no access", func(d *diamond) { d.Insts[d.sum].Flags = Ordered }},
 		{"a wrap of an i32", unfit, func(d *diamond) { d.becomes(OpWrap, I32, 0, d.x) }},
 		{"a select of two types", unfit, func(d *diamond) { d.becomes(OpSelect, I32, 0, d.x, d.x, d.Const(F32, 0)) }},
 		{"a branch with one successor", unfit, func(d *diamond) { *d.Terminator(d.left) = *d.Terminator(Entry) }},

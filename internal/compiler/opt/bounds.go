@@ -34,14 +34,15 @@ func (p *bounds) enter(dom *ir.Dominators, b ir.Block) {
 }
 
 func (p *bounds) check(f *ir.Func, b ir.Block, in *ir.Inst) {
-	if in.Op != ir.OpLoad && in.Op != ir.OpStore {
+	if !in.IsAccess() {
 		return
 	}
-	address, reach := in.Args[0], uint32(in.Imm)+uint32(in.Aux)
+	address, reach := in.Args[0], in.Offset()+uint32(in.Aux)
 	for len(p.reach) <= int(address) {
 		p.reach = append(p.reach, 0)
 	}
 	c, constant := f.IntConst(address)
+	constant = constant && in.Region() == f.Primary
 	if reach <= p.reach[address] || constant && uint64(uint32(c))+uint64(reach) <= p.minMemory {
 		in.Flags |= ir.Safe
 		return

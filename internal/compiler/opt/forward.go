@@ -18,6 +18,7 @@ type loggedStore struct {
 // extent is the bytes that an access touches if it does not trap: size of them from base + offset,
 // modulo 2^32. A constant address has no base.
 type extent struct {
+	region       ir.Region
 	base         ir.Value
 	offset, size uint32
 }
@@ -26,7 +27,7 @@ type extent struct {
 const maxLookBack = 12
 
 func extentOf(f *ir.Func, access *ir.Inst) extent {
-	e := extent{access.Args[0], uint32(access.Imm), uint32(access.Aux)}
+	e := extent{access.Region(), access.Args[0], access.Offset(), uint32(access.Aux)}
 	if c, ok := f.IntConst(e.base); ok {
 		e.base, e.offset = ir.None, e.offset+uint32(c)
 	} else if sum := &f.Insts[e.base]; sum.Op == ir.OpAdd {
@@ -38,7 +39,7 @@ func extentOf(f *ir.Func, access *ir.Inst) extent {
 }
 
 func (e extent) misses(other extent) bool {
-	return e.base == other.base && other.offset-e.offset >= e.size && e.offset-other.offset >= other.size
+	return e.region == other.region && e.base == other.base && other.offset-e.offset >= e.size && e.offset-other.offset >= other.size
 }
 
 func (l *storeLog) add(f *ir.Func, store ir.Value, previous storeID) storeID {
@@ -60,7 +61,7 @@ func (l storeLog) lastNear(e extent, from, limit storeID) storeID {
 func (s *simplifier) forward(load ir.Inst) ir.Value {
 	log := s.numbers.stores
 	id := log.lastNear(extentOf(s.f, &load), s.numbers.now.store, 0)
-	if id == 0 {
+	if id == 0 || load.Flags&ir.Ordered != 0 {
 		return ir.None
 	}
 	store := &s.f.Insts[log[id-1].store]

@@ -7,9 +7,9 @@ import (
 
 // numbering finds values that were computed, loaded or stored before.
 //
-// It looks back only as far as the last call or meeting of paths. The module's producer has already
-// shared what is costly, and what it left is cheaper to compute again than to keep in a register
-// for long. That also makes memory easy: only the stores on one straight path can have changed it.
+// It looks back only as far as the last call, ordered access or meeting of paths. The module's producer
+// has already shared what is costly, and what it left is cheaper to compute again than to keep in a
+// register for long. That also makes memory easy: only the stores on one straight path can have changed it.
 // With so short a memory, the table is a cache in which a collision just loses the older entry.
 type numbering struct {
 	cache [1 << numberingBits]numbered
@@ -75,23 +75,14 @@ func (n *numbering) entry(k *valueKey) *numbered {
 // find returns an earlier value that equals v, or else remembers what v shows.
 func (n *numbering) find(f *ir.Func, dom *ir.Dominators, b ir.Block, v ir.Value) ir.Value {
 	in := &f.Insts[v]
-	key := valueKey{in.Imm, in.Args, in.Op, in.Type, in.Aux, in.Flags &^ ir.Safe}
-	switch {
-	case in.Op == ir.OpCall:
-		n.forget()
-		return ir.None
-	case in.Op == ir.OpStore:
-		n.now.store = n.stores.add(f, v, n.now.store)
-		return ir.None
-	case in.Op == ir.OpStoreContext:
-		// This takes the place of what was known of the slot, which nothing else can change.
-		stored := in.Args[0]
-		key.op, key.typ, key.args[0] = ir.OpLoadContext, f.Insts[stored].Type, ir.None
-		*n.entry(&key) = numbered{key, n.now, b, stored}
-		return ir.None
-	case in.Op != ir.OpLoad && in.Op != ir.OpLoadContext && !in.IsPure():
+	if in.Writes() {
+		n.write(f, b, v)
 		return ir.None
 	}
+	if in.Op != ir.OpLoad && in.Op != ir.OpLoadContext && !in.IsPure() {
+		return ir.None
+	}
+	key := valueKey{in.Imm, in.Args, in.Op, in.Type, in.Aux, in.Flags &^ ir.Safe}
 	e := n.entry(&key)
 	if e.when.path == n.now.path && e.key == key && dom.Dominates(e.block, b) &&
 		(in.Op != ir.OpLoad || n.stores.lastNear(extentOf(f, in), n.now.store, e.when.store) == e.when.store) {
@@ -99,4 +90,20 @@ func (n *numbering) find(f *ir.Func, dom *ir.Dominators, b ir.Block, v ir.Value)
 	}
 	*e = numbered{key, n.now, b, v}
 	return ir.None
+}
+
+// write takes account of an instruction that changes state. Unless it is known what changes, anything may.
+func (n *numbering) write(f *ir.Func, b ir.Block, v ir.Value) {
+	switch in := &f.Insts[v]; {
+	case in.WritesAside():
+	case in.Op == ir.OpStore && in.Flags&ir.Ordered == 0:
+		n.now.store = n.stores.add(f, v, n.now.store)
+	case in.Op == ir.OpStoreContext:
+		// This takes the place of what was known of the slot, which nothing else can change.
+		stored := in.Args[0]
+		key := valueKey{imm: in.Imm, op: ir.OpLoadContext, typ: f.Insts[stored].Type}
+		*n.entry(&key) = numbered{key, n.now, b, stored}
+	default:
+		n.forget()
+	}
 }

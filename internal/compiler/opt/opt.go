@@ -3,14 +3,14 @@
 //
 // No pass may add, drop or reorder an instruction that can trap, or change its origin, unless it has
 // proved that the trap cannot happen: traces must stay exact. Nor may it remove an ir.OpCheckIndex that
-// speculation could fail.
+// speculation could fail, or drop, repeat or move an ir.Ordered access, or let a load pass one.
 package opt
 
 import "github.com/pithwasm/pith/internal/compiler/ir"
 
 // Optimizer holds the passes' scratch memory. One is reused for many functions.
 type Optimizer struct {
-	// MinMemory is the number of bytes that the primary memory has at least.
+	// MinMemory is the number of bytes that the primary region has at least.
 	MinMemory uint64
 	// DemoteAll keeps all of a crowded function's variables in its frame, so that tests can reach that
 	// code with small functions.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/budget"
+	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -26,8 +27,8 @@ type Plan struct {
 	Structs []Struct
 	// HeapSlot and TypesSlot are as in image.Program.
 	HeapSlot, TypesSlot abi.ContextOffset
-	// HeapIsPrimary is set if the module has structs or arrays.
-	HeapIsPrimary bool
+	// Primary is the region that the target reaches without a base address.
+	Primary ir.Region
 	// Small is set if bytes count for more than time.
 	Small bool
 	// Switches is set if the module uses stack switching.
@@ -111,24 +112,6 @@ func (b *builder) bodies(yield func(wasm.FuncIndex, *wasm.Summary) bool) {
 			return
 		}
 	}
-}
-
-// IsPrimary reports whether memory i exists and is the primary memory, which the target reaches
-// without a base address. That is the heap if the module uses one, and otherwise the first memory if
-// it has 32-bit addresses.
-func (p *Plan) IsPrimary(i wasm.MemoryIndex) bool {
-	return !p.HeapIsPrimary && i == 0 && len(p.Memories) > 0 && !p.Memories[0].Is64
-}
-
-// PrimarySlot returns the slot with the address of the primary memory, or image.NoSlot.
-func (p *Plan) PrimarySlot() abi.ContextOffset {
-	if p.IsPrimary(0) {
-		return p.Memories[0].BaseSlot
-	}
-	if p.HeapIsPrimary {
-		return p.HeapSlot
-	}
-	return image.NoSlot
 }
 
 // soleInstruction decodes a constant expression, if it has only one.

@@ -43,8 +43,9 @@ func (b *builder) layOutTypes() {
 		ops.Add(&s.Ops)
 		features |= s.Features
 	}
-	b.Switches, b.HeapIsPrimary = features&wasm.FeatureStackSwitching != 0, features&wasm.FeatureGC != 0
-	if b.Switches || b.HeapIsPrimary {
+	b.Switches = features&wasm.FeatureStackSwitching != 0
+	b.choosePrimary(features&wasm.FeatureGC != 0)
+	if b.Switches || features&wasm.FeatureGC != 0 {
 		b.HeapSlot = b.NewSlot(8)
 	}
 	if features&wasm.FeatureGC == 0 && !ops.Has(wasm.OpReturnCallIndirect) {

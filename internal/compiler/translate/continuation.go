@@ -73,15 +73,15 @@ func (t *Translator) heapAddress(object ir.Value) ir.Value {
 
 // heapState and storeInHeap are like loadHeap and storeHeap, for any module.
 func (t *Translator) heapState(offset int64) ir.Value {
-	if t.plan.HeapIsPrimary {
+	if t.plan.Primary == ir.Heap {
 		return t.loadHeap(t.i32(offset))
 	}
 	return t.loadNative(ir.I32, t.loadContext(ir.I64, t.plan.HeapSlot), offset)
 }
 
 func (t *Translator) storeInHeap(object ir.Value, offset int64, v ir.Value) {
-	if t.plan.HeapIsPrimary {
-		t.emit(ir.Inst{Op: ir.OpStore, Aux: t.typeOf(v).Size(), Flags: ir.Safe, Imm: offset, Args: [3]ir.Value{object, v}})
+	if t.plan.Primary == ir.Heap {
+		t.emit(ir.Inst{Op: ir.OpStore, Aux: t.typeOf(v).Size(), Flags: ir.Safe, Imm: ir.Heap.At(uint32(offset)), Args: [3]ir.Value{object, v}})
 		return
 	}
 	t.emit(ir.Inst{Op: ir.OpStoreNative, Imm: offset, Args: [3]ir.Value{t.heapAddress(object), v}})

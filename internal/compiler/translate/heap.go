@@ -101,13 +101,13 @@ func (t *Translator) getField(f field, signed bool) ir.Value {
 		f.flags |= ir.Signed
 	}
 	return t.emit(ir.Inst{
-		Op: ir.OpLoad, Type: t.irType(f.typ), Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: f.offset, Args: [3]ir.Value{f.address},
+		Op: ir.OpLoad, Type: t.irType(f.typ), Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: ir.Heap.At(uint32(f.offset)), Args: [3]ir.Value{f.address},
 	})
 }
 
 // initField stores in an object that is young, and so needs no log.
 func (t *Translator) initField(f field, v ir.Value) {
-	t.emit(ir.Inst{Op: ir.OpStore, Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: f.offset, Args: [3]ir.Value{f.address, v}})
+	t.emit(ir.Inst{Op: ir.OpStore, Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: ir.Heap.At(uint32(f.offset)), Args: [3]ir.Value{f.address, v}})
 }
 
 // loadHeap and storeHeap access four bytes that are known to exist.

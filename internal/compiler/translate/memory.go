@@ -64,18 +64,18 @@ func placeOf(in *wasm.Instr, address ir.Value) place {
 }
 
 func (t *Translator) load(typ ir.Type, size int, flags ir.Flags, p place) ir.Value {
-	address, offset := t.locate(p, size)
-	return t.emit(ir.Inst{Op: ir.OpLoad, Type: typ, Aux: uint8(size), Flags: flags, Imm: offset, Args: [3]ir.Value{address}})
+	address, at := t.locate(p, size)
+	return t.emit(ir.Inst{Op: ir.OpLoad, Type: typ, Aux: uint8(size), Flags: flags, Imm: at, Args: [3]ir.Value{address}})
 }
 
 func (t *Translator) store(size int, p place, v ir.Value) {
-	address, offset := t.locate(p, size)
-	t.emit(ir.Inst{Op: ir.OpStore, Aux: uint8(size), Imm: offset, Args: [3]ir.Value{address, v}})
+	address, at := t.locate(p, size)
+	t.emit(ir.Inst{Op: ir.OpStore, Aux: uint8(size), Imm: at, Args: [3]ir.Value{address, v}})
 }
 
-// locate returns the operands of an access that cannot get past the guard. That takes a check for a
+// locate returns the address and the Imm of an access that cannot get past the guard. That takes a check for a
 // 64-bit address, and for an offset that is too large, which then moves into the address.
-func (t *Translator) locate(p place, size int) (address ir.Value, offset int64) {
+func (t *Translator) locate(p place, size int) (address ir.Value, at int64) {
 	memory, typ := &t.plan.Memories[p.memory], t.typeOf(p.address)
 	reach, moved := abi.Reach(memory.Is64), uint64(0)
 	if p.offset > abi.MemoryGuard-uint64(size) {
@@ -85,10 +85,16 @@ func (t *Translator) locate(p place, size int) (address ir.Value, offset int64) 
 		address = t.checkIndex(address, t.f.Const(typ, int64(reach-moved)), abi.TrapMemoryBounds)
 		address = t.binary(ir.OpAdd, address, t.f.Const(typ, int64(moved)))
 	}
-	if !t.plan.IsPrimary(p.memory) {
-		address = t.binary(ir.OpAdd, t.loadContext(ir.I64, memory.BaseSlot), t.widen(address))
+	region := ir.MemoryRegion(p.memory)
+	return t.addressIn(region, address), region.At(uint32(p.offset))
+}
+
+// addressIn returns the operand for an access at an address that counts from the start of a region.
+func (t *Translator) addressIn(r ir.Region, address ir.Value) ir.Value {
+	if r == t.plan.Primary {
+		return address
 	}
-	return address, int64(p.offset)
+	return t.binary(ir.OpAdd, t.loadContext(ir.I64, t.plan.BaseSlot(r)), t.widen(address))
 }
 
 // pieces divides a short range of constant length into equal accesses, of which the last may

@@ -82,6 +82,7 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
 	t.group.block, f.ChecksStack = ir.NoBlock, t.plan.Switches
 	f.Small, t.deepest, t.allocations = t.plan.Small, 0, 0
+	f.Primary = t.plan.Primary
 	sig := m.FuncType(index)
 	for _, p := range sig.Params {
 		t.push(f.AddParam(ir.Entry, t.irType(p)))

@@ -84,16 +84,16 @@ func (s *selector) survey() {
 		for _, v := range f.Blocks[b].Insts {
 			in, state := &f.Insts[v], &s.values[v]
 			state.calls, state.writes, state.accesses = calls, writes, accesses
-			if (in.Op == ir.OpLoad || in.Op == ir.OpStore) && in.Imm == 0 {
+			if in.IsAccess() && in.Offset() == 0 {
 				s.values[in.Args[0]].addressUses++
 			}
 			if in.Op == ir.OpCall {
 				calls++
 			}
-			if in.Op.Writes() {
+			if in.Writes() {
 				writes++
 			}
-			if in.HasEffect() || in.Op == ir.OpLoad {
+			if in.HasEffect() || in.IsAccess() {
 				accesses++
 			}
 		}

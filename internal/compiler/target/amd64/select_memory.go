@@ -78,13 +78,14 @@ func (s *selector) addressOfSum(sp space, m sum) address {
 
 // linearAddress returns the operand for an access. Arithmetic is absorbed only if there is no static
 // offset, because that is added without wrapping.
-func (s *selector) linearAddress(v ir.Value, offset int64) address {
+func (s *selector) linearAddress(access *ir.Inst) address {
+	v, offset, native := access.Args[0], int64(access.Offset()), access.Region() != s.f.Primary
 	in := s.inst(v)
 	absorbs := offset == 0 && s.values[v].addressUses == s.uses[v] && s.uses[v] <= maxAddressCopies
 	switch {
-	case in.Type == ir.I64 && in.Op == ir.OpAdd && s.near(v) && s.inst(in.Args[1]).Op != ir.OpConst:
+	case native && in.Op == ir.OpAdd && s.near(v) && s.inst(in.Args[1]).Op != ir.OpConst:
 		return address{space: absolute, base: s.reg(in.Args[0]), index: s.reg(in.Args[1]), disp: int32(offset)}
-	case in.Type == ir.I64:
+	case native:
 		return address{space: absolute, base: s.reg(v), disp: int32(offset)}
 	case in.Op == ir.OpConst && int64(uint32(in.Imm))+offset <= math.MaxInt32:
 		return address{space: inLinear, disp: int32(in.Imm + offset)}
@@ -104,7 +105,7 @@ func (s *selector) accessed(in *ir.Inst) source {
 	b := source{faults: in.CanTrap(), origin: in.Origin}
 	switch in.Op {
 	case ir.OpLoad, ir.OpStore:
-		b.address = s.linearAddress(in.Args[0], in.Imm)
+		b.address = s.linearAddress(in)
 	case ir.OpLoadContext, ir.OpStoreContext:
 		b.address = address{space: inContext, disp: int32(in.Imm)}
 	case ir.OpLoadCell, ir.OpStoreCell:
