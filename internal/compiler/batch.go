@@ -7,6 +7,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/instrument"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/compiler/target/amd64"
@@ -22,7 +23,8 @@ type batch struct {
 	// order has the longest functions first, so that no worker is left alone with one at the end.
 	order []wasm.FuncIndex
 
-	funcs     []compiled // by index
+	funcs     []link.Compiled   // by index
+	listings  []outline.Listing // the same, until fragments are chosen
 	fragments []outline.Fragment
 
 	progress    sync.Mutex
@@ -30,7 +32,7 @@ type batch struct {
 }
 
 func newBatch(memory *budget.Budget, p *plan.Plan, recording *instrument.RecordPlan, opts Options) *batch {
-	b := &batch{budget: memory, plan: p, recording: recording, opts: opts, funcs: make([]compiled, len(p.Funcs))}
+	b := &batch{budget: memory, plan: p, recording: recording, opts: opts, funcs: make([]link.Compiled, len(p.Funcs))}
 	for f := range wasm.FuncIndex(len(p.Funcs)) {
 		if p.Funcs[f].Reachable && !p.Module.IsImportedFunc(f) {
 			b.order, b.total = append(b.order, f), b.total+b.size(f)
@@ -50,10 +52,15 @@ func (b *batch) size(f wasm.FuncIndex) int {
 func (b *batch) compileAll() error {
 	if b.opts.Small {
 		b.total *= 2
+		b.listings = make([]outline.Listing, len(b.funcs))
 	}
-	err := b.forEach(func(w *worker, f wasm.FuncIndex) (err error) {
-		b.funcs[f], err = w.compile(f, nil)
-		w.f.Meter.Keep(b.funcs[f].footprint())
+	err := b.forEach(func(w *worker, f wasm.FuncIndex) error {
+		c, err := w.compile(f, nil)
+		w.f.Meter.Keep(c.footprint())
+		b.funcs[f] = c.Compiled
+		if b.opts.Small {
+			b.listings[f] = c.listing
+		}
 		return err
 	})
 	if err != nil || !b.opts.Small {
@@ -61,20 +68,24 @@ func (b *batch) compileAll() error {
 	}
 	var uses [][]outline.Use
 	err = b.budget.Do(func(meter *budget.Meter) error {
-		listings := make([]outline.Listing, len(b.funcs))
-		for _, f := range linkedFuncs(b.plan, b.funcs, meter) {
-			listings[f], b.funcs[f].listing = b.funcs[f].listing, outline.Listing{}
+		for f, kept := range link.Kept(b.plan, b.funcs, amd64.NewStubs(b.plan, nil), meter) {
+			if !kept {
+				b.listings[f] = outline.Listing{}
+			}
 		}
-		b.fragments, uses = outline.Choose(listings, outline.Costs{Call: amd64.CallSize, Return: amd64.ReturnSize}, meter)
+		b.fragments, uses = outline.Choose(b.listings, outline.Costs{Call: amd64.CallSize, Return: amd64.ReturnSize}, meter)
+		b.listings = nil
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return b.forEach(func(w *worker, f wasm.FuncIndex) (err error) {
-		if uses[f] != nil {
-			b.funcs[f], err = w.compile(f, uses[f])
+	return b.forEach(func(w *worker, f wasm.FuncIndex) error {
+		if uses[f] == nil {
+			return nil
 		}
+		c, err := w.compile(f, uses[f])
+		b.funcs[f] = c.Compiled
 		return err
 	})
 }

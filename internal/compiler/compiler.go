@@ -12,12 +12,11 @@ import (
 	"io"
 	"sync/atomic"
 
-	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/instrument"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/plan"
-	"github.com/pithwasm/pith/internal/frametable"
-	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/compiler/target/amd64"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -44,27 +43,8 @@ type Options struct {
 
 // Result is a compiled module.
 type Result struct {
-	Program  *image.Program
+	*link.Output
 	Features wasm.Features
-	// Funcs and Stubs are in the order of their addresses.
-	Funcs []Func
-	Stubs []Stub
-	// Links is an encoded facts.Links.
-	Links []byte
-}
-
-// Func is a compiled function, at its offset in the program's code.
-type Func struct {
-	Index       wasm.FuncIndex
-	Start, Size uint32
-	Frames      frametable.Packed
-}
-
-// Stub is a piece of code that belongs to no function of the module.
-type Stub struct {
-	Name        string
-	Kind        abi.CodeKind
-	Start, Size uint32
 }
 
 // supported is the features that can be compiled.
@@ -93,9 +73,10 @@ func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, erro
 	if err := b.compileAll(); err != nil {
 		return nil, err
 	}
-	var result *Result
+	result := &Result{Features: features}
 	err = memory.Do(func(meter *budget.Meter) (err error) {
-		result, err = link(p, b.funcs, b.fragments, opts, meter)
+		in := link.Input{Plan: p, Funcs: b.funcs, Stubs: amd64.NewStubs(p, b.fragments), Format: &amd64.Format}
+		result.Output, err = link.Link(in, opts.Links, meter)
 		return err
 	})
 	if err != nil {
@@ -104,7 +85,7 @@ func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, erro
 	if recording != nil {
 		recording.Describe(result.Program)
 	}
-	result.Features = features
+	result.Program.ContextScratch = amd64.ContextScratch(m)
 	return result, nil
 }
 

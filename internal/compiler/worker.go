@@ -10,6 +10,7 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/instrument"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/opt"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
@@ -40,10 +41,9 @@ type pipeline struct {
 	backend    *amd64.Backend
 }
 
-// compiled is a function that is ready to be linked.
+// compiled is a function, with what could be outlined from it.
 type compiled struct {
-	amd64.Code
-	frames  frametable.Packed
+	link.Compiled
 	listing outline.Listing
 }
 
@@ -100,14 +100,15 @@ func (w *worker) compile(index wasm.FuncIndex, uses []outline.Use) (c compiled, 
 	if w.f.Small && uses == nil {
 		c.listing = w.backend.Listing()
 	}
-	if c.Code = code; !w.opts.NoFrames {
-		c.frames = frametable.Pack(frames)
+	c.Code = code
+	if !w.opts.NoFrames {
+		c.Frames = frametable.Pack(frames)
 	}
 	return c, nil
 }
 
 // footprint returns the bytes that the lists of c take.
-func (c *compiled) footprint() int { return c.Footprint() + len(c.frames) + c.listing.Footprint() }
+func (c *compiled) footprint() int { return c.Footprint() + len(c.Frames) + c.listing.Footprint() }
 
 // errCrowded means that a function ran over its budget of steps.
 var errCrowded = errors.New("too many values are live in too many blocks")

@@ -82,13 +82,6 @@ func New(m *wasm.Module, summaries []wasm.Summary, small bool, meter *budget.Met
 	return p
 }
 
-// Clone returns a plan to which slots can be added without changing p.
-func (p *Plan) Clone() *Plan {
-	clone := *p
-	clone.typeSlots = slices.Clone(p.typeSlots)
-	return &clone
-}
-
 type builder struct {
 	*Plan
 	summaries []wasm.Summary

@@ -13,7 +13,7 @@ type Struct struct {
 }
 
 // TypeSlot returns the slot that holds a type's abi.TypeID. If functions can ask for any, all exist
-// from the start; otherwise the linker's calls make them.
+// from the start; otherwise the linker makes those that stubs need.
 func (p *Plan) TypeSlot(t wasm.TypeIndex) abi.ContextOffset {
 	slot := &p.typeSlots[p.Module.CanonicalType(t)]
 	if *slot == image.NoSlot {

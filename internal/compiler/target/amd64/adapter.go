@@ -4,6 +4,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/image"
 )
 
@@ -13,8 +14,8 @@ import (
 // entryMark is at the return address of an entry adapter's call, and of no other. It is "nop".
 const entryMark = 0x90
 
-// Entry returns the adapter that an abi.FuncRef of the image has as its Entry.
-func (s *Stubs) Entry(id SignatureID) Code {
+// entry returns the adapter that an abi.FuncRef of the image has as its Entry.
+func (s *Stubs) entry(id SignatureID) link.Code {
 	sig := s.signatures[id]
 	s.begin()
 	s.op(opLoad|wide, contextReg, at(referenceReg, abi.FuncRefContext))
@@ -28,12 +29,12 @@ func (s *Stubs) Entry(id SignatureID) Code {
 }
 
 // exit calls the abi.FuncRef in the reference register, with arguments by the private convention.
-func (s *Stubs) exit(sig signature) Code {
+func (s *Stubs) exit(sig signature) link.Code {
 	s.begin()
 	s.push(rbx)
 	s.op(opLoad|wide, rbx, inContextAt(abi.ContextStore))
 	s.transfer(sig.params, true)
-	s.call(Target{Kind: ToSwitch})
+	s.call(switchAdapter.symbol(0))
 	s.transfer(sig.results, false)
 	s.pop(rbx)
 	return s.end()
@@ -41,7 +42,7 @@ func (s *Stubs) exit(sig signature) Code {
 
 // tailExit is like exit, for a tail call. If the function that has left was called by an entry
 // adapter, the callee's entry takes that one's place, so tail calls between instances pile nothing up.
-func (s *Stubs) tailExit(id SignatureID) Code {
+func (s *Stubs) tailExit(id SignatureID) link.Code {
 	s.begin()
 	s.push(rbx)
 	s.op(opLoad|wide, rbx, at(rbp, wordSize))
@@ -55,12 +56,12 @@ func (s *Stubs) tailExit(id SignatureID) Code {
 	s.bind(ordinary)
 	s.pop(rbx)
 	s.pop(rbp)
-	s.tailJump(indexTarget(ToExit, uint32(id)))
+	s.tailJump(exitAdapter.symbol(uint32(id)))
 	return s.done()
 }
 
 // switchOut makes the public call of an exit, and restores all that it may change.
-func (s *Stubs) switchOut() Code {
+func (s *Stubs) switchOut() link.Code {
 	const kept = calleeSaved | 1<<contextReg
 	s.begin()
 	s.guardStack()
@@ -76,7 +77,7 @@ func (s *Stubs) switchOut() Code {
 
 func (s *Stubs) begin() { s.code = append(s.code, x86.FrameSetup...) }
 
-func (s *Stubs) end() Code {
+func (s *Stubs) end() link.Code {
 	s.pop(rbp)
 	s.ret()
 	return s.done()

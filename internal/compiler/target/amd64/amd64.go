@@ -29,6 +29,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -68,7 +69,7 @@ func (b *Backend) Check() error {
 
 // Emit encodes the function, with calls to fragments as uses say. The description of its frames is
 // valid until the next call.
-func (b *Backend) Emit(f *ir.Func, uses []outline.Use) (Code, *frametable.Function) {
+func (b *Backend) Emit(f *ir.Func, uses []outline.Use) (link.Code, *frametable.Function) {
 	return b.emitter.run(f, &b.code, uses)
 }
 

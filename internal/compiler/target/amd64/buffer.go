@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
 
@@ -20,7 +21,7 @@ type buffer struct {
 	// growth has, by a count of jumps, the bytes that so many take.
 	growth []uint32
 
-	constants []Constant
+	constants []link.Constant
 	// lastBound is where a label was bound last.
 	lastBound mark
 }
@@ -38,7 +39,8 @@ type jump struct {
 
 type pendingRef struct {
 	at     mark
-	target Target
+	target link.Symbol
+	kind   link.RelocKind
 }
 
 const shortJump = 2
@@ -76,13 +78,17 @@ func (b *buffer) jumpAhead(cc condition) label {
 }
 
 // refer adds a four-byte field that points addend bytes into t.
-func (b *buffer) refer(t Target, addend int32) {
-	b.refs = append(b.refs, pendingRef{b.here(), t})
+func (b *buffer) refer(t link.Symbol, addend int32) {
+	kind := relativeField
+	if t.Kind() == link.Table {
+		kind = offsetField
+	}
+	b.refs = append(b.refs, pendingRef{b.here(), t, kind})
 	b.immediate(4, int64(addend))
 }
 
 // constant returns c as an operand.
-func (b *buffer) constant(c Constant) operand {
+func (b *buffer) constant(c link.Constant) operand {
 	// The linker finds the repeats that are farther apart.
 	const window = 16
 	first := max(len(b.constants)-window, 0)
@@ -91,7 +97,7 @@ func (b *buffer) constant(c Constant) operand {
 		i = len(b.constants) - first
 		b.constants = append(b.constants, c)
 	}
-	return operand{kind: relative, base: noReg, index: noReg, target: indexTarget(ToConstant, uint32(first+i))}
+	return operand{kind: relative, base: noReg, index: noReg, target: link.OwnConstant.Symbol(uint32(first + i))}
 }
 
 func (b *buffer) offset(m mark) uint32 { return m.bytes + b.growth[m.jumps] }
@@ -130,7 +136,7 @@ func (b *buffer) relax() {
 }
 
 // finish sizes the jumps, and returns the code in memory of its own.
-func (b *buffer) finish() Code {
+func (b *buffer) finish() link.Code {
 	b.relax()
 	out, done := make([]byte, 0, b.offset(b.here())), uint32(0)
 	for i, j := range b.jumps {
@@ -146,9 +152,9 @@ func (b *buffer) finish() Code {
 			out = binary.LittleEndian.AppendUint32(append(out, 0x0f, 0x80|byte(j.cc)), uint32(reach))
 		}
 	}
-	code := Code{Bytes: append(out, b.code[done:]...), Refs: make([]Ref, len(b.refs))}
+	code := link.Code{Bytes: append(out, b.code[done:]...), Relocs: make([]link.Reloc, len(b.refs))}
 	for i, r := range b.refs {
-		code.Refs[i] = Ref{b.offset(r.at), r.target}
+		code.Relocs[i] = link.Reloc{To: r.target, At: b.offset(r.at), Kind: r.kind}
 	}
 	code.Constants = append(code.Constants, b.constants...)
 	return code

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
 
@@ -66,8 +67,8 @@ func (e *emitter) fromUnsigned(dst, x reg) {
 	e.bind(done)
 }
 
-func floatOfSize(size uint8, value float64) Constant {
-	c, bits := Constant{Size: size}, math.Float64bits(value)
+func floatOfSize(size uint8, value float64) link.Constant {
+	c, bits := link.Constant{Size: size}, math.Float64bits(value)
 	if size == 4 {
 		bits = uint64(math.Float32bits(float32(value)))
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -45,7 +46,7 @@ type pendingSpan struct {
 	kind   frametable.SpanKind
 }
 
-func (e *emitter) run(source *ir.Func, f *machineFunc, uses []outline.Use) (Code, *frametable.Function) {
+func (e *emitter) run(source *ir.Func, f *machineFunc, uses []outline.Use) (link.Code, *frametable.Function) {
 	e.outliner.reset(uses)
 	e.source, e.f, e.spans, e.charged = source, f, e.spans[:0], 0
 	e.reset()
@@ -185,7 +186,7 @@ func (e *emitter) encodeInst() {
 		e.clock()
 	case formCall:
 		e.span(in.origin, frametable.Call)
-		e.call(CalleeTarget(ir.Callee(in.imm)))
+		e.call(link.CalleeSymbol(ir.Callee(in.imm)))
 	case formSwitchStacks:
 		e.switchStacks()
 	case formTrapIf:

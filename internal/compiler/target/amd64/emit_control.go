@@ -5,6 +5,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -114,9 +115,9 @@ func (e *emitter) block(b regalloc.BlockID) {
 		e.safepoints[len(e.safepoints)-1].pad = e.edgeLabel(&succs[1])
 		falls = e.follow(&succs[0])
 	case formTailCall:
-		to := CalleeTarget(ir.Callee(e.in.imm))
+		to := link.CalleeSymbol(ir.Callee(e.in.imm))
 		if c := to.Callee(); c.Kind() == ir.CallFunc {
-			to = EntranceTarget(c.Func())
+			to = link.EntranceSymbol(c.Func())
 		}
 		e.epilogue(func() { e.tailJump(to) })
 	case formReturn:

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
 
@@ -15,7 +16,7 @@ func (e *emitter) place(l regalloc.Loc, v vreg) operand {
 	case l.IsSlot():
 		return at(rbp, e.frame.offsets[l.Slot()])
 	}
-	return e.constant(Constant{e.f.constants[v], e.f.VRegs[v].Size})
+	return e.constant(link.Constant{Bytes: e.f.constants[v], Size: e.f.VRegs[v].Size})
 }
 
 func (e *emitter) moves(span regalloc.Span) {

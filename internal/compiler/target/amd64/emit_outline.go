@@ -6,6 +6,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/frametable"
 )
@@ -112,7 +113,7 @@ func (e *emitter) callFragment(start cursor, id outline.FragmentID) {
 	}
 	e.code, e.refs, e.spans = e.code[:start.bytes], e.refs[:start.refs], e.spans[:start.spans]
 	e.span(site.origin, site.kind)
-	e.call(indexTarget(ToFragment, uint32(id)))
+	e.call(link.Fragment.Symbol(uint32(id)))
 	if last.kind == frametable.Plain {
 		e.span(last.origin, last.kind)
 	}
@@ -125,9 +126,9 @@ func (e *emitter) callFragment(start cursor, id outline.FragmentID) {
 }
 
 // Fragment returns the code of a fragment.
-func (s *Stubs) Fragment(f outline.Fragment) Code {
+func (s *Stubs) Fragment(f outline.Fragment) link.Code {
 	if s.code = append(s.code, f.Code...); f.Calls {
-		s.jumpOut(CalleeTarget(f.Callee))
+		s.jumpOut(link.CalleeSymbol(f.Callee))
 	} else {
 		s.ret()
 	}

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 )
@@ -28,10 +29,10 @@ func (e *emitter) land(origin frametable.Origin) {
 	e.op(opLea|wide, rsp, at(rbp, -e.frame.size-wordSize*int32(bits.OnesCount64(uint64(e.frame.saved)))))
 	e.op(opLoad|wide, contextReg, at(rsp, 0))
 	e.span(origin, frametable.Call)
-	e.call(Target{Kind: ToLanding})
+	e.call(landingPad.symbol(0))
 }
 
-func (e *emitter) writeSafepoints(code *Code) {
+func (e *emitter) writeSafepoints(code *link.Code) {
 	for _, pending := range e.safepoints {
 		s := frametable.Safepoint{Return: e.offset(pending.returns)}
 		if refs := e.source.Cells.Refs; refs > 0 {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
@@ -53,7 +54,7 @@ func (e *emitter) switchOn(succs []regalloc.Edge) bool {
 	table.load = e.here()
 	e.op(opMovzxB, entry, indexed(base, index, 0, math.MaxInt32))
 	e.code = e.code[:len(e.code)-4]
-	e.refer(Target{Kind: ToData}, 0)
+	e.refer(link.OwnData.Symbol(0), 0)
 	table.loadEnd = e.here()
 	e.op(opAdd|wide, base, direct(entry))
 	e.opDigit(opJumpRM, direct(base), 0)
@@ -62,7 +63,7 @@ func (e *emitter) switchOn(succs []regalloc.Edge) bool {
 }
 
 // writeJumpTables makes the function's data, and completes the instructions that read it.
-func (e *emitter) writeJumpTables(code *Code) {
+func (e *emitter) writeJumpTables(code *link.Code) {
 	for _, t := range e.flow.tables {
 		cases := e.flow.caseLabels[t.cases.Start:t.cases.End]
 		first, last := uint32(math.MaxUint32), uint32(0)

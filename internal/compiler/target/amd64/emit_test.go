@@ -12,6 +12,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/frametable"
 )
 
@@ -37,7 +38,7 @@ func (b *builder) store(block ir.Block, offset int, v ir.Value) {
 	b.add(block, ir.Inst{Op: ir.OpStore, Aux: b.Insts[v].Type.Size(), Imm: int64(offset), Args: [3]ir.Value{b.x, v}})
 }
 
-func (b *builder) compile(t *testing.T) Code {
+func (b *builder) compile(t *testing.T) link.Code {
 	t.Helper()
 	if err := ir.Verify(&b.Func); err != nil {
 		t.Fatal(err)
@@ -79,8 +80,8 @@ func TestJumpTablesHaveTheNarrowestEntriesThatReach(t *testing.T) {
 		if want := size * (len(cases) - 1); len(code.Data) != want {
 			t.Fatalf("the table has %d bytes, want %d", len(code.Data), want)
 		}
-		toTable := slices.IndexFunc(code.Refs, func(r Ref) bool { return r.Target.Kind == ToData })
-		code.Refs[toTable].Patch(code.Bytes, 0, uint32(len(code.Bytes)))
+		toTable := slices.IndexFunc(code.Relocs, func(r link.Reloc) bool { return r.To.Kind() == link.OwnData })
+		patch(t, code, toTable, 0, uint32(len(code.Bytes)))
 		image := slices.Concat(code.Bytes, code.Data, make([]byte, 4))
 
 		// Follow "lea base, [rip+first]; load entry, [base+index*size+table]" as the processor would.

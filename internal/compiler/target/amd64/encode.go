@@ -3,6 +3,8 @@ package amd64
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/pithwasm/pith/internal/compiler/link"
 )
 
 // operand is the r/m operand of an instruction.
@@ -14,7 +16,7 @@ type operand struct {
 	space       space
 	disp        int32
 	// target is what an operand of kind relative points at, disp bytes in.
-	target Target
+	target link.Symbol
 }
 
 type operandKind uint8
@@ -215,19 +217,19 @@ func (b *buffer) pop(r reg) {
 }
 
 // call encodes a call to something that the linker places.
-func (b *buffer) call(t Target) {
+func (b *buffer) call(t link.Symbol) {
 	b.bytes(0xe8)
 	b.refer(t, 0)
 }
 
 // jumpOut encodes a jump to something that the linker places.
-func (b *buffer) jumpOut(t Target) {
+func (b *buffer) jumpOut(t link.Symbol) {
 	b.bytes(0xe9)
 	b.refer(t, 0)
 }
 
 // tailJump is like jumpOut, for a jump that follows the tear-down of a frame: see package abi.
-func (b *buffer) tailJump(t Target) {
+func (b *buffer) tailJump(t link.Symbol) {
 	b.legacyPrefixes(wide, 0, false)
 	b.jumpOut(t)
 }

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/pithwasm/pith/internal/compiler/link"
 )
 
 // decode returns the instruction at the start of code.
@@ -169,11 +171,18 @@ func TestAReferenceAllowsForTheImmediateAfterIt(t *testing.T) {
 	const start, target = 1000, 5000
 	var b buffer
 	b.bind(b.jumpAhead(always))
-	b.arithmeticImm(opCmp, b.constant(Constant{Size: 4}), 300)
+	b.arithmeticImm(opCmp, b.constant(link.Constant{Size: 4}), 300)
 	code := b.finish()
-	code.Refs[0].Patch(code.Bytes, start, target)
+	patch(t, code, 0, start, target)
 	inst := decode(t, code.Bytes[shortJump:])
 	if want := (x86asm.Mem{Base: x86asm.RIP, Disp: target - start - int64(len(code.Bytes))}); inst.Args[0] != want {
 		t.Errorf("got %v, want the operand %v", inst, want)
+	}
+}
+
+func patch(t *testing.T, code link.Code, reloc int, start, to uint32) {
+	t.Helper()
+	if err := Format.Patch(code.Relocs[reloc], code.Bytes, start, to); err != nil {
+		t.Fatal(err)
 	}
 }

@@ -21,12 +21,3 @@ func (e *emitter) charge() {
 		e.charged = bytes
 	}
 }
-
-// Footprint returns the bytes that the lists of c take.
-func (c *Code) Footprint() int {
-	bytes := len(c.Bytes) + len(c.Data) + 16*len(c.Refs) + 17*len(c.Constants)
-	for i := range c.Safepoints {
-		bytes += 48 + 6*len(c.Safepoints[i].Roots)
-	}
-	return bytes
-}

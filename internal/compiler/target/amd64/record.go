@@ -3,6 +3,7 @@ package amd64
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -50,7 +51,7 @@ func (e *emitter) pushRecord() (size int32) {
 }
 
 // entrance writes the record of a function whose caller could not, and goes on to the function.
-func (s *Stubs) entrance(f wasm.FuncIndex) Code {
+func (s *Stubs) entrance(f wasm.FuncIndex) link.Code {
 	r := s.plan.Funcs[f].Record
 	// The return address has been pushed, but not yet the frame pointer.
 	field := func(offset int32) operand { return at(rsp, offset-wordSize) }
@@ -67,7 +68,7 @@ func (s *Stubs) entrance(f wasm.FuncIndex) Code {
 			s.recordArgument(field(offset), &p, param)
 		}
 	}
-	s.jumpOut(CalleeTarget(ir.FuncCallee(f)))
+	s.jumpOut(link.FuncSymbol(f))
 	return s.done()
 }
 

@@ -2,6 +2,7 @@ package amd64
 
 import (
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
 
@@ -29,6 +30,6 @@ func (s *selector) checkIndex(in *ir.Inst) vreg {
 func (b *buffer) leaveIf(cc condition, outside label, size uint8, guarded ...reg) {
 	b.jump(cc, outside)
 	for _, r := range guarded {
-		b.op(opCmov.sized(size)|opcode(cc), r, b.constant(Constant{Size: size}))
+		b.op(opCmov.sized(size)|opcode(cc), r, b.constant(link.Constant{Size: size}))
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 )
@@ -96,7 +97,7 @@ func (s *Stubs) growAsRaxWants() {
 
 // grow calls abi.ServiceGrowStack for what the reference register wants. It keeps the arguments and
 // the registers that a call keeps, in the store, as the stack has no room for them.
-func (s *Stubs) grow() Code {
+func (s *Stubs) grow() link.Code {
 	each := func(integer, vector opcode) {
 		s.loadWord(storeReg, contextReg, int32(abi.ContextStore))
 		place := at(storeReg, abi.FibersSaved)

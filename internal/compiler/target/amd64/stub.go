@@ -8,17 +8,18 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
-	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // Stubs makes the code that belongs to no function of the module, on the linker's demand.
 type Stubs struct {
 	buffer
-	plan *plan.Plan
-	// program collects the slots that the stubs need the runtime to fill.
-	program *image.Program
+	plan      *plan.Plan
+	fragments []outline.Fragment
+	slots     *link.Slots
 
 	signatures   []signature
 	signatureIDs map[signature]SignatureID
@@ -32,14 +33,6 @@ type SignatureID uint32
 type typeList string
 
 type signature struct{ params, results typeList }
-
-// NewStubs returns a maker of stubs for a module.
-func NewStubs(p *plan.Plan, program *image.Program) *Stubs {
-	return &Stubs{
-		plan: p, program: program,
-		signatureIDs: make(map[signature]SignatureID), tables: make(map[wasm.TableIndex]*tableFormat),
-	}
-}
 
 func (s *Stubs) typeListOf(types []wasm.ValType) typeList {
 	list := make([]byte, len(types))
@@ -76,23 +69,95 @@ func (s *Stubs) SignatureName(id SignatureID) string {
 	return fmt.Sprintf("(%s)(%s)", s.signatures[id].params, s.signatures[id].results)
 }
 
-// Make returns the stub or adapter for a target that is not a compiled function or data.
-func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
-	switch t.Kind {
-	case ToExit:
-		return s.exit(s.signatures[t.Index()]), abi.Adapter, "exit" + s.SignatureName(SignatureID(t.Index()))
-	case ToSwitch:
+// NewStubs returns a maker of stubs for a module.
+func NewStubs(p *plan.Plan, fragments []outline.Fragment) *Stubs {
+	return &Stubs{
+		plan: p, fragments: fragments,
+		signatureIDs: make(map[signature]SignatureID), tables: make(map[wasm.TableIndex]*tableFormat),
+	}
+}
+
+// support is a kind of link.Support. It takes the low bits of the index, and a signature or a part the rest.
+type support uint32
+
+const (
+	entryAdapter support = iota
+	exitAdapter
+	tailExitAdapter
+	switchAdapter
+	landingPad
+	fiberAdapter
+
+	supportBits = 4
+)
+
+func (k support) symbol(n uint32) link.Symbol { return link.Support.Symbol(n<<supportBits | uint32(k)) }
+
+func supportOf(t link.Symbol) (support, uint32) {
+	return support(t.Index() & (1<<supportBits - 1)), t.Index() >> supportBits
+}
+
+// Entry implements link.Stubs.
+func (s *Stubs) Entry(f wasm.FuncIndex) link.Symbol {
+	return entryAdapter.symbol(uint32(s.Signature(s.plan.Module.FuncType(f))))
+}
+
+// Needs implements link.Stubs.
+func (s *Stubs) Needs(t link.Symbol) link.Needs {
+	calls := func(service abi.Service) link.Needs { return link.Needs{Services: []abi.Service{service}} }
+	leadsTo := func(to link.Symbol) link.Needs { return link.Needs{Symbols: []link.Symbol{to}} }
+	switch c := t.Callee(); {
+	case t == partArrive.target():
+		return calls(abi.ServiceArrive)
+	case t == partGrow.target():
+		return calls(abi.ServiceGrowStack)
+	case t.Kind() == link.Entrance:
+		return leadsTo(link.FuncSymbol(wasm.FuncIndex(t.Index())))
+	case t.Kind() == link.Fragment && s.fragments[t.Index()].Calls:
+		return leadsTo(link.CalleeSymbol(s.fragments[t.Index()].Callee))
+	case t.Kind() != link.Callee:
+	case c.Kind() == ir.CallService:
+		return calls(c.Service())
+	case c.Kind() == ir.CallMakeRoom:
+		return calls(abi.ServiceReserve)
+	case c.Kind() == ir.CallThrow:
+		return calls(abi.ServiceThrow)
+	case c.Kind() == ir.CallIndirect && s.plan.Tables[c.Table()].Constant:
+		return leadsTo(link.Table.Symbol(uint32(c.Table())))
+	case c.Kind() == ir.CallIndirect:
+		return link.Needs{Types: []wasm.TypeIndex{c.Type()}}
+	}
+	return link.Needs{}
+}
+
+func (s *Stubs) support(kind support, n uint32) (link.Code, abi.CodeKind, string) {
+	switch id := SignatureID(n); kind {
+	case entryAdapter:
+		return s.entry(id), abi.Adapter, "entry" + s.SignatureName(id)
+	case exitAdapter:
+		return s.exit(s.signatures[id]), abi.Adapter, "exit" + s.SignatureName(id)
+	case tailExitAdapter:
+		return s.tailExit(id), abi.Adapter, "tail_exit" + s.SignatureName(id)
+	case switchAdapter:
 		return s.switchOut(), abi.Adapter, "exit"
-	case ToTailExit:
-		return s.tailExit(SignatureID(t.Index())), abi.Adapter, "tail_exit" + s.SignatureName(SignatureID(t.Index()))
-	case ToFiber:
-		return s.fiberPart(fiberPart(t.Index()))
-	case ToEntrance:
+	case fiberAdapter:
+		return s.fiberPart(fiberPart(n))
+	}
+	s.selectMemory()
+	s.ret()
+	return s.done(), abi.LeafStub, "landing"
+}
+
+// Make implements link.Stubs.
+func (s *Stubs) Make(t link.Symbol, slots *link.Slots) (code link.Code, kind abi.CodeKind, name string) {
+	s.slots = slots
+	switch t.Kind() {
+	case link.Support:
+		return s.support(supportOf(t))
+	case link.Entrance:
 		return s.entrance(wasm.FuncIndex(t.Index())), abi.LeafStub, fmt.Sprintf("record[%d]", t.Index())
-	case ToLanding:
-		s.selectMemory()
-		s.ret()
-		return s.done(), abi.LeafStub, "landing"
+	case link.Fragment:
+		return s.Fragment(s.fragments[t.Index()]), abi.Fragment, "outlined"
 	}
 	switch c := t.Callee(); c.Kind() {
 	case ir.CallFunc:
@@ -116,10 +181,10 @@ func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
 	case ir.CallRef:
 		s.op(opTest|wide, referenceReg, direct(referenceReg))
 		null := s.jumpAhead(ccE)
-		s.throughRef(ToExit, c.Type())
+		s.throughRef(exitAdapter, c.Type())
 		s.raise(null, abi.TrapNullReference)
 	case ir.CallTailRef:
-		s.throughRef(ToTailExit, c.Type())
+		s.throughRef(tailExitAdapter, c.Type())
 	case ir.CallIndirect:
 		s.indirect(c.Table(), c.Type())
 	case ir.CallMemoryCopy:
@@ -131,7 +196,7 @@ func (s *Stubs) Make(t Target) (code Code, kind abi.CodeKind, name string) {
 	return s.done(), abi.LeafStub, t.Callee().String()
 }
 
-func (s *Stubs) done() Code {
+func (s *Stubs) done() link.Code {
 	defer s.reset()
 	return s.finish()
 }
@@ -141,24 +206,14 @@ func inContextAt(slot abi.ContextOffset) operand { return at(contextReg, int32(s
 // callThrough calls the abi.FuncRef whose address is in a slot.
 func (s *Stubs) callThrough(slot abi.ContextOffset, id SignatureID) {
 	s.op(opLoad|wide, referenceReg, inContextAt(slot))
-	s.jumpOut(indexTarget(ToExit, uint32(id)))
-}
-
-// serviceSlot returns the slot with the address of a service's abi.FuncRef.
-func (s *Stubs) serviceSlot(service abi.Service) abi.ContextOffset {
-	slots := &s.program.Services
-	i := slices.IndexFunc(*slots, func(slot image.ServiceSlot) bool { return slot.Service == service })
-	if i < 0 {
-		i, *slots = len(*slots), append(*slots, image.ServiceSlot{Service: service, Slot: s.plan.NewSlot(wordSize)})
-	}
-	return (*slots)[i].Slot
+	s.jumpOut(exitAdapter.symbol(uint32(id)))
 }
 
 // service calls a service, with more arguments after its own.
 func (s *Stubs) service(service abi.Service, more []wasm.ValType) {
 	params, results := service.Arity()
 	words := func(n int) []wasm.ValType { return slices.Repeat([]wasm.ValType{wasm.I64}, n) }
-	s.callThrough(s.serviceSlot(service), s.Signature(&wasm.FuncType{Params: append(words(params), more...), Results: words(results)}))
+	s.callThrough(s.slots.Service(service), s.Signature(&wasm.FuncType{Params: append(words(params), more...), Results: words(results)}))
 }
 
 // raise binds a label to a trap.

@@ -3,6 +3,7 @@ package amd64
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/compiler/link"
 )
 
 // fiberPart is a piece of code that all of an image's switches share.
@@ -14,7 +15,7 @@ const (
 	partGrow
 )
 
-func (p fiberPart) target() Target { return indexTarget(ToFiber, uint32(p)) }
+func (p fiberPart) target() link.Symbol { return fiberAdapter.symbol(uint32(p)) }
 
 // entrance is where partArrive or partStart is entered, with its frame already made. It is a return
 // address, so a byte of the part comes before it.
@@ -22,7 +23,7 @@ func (p fiberPart) entrance() operand {
 	return operand{kind: relative, base: noReg, index: noReg, target: p.target(), disp: 1}
 }
 
-func (s *Stubs) fiberPart(p fiberPart) (Code, abi.CodeKind, string) {
+func (s *Stubs) fiberPart(p fiberPart) (link.Code, abi.CodeKind, string) {
 	switch p {
 	case partArrive:
 		return s.arrive(), abi.Adapter, "fiber"
@@ -91,14 +92,14 @@ func (s *Stubs) jumpBack() { s.opDigit(opJumpRM, at(rbp, wordSize), 0) }
 
 // callService calls a service that has no arguments and no results, and saves no register.
 func (s *Stubs) callService(service abi.Service) {
-	s.loadWord(referenceReg, contextReg, int32(s.serviceSlot(service)))
+	s.loadWord(referenceReg, contextReg, int32(s.slots.Service(service)))
 	s.opDigit(opCallRM, at(referenceReg, abi.FuncRefEntry), 0)
 }
 
 // arrive returns from the frame of a switch, whichever image's code has entered it. A fiber that has
 // something pending was suspended, and so has no use for what a resume receives in registers.
-func (s *Stubs) arrive() Code {
-	s.bytes(Padding)
+func (s *Stubs) arrive() link.Code {
+	s.bytes(int3)
 	s.code = append(s.code, x86.FiberMark...)
 	s.op(opLoad|wide, rsp, direct(rbp))
 	s.loadWord(rcx, enteredReg, abi.FiberContext)
@@ -116,8 +117,8 @@ func (s *Stubs) arrive() Code {
 }
 
 // startFiber calls a new fiber's function, and passes its results to the parent.
-func (s *Stubs) startFiber() Code {
-	s.bytes(Padding, leave)
+func (s *Stubs) startFiber() link.Code {
+	s.bytes(int3, leave)
 	s.loadWord(referenceReg, rbp, abi.StartFunc)
 	s.op(opLoad|wide, rsp, direct(rbp))
 	s.guardStack()

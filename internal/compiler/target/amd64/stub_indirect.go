@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -88,7 +89,7 @@ func (s *Stubs) throughConstantTable(table wasm.TableIndex, t wasm.TypeIndex) {
 		}
 		s.op(op&^byteReg, reg, at(r, math.MaxInt32))
 		s.code = s.code[:len(s.code)-4]
-		s.refer(indexTarget(ToTable, uint32(table)), field)
+		s.refer(link.Table.Symbol(uint32(table)), field)
 	}
 	compareTag := func(tag uint32) {
 		entryOp((0x81 | 7*digit).sized(format.tagSize), entryOffsetSize, format.tagSize)
@@ -141,7 +142,7 @@ func (s *Stubs) throughSharedTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	null := s.jumpAhead(ccE)
 	mismatch := s.checkType(t)
 	s.op(opLoad|wide, rax, spare)
-	s.throughRef(ToExit, t)
+	s.throughRef(exitAdapter, t)
 	s.raise(outside, abi.TrapUndefinedElement)
 	s.raise(null, abi.TrapNullElement)
 	s.raise(mismatch, abi.TrapSignature)
@@ -161,17 +162,17 @@ func (s *Stubs) checkType(t wasm.TypeIndex) label {
 		}
 		s.op(opLoad, rax, at(rax, abi.TypeDisplay+4*int32(depth)))
 	}
-	s.op(opCmp, rax, inContextAt(s.plan.TypeSlot(t)))
+	s.op(opCmp, rax, inContextAt(s.slots.Type(t)))
 	s.jump(ccNE, mismatch)
 	return mismatch
 }
 
 // throughRef jumps to the abi.FuncRef in the reference register: straight to the function if it is
 // the instance's own, and otherwise to the given kind of adapter.
-func (s *Stubs) throughRef(exit TargetKind, t wasm.TypeIndex) {
+func (s *Stubs) throughRef(exit support, t wasm.TypeIndex) {
 	s.op(opCmp|wide, contextReg, at(referenceReg, abi.FuncRefContext))
 	foreign := s.jumpAhead(ccNE)
 	s.opDigit(opJumpRM, at(referenceReg, abi.FuncRefTarget), 0)
 	s.bind(foreign)
-	s.jumpOut(indexTarget(exit, uint32(s.Signature(&s.plan.Module.Types[t].Func))))
+	s.jumpOut(exit.symbol(uint32(s.Signature(&s.plan.Module.Types[t].Func))))
 }

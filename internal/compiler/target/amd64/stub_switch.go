@@ -6,6 +6,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -49,7 +50,7 @@ func (e *emitter) switchStacks() {
 	e.span(e.in.origin, frametable.Call)
 	e.unwindStep(frametable.UnwindStep{Op: frametable.FrameCovered})
 	e.code = append(e.code, x86.SwitchJump...)
-	e.refer(CalleeTarget(ir.Callee(e.in.imm)), 0)
+	e.refer(link.CalleeSymbol(ir.Callee(e.in.imm)), 0)
 	e.code[afterLea-4] = byte(len(e.code) - afterLea)
 	e.noteCall()
 	e.span(e.in.origin, frametable.Plain)
@@ -65,20 +66,20 @@ type switcher struct {
 	asides []func()
 }
 
-func (s *Stubs) resume(site wasm.CodeOffset) Code {
+func (s *Stubs) resume(site wasm.CodeOffset) link.Code {
 	w := s.beginSwitch()
 	w.open(continuationReg, w.raise)
 	w.inspectEntered()
 	w.adopt(leftReg, rbp)
 	w.consume(continuationReg)
-	w.op(opLea|wide, rcx, operand{kind: relative, base: noReg, index: noReg, target: Target{Kind: ToData}})
+	w.op(opLea|wide, rcx, operand{kind: relative, base: noReg, index: noReg, target: link.OwnData.Symbol(0)})
 	w.storeWord(leftReg, abi.FiberHandlers, rcx)
 	code := w.endSwitch()
 	code.Data = s.handlers(site)
 	return code
 }
 
-func (s *Stubs) suspend(tag wasm.TagIndex) Code {
+func (s *Stubs) suspend(tag wasm.TagIndex) link.Code {
 	w := s.beginSwitch()
 	w.findRoom()
 	w.findHandler(tag, 0, enteredReg)
@@ -87,7 +88,7 @@ func (s *Stubs) suspend(tag wasm.TagIndex) Code {
 	return w.endSwitch()
 }
 
-func (s *Stubs) switchTo(tag wasm.TagIndex) Code {
+func (s *Stubs) switchTo(tag wasm.TagIndex) link.Code {
 	const target, parent, parentFP = r8, r9, rdx
 	w := s.beginSwitch()
 	w.op(opLoad, target, direct(continuationReg))
@@ -155,7 +156,7 @@ func (s *Stubs) beginSwitch() *switcher {
 
 // endSwitch goes on in enteredReg. One that waits in this instance, with no flag, needs nothing that
 // partArrive does.
-func (w *switcher) endSwitch() Code {
+func (w *switcher) endSwitch() link.Code {
 	other := w.newLabel()
 	w.storeWord(leftReg, abi.FiberFP, rbp)
 	w.makeCurrent()

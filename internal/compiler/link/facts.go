@@ -1,4 +1,4 @@
-package compiler
+package link
 
 import (
 	"cmp"
@@ -6,15 +6,14 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
-	"github.com/pithwasm/pith/internal/compiler/target/amd64"
 	"github.com/pithwasm/pith/internal/debuginfo/facts"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // links returns the record of what has been laid out and patched, for the size profiler.
 func (l *linker) links() []byte {
-	head := facts.Links{Funcs: make([]facts.FuncFlags, len(l.plan.Funcs)), Tables: l.tableFacts()}
-	for i, f := range l.plan.Funcs {
+	head := facts.Links{Funcs: make([]facts.FuncFlags, len(l.Plan.Funcs)), Tables: l.tableFacts()}
+	for i, f := range l.Plan.Funcs {
 		if f.Reachable {
 			head.Funcs[i] |= facts.Reachable
 		}
@@ -27,27 +26,22 @@ func (l *linker) links() []byte {
 	}
 	slices.SortFunc(head.Constants, func(a, b facts.Extent) int { return cmp.Compare(a.Start, b.Start) })
 
-	targets := make(map[*piece]amd64.Target)
-	for t, p := range l.stubs {
-		targets[p] = t
-	}
 	record := head.Encode()
 	var sites []facts.Site
 	for _, p := range l.pieces {
 		l.meter.Poll()
 		sites = sites[:0]
-		for _, ref := range p.Refs {
-			sites = append(sites, facts.Site{At: ref.At, Kind: siteKind(ref.Target.Kind), Target: l.offsetOf(p, ref.Target)})
+		for _, r := range p.Relocs {
+			sites = append(sites, facts.Site{At: r.At, Kind: siteKind(r.To.Kind()), Target: l.offsetOf(p, r.To)})
 		}
 		fact := facts.Piece{Extent: facts.Extent{Start: p.start, Size: uint32(len(p.Bytes))}, Role: facts.Support, Sites: sites}
 		if len(p.Data) > 0 {
 			fact.JumpTables = facts.Extent{Start: p.data, Size: uint32(len(p.Data))}
 		}
-		t, isStub := targets[p]
-		switch c, isCallee := t.Callee(), isStub && t.Kind == amd64.ToCallee; {
+		switch c, isCallee := p.symbol.Callee(), p.symbol.Kind() == Callee; {
 		case p.kind == abi.Function:
 			fact.Role, fact.Index = facts.Function, uint32(p.index)
-		case t.Kind == amd64.ToEntrance:
+		case p.symbol.Kind() == Entrance:
 			fact.Role = facts.Entrance
 		case p.kind == abi.Fragment:
 			fact.Role = facts.Fragment
@@ -68,8 +62,8 @@ func (l *linker) tableFacts() []facts.Table {
 			continue
 		}
 		index := wasm.TableIndex(i)
-		t := facts.Table{Index: index, Extent: facts.Extent{Start: offset, Size: l.maker.TableSize(index)}}
-		for _, e := range l.plan.Tables[i].Elements {
+		t := facts.Table{Index: index, Extent: facts.Extent{Start: offset, Size: l.Stubs.TableSize(index)}}
+		for _, e := range l.Plan.Tables[i].Elements {
 			t.Funcs = append(t.Funcs, e.Func)
 		}
 		tables = append(tables, t)
@@ -77,13 +71,13 @@ func (l *linker) tableFacts() []facts.Table {
 	return tables
 }
 
-func siteKind(kind amd64.TargetKind) facts.SiteKind {
+func siteKind(kind SymbolKind) facts.SiteKind {
 	switch kind {
-	case amd64.ToConstant:
+	case OwnConstant:
 		return facts.ToConstant
-	case amd64.ToData:
+	case OwnData:
 		return facts.ToJumpTables
-	case amd64.ToTable:
+	case Table:
 		return facts.ToTable
 	}
 	return facts.ToPiece

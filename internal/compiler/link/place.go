@@ -1,0 +1,118 @@
+package link
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// reserve returns the offset of the next size bytes at the given alignment.
+func (l *linker) reserve(size, align int) uint32 {
+	start := (l.size + uint64(align) - 1) &^ uint64(align-1)
+	l.size = start + uint64(size)
+	return uint32(start)
+}
+
+func (l *linker) placeCode() {
+	slices.SortStableFunc(l.pieces, func(p, q *piece) int {
+		return cmp.Or(cmp.Compare(p.kind, q.kind), cmp.Compare(p.index, q.index))
+	})
+	for _, p := range l.pieces {
+		p.start = l.reserve(len(p.Bytes), 1)
+		if p.kind < abi.LeafStub {
+			l.program.StubsStart = uint32(l.size)
+		}
+		if p.kind < abi.Adapter {
+			l.program.AdaptersStart = uint32(l.size)
+		}
+		if p.kind < abi.Function {
+			l.program.FunctionsStart = uint32(l.size)
+		}
+	}
+	l.program.ConstantsStart = uint32(l.size)
+}
+
+// placeData puts the constants first, widest first, so that only the first needs padding.
+func (l *linker) placeData() {
+	for size := uint8(16); size >= 4; size /= 2 {
+		for _, p := range l.pieces {
+			for _, c := range p.Constants {
+				if _, placed := l.constants[c]; c.Size == size && !placed {
+					l.meter.Charge(constantBytes)
+					l.constants[c] = l.reserve(int(size), int(size))
+				}
+			}
+		}
+	}
+	for _, p := range l.pieces {
+		p.data = l.reserve(len(p.Data), 1)
+	}
+	for i, offset := range l.tables {
+		if offset != unplaced {
+			l.tables[i] = l.reserve(int(l.Stubs.TableSize(wasm.TableIndex(i))), 1)
+		}
+	}
+}
+
+func (l *linker) write() error {
+	code := bytes.Repeat([]byte{l.Format.Padding}, int(l.size))
+	for _, p := range l.pieces {
+		l.meter.Poll()
+		copy(code[p.start:], p.Bytes)
+		copy(code[p.data:], p.Data)
+		for _, r := range p.Relocs {
+			if err := l.Format.Patch(r, code[p.start:], p.start, l.offsetOf(p, r.To)); err != nil {
+				return err
+			}
+		}
+	}
+	l.program.Safepoints = l.safepoints()
+	for c, offset := range l.constants {
+		copy(code[offset:], c.Bytes[:c.Size])
+	}
+	for i, offset := range l.tables {
+		if offset == unplaced {
+			continue
+		}
+		// No call has the type of an element that cannot be reached, so its offset is never read.
+		l.Stubs.WriteTable(code[offset:], wasm.TableIndex(i), func(f wasm.FuncIndex) uint32 {
+			l.meter.Poll()
+			if !l.Plan.Funcs[f].Reachable {
+				return 0
+			}
+			return l.function(f).start
+		})
+	}
+	l.program.Code = code
+	return nil
+}
+
+func (l *linker) safepoints() []byte {
+	var all []frametable.Safepoint
+	for _, p := range l.pieces {
+		for _, s := range p.Safepoints {
+			s.Return += p.start
+			if s.Pad != 0 {
+				s.Pad += p.start
+			}
+			all = append(all, s)
+		}
+	}
+	return frametable.EncodeSafepoints(all)
+}
+
+func (l *linker) offsetOf(from *piece, s Symbol) uint32 {
+	switch s.Kind() {
+	case OwnConstant:
+		return l.constants[from.Constants[s.Index()]]
+	case OwnData:
+		return from.data
+	case Table:
+		return l.tables[s.Index()]
+	}
+	return l.piece(s).start
+}

@@ -1,0 +1,36 @@
+package amd64
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/pithwasm/pith/internal/compiler/link"
+)
+
+// The kinds of relocation. Both are fields of four bytes.
+const (
+	// relativeField counts from its own end.
+	relativeField link.RelocKind = iota
+	// offsetField is the displacement of an address whose base is the start of the image's code.
+	offsetField
+)
+
+const (
+	fieldSize = 4
+	int3      = 0xcc
+)
+
+// Format tells the linker how to place this target's code.
+var Format = link.Format{
+	Fields: []link.Field{
+		relativeField: {Name: "relative address", Relative: true, Min: math.MinInt32 + 2*fieldSize, Max: math.MaxInt32, Add: addFromEnd},
+		offsetField:   {Name: "displacement", Max: math.MaxInt32 - fieldSize, Add: addToField},
+	},
+	Padding: int3,
+}
+
+func addToField(code []byte, value int64) {
+	binary.LittleEndian.PutUint32(code, binary.LittleEndian.Uint32(code)+uint32(value))
+}
+
+func addFromEnd(code []byte, distance int64) { addToField(code, distance-fieldSize) }
