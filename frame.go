@@ -19,7 +19,7 @@ type Trace = trace.Trace
 //
 // A guest in its own code is paused for it, which can take about 20 ms. ctx limits the wait.
 func (s *Store) Trace(ctx context.Context) (Trace, error) {
-	stack, err := s.vm().Snapshot(ctx)
+	stack, err := s.vm().Thread().Snapshot(ctx)
 	if err != nil {
 		return Trace{}, err
 	}

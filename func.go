@@ -34,10 +34,10 @@ func (f *Func) Call(ctx context.Context, args ...Value) ([]Value, error) {
 		s = vm.NewStore(vm.Limits{})
 		defer s.Close()
 	}
-	if err := s.Begin(ctx); err != nil {
+	if err := s.Thread().Begin(ctx); err != nil {
 		return nil, err
 	}
-	defer s.End()
+	defer s.Thread().End()
 	t := f.vm().Type()
 	if err := lowerAll(s, "argument", args, t.Params); err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func Bind[P, R any](f *Func) (func(context.Context, P) (R, error), error) {
 	if f.vm().Store() == nil {
 		return nil, errors.New("cannot bind a host function that is in no store")
 	}
-	bound := vm.Bind(f.vm(), sig.params.Layout, sig.results.Layout)
+	bound := f.vm().Bind(sig.params.Layout, sig.results.Layout)
 	return func(ctx context.Context, p P) (r R, err error) {
 		if err := bound.Call(ctx, unsafe.Pointer(&p), unsafe.Pointer(&r)); err != nil {
 			return r, publicError(err)

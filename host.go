@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/callstack"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -27,12 +29,12 @@ func HostFunc[P, R any](fn func(*Caller, P) (R, error)) *Func {
 	sig, typ := hostSignature(reflect.TypeOf(fn))
 	return (*Func)(vm.NewHostFunc(typ, func(s *vm.Store) error {
 		var p P
-		vm.Load(s.Slots(), &sig.params.Layout, (*byte)(unsafe.Pointer(&p)))
+		exec.Load(s.Thread().Slots(), &sig.params.Layout, (*byte)(unsafe.Pointer(&p)))
 		r, err := fn((*Caller)(s), p)
 		if err != nil {
 			return hostError(s, err)
 		}
-		vm.Save(s.Slots(), &sig.results.Layout, (*byte)(unsafe.Pointer(&r)))
+		exec.Save(s.Thread().Slots(), &sig.results.Layout, (*byte)(unsafe.Pointer(&r)))
 		return nil
 	}))
 }
@@ -63,8 +65,8 @@ func DynamicHostFunc(t FuncType, fn func(c *Caller, args []Value) ([]Value, erro
 }
 
 func (t FuncType) check() error {
-	if n := max(len(t.Params), len(t.Results)); n > vm.MaxValues {
-		return fmt.Errorf("a function has at most %d parameters or results, not %d", vm.MaxValues, n)
+	if n := max(len(t.Params), len(t.Results)); n > exec.MaxValues {
+		return fmt.Errorf("a function has at most %d parameters or results, not %d", exec.MaxValues, n)
 	}
 	for _, v := range slices.Concat(t.Params, t.Results) {
 		if err := v.check(); err != nil {
@@ -83,7 +85,7 @@ type Caller vm.Store
 // Context returns the context of the call that entered the guest. A host function that blocks
 // should give up when it ends.
 func (c *Caller) Context() context.Context {
-	return (*vm.Store)(c).Context()
+	return (*vm.Store)(c).Thread().Context()
 }
 
 // Instance returns the instance that made the call. If Go called the host function directly, it
@@ -108,12 +110,14 @@ func (c *Caller) Stack() []Frame {
 // SaveStack keeps the stack that [Caller.Stack] returns, without looking its frames up. That is cheap
 // enough for a language that records a stack for every error, and prints few of them.
 func (c *Caller) SaveStack() *SavedStack {
-	return &SavedStack{(*vm.Store)(c).Stack()}
+	t, saved := (*vm.Store)(c).Thread(), new(SavedStack)
+	t.WithStack(func(bool) { saved.stack = t.HostStack() })
+	return saved
 }
 
 // A SavedStack is the stack of a call to a host function. It outlives the call and the store.
 type SavedStack struct {
-	stack *vm.Segment
+	stack *callstack.Segment
 }
 
 // Trace looks the frames up. The result has no message.

@@ -9,6 +9,7 @@ import (
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/internal/vm"
 )
 
@@ -22,7 +23,7 @@ type Image struct {
 
 func newImage(out *build.Output) *Image {
 	img := &Image{module: vm.NewModule(out.Image), file: out.Image, output: out}
-	img.module.SetResolver(out.Resolver())
+	img.module.SetSymbolizer(traces.Symbolizer{Resolver: out.Resolver()})
 	return img
 }
 
@@ -80,7 +81,7 @@ func (img *Image) LoadDebugFile(path string) error {
 	if file.BuildID != img.file.BuildID {
 		return fmt.Errorf("%s: the debug file is of build %v, and the image of build %v", path, file.BuildID, img.file.BuildID)
 	}
-	img.module.SetResolver(&file.Resolver)
+	img.module.SetSymbolizer(traces.Symbolizer{Resolver: &file.Resolver})
 	return nil
 }
 

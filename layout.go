@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/exec"
 )
 
 // A layout says where the numbers of a Go type are, and which types they have. Reflection finds that
 // out once. None of this is generic, or a host would link a copy for each of its signatures.
 type layout struct {
-	vm.Layout
+	exec.Layout
 	types []ValueType
 }
 
@@ -57,7 +57,7 @@ func layoutOf(t reflect.Type) (layout, error) {
 		if !ok {
 			return l, fmt.Errorf("%v is no WebAssembly number: use int32, uint32, int64, uint64, float32 or float64", m.Type)
 		}
-		l.Fields = append(l.Fields, vm.Field{Offset: m.Offset, Wide: m.Type.Size() == 8})
+		l.Fields = append(l.Fields, exec.Field{Offset: m.Offset, Wide: m.Type.Size() == 8})
 		l.types = append(l.types, typ)
 	}
 	l.Word = t.Size() == 4

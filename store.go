@@ -3,17 +3,18 @@ package pith
 import (
 	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/exec"
 )
 
 // Errors for operations that a store cannot start. Test for them with [errors.Is].
 var (
 	// ErrClosed means that the store or image has been closed.
-	ErrClosed = vm.ErrClosed
+	ErrClosed = exec.ErrClosed
 	// ErrBusy means that another goroutine is using the store.
-	ErrBusy = vm.ErrBusy
+	ErrBusy = exec.ErrBusy
 	// ErrSpent means that an earlier call was interrupted. The guest may have been halfway through
 	// anything, so its store runs no more code.
-	ErrSpent = vm.ErrSpent
+	ErrSpent = exec.ErrSpent
 	// ErrLimit means that something would be larger than its type or the store's [Limits] allow, or
 	// would take what the process must keep for itself.
 	ErrLimit = limit.Err

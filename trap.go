@@ -11,6 +11,8 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/traces/syntax"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/callstack"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/trace"
 )
 
@@ -97,7 +99,7 @@ type Trap struct {
 	// The stack is kept in the pieces between host calls, which the traps of nested calls share,
 	// so that passing a trap outwards takes the same time at any depth.
 	unwound *unwoundStack
-	outer   *vm.Segment
+	outer   *callstack.Segment
 	// ends is set in a call that is nested deeply, and is shared by the traps that have one stack.
 	ends   func() Trace
 	causes vm.Causes
@@ -112,7 +114,7 @@ type Trap struct {
 
 // An unwoundStack lists the pieces of stack that a trap has left, outermost first.
 type unwoundStack struct {
-	segment *vm.Segment
+	segment *callstack.Segment
 	inner   *unwoundStack
 }
 
@@ -132,7 +134,7 @@ func (t *Trap) Frames() []Frame {
 	return t.Trace().Frames
 }
 
-func (t *Trap) stack() (list vm.Segments) {
+func (t *Trap) stack() (list callstack.Segments) {
 	for u := t.unwound; u != nil; u = u.inner {
 		list = append(list, u.segment)
 	}
@@ -238,13 +240,13 @@ func publicError(err error) error {
 func newTrap(stop *vm.Stop) *Trap {
 	t := &Trap{Err: stop.Err, unwound: &unwoundStack{segment: stop.Stack}, outer: stop.Stack.Outer, causes: stop.Causes}
 	switch stop.Reason {
-	case vm.Trapped:
+	case exec.Trapped:
 		t.Kind = trapKinds[stop.Trap]
-	case vm.HostFailed:
+	case exec.HostFailed:
 		t.Kind = TrapHostError
-	case vm.Interrupted:
+	case exec.Interrupted:
 		t.Kind = TrapInterrupted
-	case vm.Threw:
+	case exec.Threw:
 		t.Kind, t.Err = TrapException, &Exception{stop.Exception}
 		// It is caught or rethrown in its own store, so only another can add frames to these.
 		t.unwound, t.outer = nil, stop.Stack
@@ -263,7 +265,7 @@ func newTrap(stop *vm.Stop) *Trap {
 				t.unwound.inner = &unwoundStack{s, t.unwound.inner}
 			}
 		}
-		if stop.Reason == vm.HostFailed {
+		if stop.Reason == exec.HostFailed {
 			t.Kind, t.causes = inner.Kind, inner.causes
 		}
 		if stop.Err == error(inner) { //nolint:errorlint // Only a trap that came back unwrapped adds nothing.

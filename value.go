@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -140,8 +141,8 @@ func liftNumber(t wasm.ValType, bits vm.Bits) Value {
 
 // lowerAll writes values to the store's value area. Errors call each a what.
 func lowerAll(s *vm.Store, what string, values []Value, types []wasm.ValType) error {
-	slots := s.Slots()[:]
-	return lowerEach(s, what, values, types, func(i int, bits vm.Bits) { slots = vm.WriteSlots(slots, types[i], bits) })
+	slots := s.Thread().Slots()[:]
+	return lowerEach(s, what, values, types, func(i int, bits vm.Bits) { slots = exec.WriteSlots(slots, types[i], bits) })
 }
 
 // lowerList is like lowerAll, but returns the values.
@@ -167,10 +168,10 @@ func lowerEach(s *vm.Store, what string, values []Value, types []wasm.ValType, p
 
 // liftAll reads values from the store's value area.
 func liftAll(s *vm.Store, types []wasm.ValType) []Value {
-	values, slots := make([]Value, len(types)), s.Slots()[:]
+	values, slots := make([]Value, len(types)), s.Thread().Slots()[:]
 	for i, t := range types {
-		values[i] = lift(s, t, vm.ReadSlots(slots, t))
-		slots = slots[vm.SlotCount(t):]
+		values[i] = lift(s, t, exec.ReadSlots(slots, t))
+		slots = slots[exec.SlotCount(t):]
 	}
 	return values
 }

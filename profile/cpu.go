@@ -15,9 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	pprof "github.com/google/pprof/profile"
+	"github.com/pithwasm/pith/internal/vm/exec"
 
-	"github.com/pithwasm/pith/internal/vm"
+	pprof "github.com/google/pprof/profile"
 )
 
 // cpuInterval is the CPU time between samples, as in Go's own profiles.
@@ -25,7 +25,7 @@ const cpuInterval = 10 * time.Millisecond
 
 // A CPU is a CPU profile that is being recorded.
 type CPU struct {
-	profiler *vm.Profiler
+	profiler *exec.Profiler
 	started  time.Time
 	stacks   stackTree
 	stopped  atomic.Bool
@@ -39,7 +39,7 @@ type CPU struct {
 func StartCPU() (*CPU, error) {
 	p := &CPU{started: time.Now()}
 	var err error
-	if p.profiler, err = vm.StartProfiler(cpuInterval, p.stacks.add); err != nil {
+	if p.profiler, err = exec.StartProfiler(cpuInterval, p.stacks.add); err != nil {
 		return nil, err
 	}
 	return p, nil

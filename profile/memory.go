@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pithwasm/pith/internal/vm/callstack"
+
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/pithwasm/pith/internal/vm"
@@ -32,6 +34,7 @@ type Memory struct {
 // A site sums the samples of one type with one stack.
 type site struct {
 	siteKey
+	module           *vm.Module
 	allocated, freed amount
 }
 
@@ -65,7 +68,7 @@ func (p *Memory) record(a vm.Allocation) (freed func()) {
 	key := siteKey{p.stacks.intern(a.Stack), a.Type}
 	s := p.index[key]
 	if s == nil {
-		s = &site{siteKey: key}
+		s = &site{siteKey: key, module: a.Module}
 		p.index[key], p.sites = s, append(p.sites, s)
 	}
 	share := amount{a.Weight, a.Weight * float64(a.Size)}
@@ -100,11 +103,11 @@ func (p *Memory) Stop(w io.Writer) error {
 	for _, s := range p.sites {
 		stack := p.stacks.stack(s.stack)
 		if len(stack) == 0 {
-			stack = []vm.Frame{{}} // the host's
+			stack = []callstack.Frame{{}} // the host's
 		}
 		sample := b.addSample(stack, round(s.allocated.objects), round(s.allocated.bytes),
 			round(s.allocated.objects-s.freed.objects), round(s.allocated.bytes-s.freed.bytes))
-		sample.Label = map[string][]string{"type": {names.of(s.typ, stack[0].Module)}}
+		sample.Label = map[string][]string{"type": {names.of(s.typ, s.module)}}
 	}
 	return b.Write(w)
 }

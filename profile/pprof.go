@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/pithwasm/pith/internal/vm/callstack"
+
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/pithwasm/pith/internal/printable"
-	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/trace"
 )
 
@@ -15,7 +16,7 @@ import (
 // there, and an image is a mapping, which is known by its build ID.
 type builder struct {
 	*pprof.Profile
-	locations map[vm.Frame]*pprof.Location
+	locations map[callstack.Frame]*pprof.Location
 	functions map[function]*pprof.Function
 	mappings  map[string]*pprof.Mapping
 }
@@ -23,10 +24,10 @@ type builder struct {
 type function struct{ name, file string }
 
 func newBuilder(p *pprof.Profile) *builder {
-	return &builder{p, map[vm.Frame]*pprof.Location{}, map[function]*pprof.Function{}, map[string]*pprof.Mapping{}}
+	return &builder{p, map[callstack.Frame]*pprof.Location{}, map[function]*pprof.Function{}, map[string]*pprof.Mapping{}}
 }
 
-func (b *builder) addSample(stack []vm.Frame, values ...int64) *pprof.Sample {
+func (b *builder) addSample(stack []callstack.Frame, values ...int64) *pprof.Sample {
 	sample := &pprof.Sample{Value: values, Location: make([]*pprof.Location, len(stack))}
 	for i, f := range stack {
 		sample.Location[i] = b.location(f)
@@ -35,7 +36,7 @@ func (b *builder) addSample(stack []vm.Frame, values ...int64) *pprof.Sample {
 	return sample
 }
 
-func (b *builder) location(native vm.Frame) *pprof.Location {
+func (b *builder) location(native callstack.Frame) *pprof.Location {
 	if l := b.locations[native]; l != nil {
 		return l
 	}

@@ -3,7 +3,7 @@ package profile
 import (
 	"iter"
 
-	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/callstack"
 )
 
 // maxDepth is how many of a stack's innermost native frames a sample keeps. pprof's format spells
@@ -15,7 +15,7 @@ const maxDepth = 1024
 type stackTree struct {
 	nodes  []node
 	index  map[edge]nodeID
-	frames []vm.Frame // scratch
+	frames []callstack.Frame // scratch
 }
 
 type nodeID int32
@@ -24,7 +24,7 @@ const noCaller nodeID = -1
 
 type edge struct {
 	caller nodeID
-	frame  vm.Frame
+	frame  callstack.Frame
 }
 
 type node struct {
@@ -32,7 +32,7 @@ type node struct {
 	weight uint64
 }
 
-func (t *stackTree) add(stack *vm.Segment, weight uint64) {
+func (t *stackTree) add(stack *callstack.Segment, weight uint64) {
 	// With no frames, the guest was in the adapter through which it is entered.
 	if at := t.intern(stack); at != noCaller {
 		t.nodes[at].weight += weight
@@ -40,7 +40,7 @@ func (t *stackTree) add(stack *vm.Segment, weight uint64) {
 }
 
 // intern returns the node of a stack's innermost frame, or noCaller if it has none.
-func (t *stackTree) intern(stack *vm.Segment) nodeID {
+func (t *stackTree) intern(stack *callstack.Segment) nodeID {
 	t.frames = t.frames[:0]
 	for ; stack != nil && len(t.frames) < maxDepth; stack = stack.Outer {
 		for i := range min(stack.Len(), maxDepth-len(t.frames)) {
@@ -63,7 +63,7 @@ func (t *stackTree) intern(stack *vm.Segment) nodeID {
 }
 
 // stack returns the frames from a node outwards. It reuses the slice.
-func (t *stackTree) stack(at nodeID) []vm.Frame {
+func (t *stackTree) stack(at nodeID) []callstack.Frame {
 	t.frames = t.frames[:0]
 	for ; at != noCaller; at = t.nodes[at].caller {
 		t.frames = append(t.frames, t.nodes[at].frame)
@@ -72,8 +72,8 @@ func (t *stackTree) stack(at nodeID) []vm.Frame {
 }
 
 // all yields each stack, innermost frame first, with its weight. It reuses the slice.
-func (t *stackTree) all() iter.Seq2[[]vm.Frame, uint64] {
-	return func(yield func([]vm.Frame, uint64) bool) {
+func (t *stackTree) all() iter.Seq2[[]callstack.Frame, uint64] {
+	return func(yield func([]callstack.Frame, uint64) bool) {
 		for i, n := range t.nodes {
 			if n.weight != 0 && !yield(t.stack(nodeID(i)), n.weight) {
 				return

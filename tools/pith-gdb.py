@@ -71,7 +71,7 @@ class BackToGo(Unwinder):
     def __call__(self, frame):
         pc = frame.read_register("rip")
         block = frame.level() > 0 and gdb.current_progspace().block_for_pc(int(pc))
-        if not block or not str(block.function).endswith("/pith/internal/vm.enter"):
+        if not block or not str(block.function).endswith("/pith/internal/vm/exec.enter"):
             return None
         # The guest's oldest frame record links to Go's newest frame. Go unwinds by the stack
         # pointer, which is just above the word under that frame that holds the return address.

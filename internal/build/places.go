@@ -1,7 +1,6 @@
 package build
 
 import (
-	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -26,7 +25,7 @@ func findStackBottom(m *wasm.Module) (uint64, bool) {
 	if int(pointer) == len(m.Globals) || len(m.Memories) == 0 {
 		return 0, false
 	}
-	top, ok := debuginfo.StackTop(&m.Globals[pointer])
+	top, ok := m.Globals[pointer].StackTop()
 	if !ok {
 		return 0, false
 	}
@@ -79,7 +78,7 @@ func (s *stackSearch) addCode(r *wasm.Reader) {
 				s.addStatic(constant+in.Imm, uint64(in.Op.AccessSize()))
 			}
 		}
-		if afterBoth && (in.Op == wasm.OpI32Sub || in.Op == wasm.OpI64Sub) && constant%debuginfo.StackAlign == 0 {
+		if afterBoth && (in.Op == wasm.OpI32Sub || in.Op == wasm.OpI64Sub) && constant%wasm.StackAlign == 0 {
 			s.makesFrames = true
 		}
 		afterConstant, constant = isConstant(in), in.Imm

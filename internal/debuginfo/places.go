@@ -18,23 +18,6 @@ type Locator interface {
 	BodyStarts() []wasm.CodeOffset
 }
 
-// StackTop returns the first value of g, if g could point to a stack in linear memory. Linkers make that
-// pointer the first global that a module defines.
-func StackTop(g *wasm.Global) (uint64, bool) {
-	var r wasm.Reader
-	r.ResetExpr(g.Init)
-	in, err := r.Next()
-	if err != nil || !g.Mutable || in.Op != wasm.OpI32Const && in.Op != wasm.OpI64Const {
-		return 0, false
-	}
-	top := in.Imm
-	end, err := r.Next()
-	return top, top != 0 && top%StackAlign == 0 && err == nil && end.Op == wasm.OpEnd
-}
-
-// StackAlign is the alignment of that pointer, in WebAssembly's C ABI.
-const StackAlign = 16
-
 // StackBottom returns the least value that the stack pointer can have without an overflow, which is any if
 // no stack is known. It reports false if r has only what an image keeps.
 func (r *Resolver) StackBottom() (int64, bool) {

@@ -73,7 +73,7 @@ func (r *run) signalled(ctx context.Context, sig syscall.Signal) error {
 		return &SignalError{sig}
 	}
 	r.prepareTrace()
-	stack, err := (*vm.Store)(r.store).Snapshot(ctx)
+	stack, err := (*vm.Store)(r.store).Thread().Snapshot(ctx)
 	if err != nil {
 		return err
 	}

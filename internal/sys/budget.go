@@ -32,6 +32,22 @@ func (u Usage) atMost(v Usage) Usage {
 
 func (u Usage) within(v Usage) bool { return u.atMost(v) == u }
 
+// A Quota is the share of one store.
+type Quota struct{ Used, Limit Usage }
+
+// Check refuses more than the quota has left.
+func (q *Quota) Check(more Usage) error {
+	return cmp.Or(
+		limit.Check(limit.AddressSpace, q.Used.AddressSpace, more.AddressSpace, q.Limit.AddressSpace),
+		limit.Check(limit.Mappings, q.Used.Mappings, more.Mappings, q.Limit.Mappings))
+}
+
+// Take counts more as used, once Check has allowed it.
+func (q *Quota) Take(more Usage) { q.Used = q.Used.Plus(more) }
+
+// Return undoes Take.
+func (q *Quota) Return(less Usage) { q.Used = q.Used.Minus(less) }
+
 // A budget keeps Pith from taking the last of what the system allows a process. Go's runtime dies if
 // it is refused a mapping.
 //

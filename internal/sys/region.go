@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"runtime"
 	"syscall"
-	"unsafe"
 
 	"github.com/pithwasm/pith/internal/limit"
 )
@@ -163,12 +162,3 @@ func (r *Region) Release() {
 	process.refund(r.usage())
 	*r = Region{}
 }
-
-// Bytes returns size bytes of a region. The address is outside Go's heap, so no pointer is hidden in it.
-func Bytes(address, size uint64) []byte {
-	p := uintptr(address)
-	return unsafe.Slice(*(**byte)(unsafe.Pointer(&p)), size)
-}
-
-// AlignUp rounds n up to a multiple of unit, which is a power of two.
-func AlignUp(n, unit uint64) uint64 { return (n + unit - 1) &^ (unit - 1) }

@@ -21,7 +21,7 @@ var (
 	// lastingSignals keep their handler whatever is done through os/signal.
 	lastingSignals = []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGFPE, unix.SIGPROF}
 	// ignorableSignals lose it to signal.Ignore, and get Go's back from a later signal.Notify.
-	ignorableSignals = []unix.Signal{unix.SIGURG, unix.SIGQUIT, unix.SIGABRT}
+	ignorableSignals = []unix.Signal{unix.SIGQUIT, unix.SIGABRT, unix.SIGURG}
 )
 
 var (
@@ -62,6 +62,11 @@ func HandleSignals(l Landing) error {
 	}
 	if err := installLasting(); err != nil {
 		return err
+	}
+	// Only SIGURG is worth a system call each time. Without the others, Go's dump lacks a guest's goroutine.
+	var present sigaction
+	if rtSigaction(unix.SIGURG, nil, &present) == nil && present.handler == handlerAddress() {
+		return nil
 	}
 	return installAll(ignorableSignals)
 }

@@ -1,95 +1,35 @@
 package traces
 
 import (
-	"encoding/binary"
-	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/pithwasm/pith/internal/debuginfo"
-	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/internal/traces/values"
 )
-
-// Frame.Values is "(ARGUMENTS)", and then " {LOCALS}" if there are any. Each is a list of
-// [NAME=]VALUE, in order of local index. No name or value holds a space, a comma or a bracket, so the
-// text can be found at the end of any function's name, and be named later.
-const (
-	valueSeparator  = ", "
-	localsSeparator = ") {"
-	// unnamedLocal comes before the index of a local that has no name.
-	unnamedLocal = "$"
-)
-
-// Value is a value of a standard frame, with its bytes in little-endian order.
-type Value struct {
-	Kind  wasm.Kind
-	Bytes [16]byte
-}
-
-func (v *Value) String() string {
-	low := binary.LittleEndian.Uint64(v.Bytes[:])
-	switch v.Kind {
-	case wasm.KindI32:
-		return strconv.FormatInt(int64(int32(low)), 10)
-	case wasm.KindI64:
-		return strconv.FormatInt(int64(low), 10)
-	case wasm.KindF32:
-		return strconv.FormatFloat(float64(math.Float32frombits(uint32(low))), 'g', -1, 32)
-	case wasm.KindF64:
-		return strconv.FormatFloat(math.Float64frombits(low), 'g', -1, 64)
-	case wasm.KindV128:
-		return fmt.Sprintf("0x%016x%016x", binary.LittleEndian.Uint64(v.Bytes[8:]), low)
-	default:
-		if low == 0 {
-			return "null"
-		}
-		return "ref"
-	}
-}
-
-// FormatValues returns the text of Frame.Values, without names.
-func FormatValues(args, locals []Value) string {
-	var items []string
-	for i := range args {
-		items = append(items, args[i].String())
-	}
-	for i := range locals {
-		items = append(items, unnamedLocal+strconv.Itoa(len(items))+"="+locals[i].String())
-	}
-	return joinValues(items, len(args))
-}
-
-func joinValues(items []string, args int) string {
-	text := "(" + strings.Join(items[:args], valueSeparator)
-	if len(items) == args {
-		return text + ")"
-	}
-	return text + localsSeparator + strings.Join(items[args:], valueSeparator) + "}"
-}
 
 // nameValues gives names to the values that have none yet.
 func nameValues(text string, names []debuginfo.Local) string {
 	if len(text) < len("()") || len(names) == 0 {
 		return text
 	}
-	args, locals, hasLocals := strings.Cut(text[1:len(text)-1], localsSeparator)
+	args, locals, hasLocals := strings.Cut(text[1:len(text)-1], values.LocalsSeparator)
 	var items []string
 	if args != "" {
-		items = strings.Split(args, valueSeparator)
+		items = strings.Split(args, values.Separator)
 	}
 	numArgs := len(items)
 	if hasLocals {
-		items = append(items, strings.Split(locals, valueSeparator)...)
+		items = append(items, strings.Split(locals, values.Separator)...)
 	}
 	for i, local := range names[:min(len(names), len(items))] {
-		value := strings.TrimPrefix(items[i], unnamedLocal+strconv.Itoa(i)+"=")
+		value := strings.TrimPrefix(items[i], values.UnnamedLocal+strconv.Itoa(i)+"=")
 		if local.Name != "" && !strings.Contains(value, "=") {
 			items[i] = strings.Map(nameRune, local.Name) + "=" + styled(value, local.Style)
 		}
 	}
-	return joinValues(items, numArgs)
+	return values.Join(items, numArgs)
 }
 
 func nameRune(r rune) rune {

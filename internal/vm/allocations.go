@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/vm/callstack"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -13,7 +15,9 @@ import (
 // An Allocation is a sampled object, or the growth of a memory.
 type Allocation struct {
 	// Stack is nil if the host made the object, or a constant expression did. It must not be kept.
-	Stack *Segment
+	Stack *callstack.Segment
+	// Module is that of the code that made the object, if Stack is not nil.
+	Module *Module
 	// Type is nil for a memory.
 	Type *heap.Type
 	Size uint64
@@ -74,21 +78,21 @@ func (p *AllocationProfiler) add(a Allocation) func() {
 // allocations is a store's part in allocation profiles.
 type allocations struct {
 	profiler *AllocationProfiler // the one that the heap reports to
-	// inService says that a guest is allocating, and that its stack can be walked.
-	inService bool
-	stack     Segment
+	// allocator is the instance that is allocating in a service, whose stack can be walked, or nil.
+	allocator *Instance
+	stack     callstack.Segment
 	// growths are to be called when the memories are freed.
 	growths []func()
 }
 
 // sampled wraps a service that allocates.
-func sampled(serve func(*Instance, *Slots) error) func(*Instance, *Slots) error {
-	return func(inst *Instance, v *Slots) error {
+func sampled(serve func(*Instance, *exec.Slots) error) func(*Instance, *exec.Slots) error {
+	return func(inst *Instance, v *exec.Slots) error {
 		s := inst.store
 		s.followAllocationProfiler()
-		s.allocations.inService = true
+		s.allocations.allocator = inst
 		err := serve(inst, v)
-		s.allocations.inService = false
+		s.allocations.allocator = nil
 		return err
 	}
 }
@@ -105,29 +109,19 @@ func (s *Store) setAllocationProfiler(p *AllocationProfiler) {
 		return
 	}
 	s.heap.SetSampler(p.rate, func(t *heap.Type, size uint32) func() {
-		for _, m := range s.modules {
-			m.profiled.Store(true)
-		}
 		a := Allocation{Type: t, Size: uint64(size), Weight: heap.Weight(p.rate, size)}
-		if s.allocations.inService {
-			a.Stack = s.allocationStack()
+		if inst := s.allocations.allocator; inst != nil {
+			inst.module.profiled.Store(true)
+			a.Module, a.Stack = inst.module, s.thread.Walker.InService(&s.allocations.stack, s.thread.Frames(), s.thread.OuterStack())
 		}
 		return p.add(a)
 	})
 }
 
-// allocationStack is hostStack for a service, in memory that the next sample reuses.
-func (s *Store) allocationStack() *Segment {
-	g, stack := &s.m.guest, &s.allocations.stack
-	*stack = Segment{places: stack.places[:0], records: stack.records[:0], Outer: s.outerStack()}
-	s.addCallers(stack, *at[uint64](g.sp), g.fp, g.link, true)
-	return stack
-}
-
 // recordGrowth follows a memory.grow that has succeeded. Those are few, so none is left out.
 func (s *Store) recordGrowth(pages uint64) {
 	if p := allocationProfiler.Load(); p != nil && pages != 0 {
-		freed := p.add(Allocation{Stack: s.hostStack(), Size: pages * wasm.PageSize, Weight: 1})
+		freed := p.add(Allocation{Stack: s.thread.HostStack(), Size: pages * wasm.PageSize, Weight: 1})
 		s.allocations.growths = append(s.allocations.growths, freed)
 	}
 }
@@ -144,9 +138,9 @@ func (a *allocations) free() {
 // after the module is closed.
 func (m *Module) TypeNames() map[*heap.Type][]wasm.Naming {
 	if !m.profiled.Load() {
-		return nil // No object has been sampled in a store that has the module.
+		return nil // None of its objects has been sampled.
 	}
-	names := m.resolver.Load().TypeNames()
+	names := m.code.Symbolizer().TypeNames()
 	byType := make(map[*heap.Type][]wasm.Naming)
 	for i, t := range m.types {
 		byType[t] = append(byType[t], wasm.Naming{Index: uint32(i), Name: names.Name(uint32(i))})

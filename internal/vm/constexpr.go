@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -12,8 +13,8 @@ import (
 func (b *builder) evaluate(expr wasm.ConstExpr) (Bits, error) {
 	stack := make([]Bits, 1, 4)
 	for b.reader.ResetExpr(expr); b.reader.More(); {
-		if b.store.pause() {
-			return Bits{}, b.store.spent
+		if b.store.thread.Pause() {
+			return Bits{}, b.store.thread.Spent()
 		}
 		in, err := b.reader.Next()
 		if err != nil {
@@ -29,7 +30,7 @@ func (b *builder) evaluate(expr wasm.ConstExpr) (Bits, error) {
 		case wasm.OpV128Const:
 			value = Bits{binary.LittleEndian.Uint64(in.V128[:8]), binary.LittleEndian.Uint64(in.V128[8:])}
 		case wasm.OpRefFunc:
-			value[0] = addressOf(b.function(wasm.FuncIndex(in.Index)))
+			value[0] = sys.AddressOf(b.function(wasm.FuncIndex(in.Index)))
 		case wasm.OpGlobalGet:
 			value = b.globals[in.Index].Get()
 		case wasm.OpRefI31:

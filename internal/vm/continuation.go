@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/vm/fiber"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -14,19 +15,20 @@ import (
 // fiberError gives an error of package fiber its meaning here.
 func fiberError(err error) error {
 	if errors.Is(err, fiber.ErrOverflow) {
-		return trapError(abi.TrapStackOverflow)
+		return exec.TrapError(abi.TrapStackOverflow)
 	}
-	return fmt.Errorf("%w: %w", trapError(abi.TrapOutOfMemory), err)
+	return fmt.Errorf("%w: %w", exec.TrapError(abi.TrapOutOfMemory), err)
 }
 
-func (inst *Instance) contNew(v *Slots) error {
+func (inst *Instance) contNew(v *exec.Slots) error {
 	s := inst.store
-	if s.fibers.reclaim(); s.fibers.pool.Due() {
+	s.thread.Fibers().Reclaim()
+	if s.thread.Fibers().Pool.Due() {
 		if err := s.heap.Collect(); err != nil {
 			return err
 		}
 	}
-	f, err := s.fibers.pool.New(fiber.Start{Function: v[0], Return: v[1], PC: v[2], Context: inst.context})
+	f, err := s.thread.Fibers().Pool.New(fiber.Start{Function: v[0], Return: v[1], PC: v[2], Context: inst.context})
 	if err != nil {
 		return fiberError(err)
 	}
@@ -37,15 +39,15 @@ func (inst *Instance) contNew(v *Slots) error {
 // fiberOf returns the fiber of a continuation that can be used.
 func (s *Store) fiberOf(k abi.Ref) (*fiber.Fiber, error) {
 	if k == 0 {
-		return nil, trapError(abi.TrapNullReference)
+		return nil, exec.TrapError(abi.TrapNullReference)
 	}
 	if *s.heap.Fiber(k) == 0 {
-		return nil, trapError(abi.TrapConsumed)
+		return nil, exec.TrapError(abi.TrapConsumed)
 	}
 	return fiber.At(*s.heap.Fiber(k)), nil
 }
 
-func (inst *Instance) contBind(v *Slots) error {
+func (inst *Instance) contBind(v *exec.Slots) error {
 	s, old, k := inst.store, abi.Ref(v[0]), abi.Ref(v[0]>>32)
 	f, err := s.fiberOf(old)
 	if err != nil {
@@ -53,7 +55,7 @@ func (inst *Instance) contBind(v *Slots) error {
 	}
 	params, bound := inst.module.types[uint32(v[1])].Func.Params, v[1]>>32
 	count := slotCountOf(params[:bound])
-	if err := s.fibers.pool.Bind(f, v[abi.ContValues:][:count]); err != nil {
+	if err := s.thread.Fibers().Pool.Bind(f, v[abi.ContValues:][:count]); err != nil {
 		return fiberError(err)
 	}
 	*s.heap.Fiber(old), *s.heap.Fiber(k) = 0, f.Address()
@@ -65,65 +67,59 @@ func (inst *Instance) contBind(v *Slots) error {
 		if isTraced(t) {
 			args.Refs = append(args.Refs, slot)
 		}
-		slot += SlotCount(t)
+		slot += exec.SlotCount(t)
 	}
 	return nil
 }
 
 func slotCountOf(types []wasm.ValType) (n int) {
 	for _, t := range types {
-		n += SlotCount(t)
+		n += exec.SlotCount(t)
 	}
 	return n
 }
 
-func (inst *Instance) contThrow(v *Slots) error {
+func (inst *Instance) contThrow(v *exec.Slots) error {
 	s := inst.store
 	f, err := s.fiberOf(abi.Ref(v[0]))
 	if err != nil {
 		return err
 	}
 	f.Context |= abi.FiberPending
-	return s.raise(&s.fibers.throwing, inst.tags[v[1]], v[abi.ContValues:])
+	return s.raise(&s.thread.Fibers().Throwing, inst.tags[v[1]], v[abi.ContValues:])
 }
 
-func (inst *Instance) contThrowRef(v *Slots) error {
+func (inst *Instance) contThrowRef(v *exec.Slots) error {
 	s := inst.store
 	f, err := s.fiberOf(abi.Ref(v[1]))
 	if err != nil {
 		return err
 	}
-	if s.fibers.throwing = abi.Ref(v[0]); v[0] == 0 {
-		return trapError(abi.TrapNullReference)
+	if s.thread.Fibers().Throwing = abi.Ref(v[0]); v[0] == 0 {
+		return exec.TrapError(abi.TrapNullReference)
 	}
 	f.Context |= abi.FiberPending
 	return nil
 }
 
-func (inst *Instance) arrive(v *Slots) error {
+func (inst *Instance) arrive(v *exec.Slots) error {
 	s := inst.store
-	f := s.fibers.current()
+	f := s.thread.Fibers().Current()
 	if args := f.Bound; args != nil {
 		copy(v[len(args.Slots):], v[:args.Unbound])
 		copy(v[:], args.Slots)
-		s.fibers.pool.Unbind(f)
+		s.thread.Fibers().Pool.Unbind(f)
 	}
-	if s.fibers.throwing != 0 {
-		s.roots.thrown, s.fibers.throwing = s.fibers.throwing, 0
+	if s.thread.Fibers().Throwing != 0 {
+		s.thread.Thrown, s.thread.Fibers().Throwing = s.thread.Fibers().Throwing, 0
 		return errThrown
 	}
 	return nil
 }
 
-func (inst *Instance) growStack(*Slots) error {
-	s := inst.store
-	f, g := s.fibers.current(), &s.m.guest
-	s.fibers.reclaim()
-	sp, fp, err := s.fibers.pool.Grow(f, g.sp, g.fp, s.m.fibers.Wanted)
-	if err != nil {
+func (inst *Instance) growStack(*exec.Slots) error {
+	if err := inst.store.thread.Fibers().Grow(); err != nil {
 		return fiberError(err)
 	}
-	g.sp, g.fp = sp, fp
-	s.fibers.enter(f)
 	return nil
 }

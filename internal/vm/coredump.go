@@ -4,29 +4,29 @@ import (
 	"encoding/binary"
 
 	"github.com/pithwasm/pith/internal/coredump"
-	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/vm/callstack"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // CoreDump returns the store's instances, with a stack that ran in them. It refers to their memories, and so
 // is valid only while the store is locked.
-func (s *Store) CoreDump(stack Segments) *coredump.Dump {
+func (s *Store) CoreDump(stack callstack.Segments) *coredump.Dump {
 	var d coredump.Dump
 	var modules numbering[*Module]
 	var memories numbering[*Memory]
 	var globals numbering[*Global]
 	// A frame knows only its module, and is taken to be of that one's last instance.
-	owners := map[*Module]*coreOwner{}
+	owners := map[*callstack.Code]*coreOwner{}
 	for i, inst := range s.instances {
-		owners[inst.module] = &coreOwner{instance: uint32(i), resolver: inst.module.resolver.Load()}
+		owners[inst.module.code] = &coreOwner{instance: uint32(i)}
 		d.Instances = append(d.Instances, coredump.Instance{
 			Module: modules.number(inst.module), Memories: memories.numbers(inst.memories), Globals: globals.numbers(inst.globals),
 		})
 	}
 	for _, m := range modules.list {
 		d.Modules = append(d.Modules, m.image.BuildID.String())
-		owners[m].bodyStarts = owners[m].resolver.BodyStarts()
+		owners[m.code].bodyStarts = m.code.Symbolizer().BodyStarts()
 	}
 	for _, m := range memories.list {
 		d.Memories = append(d.Memories, coredump.Memory{Limits: m.limits, Bytes: m.bytes()})
@@ -38,10 +38,8 @@ func (s *Store) CoreDump(stack Segments) *coredump.Dump {
 		d.Globals = append(d.Globals, v)
 	}
 	d.Frames = func(yield func(coredump.Frame) bool) {
-		c := cursor{list: stack}
-		for i := range stack.len() {
-			f := c.frame(i)
-			if owner, ok := owners[f.Module]; ok && !owner.yieldCalls(f, yield) {
+		for f := range stack.All() {
+			if owner, ok := owners[f.Code]; ok && !owner.yieldCalls(f, yield) {
 				return
 			}
 		}
@@ -52,24 +50,20 @@ func (s *Store) CoreDump(stack Segments) *coredump.Dump {
 // A coreOwner is what a core dump needs to know of a module for its frames.
 type coreOwner struct {
 	instance   uint32
-	resolver   *debuginfo.Resolver
 	bodyStarts []wasm.CodeOffset
 	calls      []frametable.Frame // scratch
 }
 
 // yieldCalls yields the calls in a native frame whose functions are known.
-func (o *coreOwner) yieldCalls(f Frame, yield func(coredump.Frame) bool) bool {
-	o.calls = o.resolver.Table.AppendFrames(o.calls[:0], f.Offset, f.Kind)
-	if len(o.calls) == 0 {
-		o.calls = append(o.calls, f.record.call())
-	}
+func (o *coreOwner) yieldCalls(f callstack.Frame, yield func(coredump.Frame) bool) bool {
+	o.calls = f.AppendCalls(o.calls[:0])
 	for i, call := range o.calls {
 		frame := coredump.Frame{Instance: o.instance, Func: call.Func}
 		if call.HasOffset && int(call.Func) < len(o.bodyStarts) && o.bodyStarts[call.Func] != 0 {
 			frame.Offset = uint32(call.Offset - o.bodyStarts[call.Func])
 		}
 		if i == len(o.calls)-1 {
-			for _, v := range f.record.decodeValues() {
+			for _, v := range f.Values() {
 				frame.Locals = append(frame.Locals, coredump.Value(v))
 			}
 		}

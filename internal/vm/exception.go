@@ -3,12 +3,12 @@ package vm
 import (
 	"errors"
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/cxx"
-	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/vm/callstack"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -16,7 +16,7 @@ import (
 // An exception is an object with these fields before its values. Most are caught and dropped, so a
 // throw only copies return addresses to the heap, and leaves looking them up to whoever asks.
 const (
-	// exceptionOuter is a box with the *Segment below the calls, or null.
+	// exceptionOuter is a box with the *callstack.Segment below the calls, or null.
 	exceptionOuter = heap.ExceptionNote
 	// exceptionSerial numbers it within its store.
 	exceptionSerial = heap.ExceptionValues
@@ -30,7 +30,7 @@ const (
 
 var exceptionFields = [...]wasm.ValType{wasm.I64, wasm.ExternRef}
 
-// errThrown ends a host call that throws roots.thrown.
+// errThrown ends a host call that throws the thread's Thrown.
 var errThrown = errors.New("an exception was thrown")
 
 // Exception is an exception that Go holds. Its fields need no lock, and outlive the store.
@@ -40,7 +40,7 @@ type Exception struct {
 	Serial uint64
 	Values []Value
 	// Stack is where it was first thrown. It is never nil.
-	Stack *Segment
+	Stack *callstack.Segment
 	// Cxx is what its value points to, if C++ has thrown it.
 	Cxx *cxx.Exception
 }
@@ -52,9 +52,9 @@ func (e *Exception) Throw() error {
 	if err != nil {
 		return err
 	}
-	s.roots.thrown = abi.Ref(ref)
+	s.thread.Thrown = abi.Ref(ref)
 	if err := s.poll(); err != nil {
-		s.roots.thrown = 0
+		s.thread.Thrown = 0
 		return err
 	}
 	return errThrown
@@ -70,7 +70,7 @@ func (o *Object) GuestRef() (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	stack, _ := s.unbox(o.Get(exceptionOuter)[0]).(*Segment)
+	stack, _ := s.unbox(o.Get(exceptionOuter)[0]).(*callstack.Segment)
 	return uint64(ref), s.addWeight(ref, stack)
 }
 
@@ -87,10 +87,10 @@ func (s *Store) copyException(from abi.Ref) (abi.Ref, error) {
 }
 
 // addWeight gives an exception an array of zeros as large as its stack is in Go's heap.
-func (s *Store) addWeight(exception abi.Ref, stack *Segment) error {
+func (s *Store) addWeight(exception abi.Ref, stack *callstack.Segment) error {
 	var size uint64
 	for ; stack != nil; stack = stack.Outer {
-		size += stack.size()
+		size += stack.Size()
 	}
 	zeros, err := s.makeAddresses(size / 8)
 	s.heap.SetField(exception, exceptionCalls, Bits{uint64(zeros)})
@@ -104,11 +104,12 @@ func (s *Store) isWeight(calls abi.Ref) bool {
 
 // NewException returns an exception with the stack of the host call in progress, if there is one.
 func (s *Store) NewException(tag *Tag, values []Bits) (*Exception, error) {
-	var stack *Segment
-	if s.loan.recall() {
-		stack = s.hostStack()
-		s.loan.offer()
-	}
+	var stack *callstack.Segment
+	s.thread.WithStack(func(inHost bool) {
+		if inHost {
+			stack = s.thread.HostStack()
+		}
+	})
 	ref, err := s.makeException(tag, stack)
 	if err != nil {
 		return nil, err
@@ -119,7 +120,7 @@ func (s *Store) NewException(tag *Tag, values []Bits) (*Exception, error) {
 	return s.objectOf(uint64(ref)).Exception(), nil
 }
 
-func (s *Store) makeException(tag *Tag, outer *Segment) (abi.Ref, error) {
+func (s *Store) makeException(tag *Tag, outer *callstack.Segment) (abi.Ref, error) {
 	ref, err := s.make(tag.exception, 0)
 	if err != nil {
 		return 0, err
@@ -140,15 +141,12 @@ func (s *Store) makeException(tag *Tag, outer *Segment) (abi.Ref, error) {
 // Exception describes an object that is an exception.
 func (o *Object) Exception() *Exception {
 	s := o.store
-	if s.loan.recall() { // Looking addresses up is a part of walking.
-		defer s.loan.offer()
-	}
 	e := &Exception{Object: o, Tag: s.tags[o.Get(heap.ExceptionTag)[0]-1], Serial: o.Get(exceptionSerial)[0]}
 	for i, t := range e.Tag.Params() {
 		e.Values = append(e.Values, s.Hold(t, o.Get(exceptionValues+i)))
 	}
 	e.Cxx = s.cxxException(e.Tag.Params(), o)
-	e.Stack, _ = s.unbox(o.Get(exceptionOuter)[0]).(*Segment)
+	e.Stack, _ = s.unbox(o.Get(exceptionOuter)[0]).(*callstack.Segment)
 	calls := abi.Ref(o.Get(exceptionCalls)[0])
 	if s.isWeight(calls) {
 		calls = 0
@@ -156,7 +154,7 @@ func (o *Object) Exception() *Exception {
 	if calls != 0 {
 		e.Stack = s.segmentOf(calls, e.Stack)
 	} else if e.Stack == nil {
-		e.Stack = new(Segment)
+		e.Stack = new(callstack.Segment)
 	}
 	return e
 }
@@ -176,21 +174,23 @@ func (s *Store) cxxException(params []wasm.ValType, o *Object) *cxx.Exception {
 }
 
 // segmentOf returns the frames of an exception's array of return addresses.
-func (s *Store) segmentOf(calls abi.Ref, outer *Segment) *Segment {
-	stack := &Segment{places: make([]place, 0, s.heap.Len(calls)), Outer: outer}
-	for i := range s.heap.Len(calls) {
-		if module, offset := s.locate(s.heap.Elem(calls, i)[0] - 1); module != nil && module.codeKind(offset) == abi.Function {
-			stack.add(place{Module: module, Offset: offset, Kind: frametable.Call}, record{})
-		} else if module.endsFiber(offset) {
-			stack.add(place{Boundary: true}, record{})
+func (s *Store) segmentOf(calls abi.Ref, outer *callstack.Segment) (stack *callstack.Segment) {
+	count := s.heap.Len(calls)
+	addresses := func(yield func(uint64) bool) {
+		for i := range count {
+			if !yield(s.heap.Elem(calls, i)[0]) {
+				return
+			}
 		}
 	}
+	// Looking addresses up is a part of walking.
+	s.thread.WithStack(func(bool) { stack = s.thread.Walker.Saved(addresses, int(count), outer) })
 	return stack
 }
 
-func (inst *Instance) throw(v *Slots) error {
+func (inst *Instance) throw(v *exec.Slots) error {
 	s := inst.store
-	if err := s.raise(&s.roots.thrown, inst.tags[uint32(v[0])], v[1:]); err != nil {
+	if err := s.raise(&s.thread.Thrown, inst.tags[uint32(v[0])], v[1:]); err != nil {
 		return err
 	}
 	return errThrown
@@ -203,8 +203,8 @@ func (s *Store) raise(root *abi.Ref, tag *Tag, slots []uint64) error {
 		return err
 	}
 	for i, t := range tag.Params() {
-		s.heap.SetField(ref, exceptionValues+i, ReadSlots(slots, t))
-		slots = slots[SlotCount(t):]
+		s.heap.SetField(ref, exceptionValues+i, exec.ReadSlots(slots, t))
+		slots = slots[exec.SlotCount(t):]
 	}
 	*root = ref
 	if err = s.heap.Poll(); err != nil {
@@ -215,10 +215,10 @@ func (s *Store) raise(root *abi.Ref, tag *Tag, slots []uint64) error {
 
 // makeThrown returns an exception with the stack of the guest that is throwing it.
 func (s *Store) makeThrown(tag *Tag) (abi.Ref, error) {
-	if slices.ContainsFunc(s.modules, func(m *Module) bool { return m.recording.on }) {
+	if s.thread.Walker.Records() {
 		return s.makeRecorded(tag)
 	}
-	ref, err := s.makeException(tag, s.outerStack())
+	ref, err := s.makeException(tag, s.thread.OuterStack())
 	if err != nil {
 		return 0, err
 	}
@@ -229,7 +229,7 @@ func (s *Store) makeThrown(tag *Tag) (abi.Ref, error) {
 
 // makeRecorded walks the stack now, since records are gone once their frames are.
 func (s *Store) makeRecorded(tag *Tag) (abi.Ref, error) {
-	stack := s.hostStack()
+	stack := s.thread.HostStack()
 	ref, err := s.makeException(tag, stack)
 	if err != nil {
 		return 0, err
@@ -239,11 +239,9 @@ func (s *Store) makeRecorded(tag *Tag) (abi.Ref, error) {
 
 // saveCalls returns an array of the return addresses of a call that is in a service.
 func (s *Store) saveCalls() (abi.Ref, error) {
-	g, addresses := &s.m.guest, s.addresses[:0]
-	for pc, fp := *at[uint64](g.sp), g.fp; fp != g.link; {
-		addresses = append(addresses, pc)
-		record := at[frameRecord](fp)
-		pc, fp = record.returnAddress, record.fp
+	addresses := s.addresses[:0]
+	for f := s.thread.Frames(); f.More(); f = f.Next() {
+		addresses = append(addresses, *f.Return)
 	}
 	s.addresses = addresses
 	array, err := s.makeAddresses(uint64(len(addresses)))
@@ -257,49 +255,30 @@ func (s *Store) makeAddresses(count uint64) (abi.Ref, error) {
 	return s.make(heap.AddressArray(), uint32(min(count, math.MaxUint32)))
 }
 
-func (inst *Instance) throwRef(v *Slots) error {
-	if inst.store.roots.thrown = abi.Ref(v[0]); inst.store.roots.thrown == 0 {
-		return trapError(abi.TrapNullReference)
+func (inst *Instance) throwRef(v *exec.Slots) error {
+	if inst.store.thread.Thrown = abi.Ref(v[0]); inst.store.thread.Thrown == 0 {
+		return exec.TrapError(abi.TrapNullReference)
 	}
 	return errThrown
 }
 
-// unwind makes the host call that has just thrown return to the nearest landing pad. If this call
-// from Go has none, the result says so.
-//
-//nolint:unused // The linter does not see that dispatch is called.
-func (s *Store) unwind(exception abi.Ref) *Stop {
-	g := &s.m.guest
-	for sp, fp := g.sp, g.fp; fp != g.link; {
-		if pad := s.safepoint(*at[uint64](sp)).pad; pad != 0 {
-			*at[uint64](sp), g.sp, g.fp = pad, sp, fp
-			if s.fibers != nil {
-				s.fibers.unwindTo(fp)
-			}
-			s.passException(exception)
-			return nil
-		}
-		record := at[frameRecord](fp)
-		sp, fp = addressOf(&record.returnAddress), record.fp
-	}
+// uncaught describes an exception that has ended a call from Go.
+func (s *Store) uncaught(exception abi.Ref) *Exception {
 	// Passing through nested calls, it keeps its weight, or weighing it again would take quadratic time.
-	if len(s.outer) == 0 && s.isWeight(abi.Ref(s.heap.Field(exception, exceptionCalls)[0])) {
+	if !s.thread.Nested() && s.isWeight(abi.Ref(s.heap.Field(exception, exceptionCalls)[0])) {
 		if light, err := s.copyException(exception); err == nil {
 			exception = light
 		}
 	}
-	e := s.objectOf(uint64(exception)).Exception()
-	return &Stop{Reason: Threw, Exception: e, Stack: e.Stack}
+	return s.objectOf(uint64(exception)).Exception()
 }
 
 // passException fills the value area for a landing pad.
-//
-//nolint:unused // As for unwind.
 func (s *Store) passException(exception abi.Ref) {
-	v, id := s.Slots(), s.heap.Field(exception, heap.ExceptionTag)[0]
+	v, id := s.thread.Slots(), s.heap.Field(exception, heap.ExceptionTag)[0]
 	v[abi.CaughtRef], v[abi.CaughtTag] = uint64(exception), id
 	slots := v[abi.CaughtValues:]
 	for i, t := range s.tags[id-1].Params() {
-		slots = WriteSlots(slots, t, s.heap.Field(exception, exceptionValues+i))
+		slots = exec.WriteSlots(slots, t, s.heap.Field(exception, exceptionValues+i))
 	}
 }

@@ -4,21 +4,20 @@ import (
 	"errors"
 	"runtime"
 
-	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Func is a compiled function, a host function or a service.
+// Func is a compiled function or a host function.
 type Func struct {
-	// ref comes first, so that a function reference is the address of a Func. For a host function
-	// with an importer, ref.Target is the place in the importer's imports.
-	ref   abi.FuncRef
+	// fn comes first, so that a function reference is the address of this too. For a host function
+	// with an importer, Ref.Target is the place in the importer's imports.
+	fn    exec.Func
 	store *Store
-	typ   *wasm.FuncType // nil for a service
+	typ   *wasm.FuncType
 
-	// host does the work of a function that is not compiled, on the value area.
-	host     func(*Store) error
 	importer *Instance
 }
 
@@ -37,7 +36,7 @@ func NewHostFunc(t wasm.FuncType, call func(*Store) error) *Func {
 			}
 		}
 	}
-	return &Func{ref: abi.FuncRef{Entry: hostEntryAddress()}, typ: signature, host: call}
+	return &Func{fn: exec.HostFunc(onThread(call)), typ: signature}
 }
 
 // Type returns the signature. It needs no lock.
@@ -48,24 +47,20 @@ func (f *Func) Store() *Store { return f.store }
 
 // ExternType implements Extern.
 func (f *Func) ExternType() ExternType {
-	return ExternType{Kind: wasm.ExternFunc, Func: f.typ, id: f.ref.Type}
-}
-
-func (f *Func) isService() bool {
-	return f.typ == nil
+	return ExternType{Kind: wasm.ExternFunc, Func: f.typ, id: f.fn.Ref.Type}
 }
 
 func (f *Func) importedAs() *wasm.Import {
 	if f.importer == nil {
 		return nil
 	}
-	return &f.importer.module.program.Imports[f.ref.Target]
+	return &f.importer.module.program.Imports[f.fn.Ref.Target]
 }
 
 // copyFor returns the store's own copy of a host function that belongs to none.
 func (f *Func) copyFor(s *Store) Func {
 	own := *f
-	own.store, own.ref.Context = s, addressOf(&s.m.context)
+	own.store, own.fn.Ref.Context = s, s.thread.HostContext()
 	return own
 }
 
@@ -85,7 +80,7 @@ func (s *Store) adopt(f *Func) (*Func, error) {
 			return nil, err
 		}
 		s.hostFuncs[f] = new(f.copyFor(s))
-		s.hostFuncs[f].ref.Type = t.ID
+		s.hostFuncs[f].fn.Ref.Type = t.ID
 	}
 	return s.hostFuncs[f], nil
 }
@@ -96,5 +91,29 @@ func (s *Store) FuncRef(f *Func) (uint64, error) {
 		return 0, nil
 	}
 	f, err := s.adopt(f)
-	return addressOf(f), err
+	return sys.AddressOf(f), err
+}
+
+// Run calls f with the arguments in the value area, and leaves the results there. The thread must have
+// begun a call. The error is a *Stop unless the runtime itself has failed.
+func (s *Store) Run(f *Func) error {
+	f, err := s.adopt(f)
+	if err != nil {
+		return err
+	}
+	return s.thread.Run(&f.fn)
+}
+
+// Bind returns a quick way to call f, which must belong to a store. It needs no lock.
+func (f *Func) Bind(params, results exec.Layout) *exec.Bound {
+	return &exec.Bound{Thread: &f.store.thread, Func: &f.fn, Params: params, Results: results}
+}
+
+// Caller returns, during a host call, the instance that made it. If Go did, it returns the one that
+// imported the function, or nil.
+func (s *Store) Caller() *Instance {
+	if inst := instanceAt(s.thread.CallerContext()); inst != nil {
+		return inst
+	}
+	return funcOf(s.thread.Callee()).importer
 }

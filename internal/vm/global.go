@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -20,7 +21,7 @@ func (s *Store) NewGlobal(t wasm.GlobalType, value Bits) (*Global, error) {
 	}
 	g := &Global{store: s, typ: t, own: value}
 	s.globals = append(s.globals, g)
-	g.cell = addressOf(&g.own)
+	g.cell = sys.AddressOf(&g.own)
 	s.addCell(t.Type, g.cell)
 	return g, nil
 }
@@ -28,7 +29,7 @@ func (s *Store) NewGlobal(t wasm.GlobalType, value Bits) (*Global, error) {
 // addCell makes the place of a global's value a root, if its type calls for that.
 func (s *Store) addCell(t wasm.ValType, cell uint64) {
 	if isTraced(t) {
-		s.roots.cells = append(s.roots.cells, at[uint64](cell))
+		s.roots.cells = append(s.roots.cells, sys.At[uint64](cell))
 	}
 }
 
@@ -47,11 +48,11 @@ func (g *Global) ExternType() ExternType {
 func (g *Global) Get() Bits {
 	switch g.typ.Type.Kind {
 	case wasm.KindI32, wasm.KindF32:
-		return Bits{uint64(*at[uint32](g.cell))}
+		return Bits{uint64(*sys.At[uint32](g.cell))}
 	case wasm.KindV128:
-		return *at[Bits](g.cell)
+		return *sys.At[Bits](g.cell)
 	default:
-		return Bits{*at[uint64](g.cell)}
+		return Bits{*sys.At[uint64](g.cell)}
 	}
 }
 
@@ -64,10 +65,10 @@ func (g *Global) Set(value Bits) {
 func storeValue(address uint64, t wasm.ValType, value Bits) {
 	switch t.Kind {
 	case wasm.KindI32, wasm.KindF32:
-		*at[uint32](address) = uint32(value[0])
+		*sys.At[uint32](address) = uint32(value[0])
 	case wasm.KindV128:
-		*at[Bits](address) = value
+		*sys.At[Bits](address) = value
 	default:
-		*at[uint64](address) = value[0]
+		*sys.At[uint64](address) = value[0]
 	}
 }

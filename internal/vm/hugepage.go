@@ -123,15 +123,15 @@ const (
 	exchangeTime = 100 * time.Microsecond
 )
 
-// watchFilling is called at each park.
-func (s *Store) watchFilling() {
+// watchFilling is called at each park, and reports whether it wants another soon.
+func (s *Store) watchFilling() (soon bool) {
 	w := &s.filling
 	switch {
 	case s.memoryBytes < minGap:
-		return
+		return false
 	case w.wait > 0:
 		w.wait--
-		return
+		return false
 	}
 	deadline := time.Now().Add(exchangeTime)
 	for _, m := range s.memories {
@@ -141,9 +141,9 @@ func (s *Store) watchFilling() {
 	}
 	if w.eager > 0 {
 		w.eager--
-		s.setAlarm()
-	} else {
-		w.misses = min(w.misses+1, maxMisses)
-		w.wait = 1<<w.misses/2 - 1
+		return true
 	}
+	w.misses = min(w.misses+1, maxMisses)
+	w.wait = 1<<w.misses/2 - 1
+	return false
 }

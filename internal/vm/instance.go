@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -27,7 +28,7 @@ type Instance struct {
 	// droppedData is nil until a data segment is dropped.
 	droppedData []bool
 	// counters is nil unless the code counts its calls.
-	counters *counters
+	counters *exec.Counters
 }
 
 // Store returns the store that holds the instance.

@@ -9,6 +9,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -33,10 +34,10 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 			s.Close()
 		}
 	}()
-	if err := s.Begin(ctx); err != nil {
+	if err := s.thread.Begin(ctx); err != nil {
 		return nil, err
 	}
-	defer s.End()
+	defer s.thread.End()
 	if err := m.Acquire(); err != nil {
 		return nil, err
 	}
@@ -57,18 +58,14 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	}
 	b := builder{Instance: &Instance{store: s, module: m, state: c.State, ownsStore: c.OwnsStore}, program: m.program}
 	s.Poll()
-	s.stoppable = true
-	if err = b.build(imports); err == nil {
-		err = b.initialize()
-	}
-	if s.stoppable = false; s.spent != nil {
-		return nil, s.interrupt(s.spent, &Segment{Outer: s.outerStack()})
-	}
-	if err != nil {
-		if trap, ok := errors.AsType[trapError](err); ok {
-			return nil, trapped(trap, err, &Segment{Outer: s.outerStack()})
+	err = s.thread.Stoppably(func() error {
+		if err := b.build(imports); err != nil {
+			return err
 		}
-		return nil, err
+		return b.initialize()
+	})
+	if err != nil {
+		return nil, s.thread.Fail(err)
 	}
 	if m.program.HasStart {
 		if err := s.Run(b.function(m.program.Start)); err != nil {
@@ -80,7 +77,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 
 // addModule makes m's code ready to run, and keeps it so for the store's life.
 func (s *Store) addModule(m *Module) error {
-	if err := handleSignals(); err != nil {
+	if err := exec.HandleSignals(); err != nil {
 		return err
 	}
 	if slices.Contains(s.modules, m) {
@@ -93,6 +90,7 @@ func (s *Store) addModule(m *Module) error {
 		return err
 	}
 	s.modules = append(s.modules, m)
+	s.thread.Walker.Add(m.code)
 	return nil
 }
 
@@ -136,15 +134,15 @@ func (b *builder) addContext() {
 	p := b.program
 	size := uint64(max(p.ContextSize, uint32(abi.ContextHeaderSize)))
 	b.contextWords = make([]uint64, (uint64(p.ContextScratch)+size)/8+align/8+1)
-	b.context = (addressOf(&b.contextWords[0]) + uint64(p.ContextScratch) + align - 1) &^ (align - 1)
-	*at[uint64](b.slot(abi.ContextStore)) = addressOf(b.store.m)
-	b.set(abi.ContextCode, b.module.codeAddress)
-	b.set(abi.ContextRuntime, addressOf(b.Instance))
+	b.context = (sys.AddressOf(&b.contextWords[0]) + uint64(p.ContextScratch) + align - 1) &^ (align - 1)
+	*sys.At[uint64](b.slot(abi.ContextStore)) = b.store.thread.StateAddress()
+	b.set(abi.ContextCode, b.module.code.Address)
+	b.set(abi.ContextRuntime, sys.AddressOf(b.Instance))
 	for _, t := range p.TypeSlots {
-		*at[abi.TypeID](b.slot(t.Slot)) = b.module.types[t.Type].ID
+		*sys.At[abi.TypeID](b.slot(t.Slot)) = b.module.types[t.Type].ID
 	}
 	for _, s := range p.Services {
-		b.set(s.Slot, addressOf(&services[s.Service]))
+		b.set(s.Slot, sys.AddressOf(&services[s.Service]))
 	}
 }
 
@@ -171,7 +169,7 @@ func (b *builder) slot(offset abi.ContextOffset) uint64 {
 // set fills a slot of the context, if the code has one.
 func (b *builder) set(offset abi.ContextOffset, value uint64) {
 	if offset != image.NoSlot {
-		*at[uint64](b.slot(offset)) = value
+		*sys.At[uint64](b.slot(offset)) = value
 	}
 }
 
@@ -187,8 +185,8 @@ func (b *builder) addFuncs(imports []Extern) {
 		if f.store == nil {
 			own := &b.funcs[len(b.importedFuncs)]
 			*own = f.copyFor(b.store)
-			own.importer, own.ref.Target = b.Instance, uint64(i)
-			own.ref.Type = m.types[b.program.Funcs[len(b.importedFuncs)].Type].ID
+			own.importer, own.fn.Ref.Target = b.Instance, uint64(i)
+			own.fn.Ref.Type = m.types[b.program.Funcs[len(b.importedFuncs)].Type].ID
 			f = own
 		}
 		b.importedFuncs = append(b.importedFuncs, f)
@@ -201,15 +199,15 @@ func (b *builder) addFuncs(imports []Extern) {
 		if i >= len(b.importedFuncs) {
 			own := &b.funcs[i]
 			own.store, own.typ = b.store, &m.types[f.Type].Func
-			own.ref = abi.FuncRef{
-				Entry:     m.codeAddress + uint64(f.Entry),
+			own.fn.Ref = abi.FuncRef{
+				Entry:     m.code.Address + uint64(f.Entry),
 				Context:   b.context,
-				Target:    m.codeAddress + uint64(f.Target),
+				Target:    m.code.Address + uint64(f.Target),
 				Type:      m.types[f.Type].ID,
 				Unchecked: unchecked,
 			}
 		}
-		b.set(f.Slot, addressOf(b.function(f.Index)))
+		b.set(f.Slot, sys.AddressOf(b.function(f.Index)))
 	}
 }
 
@@ -229,7 +227,7 @@ func (b *builder) checkRoom() error {
 		}
 		elements += t.Min
 	}
-	return errors.Join(b.store.checkMemoryRoom(pages), b.store.checkTableRoom(elements), b.store.checkSpace(space))
+	return errors.Join(b.store.checkMemoryRoom(pages), b.store.checkTableRoom(elements), b.store.space.Check(space))
 }
 
 func (b *builder) addGlobals() error {
@@ -253,7 +251,7 @@ func (b *builder) addGlobals() error {
 		g := &globals[i]
 		g.store, g.typ = b.store, wasm.GlobalType{Type: d.Type.Canonical(b.module.typeIDs), Mutable: d.Mutable}
 		if g.cell = b.slot(d.Slot); d.Slot == image.NoSlot {
-			g.cell = addressOf(&g.own)
+			g.cell = sys.AddressOf(&g.own)
 		}
 		g.Set(value)
 		b.store.addCell(g.typ.Type, g.cell)
@@ -271,7 +269,7 @@ func (b *builder) addMemories() error {
 			}
 			b.memories = append(b.memories, m)
 		}
-		b.set(d.Slot, addressOf(&b.memories[i].state))
+		b.set(d.Slot, sys.AddressOf(&b.memories[i].state))
 		b.set(d.BaseSlot, b.memories[i].state.Base)
 	}
 	return nil
@@ -291,7 +289,7 @@ func (b *builder) addTables() error {
 			typ := wasm.TableType{Limits: d.Limits, Elem: d.Elem.Canonical(b.module.typeIDs)}
 			b.tables = append(b.tables, b.store.addTable(typ, ref[0]))
 		}
-		b.set(d.Slot, addressOf(&b.tables[i].state))
+		b.set(d.Slot, sys.AddressOf(&b.tables[i].state))
 	}
 	return nil
 }

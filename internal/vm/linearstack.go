@@ -2,8 +2,7 @@ package vm
 
 import (
 	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/debuginfo"
-	"github.com/pithwasm/pith/internal/traces"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/trace"
 )
@@ -45,14 +44,14 @@ func (inst *Instance) linearStack(stop *Stop) *linearStack {
 	if uint64(s.pointer) > size && s.pointer >= span/2 {
 		s.pointer -= span
 	}
-	if s.pointer >= s.top || s.pointer%debuginfo.StackAlign != 0 {
+	if s.pointer >= s.top || s.pointer%wasm.StackAlign != 0 {
 		return nil
 	}
 	if fault := stop.Causes.fault; fault != nil {
 		address := int64(fault.Address) - span
 		s.overflowed = s.pointer < linearRedZone && s.pointer-linearRedZone <= address && address < s.top
 	} else {
-		s.overflowed = s.pointer < 0 && stop.Reason == Trapped && stop.Trap == abi.TrapMemoryBounds
+		s.overflowed = s.pointer < 0 && stop.Reason == exec.Trapped && stop.Trap == abi.TrapMemoryBounds
 	}
 	if !s.overflowed && s.pointer >= 0 && (s.top-s.pointer <= smallestLinearStack || inst.module.hasDataAbove(top)) {
 		return nil
@@ -68,7 +67,7 @@ func (m *Module) stackPointer() (index int, top uint64, ok bool) {
 		}
 	}
 	if index < len(m.program.Globals) {
-		top, ok = debuginfo.StackTop(&m.program.Globals[index].Global)
+		top, ok = m.program.Globals[index].StackTop()
 	}
 	return index, top, ok
 }
@@ -80,5 +79,5 @@ func (m *Module) hasDataAbove(address uint64) bool {
 
 func (s *linearStack) describe(t *trace.Trace) {
 	t.LinearStack = &trace.LinearStack{BuildID: s.module.image.BuildID.String(), Pointer: s.pointer, Top: s.top, Overflowed: s.overflowed}
-	traces.ExplainLinearStack(t, s.module.resolver.Load())
+	s.module.code.Symbolizer().ExplainLinearStack(t)
 }

@@ -52,7 +52,7 @@ func pageBytes(pages uint64) uint64 {
 
 // addMemory creates a memory for which the store has room, from a template if t is not nil.
 func (s *Store) addMemory(limits wasm.Limits, t *template) (*Memory, error) {
-	if err := s.checkSpace(memoryUsage(limits.Is64)); err != nil {
+	if err := s.space.Check(memoryUsage(limits.Is64)); err != nil {
 		return nil, err
 	}
 	size := limits.Min * wasm.PageSize
@@ -63,7 +63,7 @@ func (s *Store) addMemory(limits wasm.Limits, t *template) (*Memory, error) {
 	m := &Memory{state: abi.Memory{Base: space.base, Bytes: size}, store: s, limits: limits, space: space}
 	s.memories = append(s.memories, m)
 	s.memoryBytes += size
-	s.space = s.space.Plus(memoryUsage(limits.Is64))
+	s.space.Take(memoryUsage(limits.Is64))
 	return m, nil
 }
 

@@ -3,12 +3,11 @@ package vm
 import (
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
-	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/vm/callstack"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -17,11 +16,10 @@ import (
 type Module struct {
 	image      *image.Image
 	program    *image.Program
-	recording  recording
+	code       *callstack.Code
 	preloaders []preloader
 	// users counts those that hold the module, the creator included, and has the moduleClosed bit.
-	users    atomic.Int64
-	resolver atomic.Pointer[debuginfo.Resolver]
+	users atomic.Int64
 
 	indexOnce sync.Once
 	funcs     []int32        // by function index, the place in program.Funcs
@@ -33,17 +31,15 @@ type Module struct {
 	registered, profiled atomic.Bool
 
 	// The rest is set by the first instantiation that gets that far.
-	loadMu      sync.Mutex
-	code        []byte
-	codeAddress uint64
-	codeRange   sys.CodeRange
+	loadMu    sync.Mutex
+	codeRange sys.CodeRange
 }
 
 const moduleClosed = 1 << 62
 
 // NewModule takes ownership of img.
 func NewModule(img *image.Image) *Module {
-	m := &Module{image: img, program: img.Program, recording: recordingOf(img.Program)}
+	m := &Module{image: img, program: img.Program, code: callstack.NewCode(img)}
 	m.preloaders = make([]preloader, len(m.program.Preloads))
 	for i := range m.preloaders {
 		m.preloaders[i].Preload = &m.program.Preloads[i]
@@ -57,7 +53,7 @@ func (m *Module) Acquire() error {
 	for {
 		users := m.users.Load()
 		if users&moduleClosed != 0 {
-			return ErrClosed
+			return exec.ErrClosed
 		}
 		if m.users.CompareAndSwap(users, users+1) {
 			return nil
@@ -138,30 +134,20 @@ func (m *Module) index() {
 func (m *Module) load() error {
 	m.loadMu.Lock()
 	defer m.loadMu.Unlock()
-	if m.code != nil {
+	if m.code.Bytes != nil {
 		return nil
 	}
 	code, err := m.image.MapCode()
 	if err != nil {
 		return err
 	}
-	m.code = code
-	m.codeAddress = addressOf(unsafe.SliceData(code))
-	m.codeRange = sys.AddCode(m.codeAddress, uint64(len(code)))
+	m.code.Place(code)
+	m.codeRange = sys.AddCode(m.code.Address, uint64(len(code)))
 	return nil
 }
 
-func (m *Module) codeKind(offset uint32) abi.CodeKind {
-	switch {
-	case offset < m.program.StubsStart:
-		return abi.Fragment
-	case offset < m.program.AdaptersStart:
-		return abi.LeafStub
-	case offset < m.program.FunctionsStart:
-		return abi.Adapter
-	}
-	return abi.Function
-}
+// SetSymbolizer says where the module's frames are looked up from now on.
+func (m *Module) SetSymbolizer(s callstack.Symbolizer) { m.code.SetSymbolizer(s) }
 
 // Import is an import with its type.
 type Import struct {

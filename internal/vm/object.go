@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -37,7 +38,7 @@ func (s *Store) Hold(t wasm.ValType, bits Bits) Value {
 	case ref == 0 || ref&1 != 0:
 		return Value{Type: t, Bits: Bits{ref}}
 	case !isTraced(t):
-		return Value{Type: t, Target: at[Func](ref)}
+		return Value{Type: t, Target: sys.At[Func](ref)}
 	}
 	s.heap.Settle()
 	if boxed := s.unbox(bits[0]); boxed != nil {
@@ -153,7 +154,7 @@ func (s *Store) unbox(ref uint64) any {
 func (s *Store) TypeOf(ref uint64, top wasm.ValType) wasm.ValType {
 	switch {
 	case top.Heap == wasm.HeapFunc:
-		return refTo(heap.TypeAt(at[Func](ref).ref.Type))
+		return refTo(heap.TypeAt(sys.At[Func](ref).fn.Ref.Type))
 	case top.Heap != wasm.HeapAny:
 	case !heap.IsObject(abi.Ref(ref)):
 		top.Heap = wasm.HeapI31

@@ -76,9 +76,9 @@ func instantiate(t *testing.T, body code) (*Store, *Func) {
 }
 
 func run(ctx context.Context, s *Store, f *Func) error {
-	if err := s.Begin(ctx); err != nil {
+	if err := s.thread.Begin(ctx); err != nil {
 		return err
 	}
-	defer s.End()
+	defer s.thread.End()
 	return s.Run(f)
 }

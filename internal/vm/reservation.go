@@ -35,16 +35,16 @@ func memoryUsage(is64 bool) sys.Usage {
 }
 
 // idleReservations holds reservations that have nothing in them but their templates.
-var idleReservations pool[reservation]
+var idleReservations = sys.Pool[reservation]{Capacity: 64}
 
 // newReservation returns a reservation of size bytes, which are zeros except where t, if it is not
 // nil, says otherwise.
 func newReservation(size uint64, is64 bool, t *template) (r reservation, err error) {
 	span := abi.Reach(is64) + abi.MemoryGuard
 	fits := func(r reservation) bool { return r.span == span && r.template == t }
-	r, reused := idleReservations.take(func(r reservation) bool { return r.size == size && fits(r) })
+	r, reused := idleReservations.Take(func(r reservation) bool { return r.size == size && fits(r) })
 	if !reused {
-		r, reused = idleReservations.take(fits)
+		r, reused = idleReservations.Take(fits)
 	}
 	if !reused {
 		r = reservation{template: t}
@@ -68,7 +68,7 @@ func newReservation(size uint64, is64 bool, t *template) (r reservation, err err
 
 // releaseIdle releases the idle reservations that match, and reports whether there were any.
 func releaseIdle(matches func(reservation) bool) (found bool) {
-	for r, ok := idleReservations.take(matches); ok; r, ok = idleReservations.take(matches) {
+	for r, ok := idleReservations.Take(matches); ok; r, ok = idleReservations.Take(matches) {
 		r.release()
 		found = true
 	}
@@ -112,7 +112,7 @@ func (r *reservation) free(viewed bool) {
 	case r.size > maxPooled || r.pages.hugeEnd != 0 || !r.reset():
 		r.release()
 	default:
-		if evicted, ok := idleReservations.put(*r); ok {
+		if evicted, ok := idleReservations.Put(*r); ok {
 			evicted.release()
 		}
 	}

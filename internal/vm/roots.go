@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/limit"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/vm/heap"
 )
 
@@ -14,7 +14,7 @@ import (
 // to the host.
 func heapError(err error) error {
 	if errors.Is(err, limit.Err) {
-		return fmt.Errorf("%w: %w", trapError(abi.TrapOutOfMemory), err)
+		return fmt.Errorf("%w: %w", exec.TrapError(abi.TrapOutOfMemory), err)
 	}
 	return err
 }
@@ -23,7 +23,6 @@ func heapError(err error) error {
 type roots struct {
 	cells    []*uint64   // globals, and the copies that instances have of immutable ones
 	lists    []*[]uint64 // tables and passive element segments
-	thrown   abi.Ref     // the exception that is on its way to a landing pad
 	noFrames bool        // the current call, if there is one, has no guest waiting for Go
 }
 
@@ -35,14 +34,14 @@ func (s *Store) Stress() {
 // needHeap creates the heap at its first use.
 func (s *Store) needHeap() (err error) {
 	if s.heap == nil {
-		if err := s.checkSpace(heap.Usage); err != nil {
+		if err := s.space.Check(heap.Usage); err != nil {
 			return fmt.Errorf("cannot make a heap: %w", err)
 		}
-		s.heap, err = heap.New(heap.Options{Limit: s.limits.HeapBytes, Stress: s.stress, Roots: s.visitRoots, Pause: s.pause})
+		s.heap, err = heap.New(heap.Options{Limit: s.limits.HeapBytes, Stress: s.stress, Roots: s.visitRoots, Pause: s.thread.Pause})
 		if err != nil {
 			return err
 		}
-		s.space = s.space.Plus(heap.Usage)
+		s.space.Take(heap.Usage)
 	}
 	s.heap.Settle()
 	s.followAllocationProfiler()
@@ -66,7 +65,7 @@ func (s *Store) Poll() {
 
 // poll is Poll, and says if the heap is then over its limit.
 func (s *Store) poll() error {
-	if s.heap == nil || !s.heap.Due() || s.spent != nil {
+	if s.heap == nil || !s.heap.Due() || s.thread.Spent() != nil {
 		return nil
 	}
 	return heapError(s.collectForHost((*heap.Heap).Poll))
@@ -83,8 +82,8 @@ func (s *Store) lockAndCollect(collect func(*heap.Heap) error) error {
 		return err
 	}
 	defer s.Unlock()
-	if s.spent != nil {
-		return ErrSpent
+	if s.thread.Spent() != nil {
+		return exec.ErrSpent
 	}
 	if s.heap == nil {
 		return nil
@@ -92,13 +91,12 @@ func (s *Store) lockAndCollect(collect func(*heap.Heap) error) error {
 	return s.collectForHost(collect)
 }
 
-func (s *Store) collectForHost(collect func(*heap.Heap) error) error {
-	inHost := s.loan.recall()
-	s.roots.noFrames = !inHost
-	err := collect(s.heap)
-	if s.roots.noFrames = false; inHost {
-		s.loan.offer()
-	}
+func (s *Store) collectForHost(collect func(*heap.Heap) error) (err error) {
+	s.thread.WithStack(func(inHost bool) {
+		s.roots.noFrames = !inHost
+		err = collect(s.heap)
+		s.roots.noFrames = false
+	})
 	return err
 }
 
@@ -109,62 +107,15 @@ func (s *Store) visitRoots(v *heap.Visitor) {
 	for _, list := range s.roots.lists {
 		v.Slots(*list)
 	}
-	v.Ref(&s.roots.thrown)
-	if s.fibers != nil {
-		v.Ref(&s.fibers.throwing)
+	t := &s.thread
+	v.Ref(&t.Thrown)
+	if fibers := t.Fibers(); fibers != nil {
+		v.Ref(&fibers.Throwing)
 	}
-	for i := range s.outer {
-		s.visitFrames(v, &s.outer[i].guest)
+	for frames := range t.OuterFrames() {
+		t.Walker.VisitRoots(frames, v.Ref)
 	}
 	if !s.roots.noFrames {
-		s.visitFrames(v, &s.m.guest)
+		t.Walker.VisitRoots(t.Frames(), v.Ref)
 	}
-}
-
-// visitFrames visits the frames of a call that is in a host function or a service.
-func (s *Store) visitFrames(v *heap.Visitor, g *guestState) {
-	s.visitChain(v, *at[uint64](g.sp), g.fp, g.link)
-}
-
-// visitChain visits the frames from the one at fp, to which pc returns, up to the one at end.
-func (s *Store) visitChain(v *heap.Visitor, pc, fp, end uint64) {
-	for fp != end {
-		for _, distance := range s.safepoint(pc).roots {
-			v.Ref(at[abi.Ref](fp - uint64(distance)))
-		}
-		record := at[frameRecord](fp)
-		pc, fp = record.returnAddress, record.fp
-	}
-}
-
-// A safepoint is a frametable.Safepoint that has been looked up, with addresses for offsets.
-type safepoint struct {
-	returnAddress, pad uint64
-	roots              []uint32
-}
-
-// safepointCache is direct-mapped. Stacks repeat few calls, and a store never loses a module.
-type safepointCache [1 << safepointCacheBits]safepoint
-
-const safepointCacheBits = 8
-
-// safepoint looks up a call. The result is valid until the next lookup.
-func (s *Store) safepoint(returnAddress uint64) *safepoint {
-	if s.safepoints == nil {
-		s.safepoints = new(safepointCache)
-	}
-	const goldenRatio = 0x9e3779b97f4a7c15
-	p := &s.safepoints[returnAddress*goldenRatio>>(64-safepointCacheBits)]
-	if p.returnAddress == returnAddress {
-		return p
-	}
-	*p = safepoint{returnAddress: returnAddress, roots: p.roots[:0]}
-	if module, offset := s.locate(returnAddress - 1); module != nil {
-		table := frametable.Safepoints(module.program.Safepoints)
-		pad, roots := table.Find(offset + 1)
-		if p.roots = table.AppendRoots(p.roots, roots); pad != 0 {
-			p.pad = module.codeAddress + uint64(pad)
-		}
-	}
-	return p
 }

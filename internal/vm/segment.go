@@ -2,6 +2,8 @@ package vm
 
 import (
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -27,9 +29,9 @@ func elemLen(e *wasm.Elem) uint64 {
 }
 
 func (b *builder) evaluateElem(refs []uint64, e *wasm.Elem) error {
-	for start, end := range b.store.steps(len(e.Funcs)) {
+	for start, end := range b.store.thread.Steps(len(e.Funcs)) {
 		for i := start; i < end; i++ {
-			refs[i] = addressOf(b.function(e.Funcs[i]))
+			refs[i] = sys.AddressOf(b.function(e.Funcs[i]))
 		}
 	}
 	for i, expr := range e.Exprs {
@@ -84,7 +86,7 @@ func (b *builder) applyElem(e *wasm.Elem) error {
 	}
 	refs, ok := span(b.tables[e.Table].elems, offset[0], elemLen(e))
 	if !ok {
-		return trapError(abi.TrapTableBounds)
+		return exec.TrapError(abi.TrapTableBounds)
 	}
 	return b.evaluateElem(refs, e)
 }
@@ -110,8 +112,8 @@ func copySpan[T any](s *Store, dst, src []T, to, from, count uint64, outOfBounds
 	dst, dstOK := span(dst, to, count)
 	src, srcOK := span(src, from, count)
 	if !dstOK || !srcOK {
-		return trapError(outOfBounds)
+		return exec.TrapError(outOfBounds)
 	}
-	copyItems(s, dst, src, to > from)
+	exec.Copy(&s.thread, dst, src, to > from)
 	return nil
 }

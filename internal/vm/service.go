@@ -4,11 +4,12 @@ import (
 	"math"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/vm/exec"
 )
 
 // services holds the function behind each abi.Service. All stores share them.
-var services = func() (funcs [abi.NumServices]Func) {
-	for i, serve := range [abi.NumServices]func(*Instance, *Slots) error{
+var services = func() (funcs [abi.NumServices]exec.Func) {
+	for i, serve := range [abi.NumServices]func(*Instance, *exec.Slots) error{
 		abi.ServiceMemoryGrow: (*Instance).memoryGrow,
 		abi.ServiceMemoryInit: (*Instance).memoryInit,
 		abi.ServiceDataDrop:   (*Instance).dataDrop,
@@ -37,16 +38,7 @@ var services = func() (funcs [abi.NumServices]Func) {
 		abi.ServiceArrive:       (*Instance).arrive,
 		abi.ServiceGrowStack:    (*Instance).growStack,
 	} {
-		funcs[i].ref.Entry = hostEntryAddress()
-		funcs[i].host = func(s *Store) error {
-			s.stoppable = true
-			err := serve(s.Caller(), s.Slots())
-			if s.stoppable = false; s.spent != nil {
-				s.roots.thrown = 0
-				return nil // Whatever came of work that was stopped, the call ends as interrupted.
-			}
-			return err
-		}
+		funcs[i] = exec.Service(func(t *exec.Thread) error { return serve(instanceAt(t.CallerContext()), t.Slots()) })
 	}
 	return funcs
 }()
@@ -59,22 +51,22 @@ func growResult(old uint64, err error) uint64 {
 	return old
 }
 
-func (inst *Instance) memoryGrow(v *Slots) error {
+func (inst *Instance) memoryGrow(v *exec.Slots) error {
 	pages, memory := v[0], v[1]
 	old, err := inst.memories[memory].Grow(pages)
-	noteGrowth(&inst.store.refusals.memory, pages, err)
+	inst.store.thread.NoteGrowth(exec.MemoryGrowth, pages, err)
 	if v[0] = growResult(old, err); err == nil {
 		inst.store.recordGrowth(pages)
 	}
 	return nil
 }
 
-func (inst *Instance) memoryInit(v *Slots) error {
+func (inst *Instance) memoryInit(v *exec.Slots) error {
 	to, from, count, data, memory := v[0], v[1], v[2], v[3], v[4]
 	return copySpan(inst.store, inst.memories[memory].bytes(), inst.data(data), to, from, count, abi.TrapMemoryBounds)
 }
 
-func (inst *Instance) dataDrop(v *Slots) error {
+func (inst *Instance) dataDrop(v *exec.Slots) error {
 	if inst.droppedData == nil {
 		inst.droppedData = make([]bool, len(inst.module.program.Datas))
 	}
@@ -82,35 +74,35 @@ func (inst *Instance) dataDrop(v *Slots) error {
 	return nil
 }
 
-func (inst *Instance) tableGrow(v *Slots) error {
+func (inst *Instance) tableGrow(v *exec.Slots) error {
 	ref, count, table := v[0], v[1], v[2]
 	old, err := inst.tables[table].Grow(count, ref)
-	noteGrowth(&inst.store.refusals.table, count, err)
+	inst.store.thread.NoteGrowth(exec.TableGrowth, count, err)
 	v[0] = growResult(old, err)
 	return nil
 }
 
-func (inst *Instance) tableFill(v *Slots) error {
+func (inst *Instance) tableFill(v *exec.Slots) error {
 	to, ref, count, table := v[0], v[1], v[2], v[3]
 	elems, ok := span(inst.tables[table].elems, to, count)
 	if !ok {
-		return trapError(abi.TrapTableBounds)
+		return exec.TrapError(abi.TrapTableBounds)
 	}
 	inst.store.fill(elems, ref)
 	return nil
 }
 
-func (inst *Instance) tableCopy(v *Slots) error {
+func (inst *Instance) tableCopy(v *exec.Slots) error {
 	to, from, count, target, source := v[0], v[1], v[2], v[3], v[4]
 	return copySpan(inst.store, inst.tables[target].elems, inst.tables[source].elems, to, from, count, abi.TrapTableBounds)
 }
 
-func (inst *Instance) tableInit(v *Slots) error {
+func (inst *Instance) tableInit(v *exec.Slots) error {
 	to, from, count, elem, table := v[0], v[1], v[2], v[3], v[4]
 	return copySpan(inst.store, inst.tables[table].elems, inst.elems[elem], to, from, count, abi.TrapTableBounds)
 }
 
-func (inst *Instance) elemDrop(v *Slots) error {
+func (inst *Instance) elemDrop(v *exec.Slots) error {
 	inst.elems[v[0]] = nil
 	return nil
 }

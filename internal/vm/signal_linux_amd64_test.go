@@ -10,6 +10,8 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/vm/callstack"
+	"github.com/pithwasm/pith/internal/vm/exec"
 )
 
 // The guest loads every register and its red zone from the value area, spins without touching the
@@ -64,12 +66,12 @@ func TestParkKeepsAllState(t *testing.T) {
 				want[i] = rand.Uint64()
 			}
 			want[flags], want[gs] = uint64(i%2*arithmeticFlags), rand.Uint64()>>20
-			slots := s.Slots()
+			slots := s.thread.Slots()
 			clear(slots[:spin+1])
 			copy(slots[:], want[:])
 
 			parks := 0
-			s.SetSampler(func(*Segment) {
+			s.thread.SetSampler(func(*callstack.Segment) {
 				other, f := instantiate(t, code{0x31, 0xc0, 0xf3, 0x48, 0x0f, 0xae, 0xd8, 0xc5, 0xfc, 0x77}) // GS base = 0; vzeroall
 				if err := run(t.Context(), other, f); err != nil {
 					t.Error(err)
@@ -130,7 +132,7 @@ func TestOtherFaultsAreInternalErrors(t *testing.T) {
 			if _, isStop := errors.AsType[*Stop](err); err == nil || isStop || !strings.Contains(err.Error(), "internal error") {
 				t.Errorf("got %v, want an internal error", err)
 			}
-			if err := run(t.Context(), s, f); !errors.Is(err, ErrSpent) {
+			if err := run(t.Context(), s, f); !errors.Is(err, exec.ErrSpent) {
 				t.Errorf("the next call gave %v", err)
 			}
 		})

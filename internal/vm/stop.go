@@ -1,89 +1,88 @@
 package vm
 
 import (
-	"fmt"
+	"errors"
 
-	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/limit"
+	"github.com/pithwasm/pith/internal/vm/exec"
+	"github.com/pithwasm/pith/trace"
 )
 
-// Reason says why a guest did not finish.
-type Reason uint8
-
-// The reasons for a Stop.
-const (
-	Trapped Reason = iota
-	HostFailed
-	Interrupted
-	Threw
-)
-
-// Stop is the error of a call that the guest did not finish.
+// Stop is the error of a call that the guest did not finish. Its Stack is never nil.
 type Stop struct {
-	Reason    Reason
-	Trap      abi.Trap   // if Trapped
-	Exception *Exception // if Threw
-	Err       error      // otherwise
-	// Stack starts with the frames of the call that has ended, or is the Exception's. It is never nil.
-	Stack *Segment
-	// Nesting counts the calls that wait for the one that has ended.
-	Nesting int
-	Causes  Causes
+	*exec.Stop
+	Exception *Exception // if it Threw
+	Causes    Causes
 }
 
 func (s *Stop) Error() string {
 	switch s.Reason {
-	case Trapped:
+	case exec.Trapped:
 		return s.Trap.String()
-	case Threw:
+	case exec.Threw:
 		return errThrown.Error()
 	}
 	return s.Err.Error()
 }
 
-// trapError is a trap that the runtime raises on a guest's behalf.
-type trapError abi.Trap
-
-func (t trapError) Error() string {
-	return abi.Trap(t).String()
+// Causes is what led to a Stop, as far as the store could tell at that moment. It outlives the store.
+type Causes struct {
+	fault *trace.Fault
+	// Refusal is as in an exec.Stop.
+	Refusal *limit.Error
+	stack   *linearStack
 }
 
-// faulted explains the fault that has stopped the guest.
-func (s *Store) faulted() error {
-	module, offset := s.locate(s.m.interruption.Registers.PC())
-	if err := module.image.RecheckFile(); err != nil {
-		s.spend(err)
-		return err
+// Describe adds the causes to t, whose Message is set.
+func (c *Causes) Describe(t *trace.Trace) {
+	if c.fault != nil {
+		t.Fault = new(*c.fault)
 	}
-	fault := s.m.interruption.Fault()
-	trap, ok := s.m.interruption.Registers.Trap(fault, module.code[offset:])
-	if fault == abi.AccessFault {
-		trap, ok = s.accessTrap(s.m.interruption.Address)
+	if r := c.Refusal; r != nil {
+		t.Limit = &trace.Limit{Resource: r.Resource.Name(), Wanted: r.Wanted, Allowed: r.Allowed, Setting: r.Resource.Setting()}
 	}
-	if !ok {
-		// Nothing says that the guest's state makes sense, so it must not run again.
-		s.spend(fmt.Errorf("internal error in Pith: %v for address %#x, at offset %#x in the code of image %v, is no WebAssembly trap",
-			fault, s.m.interruption.Address, offset, module.image.BuildID))
-		return s.spent
+	if c.stack != nil {
+		c.stack.describe(t)
 	}
-	kind := frametable.Trap
-	if trap == abi.TrapStackOverflow {
-		kind = frametable.Plain // Any instruction that touches the stack can overflow it.
-	}
-	stop := &Stop{Reason: Trapped, Trap: trap, Stack: s.signalStack(kind)}
-	if trap == abi.TrapMemoryBounds && fault == abi.AccessFault {
-		stop.Causes.fault = s.memoryFault(s.m.interruption.Address)
-	}
-	return s.explain(stop, at[Instance](*at[uint64](s.m.interruption.Registers.Context() + uint64(abi.ContextRuntime))))
 }
 
-// accessTrap returns the trap that a fault on an address stands for.
-func (s *Store) accessTrap(address uint64) (abi.Trap, bool) {
-	if s.stack.bottom-1-address < abi.StackGuard || s.fibers != nil && s.fibers.inGuard(address) {
-		return abi.TrapStackOverflow, true
+// explain adds what the store knows to the end of a call.
+func (s *Store) explain(end *exec.Stop) *Stop {
+	stop := &Stop{Stop: end, Causes: Causes{Refusal: end.Refusal}}
+	c := &stop.Causes
+	if end.FaultAddress != nil {
+		c.fault = s.memoryFault(*end.FaultAddress)
 	}
-	if s.memoryFault(address) != nil {
-		return abi.TrapMemoryBounds, true
+	switch {
+	case end.Reason == exec.Threw: // Its stack pointer is not that of the throw.
+		stop.Exception = s.uncaught(end.Thrown)
+		stop.Stack = stop.Exception.Stack
+	case end.Reason != exec.Interrupted && end.Context != 0:
+		c.stack = instanceAt(end.Context).linearStack(stop)
 	}
-	return abi.TrapNullReference, s.heap != nil && address-s.heap.Base() < abi.HeapNullGuard
+	if *c != (Causes{}) && isSuccess(stop.Err) {
+		*c = Causes{}
+	}
+	return stop
+}
+
+// An exitError ends a guest as a process ends. WASI's is one.
+type exitError interface {
+	error
+	ExitCode() int
+}
+
+func isSuccess(err error) bool {
+	exit, ok := errors.AsType[exitError](err)
+	return ok && exit.ExitCode() == 0
+}
+
+// memoryFault returns the fault on an address of the host, if that is in a memory's reservation.
+func (s *Store) memoryFault(address uint64) *trace.Fault {
+	for _, m := range s.memories {
+		if offset := address - m.state.Base; offset < m.space.span {
+			return &trace.Fault{Address: offset, MemoryBytes: m.state.Bytes}
+		}
+	}
+	return nil
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/limit"
+	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -68,7 +70,7 @@ func (s *Store) addTable(typ wasm.TableType, ref uint64) *Table {
 }
 
 func (t *Table) resize(elems []uint64) {
-	t.elems, t.state.Base = elems, addressOf(unsafe.SliceData(elems))
+	t.elems, t.state.Base = elems, sys.AddressOf(unsafe.SliceData(elems))
 	atomic.StoreUint64(&t.state.Len, uint64(len(elems)))
 }
 
@@ -111,12 +113,20 @@ func (t *Table) Grow(count, ref uint64) (uint64, error) {
 	s, elems := t.store, t.elems
 	if uint64(cap(elems)) < old+count {
 		elems = make([]uint64, old, max(old+count, min(old+old/4, most)))
-		if copyItems(s, elems, t.elems, false); s.pause() {
-			return 0, s.spent
+		if exec.Copy(&s.thread, elems, t.elems, false); s.thread.Pause() {
+			return 0, s.thread.Spent()
 		}
 	}
 	s.tableElements += count
 	t.resize(elems[:old+count])
 	s.fill(t.elems[old:], ref)
 	return old, nil
+}
+
+func (s *Store) fill(elems []uint64, ref uint64) {
+	for start, end := range s.thread.Steps(len(elems)) {
+		for i := start; i < end; i++ {
+			elems[i] = ref
+		}
+	}
 }

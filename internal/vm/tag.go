@@ -7,6 +7,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -59,7 +60,7 @@ func (t *Tag) String() string {
 	if t.module == nil {
 		return "host tag"
 	}
-	return cmp.Or(t.export, t.module.resolver.Load().TagName(t.index), fmt.Sprint("tag ", t.index))
+	return cmp.Or(t.export, t.module.code.Symbolizer().TagName(t.index), fmt.Sprint("tag ", t.index))
 }
 
 func (b *builder) addTags() error {
@@ -82,7 +83,7 @@ func (b *builder) addTags() error {
 			b.tags = append(b.tags, t)
 		}
 		if d.Slot != image.NoSlot {
-			*at[abi.TagID](b.slot(d.Slot)) = b.tags[i].id
+			*sys.At[abi.TagID](b.slot(d.Slot)) = b.tags[i].id
 		}
 	}
 	return nil

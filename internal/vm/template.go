@@ -5,6 +5,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/vm/exec"
 )
 
 // A template is the first contents of a memory, from start to end, in a file that exists only in
@@ -38,7 +39,7 @@ func (p *preloader) apply(m *Memory) {
 		return
 	}
 	for at, run := range p.Runs() {
-		if copyItems(m.store, m.bytes()[at:][:len(run)], run, false); m.store.pause() {
+		if exec.Copy(&m.store.thread, m.bytes()[at:][:len(run)], run, false); m.store.thread.Pause() {
 			return
 		}
 	}

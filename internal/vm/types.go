@@ -3,6 +3,7 @@ package vm
 import (
 	"fmt"
 
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -94,3 +95,6 @@ func Unpacked(t wasm.ValType) wasm.ValType {
 	}
 	return t
 }
+
+// Bits is any one value in the form that compiled code uses.
+type Bits = exec.Bits

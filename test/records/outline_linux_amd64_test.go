@@ -9,6 +9,7 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/callstack"
 	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/runtime/singlestep"
 )
@@ -74,8 +75,8 @@ func TestATrapInOutlinedCodeBelongsToTheFunctionThatRanIt(t *testing.T) {
 
 func TestEveryInstructionOfOutlinedCodeHasItsWholeStack(t *testing.T) {
 	stacks := func(t *testing.T, inst *pith.Instance) (list []string) {
-		var samples []*vm.Segment
-		(*vm.Store)(inst.Store()).SetSampler(func(stack *vm.Segment) { samples = append(samples, stack) })
+		var samples []*callstack.Segment
+		(*vm.Store)(inst.Store()).Thread().SetSampler(func(stack *callstack.Segment) { samples = append(samples, stack) })
 		if err := singlestep.Run(func() { must(inst.Call(t.Context(), "f2", pith.I64(5), pith.I32(0), pith.I64(1), pith.I32(0))) }); err != nil {
 			t.Fatal(err)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/callstack"
 	"github.com/pithwasm/pith/test/runtime/singlestep"
 )
 
@@ -25,13 +26,14 @@ func TestNoInstructionShowsAHalfWrittenRecord(t *testing.T) {
 	want := []string{"", "main", "first main", "env.host first main", "first main", "main", "second main", "tabled second main", "second main", "main", ""}
 	for _, features := range []string{exact + ",names", exact + ",names,values,bounds-checks"} {
 		inBothModes(t, features, func(t *testing.T, m mode) {
-			var samples []*vm.Segment
+			var samples []*callstack.Segment
 			inst := m.instantiate(t, stepProgram, env{"host": pith.HostFunc(func(c *pith.Caller, n int32) (int32, error) {
-				samples = append(samples, (*vm.Store)(c.Instance().Store()).Stack())
+				thread := (*vm.Store)(c.Instance().Store()).Thread()
+				thread.WithStack(func(bool) { samples = append(samples, thread.HostStack()) })
 				return n, nil
 			})})
 			main := must(pith.Bind[int32, int32](inst.Func("main")))
-			(*vm.Store)(inst.Store()).SetSampler(func(stack *vm.Segment) { samples = append(samples, stack) })
+			(*vm.Store)(inst.Store()).Thread().SetSampler(func(stack *callstack.Segment) { samples = append(samples, stack) })
 			if err := singlestep.Run(func() { must(main(t.Context(), 9)) }); err != nil {
 				t.Fatal(err)
 			}

@@ -120,7 +120,7 @@ func TestAConstantIsNoMark(t *testing.T) {
 			frames := trapOf(t, pith.TrapUnreachable, m.instantiate(t, text, nil), "run", pith.F32(2), pith.I32(0))
 			wantCalls(t, frames, "boom", "caller")
 			var file bytes.Buffer
-			must(m.compile(t, must(wasmtime.Wat2Wasm(text))).WriteTo(&file))
+			must(m.compile(t, must(wat.Assemble(text))).WriteTo(&file))
 			met = met || bytes.HasPrefix(file.Bytes()[frames[len(frames)-1].Address:], []byte(x86.PrologueMark))
 		}
 		if !met && m.frames == "per-function" {

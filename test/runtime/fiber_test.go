@@ -10,6 +10,7 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/callstack"
 	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/profile"
 )
@@ -141,7 +142,7 @@ func TestSamplesDuringSwitchesHaveTheWholeChain(t *testing.T) {
 	store := newStore(t, pith.Limits{})
 	inst, ctx := fiberInstance(t, store), t.Context()
 	samples := 0
-	(*vm.Store)(store).SetSampler(func(stack *vm.Segment) {
+	(*vm.Store)(store).Thread().SetSampler(func(stack *callstack.Segment) {
 		got := names(stack.Describe().Frames)
 		if samples++; !slices.Equal(got, []string{"player", boundary, "rally"}[3-min(len(got), 3):]) {
 			t.Errorf("a sample has the frames %q", got)
@@ -151,7 +152,7 @@ func TestSamplesDuringSwitchesHaveTheWholeChain(t *testing.T) {
 	defer stop()
 	go func() {
 		for ; poking.Err() == nil; time.Sleep(50 * time.Microsecond) {
-			(*vm.Store)(store).Poke()
+			(*vm.Store)(store).Thread().Poke()
 		}
 	}()
 	for samples < 300 {

@@ -99,7 +99,7 @@ func (img *mappedImage) namesAt(address uint64) (names []string, ok bool) {
 func rawChain(store *pith.Store, images ...*mappedImage) ([]string, error) {
 	memory := must(os.Open("/proc/self/mem"))
 	defer memory.Close()
-	fp := reflect.ValueOf(store).Elem().FieldByName("m").Elem().FieldByName("guest").FieldByName("fp").Uint()
+	fp := reflect.ValueOf(store).Elem().FieldByName("thread").FieldByName("m").Elem().FieldByName("guest").FieldByName("fp").Uint()
 	var chain []string
 	var pc uint64
 	for inGuest := true; inGuest; {
@@ -114,7 +114,7 @@ func rawChain(store *pith.Store, images ...*mappedImage) ([]string, error) {
 			return ok
 		})
 	}
-	if slices.Reverse(chain); !strings.Contains(runtime.FuncForPC(uintptr(pc)).Name(), "pith/internal/vm.") {
+	if slices.Reverse(chain); !strings.Contains(runtime.FuncForPC(uintptr(pc)).Name(), "pith/internal/vm/exec.") {
 		return chain, fmt.Errorf("it ends at %#x, which is not in the runtime", pc)
 	}
 	return chain, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/callstack"
 	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/runtime/singlestep"
 )
@@ -81,8 +82,8 @@ func TestWalkAtEveryInstruction(t *testing.T) {
 	callback = func(c *pith.Caller, n int32) (int32, error) { return bound(c.Context(), n) }
 	main := must(pith.Bind[int32, int32](inst.Func("main")))
 
-	var samples []*vm.Segment
-	(*vm.Store)(inst.Store()).SetSampler(func(stack *vm.Segment) { samples = append(samples, stack) })
+	var samples []*callstack.Segment
+	(*vm.Store)(inst.Store()).Thread().SetSampler(func(stack *callstack.Segment) { samples = append(samples, stack) })
 	// With the profiler on, Go's own unwinder also runs at every instruction of the stack switches.
 	if err := pprof.StartCPUProfile(io.Discard); err != nil {
 		t.Fatal(err)
@@ -107,7 +108,7 @@ func TestWalkAtEveryInstruction(t *testing.T) {
 }
 
 // stackText names a stack's functions, outermost first.
-func stackText(stack *vm.Segment) string {
+func stackText(stack *callstack.Segment) string {
 	var list []string
 	for _, name := range names(stack.Describe().Frames) {
 		list = append(list, strings.TrimPrefix(name, "env."))
@@ -165,8 +166,8 @@ func TestWalkAtEveryInstructionOfFibers(t *testing.T) {
 	defer img.Close()
 	inst := must(img.Instantiate(t.Context(), nil))
 	defer inst.Close()
-	var samples []*vm.Segment
-	(*vm.Store)(inst.Store()).SetSampler(func(stack *vm.Segment) { samples = append(samples, stack) })
+	var samples []*callstack.Segment
+	(*vm.Store)(inst.Store()).Thread().SetSampler(func(stack *callstack.Segment) { samples = append(samples, stack) })
 	if err := singlestep.Run(func() { must(inst.Call(t.Context(), "main")) }); err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // ErrOverflow says that a fiber needs more than a full stack.
@@ -25,10 +26,10 @@ type Fiber struct {
 }
 
 // At returns the fiber at an address that compiled code holds. Its pool keeps it alive.
-func At(address uint64) *Fiber { return at[Fiber](address) }
+func At(address uint64) *Fiber { return sys.At[Fiber](address) }
 
 // Address is the inverse of At.
-func (f *Fiber) Address() uint64 { return addressOf(f) }
+func (f *Fiber) Address() uint64 { return sys.AddressOf(f) }
 
 // OutermostSuspended returns the last of the fibers of the continuation that holds f.
 func (f *Fiber) OutermostSuspended() *Fiber {
@@ -84,8 +85,6 @@ type Start struct {
 	Function, Context, PC, Return uint64
 }
 
-type frameRecord struct{ fp, returnAddress uint64 }
-
 // New returns a fiber that has not started.
 func (p *Pool) New(start Start) (*Fiber, error) {
 	top, err := p.take(0)
@@ -104,13 +103,14 @@ func (p *Pool) New(start Start) (*Fiber, error) {
 	base := top - abi.FrameLinkSize
 	f.Fiber = abi.Fiber{FP: base - -abi.StartFrame, PC: start.PC, Context: start.Context, Base: base, Limit: p.limit(0, top)}
 	f.class, f.inUse = 0, true
-	*at[uint64](base - -abi.StartFunc) = start.Function
-	*at[frameRecord](f.FP), *at[frameRecord](base) = frameRecord{base, start.Return}, frameRecord{0, start.PC}
+	*sys.At[uint64](base - -abi.StartFunc) = start.Function
+	*sys.At[abi.FrameRecord](f.FP) = abi.FrameRecord{FP: base, ReturnAddress: start.Return}
+	*sys.At[abi.FrameRecord](base) = abi.FrameRecord{ReturnAddress: start.PC}
 	return f, nil
 }
 
 func (p *Pool) putIdle(f *Fiber) {
-	f.Parent, p.idle = addressOf(p.idle), f
+	f.Parent, p.idle = sys.AddressOf(p.idle), f
 }
 
 // Free makes a fiber and its stack available again.
@@ -180,8 +180,8 @@ func (p *Pool) Grow(f *Fiber, sp, fp, wanted uint64) (newSP, newFP uint64, err e
 	}
 	shift := top - f.top()
 	copy(wordsAt(sp+shift, used), wordsAt(sp, used))
-	for frame := fp; frame != f.Base; frame = *at[uint64](frame) {
-		*at[uint64](frame + shift) += shift
+	for frame := fp; frame != f.Base; frame = *sys.At[uint64](frame) {
+		*sys.At[uint64](frame + shift) += shift
 	}
 	p.give(f.class, f.top())
 	f.class, f.Base, f.Limit = c, f.Base+shift, p.limit(c, top)
@@ -191,12 +191,4 @@ func (p *Pool) Grow(f *Fiber, sp, fp, wanted uint64) (newSP, newFP uint64, err e
 	return sp + shift, fp + shift, nil
 }
 
-func addressOf[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
-
-// at is the inverse of addressOf, which is sound because Go's heap does not move.
-func at[T any](address uint64) *T {
-	p := uintptr(address)
-	return *(**T)(unsafe.Pointer(&p))
-}
-
-func wordsAt(address, size uint64) []uint64 { return unsafe.Slice(at[uint64](address), size/8) }
+func wordsAt(address, size uint64) []uint64 { return unsafe.Slice(sys.At[uint64](address), size/8) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/limit"
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // A class is a size of stack. Each is twice the last, up to full, which alone has a guard.
@@ -71,16 +72,16 @@ func (p *Pool) take(c class) (top uint64, err error) {
 		chunk := make([]uint64, chunkSize/8)
 		p.chunks = append(p.chunks, chunk)
 		for end := uint64(chunkSize); end > 0; end -= size {
-			p.link(c, addressOf(&chunk[0])+end)
+			p.link(c, sys.AddressOf(&chunk[0])+end)
 		}
 	}
 	top = p.free[c]
-	p.free[c], p.used = *at[uint64](top - 8), p.used+size
+	p.free[c], p.used = *sys.At[uint64](top - 8), p.used+size
 	return top, nil
 }
 
 func (p *Pool) link(c class, top uint64) {
-	*at[uint64](top - 8), p.free[c] = p.free[c], top
+	*sys.At[uint64](top - 8), p.free[c] = p.free[c], top
 }
 
 func (p *Pool) give(c class, top uint64) {

@@ -14,11 +14,11 @@ type Fibers interface {
 	VisitMarked(v *Visitor)
 }
 
-// SetFibers must precede the first continuation. It returns their type.
-func (h *Heap) SetFibers(f Fibers) abi.TypeID {
-	h.fibers = f
-	return registry.cont.ID
-}
+// SetFibers must precede the first continuation.
+func (h *Heap) SetFibers(f Fibers) { h.fibers = f }
+
+// ContinuationType returns the type of every continuation, once there is a heap.
+func ContinuationType() abi.TypeID { return registry.cont.ID }
 
 // Fiber returns the field of a continuation that holds the address of its fiber.
 func (h *Heap) Fiber(k abi.Ref) *uint64 {

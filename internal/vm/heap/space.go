@@ -2,7 +2,6 @@ package heap
 
 import (
 	"fmt"
-	"sync"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/sys"
@@ -68,22 +67,12 @@ func (s *space) stack() address { return s.base + address(tableOffsets[2]) }
 var tableOffsets = [...]uint64{bitmapAt, targetsAt, stackAt}
 
 // idle holds the spaces of small heaps that were freed. Their bitmaps are clear.
-var idle struct {
-	sync.Mutex
-	spaces []space
-}
-
-const maxIdle = 16
+var idle = sys.Pool[space]{Capacity: 16}
 
 func newSpace() (space, error) {
-	idle.Lock()
-	if last := len(idle.spaces) - 1; last >= 0 {
-		s := idle.spaces[last]
-		idle.spaces = idle.spaces[:last]
-		idle.Unlock()
+	if s, ok := idle.Take(func(space) bool { return true }); ok {
 		return s, nil
 	}
-	idle.Unlock()
 	region, err := mapZeros(spaceSize, plainMappings, abi.HeapNullGuard)
 	if err == nil {
 		if err = region.Protect(region.Base+abi.MemoryReach, abi.MemoryGuard, sys.NoAccess); err != nil {
@@ -124,14 +113,10 @@ func (s *space) discard(table address, offset, size uint32) {
 func (s *space) isSmall() bool { return !s.huge && s.dirty-oldStart <= smallNurserySize }
 
 func (s *space) free() {
-	idle.Lock()
-	keep := s.isSmall() && !s.spoiled && len(idle.spaces) < maxIdle
-	if keep {
-		idle.spaces = append(idle.spaces, *s)
-	}
-	idle.Unlock()
-	if !keep {
+	if !s.isSmall() || s.spoiled {
 		s.region.Release()
+	} else if evicted, ok := idle.Put(*s); ok {
+		evicted.region.Release()
 	}
 }
 

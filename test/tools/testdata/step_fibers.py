@@ -7,7 +7,7 @@ SHOWN = {"main", "second", "outer", "inner", "leaf"}
 
 def functions():
     frame, names = gdb.newest_frame(), []
-    while "/internal/vm.enter" not in str(frame.name()):
+    while "/internal/vm/exec.enter" not in str(frame.name()):
         names += [frame.name()] if frame.name() in SHOWN else []
         frame = frame.older()
     return names

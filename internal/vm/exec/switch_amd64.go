@@ -1,4 +1,4 @@
-package vm
+package exec
 
 import (
 	"unsafe"
@@ -28,19 +28,16 @@ const (
 
 var currentThread = sys.CurrentThreadRoutine() //nolint:unused // Assembly code uses it.
 
-// enter calls m.guest.ref on the guest's stack, below m.guest.link. It returns when the guest has
+// enter names the goroutine as the lock's holder, and calls m.guest.ref on the guest's stack, below m.guest.link. It returns when the guest has
 // returned or, as m.exit then says, has stopped.
-func enter(s *Store, m *machine)
+func enter(t *Thread, m *machine)
 
 // resume continues a parked guest, and returns as enter does.
-func resume(s *Store, m *machine)
-
-// resumeCall makes the host call at which a guest has left with exitCalling, and returns as enter does.
-func resumeCall(s *Store, m *machine)
+func resume(t *Thread, m *machine)
 
 // hostCall takes the place of enter or resume on the goroutine's stack during a host call. Only
 // assembly code goes there; the declaration gives the collector the map of its arguments.
-func hostCall(s *Store, m *machine) //nolint:unused // Assembly code uses it.
+func hostCall(t *Thread, m *machine) //nolint:unused // Assembly code uses it.
 
 // hostEntryAddress returns the abi.FuncRef.Entry of every host function and service.
 func hostEntryAddress() uint64

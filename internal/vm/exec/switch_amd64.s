@@ -22,21 +22,22 @@
 	MOVQ fp, 0(CX);                   \
 	MOVQ DX, 8(CX)
 
-// G_M is where Go's runtime keeps a goroutine's thread. Nothing is read through it, so if it moved,
+#define GOROUTINE(r) MOVQ TLS, r; MOVQ 0(r)(TLS*1), r
+
+// G_M is where Go's runtime keeps a goroutine's carrier. Nothing is read through it, so if it moved,
 // guests would only be poked later.
 #define G_M 48
 
-// NOTE_THREAD brings the store's threadNote up to date. It takes the store in BX, and keeps no register.
-#define NOTE_THREAD \
-	MOVQ TLS, CX;                               \
-	MOVQ 0(CX)(TLS*1), CX;                      \
-	MOVQ G_M(CX), CX;                           \
-	CMPQ CX, (Store_thread+threadNote_key)(BX); \
-	JEQ  noted;                                 \
-	MOVQ CX, (Store_thread+threadNote_key)(BX); \
-	MOVQ ·currentThread(SB), AX;                \
-	CALL AX;                                    \
-	MOVL AX, (Store_thread+threadNote_id)(BX);  \
+// NOTE_CARRIER brings the Thread's carrier up to date. It takes the Thread in BX and the goroutine in CX,
+// and keeps no register.
+#define NOTE_CARRIER \
+	MOVQ G_M(CX), CX;                          \
+	CMPQ CX, (Thread_carrier+carrier_key)(BX); \
+	JEQ  noted;                                \
+	MOVQ CX, (Thread_carrier+carrier_key)(BX); \
+	MOVQ ·currentThread(SB), AX;               \
+	CALL AX;                                   \
+	MOVL AX, (Thread_carrier+carrier_id)(BX);  \
 noted:
 
 // BACK_TO_GO undoes LEAVE_GO. Go's SSE instructions are slow while the upper vector halves are in use.
@@ -45,10 +46,12 @@ noted:
 	MOVQ const_goFP(AX), BP; \
 	VZEROUPPER
 
-// func enter(s *Store, m *machine)
+// func enter(t *Thread, m *machine)
 TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-16
-	MOVQ s+0(FP), BX
-	NOTE_THREAD
+	MOVQ t+0(FP), BX
+	GOROUTINE(CX)
+	MOVQ CX, (Thread_lock+lock_holder)(BX)
+	NOTE_CARRIER
 	MOVQ m+8(FP), AX
 	LEAVE_GO(BP)
 	MOVQ GUEST(guestState_ref), R11
@@ -74,21 +77,18 @@ TEXT hostEntry<>(SB), NOSPLIT|NOFRAME, $0
 	BACK_TO_GO
 	JMP  ·hostCall(SB)
 
-// func resumeCall(s *Store, m *machine)
-TEXT ·resumeCall(SB), NOSPLIT|NOFRAME, $0-16
-	JMP ·hostCall(SB)
-
-// func hostCall(s *Store, m *machine)
+// func hostCall(t *Thread, m *machine)
 //
 // Go may unwind through this function, grow the stack under it and panic across it, since it is an
 // ordinary one that never writes SP.
 TEXT ·hostCall(SB), NOSPLIT, $8-16
 	NO_LOCAL_POINTERS
-	MOVQ s+0(FP), AX
+	MOVQ t+0(FP), AX
 	MOVQ AX, 0(SP)
 	CALL ·dispatch(SB)
-	MOVQ s+0(FP), BX
-	NOTE_THREAD
+	MOVQ t+0(FP), BX
+	GOROUTINE(CX)
+	NOTE_CARRIER
 	MOVQ m+8(FP), AX
 	CMPQ machine_exit(AX), $const_exitReturned
 	JNE  stop
@@ -131,10 +131,11 @@ TEXT ·runningGuest(SB), NOSPLIT|NOFRAME, $0-0
 	VZEROUPPER
 	RET
 
-// func resume(s *Store, m *machine)
+// func resume(t *Thread, m *machine)
 TEXT ·resume(SB), NOSPLIT|NOFRAME, $0-16
-	MOVQ s+0(FP), BX
-	NOTE_THREAD
+	MOVQ t+0(FP), BX
+	GOROUTINE(CX)
+	NOTE_CARRIER
 	MOVQ m+8(FP), AX
 	LEAVE_GO(BP)
 
@@ -191,8 +192,7 @@ TEXT ·hostEntryAddress(SB), NOSPLIT, $0-8
 
 // func goroutine() uintptr
 TEXT ·goroutine(SB), NOSPLIT, $0-8
-	MOVQ TLS, CX
-	MOVQ 0(CX)(TLS*1), AX
+	GOROUTINE(AX)
 	MOVQ AX, ret+0(FP)
 	RET
 

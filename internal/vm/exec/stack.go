@@ -1,4 +1,4 @@
-package vm
+package exec
 
 import (
 	"fmt"
@@ -17,26 +17,40 @@ const (
 	// maxStackBytes is far more than can be mapped, and keeps the arithmetic from wrapping.
 	maxStackBytes = 1 << 60
 	stackMappings = 2
+	// A larger stack could keep too many pages resident while it is idle.
+	maxPooledStack = 1 << 20
 )
 
 // idleStacks need no clearing, since a guest cannot read what is on its native stack.
-var idleStacks pool[stack]
+var idleStacks = sys.Pool[stack]{Capacity: 64}
 
-// newStack returns a stack of the size that the store's limits give, for freeStack.
-func (s *Store) newStack() (stack, error) {
-	size := sys.AlignUp(min(s.limits.StackBytes, maxStackBytes), sys.PageSize)
+// ensureStack gives the thread its stack, if it has none yet.
+func (t *Thread) ensureStack() (err error) {
+	if t.stack.top != 0 {
+		return nil
+	}
+	if err := checkProcessor(); err != nil {
+		return err
+	}
+	t.stack, err = t.newStack()
+	return err
+}
+
+// newStack returns a stack of the size that the thread's options give, for freeStack.
+func (t *Thread) newStack() (stack, error) {
+	size := sys.AlignUp(min(t.options.StackBytes, maxStackBytes), sys.PageSize)
 	usage := stackUsage(size)
-	if err := s.checkSpace(usage); err != nil {
+	if err := t.options.Quota.Check(usage); err != nil {
 		return stack{}, fmt.Errorf("cannot make a stack of %d bytes: %w", size, err)
 	}
-	st, ok := idleStacks.take(func(st stack) bool { return st.top-st.bottom == size })
+	st, ok := idleStacks.Take(func(st stack) bool { return st.top-st.bottom == size })
 	if !ok {
 		var err error
 		if st, err = mapStack(size); err != nil {
 			return stack{}, fmt.Errorf("cannot make a stack of %d bytes: %w", size, err)
 		}
 	}
-	s.space = s.space.Plus(usage)
+	t.options.Quota.Take(usage)
 	return st, nil
 }
 
@@ -60,14 +74,15 @@ func mapStack(size uint64) (stack, error) {
 	return st, nil
 }
 
-func (s *Store) freeStack(st stack) {
+func (t *Thread) freeStack(st stack) {
 	size := st.top - st.bottom
 	if size == 0 {
 		return
 	}
-	if s.space = s.space.Minus(stackUsage(size)); size > defaultStackBytes {
-		st.region.Release() // It could keep too many pages resident.
-	} else if evicted, ok := idleStacks.put(st); ok {
+	t.options.Quota.Return(stackUsage(size))
+	if size > maxPooledStack {
+		st.region.Release()
+	} else if evicted, ok := idleStacks.Put(st); ok {
 		evicted.region.Release()
 	}
 }

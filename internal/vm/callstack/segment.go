@@ -1,6 +1,7 @@
-package vm
+package callstack
 
 import (
+	"iter"
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/frametable"
@@ -19,9 +20,9 @@ type Frame struct {
 // A place is the part of a Frame that every frame has. It is no larger than the least that a call
 // takes of the guest's stack.
 type place struct {
-	// Module holds the function. It is nil for a host function.
-	Module *Module
-	// Offset and Kind are the place in the module's code, as a frametable.Table takes them.
+	// Code holds the function. It is nil for a host function.
+	Code *Code
+	// Offset and Kind are the place in the code's code, as a frametable.Table takes them.
 	Offset uint32
 	Kind   frametable.SpanKind
 	// Boundary marks no call, but the place between a fiber and the function that resumed it.
@@ -66,8 +67,8 @@ func (s *Segment) add(p place, rec record) {
 	s.places = append(s.places, p)
 }
 
-// size returns the bytes that the frames take in Go's heap.
-func (s *Segment) size() uint64 {
+// Size returns the bytes that the frames take in Go's heap.
+func (s *Segment) Size() uint64 {
 	size := uint64(cap(s.places))*uint64(unsafe.Sizeof(place{})) + uint64(cap(s.records))*uint64(unsafe.Sizeof(record{}))
 	for i := range s.records {
 		size += uint64(len(s.records[i].values))
@@ -92,6 +93,18 @@ func (list Segments) len() (frames int) {
 		frames += s.Len()
 	}
 	return frames
+}
+
+// All yields the frames in order.
+func (list Segments) All() iter.Seq[Frame] {
+	return func(yield func(Frame) bool) {
+		c := cursor{list: list}
+		for i := range list.len() {
+			if !yield(c.frame(i)) {
+				return
+			}
+		}
+	}
 }
 
 // A cursor finds a stack's frames by their numbers, quickly if each is near the last.

@@ -1,4 +1,4 @@
-package vm
+package exec
 
 import (
 	"errors"
@@ -16,42 +16,48 @@ import (
 // MaxValues is the greatest number of parameters, or of results, that the value area can hold.
 const MaxValues = abi.MaxValueSlots / len(Bits{})
 
-// Slots is a store's value area, through which arguments and results pass.
+// Slots is a thread's value area, through which arguments and results pass.
 type Slots [abi.MaxValueSlots]uint64
 
 // Bits is any one value in the form that compiled code uses.
 type Bits = [2]uint64
 
-// SlotCount returns how many slots a value of type t takes.
-func SlotCount(t wasm.ValType) int {
-	if t.Kind == wasm.KindV128 {
+// SlotCount returns how many slots a value of type typ takes.
+func SlotCount(typ wasm.ValType) int {
+	if typ.Kind == wasm.KindV128 {
 		return 2
 	}
 	return 1
 }
 
-// ReadSlots returns the value of type t at the start of slots. Only a v128 has a second half.
-func ReadSlots(slots []uint64, t wasm.ValType) Bits {
-	if t.Kind == wasm.KindV128 {
+// ReadSlots returns the value of type typ at the start of slots. Only a v128 has a second half.
+func ReadSlots(slots []uint64, typ wasm.ValType) Bits {
+	if typ.Kind == wasm.KindV128 {
 		return Bits{slots[0], slots[1]}
 	}
 	return Bits{slots[0]}
 }
 
-// WriteSlots puts a value of type t at the start of slots, and returns those that follow it.
-func WriteSlots(slots []uint64, t wasm.ValType, value Bits) []uint64 {
-	if slots[0] = value[0]; t.Kind == wasm.KindV128 {
+// WriteSlots puts a value of type typ at the start of slots, and returns those that follow it.
+func WriteSlots(slots []uint64, typ wasm.ValType, value Bits) []uint64 {
+	if slots[0] = value[0]; typ.Kind == wasm.KindV128 {
 		slots[1] = value[1]
 	}
-	return slots[SlotCount(t):]
+	return slots[SlotCount(typ):]
 }
 
 // Slots returns the value area.
-func (s *Store) Slots() *Slots {
-	return &s.m.slots
+func (t *Thread) Slots() *Slots {
+	return &t.m.slots
 }
 
-// A machine is the part of a store that assembly code works on, and what abi.ContextStore points
+// StateAddress returns what a context has at abi.ContextStore.
+func (t *Thread) StateAddress() uint64 { return sys.AddressOf(t.m) }
+
+// HostContext returns the context that stands in for an instance's when Go calls a host function directly.
+func (t *Thread) HostContext() uint64 { return sys.AddressOf(&t.m.context) }
+
+// A machine is the part of a thread that assembly code works on, and what abi.ContextStore points
 // to. It holds no Go pointers, so a signal handler may write to it.
 type machine struct {
 	slots  Slots      // at abi.StoreValues
@@ -60,7 +66,6 @@ type machine struct {
 	exit  exit
 	guest guestState
 
-	// context stands in for an instance's when Go calls a host function directly.
 	context [abi.ContextHeaderSize / 8]uint64
 
 	// interruption has the goroutine's registers at the start of a function that Run has called. The
@@ -75,7 +80,6 @@ const (
 	exitReturned    exit = iota // the function returned
 	exitInterrupted             // a signal paused the guest, or an instruction of its own faulted
 	exitStopped                 // a host call must not return, as call.stop says
-	exitCalling                 // a bare call has come to a host call, which has not begun
 )
 
 // guestState is one call's place on the guest's stack.
@@ -85,29 +89,24 @@ type guestState struct {
 	link uint64
 	// ref is the abi.FuncRef being called: by Run, and then by each host call in turn.
 	ref uint64
-	// The guest's registers at its latest host call. The return address is at sp.
+	// The guest's registers at its latest host call. On every target, the return address is at sp.
 	sp, fp, context uint64
 }
 
 var machines = sync.Pool{New: func() any {
 	m := new(machine)
-	m.context[abi.ContextStore/8] = addressOf(m)
+	m.context[abi.ContextStore/8] = sys.AddressOf(m)
 	return m
 }}
 
-// parked reports whether a signal that is no fault has taken the guest out.
-func (m *machine) parked() bool {
-	return m.exit == exitInterrupted && m.interruption.Fault() == abi.NoFault
-}
-
-// handleSignals must precede the running of compiled code.
-func handleSignals() error {
+// HandleSignals must precede the running of compiled code.
+func HandleSignals() error {
 	return sys.HandleSignals(sys.Landing{PC: landingAddress(), Offset: unsafe.Offsetof(machine{}.interruption)})
 }
 
-// checkProcessor covers the assembly code's own needs, for a store that has only host functions.
+// checkProcessor covers the assembly code's own needs, for a thread that has only host functions.
 // Mapping an image checks for all that compiled code needs.
-func checkProcessor() error {
+var checkProcessor = sync.OnceValue(func() error {
 	for _, feature := range native.Features {
 		if parts := sys.Lacks(feature); parts != nil {
 			return fmt.Errorf("%w: running WebAssembly needs a processor with %s, and this machine lacks %s",
@@ -115,15 +114,4 @@ func checkProcessor() error {
 		}
 	}
 	return nil
-}
-
-// addressOf returns the address of an object that is on the heap, for compiled code.
-func addressOf[T any](p *T) uint64 {
-	return uint64(uintptr(unsafe.Pointer(p)))
-}
-
-// at is the inverse of addressOf. The object must be outside Go's heap, or be kept alive by a store.
-func at[T any](address uint64) *T {
-	p := uintptr(address)
-	return *(**T)(unsafe.Pointer(&p))
-}
+})

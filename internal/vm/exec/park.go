@@ -1,4 +1,4 @@
-package vm
+package exec
 
 import (
 	"context"
@@ -8,96 +8,99 @@ import (
 	"time"
 
 	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/vm/callstack"
 )
 
 // parked runs between a signal and the guest's resuming, which an error prevents. It is where a
 // guest yields to the scheduler and the collector, and where it can be stopped or sampled.
-func (s *Store) parked() error {
-	cause := s.overdue()
+func (t *Thread) parked() error {
+	cause := t.overdue()
 	// A profiler's tick needs no yield. If the scheduler has asked for one too, the stack check of
 	// any function above has obliged.
-	if cause == nil && s.profiling.due == 0 {
+	if cause == nil && t.profiling.due == 0 {
 		runtime.Gosched()
-		cause = s.overdue()
+		cause = t.overdue()
 	}
-	stack := func() *Segment { return s.signalStack(frametable.Plain) }
+	stack := func() *callstack.Segment { return t.signalStack(frametable.Plain) }
 	if cause != nil {
-		return s.interrupt(cause, stack())
+		return t.explain(t.interrupt(cause, stack()))
 	}
-	s.goOn(stack)
-	s.thread.key = 0 // A new thread may have been given an old one's key.
+	t.goOn(stack)
+	t.carrier.key = 0 // A new carrier may have been given an old one's key.
 	return nil
 }
 
 // goOn does what is due when a call that has been poked or parked need not end.
-func (s *Store) goOn(stack func() *Segment) {
-	s.watch()
-	s.watchFilling()
-	s.sample(stack)
+func (t *Thread) goOn(stack func() *callstack.Segment) {
+	t.watch()
+	if t.options.Owner.Tend() {
+		t.setAlarm()
+	}
+	t.sample(stack)
 }
 
-// watch makes the end of the current call's context poke the store. Only a call that lasts pays for that.
-func (s *Store) watch() {
-	if s.call.unwatch == nil && s.call.ctx.Done() != nil {
-		s.call.unwatch = context.AfterFunc(s.call.ctx, s.Poke)
+// watch makes the end of the current call's context poke the thread. Only a call that lasts pays for that.
+func (t *Thread) watch() {
+	if t.call.unwatch == nil && t.call.ctx.Done() != nil {
+		t.call.unwatch, t.plain = context.AfterFunc(t.call.ctx, t.Poke), false
 	}
 }
 
 // SetSampler has f called with the guest's stack at every park, and after every host call that
 // follows a Poke, which lets a test see every walk. It runs on the guest's goroutine and must not
-// use the store. A nil f ends the sampling. SetSampler needs no lock.
-func (s *Store) SetSampler(f func(*Segment)) {
+// use the thread. A nil f ends the sampling. SetSampler needs no lock.
+func (t *Thread) SetSampler(f func(*callstack.Segment)) {
 	if f == nil {
-		s.sampler.Store(nil)
+		t.sampler.Store(nil)
 		return
 	}
-	s.sampler.Store(&f)
+	t.sampler.Store(&f)
 }
 
 // sample gives the stack to all who want it. It is walked only for them.
-func (s *Store) sample(stack func() *Segment) {
-	if f := s.sampler.Load(); f != nil {
+func (t *Thread) sample(stack func() *callstack.Segment) {
+	if f := t.sampler.Load(); f != nil {
 		(*f)(stack())
 	}
-	s.answer(stack)
-	s.recordTicks(stack)
+	t.answer(stack)
+	t.recordTicks(stack)
 }
 
 // interruption returns the reason, if there is one, for which the current call must end.
-func (s *Store) interruption() error {
+func (t *Thread) interruption() error {
 	switch {
-	case s.call.ctx.Err() != nil:
-		return contextError(s.call.ctx)
-	case s.spent != nil:
-		return s.spent
+	case t.call.ctx.Err() != nil:
+		return contextError(t.call.ctx)
+	case t.spent != nil:
+		return t.spent
 	}
-	poked := s.attention.Swap(false)
+	poked := t.attention.Swap(false)
 	cause := error(nil)
-	if s.owner.Load()&closed != 0 {
+	if t.isClosed() {
 		cause = ErrClosed
 	}
-	for i := 0; poked && cause == nil && i < len(s.outer); i++ {
-		cause = contextError(s.outer[i].ctx)
+	for i := 0; poked && cause == nil && i < len(t.outer); i++ {
+		cause = contextError(t.outer[i].ctx)
 	}
 	if cause != nil {
-		s.attention.Store(true) // The reason holds for the outer calls too.
+		t.attention.Store(true) // The reason holds for the outer calls too.
 	}
 	return cause
 }
 
 // overdue is interruption with a look at the clock: while guests hold every processor, nothing
 // runs the timer that ends a context.
-func (s *Store) overdue() error {
+func (t *Thread) overdue() error {
 	now := time.Now()
-	for i := range s.outer {
-		if err := deadlineError(s.outer[i].ctx, now); err != nil {
+	for i := range t.outer {
+		if err := deadlineError(t.outer[i].ctx, now); err != nil {
 			return err
 		}
 	}
-	if err := deadlineError(s.call.ctx, now); err != nil {
+	if err := deadlineError(t.call.ctx, now); err != nil {
 		return err
 	}
-	return s.interruption()
+	return t.interruption()
 }
 
 // timerGrace is how long a context gets to notice that its deadline has passed.
@@ -139,15 +142,15 @@ func including(err error, others ...error) error {
 	return err
 }
 
-// interrupt spends the store, which also ends the outer calls as their host functions return.
-func (s *Store) interrupt(cause error, stack *Segment) *Stop {
-	s.spend(cause)
+// interrupt spends the thread, which also ends the outer calls as their host functions return.
+func (t *Thread) interrupt(cause error, stack *callstack.Segment) *Stop {
+	t.spend(cause)
 	return &Stop{Reason: Interrupted, Err: cause, Stack: stack}
 }
 
-func (s *Store) spend(cause error) {
-	if s.spent == nil {
-		s.spent = cause
+func (t *Thread) spend(cause error) {
+	if t.spent == nil {
+		t.spent, t.plain = cause, false
 	}
-	s.attention.Store(true)
+	t.attention.Store(true)
 }

@@ -1,4 +1,4 @@
-package vm
+package exec
 
 import "unsafe"
 

@@ -1,29 +1,21 @@
-package vm
+package callstack
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
-	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/internal/traces/fold"
 	"github.com/pithwasm/pith/trace"
 )
-
-// SetResolver says where the module's frames are looked up from now on. A module needs one before
-// any of its frames is described.
-func (m *Module) SetResolver(r *debuginfo.Resolver) {
-	m.resolver.Store(r)
-}
 
 // Describe looks up the frames of the segment, which may be nil, and of those below it.
 func (s *Segment) Describe() trace.Trace {
 	return s.AppendTo(nil).Describe()
 }
 
-// Describe looks up every frame. It needs no lock, and works after their modules are closed.
+// Describe looks up every frame. It needs no lock, and works after their images are closed.
 func (list Segments) Describe() trace.Trace {
 	return list.describe([]fold.Piece{{Length: list.len()}})
 }
@@ -67,13 +59,13 @@ func (list Segments) describe(pieces []fold.Piece) trace.Trace {
 			if !ok {
 				frames = f.Describe()
 				described[f] = frames
-				if f.Module != nil {
-					t.Images = f.Module.appendDescription(t.Images)
+				if f.Code != nil {
+					t.Images = f.Code.appendDescription(t.Images)
 				}
 			}
 			t.Frames = append(t.Frames, frames...)
-			if next == 0 && f.Module != nil {
-				t.Frames[0].Access = f.Module.resolver.Load().Access(frames[0].Offset)
+			if next == 0 && f.Code != nil {
+				t.Frames[0].Access = f.Code.Symbolizer().Access(frames[0].Offset)
 			}
 		}
 		skipTo(p.End(), p.Length)
@@ -86,26 +78,36 @@ func (f Frame) Describe() []trace.Frame {
 	switch {
 	case f.Boundary:
 		return []trace.Frame{{FiberBoundary: true}}
-	case f.Module == nil && f.Import == nil:
+	case f.Code == nil && f.Import == nil:
 		return []trace.Frame{{Host: true}}
-	case f.Module == nil:
+	case f.Code == nil:
 		return []trace.Frame{{Host: true, Name: f.Import.Module + "." + f.Import.Name, Func: f.Import.Index, HasFunc: true, Values: f.record.valuesText()}}
 	}
-	raw := trace.Frame{BuildID: f.Module.image.BuildID.String(), Address: image.CodeAddress + f.Offset, Exact: f.Kind != frametable.Call}
+	raw := trace.Frame{BuildID: f.Code.Image.BuildID.String(), Address: image.CodeAddress + f.Offset, Exact: f.Kind != frametable.Call}
 	if !raw.Exact {
 		raw.Address++ // The lookup takes the call's last byte, and a trace shows the return address.
 	}
-	if f.Module.recording.on {
-		return f.describeRecord(raw)
+	raw.Values = f.record.valuesText()
+	calls := []frametable.Frame{f.record.call()} // A recorded frame shows only its record.
+	if !f.Code.recording.on {
+		calls = f.Code.Symbolizer().AppendCalls(nil, f.Offset, f.Kind)
 	}
-	return traces.Expand(raw, f.Module.resolver.Load().Resolve(f.Offset, f.Kind))
+	return f.Code.Symbolizer().Expand(raw, calls)
 }
 
-// appendDescription adds the module's image to a trace's list, unless it is there.
-func (m *Module) appendDescription(images []trace.Image) []trace.Image {
-	id := m.image.BuildID.String()
+// AppendCalls appends all that is known of the calls in a guest's frame, innermost first.
+func (f Frame) AppendCalls(calls []frametable.Frame) []frametable.Frame {
+	if more := f.Code.Symbolizer().AppendCalls(calls, f.Offset, f.Kind); len(more) > len(calls) {
+		return more
+	}
+	return append(calls, f.record.call())
+}
+
+// appendDescription adds the code's image to a trace's list, unless it is there.
+func (c *Code) appendDescription(images []trace.Image) []trace.Image {
+	id := c.Image.BuildID.String()
 	if slices.ContainsFunc(images, func(known trace.Image) bool { return known.BuildID == id }) {
 		return images
 	}
-	return append(images, trace.Image{BuildID: id, Version: m.image.Version, Options: strings.Fields(m.image.Options)})
+	return append(images, trace.Image{BuildID: id, Version: c.Image.Version, Options: strings.Fields(c.Image.Options)})
 }

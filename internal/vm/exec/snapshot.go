@@ -1,13 +1,15 @@
-package vm
+package exec
 
 import (
 	"context"
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/pithwasm/pith/internal/vm/callstack"
 )
 
-// A loan says who may walk a store's stack. The goroutine that uses the store offers it during
+// A loan says who may walk a thread's stack. The goroutine that uses the thread offers it during
 // each host function, when the guest's frames stand still for however long that blocks.
 type loan struct{ state atomic.Uint32 }
 
@@ -19,6 +21,8 @@ const (
 
 func (l *loan) offer() { l.state.Store(loanOffered) }
 
+func (l *loan) isOut() bool { return l.state.Load() != loanKept }
+
 func (l *loan) take() bool { return l.state.CompareAndSwap(loanOffered, loanTaken) }
 
 // takeBack ends a loan that is on offer, if no walk is under way.
@@ -26,7 +30,7 @@ func (l *loan) takeBack() bool { return l.state.CompareAndSwap(loanOffered, loan
 
 // recall ends the loan, once a walk that is under way is over, and reports whether there was one.
 func (l *loan) recall() bool {
-	if l.state.Load() == loanKept {
+	if !l.isOut() {
 		return false
 	}
 	l.end()
@@ -42,7 +46,7 @@ func (l *loan) end() {
 // A snapshotRequest is shared by all who wait for the guest's next park.
 type snapshotRequest struct {
 	done  chan struct{}
-	stack *Segment
+	stack *callstack.Segment
 }
 
 // snapshotRetry is how often Snapshot looks whether the guest has left its own code meanwhile.
@@ -50,27 +54,27 @@ const snapshotRetry = time.Millisecond
 
 // Snapshot returns the stack of the call in progress, which goes on, or nil if there is none. It
 // needs no lock.
-func (s *Store) Snapshot(ctx context.Context) (*Segment, error) {
+func (t *Thread) Snapshot(ctx context.Context) (*callstack.Segment, error) {
 	retry := time.NewTicker(snapshotRetry)
 	defer retry.Stop()
 	for {
-		if s.loan.take() {
-			defer s.loan.offer()
-			return s.hostStack(), nil
+		if t.loan.take() {
+			defer t.loan.offer()
+			return t.HostStack(), nil
 		}
-		switch owner := s.owner.Load(); owner {
+		switch t.state.Load() {
 		case closed:
 			return nil, ErrClosed
 		case 0:
 			return nil, nil
 		}
 		request := &snapshotRequest{done: make(chan struct{})}
-		if !s.request.CompareAndSwap(nil, request) {
-			if request = s.request.Load(); request == nil {
+		if !t.request.CompareAndSwap(nil, request) {
+			if request = t.request.Load(); request == nil {
 				continue
 			}
 		}
-		s.Poke()
+		t.Poke()
 		select {
 		case <-request.done:
 			return request.stack, nil
@@ -81,11 +85,11 @@ func (s *Store) Snapshot(ctx context.Context) (*Segment, error) {
 	}
 }
 
-// answer gives the stack to those who wait in Snapshot. A request leaves the store before the
+// answer gives the stack to those who wait in Snapshot. A request leaves the thread before the
 // stack is walked, so none of them gets one from before it asked.
-func (s *Store) answer(stack func() *Segment) {
-	if s.request.Load() != nil {
-		request := s.request.Swap(nil)
+func (t *Thread) answer(stack func() *callstack.Segment) {
+	if t.request.Load() != nil {
+		request := t.request.Swap(nil)
 		request.stack = stack()
 		close(request.done)
 	}

@@ -1,0 +1,121 @@
+package callstack
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/native"
+	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// A Walker knows the code that can be on one thread's stacks. It serves one goroutine at a time.
+type Walker struct {
+	codes      []*Code
+	safepoints *safepointCache
+}
+
+// Add makes code that has been placed known for good.
+func (w *Walker) Add(c *Code) { w.codes = append(w.codes, c) }
+
+// Records reports whether any of the code records its frames.
+func (w *Walker) Records() bool {
+	return slices.ContainsFunc(w.codes, func(c *Code) bool { return c.recording.on })
+}
+
+// Locate returns the code that holds pc, or nil, and the offset in it.
+func (w *Walker) Locate(pc uint64) (*Code, uint32) {
+	for i, c := range w.codes {
+		if offset := pc - c.Address; offset < uint64(len(c.Bytes)) {
+			// The next frame is most likely in the same code.
+			w.codes[0], w.codes[i] = c, w.codes[0]
+			return c, uint32(offset)
+		}
+	}
+	return nil, 0
+}
+
+// InHost walks a guest that waits for a host function, which was imported as im if that is not nil.
+func (w *Walker) InHost(im *wasm.Import, frames Frames, outer *Segment) *Segment {
+	stack := &Segment{Outer: outer, imported: im}
+	stack.add(place{}, record{})
+	w.addCallers(stack, frames, false)
+	return stack
+}
+
+// InService walks a guest that waits for the runtime. It overwrites stack, and reuses its memory.
+func (w *Walker) InService(stack *Segment, frames Frames, outer *Segment) *Segment {
+	*stack = Segment{places: stack.places[:0], records: stack.records[:0], Outer: outer}
+	w.addCallers(stack, frames, true)
+	return stack
+}
+
+// Stopped walks a guest that a signal has stopped, at any instruction. Of frames, it takes only the bounds.
+func (w *Walker) Stopped(r *native.Registers, kind frametable.SpanKind, frames Frames, outer *Segment) *Segment {
+	c, offset := w.Locate(r.PC())
+	if c.kind(offset) == abi.Fragment {
+		r = new(*r)
+		r.LeaveFragment(readStack)
+		c, offset = w.Locate(r.PC())
+	}
+	part, stack := c.kind(offset), &Segment{Outer: outer}
+	caller := r.Caller(part, c.Bytes[offset:], readStack)
+	if part == abi.Function {
+		if rec, ok := c.stoppedRecord(r, offset, caller.FP, kind); ok {
+			stack.add(place{Code: c, Offset: offset, Kind: kind}, rec)
+		}
+	}
+	frames.Return, frames.FP = &caller.ReturnAddress, caller.FP
+	w.addCallers(stack, frames, part != abi.Function && kind == frametable.Trap)
+	return stack
+}
+
+func readStack(address uint64) uint64 { return *sys.At[uint64](address) }
+
+// Saved returns the frames that count return addresses stood for when they were copied from a stack.
+func (w *Walker) Saved(addresses iter.Seq[uint64], count int, outer *Segment) *Segment {
+	stack := &Segment{places: make([]place, 0, count), Outer: outer}
+	for address := range addresses {
+		if p, shown := w.placeOf(address); shown {
+			stack.add(p, record{})
+		}
+	}
+	return stack
+}
+
+// placeOf returns the place of the call that returns to an address, and whether traces show it.
+func (w *Walker) placeOf(returnAddress uint64) (p place, shown bool) {
+	c, offset := w.Locate(returnAddress - 1)
+	if c != nil && c.kind(offset) == abi.Function {
+		return place{Code: c, Offset: offset, Kind: frametable.Call}, true
+	}
+	return place{Boundary: true}, c != nil && c.endsFiber(offset)
+}
+
+// deepStack is the number of frames from which the rest are counted first. Growing by steps would leave
+// several times their size in garbage.
+const deepStack = 512
+
+// addCallers appends a chain. raised is as for callerRecord, and holds for the first function.
+func (w *Walker) addCallers(stack *Segment, frames Frames, raised bool) {
+	for f := frames; f.More(); f = f.Next() {
+		if n := len(stack.places); n >= deepStack && n == cap(stack.places) {
+			stack.places = slices.Grow(stack.places, f.count())
+		}
+		switch p, shown := w.placeOf(*f.Return); {
+		case !shown:
+		case p.Boundary:
+			stack.add(p, record{})
+		default:
+			if !p.Code.lacksRecord(p.Offset) {
+				stack.add(p, p.Code.callerRecord(f.FP, raised))
+			}
+			raised = false
+			if stack.Len() == 2 {
+				stack.addImportRecord(f.FP)
+			}
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package exec
+
+import (
+	"sync/atomic"
+
+	"github.com/pithwasm/pith/internal/sys"
+)
+
+// A lock gives one goroutine the use of a thread. It never waits, can be taken again by its holder, and lets
+// Close leave the freeing to whoever is inside.
+type lock struct {
+	state atomic.Uint32
+	// holder is the identity of the goroutine, from before any Go code runs under the lock until just before
+	// it is released. Another that reads it may see anything but its own.
+	holder uintptr
+	// depth counts how often the holder has taken the lock beyond the first time.
+	depth int
+}
+
+// The bits of a lock's state.
+const (
+	held = 1 << iota
+	closed
+)
+
+// tryLock is the usual case of Lock. The caller sets holder, or leaves that to enter.
+func (l *lock) tryLock() bool { return sys.Supported && l.state.CompareAndSwap(0, held) }
+
+// tryUnlock undoes tryLock, unless the thread has been closed meanwhile.
+func (l *lock) tryUnlock() bool {
+	l.setHolder(0)
+	return l.state.CompareAndSwap(held, 0)
+}
+
+//go:norace
+func (l *lock) setHolder(g uintptr) { l.holder = g }
+
+//go:norace
+func (l *lock) heldBy(g uintptr) bool { return l.holder == g }
+
+// inUse needs no lock.
+func (l *lock) inUse() bool { return l.state.Load()&held != 0 }
+
+func (l *lock) isClosed() bool { return l.state.Load()&closed != 0 }
+
+// Lock gives the calling goroutine the use of the thread, which it may have already.
+func (t *Thread) Lock() error {
+	if !sys.Supported {
+		return sys.ErrCannotRun
+	}
+	switch g := goroutine(); {
+	case t.tryLock():
+		t.setHolder(g)
+	case t.isClosed():
+		return ErrClosed
+	case t.heldBy(g):
+		t.depth++
+	default:
+		return ErrBusy
+	}
+	return nil
+}
+
+// Unlock undoes one Lock. The last one frees the thread if it was closed meanwhile.
+func (t *Thread) Unlock() {
+	if t.depth > 0 {
+		t.depth--
+	} else if !t.tryUnlock() {
+		t.unlockClosed()
+	}
+}
+
+func (t *Thread) unlockClosed() {
+	t.state.Store(closed)
+	t.free()
+}
+
+// Close frees the thread and its Owner, now or when its holder unlocks it. It needs no lock.
+func (t *Thread) Close() {
+	switch t.state.Or(closed) {
+	case 0:
+		t.free()
+	case held:
+		t.Poke()
+	}
+}
