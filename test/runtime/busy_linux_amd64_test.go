@@ -26,6 +26,7 @@ const busyGoroutines = 64
 type busyHost struct {
 	endless, traps, moody, fibers *pith.Image
 	imports                       *pith.Imports
+	hostile                       *hostileGuests
 	// data is an image that is closed and replaced while others use it. saved is its file.
 	data   atomic.Pointer[pith.Image]
 	saved  []byte
@@ -50,7 +51,7 @@ func TestBusyHost(t *testing.T) {
 	h.work(t, *stress*4/5)
 	after, rounds := h.footprint(t), int(h.rounds.Load()-first)
 	t.Logf("%d rounds\nfrom %+v\nto   %+v", rounds, before, after)
-	if after.exceeds(before, rounds) {
+	if after.exceeds(before, rounds, int(h.hostile.viewed.Load()>>10)) {
 		t.Error("the process has grown")
 	}
 }
@@ -63,7 +64,7 @@ func newBusyHost(t *testing.T) *busyHost {
 	definitions["host"] = action(nothing)
 	h := &busyHost{
 		endless: compile(t, endless), traps: compile(t, trapping("(i32.load (local.get $ones))")), moody: compile(t, moody),
-		fibers: compile(t, fiberGuest), imports: definitions.Imports(), saved: saved.Bytes(),
+		fibers: compile(t, fiberGuest), imports: definitions.Imports(), saved: saved.Bytes(), hostile: newHostileGuests(t),
 	}
 	h.data.Store(must(pith.Load(h.saved, nil)))
 	t.Cleanup(func() { h.data.Load().Close() })
@@ -80,9 +81,11 @@ func (h *busyHost) footprint(t *testing.T) footprint {
 		if err := errors.Join(invoke(t.Context(), moody, "run", pith.I32(int32(returns))), switchStacks(t.Context(), fibers)); err != nil {
 			t.Fatal(err)
 		}
-		instances = append(instances, moody, fibers)
+		other := must(h.hostile.reacher.Instantiate(t.Context(), nil))
+		instances = append(instances, moody, fibers, other)
 	}
 	for _, inst := range instances {
+		h.hostile.view(inst)
 		inst.Close()
 	}
 	return measureFootprint()
@@ -100,7 +103,7 @@ func (h *busyHost) work(t *testing.T, duration time.Duration) {
 		wg.Go(func() {
 			for time.Now().Before(end) {
 				ctx, i := t.Context(), int(h.rounds.Add(1))
-				if err := errors.Join(h.trap(ctx), h.call(ctx, i), h.useData(ctx, i), h.useFibers(ctx), h.timeOut(ctx, i)); err != nil {
+				if err := errors.Join(h.trap(ctx), h.call(ctx, i), h.useData(ctx, i), h.useFibers(ctx), h.timeOut(ctx, i), h.hostile.try(ctx, i)); err != nil {
 					t.Error(err)
 					return
 				}

@@ -53,15 +53,15 @@ func measureFootprint() (f footprint) {
 	return f
 }
 
-// exceeds allows the guests' mappings not one more page of address space. The rest varies a little,
-// since Go keeps memory for reuse and the kernel joins mappings that touch.
-func (f footprint) exceeds(before footprint, rounds int) bool {
+// exceeds allows the guests' mappings not one more page of address space than has been viewed. The rest
+// varies a little, since Go keeps memory for reuse and the kernel joins mappings that touch.
+func (f footprint) exceeds(before footprint, rounds, viewedKiB int) bool {
 	slack := mappings{Count: 32, ResidentKiB: 3 << 10}
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		// The detector never frees about 600 bytes for each goroutine that has run, as the timers of a round do.
 		slack.add(mappings{Count: 32 + rounds/1000, ResidentKiB: 16<<10 + rounds})
 	}
-	return f.Guests.SizeKiB > before.Guests.SizeKiB || f.Guests.ResidentKiB > before.Guests.ResidentKiB+256 ||
+	return f.Guests.SizeKiB > before.Guests.SizeKiB+viewedKiB || f.Guests.ResidentKiB > before.Guests.ResidentKiB+256 ||
 		f.All.Count > before.All.Count+slack.Count || f.All.ResidentKiB > before.All.ResidentKiB+slack.ResidentKiB ||
 		f.HeapKiB > before.HeapKiB+128 || f.Descriptors > before.Descriptors || f.Goroutines > before.Goroutines+4
 }

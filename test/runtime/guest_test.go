@@ -24,10 +24,12 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+func assemble(text string) []byte { return must(wat.Assemble(text)) }
+
 func compile(t testing.TB, text string) *pith.Image {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	img := must(pith.Compile(t.Context(), must(wat.Assemble(text)), nil))
+	img := must(pith.Compile(t.Context(), assemble(text), nil))
 	t.Cleanup(func() { img.Close() })
 	return img
 }

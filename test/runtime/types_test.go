@@ -8,7 +8,6 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
-	"github.com/pithwasm/pith/internal/wat"
 )
 
 // withTypes returns a module with count types that no module of another variety has. It exports a global
@@ -21,7 +20,7 @@ func withTypes(variety, count int) []byte {
 	}
 	fmt.Fprintf(&b, `(global (export "g") (ref %d) (struct.new_default %[1]d))
 		(func (export "f") (param (ref %[1]d))) (tag (export "t") (param (ref %[1]d))))`, count-1)
-	return must(wat.Assemble(b.String()))
+	return assemble(b.String())
 }
 
 func TestClosedModulesKeepNoTypes(t *testing.T) {
