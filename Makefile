@@ -20,11 +20,11 @@ test:
 
 # Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time and -workers.
 fuzz:
-	go -C test test ./differential -run TestGeneratedPrograms -v -timeout 0 -artifacts \
+	CGO_ENABLED=1 go -C test test ./differential -run TestGeneratedPrograms -v -timeout 0 -artifacts \
 		-seed "$$(date +%s)000000" -programs 200000 $(FUZZFLAGS)
 
 fuzz-faults:
-	go -C test run ./cmd/plant $(FAULTS)
+	CGO_ENABLED=1 go -C test run ./cmd/plant $(FAULTS)
 
 # Each is a package's folder and a target in it. Minimising what is interesting would take most of the time.
 FUZZERS ?= internal/wasm:FuzzValidate test/parsers:FuzzCompile internal/debuginfo/source:FuzzSource \
@@ -58,9 +58,13 @@ lint:
 
 CROSS := darwin/amd64 darwin/arm64 linux/amd64 linux/arm64 windows/amd64 windows/arm64
 
-# Only running needs linux/amd64. Everything must build and pass go vet for each target of internal/dist.
+# Only running needs linux/amd64. Everything must build and pass go vet for each target of internal/dist,
+# without cgo, but for bench/, which links Wasmtime. With -trimpath, test/release finds these packages compiled.
 cross:
-	@status=0; for m in $(MODULES); do (cd $$m && "$(CURDIR)/.ci/cross" $(or $(TARGETS),$(CROSS))) || status=1; done; exit $$status
+	@status=0; for t in $(or $(TARGETS),$(CROSS)); do for m in . test; do echo "== $$m for $$t"; \
+		export CGO_ENABLED=0 GOOS=$${t%/*} GOARCH=$${t#*/}; \
+		go -C $$m build -trimpath ./... && go -C $$m vet -trimpath ./... || status=1; \
+	done; done; exit $$status
 
 # TARGETS chooses some of the archives, as in "linux/amd64 darwin/arm64".
 dist:
