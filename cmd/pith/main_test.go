@@ -2,34 +2,56 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 )
-
-// The modules are checked in beside their text, since this Go module has no assembler.
-//go:generate sh -c "for f in testdata/modules/*.wat; do go -C ../../test run ./cmd/wat2wasm <$DOLLAR{f} >$DOLLAR{f%.wat}.wasm; done"
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"pith": main})
 }
 
-// TestScripts runs testdata/*.txtar, each in a folder with a copy of testdata/modules.
+// TestScripts runs testdata/*.txtar, each in a folder that copyModules has filled.
 func TestScripts(t *testing.T) {
 	testenv.NeedRuntime(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
-		Setup:               func(env *testscript.Env) error { return os.CopyFS(env.WorkDir, os.DirFS("testdata/modules")) },
+		Setup:               func(env *testscript.Env) error { return copyModules(env.WorkDir) },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "cut": cut, "flip": flip,
 		},
 	})
+}
+
+// copyModules copies testdata/modules to dir, with NAME.wasm beside each NAME.wat.
+func copyModules(dir string) error {
+	modules := os.DirFS("testdata/modules")
+	names, _ := fs.Glob(modules, "*.wat") // only a bad pattern fails
+	for _, name := range names {
+		text, err := fs.ReadFile(modules, name)
+		if err != nil {
+			return err
+		}
+		binary, err := wat.Assemble(string(text))
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		if err := os.WriteFile(filepath.Join(dir, strings.TrimSuffix(name, ".wat")+".wasm"), binary, 0o666); err != nil {
+			return err
+		}
+	}
+	return os.CopyFS(dir, modules)
 }
 
 func number(ts *testscript.TestScript, text string) int {

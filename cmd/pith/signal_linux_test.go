@@ -15,10 +15,19 @@ import (
 	"github.com/pithwasm/pith/internal/testenv"
 )
 
+func modulePath(t *testing.T, name string) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := copyModules(dir); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(dir, name)
+}
+
 // signalled runs an export of wait.wasm, and sends it a signal once it has printed its line.
 func signalled(t *testing.T, sig syscall.Signal, export string, flags ...string) (stderr string, code int) {
 	t.Helper()
-	return signalledAfter(t, func() {}, sig, append(flags, "--invoke", export, "testdata/modules/wait.wasm")...)
+	return signalledAfter(t, func() {}, sig, append(flags, "--invoke", export, modulePath(t, "wait.wasm"))...)
 }
 
 // signalledAfter is like signalled for any arguments of run, and calls meanwhile before it signals.
@@ -86,7 +95,7 @@ func TestASignalDoesNotLoseTheProfile(t *testing.T) {
 func TestARunningImageOutlivesItsRebuilding(t *testing.T) {
 	image := filepath.Join(t.TempDir(), "app.pith")
 	build := func(module string) {
-		if out, err := exec.Command("pith", "build", "-o", image, "testdata/modules/"+module).CombinedOutput(); err != nil {
+		if out, err := exec.Command("pith", "build", "-o", image, modulePath(t, module)).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
