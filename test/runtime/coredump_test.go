@@ -1,3 +1,5 @@
+//go:build cgo
+
 package runtime
 
 import (
@@ -12,6 +14,7 @@ import (
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 // dumpCore returns the core dump for a trap, which Wasmtime has found to be a valid module.
@@ -55,7 +58,7 @@ func TestACoreDumpHasMemoriesAndGlobals(t *testing.T) {
 			(call $crash)))`)
 	core := dumpCore(t, store, invoke(t.Context(), must(appImage.Instantiate(t.Context(), &imports, pith.WithStore(store))), "run"))
 
-	want := must(wasmtime.Wat2Wasm(`(module (memory 3 9) (memory i64 2) (memory 0)
+	want := must(wat.Assemble(`(module (memory 3 9) (memory i64 2) (memory 0)
 		(global i32 (i32.const -65)) (global i64 (i64.const -0x123456789a)) (global f32 (f32.const 1.5)) (global f64 (f64.const -2))
 		(global v128 (v128.const i32x4 1 2 3 4)) (global externref (ref.null extern))
 		(data (i32.const 4094) "abcd") (data (i32.const 0x2ffff) "z") (data (memory 1) (i64.const 0x10040) "w"))`))
@@ -95,7 +98,7 @@ func TestACoreDumpHasWasmtimesFramesAndWhatWasRecorded(t *testing.T) {
 		{"values", true, "\x05" + innerArgs, "\x01\x7f\x07"},
 		{"func-idx,trap-ip,locals", false, "\x06" + innerArgs + "\x7f\xc0\x00", "\x03\x7f\x07\x7d" + strings.Repeat("\x00", 4) + "\x7c" + strings.Repeat("\x00", 8)},
 	} {
-		compiled := must(pith.Compile(t.Context(), must(wasmtime.Wat2Wasm(text)), &pith.CompileOptions{CallStackFeatures: strings.Fields(c.features)}))
+		compiled := must(pith.Compile(t.Context(), must(wat.Assemble(text)), &pith.CompileOptions{CallStackFeatures: strings.Fields(c.features)}))
 		defer compiled.Close()
 		path := filepath.Join(t.TempDir(), "app.pith")
 		if err := compiled.Save(path, nil); err != nil {
