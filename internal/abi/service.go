@@ -8,7 +8,7 @@ package abi
 // The arguments are the instruction's operands followed by its immediates. All are i64 here,
 // zero-extended where the instruction takes an i32, and so are the results, of which the
 // instruction keeps the low half. Images hold these numbers, so they never change, and
-// a new one needs a new feature in image.ServiceFeature.
+// a new one needs a new ServiceGroup.
 type Service uint8
 
 // The services, with their arguments and results.
@@ -60,38 +60,56 @@ const (
 	NumServices
 )
 
+// ServiceGroup is a set of services that a runtime has all or none of. An image that calls one names
+// the group among its features, so that an earlier runtime can say what it lacks.
+type ServiceGroup uint8
+
+// The groups.
+const (
+	// CoreServices are those of every runtime.
+	CoreServices ServiceGroup = iota
+	ExceptionServices
+	// HeapServices assume that the store has a heap.
+	HeapServices
+	FiberServices
+
+	// NumServiceGroups is one more than the last group.
+	NumServiceGroups
+)
+
 var services = [NumServices]struct {
 	name            string
 	params, results int
+	group           ServiceGroup
 }{
-	ServiceMemoryGrow: {"memory.grow", 2, 1},
-	ServiceMemoryInit: {"memory.init", 5, 0},
-	ServiceDataDrop:   {"data.drop", 1, 0},
-	ServiceTableGrow:  {"table.grow", 3, 1},
-	ServiceTableFill:  {"table.fill", 4, 0},
-	ServiceTableCopy:  {"table.copy", 5, 0},
-	ServiceTableInit:  {"table.init", 5, 0},
-	ServiceElemDrop:   {"elem.drop", 1, 0},
+	ServiceMemoryGrow: {"memory.grow", 2, 1, CoreServices},
+	ServiceMemoryInit: {"memory.init", 5, 0, CoreServices},
+	ServiceDataDrop:   {"data.drop", 1, 0, CoreServices},
+	ServiceTableGrow:  {"table.grow", 3, 1, CoreServices},
+	ServiceTableFill:  {"table.fill", 4, 0, CoreServices},
+	ServiceTableCopy:  {"table.copy", 5, 0, CoreServices},
+	ServiceTableInit:  {"table.init", 5, 0, CoreServices},
+	ServiceElemDrop:   {"elem.drop", 1, 0, CoreServices},
 
-	ServiceThrow:    {"throw", 1, 0},
-	ServiceThrowRef: {"throw_ref", 1, 0},
+	ServiceThrow:    {"throw", 1, 0, ExceptionServices},
+	ServiceThrowRef: {"throw_ref", 1, 0, ExceptionServices},
 
-	ServiceAllocate:      {"allocate", 2, 1},
-	ServiceRemember:      {"remember", 1, 0},
-	ServiceArrayFill:     {"array.fill", 5, 0},
-	ServiceArrayCopy:     {"array.copy", 5, 0},
-	ServiceArrayNewData:  {"array.new_data", 4, 1},
-	ServiceArrayNewElem:  {"array.new_elem", 4, 1},
-	ServiceArrayInitData: {"array.init_data", 5, 0},
-	ServiceArrayInitElem: {"array.init_elem", 5, 0},
-	ServiceReserve:       {"reserve", 3, 0},
+	ServiceAllocate:      {"allocate", 2, 1, HeapServices},
+	ServiceRemember:      {"remember", 1, 0, HeapServices},
+	ServiceArrayFill:     {"array.fill", 5, 0, HeapServices},
+	ServiceArrayCopy:     {"array.copy", 5, 0, HeapServices},
+	ServiceArrayNewData:  {"array.new_data", 4, 1, HeapServices},
+	ServiceArrayNewElem:  {"array.new_elem", 4, 1, HeapServices},
+	ServiceArrayInitData: {"array.init_data", 5, 0, HeapServices},
+	ServiceArrayInitElem: {"array.init_elem", 5, 0, HeapServices},
+	ServiceReserve:       {"reserve", 3, 0, HeapServices},
 
-	ServiceContNew:      {"cont.new", 3, 1},
-	ServiceContBind:     {"cont.bind", 2, 0},
-	ServiceContThrow:    {"resume_throw", 2, 0},
-	ServiceContThrowRef: {"resume_throw_ref", 2, 0},
-	ServiceArrive:       {"arrive", 0, 0},
-	ServiceGrowStack:    {"grow_stack", 0, 0},
+	ServiceContNew:      {"cont.new", 3, 1, FiberServices},
+	ServiceContBind:     {"cont.bind", 2, 0, FiberServices},
+	ServiceContThrow:    {"resume_throw", 2, 0, FiberServices},
+	ServiceContThrowRef: {"resume_throw_ref", 2, 0, FiberServices},
+	ServiceArrive:       {"arrive", 0, 0, FiberServices},
+	ServiceGrowStack:    {"grow_stack", 0, 0, FiberServices},
 }
 
 // String returns the name of the instruction that the service stands for.
@@ -102,4 +120,9 @@ func (s Service) String() string {
 // Arity returns the numbers of the service's arguments and results.
 func (s Service) Arity() (params, results int) {
 	return services[s].params, services[s].results
+}
+
+// Group returns the group that the service belongs to.
+func (s Service) Group() ServiceGroup {
+	return services[s].group
 }

@@ -31,19 +31,15 @@ var Known = []Feature{
 	FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts,
 }
 
-// ServiceFeature returns the feature that an image requires if it calls a service, or "" if every runtime
-// has that service. A new service takes a new feature, so that an earlier runtime can say what it lacks.
-func ServiceFeature(s abi.Service) Feature {
-	switch {
-	case s < abi.ServiceThrow:
-		return ""
-	case s < abi.ServiceAllocate:
-		return FeatureExceptions
-	case s < abi.ServiceContNew:
-		return FeatureHeap
-	}
-	return FeatureFibers
+var serviceFeatures = [abi.NumServiceGroups]Feature{
+	abi.ExceptionServices: FeatureExceptions,
+	abi.HeapServices:      FeatureHeap,
+	abi.FiberServices:     FeatureFibers,
 }
+
+// ServiceFeature returns the feature that an image requires if it calls a service, or "" if every runtime
+// has that service.
+func ServiceFeature(s abi.Service) Feature { return serviceFeatures[s.Group()] }
 
 // features returns all that an image of p requires.
 func (p *Program) features() []Feature {

@@ -38,7 +38,20 @@ const (
 	CallResume
 	CallSuspend
 	CallSwitch
+
+	numCalleeKinds
 )
+
+var calleeKinds = [numCalleeKinds]struct{ dynamic, throws, switches bool }{
+	CallFunc:     {throws: true},
+	CallIndirect: {dynamic: true, throws: true},
+	CallRef:      {dynamic: true, throws: true},
+	CallTailRef:  {dynamic: true, throws: true},
+	CallThrow:    {throws: true},
+	CallResume:   {throws: true, switches: true},
+	CallSuspend:  {throws: true, switches: true},
+	CallSwitch:   {throws: true, switches: true},
+}
 
 const (
 	calleeKindShift  = 56
@@ -94,7 +107,7 @@ func SuspendCallee(tag wasm.TagIndex) Callee {
 func SwitchCallee(tag wasm.TagIndex) Callee { return Callee(CallSwitch)<<calleeKindShift | Callee(tag) }
 
 // SwitchesStacks reports whether c is one of those three.
-func (c Callee) SwitchesStacks() bool { return CallResume <= c.Kind() && c.Kind() <= CallSwitch }
+func (c Callee) SwitchesStacks() bool { return calleeKinds[c.Kind()].switches }
 
 // Site returns the offset of a CallResume's instruction.
 func (c Callee) Site() wasm.CodeOffset { return wasm.CodeOffset(c) }
@@ -103,13 +116,11 @@ func (c Callee) Site() wasm.CodeOffset { return wasm.CodeOffset(c) }
 func (c Callee) Tag() wasm.TagIndex { return wasm.TagIndex(c) }
 
 // IsDynamic reports whether the last argument says which function is called.
-func (c Callee) IsDynamic() bool {
-	return c.Kind() == CallIndirect || c.Kind() == CallRef || c.Kind() == CallTailRef
-}
+func (c Callee) IsDynamic() bool { return calleeKinds[c.Kind()].dynamic }
 
 // MayThrow reports whether an exception can come out of a call to c.
 func (c Callee) MayThrow() bool {
-	return c.Kind() == CallFunc || c.IsDynamic() || c.Kind() >= CallThrow || c == ServiceCallee(abi.ServiceThrowRef)
+	return calleeKinds[c.Kind()].throws || c == ServiceCallee(abi.ServiceThrowRef)
 }
 
 // Kind returns what sort of thing c is.

@@ -55,3 +55,19 @@ func TestRelations(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTableOfRelationsAgreesWithItself(t *testing.T) {
+	for c := range NumConds {
+		n := c.Negated()
+		if n == c || n.Negated() != c || c.Swapped().Swapped() != c || n.Swapped() != c.Swapped().Negated() {
+			t.Errorf("%s has the negation %s and the swap %s", c, n, c.Swapped())
+		}
+		if c.IsFloat() != (c.HoldsOfNaN() != n.HoldsOfNaN()) {
+			t.Errorf("of a NaN, %s gives %t and %s gives %t", c, c.HoldsOfNaN(), n, n.HoldsOfNaN())
+		}
+		u := c.Unsigned()
+		if u.Holds(0, 1) != c.Holds(0, 1) || u.Holds(1, 1) != c.Holds(1, 1) || u.Holds(-1, 1) != c.Holds(2, 1) {
+			t.Errorf("%s is not %s without sign", u, c)
+		}
+	}
+}

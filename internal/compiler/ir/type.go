@@ -18,16 +18,17 @@ const (
 )
 
 var types = [...]struct {
-	name string
-	size uint8
+	name     string
+	size     uint8
+	inVector bool
 }{
-	Void: {"void", 0},
-	I32:  {"i32", 4},
-	I64:  {"i64", 8},
-	Ref:  {"ref", 4},
-	F32:  {"f32", 4},
-	F64:  {"f64", 8},
-	V128: {"v128", 16},
+	Void: {"void", 0, false},
+	I32:  {"i32", 4, false},
+	I64:  {"i64", 8, false},
+	Ref:  {"ref", 4, false},
+	F32:  {"f32", 4, true},
+	F64:  {"f64", 8, true},
+	V128: {"v128", 16, true},
 }
 
 func (t Type) String() string { return types[t].name }
@@ -39,7 +40,7 @@ func (t Type) Size() uint8 { return types[t].size }
 func (t Type) Bits() int64 { return 8 * int64(t.Size()) }
 
 // InVectorRegister reports whether t is a floating-point or vector type.
-func (t Type) InVectorRegister() bool { return t >= F32 }
+func (t Type) InVectorRegister() bool { return types[t].inVector }
 
 // Unsigned returns the bits of a constant of type t, without the extension of their sign.
 func (t Type) Unsigned(bits int64) uint64 {

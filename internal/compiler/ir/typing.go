@@ -32,7 +32,7 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 	case OpSetVar:
 		return t == Void && are(args, v.f.Vars[in.Imm])
 	case OpCompare:
-		return t == I32 && are(args, first, first) && isFloat(first) == (in.Cond() >= FEq) && first != V128
+		return t == I32 && are(args, first, first) && isFloat(first) == in.Cond().IsFloat() && first != V128
 	case OpSelect:
 		return are(args, I32, t, t)
 	case OpVector:

@@ -161,8 +161,12 @@ func (s *simplifier) foldCompare(in ir.Inst) ir.Value {
 	}
 	// A test against zero is shorter than a comparison with its neighbour.
 	for _, rule := range nearZero {
-		if rule.constant == c && rule.cond&^1 == cond&^1 {
-			return s.compare(rule.withZero^rule.cond^cond, x, s.f.Const(left.Type, 0))
+		switch {
+		case rule.constant != c:
+		case rule.cond == cond:
+			return s.compare(rule.withZero, x, s.f.Const(left.Type, 0))
+		case rule.cond == cond.Negated():
+			return s.compare(rule.withZero.Negated(), x, s.f.Const(left.Type, 0))
 		}
 	}
 	return ir.None

@@ -119,8 +119,5 @@ func (s *simplifier) narrowCompare(cond ir.Cond, x, y ir.Value) ir.Value {
 	if s.f.Insts[x].Op != ir.OpZeroExtend || !s.isNarrow(y) || s.width(y) > 32 {
 		return ir.None
 	}
-	if cond >= ir.LtS && cond <= ir.LeS {
-		cond += ir.LtU - ir.LtS
-	}
-	return s.compare(cond, s.wrapOperand(x), s.wrapOperand(y))
+	return s.compare(cond.Unsigned(), s.wrapOperand(x), s.wrapOperand(y))
 }

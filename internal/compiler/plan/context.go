@@ -85,5 +85,9 @@ func (b *builder) layOutGlobals() {
 }
 
 func isNumericConstant(op wasm.Opcode) bool {
-	return op >= wasm.OpI32Const && op <= wasm.OpF64Const || op == wasm.OpV128Const
+	switch op {
+	case wasm.OpI32Const, wasm.OpI64Const, wasm.OpF32Const, wasm.OpF64Const, wasm.OpV128Const:
+		return true
+	}
+	return false
 }

@@ -151,7 +151,7 @@ const (
 )
 
 // IsUse reports whether the operand is read.
-func (r Role) IsUse() bool { return r <= LateUse }
+func (r Role) IsUse() bool { return r == Use || r == LateUse }
 
 // Freedom widens or narrows where an operand may be.
 type Freedom uint8

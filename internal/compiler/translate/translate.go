@@ -235,10 +235,17 @@ func (t *Translator) isZero(x ir.Value) ir.Value {
 }
 
 func (t *Translator) constant(in *wasm.Instr) ir.Value {
-	if in.Op == wasm.OpV128Const {
-		return t.f.VectorConst(in.V128)
+	switch in.Op {
+	case wasm.OpI32Const:
+		return t.f.Const(ir.I32, int64(in.Imm))
+	case wasm.OpI64Const:
+		return t.f.Const(ir.I64, int64(in.Imm))
+	case wasm.OpF32Const:
+		return t.f.Const(ir.F32, int64(in.Imm))
+	case wasm.OpF64Const:
+		return t.f.Const(ir.F64, int64(in.Imm))
 	}
-	return t.f.Const([...]ir.Type{ir.I32, ir.I64, ir.F32, ir.F64}[in.Op-wasm.OpI32Const], int64(in.Imm))
+	return t.f.VectorConst(in.V128)
 }
 
 func (t *Translator) newVar(typ ir.Type) ir.Var {

@@ -26,7 +26,7 @@ func (s *selector) condition(v ir.Value) condition {
 // compare sets the flags for a comparison. Only one that is made just once may absorb its operands.
 func (s *selector) compare(in *ir.Inst, absorbs bool) condition {
 	cond, x, y := in.Cond(), in.Args[0], in.Args[1]
-	if cond >= ir.FEq {
+	if cond.IsFloat() {
 		return s.compareFloats(cond, x, y, absorbs)
 	}
 	if c, ok := s.smallConst(y); ok {
@@ -61,8 +61,8 @@ func (s *selector) compareImm(cond ir.Cond, x ir.Value, c int64, absorbs bool) c
 	if b == (source{}) {
 		b = source{v: s.low(x), freedom: regalloc.InSlot}
 	}
-	if unsigned && cond >= ir.LtS && cond <= ir.LeS {
-		cond += ir.LtU - ir.LtS
+	if unsigned {
+		cond = cond.Unsigned()
 	}
 	f := formUpdateImm
 	if c == 0 {
@@ -117,7 +117,10 @@ func (s *selector) test(and *ir.Inst) {
 }
 
 func (s *selector) compareFloats(cond ir.Cond, x, y ir.Value, absorbs bool) condition {
-	t, relation := s.typeOf(x), cond&^1
+	t, relation := s.typeOf(x), cond
+	if cond.HoldsOfNaN() {
+		relation = cond.Negated()
+	}
 	// An unordered result sets the carry flag, so only "above" and "above or equal" exclude it.
 	if relation == ir.FLt || relation == ir.FLe {
 		x, y = y, x
