@@ -27,7 +27,7 @@ func TestANodeDominatesWhatGoesWithIt(t *testing.T) {
 		n := rapid.IntRange(1, 24).Draw(t, "nodes")
 		target := rapid.Map(rapid.IntRange(0, n-1), func(i int) node { return node(i) })
 		edges := rapid.SliceOfN(rapid.SliceOfN(target, 1, 3), n, n).Draw(t, "edges")
-		dominator, order := dominators(edges)
+		dominator, order := dominatorsOf(edges)
 		for _, gone := range order[1:] {
 			reached, dominated := reachedWithout(edges, gone), make([]bool, n)
 			for _, v := range order[1:] {

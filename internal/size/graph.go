@@ -102,7 +102,7 @@ func (img *Image) buildGraph() {
 	edges := slices.Clone(g.calls)
 	edges[rootNode] = img.addOutsideRoots()
 	img.addConstantTables(edges)
-	g.dominator, g.order = dominators(edges)
+	g.dominator, g.order = dominatorsOf(edges)
 	img.sumRetained()
 }
 

@@ -1,6 +1,9 @@
 package ir
 
-import "github.com/pithwasm/pith/internal/compiler/scratch"
+import (
+	"github.com/pithwasm/pith/internal/compiler/scratch"
+	"github.com/pithwasm/pith/internal/dominators"
+)
 
 // Search is a depth-first search of a function's blocks from Entry. It follows edges to cold
 // blocks last, so that a rarely used way into the middle of a loop is not taken for its header.
@@ -10,7 +13,7 @@ type Search struct {
 	// Number is each block's place in Preorder, and last that of its last descendant.
 	Number, last []int32
 	// parent is indexed by, and holds, places in Preorder.
-	parent []int32
+	parent []dominators.Node
 	stack  []searchFrame
 }
 
@@ -48,7 +51,7 @@ func (s *Search) Run(f *Func) {
 func (s *Search) enter(b Block, parent int32) {
 	s.Number[b] = int32(len(s.Preorder))
 	s.Preorder = append(s.Preorder, b)
-	s.parent = append(s.parent, parent)
+	s.parent = append(s.parent, dominators.Node(parent))
 	s.stack = append(s.stack, searchFrame{block: b})
 }
 
@@ -57,8 +60,7 @@ func (s *Search) Descends(b, ancestor Block) bool {
 	return s.Number[ancestor] <= s.Number[b] && s.Number[b] <= s.last[ancestor]
 }
 
-// Dominators is a function's dominator tree, computed by the Semi-NCA algorithm of Georgiadis in
-// near-linear time.
+// Dominators is a function's dominator tree.
 type Dominators struct {
 	// Idom is each block's immediate dominator. Entry is its own.
 	Idom []Block
@@ -69,58 +71,26 @@ type Dominators struct {
 	search      Search
 	place, size []int32 // by block: where its subtree starts in Order, and how long it is
 
-	// By place in the search's preorder.
-	semi, best, ancestor, idom []int32
-	path                       []int32
+	finder dominators.Finder
+	next   []int32 // by block: where its next child goes in Order
 }
 
 // Compute builds the tree for f, every block of which must be reachable.
 func (d *Dominators) Compute(f *Func) {
 	d.search.Run(f)
-	d.semidominators(f)
 	blocks := d.search.Preorder
-	d.Idom = scratch.Resized(d.Idom, len(f.Blocks))
-	d.idom = append(d.idom[:0], d.search.parent...)
-	for w := range blocks {
+	idom := d.finder.Find(d.search.parent, func(preds []dominators.Node, w dominators.Node) []dominators.Node {
 		f.Meter.Poll()
-		for d.idom[w] > d.semi[w] {
-			d.idom[w] = d.idom[d.idom[w]]
+		for _, e := range f.Blocks[blocks[w]].Preds {
+			preds = append(preds, dominators.Node(d.search.Number[f.Edges[e].From]))
 		}
-		d.Idom[blocks[w]] = blocks[d.idom[w]]
+		return preds
+	})
+	d.Idom = scratch.Resized(d.Idom, len(f.Blocks))
+	for w, b := range blocks {
+		d.Idom[b] = blocks[idom[w]]
 	}
 	d.number(len(f.Blocks))
-}
-
-func (d *Dominators) semidominators(f *Func) {
-	blocks := d.search.Preorder
-	d.semi, d.best = scratch.Zeroed(d.semi, len(blocks)), scratch.Zeroed(d.best, len(blocks))
-	d.ancestor = append(d.ancestor[:0], d.search.parent...)
-	for w := int32(len(blocks) - 1); w > 0; w-- {
-		semi := d.search.parent[w]
-		for _, e := range f.Blocks[blocks[w]].Preds {
-			v := d.search.Number[f.Edges[e].From]
-			if v > w {
-				v = d.lowestSemi(v, w)
-			}
-			semi = min(semi, v)
-		}
-		d.semi[w], d.best[w] = semi, semi
-	}
-}
-
-// lowestSemi returns the least semidominator among v and those of its ancestors that come after w,
-// and shortens the path for the next time.
-func (d *Dominators) lowestSemi(v, w int32) int32 {
-	d.path = d.path[:0]
-	for u := v; d.ancestor[u] > w; u = d.ancestor[u] {
-		d.path = append(d.path, u)
-	}
-	for i := len(d.path) - 1; i >= 0; i-- {
-		u := d.path[i]
-		d.best[u] = min(d.best[u], d.best[d.ancestor[u]])
-		d.ancestor[u] = d.ancestor[d.ancestor[u]]
-	}
-	return d.best[v]
 }
 
 // number lays the tree out in Order, with siblings in reverse postorder.
@@ -132,7 +102,7 @@ func (d *Dominators) number(numBlocks int) {
 		d.size[d.Idom[b]] += d.size[b]
 	}
 	d.Order = scratch.Resized(d.Order, len(post))
-	next := scratch.Resized(d.path, numBlocks) // where each block's next child goes
+	next := scratch.Resized(d.next, numBlocks)
 	d.Order[0], d.place[Entry], next[Entry] = Entry, 0, 1
 	for i := len(post) - 2; i >= 0; i-- {
 		b := post[i]
@@ -140,7 +110,7 @@ func (d *Dominators) number(numBlocks int) {
 		next[d.Idom[b]] += d.size[b]
 		d.Order[at], d.place[b], next[b] = b, at, at+1
 	}
-	d.path = next
+	d.next = next
 }
 
 // Dominates reports whether every path to b passes through a. A block dominates itself.
