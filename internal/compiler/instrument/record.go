@@ -51,7 +51,8 @@ func (p *Recorder) Run(f *ir.Func) {
 	for _, b := range f.Layout {
 		p.rewrite(b)
 	}
-	if p.addLandings(); len(f.Layout) > blocks {
+	p.addLandings()
+	if len(f.Layout) > blocks {
 		p.work = f.Relink(p.work)
 	}
 }
@@ -106,12 +107,14 @@ func (p *Recorder) reserve() {
 			}
 		}
 	}
-	if p.offsets.initial = f.Body; p.plan.byCaller(f.Index) != nil {
+	p.offsets.initial = f.Body
+	if p.plan.byCaller(f.Index) != nil {
 		return
 	}
 	// An offset is not read until a site has been reached, so the first can be there from the start.
 	p.offsets.initial = f.Insts[first].Origin.Offset
-	if f.Record.Pushed = append(f.Record.Pushed, int32(p.offsets.initial)); p.plan.Values {
+	f.Record.Pushed = append(f.Record.Pushed, int32(p.offsets.initial))
+	if p.plan.Values {
 		f.Record.Pushed = append(f.Record.Pushed, 0)
 	}
 }
@@ -212,7 +215,8 @@ func (p *Recorder) wrap(call []ir.Value) {
 	var timed activation
 	switch {
 	case isImport:
-		if shape = uint32(p.plan.funcs[callee].args); shape != 0 {
+		shape = uint32(p.plan.funcs[callee].args)
+		if shape != 0 {
 			p.storeArguments(ir.OpStoreRecord, -p.plan.size(p.plan.funcs[f.Index].all), callee, args)
 			p.change(abi.RecordImportShape, shape, shape)
 		}

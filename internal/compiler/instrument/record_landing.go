@@ -21,7 +21,8 @@ func (p *Recorder) addLandings() {
 		handler := f.Succ(b, 1)
 		if p.landings[handler] == ir.NoBlock {
 			p.origin, p.landings[handler] = f.Terminator(b).Origin, p.newColdBlock()
-			if p.block = p.landings[handler]; p.plan.Values {
+			p.block = p.landings[handler]
+			if p.plan.Values {
 				p.store(ir.OpStoreRecord, abi.RecordImportShape, 4, f.Const(ir.I32, 0))
 			}
 			if p.plan.CallCounts {

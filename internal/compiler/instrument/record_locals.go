@@ -35,7 +35,8 @@ type locals struct {
 func (p *Recorder) findChangedLocals() {
 	f, l := p.f, &p.locals
 	l.atStart.Reset(len(f.Blocks))
-	if l.atOnce = false; !p.plan.Locals {
+	l.atOnce = false
+	if !p.plan.Locals {
 		return
 	}
 	shape := p.plan.shape(p.plan.funcs[f.Index].all)
@@ -51,7 +52,8 @@ func (p *Recorder) findChangedLocals() {
 	for _, b := range f.Layout {
 		for _, v := range slices.Backward(f.Blocks[b].Insts) {
 			in := &f.Insts[v]
-			if l.hasSite[b] = p.isSite(in); l.hasSite[b] {
+			l.hasSite[b] = p.isSite(in)
+			if l.hasSite[b] {
 				break
 			}
 			if l.isSetBy(in) {
@@ -64,16 +66,20 @@ func (p *Recorder) findChangedLocals() {
 	budget := f.Budget()
 	for v := l.first; v < l.end; v++ {
 		f.Meter.Poll()
-		if l.atOnce = budget < 0; l.atOnce {
+		l.atOnce = budget < 0
+		if l.atOnce {
 			l.atStart.Reset(len(f.Blocks))
 			return
 		}
 		for p.work = slices.AppendSeq(p.work[:0], l.setLast.All(v)); len(p.work) > 0; {
 			for _, e := range f.Blocks[p.pop()].Succs {
 				budget--
-				if to := f.Edges[e].To; l.marks[to] == v+1 {
+				to := f.Edges[e].To
+				if l.marks[to] == v+1 {
 					continue
-				} else if l.marks[to] = v + 1; l.hasSite[to] {
+				}
+				l.marks[to] = v + 1
+				if l.hasSite[to] {
 					f.Meter.Charge(2 * ir.OperandBytes)
 					l.atStart.Push(to, v)
 					budget -= storeCost

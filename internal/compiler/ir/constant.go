@@ -89,7 +89,8 @@ func (f *Func) intern(t Type, low, high int64) Value {
 	f.Meter.Charge(constantBytes)
 	v := f.NewValue(in)
 	*s = constantSlot{low, high, v, t}
-	if f.constants.used++; 2*f.constants.used > len(f.constants.slots) {
+	f.constants.used++
+	if 2*f.constants.used > len(f.constants.slots) {
 		f.constants.grow()
 	}
 	return v

@@ -46,12 +46,14 @@ func (v *verifier) graph() error {
 		}
 		listed[b] = true
 		for _, e := range f.Blocks[b].Succs {
-			if ends[e]++; f.Edges[e].From != b {
+			ends[e]++
+			if f.Edges[e].From != b {
 				return v.errorf(b, "has a successor edge that starts elsewhere")
 			}
 		}
 		for _, e := range f.Blocks[b].Preds {
-			if ends[e] += 2; f.Edges[e].To != b {
+			ends[e] += 2
+			if f.Edges[e].To != b {
 				return v.errorf(b, "has a predecessor edge that ends elsewhere")
 			}
 		}

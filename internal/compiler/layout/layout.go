@@ -125,7 +125,8 @@ func (l *Layout) sortTopologically() {
 		l.Order = append(l.Order, b)
 		for _, e := range f.Blocks[b].Succs {
 			if to := &l.Blocks[f.Edges[e].To]; !l.Edges[e].Back {
-				if to.waiting--; to.waiting == 0 {
+				to.waiting--
+				if to.waiting == 0 {
 					l.ready.push(to.rank)
 				}
 			}

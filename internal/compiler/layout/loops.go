@@ -48,7 +48,8 @@ func (l *Layout) collectLoop(header ir.Block) {
 			continue
 		}
 		info := &l.Blocks[b]
-		if info.root = header; info.Loop == b {
+		info.root = header
+		if info.Loop == b {
 			info.Outer = header
 		} else {
 			info.Loop = header

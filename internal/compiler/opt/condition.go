@@ -49,7 +49,9 @@ func (c *conditions) learn(f *ir.Func, b ir.Block, v ir.Value, isZero bool) {
 	if c.known[v] != untested {
 		return
 	}
-	if c.known[v], c.undo = wasNotZero, append(c.undo, learnt{b, v}); isZero {
+	c.undo = append(c.undo, learnt{b, v})
+	c.known[v] = wasNotZero
+	if isZero {
 		c.known[v] = wasZero
 	}
 	if x, cond, ok := zeroTest(f, &f.Insts[v]); ok {

@@ -69,7 +69,8 @@ func (d *deadCode) markLive() {
 
 func (d *deadCode) mark(operand *ir.Value) {
 	v := d.f.Resolve(*operand)
-	if *operand = v; !d.live[v] {
+	*operand = v
+	if !d.live[v] {
 		d.live[v] = true
 		d.work = append(d.work, v)
 	}

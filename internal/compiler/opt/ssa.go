@@ -15,7 +15,8 @@ import (
 // crowded one, for which demote.go has bounded the blocks in which variables are live.
 func (o *Optimizer) buildSSA() {
 	s := &o.ssa
-	if s.f, s.dom = o.f, &o.dom; s.f.Crowded {
+	s.f, s.dom = o.f, &o.dom
+	if s.f.Crowded {
 		o.demote()
 	}
 	o.dom.Compute(o.f)
@@ -84,7 +85,8 @@ func (s *ssaBuilder) findFrontiers() bool {
 				s.lastJoin[b] = join
 				f.Meter.Charge(frontierBytes)
 				s.frontier.Push(b, join)
-				if budget--; budget < 0 {
+				budget--
+				if budget < 0 {
 					return false
 				}
 			}
@@ -171,7 +173,8 @@ func (s *ssaBuilder) markLive(v ir.Var, atEveryJoin bool) bool {
 	}
 	for len(s.work) > 0 {
 		b := s.pop()
-		if s.budget -= len(f.Blocks[b].Preds); s.budget < 0 {
+		s.budget -= len(f.Blocks[b].Preds)
+		if s.budget < 0 {
 			s.work = s.work[:0]
 			return false
 		}

@@ -35,7 +35,8 @@ func (s *simplifier) foldByteSwap(or ir.Inst) ir.Value {
 // shuffleOf looks only into values that have no other use. The source has several.
 func (s *simplifier) shuffleOf(v ir.Value, steps *int) shuffle {
 	in := &s.f.Insts[v]
-	if *steps--; *steps > 0 && (s.usedOnce(v) || in.Op == ir.OpWrap) {
+	*steps--
+	if *steps > 0 && (s.usedOnce(v) || in.Op == ir.OpWrap) {
 		if part, ok := s.shuffleBy(in, steps); ok {
 			return part
 		}

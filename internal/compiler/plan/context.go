@@ -77,7 +77,8 @@ func (b *builder) layOutGlobals() {
 			}
 		}
 		size := ir.TypeOf(g.Type, m.Types).Size()
-		if plan.Indirect = g.Mutable && g.Init == nil; plan.Indirect || g.Type.Kind == wasm.KindRef {
+		plan.Indirect = g.Mutable && g.Init == nil
+		if plan.Indirect || g.Type.Kind == wasm.KindRef {
 			size = 8
 		}
 		plan.Slot = b.NewSlot(abi.ContextOffset(size))

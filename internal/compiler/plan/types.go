@@ -56,7 +56,8 @@ func (b *builder) layOutTypes() {
 	}
 	b.Structs = make([]Struct, len(m.Types))
 	for i := range m.Types {
-		if b.TypeSlot(wasm.TypeIndex(i)); m.Types[i].Form == wasm.FormStruct {
+		b.TypeSlot(wasm.TypeIndex(i))
+		if m.Types[i].Form == wasm.FormStruct {
 			b.Structs[i].Offsets, b.Structs[i].Size = abi.StructLayout(m.Types[i].Fields, m.Types)
 		}
 	}

@@ -24,7 +24,8 @@ func (s *blockSet) add(b BlockID) {
 }
 
 func (s *blockSet) remove(b BlockID) {
-	if s.words[b>>6] &^= 1 << (b & 63); s.words[b>>6] == 0 {
+	s.words[b>>6] &^= 1 << (b & 63)
+	if s.words[b>>6] == 0 {
 		s.used[b>>12] &^= 1 << (b >> 6 & 63)
 	}
 }

@@ -65,13 +65,15 @@ func (c *checker) flow(b BlockID) {
 	c.state = append(c.state[:0], c.entries[b]...)
 	for i := c.f.Blocks[b].First; i < c.f.Blocks[b].End; i++ {
 		c.runMoves(c.state, c.f.Insts[i].Moves)
-		if c.runInst(c.state, i); c.f.Insts[i].Throws {
+		c.runInst(c.state, i)
+		if c.f.Insts[i].Throws {
 			c.thrown = append(c.thrown[:0], c.state...)
 			clear(c.thrown[:maxRegs])
 		}
 	}
 	for _, e := range c.f.SuccsOf(b) {
-		if c.after = append(c.after[:0], c.state...); e.Unwinds {
+		c.after = append(c.after[:0], c.state...)
+		if e.Unwinds {
 			copy(c.after, c.thrown)
 		}
 		c.runMoves(c.after, e.Moves)

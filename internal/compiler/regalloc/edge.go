@@ -85,10 +85,12 @@ func (a *Allocator) needsJump(e *Edge) bool {
 // moveOnEdge brings the value of source to where the edge's target has dest.
 func (a *Allocator) moveOnEdge(e *Edge, source, dest VReg) {
 	m := a.move(dest, a.whereAtExit[source].reg.Loc(), a.locOf(dest))
-	if m.V = source; a.whereAtExit[source].reg == NoReg {
+	m.V = source
+	if a.whereAtExit[source].reg == NoReg {
 		m.From = a.slotOf(source)
 	}
-	if a.readAtExit[e.From] |= m.From.Set(); m.From != m.To {
+	a.readAtExit[e.From] |= m.From.Set()
+	if m.From != m.To {
 		a.edgeMoves = append(a.edgeMoves, plannedMove{Move: m, kind: inParallel})
 	}
 }
@@ -159,7 +161,8 @@ func (a *Allocator) storeDefs(b BlockID, i InstID) {
 func (a *Allocator) writePlanned(planned []plannedMove, i InstID) []plannedMove {
 	for len(planned) > 0 && planned[0].before == i {
 		if m := planned[0]; m.kind != inParallel {
-			if planned = planned[1:]; !a.isDropped(m) {
+			planned = planned[1:]
+			if !a.isDropped(m) {
 				a.f.Moves = append(a.f.Moves, a.withSlots(m.Move))
 			}
 			continue
@@ -199,7 +202,8 @@ func (a *Allocator) hoist(b BlockID) {
 			}
 			f.Moves, taken = append(f.Moves, m), taken|m.To.Set()
 		}
-		if reserved = taken; start >= 0 {
+		reserved = taken
+		if start >= 0 {
 			a.edgePlans[id] = Span{}
 		}
 	}

@@ -121,7 +121,8 @@ func (a *Allocator) gatherCandidates() (total cost) {
 		}
 		a.lookAtExit(e)
 		for i, arg := range f.ValuesIn(e.Args) {
-			if c := &a.candidates[i]; a.whereAtExit[arg].reg != NoReg {
+			c := &a.candidates[i]
+			if a.whereAtExit[arg].reg != NoReg {
 				a.tally(c, a.whereAtExit[arg].reg, each)
 			} else if f.VRegs[arg].Constant || a.root(arg) != a.root(c.v) {
 				// The edge needs a move in any case.

@@ -49,7 +49,8 @@ func (s *sequencer) unwind(moves []Move, to Loc) {
 		m := moves[s.places[to].writer-1]
 		s.f.Moves = append(s.f.Moves, m)
 		s.places[to].writer = 0
-		if to = m.From; to != Constant {
+		to = m.From
+		if to != Constant {
 			s.places[to].readers--
 		}
 	}

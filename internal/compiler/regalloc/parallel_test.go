@@ -46,7 +46,8 @@ func TestSequencedMovesActAsIfMadeAtOnce(t *testing.T) {
 				t.Fatalf("%+v cannot be an exchange", m)
 			}
 			old := held[m.To]
-			if held[m.To] = cut(held[m.From]); m.Swap {
+			held[m.To] = cut(held[m.From])
+			if m.Swap {
 				held[m.From] = cut(old)
 			}
 		}

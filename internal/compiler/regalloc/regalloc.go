@@ -74,7 +74,8 @@ func New(m *Machine) *Allocator {
 // Allocate fills in the results in f. It gives up, and reports false, if liveness takes more steps
 // than budget.
 func (a *Allocator) Allocate(f *Func, budget int) bool {
-	if a.sizeCost = sizeCostForSpeed; f.Small {
+	a.sizeCost = sizeCostForSpeed
+	if f.Small {
 		a.sizeCost = sizeCostForSize
 	}
 	a.f, a.budget = f, budget

@@ -50,7 +50,8 @@ func (s *sample) graph(blocks int) {
 	for b := 1; b < blocks; b++ {
 		from := b - 1 - s.IntN(min(b, 3))
 		targets[from] = append(targets[from], BlockID(b))
-		if from = s.IntN(blocks); s.IntN(3) > 0 {
+		from = s.IntN(blocks)
+		if s.IntN(3) > 0 {
 			targets[from] = append(targets[from], BlockID(b))
 		}
 	}
@@ -64,7 +65,8 @@ func (s *sample) graph(blocks int) {
 				s.f.Blocks[to].LoopEnd = from + 1
 			}
 		}
-		if b.Succs = (Span{start, int32(len(s.f.Edges))}); b.Succs.Len() == 2 && s.IntN(3) == 0 {
+		b.Succs = (Span{start, int32(len(s.f.Edges))})
+		if b.Succs.Len() == 2 && s.IntN(3) == 0 {
 			s.f.Edges[start+1].Unwinds = true
 		}
 	}

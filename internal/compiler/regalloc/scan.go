@@ -169,13 +169,16 @@ func (a *Allocator) shift(from, to Reg) {
 func (a *Allocator) allocateInst() {
 	in := &a.f.Insts[a.inst]
 	ops, next := a.f.OperandsOf(a.inst), a.nextUses[in.Operands.Start:in.Operands.End]
-	if a.reading = in.Clobbers; in.Clobbers != 0 {
+	a.reading = in.Clobbers
+	if in.Clobbers != 0 {
 		a.shuffle(in, ops, next)
 	}
 	late := a.allocateUses(ops, next)
 	for j := range ops {
-		if v := &a.values[ops[j].V]; ops[j].Role.IsUse() {
-			if v.nextUse = next[j]; v.nextUse == never && v.reg != NoReg {
+		if ops[j].Role.IsUse() {
+			v := &a.values[ops[j].V]
+			v.nextUse = next[j]
+			if v.nextUse == never && v.reg != NoReg {
 				a.release(v.reg)
 			}
 		}
@@ -187,7 +190,8 @@ func (a *Allocator) allocateInst() {
 			continue
 		}
 		r := op.Fixed
-		if a.values[op.V].nextUse = next[j]; op.Role == Temp {
+		a.values[op.V].nextUse = next[j]
+		if op.Role == Temp {
 			r = a.choose(op.V, taken|a.reading, 0)
 		} else if r == NoReg {
 			r = a.choose(op.V, taken, a.tiedRegs(ops))
@@ -218,14 +222,16 @@ func (a *Allocator) allocateUses(ops []Operand, next []distance) (late RegSet) {
 			continue
 		}
 		if v := &a.values[op.V]; v.reg == NoReg {
-			if v.nextUse = next[j]; !a.staysOut(op) {
+			v.nextUse = next[j]
+			if !a.staysOut(op) {
 				r := a.choose(op.V, a.reading, 0)
 				a.plan(inOrder, op.V, a.slotOf(op.V), r.Loc())
 				a.place(op.V, r, false)
 				a.reading |= r.Set()
 			}
 		}
-		if op.Loc = a.locOf(op.V); op.Role == LateUse {
+		op.Loc = a.locOf(op.V)
+		if op.Role == LateUse {
 			late |= op.Loc.Set()
 		}
 	}
@@ -281,7 +287,7 @@ func (a *Allocator) shuffle(in *Inst, ops []Operand, next []distance) {
 	}
 	for r := range a.occupied.All {
 		v := a.holds[r]
-		if root := in.Call && a.f.VRegs[v].Root; root {
+		if in.Call && a.f.VRegs[v].Root {
 			a.evict(r)
 		} else if in.Clobbers.Has(r) {
 			a.rescue(r, in)

@@ -32,7 +32,8 @@ func TestOccupancyOfLongRanges(t *testing.T) {
 	var o occupancy
 	o.reset(insts)
 	for reg := range Reg(maxRegs) {
-		if p := position(r.IntN(2*insts - 100)); reg%2 == 0 {
+		p := position(r.IntN(2*insts - 100))
+		if reg%2 == 0 {
 			o.addAt(p, reg.Set())
 		} else {
 			o.add([]interval{{p, p + 1 + position(r.IntN(99))}}, reg.Set())

@@ -44,7 +44,8 @@ func (a *Allocator) shareSlots(size uint8) {
 		if free == 0 {
 			return false
 		}
-		if w.slot = slotLoc(base + int(free.First())); w.slot.Slot() == len(f.Slots) {
+		w.slot = slotLoc(base + int(free.First()))
+		if w.slot.Slot() == len(f.Slots) {
 			f.newSlot(size)
 		}
 		a.busy.add(w.ranges, free.First().Set())

@@ -232,7 +232,8 @@ func (a *Allocator) join(x, y VReg) bool {
 	}
 	for _, r := range small.ranges {
 		i := firstAfter(big.ranges, r.start)
-		if a.joinBudget -= 1 + (len(big.ranges)-i)/fewRanges; i < len(big.ranges) && big.ranges[i].start < r.end {
+		a.joinBudget -= 1 + (len(big.ranges)-i)/fewRanges
+		if i < len(big.ranges) && big.ranges[i].start < r.end {
 			return false
 		}
 	}

@@ -143,7 +143,8 @@ func (t *Translator) newStruct(typ wasm.TypeIndex, hasValues bool) {
 	object := t.allocateStruct(typ, int64(layout.Size))
 	if hasValues {
 		for i, v := range t.popN(len(layout.Offsets)) {
-			if f := t.fieldOf(typ, uint32(i), object); !t.isDefault(v) {
+			f := t.fieldOf(typ, uint32(i), object)
+			if !t.isDefault(v) {
 				f.flags = ir.Safe
 				t.initField(f, v)
 			}
@@ -156,7 +157,8 @@ func (t *Translator) newArray(typ wasm.TypeIndex, hasValue bool) {
 	length := t.pop()
 	array := t.allocateArray(typ, length)
 	if hasValue {
-		if v := t.pop(); !t.isDefault(v) {
+		v := t.pop()
+		if !t.isDefault(v) {
 			t.fillArray(array, t.i32(0), length, v)
 		}
 	}

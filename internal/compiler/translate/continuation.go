@@ -28,7 +28,7 @@ func (t *Translator) continuation(in *wasm.Instr) bool {
 		t.makeRoom()
 		t.sendValues(len(tag.Params), 0)
 		t.emitCall(ir.SuspendCallee(wasm.TagIndex(in.Index)), 0, nil)
-		t.receiveValues(tag.Results)
+		t.receiveValues(tag.Results, 0)
 	case wasm.OpSwitch:
 		params, target := t.contSignature(in.Index).Params, t.pop()
 		t.makeRoom()
@@ -36,7 +36,7 @@ func (t *Translator) continuation(in *wasm.Instr) bool {
 		t.sendValues(len(params), 0)
 		t.push(target)
 		t.emitCall(ir.SwitchCallee(wasm.TagIndex(in.Index2)), 1, nil)
-		t.receiveValues(t.contSignature(uint32(params[len(params)-1].Heap)).Params)
+		t.receiveValues(t.contSignature(uint32(params[len(params)-1].Heap)).Params, 0)
 	case wasm.OpResume:
 		k := t.pop()
 		t.sendValues(len(t.contSignature(in.Index).Params), 0)
@@ -140,13 +140,13 @@ func (t *Translator) resume(in *wasm.Instr, k ir.Value) {
 		}
 		next := t.f.NewBlock()
 		t.branchIf(t.compare(ir.Ne, chosen, t.i32(int64(i+1))), next)
-		t.receiveValues(t.tagValues(h.Tag))
+		t.receiveValues(t.tagValues(h.Tag), 0)
 		t.push(suspended)
 		t.branch(t.labelAt(h.Label))
 		t.stack = t.stack[:height]
 		t.enter(next)
 	}
-	t.receiveValues(t.contSignature(in.Index).Results)
+	t.receiveValues(t.contSignature(in.Index).Results, 0)
 }
 
 func slotsOf(typ ir.Type) int64 { return max(int64(typ.Size())/abi.SlotSize, 1) }
@@ -162,9 +162,8 @@ func (t *Translator) sendValues(n int, slot int64) {
 	}
 }
 
-// receiveValues pushes values from the start of the value area.
-func (t *Translator) receiveValues(types []wasm.ValType) {
-	var slot int64
+// receiveValues pushes values from the value area, from the given slot.
+func (t *Translator) receiveValues(types []wasm.ValType, slot int64) {
 	for _, v := range types {
 		t.push(t.caughtValue(t.irType(v), slot))
 		slot += slotsOf(t.irType(v))

@@ -21,7 +21,8 @@ func (t *Translator) exception(in *wasm.Instr) bool {
 	case wasm.OpTry, wasm.OpTryTable:
 		params, results := t.plan.Module.BlockSignature(in.Block)
 		l := t.open(in.Op, len(params), results)
-		if l.handler = len(t.labels) - 1; in.Op == wasm.OpTryTable {
+		l.handler = len(t.labels) - 1
+		if in.Op == wasm.OpTryTable {
 			l.catches = slices.Clone(in.Catches)
 		}
 	case wasm.OpCatch, wasm.OpCatchAll:
@@ -77,18 +78,14 @@ func (t *Translator) caughtValue(typ ir.Type, slot int64) ir.Value {
 // others are left for a new dispatch.
 func (t *Translator) beginClause(l *label, c wasm.Catch) {
 	t.enter(l.dispatch)
-	if l.dispatch = ir.NoBlock; c.All {
+	l.dispatch = ir.NoBlock
+	if c.All {
 		return
 	}
 	l.dispatch = t.newColdBlock()
 	tag := t.loadContext(ir.I32, t.plan.Tags[c.Tag].Slot)
 	t.branchIf(t.compare(ir.Ne, t.caughtValue(ir.I32, abi.CaughtTag), tag), l.dispatch)
-	slot := int64(abi.CaughtValues)
-	for _, v := range t.tagValues(c.Tag) {
-		typ := t.irType(v)
-		t.push(t.caughtValue(typ, slot))
-		slot += max(int64(typ.Size())/abi.SlotSize, 1)
-	}
+	t.receiveValues(t.tagValues(c.Tag), abi.CaughtValues)
 }
 
 func (t *Translator) legacyCatch(c wasm.Catch) {
@@ -113,7 +110,8 @@ func (t *Translator) closeTry(outer int) {
 		if l.dispatch == ir.NoBlock {
 			break
 		}
-		if t.beginClause(l, c); c.Ref {
+		t.beginClause(l, c)
+		if c.Ref {
 			t.push(t.caughtValue(ir.Ref, abi.CaughtRef))
 		}
 		t.branch(t.labelAt(c.Label + 1))
@@ -121,7 +119,8 @@ func (t *Translator) closeTry(outer int) {
 	}
 	if l.dispatch != ir.NoBlock {
 		t.enter(l.dispatch)
-		if l.dispatch, l.handler = ir.NoBlock, outer; outer != noHandler {
+		l.dispatch, l.handler = ir.NoBlock, outer
+		if outer != noHandler {
 			t.terminate(ir.Inst{Op: ir.OpJump}, t.dispatchOf(outer))
 		} else {
 			t.push(t.caughtValue(ir.Ref, abi.CaughtRef))

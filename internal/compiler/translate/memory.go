@@ -81,7 +81,8 @@ func (t *Translator) locate(p place, size int) (address ir.Value, at int64) {
 	if p.offset > abi.MemoryGuard-uint64(size) {
 		moved, p.offset = min(p.offset, reach), 0
 	}
-	if address = p.address; memory.Is64 || moved != 0 {
+	address = p.address
+	if memory.Is64 || moved != 0 {
 		address = t.checkIndex(address, t.f.Const(typ, int64(reach-moved)), abi.TrapMemoryBounds)
 		address = t.binary(ir.OpAdd, address, t.f.Const(typ, int64(moved)))
 	}

@@ -116,7 +116,8 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 	for _, run := range a.reader.Locals {
 		for range run.Count {
 			// A variable starts as zero, but an inlined body may be entered many times.
-			if v := t.newLocal(run.Type); t.depth > 0 {
+			v := t.newLocal(run.Type)
+			if t.depth > 0 {
 				t.set(v, t.f.Const(t.f.Vars[v], 0))
 			}
 		}
