@@ -42,6 +42,7 @@ type draft struct {
 	waited              time.Duration
 
 	hasCause    bool
+	doubtful    bool // its title had other names around it than its next line
 	lostLines   bool
 	tangled     bool // its lines cannot be told from another's
 	interrupted bool // its writer has written something else

@@ -176,7 +176,9 @@ func (s *scanner) scanFields(l *logLine, fields []logline.Field, around logline.
 	var before, after string
 	for i, f := range l.finds {
 		if i == 0 || startsRecord(l, i) {
-			before, after = record(l, i)
+			if before, after = record(l, i); f.field.Quoting == logline.JSONString {
+				before, after = logline.SortMembers(before, after)
+			}
 		}
 		escaped := l.escaped && f.field.Quoting != logline.Verbatim || f.field.Quoting == logline.Element || f.field.Quoting == logline.Attribute
 		for text, end := range logline.Split(texts[i]) {

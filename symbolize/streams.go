@@ -211,15 +211,12 @@ func (s *streams) started(p *part) *draft {
 	}
 	d, distance := s.nearest(s.open, func(d *draft) bool { return d.engine == pithEngine && len(d.entries) == 0 })
 	if d == nil {
-		return s.begin(p.engine)
-	}
-	if d == s.latest {
-		return d
+		return s.untitled()
 	}
 	begun := func(d *draft) bool { return d.engine == pithEngine && len(d.entries) > 0 }
-	if !distance.Sure {
+	if !distance.Sure && d != s.latest {
 		if other, least := s.nearest(s.open, begun); other != nil && least.Sure && least.Compare(distance) < 0 {
-			return s.begin(p.engine) // Its writer is known, and is not that of the title.
+			return s.untitled() // Its writer is known, and is not that of the title.
 		}
 	}
 	after := len(s.open)
@@ -228,6 +225,17 @@ func (s *streams) started(p *part) *draft {
 	}
 	if newer, least := s.nearest(s.open[after:], begun); newer != nil && least.Compare(distance) <= 0 {
 		d.tangled, newer.tangled = true, true
+	}
+	d.doubtful = d.doubtful || d.isLoneTitle() && distance.OtherNames()
+	return d
+}
+
+// untitled begins a draft of Pith's that has no title. That may have gone to another writer's lines.
+func (s *streams) untitled() *draft {
+	other, distance := s.nearest(s.open, func(d *draft) bool { return d.doubtful })
+	d := s.begin(pithEngine)
+	if other != nil && distance.Sure {
+		d.tangled, other.tangled = true, true
 	}
 	return d
 }

@@ -44,8 +44,12 @@ var layouts = map[string]layout{
 	"suffix":   prefixed("TEXT host=hW"),
 	"logfmt":   prefixed("ts=N msg=QUOTED pid=W"),
 	"JSON":     prefixed(`{"id":"RANDOM","log":QUOTED,"pod":"pW","time":"2026-01-02T03:04:NNZ"}`),
-	"CSV":      prefixed(`N,"TEXT",hW`),
-	"XML":      prefixed(`<l n="N" host="hW"><![CDATA[TEXT]]></l>`),
+	"journal": func(n, writer int, text string) string {
+		members := []string{fmt.Sprintf(`"_PID":"%d"`, writer), `"MESSAGE":` + quote(text), fmt.Sprintf(`"__CURSOR":"s=a1;i=%x"`, 0xa0+n), `"_COMM":"app"`}
+		return "{" + strings.Join(slices.Concat(members[n%4:], members[:n%4]), ",") + "}"
+	},
+	"CSV": prefixed(`N,"TEXT",hW`),
+	"XML": prefixed(`<l n="N" host="hW"><![CDATA[TEXT]]></l>`),
 }
 
 // interleave merges logs, taking each line from the writer that pick chooses among so many.
@@ -132,6 +136,14 @@ func TestAnotherWritersFramesAreNotAppended(t *testing.T) {
 	log := eachLine(func(l string) string { return "a: " + l + "\n" })(rawLog) + ids.Replace("b:   #3 [pith:ID1+0x118]\n")
 	got, err := traces(t, opts, log)
 	if !reflect.DeepEqual(got, must(traces(t, opts, rawLog))(t)) || err == nil || !strings.HasSuffix(err.Error(), "line 6") {
+		t.Errorf("got %v and\n%s", err, got)
+	}
+}
+
+func TestATitleIsNotGivenToAnotherWriter(t *testing.T) {
+	_, untitled, _ := strings.Cut(otherRawLog, "\n")
+	got, err := traces(t, withBuild1(t), interleave(layouts["ISO time"], inTurn(), rawLog, untitled))
+	if got != nil || err == nil {
 		t.Errorf("got %v and\n%s", err, got)
 	}
 }

@@ -12,14 +12,8 @@ import (
 // A word is a name (a host, a container, "app[12]", "pid=12"), a bare number, which may be a
 // process as well as a counter, or a time, which says nothing.
 type Source struct {
-	sides [2]side
+	sides [2][]word
 	lines int
-}
-
-type side struct {
-	words []word
-	// varied has a bit for each word that has changed between lines of one writer.
-	varied uint64
 }
 
 // The indexes of Source.sides.
@@ -28,11 +22,13 @@ const (
 	after
 )
 
-const maxWords = 64
+const maxWords = 256
 
 type word struct {
 	text string
 	kind wordKind
+	// varied is set if the word in this place has changed between lines of one writer.
+	varied bool
 }
 
 type wordKind uint8
@@ -49,7 +45,7 @@ type Surroundings struct {
 }
 
 // maxSurrounding is how much of each piece of Surroundings is read.
-const maxSurrounding = 2048
+const maxSurrounding = 4096
 
 // With returns the surroundings of text that lies further in. They last until the next call.
 func (s Surroundings) With(before, after string) Surroundings {
@@ -57,9 +53,25 @@ func (s Surroundings) With(before, after string) Surroundings {
 	return Surroundings{append(s.Before, before), append(s.After, after)}
 }
 
+// SortMembers rearranges what is before and after a string, if that is in an object of JSON, so that
+// the members are in the order of their keys. journalctl writes them in another order on each line.
+func SortMembers(before, after string) (string, string) {
+	prefix, members, ok := strings.Cut(before, "{")
+	if !ok || !strings.HasPrefix(strings.TrimLeft(members, " "), `"`) || len(before)+len(after) > maxSurrounding {
+		return before, after
+	}
+	list := strings.Split(strings.ReplaceAll(members+after, `, "`, `,"`), `,"`)
+	key := func(member string) string {
+		key, _, _ := strings.Cut(strings.TrimLeft(member, ` "`), `"`)
+		return key
+	}
+	slices.SortStableFunc(list, func(a, b string) int { return strings.Compare(key(a), key(b)) })
+	return prefix + " " + strings.Join(list, " "), ""
+}
+
 // Set makes s the source of one line.
 func (s *Source) Set(around Surroundings) {
-	first, last := s.sides[before].words[:0], s.sides[after].words[:0]
+	first, last := s.sides[before][:0], s.sides[after][:0]
 	for _, text := range around.Before {
 		first = appendWords(first, text)
 	}
@@ -67,24 +79,24 @@ func (s *Source) Set(around Surroundings) {
 		last = appendWords(last, text)
 	}
 	slices.Reverse(last)
-	*s = Source{[2]side{{words: first[:min(len(first), maxWords)]}, {words: last[:min(len(last), maxWords)]}}, 1}
+	*s = Source{[2][]word{first[:min(len(first), maxWords)], last[:min(len(last), maxWords)]}, 1}
 }
 
 // Reset makes s the source of no lines.
 func (s *Source) Reset() {
-	*s = Source{sides: [2]side{{words: s.sides[before].words[:0]}, {words: s.sides[after].words[:0]}}}
+	*s = Source{sides: [2][]word{s.sides[before][:0], s.sides[after][:0]}}
 }
 
 // Add takes note of the writer's next line.
 func (s *Source) Add(line *Source) {
-	for i := range s.sides {
-		mine, theirs := &s.sides[i], line.sides[i].words
-		for n := range min(len(mine.words), len(theirs)) {
-			if differ(mine.words[n], theirs[n]) {
-				mine.varied |= 1 << n
-			}
+	for i, mine := range s.sides {
+		theirs := line.sides[i]
+		common := min(len(mine), len(theirs))
+		for n, w := range theirs[:common] {
+			w.varied = mine[n].varied || differ(mine[n], w)
+			mine[n] = w
 		}
-		mine.words = append(mine.words[:0], theirs...)
+		s.sides[i] = append(mine[:common], theirs[common:]...)
 	}
 	s.lines++
 }
@@ -113,25 +125,24 @@ func (d Distance) OtherNames() bool { return d.names > 0 }
 func (s *Source) DistanceTo(line *Source) (d Distance, ok bool) {
 	d.Sure = true
 	// Of a message of many lines, a log may give only the first a prefix.
-	if extra := len(line.sides[before].words) - len(s.sides[before].words); extra > 0 || extra < 0 && s.lines > 1 {
+	if extra := len(line.sides[before]) - len(s.sides[before]); extra > 0 || extra < 0 && s.lines > 1 {
 		if s.lines > 1 {
 			return d, false
 		}
 		d.names, d.Sure = extra, false
 	}
-	for i := range s.sides {
-		mine, theirs := &s.sides[i], line.sides[i].words
-		for n := range min(len(mine.words), len(theirs)) {
-			a, b := mine.words[n], theirs[n]
-			varied := mine.varied&(1<<n) != 0
-			if !varied && !differ(a, b) {
+	for i, mine := range s.sides {
+		theirs := line.sides[i]
+		for n := range min(len(mine), len(theirs)) {
+			a, b := mine[n], theirs[n]
+			if !a.varied && !differ(a, b) {
 				continue
 			}
-			d.Sure = d.Sure && varied
+			d.Sure = d.Sure && a.varied
 			switch {
 			case a.kind == number && b.kind == number:
 				d.numbers++
-			case !varied && s.lines > 1:
+			case !a.varied && s.lines > 1:
 				return d, false
 			default:
 				d.names++
@@ -148,9 +159,9 @@ func (s *Source) DistanceToText(around Surroundings, line string) (d Distance, o
 		return in(line) || slices.ContainsFunc(around.Before, in) || slices.ContainsFunc(around.After, in)
 	}
 	for _, side := range s.sides {
-		for n, w := range side.words {
+		for _, w := range side {
 			switch {
-			case w.kind == timestamp || side.varied&(1<<n) != 0 || has(w):
+			case w.kind == timestamp || w.varied || has(w):
 			case w.kind == name:
 				return d, false
 			default:
