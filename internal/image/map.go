@@ -73,7 +73,8 @@ func (img *Image) mapCode() error {
 }
 
 func (img *Image) unmap() {
-	if img.copied.Release(); img.mapped != nil {
+	img.copied.Release()
+	if img.mapped != nil {
 		img.mapped.Close()
 	}
 }

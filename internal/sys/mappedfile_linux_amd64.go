@@ -166,7 +166,8 @@ func (m *MappedFile) endLease() {
 		_, _ = unix.FcntlInt(m.file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
 		m.leased = false
 		leases.Lock()
-		if delete(leases.files, m); len(leases.files) == 0 {
+		delete(leases.files, m)
+		if len(leases.files) == 0 {
 			select {
 			case leases.wake <- unix.SIGIO:
 			default:

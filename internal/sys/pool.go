@@ -32,7 +32,8 @@ func (p *Pool[T]) Take(fits func(T) bool) (item T, ok bool) {
 func (p *Pool[T]) Put(item T) (evicted T, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if ok = len(p.idle) == p.Capacity; ok {
+	ok = len(p.idle) == p.Capacity
+	if ok {
 		evicted = p.idle[0]
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}

@@ -112,7 +112,8 @@ func install(sig unix.Signal) error {
 	if err := rtSigaction(unix.SIGSEGV, nil, &segv); err != nil {
 		return err
 	}
-	if previous.Store(present.handler); sig == unix.SIGURG {
+	previous.Store(present.handler)
+	if sig == unix.SIGURG {
 		previous.Store(max(present.handler, sigIgnore)) // That is its default, and shows that it has been handled.
 	}
 	return rtSigaction(sig, &sigaction{

@@ -104,7 +104,8 @@ func (s *Store) followAllocationProfiler() {
 }
 
 func (s *Store) setAllocationProfiler(p *AllocationProfiler) {
-	if s.allocations.profiler = p; p == nil {
+	s.allocations.profiler = p
+	if p == nil {
 		s.heap.SetSampler(0, nil)
 		return
 	}

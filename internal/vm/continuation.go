@@ -95,7 +95,8 @@ func (inst *Instance) contThrowRef(v *exec.Slots) error {
 	if err != nil {
 		return err
 	}
-	if s.thread.Fibers().Throwing = abi.Ref(v[0]); v[0] == 0 {
+	s.thread.Fibers().Throwing = abi.Ref(v[0])
+	if v[0] == 0 {
 		return exec.TrapError(abi.TrapNullReference)
 	}
 	f.Context |= abi.FiberPending

@@ -256,7 +256,8 @@ func (s *Store) makeAddresses(count uint64) (abi.Ref, error) {
 }
 
 func (inst *Instance) throwRef(v *exec.Slots) error {
-	if inst.store.thread.Thrown = abi.Ref(v[0]); inst.store.thread.Thrown == 0 {
+	inst.store.thread.Thrown = abi.Ref(v[0])
+	if inst.store.thread.Thrown == 0 {
 		return exec.TrapError(abi.TrapNullReference)
 	}
 	return errThrown

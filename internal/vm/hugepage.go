@@ -91,7 +91,8 @@ func (r *reservation) filledStretch() (start, end uint64) {
 			}
 		}
 		if mostlyResident(pages[:smallPerHuge]) {
-			if end = at + sys.HugePageSize; start == 0 {
+			end = at + sys.HugePageSize
+			if start == 0 {
 				start = at
 			}
 		}

@@ -250,7 +250,8 @@ func (b *builder) addGlobals() error {
 		}
 		g := &globals[i]
 		g.store, g.typ = b.store, wasm.GlobalType{Type: d.Type.Canonical(b.module.typeIDs), Mutable: d.Mutable}
-		if g.cell = b.slot(d.Slot); d.Slot == image.NoSlot {
+		g.cell = b.slot(d.Slot)
+		if d.Slot == image.NoSlot {
 			g.cell = sys.AddressOf(&g.own)
 		}
 		g.Set(value)

@@ -82,7 +82,8 @@ func (m *Module) release() error {
 	for i := range m.preloaders {
 		m.preloaders[i].free()
 	}
-	if heap.Release(m.types...); !m.profiled.Load() {
+	heap.Release(m.types...)
+	if !m.profiled.Load() {
 		m.typeSpace = typeSpace{}
 	}
 	return m.image.Close()

@@ -51,10 +51,12 @@ func (s *Store) Hold(t wasm.ValType, bits Bits) Value {
 func (s *Store) objectOf(ref uint64) *Object {
 	h := s.heap
 	o := &Object{store: s, handle: h.Hold(abi.Ref(ref)), typ: h.TypeOf(abi.Ref(ref))}
-	if o.length = len(o.typ.Fields); o.typ.Form == heap.FormArray {
+	switch o.typ.Form {
+	case heap.FormArray:
 		o.length = int(h.Len(abi.Ref(ref)))
-	} else if o.typ.Form == heap.FormCont {
-		o.length = 0 // Its field is an address.
+	case heap.FormCont: // Its field is an address.
+	default:
+		o.length = len(o.typ.Fields)
 	}
 	runtime.AddCleanup(o, h.Release, o.handle)
 	return o

@@ -12,9 +12,6 @@ import (
 // owner is a store as its thread sees it. It implements exec.Owner.
 type owner Store
 
-// storeOf returns the store whose first field a thread is.
-func storeOf(t *exec.Thread) *Store { return (*Store)(unsafe.Pointer(t)) }
-
 // funcOf returns the Func whose first field f is. A service has none.
 func funcOf(f *exec.Func) *Func { return (*Func)(unsafe.Pointer(f)) }
 

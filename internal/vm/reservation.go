@@ -48,14 +48,16 @@ func newReservation(size uint64, is64 bool, t *template) (r reservation, err err
 	}
 	if !reused {
 		r = reservation{template: t}
-		if r.lane, err = newLane(span, laneSize(is64)); err != nil && releaseIdle(func(reservation) bool { return true }) {
+		r.lane, err = newLane(span, laneSize(is64))
+		if err != nil && releaseIdle(func(reservation) bool { return true }) {
 			r.lane, err = newLane(span, laneSize(is64))
 		}
 		if err != nil {
 			return r, fmt.Errorf("cannot reserve address space for a memory: %w", err)
 		}
 	}
-	if err = r.resize(size); err == nil && !reused && t != nil {
+	err = r.resize(size)
+	if err == nil && !reused && t != nil {
 		if err = r.region.MapFile(r.base+t.start, t.end-t.start, t.file, sys.Writable); err != nil {
 			err = fmt.Errorf("cannot map a memory's data: %w", err)
 		}
@@ -124,7 +126,8 @@ func (r *reservation) release() { r.lane.release(r.region.Base, r.region.Size) }
 // memory would have to make again. So that waits until the base leaves the part that one of them covers.
 func (r *reservation) retire() {
 	start := r.base
-	if r.base += r.size; r.size != 0 && !r.pages.small && start/sys.HugePageSize == r.base/sys.HugePageSize {
+	r.base += r.size
+	if r.size != 0 && !r.pages.small && start/sys.HugePageSize == r.base/sys.HugePageSize {
 		r.lane.release(start, r.size)
 	} else {
 		r.release()

@@ -55,7 +55,8 @@ func (inst *Instance) memoryGrow(v *exec.Slots) error {
 	pages, memory := v[0], v[1]
 	old, err := inst.memories[memory].Grow(pages)
 	inst.store.thread.NoteGrowth(exec.MemoryGrowth, pages, err)
-	if v[0] = growResult(old, err); err == nil {
+	v[0] = growResult(old, err)
+	if err == nil {
 		inst.store.recordGrowth(pages)
 	}
 	return nil

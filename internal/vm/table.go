@@ -113,7 +113,8 @@ func (t *Table) Grow(count, ref uint64) (uint64, error) {
 	s, elems := t.store, t.elems
 	if uint64(cap(elems)) < old+count {
 		elems = make([]uint64, old, max(old+count, min(old+old/4, most)))
-		if exec.Copy(&s.thread, elems, t.elems, false); s.thread.Pause() {
+		exec.Copy(&s.thread, elems, t.elems, false)
+		if s.thread.Pause() {
 			return 0, s.thread.Spent()
 		}
 	}

@@ -39,7 +39,8 @@ func (p *preloader) apply(m *Memory) {
 		return
 	}
 	for at, run := range p.Runs() {
-		if exec.Copy(&m.store.thread, m.bytes()[at:][:len(run)], run, false); m.store.thread.Pause() {
+		exec.Copy(&m.store.thread, m.bytes()[at:][:len(run)], run, false)
+		if m.store.thread.Pause() {
 			return
 		}
 	}

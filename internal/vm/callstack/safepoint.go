@@ -29,7 +29,8 @@ func (w *Walker) VisitRoots(frames Frames, visit func(*abi.Ref)) {
 // FindHandler returns the first of the frames whose call has a landing pad, and the pad. That is zero if none has.
 func (w *Walker) FindHandler(frames Frames) (_ Frames, pad uint64) {
 	for ; frames.More(); frames = frames.Next() {
-		if pad = w.safepoint(*frames.Return).pad; pad != 0 {
+		pad = w.safepoint(*frames.Return).pad
+		if pad != 0 {
 			break
 		}
 	}

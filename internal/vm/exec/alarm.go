@@ -61,7 +61,8 @@ func (t *Thread) setAlarm() {
 	}
 	alarms.Lock()
 	defer alarms.Unlock()
-	if alarms.threads = append(alarms.threads, t); len(alarms.threads) == 1 {
+	alarms.threads = append(alarms.threads, t)
+	if len(alarms.threads) == 1 {
 		alarms.timer.Reset(alarmDelay)
 	}
 }
@@ -69,7 +70,8 @@ func (t *Thread) setAlarm() {
 func ringAlarms() {
 	alarms.Lock()
 	defer alarms.Unlock()
-	if alarms.threads = slices.DeleteFunc(alarms.threads, (*Thread).ring); len(alarms.threads) > 0 {
+	alarms.threads = slices.DeleteFunc(alarms.threads, (*Thread).ring)
+	if len(alarms.threads) > 0 {
 		alarms.timer.Reset(alarmDelay)
 	}
 }

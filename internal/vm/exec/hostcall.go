@@ -26,7 +26,8 @@ func dispatch(t *Thread) {
 		t.loan.recall()
 	}
 	if err != nil || t.attention.Load() || mayEnd(&t.call.ctx) && t.call.ctx.Err() != nil || t.profilerChanged() {
-		if t.call.stop = t.stopAfterHost(err); t.call.stop != nil {
+		t.call.stop = t.stopAfterHost(err)
+		if t.call.stop != nil {
 			t.m.exit = exitStopped
 		}
 	}

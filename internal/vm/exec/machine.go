@@ -40,7 +40,8 @@ func ReadSlots(slots []uint64, typ wasm.ValType) Bits {
 
 // WriteSlots puts a value of type typ at the start of slots, and returns those that follow it.
 func WriteSlots(slots []uint64, typ wasm.ValType, value Bits) []uint64 {
-	if slots[0] = value[0]; typ.Kind == wasm.KindV128 {
+	slots[0] = value[0]
+	if typ.Kind == wasm.KindV128 {
 		slots[1] = value[1]
 	}
 	return slots[SlotCount(typ):]

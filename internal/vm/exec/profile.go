@@ -172,7 +172,8 @@ func (t *Thread) recordTicks(stack func() *callstack.Segment) {
 	if k == nil {
 		return
 	}
-	if ticks += k.Ticks.Swap(0); ticks == 0 {
+	ticks += k.Ticks.Swap(0)
+	if ticks == 0 {
 		return
 	}
 	frames := stack()

@@ -70,7 +70,8 @@ func (t *Thread) Snapshot(ctx context.Context) (*callstack.Segment, error) {
 		}
 		request := &snapshotRequest{done: make(chan struct{})}
 		if !t.request.CompareAndSwap(nil, request) {
-			if request = t.request.Load(); request == nil {
+			request = t.request.Load()
+			if request == nil {
 				continue
 			}
 		}

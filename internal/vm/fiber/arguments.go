@@ -25,7 +25,8 @@ func (p *Pool) Bind(f *Fiber, slots []uint64) error {
 		return err
 	}
 	if f.Bound == nil {
-		if f.Bound, p.spare = p.spare, nil; f.Bound == nil {
+		f.Bound, p.spare = p.spare, nil
+		if f.Bound == nil {
 			f.Bound = new(Arguments)
 		}
 	}

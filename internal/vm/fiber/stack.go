@@ -86,7 +86,8 @@ func (p *Pool) link(c class, top uint64) {
 
 func (p *Pool) give(c class, top uint64) {
 	size := p.size(c)
-	if p.used -= size; c == full {
+	p.used -= size
+	if c == full {
 		p.fullUsed--
 		p.options.Unmap(top - size)
 		return

@@ -55,7 +55,8 @@ func (h *Heap) Reserve(id abi.TypeID, before, total uint32) error {
 		h.zeroUpTo(h.next() + total)
 	}
 	ref, size := h.next()+before, uint32(h.types.shape(id).bytes(0))
-	if h.sampler.counted = ref + size; h.sampler.sample != nil {
+	h.sampler.counted = ref + size
+	if h.sampler.sample != nil {
 		h.count(ref, id, size)
 	}
 	h.publishLimit()

@@ -87,7 +87,8 @@ func (a *typeArea) publish(t *Type) {
 func (a *typeArea) remove(t *Type) {
 	p, slot := a.slot(t.Canonical)
 	slot.Store(nil)
-	if p.live--; p.live == 0 && p != a.current {
+	p.live--
+	if p.live == 0 && p != a.current {
 		a.freePage(p)
 	}
 }
@@ -108,7 +109,8 @@ func (a *typeArea) newPage() (*typePage, error) {
 	a.current = nil
 	for range typePages {
 		serial := a.next
-		if a.next = (a.next + 1) % pageSerials; a.pages[serial%typePages].Load() == nil {
+		a.next = (a.next + 1) % pageSerials
+		if a.pages[serial%typePages].Load() == nil {
 			a.current = &typePage{serial: serial}
 			a.pages[serial%typePages].Store(a.current)
 			return a.current, nil

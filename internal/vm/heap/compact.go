@@ -22,7 +22,8 @@ func (h *Heap) full(extra uint32) error {
 	if h.pause() {
 		return ErrStopped
 	}
-	if h.top = top; top != end {
+	h.top = top
+	if top != end {
 		h.boxes.objects.forward(h)
 		h.sampler.objects.forward(h)
 		h.visitRoots(forwarding)
@@ -81,7 +82,8 @@ func (h *Heap) slideSome() (done bool) {
 	for first := to; to-first < stride; {
 		var stop uint32
 		if from < s.arrayEnd {
-			if stop = from + min(s.arrayEnd-from, stride); s.hasRefs {
+			stop = from + min(s.arrayEnd-from, stride)
+			if s.hasRefs {
 				h.updateElements(from, stop, s.settled)
 			}
 		} else if from = marks.find(from, end, 0); from < end {

@@ -52,7 +52,8 @@ func (h *Heap) markAll(p phase) error {
 
 func (h *Heap) markUpTo(end uint32) error {
 	for {
-		if h.markSome(end); h.pause() {
+		h.markSome(end)
+		if h.pause() {
 			return ErrStopped // It may have left a large array half scanned.
 		}
 		if h.pending == 0 && h.finger == end {
@@ -82,7 +83,8 @@ func (h *Heap) moveFinger(to uint32) {
 func reach(marks bitmap, stack address, pending, finger, ref uint32) uint32 {
 	mask, bit := marks.mask(ref), bitOf(ref)
 	if *mask&bit == 0 {
-		if *mask |= bit; isBehind(ref, finger) {
+		*mask |= bit
+		if isBehind(ref, finger) {
 			*stack.word(pending) = ref
 			pending += wordSize
 		}
@@ -107,7 +109,8 @@ func (h *Heap) markSome(end uint32) {
 			}
 			continue
 		}
-		if h.finger = marks.find(h.finger, end, 0); h.finger == end {
+		h.finger = marks.find(h.finger, end, 0)
+		if h.finger == end {
 			if h.pending == 0 {
 				break
 			}
@@ -152,7 +155,8 @@ func (h *Heap) scanRun(start, header uint32, far *farRefs) uint32 {
 		}
 		// With the same type again, the next size is known before its header has arrived.
 		if next := *base.word(end); next != header || end-start > maxRun {
-			if header, s = next, h.types.shape(abi.TypeID(next)); s.class != smallStruct || end-start > maxRun {
+			header, s = next, h.types.shape(abi.TypeID(next))
+			if s.class != smallStruct || end-start > maxRun {
 				h.markRef(end)
 				break
 			}
@@ -211,7 +215,10 @@ func (h *Heap) markFar(f *farRefs) {
 	h.pending, f.n = pending, 0
 }
 
-// markLarge scans an array or a wide struct, and returns its size.
+// fiberWork is the bytes of work that a continuation stands for, since its frames are scanned with it.
+const fiberWork = 4 << 10
+
+// markLarge scans an array, a wide struct or a continuation, and returns how much work that was.
 func (h *Heap) markLarge(object uint32) uint32 {
 	base, marks, stack, pending := h.base, h.bitmap(), h.stack(), h.pending
 	id := abi.TypeID(*base.word(object))
@@ -234,7 +241,7 @@ func (h *Heap) markLarge(object uint32) uint32 {
 		}
 	case continuation:
 		h.visitFiber(object)
-		pending = h.pending
+		return fiberWork
 	case wideStruct:
 		for offset := uint32(0); offset < size; offset += maskSpan {
 			for mask := *h.types.mask(id, offset); mask != 0; mask &= mask - 1 {

@@ -56,7 +56,8 @@ func (h *Heap) minorStep() (done bool) {
 		*mask = 0
 		h.promoteSome(pause)
 	}
-	if done = h.pending == 0 && p.remembered == len(h.remembered); done {
+	done = h.pending == 0 && p.remembered == len(h.remembered)
+	if done {
 		h.endMinor()
 	}
 	return done
@@ -106,7 +107,8 @@ func (h *Heap) promoteSome(pause uint32) {
 		*base.word(ref), *p = top+promoted, top
 		peers := pending
 		for mask := s.mask; mask != 0; mask &^= bitOf(highestWord(mask)) {
-			if field = top + highestWord(mask); isYoung(*base.word(field)) {
+			field = top + highestWord(mask)
+			if isYoung(*base.word(field)) {
 				pending, peers = pushPart(stack, pending, peers, field, *base.word(*base.word(field)) == header)
 			}
 		}

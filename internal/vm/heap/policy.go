@@ -104,7 +104,8 @@ func (h *Heap) renewNursery(work uint64) {
 	case h.options.Stress:
 		// Moving on keeps the poison in place for a stale reference to find.
 		h.poison(start, used)
-		if start += used; start > smallNursery+smallNurserySize {
+		start += used
+		if start > smallNursery+smallNurserySize {
 			start = smallNursery
 		}
 		size = smallNurserySize
@@ -118,7 +119,8 @@ func (h *Heap) renewNursery(work uint64) {
 	case n.turns == largeTurns:
 		start, size, n.large, n.excess = smallNursery, smallNurserySize, size, 0
 	default:
-		if n.turns++; work > uint64(used/largeAllowance) {
+		n.turns++
+		if work > uint64(used/largeAllowance) {
 			size *= 2
 		}
 	}

@@ -220,7 +220,8 @@ func (g *group) eachReferred(f func(*group)) {
 // drop takes a user from the group, and appends the group to unused if that was the last. The caller
 // holds the lock.
 func (g *group) drop(unused []*group) []*group {
-	if g.users--; g.users == 0 {
+	g.users--
+	if g.users == 0 {
 		return append(unused, g)
 	}
 	return unused
@@ -241,7 +242,8 @@ func (g *group) free(unused []*group) []*group {
 			r.area.remove(exception)
 		}
 	}
-	if delete(r.groups, g.key); len(r.groups) < r.peak/8 {
+	delete(r.groups, g.key)
+	if len(r.groups) < r.peak/8 {
 		r.groups = maps.Collect(maps.All(r.groups))
 		r.peak = len(r.groups)
 	}

@@ -122,7 +122,8 @@ func (s *space) free() {
 
 // extendOld notes that the old generation has been written up to end.
 func (s *space) extendOld(end uint32) {
-	if s.dirty = max(s.dirty, end); end > oldStart+hugePage {
+	s.dirty = max(s.dirty, end)
+	if end > oldStart+hugePage {
 		s.useHugePages()
 	}
 }
