@@ -1,6 +1,6 @@
 // Package image writes and opens images: ELF files that hold a compiled [Program], and as much
 // trace information as their builder chose. Package container draws the file's frame, and
-// docs/formats.md describes the records in it.
+// docs/internals/formats.md describes the records in it.
 //
 // An image is trusted like a shared library. Its checksum finds damage, and without the checksum
 // opening still never panics, but nothing shows that the code is what the compiler wrote.

@@ -61,7 +61,7 @@ func Spec(t testing.TB) string {
 	t.Helper()
 	dir := os.Getenv("PITH_SPEC_DIR")
 	if dir == "" {
-		Skip(t, "the WebAssembly test scripts are missing: set PITH_SPEC_DIR as docs/testing.md says")
+		Skip(t, "the WebAssembly test scripts are missing: set PITH_SPEC_DIR as docs/internals/testing.md says")
 	}
 	return dir
 }

@@ -134,7 +134,7 @@ func TestAllOfTheContractHasAFixture(t *testing.T) {
 	}
 	for _, part := range want {
 		if !slices.Contains(have, part) {
-			t.Errorf("no fixture has %s: add a folder, as docs/formats.md says", part)
+			t.Errorf("no fixture has %s: add a folder, as docs/internals/formats.md says", part)
 		}
 	}
 }

@@ -57,7 +57,7 @@ func (l language) compile(t *testing.T) []byte {
 	cmd := l.command(t, out)
 	cmd.Dir = "testdata"
 	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %v\n%s\ndocs/testing.md lists the packages that this needs.", cmd, err, output)
+		t.Fatalf("%v: %v\n%s\ndocs/internals/testing.md lists the packages that this needs.", cmd, err, output)
 	}
 	return must(os.ReadFile(out))
 }

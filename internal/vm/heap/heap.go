@@ -2,7 +2,7 @@
 //
 // A heap has two generations. Code allocates in the nursery by moving a pointer; a minor collection
 // copies what survives to the end of the old generation, and a full one marks that and slides it
-// together. docs/gc.md gives the reasons and the limits.
+// together. docs/internals/gc.md gives the reasons.
 //
 // It trusts its callers and compiled code to follow package abi. The functions for types may be
 // called from any goroutine, and a Heap from one at a time. Only Allocate, Reserve, Poll and Collect
