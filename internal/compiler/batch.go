@@ -73,7 +73,7 @@ func (b *batch) compileAll() error {
 				b.listings[f] = outline.Listing{}
 			}
 		}
-		b.fragments, uses = outline.Choose(b.listings, outline.Costs{Call: amd64.CallSize, Return: amd64.ReturnSize}, meter)
+		b.fragments, uses = outline.Choose(b.listings, amd64.Costs, meter)
 		b.listings = nil
 		return nil
 	})

@@ -85,7 +85,7 @@ func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, erro
 	if recording != nil {
 		recording.Describe(result.Program)
 	}
-	result.Program.ContextScratch = amd64.ContextScratch(m)
+	result.Program.ContextScratch = amd64.Convention.ContextScratch(m)
 	return result, nil
 }
 

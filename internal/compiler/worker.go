@@ -11,9 +11,11 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/opt"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/compiler/target/amd64"
 	"github.com/pithwasm/pith/internal/compiler/translate"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -39,6 +41,8 @@ type pipeline struct {
 	optimizer  opt.Optimizer
 	layout     layout.Layout
 	backend    *amd64.Backend
+	lowered    lower.Func
+	allocator  *regalloc.Allocator
 }
 
 // compiled is a function, with what could be outlined from it.
@@ -56,6 +60,7 @@ func newWorker(p *plan.Plan, recording *instrument.RecordPlan, opts Options, met
 // reset lets go of the worker's memory.
 func (w *worker) reset(meter *budget.Meter) {
 	w.pipeline = pipeline{f: ir.Func{Meter: meter}, translator: translate.New(w.plan), backend: amd64.New()}
+	w.allocator = regalloc.New(&amd64.Convention.Machine)
 	w.optimizer.DemoteAll = w.opts.InFrames
 	if i, ok := w.plan.Primary.Memory(); ok {
 		w.optimizer.MinMemory = w.plan.Memories[i].Min * wasm.PageSize
@@ -80,7 +85,8 @@ func (w *worker) compile(index wasm.FuncIndex, uses []outline.Use) (c compiled, 
 			err = fmt.Errorf("internal error in Pith, compiling function %d: %w", index, err)
 		}
 	}()
-	if err = w.allocated(index, w.opts.InFrames); errors.Is(err, errCrowded) {
+	err = w.allocated(index, w.opts.InFrames)
+	if errors.Is(err, errCrowded) {
 		w.reset(w.f.Meter)
 		w.f.Meter.Release()
 		err = w.allocated(index, true)
@@ -88,21 +94,21 @@ func (w *worker) compile(index wasm.FuncIndex, uses []outline.Use) (c compiled, 
 	if err != nil {
 		return c, err
 	}
-	if err := w.show("allocate", w.backend); err != nil {
+	if err := w.show("allocate", &w.lowered.Func); err != nil {
 		return c, err
 	}
 	if w.opts.Verify {
-		if err := w.backend.Check(); err != nil {
+		if err := regalloc.Check(&amd64.Convention.Machine, &w.lowered.Func); err != nil {
 			return c, fmt.Errorf("register allocation: %w", err)
 		}
 	}
-	code, frames := w.backend.Emit(&w.f, uses)
+	out := w.backend.Emit(&w.lowered, uses)
 	if w.f.Small && uses == nil {
-		c.listing = w.backend.Listing()
+		c.listing = out.Listing.Clone()
 	}
-	c.Code = code
+	c.Code = out.Code
 	if !w.opts.NoFrames {
-		c.Frames = frametable.Pack(frames)
+		c.Frames = frametable.Pack(out.Frames)
 	}
 	return c, nil
 }
@@ -123,8 +129,8 @@ func (w *worker) allocated(index wasm.FuncIndex, crowded bool) error {
 		return err
 	}
 	w.layout.Compute(&w.f)
-	w.backend.Select(&w.f, &w.layout)
-	if !w.backend.Allocate(w.f.LivenessBudget()) {
+	w.backend.Select(&w.f, &w.layout, &w.lowered)
+	if !w.allocator.Allocate(&w.lowered.Func, w.f.LivenessBudget()) {
 		return errCrowded
 	}
 	return nil

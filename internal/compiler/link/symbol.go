@@ -28,6 +28,8 @@ const (
 	Entrance
 	// Fragment is outlined code.
 	Fragment
+	// Landing is the stub with which a landing pad selects the primary memory.
+	Landing
 	// Support is any other stub or adapter. Its index means something only to the [Stubs].
 	Support
 )

@@ -28,6 +28,11 @@ type Listing struct {
 	Callees []ir.Callee
 }
 
+// Clone returns a copy of l that shares no memory with it.
+func (l *Listing) Clone() Listing {
+	return Listing{Steps: slices.Clone(l.Steps), Code: slices.Clone(l.Code), Callees: slices.Clone(l.Callees)}
+}
+
 // A Step is one instruction, or a few that cannot be parted.
 type Step struct {
 	// Size is zero for a call.
@@ -148,7 +153,8 @@ func (c *chooser) number(listings []Listing) (starts []place) {
 		code, callees := string(l.Code), l.Callees
 		for i, s := range l.Steps {
 			step := Fragment{Code: code[:s.Size], Calls: s.Size == 0}
-			if code = code[s.Size:]; step.Calls {
+			code = code[s.Size:]
+			if step.Calls {
 				step.Callee, callees = callees[0], callees[1:]
 			}
 			if known[step] == 0 {
@@ -201,7 +207,8 @@ func (c *chooser) findCandidates(from, to int32, run candidate) {
 		if c.steps[s].Calls {
 			longer.bytes, longer.extra = longer.bytes+int16(c.Call), 0
 		}
-		if longer.rank = c.rank(longer, int(end-from)); longer.rank > 0 {
+		longer.rank = c.rank(longer, int(end-from))
+		if longer.rank > 0 {
 			c.meter.Charge(candidateBytes)
 			c.queue = append(c.queue, longer)
 		}
@@ -241,7 +248,8 @@ func (c *chooser) takeBest() (candidate, bool) {
 		heap.Fix(&c.queue, 0)
 		return best, false
 	}
-	if heap.Pop(&c.queue); rank <= 0 {
+	heap.Pop(&c.queue)
+	if rank <= 0 {
 		return best, false
 	}
 	for _, p := range c.free {

@@ -34,7 +34,7 @@ func (s *Stubs) exit(sig signature) link.Code {
 	s.push(rbx)
 	s.op(opLoad|wide, rbx, inContextAt(abi.ContextStore))
 	s.transfer(sig.params, true)
-	s.call(switchAdapter.symbol(0))
+	s.Call(switchAdapter.symbol(0))
 	s.transfer(sig.results, false)
 	s.pop(rbx)
 	return s.end()
@@ -47,16 +47,16 @@ func (s *Stubs) tailExit(id SignatureID) link.Code {
 	s.push(rbx)
 	s.op(opLoad|wide, rbx, at(rbp, wordSize))
 	s.arithmeticImm(opCmp.sized(1), at(rbx, 0), entryMark)
-	ordinary := s.jumpAhead(ccNE)
+	ordinary := s.JumpAhead(ccNE)
 	s.op(opLoad|wide, rbx, inContextAt(abi.ContextStore))
 	s.transfer(s.signatures[id].params, true)
 	s.guardStack()
 	s.bytes(leave, leave)
 	s.opDigit(opJumpRM|wide, at(referenceReg, abi.FuncRefEntry), 0)
-	s.bind(ordinary)
+	s.Bind(ordinary)
 	s.pop(rbx)
 	s.pop(rbp)
-	s.tailJump(exitAdapter.symbol(uint32(id)))
+	s.TailCall(exitAdapter.symbol(uint32(id)))
 	return s.done()
 }
 
@@ -75,11 +75,11 @@ func (s *Stubs) switchOut() link.Code {
 	return s.end()
 }
 
-func (s *Stubs) begin() { s.code = append(s.code, x86.FrameSetup...) }
+func (s *Stubs) begin() { s.Code = append(s.Code, x86.FrameSetup...) }
 
 func (s *Stubs) end() link.Code {
 	s.pop(rbp)
-	s.ret()
+	s.Return()
 	return s.done()
 }
 
@@ -92,18 +92,18 @@ func (s *Stubs) selectMemory() {
 	s.op(opLoad|wide, rax, inContextAt(s.plan.PrimarySlot()))
 	s.opDigit(opRdgsbase, direct(rcx), 0)
 	s.op(opCmp|wide, rax, direct(rcx))
-	same := s.jumpAhead(ccE)
+	same := s.JumpAhead(ccE)
 	s.opDigit(opWrgsbase, direct(rax), 0)
-	s.bind(same)
+	s.Bind(same)
 }
 
 // transfer moves values between their private places and the value area.
 func (s *Stubs) transfer(types typeList, toArea bool) {
-	var p passing
+	p := Convention.Passing()
 	slot := at(rbx, abi.StoreValues)
 	for i := range len(types) {
 		t := ir.Type(types[i])
-		switch r, place := p.next(t); {
+		switch r, place := p.Next(t); {
 		case r != noReg && toArea && t == ir.Ref:
 			s.op(opStore|wide, r, slot)
 		case r != noReg && toArea:
@@ -111,10 +111,10 @@ func (s *Stubs) transfer(types typeList, toArea bool) {
 		case r != noReg:
 			s.op(loadOpcode(t, t.Size(), false), r, slot)
 		case toArea:
-			s.op(loadOpcode(ir.V128, t.Size(), false), scratchXMM, at(contextReg, place.disp))
+			s.op(loadOpcode(ir.V128, t.Size(), false), scratchXMM, inContextAt(place))
 			s.op(storeOpcode(ir.V128, max(t.Size(), abi.SlotSize)), scratchXMM, slot)
 		default:
-			s.copyBytes(at(contextReg, place.disp), slot, t.Size())
+			s.copyBytes(inContextAt(place), slot, t.Size())
 		}
 		slot.disp += max(int32(t.Size()), abi.SlotSize)
 	}

@@ -25,56 +25,34 @@
 package amd64
 
 import (
-	"slices"
-
+	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/compiler/emit"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
-	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/outline"
-	"github.com/pithwasm/pith/internal/compiler/regalloc"
-	"github.com/pithwasm/pith/internal/frametable"
 )
+
+// Costs are the sizes of the instructions that outlining adds.
+var Costs = outline.Costs{Call: x86.CallSize, Return: len(x86.Return)}
 
 // Backend holds the scratch memory of code generation. One is reused for many functions.
 type Backend struct {
-	code      machineFunc
-	selector  selector
-	allocator *regalloc.Allocator
-	emitter   emitter
+	selector selector
+	emitter  emitter
 }
 
 // New returns a Backend.
 func New() *Backend {
-	return &Backend{allocator: regalloc.New(&machine)}
+	b := new(Backend)
+	b.emitter.Init(&b.emitter, &Convention, &encoding, &b.emitter.Buffer)
+	return b
 }
 
-// Select chooses the instructions for f.
-func (b *Backend) Select(f *ir.Func, l *layout.Layout) {
-	b.selector.run(f, l, &b.code)
-}
+// Select fills in out with the instructions for f.
+func (b *Backend) Select(f *ir.Func, l *layout.Layout, out *lower.Func) { b.selector.run(f, l, out) }
 
-// Allocate gives the selected instructions their registers, and reports whether that kept within
-// a budget of steps.
-func (b *Backend) Allocate(budget int) bool {
-	return b.allocator.Allocate(&b.code.Func, budget)
-}
-
-// String lists the allocation.
-func (b *Backend) String() string { return b.code.String() }
-
-// Check verifies the allocation.
-func (b *Backend) Check() error {
-	return regalloc.Check(&machine, &b.code.Func)
-}
-
-// Emit encodes the function, with calls to fragments as uses say. The description of its frames is
-// valid until the next call.
-func (b *Backend) Emit(f *ir.Func, uses []outline.Use) (link.Code, *frametable.Function) {
-	return b.emitter.run(f, &b.code, uses)
-}
-
-// Listing returns what could be outlined from the function that was last emitted, if that is to be small.
-func (b *Backend) Listing() outline.Listing {
-	l := &b.emitter.outliner.listing
-	return outline.Listing{Steps: slices.Clone(l.Steps), Code: slices.Clone(l.Code), Callees: slices.Clone(l.Callees)}
+// Emit encodes what was selected last, once it has its registers.
+func (b *Backend) Emit(f *lower.Func, uses []outline.Use) emit.Output {
+	return b.emitter.run(f, b.selector.insts, uses)
 }

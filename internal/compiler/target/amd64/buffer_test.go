@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 	"pgregory.net/rapid"
+
+	"github.com/pithwasm/pith/internal/compiler/emit"
 )
 
 // leg is a label, a jump to the label of some leg, and then some bytes of other code.
@@ -19,19 +21,19 @@ func assemble(t rapid.TB, legs []leg) []x86asm.Inst {
 	const nop = 0x90
 	var b buffer
 	for range legs {
-		b.newLabel()
+		b.NewLabel()
 	}
 	for i, l := range legs {
-		b.bind(label(i))
-		b.jump(l.cc, label(l.to))
+		b.Bind(label(i))
+		b.Jump(l.cc, label(l.to))
 		b.bytes(bytes.Repeat([]byte{nop}, l.gap)...)
 	}
-	code, at := b.finish().Bytes, 0
+	code, at := b.Finish(&encoding).Bytes, 0
 	jumps, starts := make([]x86asm.Inst, len(legs)), make([]int, len(legs))
 	for i, l := range legs {
 		jumps[i], starts[i] = decode(t, code[at:]), at
 		at += jumps[i].Len + l.gap
-		if offset := b.offset(b.labels[i]); int(offset) != starts[i] {
+		if offset := b.LabelOffset(label(i)); int(offset) != starts[i] {
 			t.Fatalf("label %d is said to be at %d, but is at %d", i, offset, starts[i])
 		}
 	}
@@ -50,7 +52,7 @@ func assemble(t rapid.TB, legs []leg) []x86asm.Inst {
 func TestJumpsArriveAndAreShortIfTheyCanBe(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		// With so few jumps, relaxation ends before it needs a margin.
-		legs := make([]leg, rapid.IntRange(1, maxRelaxations-1).Draw(t, "jumps"))
+		legs := make([]leg, rapid.IntRange(1, emit.MaxRelaxations-1).Draw(t, "jumps"))
 		for i := range legs {
 			legs[i] = leg{
 				rapid.SampledFrom([]condition{always, ccNE, ccG}).Draw(t, "condition"),
@@ -85,7 +87,7 @@ func TestTheReachOfAShortJump(t *testing.T) {
 
 // Each jump just reaches over the next, so that the last one's growth runs down the chain.
 func TestJumpsThatPushEachOtherOutOfReach(t *testing.T) {
-	legs := make([]leg, 10*maxRelaxations)
+	legs := make([]leg, 10*emit.MaxRelaxations)
 	for i := range legs {
 		legs[i] = leg{ccNE, i + 2, 62}
 	}

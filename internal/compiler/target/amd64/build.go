@@ -3,44 +3,27 @@ package amd64
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
 
 // This file has a constructor for each form of instruction. Those with a result return a new vreg.
 
 // start adds an instruction, whose operands follow. The pointer is valid until the next one.
-func (s *selector) start(f form, op opcode) *inst {
-	n := int32(len(s.out.Operands))
-	s.out.Insts = append(s.out.Insts, regalloc.Inst{Operands: regalloc.Span{Start: n, End: n}})
-	s.out.insts = append(s.out.insts, inst{form: f, op: op, origin: s.inst(s.root).Origin})
-	return s.last()
+func (s *selector) start(f form, op opcode) *lower.Inst {
+	s.insts = append(s.insts, inst{form: f, op: op})
+	return s.Start(lower.Plain, lower.Detail(len(s.insts)-1))
 }
 
-func (s *selector) last() *inst { return &s.out.insts[len(s.out.insts)-1] }
-
-func (s *selector) lastConstraints() *regalloc.Inst { return &s.out.Insts[len(s.out.Insts)-1] }
+func (s *selector) last() *inst { return &s.insts[len(s.insts)-1] }
 
 func (s *selector) operand(f field, v vreg, role regalloc.Role, freedom regalloc.Freedom) {
-	s.out.Operands = append(s.out.Operands, regalloc.Operand{V: v, Role: role, Freedom: freedom, Fixed: noReg})
-	span := &s.lastConstraints().Operands
-	span.End++
-	s.last().fields[f] = uint8(span.Len())
-}
-
-func (s *selector) fixed(v vreg, role regalloc.Role, r reg) {
-	s.operand(fieldNone, v, role, 0)
-	s.out.Operands[len(s.out.Operands)-1].Fixed = r
-	s.lastConstraints().Clobbers |= r.Set()
-}
-
-func (s *selector) temp(t ir.Type) vreg {
-	s.temps = append(s.temps, s.newVReg(t))
-	return s.temps[len(s.temps)-1]
+	s.last().fields[f] = uint8(s.Operand(v, role, freedom))
 }
 
 // def gives the instruction its result, which must be its first operand.
 func (s *selector) def(t ir.Type) vreg {
-	v := s.temp(t)
+	v := s.Temp(t)
 	s.operand(fieldDst, v, regalloc.Def, 0)
 	return v
 }
@@ -62,7 +45,7 @@ func (s *selector) source(b source, role regalloc.Role) {
 	in := s.last()
 	in.space, in.shift, in.disp, in.faults = b.space, b.shift, b.disp, b.faults
 	if b.faults {
-		in.origin = b.origin
+		s.Last().Origin = b.origin
 	}
 	if b.base != regalloc.NoVReg {
 		s.operand(fieldBase, b.base, role, b.freedom)
@@ -72,7 +55,8 @@ func (s *selector) source(b source, role regalloc.Role) {
 	}
 }
 
-func (s *selector) copy(t ir.Type, v vreg) vreg {
+// Copy implements lower.Machine.
+func (s *selector) Copy(t ir.Type, v vreg) vreg {
 	s.start(formCopy, 0)
 	dst := s.def(t)
 	s.operand(fieldB, v, regalloc.Use, regalloc.Tied|regalloc.InSlot|regalloc.AsConstant)
@@ -83,7 +67,7 @@ func (s *selector) copy(t ir.Type, v vreg) vreg {
 func (s *selector) unary(op opcode, t ir.Type, b source) vreg { return s.unaryImm(op, t, b, 0) }
 
 func (s *selector) unaryImm(op opcode, t ir.Type, b source, imm uint8) vreg {
-	s.start(formUnary, op).imm = int64(imm)
+	s.start(formUnary, op).Imm = int64(imm)
 	dst := s.def(t)
 	s.source(b, regalloc.Use)
 	return dst
@@ -116,14 +100,14 @@ func (s *selector) binaryImm(op opcode, t ir.Type, a vreg, imm int64) vreg {
 	if op == opAdd {
 		how = regalloc.Near
 	}
-	s.start(formImm, op.forInt(t)).imm = imm
+	s.start(formImm, op.forInt(t)).Imm = imm
 	dst := s.def(t)
 	s.tied(a, how)
 	return dst
 }
 
 func (s *selector) inPlace(op opcode, t ir.Type, a vreg, imm int64) vreg {
-	s.start(formInPlace, op.forInt(t)).imm = imm
+	s.start(formInPlace, op.forInt(t)).Imm = imm
 	dst := s.def(t)
 	s.tied(a, regalloc.Tied)
 	return dst
@@ -133,7 +117,7 @@ func (s *selector) inPlace(op opcode, t ir.Type, a vreg, imm int64) vreg {
 func (s *selector) vex(op opcode, t ir.Type, a vreg, b source) vreg { return s.vexImm(op, t, a, b, 0) }
 
 func (s *selector) vexImm(op opcode, t ir.Type, a vreg, b source, imm uint8) vreg {
-	s.start(formVex, op).imm = int64(imm)
+	s.start(formVex, op).Imm = int64(imm)
 	dst := s.def(t)
 	if a != regalloc.NoVReg {
 		s.use(a)
@@ -144,7 +128,7 @@ func (s *selector) vexImm(op opcode, t ir.Type, a vreg, b source, imm uint8) vre
 
 // extract makes an instruction that takes an integer out of a vector register.
 func (s *selector) extract(op opcode, t ir.Type, a vreg, imm uint8) vreg {
-	s.start(formExtract, op).imm = int64(imm)
+	s.start(formExtract, op).Imm = int64(imm)
 	dst := s.def(t)
 	s.use(a)
 	return dst
@@ -159,12 +143,13 @@ func (s *selector) setFlags(op opcode, a vreg, b source) {
 
 // onSource makes an instruction of the given form whose only operands are b and an immediate.
 func (s *selector) onSource(f form, op opcode, b source, imm int64) {
-	s.start(f, op).imm = imm
+	s.start(f, op).Imm = imm
 	s.source(b, regalloc.Use)
 }
 
 func (s *selector) setcc(cc condition) vreg {
-	s.start(formSetcc, 0).cc = cc
+	s.start(formSetcc, 0)
+	s.last().cc = cc
 	return s.def(ir.I32)
 }
 
@@ -173,8 +158,8 @@ func (s *selector) cmov(cc condition, t ir.Type, b, a vreg) vreg {
 	f, other := formCmov, source{v: b, freedom: regalloc.InSlot}
 	if t.InVectorRegister() {
 		f, other = formSelectVector, anywhere(b)
-	} else if s.out.VRegs[b].Constant {
-		cc, a, other.v = cc.negated(), b, a
+	} else if s.Out.VRegs[b].Constant {
+		cc, a, other.v = cc.Negated(), b, a
 	}
 	dst := s.twoAddress(f, opCmov.forInt(t), t, a, other)
 	s.last().cc = cc
@@ -182,6 +167,6 @@ func (s *selector) cmov(cc condition, t ir.Type, b, a vreg) vreg {
 }
 
 func (s *selector) trapIf(cc condition, trap abi.Trap) {
-	in := s.start(formTrapIf, 0)
-	in.cc, in.imm = cc, int64(trap)
+	s.start(formTrapIf, 0).Imm = int64(trap)
+	s.last().cc = cc
 }

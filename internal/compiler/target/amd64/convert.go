@@ -18,7 +18,7 @@ const spareReg, spareXMM = r11, scratchXMM - 1
 
 func (s *selector) convert(in *ir.Inst) vreg {
 	t, x := in.Type, in.Args[0]
-	from := s.typeOf(x)
+	from := s.TypeOf(x)
 	switch {
 	case in.Op == ir.OpFResize:
 		return s.vex(opFResize.forFloat(from.Size()), t, regalloc.NoVReg, s.rm(x))
@@ -27,15 +27,15 @@ func (s *selector) convert(in *ir.Inst) vreg {
 	case in.Op == ir.OpConvert && in.Flags&ir.Signed != 0:
 		return s.vex(opFromInt.forFloat(t.Size()).forInt(from), t, regalloc.NoVReg, s.rm(x))
 	case in.Op == ir.OpConvert:
-		return s.fromUnsigned(t, from, s.reg(x))
-	case s.isWholeLoad(x):
+		return s.fromUnsigned(t, from, s.Reg(x))
+	case s.IsWholeLoad(x):
 		return s.unary(loadOpcode(t, t.Size(), false), t, s.absorb(x))
 	case t.InVectorRegister():
 		return s.unary(opMovdToXMM.forInt(from), t, s.rm(x))
 	case from.InVectorRegister():
-		return s.extract(opMovdFromXMM.forInt(t), t, s.reg(x), 0)
+		return s.extract(opMovdFromXMM.forInt(t), t, s.Reg(x), 0)
 	}
-	return s.copy(t, s.reg(x))
+	return s.Copy(t, s.Reg(x))
 }
 
 func (s *selector) fromUnsigned(t, from ir.Type, x vreg) vreg {
@@ -46,7 +46,7 @@ func (s *selector) fromUnsigned(t, from ir.Type, x vreg) vreg {
 	s.start(formFromUnsigned, op)
 	dst := s.def(t)
 	s.use(x)
-	s.lastConstraints().Clobbers = spareReg.Set()
+	s.Constraints().Clobbers = spareReg.Set()
 	return dst
 }
 
@@ -57,14 +57,14 @@ func (e *emitter) fromUnsigned(dst, x reg) {
 	op := e.in.op
 	e.op3(op, dst, scratchXMM, direct(x), 0)
 	e.op(opTest|wide, x, direct(x))
-	done := e.jumpAhead(ccS.negated())
+	done := e.JumpAhead(ccS.Negated())
 	e.op(opLea, half, indexed(x, x, 0, 0))
 	e.arithmeticImm(opAnd, direct(half), 2)
 	e.op(opOr|wide, half, direct(x))
 	e.opDigit(opShrImm|wide, direct(half), 1)
 	e.op3(op, dst, scratchXMM, direct(half), 0)
 	e.op3(opFAdd.forFloat(op.floatSize()), dst, dst, direct(dst), 0)
-	e.bind(done)
+	e.Bind(done)
 }
 
 func floatOfSize(size uint8, value float64) link.Constant {
@@ -77,7 +77,7 @@ func floatOfSize(size uint8, value float64) link.Constant {
 }
 
 func (s *selector) floatConstant(t ir.Type, value float64) source {
-	return anywhere(s.constant(t, floatOfSize(t.Size(), value).Bytes))
+	return anywhere(s.Constant(t, floatOfSize(t.Size(), value).Bytes))
 }
 
 // outOfRange returns the nearest floats of a size that cannot be truncated to an integer of type t.
@@ -94,14 +94,14 @@ func outOfRange(size uint8, t ir.Type, signed bool) (below, above float64) {
 
 // truncate converts a float to an integer.
 func (s *selector) truncate(in *ir.Inst) vreg {
-	t, from, x := in.Type, s.typeOf(in.Args[0]), s.reg(in.Args[0])
+	t, from, x := in.Type, s.TypeOf(in.Args[0]), s.Reg(in.Args[0])
 	signed, op := in.Flags&ir.Signed != 0, opToInt.forFloat(from.Size())
 	largest, checked := t.Unsigned(-1), int64(t)
 	if signed {
 		largest, checked = largest/2, -checked
 	}
 	if in.Flags&ir.Saturate == 0 {
-		s.start(formCheckRange, op).imm = checked
+		s.start(formCheckRange, op).Imm = checked
 		s.use(x)
 		return s.truncateInRange(op, t, signed, x)
 	}
@@ -112,22 +112,23 @@ func (s *selector) truncate(in *ir.Inst) vreg {
 	result := s.truncateInRange(op, t, signed, x)
 	_, above := outOfRange(from.Size(), t, signed)
 	s.setFlags(ucomis(from.Size()), x, s.floatConstant(from, above))
-	if result = s.cmov(ccAE, t, s.scalar(t, largest), result); signed {
+	result = s.cmov(ccAE, t, s.Scalar(t, largest), result)
+	if signed {
 		// Below the range, the processor has already given the least integer.
-		result = s.cmov(ccP, t, s.scalar(t, 0), result)
+		result = s.cmov(ccP, t, s.Scalar(t, 0), result)
 	}
 	return result
 }
 
 func (e *emitter) checkRange(x reg) {
-	in, size := e.in, e.in.op.floatSize()
-	below, above := outOfRange(size, ir.Type(max(in.imm, -in.imm)), in.imm < 0)
+	size := e.in.op.floatSize()
+	below, above := outOfRange(size, ir.Type(max(e.Inst.Imm, -e.Inst.Imm)), e.Inst.Imm < 0)
 	e.op(ucomis(size), x, e.constant(floatOfSize(size, below)))
-	e.jump(ccP, e.trapLabel(in.origin, abi.TrapInvalidConversion))
-	overflow := e.trapLabel(in.origin, abi.TrapIntegerOverflow)
-	e.jump(ccBE, overflow)
+	e.Jump(ccP, e.TrapLabel(abi.TrapInvalidConversion))
+	overflow := e.TrapLabel(abi.TrapIntegerOverflow)
+	e.Jump(ccBE, overflow)
 	e.op(ucomis(size), x, e.constant(floatOfSize(size, above)))
-	e.jump(ccAE, overflow)
+	e.Jump(ccAE, overflow)
 }
 
 func (s *selector) truncateInRange(op opcode, t ir.Type, signed bool, x vreg) vreg {
@@ -140,7 +141,7 @@ func (s *selector) truncateInRange(op opcode, t ir.Type, signed bool, x vreg) vr
 	s.start(formToUnsigned, op|wide)
 	dst := s.def(t)
 	s.use(x)
-	s.lastConstraints().Clobbers = spareReg.Set() | spareXMM.Set()
+	s.Constraints().Clobbers = spareReg.Set() | spareXMM.Set()
 	return dst
 }
 

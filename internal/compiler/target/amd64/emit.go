@@ -2,115 +2,92 @@ package amd64
 
 import (
 	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/abi/x86"
-	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/emit"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 )
 
-// emitter encodes a function whose registers are allocated.
+// emitter encodes what package emit leaves to a target.
 type emitter struct {
 	buffer
-	source   *ir.Func
-	f        *machineFunc
-	frame    frame
-	flow     controlFlow
-	outliner outliner
-
-	// in is the instruction being encoded, id its number and ops its operands.
-	id  regalloc.InstID
-	in  *inst
-	ops []regalloc.Operand
+	emit.Emitter
+	insts []inst // by lower.Detail
+	// in is that of the instruction being encoded.
+	in *inst
 	// flagsLive is set while the flags must be kept. zeroFlag says of which register, and at which
 	// place in the code, the zero flag is known to tell whether it is zero.
-	flagsLive bool
-	zeroFlag  zeroFlag
-
-	safepoints []pendingSafepoint
-	spans      []pendingSpan
-	frames     frametable.Function
-	charged    int
+	flagsLive  bool
+	zeroFlag   zeroFlag
+	tableLoads []tableLoad
 }
 
 type zeroFlag struct {
-	at   mark
+	at   emit.Mark
 	reg  reg
 	size uint8
 }
 
-type pendingSpan struct {
-	at     mark
-	origin frametable.Origin
-	kind   frametable.SpanKind
+func (e *emitter) run(f *lower.Func, insts []inst, uses []outline.Use) emit.Output {
+	e.insts, e.tableLoads = insts, e.tableLoads[:0]
+	return e.Run(f, uses)
 }
 
-func (e *emitter) run(source *ir.Func, f *machineFunc, uses []outline.Use) (link.Code, *frametable.Function) {
-	e.outliner.reset(uses)
-	e.source, e.f, e.spans, e.charged = source, f, e.spans[:0], 0
-	e.reset()
-	e.frame.plan(f, source)
-	e.span(frametable.Origin{Offset: source.Body}, frametable.Plain)
-	e.prologue()
-	e.blocks()
-	e.charge()
-	code := e.finish()
-	e.writeJumpTables(&code)
-	e.writeSafepoints(&code)
-
-	e.frames = frametable.Function{
-		Index: source.Index, Body: source.Body, Size: uint32(len(code.Bytes)),
-		Inlines: source.Inlines, Spans: e.frames.Spans[:0], Unwind: e.frames.Unwind[:0],
-	}
-	for _, s := range e.spans {
-		e.frames.Spans = append(e.frames.Spans, frametable.Span{Start: e.offset(s.at), Origin: s.origin, Kind: s.kind})
-	}
-	for _, u := range e.frame.unwind {
-		u.step.At = e.offset(u.at)
-		e.frames.Unwind = append(e.frames.Unwind, u.step)
-	}
-	return code, &e.frames
-}
-
-// span starts a run of code.
-func (e *emitter) span(origin frametable.Origin, kind frametable.SpanKind) {
-	s := pendingSpan{e.here(), origin, kind}
-	if n := len(e.spans); n > 0 {
-		if last := &e.spans[n-1]; last.at == s.at {
-			*last = s
-			return
-		} else if kind == frametable.Plain && last.kind == kind && last.origin == origin {
-			return
+// Block implements emit.Machine.
+func (e *emitter) Block(first, last regalloc.InstID) {
+	e.zeroFlag = zeroFlag{}
+	for i := first; i < last; i++ {
+		e.begin(i)
+		if i == last-1 {
+			e.Moves(e.HoistMoves())
+		}
+		start, isCall := e.Cursor(), e.Inst.Kind == lower.Call
+		e.encodeInst()
+		if e.Outlining() && e.in.space != onStack {
+			e.step(start, isCall)
+		}
+		if isCall {
+			e.NoteCall()
 		}
 	}
-	e.spans = append(e.spans, s)
-}
-
-// mayFault starts the span of the machine instruction that accesses the current one's address.
-func (e *emitter) mayFault() {
-	if e.in.faults {
-		e.span(e.in.origin, frametable.Trap)
-	}
-}
-
-func (e *emitter) trap(origin frametable.Origin, t abi.Trap) {
-	e.span(origin, frametable.Trap)
-	e.code = x86.AppendTrap(e.code, t)
+	e.begin(last)
+	e.flagsLive = false
 }
 
 // begin makes i the current instruction, and encodes the moves before it.
 func (e *emitter) begin(i regalloc.InstID) {
-	if i%chargeEvery == chargeEvery-1 {
-		e.charge()
-	}
-	e.id, e.in, e.ops = i, &e.f.insts[i], e.f.OperandsOf(i)
-	e.span(e.in.origin, frametable.Plain)
+	moves := e.Begin(i)
+	e.in = &e.insts[e.Inst.Detail]
 	e.flagsLive = e.in.readsFlags()
-	e.moves(e.f.Insts[i].Moves)
+	if moves.Len() > 0 {
+		e.Moves(moves)
+	}
 }
 
-func (e *emitter) field(f field) *regalloc.Operand { return &e.ops[e.in.fields[f]-1] }
+// step keeps what is known of the flags when code is outlined, or the steps would differ from those listed.
+func (e *emitter) step(start emit.Cursor, isCall bool) {
+	known := e.zeroFlag.at == e.Here()
+	switch replaced := e.Step(start, isCall); {
+	case replaced && known:
+		e.zeroFlag.at = e.Here()
+	case replaced:
+		e.zeroFlag = zeroFlag{}
+	}
+}
+
+// Condition implements emit.Machine.
+func (e *emitter) Condition() condition { return e.in.cc }
+
+// mayFault starts the span of the machine instruction that accesses the current one's address.
+func (e *emitter) mayFault() {
+	if e.in.faults {
+		e.Span(e.Inst.Origin, frametable.Trap)
+	}
+}
+
+func (e *emitter) field(f field) *regalloc.Operand { return &e.Operands[e.in.fields[f]-1] }
 
 func (e *emitter) reg(f field) reg {
 	if !e.in.has(f) {
@@ -154,19 +131,19 @@ func (e *emitter) encodeInst() {
 		e.binaryImm(dst)
 	case formInPlace:
 		e.load(dst, e.field(fieldA))
-		if in.op.has(withImm8) && in.imm == 1 {
+		if in.op.has(withImm8) && e.Inst.Imm == 1 {
 			e.opDigit(in.op&^withImm8+0x10, direct(dst), 0)
 		} else {
-			e.opDigit(in.op, direct(dst), in.imm)
+			e.opDigit(in.op, direct(dst), e.Inst.Imm)
 		}
 	case formByteSwap:
 		e.load(dst, e.field(fieldA))
 		e.legacyPrefixes(in.op, high(dst), false)
 		e.bytes(0x0f, 0xc8|byte(dst)&7)
 	case formVexImm:
-		e.op3(in.op, in.op.extension(), dst, direct(e.reg(fieldA)), in.imm)
+		e.op3(in.op, in.op.extension(), dst, direct(e.reg(fieldA)), e.Inst.Imm)
 	case formExtract:
-		e.op3(in.op, e.reg(fieldA), 0, direct(dst), in.imm)
+		e.op3(in.op, e.reg(fieldA), 0, direct(dst), e.Inst.Imm)
 	case formSetcc:
 		e.op(opSetcc|opcode(in.cc), 0, direct(dst))
 		e.op(opMovzxB, dst, direct(dst))
@@ -184,17 +161,24 @@ func (e *emitter) encodeInst() {
 		e.divide(e.rm())
 	case formClock:
 		e.clock()
-	case formCall:
-		e.span(in.origin, frametable.Call)
-		e.call(link.CalleeSymbol(ir.Callee(in.imm)))
-	case formSwitchStacks:
-		e.switchStacks()
+	case formShared:
+		e.shared()
 	case formTrapIf:
-		e.jump(in.cc, e.trapLabel(in.origin, abi.Trap(in.imm)))
-	case formEntry:
+		e.Jump(in.cc, e.TrapLabel(abi.Trap(e.Inst.Imm)))
 	default:
 		e.mayFault()
 		e.single(dst, e.rm())
+	}
+}
+
+// shared encodes an instruction that package lower has made.
+func (e *emitter) shared() {
+	switch e.Inst.Kind {
+	case lower.Call:
+		e.Span(e.Inst.Origin, frametable.Call)
+		e.Call(link.CalleeSymbol(e.Inst.Callee()))
+	case lower.SwitchStacks:
+		e.switchStacks()
 	}
 }
 
@@ -202,23 +186,23 @@ func (e *emitter) encodeInst() {
 func (e *emitter) single(dst reg, b operand) {
 	switch in := e.in; in.form {
 	case formUnary:
-		e.op3(in.op, dst, 0, b, in.imm)
+		e.op3(in.op, dst, 0, b, e.Inst.Imm)
 	case formMulImm:
-		if fitsInt8(in.imm) {
-			e.op3(in.op|2|withImm8, dst, 0, b, in.imm)
+		if fitsInt8(e.Inst.Imm) {
+			e.op3(in.op|2|withImm8, dst, 0, b, e.Inst.Imm)
 		} else {
-			e.encode(in.op, dst, 0, b, 4, in.imm)
+			e.encode(in.op, dst, 0, b, 4, e.Inst.Imm)
 		}
 	case formVex:
 		e.vex(dst, min(e.reg(fieldA), scratchXMM), b)
 	case formStore, formCompare:
-		e.op3(in.op, e.reg(fieldA), 0, b, in.imm)
+		e.op3(in.op, e.reg(fieldA), 0, b, e.Inst.Imm)
 	case formStoreImm:
-		e.opImm(in.op, 0, b, in.imm)
+		e.opImm(in.op, 0, b, e.Inst.Imm)
 	case formUpdateImm:
-		e.arithmeticImm(in.op, b, in.imm)
+		e.arithmeticImm(in.op, b, e.Inst.Imm)
 	case formTestImm:
-		e.opImm(in.op, 0xa9, b, in.imm)
+		e.opImm(in.op, 0xa9, b, e.Inst.Imm)
 	case formTestZero:
 		e.testZero(b)
 	case formMulWide:
@@ -227,7 +211,7 @@ func (e *emitter) single(dst reg, b operand) {
 }
 
 func (e *emitter) vex(dst, a reg, b operand) {
-	in, imm := e.in, e.in.imm
+	in, imm := e.in, e.Inst.Imm
 	if in.has(fieldC) {
 		imm = int64(e.reg(fieldC)&15) << 4
 	}
@@ -243,7 +227,7 @@ func (e *emitter) testZero(b operand) {
 	switch {
 	case b.kind != inRegister:
 		e.arithmeticImm(e.in.op, b, 0)
-	case e.zeroFlag != zeroFlag{e.here(), b.base, size} || e.in.cc&^1 != ccE:
+	case e.zeroFlag != zeroFlag{e.Here(), b.base, size} || e.in.cc&^1 != ccE:
 		e.op(opTest.sized(size), b.base, b)
 	}
 }
@@ -274,27 +258,28 @@ func (e *emitter) binary(dst reg) {
 	}
 	e.loadSized(dst, a, in.op.size())
 	e.mayFault()
-	if e.op(in.op, dst, b); in.op&^wide != opImul {
-		e.zeroFlag = zeroFlag{e.here(), dst, in.op.size()}
+	e.op(in.op, dst, b)
+	if in.op&^wide != opImul {
+		e.zeroFlag = zeroFlag{e.Here(), dst, in.op.size()}
 	}
 }
 
 func (e *emitter) binaryImm(dst reg) {
 	in, a := e.in, e.field(fieldA)
 	if in.op&^wide == opAdd && a.Loc != dst.Loc() && a.Loc.IsReg() {
-		e.op(opLea.sized(in.op.size()), dst, at(a.Loc.Reg(), int32(in.imm)))
+		e.op(opLea.sized(in.op.size()), dst, at(a.Loc.Reg(), int32(e.Inst.Imm)))
 		return
 	}
 	e.loadSized(dst, a, in.op.size())
-	e.arithmeticImm(in.op, direct(dst), in.imm)
-	e.zeroFlag = zeroFlag{e.here(), dst, in.op.size()}
+	e.arithmeticImm(in.op, direct(dst), e.Inst.Imm)
+	e.zeroFlag = zeroFlag{e.Here(), dst, in.op.size()}
 }
 
 func (e *emitter) choose(dst reg) {
 	a, b, swapped := e.tiedSources(dst)
 	cc := e.in.cc
 	if swapped {
-		cc = cc.negated()
+		cc = cc.Negated()
 	}
 	if e.in.form == formCmov {
 		e.loadSized(dst, a, e.in.op.size())
@@ -302,9 +287,9 @@ func (e *emitter) choose(dst reg) {
 		return
 	}
 	e.load(dst, a)
-	done := e.jumpAhead(cc.negated())
+	done := e.JumpAhead(cc.Negated())
 	e.load(dst, b)
-	e.bind(done)
+	e.Bind(done)
 }
 
 // minMax handles what the instruction gets wrong: it returns its second operand if either is a NaN
@@ -315,33 +300,33 @@ func (e *emitter) minMax(dst, a reg, b operand) {
 		joinZeros = opAndps
 	}
 	e.op(ucomis(size), a, b)
-	different, unordered := e.jumpAhead(ccNE), e.jumpAhead(ccP)
+	different, unordered := e.JumpAhead(ccNE), e.JumpAhead(ccP)
 	e.op3(joinZeros, dst, a, b, 0)
-	done := e.jumpAhead(always)
-	e.bind(unordered)
+	done := e.JumpAhead(always)
+	e.Bind(unordered)
 	e.op3(opFAdd.forFloat(size), dst, a, b, 0)
-	e.jump(always, done)
-	e.bind(different)
+	e.Jump(always, done)
+	e.Bind(different)
 	e.op3(op, dst, a, b, 0)
-	e.bind(done)
+	e.Bind(done)
 }
 
 func (e *emitter) divide(divisor operand) {
-	in, done := e.in, e.newLabel()
-	signed, remainder := in.op&^wide == opIdiv, in.imm != 0
+	in, done := e.in, e.NewLabel()
+	signed, remainder := in.op&^wide == opIdiv, e.Inst.Imm != 0
 	if !signed || remainder {
 		e.op(opXor, rdx, direct(rdx))
 	}
 	if remainder {
 		// The quotient by -1 can overflow, but the remainder is always zero.
 		e.arithmeticImm(opCmp|in.op&wide, divisor, -1)
-		e.jump(ccE, done)
+		e.Jump(ccE, done)
 	}
 	if signed {
 		e.legacyPrefixes(in.op&wide, 0, false)
 		e.bytes(0x99) // cdq or cqo
 	}
-	e.span(in.origin, frametable.Trap)
+	e.Span(e.Inst.Origin, frametable.Trap)
 	e.opDigit(in.op, divisor, 0)
-	e.bind(done)
+	e.Bind(done)
 }

@@ -14,15 +14,17 @@ func (e *emitter) place(l regalloc.Loc, v vreg) operand {
 	case l.IsReg():
 		return direct(l.Reg())
 	case l.IsSlot():
-		return at(rbp, e.frame.offsets[l.Slot()])
+		return at(rbp, e.Frame.Offsets[l.Slot()])
 	}
-	return e.constant(link.Constant{Bytes: e.f.constants[v], Size: e.f.VRegs[v].Size})
+	return e.constant(link.Constant{Bytes: e.Func.Constants[v], Size: e.Func.VRegs[v].Size})
 }
 
-func (e *emitter) moves(span regalloc.Span) {
-	for _, m := range e.f.MovesIn(span) {
-		start := e.cursor()
-		if e.move(m); e.outliner.price != 0 {
+// Moves implements emit.Machine.
+func (e *emitter) Moves(span regalloc.Span) {
+	for _, m := range e.Func.MovesIn(span) {
+		start := e.Cursor()
+		e.move(m)
+		if e.Outlining() {
 			e.step(start, false)
 		}
 	}
@@ -30,7 +32,7 @@ func (e *emitter) moves(span regalloc.Span) {
 
 // load brings an operand into dst, unless it is there.
 func (e *emitter) load(dst reg, op *regalloc.Operand) {
-	e.loadSized(dst, op, e.f.VRegs[op.V].Size)
+	e.loadSized(dst, op, e.Func.VRegs[op.V].Size)
 }
 
 func (e *emitter) loadSized(dst reg, op *regalloc.Operand, size uint8) {
@@ -86,7 +88,7 @@ func (e *emitter) copyVector(to, from reg) {
 }
 
 func (e *emitter) halves(v vreg) (low, high uint64) {
-	bytes := e.f.constants[v][:]
+	bytes := e.Func.Constants[v][:]
 	return binary.LittleEndian.Uint64(bytes), binary.LittleEndian.Uint64(bytes[8:])
 }
 
@@ -103,7 +105,7 @@ func (e *emitter) materialise(r reg, v vreg) {
 	case ^low|^upper == 0:
 		e.op3(opPcmpeqd, r, xmm0, direct(xmm0), 0)
 	default:
-		e.op(loadOpcode(ir.V128, e.f.VRegs[v].Size, false), r, e.place(regalloc.Constant, v))
+		e.op(loadOpcode(ir.V128, e.Func.VRegs[v].Size, false), r, e.place(regalloc.Constant, v))
 	}
 }
 

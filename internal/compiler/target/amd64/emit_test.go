@@ -13,6 +13,8 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/lower"
+	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 )
 
@@ -46,13 +48,13 @@ func (b *builder) compile(t *testing.T) link.Code {
 	var l layout.Layout
 	l.Compute(&b.Func)
 	backend := New()
-	backend.Select(&b.Func, &l)
-	backend.Allocate(math.MaxInt)
-	if err := backend.Check(); err != nil {
+	var f lower.Func
+	backend.Select(&b.Func, &l, &f)
+	regalloc.New(&Convention.Machine).Allocate(&f.Func, math.MaxInt)
+	if err := regalloc.Check(&Convention.Machine, &f.Func); err != nil {
 		t.Fatal(err)
 	}
-	code, _ := backend.Emit(&b.Func, nil)
-	return code
+	return backend.Emit(&f, nil).Code
 }
 
 // manyCases makes a switch. Its i'th case stores firstMark+i, so many times.
@@ -106,15 +108,16 @@ func TestJumpTablesHaveTheNarrowestEntriesThatReach(t *testing.T) {
 
 func TestWideningALoadKeepsItsRegistersAndLength(t *testing.T) {
 	for _, r := range []reg{rcx, r13} {
-		for size, distance := range map[int]uint32{1: 0xff, 2: 0x100, 4: 0x10000} {
+		for _, size := range []int{1, 2, 4} {
 			var b buffer
 			b.op(opMovzxB, r, indexed(r, r, 0, 1000))
-			got, load := widenLoad(b.code, distance), decode(t, b.code)
+			widenLoad(b.Code, size)
+			load := decode(t, b.Code)
 			mem := load.Args[1].(x86asm.Mem)
 			mem.Segment = 0
 			want := x86asm.Mem{Base: named(r, 8), Index: named(r, 8), Scale: uint8(size), Disp: 1000}
-			if got != size || load.MemBytes != size || load.Len != len(b.code) || load.Args[0] != named(r, 4) || mem != want {
-				t.Errorf("for a distance of %#x: entries of %d bytes, read by %v", distance, got, load)
+			if load.MemBytes != size || load.Len != len(b.Code) || load.Args[0] != named(r, 4) || mem != want {
+				t.Errorf("entries of %d bytes are read by %v", size, load)
 			}
 		}
 	}

@@ -50,11 +50,11 @@ func high(r reg) byte {
 	return byte(r) >> 3 & 1
 }
 
-func (b *buffer) bytes(code ...byte) { b.code = append(b.code, code...) }
+func (b *buffer) bytes(code ...byte) { b.Code = append(b.Code, code...) }
 
 func (b *buffer) immediate(size uint8, value int64) {
-	n := len(b.code)
-	b.code = binary.LittleEndian.AppendUint64(b.code, uint64(value))[:n+int(size)]
+	n := len(b.Code)
+	b.Code = binary.LittleEndian.AppendUint64(b.Code, uint64(value))[:n+int(size)]
 }
 
 // op encodes an instruction with a register and an r/m operand.
@@ -135,7 +135,7 @@ func (b *buffer) modRM(field byte, rm operand, immSize uint8) {
 		return
 	case rm.kind == relative:
 		b.bytes(field | noBase)
-		b.refer(rm.target, rm.disp-int32(immSize))
+		b.refer(relativeField, rm.target, rm.disp-int32(immSize))
 		return
 	case rm.base == noReg:
 		base, dispSize = noBase, 4
@@ -214,22 +214,4 @@ func (b *buffer) push(r reg) {
 func (b *buffer) pop(r reg) {
 	b.legacyPrefixes(0, high(r), false)
 	b.bytes(0x58 | byte(r)&7)
-}
-
-// call encodes a call to something that the linker places.
-func (b *buffer) call(t link.Symbol) {
-	b.bytes(0xe8)
-	b.refer(t, 0)
-}
-
-// jumpOut encodes a jump to something that the linker places.
-func (b *buffer) jumpOut(t link.Symbol) {
-	b.bytes(0xe9)
-	b.refer(t, 0)
-}
-
-// tailJump is like jumpOut, for a jump that follows the tear-down of a frame: see package abi.
-func (b *buffer) tailJump(t link.Symbol) {
-	b.legacyPrefixes(wide, 0, false)
-	b.jumpOut(t)
 }

@@ -23,7 +23,7 @@ func expect(t *testing.T, write func(*buffer), op x86asm.Op, args ...x86asm.Arg)
 	t.Helper()
 	var b buffer
 	write(&b)
-	got, want := decode(t, b.code), x86asm.Args{}
+	got, want := decode(t, b.Code), x86asm.Args{}
 	copy(want[:], args)
 	for i, arg := range got.Args {
 		if mem, ok := arg.(x86asm.Mem); ok {
@@ -33,8 +33,8 @@ func expect(t *testing.T, write func(*buffer), op x86asm.Op, args ...x86asm.Arg)
 			got.Args[i] = mem
 		}
 	}
-	if got.Op != op || got.Args != want || got.Len != len(b.code) {
-		t.Fatalf("% x is %v in %d bytes, want %v %v", b.code, got, got.Len, op, args)
+	if got.Op != op || got.Args != want || got.Len != len(b.Code) {
+		t.Fatalf("% x is %v in %d bytes, want %v %v", b.Code, got, got.Len, op, args)
 	}
 	return got.Len
 }
@@ -170,9 +170,9 @@ func TestLoadingANumberTakesItsShortestForm(t *testing.T) {
 func TestAReferenceAllowsForTheImmediateAfterIt(t *testing.T) {
 	const start, target = 1000, 5000
 	var b buffer
-	b.bind(b.jumpAhead(always))
+	b.Bind(b.JumpAhead(always))
 	b.arithmeticImm(opCmp, b.constant(link.Constant{Size: 4}), 300)
-	code := b.finish()
+	code := b.Finish(&encoding)
 	patch(t, code, 0, start, target)
 	inst := decode(t, code.Bytes[shortJump:])
 	if want := (x86asm.Mem{Base: x86asm.RIP, Disp: target - start - int64(len(code.Bytes))}); inst.Args[0] != want {

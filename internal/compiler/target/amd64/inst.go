@@ -1,31 +1,18 @@
 package amd64
 
 import (
-	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 )
 
 type vreg = regalloc.VReg
 
-// machineFunc is a function as machine instructions. The allocator's view is the embedded Func.
-type machineFunc struct {
-	regalloc.Func
-	insts []inst // as Func.Insts
-	// constants has, by vreg, the value of those that are constants.
-	constants []ir.Vector
-	// codeOrder lists the blocks as they are to be emitted.
-	codeOrder []regalloc.BlockID
-	// prices has, by block, what outlining must save there. It is empty if nothing is to be outlined.
-	prices []uint8
-}
-
 // form says how an instruction's operands are arranged. Below, dst, a and c are registers, and b is
 // the r/m operand: a register, a slot, a constant in memory or the instruction's address.
 type form uint8
 
 const (
-	formEntry        form = iota // defines the parameters
+	formShared       form = iota // one that package lower has made
 	formCopy                     // dst = b, unless they are the same register
 	formUnary                    // op dst, b
 	formBinary                   // dst = a; op dst, b
@@ -52,18 +39,9 @@ const (
 	formMulWide                  // op b, on rax and rdx
 	formDivide                   // the same, after extending rax; imm is not zero for a signed remainder
 	formClock                    // rax = the time-stamp counter
-	formCall                     // imm is the ir.Callee
-	formSwitchStacks             // the same, for one that switches stacks
 	formTrapIf                   // imm is the abi.Trap
-
-	formJump
-	formBranch
-	formSwitch // imm is that of the ir.OpSwitch
-	formCatch
-	formReturn
-	formTailCall // imm is the ir.Callee
-	formTrap
-	formNoReturn
+	formBranch                   // a lower.Branch, taken if cc
+	formSwitch                   // a lower.Switch on a; a jump table changes dst and c
 )
 
 // field names an operand of an instruction.
@@ -76,11 +54,10 @@ const (
 	fieldC
 	fieldBase
 	fieldIndex
-	// fieldNone is for operands that the encoding does not name.
-	fieldNone
+	numFields
 )
 
-// inst is a machine instruction, or a short sequence that the allocator treats as one.
+// inst is the lower.Detail of an instruction, whose immediate is in the lower.Inst.
 //
 // The flags are live only from a comparison to the instructions that read them, which follow at once.
 type inst struct {
@@ -89,15 +66,12 @@ type inst struct {
 	// faults is set if the access to memory can trap.
 	faults bool
 	// fields has one more than each field's index among the instruction's operands.
-	fields [fieldNone + 1]uint8
+	fields [numFields]uint8
 	// The address, whose registers are operands.
 	space space
 	shift uint8
 	disp  int32
-
-	op     opcode
-	imm    int64
-	origin frametable.Origin
+	op    opcode
 }
 
 func (in *inst) has(f field) bool { return in.fields[f] != 0 }

@@ -1,6 +1,9 @@
 package amd64
 
-import "github.com/pithwasm/pith/internal/compiler/ir"
+import (
+	"github.com/pithwasm/pith/internal/compiler/emit"
+	"github.com/pithwasm/pith/internal/compiler/ir"
+)
 
 // opcode is all of an instruction's encoding but its operands. The low byte is the opcode proper.
 type opcode uint32
@@ -219,7 +222,7 @@ func storeOpcode(t ir.Type, size uint8) opcode {
 }
 
 // condition is a condition code, numbered as instructions encode it.
-type condition uint8
+type condition = emit.Cond
 
 const (
 	ccB  condition = 0x2
@@ -235,7 +238,5 @@ const (
 	ccLE condition = 0xe
 	ccG  condition = 0xf
 	// always makes a jump unconditional.
-	always condition = 0x10
+	always = emit.Always
 )
-
-func (cc condition) negated() condition { return cc ^ 1 }

@@ -4,6 +4,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -25,9 +26,9 @@ func (s *selector) stackPointer() vreg {
 
 func (s *selector) clock() vreg {
 	s.start(formClock, 0)
-	now := s.temp(ir.I64)
-	s.fixed(now, regalloc.Def, rax)
-	s.lastConstraints().Clobbers |= rdx.Set()
+	now := s.Temp(ir.I64)
+	s.Fixed(now, regalloc.Def, rax)
+	s.Constraints().Clobbers |= rdx.Set()
 	return now
 }
 
@@ -39,8 +40,9 @@ func (e *emitter) clock() {
 
 // pushRecord pushes the record's first words, and returns their size.
 func (e *emitter) pushRecord() (size int32) {
-	for _, word := range e.source.Record.Pushed {
-		if size += wordSize; fitsInt8(int64(word)) {
+	for _, word := range e.Source.Record.Pushed {
+		size += wordSize
+		if fitsInt8(int64(word)) {
 			e.bytes(0x6a, byte(word))
 		} else {
 			e.bytes(0x68)
@@ -61,7 +63,7 @@ func (s *Stubs) entrance(f wasm.FuncIndex) link.Code {
 	}
 	if r.Shape != 0 {
 		s.opImm(opStoreImm|wide, 0, field(abi.RecordShape), int64(r.Shape))
-		var p passing
+		p := Convention.Passing()
 		offset := int32(-abi.StandardHeaderSize)
 		for _, param := range s.plan.Module.FuncType(f).Params {
 			offset -= image.RecordedSize(param.Kind)
@@ -72,12 +74,12 @@ func (s *Stubs) entrance(f wasm.FuncIndex) link.Code {
 	return s.done()
 }
 
-func (s *Stubs) recordArgument(to operand, p *passing, param wasm.ValType) {
+func (s *Stubs) recordArgument(to operand, p *lower.Passing, param wasm.ValType) {
 	t := ir.TypeOf(param, s.plan.Module.Types)
-	r, place := p.next(t)
+	r, place := p.Next(t)
 	from := direct(r)
 	if r == noReg {
-		from = at(contextReg, place.disp)
+		from = inContextAt(place)
 	}
 	switch {
 	case param.Kind == wasm.KindRef:

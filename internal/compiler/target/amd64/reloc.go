@@ -34,3 +34,14 @@ func addToField(code []byte, value int64) {
 }
 
 func addFromEnd(code []byte, distance int64) { addToField(code, distance-fieldSize) }
+
+// refer adds a field that points addend bytes into a symbol.
+func (b *buffer) refer(kind link.RelocKind, to link.Symbol, addend int32) {
+	b.Relocate(kind, to)
+	b.immediate(fieldSize, int64(addend))
+}
+
+// constant returns c as an operand.
+func (b *buffer) constant(c link.Constant) operand {
+	return operand{kind: relative, base: noReg, index: noReg, target: b.Constant(c)}
+}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
 
@@ -16,8 +17,8 @@ var integerConditions = [...]condition{
 // condition sets the flags, and returns the condition code that holds if v is not zero. A comparison
 // is made again for each user that is near, which is shorter than keeping its result.
 func (s *selector) condition(v ir.Value) condition {
-	alone := s.uses[v] == 1 && s.near(v)
-	if in := s.inst(v); in.Op == ir.OpCompare && s.near(v) {
+	alone := s.Uses(v) == 1 && s.Near(v)
+	if in := s.Inst(v); in.Op == ir.OpCompare && s.Near(v) {
 		return s.compare(in, alone)
 	}
 	return s.compareImm(ir.Ne, v, 0, true)
@@ -34,32 +35,32 @@ func (s *selector) compare(in *ir.Inst, absorbs bool) condition {
 	}
 	b := anywhere(0)
 	if absorbs {
-		if first, _ := s.loadLast(x, y); first != x {
+		if first, _ := s.LoadLast(x, y); first != x {
 			x, y, cond = y, x, cond.Swapped()
 		}
 		b = s.rm(y)
 	} else {
-		b.v = s.low(y)
+		b.v = s.Low(y)
 	}
-	s.setFlags(opCmp.forInt(s.typeOf(x)), s.low(x), b)
+	s.setFlags(opCmp.forInt(s.TypeOf(x)), s.Low(x), b)
 	return integerConditions[cond]
 }
 
 func (s *selector) compareImm(cond ir.Cond, x ir.Value, c int64, absorbs bool) condition {
 	equality := cond == ir.Eq || cond == ir.Ne
-	if absorbs && equality && c == 0 && s.onlyHere(x, ir.OpAnd) {
-		s.test(s.inst(x))
+	if absorbs && equality && c == 0 && s.OnlyHere(x, ir.OpAnd) {
+		s.test(s.Inst(x))
 		return integerConditions[cond]
 	}
 	if absorbs && equality && c == 0 && s.isLaneTest(x) {
-		return s.vectorCondition(cond, s.inst(x))
+		return s.vectorCondition(cond, s.Inst(x))
 	}
-	size, b, unsigned := s.typeOf(x).Size(), source{}, false
+	size, b, unsigned := s.TypeOf(x).Size(), source{}, false
 	if absorbs {
 		size, b, unsigned = s.narrowOperand(x, c)
 	}
 	if b == (source{}) {
-		b = source{v: s.low(x), freedom: regalloc.InSlot}
+		b = source{v: s.Low(x), freedom: regalloc.InSlot}
 	}
 	if unsigned {
 		cond = cond.Unsigned()
@@ -76,16 +77,16 @@ func (s *selector) compareImm(cond ir.Cond, x ir.Value, c int64, absorbs bool) c
 // narrowOperand absorbs x, if it is a load or a masked byte and c is in its range. It returns the
 // operand with its size, and whether x extends it with zeros.
 func (s *selector) narrowOperand(x ir.Value, c int64) (size uint8, b source, unsigned bool) {
-	in, whole := s.inst(x), s.typeOf(x).Size()
-	size, signed := s.loadSize(x), in.Flags&ir.Signed != 0
+	in, whole := s.Inst(x), s.TypeOf(x).Size()
+	size, signed := s.LoadSize(x), in.Flags&ir.Signed != 0
 	switch bits := 8 * size; {
 	case size == whole, size != 0 && signed && c>>(bits-1) == c>>63:
 		return size, s.absorb(x), false
 	case size != 0 && !signed && c>>bits == 0:
 		return size, s.absorb(x), true
-	case s.onlyHere(x, ir.OpAnd) && c>>8 == 0:
-		if mask, ok := s.f.IntConst(in.Args[1]); ok && mask == math.MaxUint8 {
-			return 1, source{v: s.low(in.Args[0]), freedom: regalloc.InSlot}, true
+	case s.OnlyHere(x, ir.OpAnd) && c>>8 == 0:
+		if mask, ok := s.Source.IntConst(in.Args[1]); ok && mask == math.MaxUint8 {
+			return 1, source{v: s.Low(in.Args[0]), freedom: regalloc.InSlot}, true
 		}
 	}
 	return whole, source{}, false
@@ -96,8 +97,8 @@ func (s *selector) test(and *ir.Inst) {
 	x, y := and.Args[0], and.Args[1]
 	mask, ok := s.smallConst(y)
 	if !ok {
-		x, y = s.loadLast(x, y)
-		s.setFlags(opTest.forInt(and.Type), s.low(x), s.rm(y))
+		x, y = s.LoadLast(x, y)
+		s.setFlags(opTest.forInt(and.Type), s.Low(x), s.rm(y))
 		return
 	}
 	size := and.Type.Size()
@@ -105,19 +106,19 @@ func (s *selector) test(and *ir.Inst) {
 		size = 1
 	}
 	var b source
-	switch loaded := s.loadSize(x); {
-	case loaded == size, loaded > size && !s.inst(x).CanTrap():
+	switch loaded := s.LoadSize(x); {
+	case loaded == size, loaded > size && !s.Inst(x).CanTrap():
 		b = s.absorb(x)
 	case loaded >= 4 && mask >= 0 && mask>>8 != 0:
 		b, size = s.absorb(x), loaded
 	default:
-		b = source{v: s.low(x), freedom: regalloc.InSlot}
+		b = source{v: s.Low(x), freedom: regalloc.InSlot}
 	}
 	s.onSource(formTestImm, opTestImm.sized(size), b, mask)
 }
 
 func (s *selector) compareFloats(cond ir.Cond, x, y ir.Value, absorbs bool) condition {
-	t, relation := s.typeOf(x), cond
+	t, relation := s.TypeOf(x), cond
 	if cond.HoldsOfNaN() {
 		relation = cond.Negated()
 	}
@@ -129,50 +130,38 @@ func (s *selector) compareFloats(cond ir.Cond, x, y ir.Value, absorbs bool) cond
 	if absorbs {
 		b = s.rm(y)
 	} else {
-		b.v = s.reg(y)
+		b.v = s.Reg(y)
 	}
 	cc := ccA
 	switch relation {
 	case ir.FEq:
 		// Equality would take two flags, so it goes through a mask.
-		mask := s.extract(opMovdFromXMM, ir.I32, s.vex(opFCompare.forFloat(t.Size()), t, s.reg(x), b), 0)
+		mask := s.extract(opMovdFromXMM, ir.I32, s.vex(opFCompare.forFloat(t.Size()), t, s.Reg(x), b), 0)
 		s.onSource(formTestZero, opCmp, register(mask), 0)
 		cc = ccNE
 	case ir.FLe, ir.FGe:
 		cc = ccAE
 		fallthrough
 	default:
-		s.setFlags(ucomis(t.Size()), s.reg(x), b)
+		s.setFlags(ucomis(t.Size()), s.Reg(x), b)
 	}
 	if cond != relation {
-		return cc.negated()
+		return cc.Negated()
 	}
 	return cc
 }
 
 func (s *selector) choose(in *ir.Inst) vreg {
-	return s.cmov(s.condition(in.Args[0]), in.Type, s.low(in.Args[1]), s.low(in.Args[2]))
-}
-
-// maxCompareChain is the most comparisons that a switch makes before a jump table is better.
-const maxCompareChain = 3
-
-// changes returns the number of places at which a switch's case differs from the one before.
-func changes(cases []int32) (n int) {
-	for i := 1; i < len(cases); i++ {
-		if cases[i] != cases[i-1] {
-			n++
-		}
-	}
-	return n
+	return s.cmov(s.condition(in.Args[0]), in.Type, s.Low(in.Args[1]), s.Low(in.Args[2]))
 }
 
 func (s *selector) switchOn(in *ir.Inst) {
-	index := s.reg(in.Args[0])
-	s.start(formSwitch, 0).imm = in.Imm
+	index := s.Reg(in.Args[0])
+	jump := s.start(formSwitch, 0)
+	jump.Kind, jump.Imm = lower.Switch, in.Imm
 	s.use(index)
-	if changes(s.f.Cases(in)) > maxCompareChain {
-		s.operand(fieldDst, s.temp(ir.I64), regalloc.Temp, 0)
-		s.operand(fieldC, s.temp(ir.I64), regalloc.Temp, 0)
+	if lower.NeedsTable(s.Source.Cases(in)) {
+		s.operand(fieldDst, s.Temp(ir.I64), regalloc.Temp, 0)
+		s.operand(fieldC, s.Temp(ir.I64), regalloc.Temp, 0)
 	}
 }

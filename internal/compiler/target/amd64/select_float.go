@@ -28,23 +28,23 @@ func (s *selector) float(in *ir.Inst) vreg {
 	op, sign := floatOps[in.Op].op.forFloat(t.Size()), uint64(1)<<(t.Bits()-1)
 	switch in.Op {
 	case ir.OpFAbs:
-		return s.vex(opAndps, t, s.reg(x), anywhere(s.scalar(ir.V128, sign-1)))
+		return s.vex(opAndps, t, s.Reg(x), anywhere(s.Scalar(ir.V128, sign-1)))
 	case ir.OpFNeg:
-		return s.vex(opXorps, t, s.reg(x), anywhere(s.scalar(ir.V128, sign)))
+		return s.vex(opXorps, t, s.Reg(x), anywhere(s.Scalar(ir.V128, sign)))
 	case ir.OpFCopySign:
-		magnitude := s.vex(opAndps, t, s.reg(x), anywhere(s.scalar(ir.V128, sign-1)))
-		return s.vex(opOrps, t, magnitude, register(s.vex(opAndps, t, s.reg(y), anywhere(s.scalar(ir.V128, sign)))))
+		magnitude := s.vex(opAndps, t, s.Reg(x), anywhere(s.Scalar(ir.V128, sign-1)))
+		return s.vex(opOrps, t, magnitude, register(s.vex(opAndps, t, s.Reg(y), anywhere(s.Scalar(ir.V128, sign)))))
 	case ir.OpFSqrt:
 		return s.vex(op, t, regalloc.NoVReg, s.rm(x))
 	case ir.OpFCeil, ir.OpFFloor, ir.OpFTrunc, ir.OpFNearest:
 		return s.vexImm(vex3A|0x0a|opcode(t.Size()/8), t, regalloc.NoVReg, s.rm(x), floatOps[in.Op].rounding)
 	case ir.OpFMin, ir.OpFMax:
-		dst := s.vex(op, t, s.reg(x), register(s.reg(y)))
+		dst := s.vex(op, t, s.Reg(x), register(s.Reg(y)))
 		s.last().form = formMinMax
 		return dst
 	}
 	if op.has(commutes) {
-		x, y = s.loadLast(x, y)
+		x, y = s.LoadLast(x, y)
 	}
-	return s.vex(op, t, s.reg(x), s.rm(y))
+	return s.vex(op, t, s.Reg(x), s.rm(y))
 }

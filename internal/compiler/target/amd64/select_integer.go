@@ -32,19 +32,19 @@ func (s *selector) integer(in *ir.Inst) vreg {
 	case ir.OpShl, ir.OpShrS, ir.OpShrU, ir.OpRotl, ir.OpRotr:
 		return s.shift(in)
 	case ir.OpByteSwap:
-		dst := s.inPlace(0, t, s.low(in.Args[0]), 0)
+		dst := s.inPlace(0, t, s.Low(in.Args[0]), 0)
 		s.last().form = formByteSwap
 		return dst
 	case ir.OpMul:
 		return s.multiply(in)
 	case ir.OpMulHighS, ir.OpMulHighU:
-		return s.onAccumulator(formMulWide, op, in.Args[1], anywhere(s.reg(in.Args[0])), rdx)
+		return s.onAccumulator(formMulWide, op, in.Args[1], anywhere(s.Reg(in.Args[0])), rdx)
 	case ir.OpDivS, ir.OpDivU:
-		return s.onAccumulator(formDivide, op, in.Args[0], register(s.low(in.Args[1])), rax)
+		return s.onAccumulator(formDivide, op, in.Args[0], register(s.Low(in.Args[1])), rax)
 	case ir.OpRemS, ir.OpRemU:
-		dst := s.onAccumulator(formDivide, op, in.Args[0], register(s.low(in.Args[1])), rdx)
+		dst := s.onAccumulator(formDivide, op, in.Args[0], register(s.Low(in.Args[1])), rdx)
 		if in.Op == ir.OpRemS {
-			s.last().imm = 1
+			s.Last().Imm = 1
 		}
 		return dst
 	case ir.OpAdd:
@@ -66,54 +66,54 @@ func (s *selector) arithmetic(in *ir.Inst) vreg {
 	if c, ok := s.smallConst(y); ok {
 		switch {
 		case op == opAnd && c == math.MaxUint8:
-			return s.unary(opMovzxB, t, near(anywhere(s.low(x))))
+			return s.unary(opMovzxB, t, near(anywhere(s.Low(x))))
 		case op == opAnd && c == math.MaxUint16:
-			return s.unary(opMovzxW, t, near(anywhere(s.low(x))))
+			return s.unary(opMovzxW, t, near(anywhere(s.Low(x))))
 		case op == opXor && c == -1:
-			return s.inPlace(opNot, t, s.low(x), 0)
+			return s.inPlace(opNot, t, s.Low(x), 0)
 		}
-		return s.binaryImm(op, t, s.low(x), c)
+		return s.binaryImm(op, t, s.Low(x), c)
 	}
-	if c, ok := s.f.IntConst(x); ok && c == 0 && op == opSub {
-		return s.inPlace(opNeg, t, s.low(y), 0)
+	if c, ok := s.Source.IntConst(x); ok && c == 0 && op == opSub {
+		return s.inPlace(opNeg, t, s.Low(y), 0)
 	}
 	if op == opAnd && s.isComplement(y) {
 		x, y = y, x
 	}
 	if op == opAnd && s.isComplement(x) {
-		return s.vex(opAndn.forInt(t), t, s.low(s.inst(x).Args[0]), s.rm(y))
+		return s.vex(opAndn.forInt(t), t, s.Low(s.Inst(x).Args[0]), s.rm(y))
 	}
 	if op.has(commutes) {
-		x, y = s.loadLast(x, y)
+		x, y = s.LoadLast(x, y)
 	}
-	return s.binary(op, t, s.low(x), s.rm(y))
+	return s.binary(op, t, s.Low(x), s.rm(y))
 }
 
 func (s *selector) isComplement(v ir.Value) bool {
-	if !s.onlyHere(v, ir.OpXor) {
+	if !s.OnlyHere(v, ir.OpXor) {
 		return false
 	}
-	c, ok := s.f.IntConst(s.inst(v).Args[1])
+	c, ok := s.Source.IntConst(s.Inst(v).Args[1])
 	return ok && c == -1
 }
 
 func (s *selector) shift(in *ir.Inst) vreg {
 	t, ops, x, y := in.Type, integerOps[in.Op], in.Args[0], in.Args[1]
-	if c, ok := s.f.IntConst(y); ok && ops.withCount != 0 {
+	if c, ok := s.Source.IntConst(y); ok && ops.withCount != 0 {
 		if in.Op == ir.OpShl && c == 1 {
-			return s.binary(opAdd, t, s.low(x), register(s.low(x)))
+			return s.binary(opAdd, t, s.Low(x), register(s.Low(x)))
 		}
-		return s.inPlace(ops.withCount, t, s.low(x), c)
+		return s.inPlace(ops.withCount, t, s.Low(x), c)
 	}
-	if s.inst(y).Op == ir.OpZeroExtend {
-		y = s.inst(y).Args[0]
+	if s.Inst(y).Op == ir.OpZeroExtend {
+		y = s.Inst(y).Args[0]
 	}
-	count := s.low(y)
+	count := s.Low(y)
 	if ops.plain.has(vex) {
 		return s.vex(ops.plain.forInt(t), t, count, near(s.rm(x)))
 	}
-	dst := s.inPlace(ops.plain, t, s.low(x), 0)
-	s.fixed(count, regalloc.Use, rcx)
+	dst := s.inPlace(ops.plain, t, s.Low(x), 0)
+	s.Fixed(count, regalloc.Use, rcx)
 	return dst
 }
 
@@ -122,14 +122,14 @@ func (s *selector) multiply(in *ir.Inst) vreg {
 	c, ok := s.smallConst(in.Args[1])
 	switch {
 	case !ok:
-		x, y := s.loadLast(in.Args[0], in.Args[1])
-		return s.binary(opImul, t, s.low(x), s.rm(y))
+		x, y := s.LoadLast(in.Args[0], in.Args[1])
+		return s.binary(opImul, t, s.Low(x), s.rm(y))
 	case c == 3 || c == 5 || c == 9:
 		m := sum{base: in.Args[0], index: in.Args[0], shift: uint8(c/4 + 1)}
 		return s.unary(opLea.forInt(t), t, near(source{address: s.addressOfSum(absolute, m)}))
 	}
 	b := near(s.rm(in.Args[0]))
-	s.start(formMulImm, opImulImm.forInt(t)).imm = c
+	s.start(formMulImm, opImulImm.forInt(t)).Imm = c
 	dst := s.def(t)
 	s.source(b, regalloc.Use)
 	return dst
@@ -137,32 +137,32 @@ func (s *selector) multiply(in *ir.Inst) vreg {
 
 // onAccumulator makes an instruction that takes x in rax, and overwrites both rax and rdx.
 func (s *selector) onAccumulator(f form, op opcode, x ir.Value, b source, result reg) vreg {
-	a := s.low(x)
+	a := s.Low(x)
 	s.start(f, op)
-	dst := s.temp(s.typeOf(x))
-	s.fixed(dst, regalloc.Def, result)
-	s.fixed(a, regalloc.Use, rax)
+	dst := s.Temp(s.TypeOf(x))
+	s.Fixed(dst, regalloc.Def, result)
+	s.Fixed(a, regalloc.Use, rax)
 	s.source(b, regalloc.LateUse)
-	s.lastConstraints().Clobbers |= rdx.Set()
+	s.Constraints().Clobbers |= rdx.Set()
 	return dst
 }
 
 // resize selects a change of an integer's width.
 func (s *selector) resize(in *ir.Inst) vreg {
 	x := in.Args[0]
-	size, operand := s.loadSize(x), s.inst(x)
+	size, operand := s.LoadSize(x), s.Inst(x)
 	signed := operand.Flags&ir.Signed != 0
 	switch {
 	case in.Op == ir.OpZeroExtend && size != 0:
 		return s.unary(loadOpcode(ir.I32, size, signed), in.Type, s.absorb(x))
 	case in.Op == ir.OpZeroExtend:
-		return s.copy(in.Type, s.reg(x))
+		return s.Copy(in.Type, s.Reg(x))
 	case in.Op == ir.OpWrap && size != 0 && (size <= 4 || !operand.CanTrap()):
 		return s.unary(loadOpcode(ir.I32, min(size, 4), signed), in.Type, s.absorb(x))
 	case in.Op == ir.OpWrap:
-		return s.unary(opLoad, in.Type, near(anywhere(s.reg(x))))
+		return s.unary(opLoad, in.Type, near(anywhere(s.Reg(x))))
 	case size != 0 && size <= in.Aux:
 		return s.unary(loadOpcode(in.Type, size, signed || size == in.Aux), in.Type, s.absorb(x))
 	}
-	return s.unary(loadOpcode(in.Type, in.Aux, true), in.Type, near(anywhere(s.low(x))))
+	return s.unary(loadOpcode(in.Type, in.Aux, true), in.Type, near(anywhere(s.Low(x))))
 }

@@ -25,7 +25,7 @@ func (s *selector) vector(in *ir.Inst) vreg {
 	case vectorNeg:
 		return s.packed(opPsub[r.lane], s.zeroVector(), s.rm(x))
 	case vectorShift:
-		return s.shiftLanes(r.shift, r.lane, s.reg(x), y)
+		return s.shiftLanes(r.shift, r.lane, s.Reg(x), y)
 	case vectorExtend:
 		return s.extendLanes(r, x)
 	case vectorExtendMul:
@@ -33,15 +33,15 @@ func (s *selector) vector(in *ir.Inst) vreg {
 	case vectorMinMax:
 		return s.minMaxLanes(r.op, r.lane, x, y)
 	case vectorFloatAbs:
-		return s.packed(opAndps, s.reg(x), s.each(r.lane, r.lane.signBit()-1))
+		return s.packed(opAndps, s.Reg(x), s.each(r.lane, r.lane.signBit()-1))
 	case vectorFloatNeg:
-		return s.packed(opXorps, s.reg(x), s.each(r.lane, r.lane.signBit()))
+		return s.packed(opXorps, s.Reg(x), s.each(r.lane, r.lane.signBit()))
 	case vectorCompare, vectorFloatCompare, vectorNot, vectorAnd, vectorAndNot, vectorBitselect:
 		return s.logic(in)
 	case vectorAnyTrue, vectorAllTrue:
 		return s.setcc(s.testLanes(r, x))
 	case vectorBitmask:
-		return s.bitmask(r.lane, s.reg(x))
+		return s.bitmask(r.lane, s.Reg(x))
 	case vectorSplat:
 		return s.splat(r.lane, x)
 	case vectorExtract:
@@ -49,7 +49,7 @@ func (s *selector) vector(in *ir.Inst) vreg {
 	case vectorReplace:
 		return s.replaceLane(r.lane, in.Aux, x, y)
 	case vectorShuffle:
-		return s.shuffle(x, y, pattern(s.f.Vector(in.Args[2])))
+		return s.shuffle(x, y, pattern(s.Source.Vector(in.Args[2])))
 	case vectorSwizzle:
 		return s.swizzle(x, y)
 	}
@@ -60,7 +60,7 @@ func (s *selector) vector(in *ir.Inst) vreg {
 func (s *selector) sequence(op wasm.Opcode, x, y ir.Value) vreg {
 	switch op {
 	case wasm.OpI8x16Popcnt:
-		return s.popcntBytes(s.reg(x))
+		return s.popcntBytes(s.Reg(x))
 	case wasm.OpI16x8Q15mulrSatS:
 		// Only -1 times -1 overflows, and nothing else gives the least number.
 		product := s.packedValues(opPmulhrsw, x, y)
@@ -68,29 +68,29 @@ func (s *selector) sequence(op wasm.Opcode, x, y ir.Value) vreg {
 	case wasm.OpI16x8ExtaddPairwiseI8x16S:
 		return s.packed(opPmaddubsw, s.each(1, 1).v, s.rm(x))
 	case wasm.OpI16x8ExtaddPairwiseI8x16U:
-		return s.packed(opPmaddubsw, s.reg(x), s.each(1, 1))
+		return s.packed(opPmaddubsw, s.Reg(x), s.each(1, 1))
 	case wasm.OpI32x4ExtaddPairwiseI16x8S:
-		return s.packed(opPmaddwd, s.reg(x), s.each(2, 1))
+		return s.packed(opPmaddwd, s.Reg(x), s.each(2, 1))
 	case wasm.OpI32x4ExtaddPairwiseI16x8U:
-		odd := s.shiftBy(shiftRight, 4, s.reg(x), 16)
-		return s.packed(opPadd[4], odd, register(s.packed(opPand, s.reg(x), s.each(4, math.MaxUint16))))
+		odd := s.shiftBy(shiftRight, 4, s.Reg(x), 16)
+		return s.packed(opPadd[4], odd, register(s.packed(opPand, s.Reg(x), s.each(4, math.MaxUint16))))
 	case wasm.OpI64x2Abs:
-		a := s.reg(x)
+		a := s.Reg(x)
 		return s.blend(8, a, register(s.packed(opPsub[8], s.zeroVector(), register(a))), a)
 	case wasm.OpI64x2Mul:
 		return s.mulQuadwords(x, y)
 	case wasm.OpI32x4TruncSatF32x4S:
-		return s.truncateSingles(s.reg(x))
+		return s.truncateSingles(s.Reg(x))
 	case wasm.OpI32x4TruncSatF32x4U:
-		return s.truncateSinglesUnsigned(s.reg(x))
+		return s.truncateSinglesUnsigned(s.Reg(x))
 	case wasm.OpI32x4TruncSatF64x2SZero:
-		return s.truncateDoubles(s.reg(x))
+		return s.truncateDoubles(s.Reg(x))
 	case wasm.OpI32x4TruncSatF64x2UZero:
-		return s.truncateDoublesUnsigned(s.reg(x))
+		return s.truncateDoublesUnsigned(s.Reg(x))
 	case wasm.OpF32x4ConvertI32x4U:
-		return s.singlesFromUnsigned(s.reg(x))
+		return s.singlesFromUnsigned(s.Reg(x))
 	case wasm.OpF64x2ConvertLowI32x4U:
-		return s.doublesFromUnsigned(s.reg(x))
+		return s.doublesFromUnsigned(s.Reg(x))
 	}
 	panic("no selection for " + op.String())
 }
@@ -99,20 +99,20 @@ func ruleOf(in *ir.Inst) *vectorRule { return &vectorRules[in.VectorOp()] }
 
 // onlyVector reports whether v is a SIMD instruction of the given kind that the root may absorb.
 func (s *selector) onlyVector(v ir.Value, kind vectorKind) bool {
-	return s.onlyHere(v, ir.OpVector) && ruleOf(s.inst(v)).kind == kind
+	return s.OnlyHere(v, ir.OpVector) && ruleOf(s.Inst(v)).kind == kind
 }
 
 func (l laneSize) signBit() uint64 { return 1 << (l.bits() - 1) }
 
 // vectorConst returns the bytes of a vector, if it is a constant.
 func (s *selector) vectorConst(v ir.Value) (ir.Vector, bool) {
-	if s.inst(v).Op != ir.OpConst {
+	if s.Inst(v).Op != ir.OpConst {
 		return ir.Vector{}, false
 	}
-	return s.f.Vector(v), true
+	return s.Source.Vector(v), true
 }
 
-func (s *selector) pooled(bytes ir.Vector) source { return anywhere(s.constant(ir.V128, bytes)) }
+func (s *selector) pooled(bytes ir.Vector) source { return anywhere(s.Constant(ir.V128, bytes)) }
 
 // each returns the constant that has the given bits in each lane.
 func (s *selector) each(l laneSize, bits uint64) source {
@@ -123,17 +123,17 @@ func (s *selector) each(l laneSize, bits uint64) source {
 	return s.pooled(bytes)
 }
 
-func (s *selector) zeroVector() vreg { return s.constant(ir.V128, ir.Vector{}) }
+func (s *selector) zeroVector() vreg { return s.Constant(ir.V128, ir.Vector{}) }
 
 func (s *selector) allOnes() source { return s.each(1, math.MaxUint8) }
 
 // lowBytes returns v as the r/m operand of an instruction that reads only size bytes of it. A wider
 // load is not absorbed, since it must trap if any of its bytes is out of bounds.
 func (s *selector) lowBytes(v ir.Value, size laneSize) source {
-	if s.loadSize(v) == uint8(size) {
+	if s.LoadSize(v) == uint8(size) {
 		return s.absorb(v)
 	}
-	return anywhere(s.low(v))
+	return anywhere(s.Low(v))
 }
 
 // loaded returns a whole vector as a vreg.
@@ -156,20 +156,20 @@ func (s *selector) packedValues(op opcode, x, y ir.Value) vreg {
 	if op.has(commutes) {
 		x, y = s.memoryLast(x, y)
 	}
-	return s.packed(op, s.reg(x), s.rm(y))
+	return s.packed(op, s.Reg(x), s.rm(y))
 }
 
 // memoryLast is like loadLast, and also puts a constant second.
 func (s *selector) memoryLast(x, y ir.Value) (first, second ir.Value) {
-	if s.inst(x).Op == ir.OpConst {
+	if s.Inst(x).Op == ir.OpConst {
 		return y, x
 	}
-	return s.loadLast(x, y)
+	return s.LoadLast(x, y)
 }
 
 // packedShift makes "op dst, a, imm".
 func (s *selector) packedShift(op opcode, a vreg, imm uint8) vreg {
-	s.start(formVexImm, op).imm = int64(imm)
+	s.start(formVexImm, op).Imm = int64(imm)
 	dst := s.def(ir.V128)
 	s.use(a)
 	return dst

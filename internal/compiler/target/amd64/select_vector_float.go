@@ -25,10 +25,10 @@ func (s *selector) minMaxLanes(op opcode, l laneSize, x, y ir.Value) vreg {
 	x, y = s.memoryLast(x, y)
 	if c, ok := s.vectorConst(y); ok {
 		if zeros, ok := quietingZeros(op, l, c); ok {
-			return s.packed(opFAdd.forPacked(l), s.packed(op.forPacked(l), s.reg(y), s.rm(x)), s.pooled(zeros))
+			return s.packed(opFAdd.forPacked(l), s.packed(op.forPacked(l), s.Reg(y), s.rm(x)), s.pooled(zeros))
 		}
 	}
-	a, b := s.reg(x), s.reg(y)
+	a, b := s.Reg(x), s.Reg(y)
 	joinZeros, canonicalNaN := opOrps, uint64(0x7fc0_0000)
 	if op == opFMax {
 		joinZeros = opAndps

@@ -8,10 +8,10 @@ import (
 
 // shiftLanes selects a shift. The processor has none for bytes, and no signed one for quadwords.
 func (s *selector) shiftLanes(k shiftKind, l laneSize, a vreg, by ir.Value) vreg {
-	if c, ok := s.f.IntConst(by); ok {
+	if c, ok := s.Source.IntConst(by); ok {
 		return s.shiftBy(k, l, a, uint8(c)&(l.bits()-1))
 	}
-	n := s.binaryImm(opAnd, ir.I32, s.low(by), int64(l.bits()-1))
+	n := s.binaryImm(opAnd, ir.I32, s.Low(by), int64(l.bits()-1))
 	if l == 1 && k == shiftSigned {
 		n = s.binaryImm(opAdd, ir.I32, n, 8)
 	}
@@ -67,7 +67,7 @@ func (s *selector) extendLanes(r *vectorRule, x ir.Value) vreg {
 	case r.high && r.signed:
 		return s.unary(opPmovsx[r.lane], ir.V128, register(s.unaryImm(opPshufd, ir.V128, s.rm(x), 0b11_10_11_10)))
 	case r.high:
-		return s.packed(opPunpckh[r.lane], s.reg(x), register(s.zeroVector()))
+		return s.packed(opPunpckh[r.lane], s.Reg(x), register(s.zeroVector()))
 	case r.signed:
 		return s.unary(opPmovsx[r.lane], ir.V128, s.lowBytes(x, 8))
 	}
@@ -88,7 +88,7 @@ func (s *selector) extendMul(r *vectorRule, x, y ir.Value) vreg {
 		return s.packed(opPmullw, s.extendLanes(r, x), register(s.extendLanes(r, y)))
 	case 2:
 		x, y = s.memoryLast(x, y)
-		a, b := s.reg(x), anywhere(s.reg(y))
+		a, b := s.Reg(x), anywhere(s.Reg(y))
 		return s.packed(unpack, s.packed(opPmullw, a, b), register(s.packed(upper, a, b)))
 	}
 	a := s.unaryImm(opPshufd, ir.V128, s.rm(x), spread)
@@ -98,7 +98,7 @@ func (s *selector) extendMul(r *vectorRule, x, y ir.Value) vreg {
 // mulQuadwords multiplies by halves. The product of the two upper ones is out of range.
 func (s *selector) mulQuadwords(x, y ir.Value) vreg {
 	x, y = s.memoryLast(x, y)
-	a, b := s.reg(x), anywhere(s.reg(y))
+	a, b := s.Reg(x), anywhere(s.Reg(y))
 	cross := s.packed(opPmuludq, s.shiftBy(shiftRight, 8, a, 32), b)
 	if c, ok := s.vectorConst(y); !ok || [4]byte(c[4:]) != [4]byte{} || [4]byte(c[12:]) != [4]byte{} {
 		upper := s.unaryImm(opPshufd, ir.V128, b, 0b11_11_01_01)
@@ -109,7 +109,7 @@ func (s *selector) mulQuadwords(x, y ir.Value) vreg {
 
 // popcntBytes looks each half of a byte up in a table.
 func (s *selector) popcntBytes(a vreg) vreg {
-	counts, nibble := s.constant(ir.V128, ir.Vector{0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4}), s.each(1, 0xf)
+	counts, nibble := s.Constant(ir.V128, ir.Vector{0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4}), s.each(1, 0xf)
 	low := s.packed(opPshufb, counts, register(s.packed(opPand, a, nibble)))
 	high := s.packed(opPshufb, counts, register(s.packed(opPand, s.shiftBy(shiftRight, 2, a, 4), nibble)))
 	return s.packed(opPadd[1], low, register(high))

@@ -8,7 +8,7 @@ import (
 // laneOf reports whether v only extracts a lane of at least size bytes, and returns the vector and the
 // index that v's low bytes have among lanes of that size.
 func (s *selector) laneOf(v ir.Value, size laneSize) (vector ir.Value, index uint8, ok bool) {
-	in := s.inst(v)
+	in := s.Inst(v)
 	if !s.onlyVector(v, vectorExtract) || ruleOf(in).lane < size {
 		return ir.None, 0, false
 	}
@@ -16,14 +16,14 @@ func (s *selector) laneOf(v ir.Value, size laneSize) (vector ir.Value, index uin
 }
 
 func (s *selector) splat(l laneSize, x ir.Value) vreg {
-	in := s.inst(x)
+	in := s.Inst(x)
 	if in.Op == ir.OpConst {
 		return s.each(l, uint64(in.Imm)).v
 	}
 	if from, index, ok := s.laneOf(x, l); ok {
 		return s.permute(s.rm(from), repeatedLane(l, index))
 	}
-	if in.Type.InVectorRegister() || s.loadSize(x) == uint8(l) {
+	if in.Type.InVectorRegister() || s.LoadSize(x) == uint8(l) {
 		return s.unary(opPbroadcast[l], ir.V128, s.lowBytes(x, l))
 	}
 	return s.unary(opPbroadcast[l], ir.V128, register(s.unary(opMovdToXMM.forInt(in.Type), ir.V128, s.rm(x))))
@@ -33,15 +33,15 @@ func (s *selector) extractLane(in *ir.Inst) vreg {
 	r, t, x, index := ruleOf(in), in.Type, in.Args[0], in.Aux
 	switch {
 	case t.InVectorRegister() && index == 0:
-		return s.copy(t, s.reg(x))
+		return s.Copy(t, s.Reg(x))
 	case t == ir.F32:
 		return s.unaryImm(opPshufd, t, s.rm(x), index)
 	case t == ir.F64:
 		return s.unaryImm(opPshufd, t, s.rm(x), 0b11_10)
 	case index == 0 && r.lane >= 4:
-		return s.extract(opMovdFromXMM.forInt(t), t, s.reg(x), 0)
+		return s.extract(opMovdFromXMM.forInt(t), t, s.Reg(x), 0)
 	}
-	lane := s.extract(opPextr[r.lane], t, s.reg(x), index)
+	lane := s.extract(opPextr[r.lane], t, s.Reg(x), index)
 	if r.signed {
 		return s.unary(loadOpcode(t, uint8(r.lane), true), t, register(lane))
 	}
@@ -56,7 +56,7 @@ func (s *selector) replaceLane(l laneSize, index uint8, x, y ir.Value) vreg {
 		}
 		return s.shuffle(x, from, p)
 	}
-	t, a, b := s.typeOf(y), s.reg(x), s.lowBytes(y, l)
+	t, a, b := s.TypeOf(y), s.Reg(x), s.lowBytes(y, l)
 	switch {
 	case l == 8 && index == 1 && (t == ir.F64 || b.isMemory()):
 		return s.packed(opMovhps, a, b)
@@ -82,8 +82,8 @@ func (s *selector) storeLane(store *ir.Inst, v ir.Value, size uint8) bool {
 	} else if size == 8 {
 		op = opMovhpsStore
 	}
-	a, to := s.reg(from), s.accessed(store)
-	s.start(formStore, op).imm = int64(index)
+	a, to := s.Reg(from), s.accessed(store)
+	s.start(formStore, op).Imm = int64(index)
 	s.use(a)
 	s.source(to, regalloc.Use)
 	return true

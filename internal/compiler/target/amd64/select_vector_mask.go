@@ -15,7 +15,7 @@ const maxMaskDepth = 3
 
 // maskLanes returns a size of lane for which v is known to be a mask, or zero.
 func (s *selector) maskLanes(v ir.Value, depth int) laneSize {
-	in := s.inst(v)
+	in := s.Inst(v)
 	if in.Op != ir.OpVector || depth > maxMaskDepth {
 		return 0
 	}
@@ -23,7 +23,7 @@ func (s *selector) maskLanes(v ir.Value, depth int) laneSize {
 	case r.kind == vectorCompare, r.kind == vectorFloatCompare:
 		return r.lane
 	case r.shift == shiftSigned:
-		if c, ok := s.f.IntConst(in.Args[1]); ok && ^uint8(c)&(r.lane.bits()-1) == 0 {
+		if c, ok := s.Source.IntConst(in.Args[1]); ok && ^uint8(c)&(r.lane.bits()-1) == 0 {
 			return r.lane
 		}
 		return 0
@@ -47,14 +47,14 @@ func endsInNot(r *vectorRule) bool {
 
 // hasComplement reports whether the root should absorb v through beforeNot.
 func (s *selector) hasComplement(v ir.Value) bool {
-	return s.onlyHere(v, ir.OpVector) && endsInNot(ruleOf(s.inst(v)))
+	return s.OnlyHere(v, ir.OpVector) && endsInNot(ruleOf(s.Inst(v)))
 }
 
 // beforeNot selects a comparison of integers or a complement, less the last step if it endsInNot.
 func (s *selector) beforeNot(in *ir.Inst) vreg {
 	r, x, y := ruleOf(in), in.Args[0], in.Args[1]
 	if r.kind == vectorNot {
-		return s.reg(x)
+		return s.Reg(x)
 	}
 	switch r.cond {
 	case ir.Eq, ir.Ne:
@@ -69,16 +69,16 @@ func (s *selector) beforeNot(in *ir.Inst) vreg {
 	if atMost := r.cond == ir.LeU || r.cond == ir.GtU; atMost == (first == x) {
 		extreme = &opPminu
 	}
-	a := s.reg(first)
+	a := s.Reg(first)
 	return s.packed(opPcmpeq[r.lane], a, register(s.packed(extreme[r.lane], a, s.rm(second))))
 }
 
 // eitherWay returns v or its complement, whichever is cheaper, and whether it is the complement.
 func (s *selector) eitherWay(v ir.Value) (vreg, bool) {
 	if s.hasComplement(v) {
-		return s.beforeNot(s.inst(v)), true
+		return s.beforeNot(s.Inst(v)), true
 	}
-	return s.reg(v), false
+	return s.Reg(v), false
 }
 
 // logic selects the instructions that make or combine masks.
@@ -86,7 +86,7 @@ func (s *selector) logic(in *ir.Inst) vreg {
 	r, x, y := ruleOf(in), in.Args[0], in.Args[1]
 	switch r.kind {
 	case vectorFloatCompare:
-		return s.compareFloatLanes(r.imm, r.lane, s.reg(x), s.rm(y))
+		return s.compareFloatLanes(r.imm, r.lane, s.Reg(x), s.rm(y))
 	case vectorBitselect:
 		return s.bitselect(x, y, in.Args[2])
 	case vectorAnd:
@@ -94,17 +94,17 @@ func (s *selector) logic(in *ir.Inst) vreg {
 			x, y = y, x
 		}
 		if s.hasComplement(x) {
-			return s.packed(opPandn, s.beforeNot(s.inst(x)), s.rm(y))
+			return s.packed(opPandn, s.beforeNot(s.Inst(x)), s.rm(y))
 		}
 		return s.packedValues(opPand, x, y)
 	case vectorAndNot:
 		if s.hasComplement(y) {
-			return s.packed(opPand, s.beforeNot(s.inst(y)), s.rm(x))
+			return s.packed(opPand, s.beforeNot(s.Inst(y)), s.rm(x))
 		}
 		return s.packedValues(opPandn, y, x)
 	case vectorNot:
 		if s.hasComplement(x) {
-			return s.beforeNot(s.inst(x))
+			return s.beforeNot(s.Inst(x))
 		}
 	}
 	result := s.beforeNot(in)
@@ -126,7 +126,7 @@ func (s *selector) bitselect(x, y, by ir.Value) vreg {
 		x, y = y, x
 	}
 	if l := s.maskLanes(by, 0); l != 0 {
-		return s.blend(l, s.reg(y), s.rm(x), mask)
+		return s.blend(l, s.Reg(y), s.rm(x), mask)
 	}
 	return s.packed(opPor, s.packed(opPand, mask, s.rm(x)), register(s.packed(opPandn, mask, s.rm(y))))
 }
@@ -151,7 +151,7 @@ func (s *selector) isLaneTest(v ir.Value) bool {
 func (s *selector) vectorCondition(cond ir.Cond, test *ir.Inst) condition {
 	cc := s.testLanes(ruleOf(test), test.Args[0])
 	if cond == ir.Eq {
-		return cc.negated()
+		return cc.Negated()
 	}
 	return cc
 }
@@ -159,7 +159,7 @@ func (s *selector) vectorCondition(cond ir.Cond, test *ir.Inst) condition {
 // testLanes sets the flags for any_true or all_true. "ptest a, b" sets the zero flag if a&b is zero, and
 // the carry flag if b&^a is.
 func (s *selector) testLanes(r *vectorRule, x ir.Value) condition {
-	in, all := s.inst(x), r.kind == vectorAllTrue
+	in, all := s.Inst(x), r.kind == vectorAllTrue
 	switch {
 	case all && s.maskLanes(x, 0) < r.lane:
 		zeros := s.packed(opPcmpeq[r.lane], s.zeroVector(), s.rm(x))
@@ -167,10 +167,10 @@ func (s *selector) testLanes(r *vectorRule, x ir.Value) condition {
 		return ccE
 	case !all && s.onlyVector(x, vectorAnd):
 		first, second := s.memoryLast(in.Args[0], in.Args[1])
-		s.setFlags(opPtest, s.reg(first), s.rm(second))
+		s.setFlags(opPtest, s.Reg(first), s.rm(second))
 		return ccNE
 	case !all && s.onlyVector(x, vectorAndNot):
-		s.setFlags(opPtest, s.reg(in.Args[1]), s.rm(in.Args[0]))
+		s.setFlags(opPtest, s.Reg(in.Args[1]), s.rm(in.Args[0]))
 		return ccAE
 	}
 	a, complemented := s.eitherWay(x)
@@ -181,7 +181,7 @@ func (s *selector) testLanes(r *vectorRule, x ir.Value) condition {
 	if s.setFlags(opPtest, a, b); all {
 		return cc
 	}
-	return cc.negated()
+	return cc.Negated()
 }
 
 func (s *selector) bitmask(l laneSize, a vreg) vreg {

@@ -27,10 +27,10 @@ func (s *selector) shuffle(x, y ir.Value, p pattern) vreg {
 	}
 	for range 2 {
 		if op, imm := p.instruction(); op != 0 {
-			return s.packedImm(op, s.reg(x), s.rm(y), imm)
+			return s.packedImm(op, s.Reg(x), s.rm(y), imm)
 		}
 		if p[0] < fromSecond && p == window(p[0]) {
-			return s.packedImm(opPalignr, s.reg(y), s.rm(x), p[0])
+			return s.packedImm(opPalignr, s.Reg(y), s.rm(x), p[0])
 		}
 		x, y, p = y, x, p.swapped()
 	}
@@ -65,13 +65,13 @@ func (s *selector) shuffleInSteps(x, y ir.Value, p pattern) vreg {
 		from, inPlace := p[4*to]/4&3, identity()
 		copy(p[4*to:4*to+4], inPlace[4*to:])
 		// From memory, insertps would read the first lane whatever the immediate says.
-		return s.packedImm(opInsertps, s.permute(s.rm(x), p), register(s.reg(y)), from<<6|to<<4)
+		return s.packedImm(opInsertps, s.permute(s.rm(x), p), register(s.Reg(y)), from<<6|to<<4)
 	}
 	if p.merged() == identity() {
-		return s.blend(1, s.reg(x), s.rm(y), s.constant(ir.V128, ir.Vector(p.firstOnly())))
+		return s.blend(1, s.Reg(x), s.rm(y), s.Constant(ir.V128, ir.Vector(p.firstOnly())))
 	}
 	if imm, rest, ok := p.gathered(); ok {
-		return s.permute(register(s.packedImm(opShufps, s.reg(x), s.rm(y), imm)), rest)
+		return s.permute(register(s.packedImm(opShufps, s.Reg(x), s.rm(y), imm)), rest)
 	}
 	first := s.permuteWithZeros(x, p.firstOnly())
 	return s.packed(opPor, first, register(s.permuteWithZeros(y, p.swapped().firstOnly())))
@@ -112,7 +112,7 @@ func (s *selector) permuteWithZeros(x ir.Value, p pattern) vreg {
 			return s.unary(opPmovzx[l], ir.V128, s.lowBytes(x, 8))
 		}
 		if p == interleaved(l, 8).firstOnly() {
-			return s.packed(opPunpckh[l], s.reg(x), register(s.zeroVector()))
+			return s.packed(opPunpckh[l], s.Reg(x), register(s.zeroVector()))
 		}
 	}
 	var kept ir.Vector
@@ -126,20 +126,20 @@ func (s *selector) permuteWithZeros(x ir.Value, p pattern) vreg {
 	case p == interleaved(8, 0).firstOnly():
 		return s.unary(opMovq, ir.V128, s.lowBytes(x, 8))
 	case inPlace:
-		return s.packed(opPand, s.reg(x), s.pooled(kept))
+		return s.packed(opPand, s.Reg(x), s.pooled(kept))
 	case p == window(p[0]).firstOnly():
-		return s.packedShift(opPsrldq, s.reg(x), p[0])
+		return s.packedShift(opPsrldq, s.Reg(x), p[0])
 	case p == window(-up).firstOnly():
-		return s.packedShift(opPslldq, s.reg(x), up)
+		return s.packedShift(opPslldq, s.Reg(x), up)
 	}
-	return s.packed(opPshufb, s.reg(x), s.pooled(ir.Vector(p)))
+	return s.packed(opPshufb, s.Reg(x), s.pooled(ir.Vector(p)))
 }
 
 func (s *selector) swizzle(x, y ir.Value) vreg {
 	c, ok := s.vectorConst(y)
 	if !ok {
 		// An index of 16 or more gets its top bit set, and a lesser one keeps its low four.
-		return s.packed(opPshufb, s.reg(x), register(s.packed(opPaddusb, s.reg(y), s.each(1, zeroByte-fromSecond))))
+		return s.packed(opPshufb, s.Reg(x), register(s.packed(opPaddusb, s.Reg(y), s.each(1, zeroByte-fromSecond))))
 	}
 	p := pattern(c).firstOnly()
 	if !slices.Contains(p[:], zeroByte) {

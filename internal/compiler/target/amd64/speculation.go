@@ -13,14 +13,14 @@ import (
 
 // checkIndex selects an ir.OpCheckIndex.
 func (s *selector) checkIndex(in *ir.Inst) vreg {
-	t, index, limit := in.Type, s.low(in.Args[0]), in.Args[1]
+	t, index, limit := in.Type, s.Low(in.Args[0]), in.Args[1]
 	if c, ok := s.smallConst(limit); ok {
 		s.onSource(formUpdateImm, opCmp.forInt(t), source{v: index, freedom: regalloc.InSlot}, c)
 	} else {
 		s.setFlags(opCmp.forInt(t), index, s.rm(limit))
 	}
 	s.trapIf(ccAE, in.Trap())
-	dst := s.twoAddress(formCmov, opCmov.forInt(t), t, index, anywhere(s.scalar(t, 0)))
+	dst := s.twoAddress(formCmov, opCmov.forInt(t), t, index, anywhere(s.Scalar(t, 0)))
 	s.last().cc = ccAE
 	return dst
 }
@@ -28,7 +28,7 @@ func (s *selector) checkIndex(in *ir.Inst) vreg {
 // leaveIf jumps to outside if cc holds, and guards some registers of the given size. Code that does go on
 // finds them unchanged, so they may be live.
 func (b *buffer) leaveIf(cc condition, outside label, size uint8, guarded ...reg) {
-	b.jump(cc, outside)
+	b.Jump(cc, outside)
 	for _, r := range guarded {
 		b.op(opCmov.sized(size)|opcode(cc), r, b.constant(link.Constant{Size: size}))
 	}

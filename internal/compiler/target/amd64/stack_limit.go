@@ -5,6 +5,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/compiler/emit"
 	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -20,22 +21,20 @@ import (
 // returns how many exist afterwards.
 func (e *emitter) checkStack(made int32) int32 {
 	unfinished := made > 0
-	if size := roundUpTo(e.source.Record.Size, wordSize); made == 0 && size > 0 {
+	if size := emit.RoundUp(e.Source.Record.Size, wordSize); made == 0 && size > 0 {
 		made = size // The caller has written the record, where a call would overwrite it.
 		e.arithmeticImm(opAdd|wide, direct(rsp), -int64(size))
 	}
-	e.compareWithLimit(referenceReg, e.frame.size-made+savedSize(e.frame.saved)+e.calleeRecordsSize())
-	// Labels are numbered as blocks are, so none may come before theirs.
-	e.bytes(0x70|byte(ccGE), 0)
-	jump := len(e.code)
-	origin := frametable.Origin{Offset: e.source.Body}
-	e.span(origin, frametable.Call)
-	e.call(partGrow.target())
-	e.span(origin, frametable.Plain)
+	e.compareWithLimit(referenceReg, e.Frame.Size-made+savedSize(e.Frame.Saved)+e.calleeRecordsSize())
+	fits := e.JumpAhead(ccGE)
+	origin := frametable.Origin{Offset: e.Source.Body}
+	e.Span(origin, frametable.Call)
+	e.Call(partGrow.target())
+	e.Span(origin, frametable.Plain)
 	if unfinished {
-		e.code = append(e.code, x86.PrologueMark...)
+		e.Code = append(e.Code, x86.PrologueMark...)
 	}
-	e.code[jump-1] = byte(len(e.code) - jump)
+	e.Bind(fits)
 	return made
 }
 
@@ -43,8 +42,8 @@ func savedSize(set regalloc.RegSet) int32 { return wordSize * int32(bits.OnesCou
 
 // calleeRecordsSize returns how far below the stack pointer the function writes.
 func (e *emitter) calleeRecordsSize() (size int32) {
-	for i := range e.f.insts {
-		if in := &e.f.insts[i]; in.space == onStack {
+	for i := range e.insts {
+		if in := &e.insts[i]; in.space == onStack {
 			size = max(size, -in.disp)
 		}
 	}
@@ -68,13 +67,13 @@ func (s *Stubs) guardStack() {
 		return
 	}
 	s.arithmeticImm(opCmp, at(referenceReg, abi.FuncRefUnchecked), 0)
-	safe := s.jumpAhead(ccE)
+	safe := s.JumpAhead(ccE)
 	s.loadWord(rax, contextReg, int32(abi.ContextStore))
 	s.arithmeticImm(opCmp|wide, at(rax, abi.FibersLimit), 0)
-	s.jump(ccL, safe)
+	s.Jump(ccL, safe)
 	s.loadImm(rax, abi.WantGuard)
 	s.growAsRaxWants()
-	s.bind(safe)
+	s.Bind(safe)
 }
 
 // makeRoomFor precedes the saving of registers for a public call, and changes rax.
@@ -83,15 +82,15 @@ func (s *Stubs) makeRoomFor(saved regalloc.RegSet) {
 		return
 	}
 	s.compareWithLimit(rax, savedSize(saved))
-	fits := s.jumpAhead(ccGE)
+	fits := s.JumpAhead(ccGE)
 	s.growAsRaxWants()
-	s.bind(fits)
+	s.Bind(fits)
 }
 
 func (s *Stubs) growAsRaxWants() {
 	s.push(referenceReg)
 	s.op(opLoad|wide, referenceReg, direct(rax))
-	s.call(partGrow.target())
+	s.Call(partGrow.target())
 	s.pop(referenceReg)
 }
 
@@ -105,7 +104,7 @@ func (s *Stubs) grow() link.Code {
 			s.op(integer|wide, r, place)
 			place.disp += wordSize
 		}
-		for r := range reg(vectorArgs) {
+		for r := range reg(len(Convention.Args[regalloc.Float])) {
 			s.op(vector, xmm0+r, place)
 			place.disp += 2 * wordSize
 		}

@@ -85,7 +85,6 @@ const (
 	exitAdapter
 	tailExitAdapter
 	switchAdapter
-	landingPad
 	fiberAdapter
 
 	supportBits = 4
@@ -140,12 +139,8 @@ func (s *Stubs) support(kind support, n uint32) (link.Code, abi.CodeKind, string
 		return s.tailExit(id), abi.Adapter, "tail_exit" + s.SignatureName(id)
 	case switchAdapter:
 		return s.switchOut(), abi.Adapter, "exit"
-	case fiberAdapter:
-		return s.fiberPart(fiberPart(n))
 	}
-	s.selectMemory()
-	s.ret()
-	return s.done(), abi.LeafStub, "landing"
+	return s.fiberPart(fiberPart(n))
 }
 
 // Make implements link.Stubs.
@@ -156,6 +151,10 @@ func (s *Stubs) Make(t link.Symbol, slots *link.Slots) (code link.Code, kind abi
 		return s.support(supportOf(t))
 	case link.Entrance:
 		return s.entrance(wasm.FuncIndex(t.Index())), abi.LeafStub, fmt.Sprintf("record[%d]", t.Index())
+	case link.Landing:
+		s.selectMemory()
+		s.Return()
+		return s.done(), abi.LeafStub, "landing"
 	case link.Fragment:
 		return s.Fragment(s.fragments[t.Index()]), abi.Fragment, "outlined"
 	}
@@ -180,7 +179,7 @@ func (s *Stubs) Make(t link.Symbol, slots *link.Slots) (code link.Code, kind abi
 		s.service(abi.ServiceThrow, m.Types[m.Tags[c.Tag()]].Func.Params)
 	case ir.CallRef:
 		s.op(opTest|wide, referenceReg, direct(referenceReg))
-		null := s.jumpAhead(ccE)
+		null := s.JumpAhead(ccE)
 		s.throughRef(exitAdapter, c.Type())
 		s.raise(null, abi.TrapNullReference)
 	case ir.CallTailRef:
@@ -197,8 +196,8 @@ func (s *Stubs) Make(t link.Symbol, slots *link.Slots) (code link.Code, kind abi
 }
 
 func (s *Stubs) done() link.Code {
-	defer s.reset()
-	return s.finish()
+	defer s.Reset()
+	return s.Finish(&encoding)
 }
 
 func inContextAt(slot abi.ContextOffset) operand { return at(contextReg, int32(slot)) }
@@ -218,6 +217,17 @@ func (s *Stubs) service(service abi.Service, more []wasm.ValType) {
 
 // raise binds a label to a trap.
 func (s *Stubs) raise(l label, t abi.Trap) {
-	s.bind(l)
-	s.code = x86.AppendTrap(s.code, t)
+	s.Bind(l)
+	s.Code = x86.AppendTrap(s.Code, t)
+}
+
+// Fragment returns the code of a fragment.
+func (s *Stubs) Fragment(f outline.Fragment) link.Code {
+	s.Code = append(s.Code, f.Code...)
+	if f.Calls {
+		s.jumpOut(link.CalleeSymbol(f.Callee))
+	} else {
+		s.Return()
+	}
+	return s.done()
 }

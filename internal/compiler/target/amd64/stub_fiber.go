@@ -4,6 +4,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
 
 // fiberPart is a piece of code that all of an image's switches share.
@@ -39,13 +40,13 @@ func (b *buffer) storeWord(base reg, disp int32, r reg) { b.op(opStore|wide, r, 
 // ifZero jumps to l if all of r is zero.
 func (b *buffer) ifZero(r reg, l label) {
 	b.op(opTest|wide, r, direct(r))
-	b.jump(ccE, l)
+	b.Jump(ccE, l)
 }
 
 // restartFiber is the native part of abi.ServiceContNew, which serves if a fiber has finished.
 func (s *Stubs) restartFiber() {
 	const store, fiber, base, temp = r8, r9, r10, r11
-	function, start, arrive, none := integerArgs[0], integerArgs[1], integerArgs[2], s.newLabel()
+	function, start, arrive, none := Convention.Args[regalloc.Int][0], Convention.Args[regalloc.Int][1], Convention.Args[regalloc.Int][2], s.NewLabel()
 	s.op(opLea|wide, start, partStart.entrance())
 	s.op(opLea|wide, arrive, partArrive.entrance())
 	s.loadWord(store, contextReg, int32(abi.ContextStore))
@@ -54,7 +55,7 @@ func (s *Stubs) restartFiber() {
 	s.loadWord(base, fiber, abi.FiberLimit)
 	s.op(opAdd|wide, base, at(store, abi.FibersRoom))
 	s.op(opCmp|wide, base, at(fiber, abi.FiberBase))
-	s.jump(ccNE, none)
+	s.Jump(ccNE, none)
 	s.loadWord(temp, fiber, abi.FiberParent)
 	s.storeWord(store, abi.FibersFinished, temp)
 	s.op(opLea|wide, temp, at(base, abi.StartFrame))
@@ -64,9 +65,9 @@ func (s *Stubs) restartFiber() {
 	s.storeWord(base, abi.StartFunc, function)
 	s.storeWord(temp, wordSize, start)
 	s.storeWord(temp, 0, base)
-	s.op(opLoad|wide, integerArgs[0], direct(fiber))
-	s.ret()
-	s.bind(none)
+	s.op(opLoad|wide, Convention.Args[regalloc.Int][0], direct(fiber))
+	s.Return()
+	s.Bind(none)
 }
 
 func (s *Stubs) testFlag(fiber reg, flag int64) {
@@ -100,15 +101,15 @@ func (s *Stubs) callService(service abi.Service) {
 // something pending was suspended, and so has no use for what a resume receives in registers.
 func (s *Stubs) arrive() link.Code {
 	s.bytes(int3)
-	s.code = append(s.code, x86.FiberMark...)
+	s.Code = append(s.Code, x86.FiberMark...)
 	s.op(opLoad|wide, rsp, direct(rbp))
 	s.loadWord(rcx, enteredReg, abi.FiberContext)
 	s.arithmeticImm(opAnd|wide, direct(rcx), ^abi.FiberFlags)
 	s.op(opLoad|wide, contextReg, direct(rcx))
 	s.testFlag(enteredReg, abi.FiberPending)
-	ready := s.jumpAhead(ccE)
+	ready := s.JumpAhead(ccE)
 	s.callService(abi.ServiceArrive)
-	s.bind(ready)
+	s.Bind(ready)
 	s.op(opLoad, rsi, direct(continuationReg))
 	s.selectMemory()
 	s.op(opLoad, continuationReg, direct(rsi))

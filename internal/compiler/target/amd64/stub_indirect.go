@@ -88,8 +88,8 @@ func (s *Stubs) throughConstantTable(table wasm.TableIndex, t wasm.TypeIndex) {
 			reg = r
 		}
 		s.op(op&^byteReg, reg, at(r, math.MaxInt32))
-		s.code = s.code[:len(s.code)-4]
-		s.refer(link.Table.Symbol(uint32(table)), field)
+		s.Code = s.Code[:len(s.Code)-4]
+		s.refer(offsetField, link.Table.Symbol(uint32(table)), field)
 	}
 	compareTag := func(tag uint32) {
 		entryOp((0x81 | 7*digit).sized(format.tagSize), entryOffsetSize, format.tagSize)
@@ -98,7 +98,7 @@ func (s *Stubs) throughConstantTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	if format.first != 0 {
 		s.arithmeticImm(opSub, direct(r), int64(format.first))
 	}
-	outside := s.newLabel()
+	outside := s.NewLabel()
 	s.arithmeticImm(opCmp, direct(r), int64(format.count))
 	s.leaveIf(ccAE, outside, 4, r)
 	if format.tagSize == 1 {
@@ -108,30 +108,30 @@ func (s *Stubs) throughConstantTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	}
 	s.op(opAdd|wide, r, inContextAt(abi.ContextCode))
 	compareTag(tag)
-	mismatch := s.jumpAhead(ccNE)
+	mismatch := s.JumpAhead(ccNE)
 	entryOp(opLoad, 0, 0)
 	s.op(opAdd|wide, r, inContextAt(abi.ContextCode))
 	s.opDigit(opJumpRM, direct(r), 0)
 
-	s.bind(mismatch)
+	s.Bind(mismatch)
 	compareTag(0)
-	null := s.jumpAhead(ccE)
-	s.raise(s.newLabel(), abi.TrapSignature)
-	s.bind(outside)
+	null := s.JumpAhead(ccE)
+	s.raise(s.NewLabel(), abi.TrapSignature)
+	s.Bind(outside)
 	if size := s.plan.Module.Tables[table].Min; size > uint64(format.count) {
 		if format.first != 0 {
 			s.arithmeticImm(opAdd, direct(r), int64(format.first))
 		}
 		s.arithmeticImm(opCmp, direct(r), int64(size))
-		s.jump(ccB, null)
+		s.Jump(ccB, null)
 	}
-	s.raise(s.newLabel(), abi.TrapUndefinedElement)
+	s.raise(s.NewLabel(), abi.TrapUndefinedElement)
 	s.raise(null, abi.TrapNullElement)
 }
 
 func (s *Stubs) throughSharedTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	const r = referenceReg
-	spare, outside := at(rsp, -wordSize), s.newLabel()
+	spare, outside := at(rsp, -wordSize), s.NewLabel()
 	s.op(opStore|wide, rax, spare)
 	s.op(opLoad|wide, rax, inContextAt(s.plan.Tables[table].Slot))
 	s.op(opCmp|wide, r, at(rax, abi.TableLen))
@@ -139,7 +139,7 @@ func (s *Stubs) throughSharedTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	s.op(opLoad|wide, rax, at(rax, abi.TableBase))
 	s.op(opLoad|wide, r, indexed(rax, r, 3, 0))
 	s.op(opTest|wide, r, direct(r))
-	null := s.jumpAhead(ccE)
+	null := s.JumpAhead(ccE)
 	mismatch := s.checkType(t)
 	s.op(opLoad|wide, rax, spare)
 	s.throughRef(exitAdapter, t)
@@ -151,19 +151,19 @@ func (s *Stubs) throughSharedTable(table wasm.TableIndex, t wasm.TypeIndex) {
 // checkType returns the label for an abi.FuncRef in the reference register that does not have type t or a
 // subtype. It changes rax.
 func (s *Stubs) checkType(t wasm.TypeIndex) label {
-	mismatch := s.newLabel()
+	mismatch := s.NewLabel()
 	s.op(opLoad, rax, at(referenceReg, abi.FuncRefType))
 	if !s.plan.Module.Types[t].Final {
 		depth := s.plan.Depth(t)
 		s.op(opAdd|wide, rax, inContextAt(s.plan.TypesSlot))
 		if depth >= abi.MinDisplay {
 			s.arithmeticImm(opCmp, at(rax, abi.TypeDepth), depth)
-			s.jump(ccB, mismatch)
+			s.Jump(ccB, mismatch)
 		}
 		s.op(opLoad, rax, at(rax, abi.TypeDisplay+4*int32(depth)))
 	}
 	s.op(opCmp, rax, inContextAt(s.slots.Type(t)))
-	s.jump(ccNE, mismatch)
+	s.Jump(ccNE, mismatch)
 	return mismatch
 }
 
@@ -171,8 +171,8 @@ func (s *Stubs) checkType(t wasm.TypeIndex) label {
 // the instance's own, and otherwise to the given kind of adapter.
 func (s *Stubs) throughRef(exit support, t wasm.TypeIndex) {
 	s.op(opCmp|wide, contextReg, at(referenceReg, abi.FuncRefContext))
-	foreign := s.jumpAhead(ccNE)
+	foreign := s.JumpAhead(ccNE)
 	s.opDigit(opJumpRM, at(referenceReg, abi.FuncRefTarget), 0)
-	s.bind(foreign)
+	s.Bind(foreign)
 	s.jumpOut(exit.symbol(uint32(s.Signature(&s.plan.Module.Types[t].Func))))
 }

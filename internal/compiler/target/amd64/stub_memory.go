@@ -54,15 +54,15 @@ func endOf(r reg, back int32) operand { return indexed(r, countReg, 0, -back) }
 // such pieces. It returns a label for the counts above those.
 func (s *Stubs) shortRanges(move func(size uint8)) label {
 	s.arithmeticImm(opCmp|wide, direct(countReg), turnSize)
-	long := s.jumpAhead(ccA)
+	long := s.JumpAhead(ccA)
 	for size := uint8(ymmSize); size > 0; size /= 2 {
 		s.arithmeticImm(opCmp|wide, direct(countReg), int64(size))
-		shorter := s.jumpAhead(ccB)
+		shorter := s.JumpAhead(ccB)
 		move(size)
 		s.leaveStub(size == ymmSize)
-		s.bind(shorter)
+		s.Bind(shorter)
 	}
-	s.ret()
+	s.Return()
 	return long
 }
 
@@ -71,7 +71,7 @@ func (s *Stubs) leaveStub(usedYMM bool) {
 	if usedYMM {
 		s.bytes(0xc5, 0xf8, 0x77) // vzeroupper
 	}
-	s.ret()
+	s.Return()
 }
 
 // copyPair loads two pieces before it stores either.
@@ -95,26 +95,26 @@ func fromEnd(back int32) func(reg) operand {
 func (s *Stubs) repeatWhileLong(loop label) {
 	s.arithmeticImm(opSub|wide, direct(countReg), turnSize)
 	s.arithmeticImm(opCmp|wide, direct(countReg), turnSize)
-	s.jump(ccA, loop)
+	s.Jump(ccA, loop)
 }
 
 func (s *Stubs) memoryCopy(to, from wasm.MemoryIndex) {
-	outside := s.newLabel()
+	outside := s.NewLabel()
 	s.locateRange(toReg, to, outside)
 	s.locateRange(fromReg, from, outside)
-	s.bind(s.shortRanges(func(size uint8) { s.copyPair(size, fromStart(0), fromEnd(int32(size))) }))
+	s.Bind(s.shortRanges(func(size uint8) { s.copyPair(size, fromStart(0), fromEnd(int32(size))) }))
 	// If the target starts within the source, the copy must run backwards.
 	s.op(opLoad|wide, r8, direct(toReg))
 	s.op(opSub|wide, r8, direct(fromReg))
 	s.op(opCmp|wide, r8, direct(countReg))
-	backwards := s.jumpAhead(ccB)
+	backwards := s.JumpAhead(ccB)
 
 	s.copyLoop(fromEnd(turnSize), fromEnd(ymmSize), func() {
 		s.copyPair(ymmSize, fromStart(0), fromStart(ymmSize))
 		s.arithmeticImm(opAdd|wide, direct(toReg), turnSize)
 		s.arithmeticImm(opAdd|wide, direct(fromReg), turnSize)
 	})
-	s.bind(backwards)
+	s.Bind(backwards)
 	s.copyLoop(fromStart(0), fromStart(ymmSize), func() { s.copyPair(ymmSize, fromEnd(ymmSize), fromEnd(turnSize)) })
 	s.raise(outside, abi.TrapMemoryBounds)
 }
@@ -124,7 +124,7 @@ func (s *Stubs) memoryCopy(to, from wasm.MemoryIndex) {
 func (s *Stubs) copyLoop(first, second func(reg) operand, turn func()) {
 	s.op(opMovups|ymm, xmm2, first(fromReg))
 	s.op(opMovups|ymm, xmm3, second(fromReg))
-	loop := s.labelHere()
+	loop := s.LabelHere()
 	turn()
 	s.repeatWhileLong(loop)
 	s.op(opMovupsStore|ymm, xmm2, first(toReg))
@@ -134,7 +134,7 @@ func (s *Stubs) copyLoop(first, second func(reg) operand, turn func()) {
 
 func (s *Stubs) memoryFill(to wasm.MemoryIndex) {
 	const valueReg = fromReg
-	outside := s.newLabel()
+	outside := s.NewLabel()
 	s.locateRange(toReg, to, outside)
 	s.op(opMovdToXMM, xmm0, direct(valueReg))
 	s.op(opPbroadcastb, xmm0, direct(xmm0))
@@ -145,14 +145,14 @@ func (s *Stubs) memoryFill(to wasm.MemoryIndex) {
 		s.op(store, x, first)
 		s.op(store, x, second)
 	}
-	s.bind(s.shortRanges(func(size uint8) {
+	s.Bind(s.shortRanges(func(size uint8) {
 		if size == ymmSize {
 			widen()
 		}
 		fillPair(size, at(toReg, 0), endOf(toReg, int32(size)))
 	}))
 	widen()
-	loop := s.labelHere()
+	loop := s.LabelHere()
 	fillPair(ymmSize, at(toReg, 0), at(toReg, ymmSize))
 	s.arithmeticImm(opAdd|wide, direct(toReg), turnSize)
 	s.repeatWhileLong(loop)

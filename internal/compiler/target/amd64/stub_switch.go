@@ -5,8 +5,8 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
-	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -43,19 +43,19 @@ const (
 func (e *emitter) switchStacks() {
 	e.legacyPrefixes(wide, high(referenceReg)<<2, false)
 	e.bytes(byte(opLea), byte(referenceReg)&7<<3|5, 0, 0, 0, 0)
-	afterLea := len(e.code)
+	afterLea := len(e.Code)
 	e.push(referenceReg)
 	e.push(rbp)
 	e.op(opLoad|wide, rbp, direct(rsp))
-	e.span(e.in.origin, frametable.Call)
-	e.unwindStep(frametable.UnwindStep{Op: frametable.FrameCovered})
-	e.code = append(e.code, x86.SwitchJump...)
-	e.refer(link.CalleeSymbol(ir.Callee(e.in.imm)), 0)
-	e.code[afterLea-4] = byte(len(e.code) - afterLea)
-	e.noteCall()
-	e.span(e.in.origin, frametable.Plain)
-	e.unwindStep(frametable.UnwindStep{Op: frametable.FrameCovered})
-	e.code = append(e.code, x86.SwitchLeave...)
+	e.Span(e.Inst.Origin, frametable.Call)
+	e.Unwind(frametable.UnwindStep{Op: frametable.FrameCovered})
+	e.Code = append(e.Code, x86.SwitchJump...)
+	e.refer(relativeField, link.CalleeSymbol(e.Inst.Callee()), 0)
+	e.Code[afterLea-4] = byte(len(e.Code) - afterLea)
+	e.NoteCall()
+	e.Span(e.Inst.Origin, frametable.Plain)
+	e.Unwind(frametable.UnwindStep{Op: frametable.FrameCovered})
+	e.Code = append(e.Code, x86.SwitchLeave...)
 	e.pop(rcx)
 }
 
@@ -93,7 +93,7 @@ func (s *Stubs) switchTo(tag wasm.TagIndex) link.Code {
 	w := s.beginSwitch()
 	w.op(opLoad, target, direct(continuationReg))
 	w.findRoom()
-	null := w.newLabel()
+	null := w.NewLabel()
 	w.ifZero(target, null)
 	w.aside(func() { w.abandon(null, abi.TrapNullReference) })
 	w.open(target, w.abandon)
@@ -125,19 +125,19 @@ func (w *switcher) aside(encode func()) { w.asides = append(w.asides, encode) }
 
 // mend has encode make the code that runs first if any of the checks jumps to the label that it is given.
 func (w *switcher) mend(checks func(wrong label), encode func()) {
-	wrong := w.newLabel()
+	wrong := w.NewLabel()
 	checks(wrong)
-	right := w.labelHere()
+	right := w.LabelHere()
 	w.aside(func() {
-		w.bind(wrong)
+		w.Bind(wrong)
 		encode()
-		w.jump(always, right)
+		w.Jump(always, right)
 	})
 }
 
 func (b *buffer) ifDifferent(r reg, o operand, l label) {
 	b.op(opCmp|wide, r, o)
-	b.jump(ccNE, l)
+	b.Jump(ccNE, l)
 }
 
 // beginSwitch prepares the running fiber to wait in this instance.
@@ -157,12 +157,12 @@ func (s *Stubs) beginSwitch() *switcher {
 // endSwitch goes on in enteredReg. One that waits in this instance, with no flag, needs nothing that
 // partArrive does.
 func (w *switcher) endSwitch() link.Code {
-	other := w.newLabel()
+	other := w.NewLabel()
 	w.storeWord(leftReg, abi.FiberFP, rbp)
 	w.makeCurrent()
 	w.ifDifferent(contextReg, at(enteredReg, abi.FiberContext), other)
 	w.jumpBack()
-	w.bind(other)
+	w.Bind(other)
 	w.jumpToPC()
 	for i := 0; i < len(w.asides); i++ { // One may add another.
 		w.asides[i]()
@@ -174,7 +174,7 @@ func fiberOf(k reg) operand { return indexed(heapReg, k, 0, abi.ContFiber) }
 
 // open loads enteredReg from the continuation in k. A null faults.
 func (w *switcher) open(k reg, raise func(label, abi.Trap)) {
-	consumed := w.newLabel()
+	consumed := w.NewLabel()
 	w.op(opLoad|wide, enteredReg, fiberOf(k))
 	w.ifZero(enteredReg, consumed)
 	w.aside(func() { raise(consumed, abi.TrapConsumed) })
@@ -187,7 +187,7 @@ func (w *switcher) adopt(parent, fp reg) {
 	w.op(opLoad|wide, adoptedReg, direct(enteredReg))
 	w.mend(func(nested label) {
 		w.testFlag(enteredReg, abi.FiberNested)
-		w.jump(ccNE, nested)
+		w.Jump(ccNE, nested)
 	}, func() { w.loadWord(adoptedReg, enteredReg, abi.FiberOutermost) })
 	w.loadWord(adoptedBase, adoptedReg, abi.FiberBase)
 	w.mend(func(wrong label) {
@@ -207,7 +207,7 @@ func (w *switcher) findHandler(tag wasm.TagIndex, kind int64, parent reg) {
 		w.ifZero(parent, other)
 		w.loadWord(rcx, parent, abi.FiberHandlers)
 		w.arithmeticImm(opCmp, at(rcx, 0), int64(w.plan.Tags[tag].Slot)+kind)
-		w.jump(ccNE, other)
+		w.Jump(ccNE, other)
 		w.ifDifferent(contextReg, at(parent, abi.FiberContext), other)
 		w.loadImm(numberReg, 1)
 	}, func() { w.searchHandlers(tag, kind, parent) })
@@ -215,48 +215,48 @@ func (w *switcher) findHandler(tag wasm.TagIndex, kind int64, parent reg) {
 
 func (w *switcher) searchHandlers(tag wasm.TagIndex, kind int64, parent reg) {
 	const id, table, entry, outermost = r10, r11, rcx, r12
-	unhandled, alone := w.newLabel(), w.newLabel()
+	unhandled, alone := w.NewLabel(), w.NewLabel()
 	w.op(opLoad, id, inContextAt(w.plan.Tags[tag].Slot))
 	w.op(opLoad|wide, parent, direct(leftReg))
-	outward := w.labelHere()
+	outward := w.LabelHere()
 	w.op(opLoad|wide, outermost, direct(parent))
 	w.loadWord(parent, outermost, abi.FiberParent)
 	w.ifZero(parent, unhandled)
 	w.loadWord(table, parent, abi.FiberHandlers)
 	w.op(opXor, numberReg, direct(numberReg))
-	next := w.labelHere()
+	next := w.LabelHere()
 	w.op(opLoad, entry, indexed(table, numberReg, 2, 0))
 	w.ifZero(entry, outward)
 	w.arithmeticImm(opAdd, direct(numberReg), 1)
 	w.opImm(opTestImm.sized(1), 0, direct(entry), abi.HandlesSwitch)
 	if kind == abi.HandlesSwitch {
-		w.jump(ccE, next)
+		w.Jump(ccE, next)
 	} else {
-		w.jump(ccNE, next)
+		w.Jump(ccNE, next)
 	}
 	w.op(opAdd|wide, entry, at(parent, abi.FiberContext))
 	w.op(opCmp, id, at(entry, -int32(kind)))
-	w.jump(ccNE, next)
+	w.Jump(ccNE, next)
 
 	w.op(opCmp|wide, outermost, direct(leftReg))
-	w.jump(ccE, alone)
+	w.Jump(ccE, alone)
 	w.storeWord(leftReg, abi.FiberOutermost, outermost)
 	w.arithmeticImm(opOr|wide, at(leftReg, abi.FiberContext), abi.FiberNested)
-	w.bind(alone)
+	w.Bind(alone)
 	w.aside(func() { w.abandon(unhandled, abi.TrapUnhandled) })
 }
 
 // makeRoom is an ir.CallMakeRoom.
 func (s *Stubs) makeRoom() {
-	before, size, id := integerArgs[0], integerArgs[1], integerArgs[2]
+	before, size, id := Convention.Args[regalloc.Int][0], Convention.Args[regalloc.Int][1], Convention.Args[regalloc.Int][2]
 	s.loadWord(rcx, contextReg, int32(s.plan.HeapSlot))
 	s.loadImm(size, abi.ContSize)
 	s.op(opLoad, rax, at(rcx, abi.HeapNext))
 	s.op(opAdd, rax, direct(size))
 	s.op(opCmp, rax, at(rcx, abi.HeapLimit))
-	full := s.jumpAhead(ccA)
-	s.ret()
-	s.bind(full)
+	full := s.JumpAhead(ccA)
+	s.Return()
+	s.Bind(full)
 	s.loadImm(before, 0)
 	s.loadWord(id, contextReg, int32(abi.ContextStore))
 	s.op(opLoad, id, at(id, abi.FibersContType))
@@ -282,7 +282,7 @@ func (w *switcher) capture() {
 
 // abandon binds a label to a trap. The room is taken all the same, as abi.ServiceReserve requires.
 func (w *switcher) abandon(l label, t abi.Trap) {
-	w.bind(l)
+	w.Bind(l)
 	w.allocate()
-	w.code = x86.AppendTrap(w.code, t)
+	w.Code = x86.AppendTrap(w.Code, t)
 }

@@ -1,0 +1,34 @@
+package lower
+
+import (
+	"math"
+
+	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/layout"
+)
+
+// What outlining must save at a place, in bytes. A call to a fragment takes several cycles and another
+// cache line: with no price at all, interpreters run half as fast. A block in a loop pays even if it
+// seems rare, since every case of a large switch does.
+const (
+	coldPrice      = 1
+	warmPrice      = 8
+	pricePerRun    = 36
+	priceInAnyLoop = 24
+)
+
+// priceOf returns the outline.Step.Price for a block, or zero if nothing in it is to be outlined.
+func priceOf(b *layout.Block) uint8 {
+	if b.Cold {
+		return coldPrice
+	}
+	// The conversion keeps the product from being fused with the sum, which only some hosts would do.
+	price := warmPrice + float32(pricePerRun*b.Freq)
+	if b.Loop != ir.NoBlock {
+		price += priceInAnyLoop
+	}
+	if price > math.MaxUint8 {
+		return 0
+	}
+	return uint8(price)
+}
