@@ -15,6 +15,10 @@ type Summary struct {
 	// GlobalsUsed has an entry for each global.get and global.set.
 	GlobalsUsed []GlobalIndex
 
+	// MemoryAccesses counts the loads and stores of the first memory, and ObjectAccesses the
+	// instructions on structs and arrays.
+	MemoryAccesses, ObjectAccesses uint32
+
 	// Implied is what counts against MaxImpliedValues.
 	Implied int
 

@@ -142,8 +142,10 @@ func (v *Validator) instruction(in *Instr) {
 	case op < OpRefNull || op >= miscBase:
 		v.state(in)
 	case op >= OpStructNew && op <= OpStructSet:
+		v.s.ObjectAccesses++
 		v.structure(in)
 	case op >= OpArrayNew && op <= OpArrayInitElem:
+		v.s.ObjectAccesses++
 		v.array(in)
 	case op >= OpContNew && op <= OpSwitch:
 		v.continuation(in)
@@ -179,6 +181,9 @@ func (v *Validator) fixed(in *Instr, o *operation) {
 
 // access checks the immediates of a load or store, and returns the type of its address.
 func (v *Validator) access(in *Instr, size uint8) ValType {
+	if in.Index == 0 {
+		v.s.MemoryAccesses++
+	}
 	address := v.memory(in.Index)
 	switch align := uint64(1) << in.Align; {
 	case align > uint64(size):

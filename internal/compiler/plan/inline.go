@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 
-	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -54,7 +53,7 @@ func (b *builder) chooseInlining() {
 		case plan.calls == 1 && !plan.Escapes && !inTable[f] && size <= maxOnlyCallBytes:
 			plan.Inline = InlineAlways
 		case b.Small, size > maxLoopBytes, s.Ops.Has(wasm.OpLoop):
-		case b.Primary == ir.Heap && (size <= maxForwarderBytes || b.callsOnlyToFail(s)):
+		case b.usesObjects && (size <= maxForwarderBytes || b.callsOnlyToFail(s)):
 			// Compilers of languages with objects leave constructors, checks and forwarders to the engine.
 			plan.Inline = InlineWhereHot
 		case leaf:

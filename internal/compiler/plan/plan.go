@@ -86,6 +86,8 @@ type builder struct {
 	*Plan
 	summaries []wasm.Summary
 	work      []wasm.FuncIndex
+	// usesObjects is set if reachable code acts on structs or arrays.
+	usesObjects bool
 	// meter is only polled: decoding has charged for a plan.
 	meter *budget.Meter
 }

@@ -6,14 +6,20 @@ import (
 	"github.com/pithwasm/pith/internal/image"
 )
 
-// choosePrimary takes the heap if the module may have objects, and otherwise the first memory if it has
-// 32-bit addresses.
-func (b *builder) choosePrimary(hasObjects bool) {
+// choosePrimary takes whichever of the heap and the first memory the reachable code accesses in more
+// places. A memory with 64-bit addresses does not qualify, since those of the primary region have 32.
+func (b *builder) choosePrimary(hasHeap bool) {
+	var memory, objects uint64
+	for _, s := range b.bodies {
+		memory += uint64(s.MemoryAccesses)
+		objects += uint64(s.ObjectAccesses)
+	}
+	b.usesObjects = objects > 0
 	switch {
-	case hasObjects:
-		b.Primary = ir.Heap
-	case len(b.Memories) > 0 && !b.Memories[0].Is64:
+	case len(b.Memories) > 0 && !b.Memories[0].Is64 && memory >= objects:
 		b.Primary = ir.MemoryRegion(0)
+	case hasHeap:
+		b.Primary = ir.Heap
 	default:
 		b.Primary = ir.NoRegion
 	}

@@ -14,7 +14,10 @@ type group struct {
 	// block is where the run is, and seen how many of its instructions are known to be harmless.
 	block ir.Block
 	seen  int
-	slow  ir.Block
+	// slow is the slow path, and tail how many instructions follow its calls: they load the start again,
+	// set it and jump.
+	slow ir.Block
+	tail int
 	// end is the addition that the check makes, and first the first call in the slow path.
 	end, first ir.Value
 	// start is where the first struct goes, and size the bytes of those so far.
@@ -44,25 +47,22 @@ func (t *Translator) joinsGroup() bool {
 // startGroup makes a check for no bytes yet, whose slow path is still empty.
 func (t *Translator) startGroup() {
 	g, start := group{slow: t.newColdBlock(), block: t.f.NewBlock()}, t.newVar(ir.I32)
-	t.set(start, t.loadHeap(t.i32(abi.HeapNext)))
+	t.set(start, t.heapState(abi.HeapNext))
 	g.end = t.withConst(ir.OpAdd, t.get(start), 0)
-	full := t.compare(ir.GtU, g.end, t.loadHeap(t.i32(abi.HeapLimit)))
+	full := t.compare(ir.GtU, g.end, t.heapState(abi.HeapLimit))
 	t.terminate(ir.Inst{Op: ir.OpBranch, Args: [3]ir.Value{full}}, g.slow, g.block)
 	t.enter(g.slow)
-	t.set(start, t.loadHeap(t.i32(abi.HeapNext)))
+	t.set(start, t.heapState(abi.HeapNext))
 	t.enter(g.block)
-	g.start = t.get(start)
+	g.start, g.tail = t.get(start), len(t.f.Blocks[g.slow].Insts)
 	t.group = g
 }
-
-// slowPathEnd is how many instructions follow a slow path's calls: they load the start again, set it and jump.
-const slowPathEnd = 3
 
 // growGroup adds a struct to the group's check and to its slow path.
 func (t *Translator) growGroup(typ wasm.TypeIndex, size int64) {
 	g, slow := &t.group, &t.f.Blocks[t.group.slow]
-	calls := len(slow.Insts) - slowPathEnd
-	end := [slowPathEnd]ir.Value(slow.Insts[calls:])
+	calls := len(slow.Insts) - g.tail
+	t.moved = append(t.moved[:0], slow.Insts[calls:]...)
 	t.block, slow.Insts = g.slow, slow.Insts[:calls]
 	before := t.f.Const(ir.I64, g.size)
 	t.stack = append(t.stack, before, before, t.typeID(typ))
@@ -70,7 +70,7 @@ func (t *Translator) growGroup(typ wasm.TypeIndex, size int64) {
 	if g.size == 0 {
 		g.first = slow.Insts[len(slow.Insts)-1]
 	}
-	t.block, slow.Insts = g.block, append(slow.Insts, end[:]...)
+	t.block, slow.Insts = g.block, append(slow.Insts, t.moved...)
 	g.size += size
 	narrow, wide := t.i32(g.size), t.f.Const(ir.I64, g.size)
 	t.f.Insts[g.end].Args[1], t.f.Args(g.first)[1] = narrow, wide
@@ -94,7 +94,7 @@ func (t *Translator) allocateStruct(typ wasm.TypeIndex, size int64) ir.Value {
 
 // take makes an object of the free bytes from start up to end.
 func (t *Translator) take(typ wasm.TypeIndex, start, end ir.Value) ir.Value {
-	t.storeHeap(t.i32(abi.HeapNext), end)
+	t.setHeapState(abi.HeapNext, end)
 	t.storeHeap(start, t.typeID(typ))
 	return t.unary(ir.OpBitcast, ir.Ref, start)
 }
@@ -122,9 +122,9 @@ func (t *Translator) allocateArray(typ wasm.TypeIndex, length ir.Value) ir.Value
 	if t.fieldSize(t.elementType(typ)) < abi.ObjectAlign {
 		size = t.withConst(ir.OpAnd, t.withConst(ir.OpAdd, size, abi.ObjectAlign-1), -abi.ObjectAlign)
 	}
-	start := t.loadHeap(t.i32(abi.HeapNext))
+	start := t.heapState(abi.HeapNext)
 	end := t.binary(ir.OpAdd, start, size)
-	t.branchIf(t.compare(ir.GtU, end, t.loadHeap(t.i32(abi.HeapLimit))), slow)
+	t.branchIf(t.compare(ir.GtU, end, t.heapState(abi.HeapLimit)), slow)
 	t.set(array, t.take(typ, start, end))
 	t.initField(field{address: start, offset: abi.ArrayLength, typ: wasm.I32, flags: ir.Safe}, length)
 	t.terminate(ir.Inst{Op: ir.OpJump}, done)

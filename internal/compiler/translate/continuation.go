@@ -19,7 +19,7 @@ func (t *Translator) continuation(in *wasm.Instr) bool {
 		t.trapIf(t.isZero(t.top(1)[0]), abi.TrapNullReference)
 		k := t.emptyContinuation()
 		t.emitCall(ir.ServiceCallee(abi.ServiceContNew), 1, []wasm.ValType{wasm.I64})
-		t.storeInHeap(t.bits(k), abi.ContFiber, t.pop())
+		t.initField(field{address: t.bits(k), offset: abi.ContFiber, typ: wasm.I64, flags: ir.Safe}, t.pop())
 		t.push(k)
 	case wasm.OpContBind:
 		t.bind(in.Index, in.Index2)
@@ -66,27 +66,6 @@ func (t *Translator) contTypeID() ir.Value {
 	return t.loadNative(ir.I32, t.loadContext(ir.I64, abi.ContextStore), abi.FibersContType)
 }
 
-// heapAddress is for a module whose primary memory is not the heap.
-func (t *Translator) heapAddress(object ir.Value) ir.Value {
-	return t.binary(ir.OpAdd, t.loadContext(ir.I64, t.plan.HeapSlot), t.widen(object))
-}
-
-// heapState and storeInHeap are like loadHeap and storeHeap, for any module.
-func (t *Translator) heapState(offset int64) ir.Value {
-	if t.plan.Primary == ir.Heap {
-		return t.loadHeap(t.i32(offset))
-	}
-	return t.loadNative(ir.I32, t.loadContext(ir.I64, t.plan.HeapSlot), offset)
-}
-
-func (t *Translator) storeInHeap(object ir.Value, offset int64, v ir.Value) {
-	if t.plan.Primary == ir.Heap {
-		t.emit(ir.Inst{Op: ir.OpStore, Aux: t.typeOf(v).Size(), Flags: ir.Safe, Imm: ir.Heap.At(uint32(offset)), Args: [3]ir.Value{object, v}})
-		return
-	}
-	t.emit(ir.Inst{Op: ir.OpStoreNative, Imm: offset, Args: [3]ir.Value{t.heapAddress(object), v}})
-}
-
 // makeRoom makes sure that a continuation fits at abi.HeapNext, where it must be put before any other call.
 func (t *Translator) makeRoom() {
 	if t.affordsFastPath() {
@@ -114,8 +93,8 @@ func (t *Translator) emptyContinuation() ir.Value {
 	}
 	t.checkRoom()
 	k := t.heapState(abi.HeapNext)
-	t.storeInHeap(k, 0, t.contTypeID())
-	t.storeInHeap(t.i32(0), abi.HeapNext, t.withConst(ir.OpAdd, k, abi.ContSize))
+	t.storeHeap(k, t.contTypeID())
+	t.setHeapState(abi.HeapNext, t.withConst(ir.OpAdd, k, abi.ContSize))
 	return t.unary(ir.OpBitcast, ir.Ref, k)
 }
 

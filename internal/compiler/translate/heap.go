@@ -8,8 +8,8 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// In a module that has structs or arrays, the heap is the primary memory, and a field is read by an
-// ordinary load from the bits of its object's reference. A null then faults, and needs no check.
+// A field is read by an ordinary load in the heap's region, from the bits of its object's reference. A
+// null then faults, and needs no check.
 
 // object translates in if it acts on a struct or an array.
 func (t *Translator) object(in *wasm.Instr) bool {
@@ -100,14 +100,14 @@ func (t *Translator) getField(f field, signed bool) ir.Value {
 	if signed {
 		f.flags |= ir.Signed
 	}
-	return t.emit(ir.Inst{
-		Op: ir.OpLoad, Type: t.irType(f.typ), Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: ir.Heap.At(uint32(f.offset)), Args: [3]ir.Value{f.address},
-	})
+	address, at := t.addressIn(ir.Heap, f.address), ir.Heap.At(uint32(f.offset))
+	return t.emit(ir.Inst{Op: ir.OpLoad, Type: t.irType(f.typ), Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: at, Args: [3]ir.Value{address}})
 }
 
 // initField stores in an object that is young, and so needs no log.
 func (t *Translator) initField(f field, v ir.Value) {
-	t.emit(ir.Inst{Op: ir.OpStore, Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: ir.Heap.At(uint32(f.offset)), Args: [3]ir.Value{f.address, v}})
+	address, at := t.addressIn(ir.Heap, f.address), ir.Heap.At(uint32(f.offset))
+	t.emit(ir.Inst{Op: ir.OpStore, Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: at, Args: [3]ir.Value{address, v}})
 }
 
 // loadHeap and storeHeap access four bytes that are known to exist.
@@ -117,6 +117,24 @@ func (t *Translator) loadHeap(address ir.Value) ir.Value {
 
 func (t *Translator) storeHeap(address, v ir.Value) {
 	t.initField(field{address: address, typ: wasm.I32, flags: ir.Safe}, v)
+}
+
+// heapState and setHeapState access a word of the allocator's, such as abi.HeapNext. Unless the heap is
+// primary they are not accesses to its region: one with that offset from its base would seem to prove
+// the fields of null safe, and adding the offset first takes an instruction.
+func (t *Translator) heapState(offset int64) ir.Value {
+	if t.plan.Primary == ir.Heap {
+		return t.loadHeap(t.i32(offset))
+	}
+	return t.loadNative(ir.I32, t.loadContext(ir.I64, t.plan.HeapSlot), offset)
+}
+
+func (t *Translator) setHeapState(offset int64, v ir.Value) {
+	if t.plan.Primary == ir.Heap {
+		t.storeHeap(t.i32(offset), v)
+		return
+	}
+	t.emit(ir.Inst{Op: ir.OpStoreNative, Imm: offset, Args: [3]ir.Value{t.loadContext(ir.I64, t.plan.HeapSlot), v}})
 }
 
 func (t *Translator) i32(n int64) ir.Value { return t.f.Const(ir.I32, n) }
@@ -134,10 +152,10 @@ func (t *Translator) logField(f field, v ir.Value) {
 	t.branchIf(t.compare(ir.LtU, t.bits(f.object), t.i32(abi.HeapYoungEnd)), done)
 	t.branchIf(t.compare(ir.GeU, t.bits(v), t.i32(abi.HeapYoungEnd)), done)
 	t.f.Blocks[t.block].Cold = true
-	slot, next := t.withConst(ir.OpAdd, f.address, f.offset), t.loadHeap(t.i32(abi.HeapLogNext))
-	t.branchIf(t.compare(ir.GeU, next, t.loadHeap(t.i32(abi.HeapLogEnd))), full)
+	slot, next := t.withConst(ir.OpAdd, f.address, f.offset), t.heapState(abi.HeapLogNext)
+	t.branchIf(t.compare(ir.GeU, next, t.heapState(abi.HeapLogEnd)), full)
 	t.storeHeap(next, slot)
-	t.storeHeap(t.i32(abi.HeapLogNext), t.withConst(ir.OpAdd, next, 4))
+	t.setHeapState(abi.HeapLogNext, t.withConst(ir.OpAdd, next, 4))
 	t.terminate(ir.Inst{Op: ir.OpJump}, done)
 	t.enter(full)
 	t.push(slot)

@@ -45,6 +45,7 @@ type Translator struct {
 	// allocations counts the fast paths that have been made for them.
 	allocations int
 	group       group
+	moved       []ir.Value // the tail of its slow path, while a call is put before that
 	cases       []int32
 	// mayHaveOrphans is set once a block may have been laid out that nothing leads to.
 	mayHaveOrphans bool

@@ -70,7 +70,7 @@ func (g *generator) printf(format string, args ...any) {
 
 // Generate returns the text of a program. It imports "host" "0", which should collect, and exports
 // "main", which takes the number of the call and traps in none of the first three, "globals", which
-// returns the hash, and a memory that it does not use.
+// returns the hash, and a memory that "main" does not use.
 func Generate(seed uint64) string {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 	g.printf("(module")
@@ -81,8 +81,18 @@ func Generate(seed uint64) string {
 		g.writeFunction()
 	}
 	g.writeMain()
+	if seed%2 == 1 {
+		g.writeLoads()
+	}
 	g.printf(")")
 	return g.text.String()
+}
+
+// writeLoads gives the memory more accesses than the objects have, so that the compiler reaches those
+// through the heap's base address.
+func (g *generator) writeLoads() {
+	n := strings.Count(g.text.String(), "struct.") + strings.Count(g.text.String(), "array.")
+	g.printf(`(func (export "loads") (result i32) i32.const 0 %s)`, strings.Repeat("i32.load ", n))
 }
 
 func (g *generator) writeTypes() {
