@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -48,6 +49,12 @@ func TestPerfNamesFramesFromGoToTheGuest(t *testing.T) {
 	if !strings.Contains(out, "sar ") {
 		t.Errorf("perf annotate does not show leaf's loop:\n%s", out)
 	}
+}
+
+func TestPerfNamesAnImageThatHadToBeCopied(t *testing.T) {
+	path := save(t, appModule(t), nil)
+	defer must(os.OpenFile(path, os.O_WRONLY, 0)).Close() // so that no lease can be had
+	wantCallGraph(t, profile(t, path))
 }
 
 func TestPerfFindsTheDebugFileInAFolder(t *testing.T) {
