@@ -44,19 +44,6 @@ func (l language) withSource(name string, options ...string) language {
 
 var c, cxx, rust, zig = languages[0], languages[1], languages[2], languages[3]
 
-func TestAFaultIsWasmtimes(t *testing.T) {
-	testenv.NeedRuntime(t)
-	module := must(wasm.StripCustom(c.compile(t)))
-	img, wasmtime := ship(t, module, ""), newOracle(t, module)
-	for _, way := range []string{"load", "store"} {
-		_, message := wasmtime.crash(t, []string{"guest", way})
-		want := regexp.MustCompile(`memory fault at .*`).FindString(message)
-		if got := trapOf(t, img, way); want == "" || !strings.Contains(got.Error(), want) || got.Message() != "out of bounds memory access" {
-			t.Errorf("got %v\nWasmtime says %s", got, message)
-		}
-	}
-}
-
 const overflow = "stack overflow in linear memory"
 
 func TestAnImageAloneKnowsAnOverflowThatFaults(t *testing.T) {

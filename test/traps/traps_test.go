@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,29 +42,6 @@ var ways = []struct {
 	{"huge", pith.TrapIntegerOverflow},
 	{"recurse", pith.TrapStackOverflow},
 	{"exit", pith.TrapHostError},
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-// ship builds an image and opens it as its user would, with the debug file put away in symbols.
-func ship(t *testing.T, module []byte, symbols string, features ...string) *pith.Image {
-	compiled := must(pith.Compile(t.Context(), module, &pith.CompileOptions{
-		CallStackFeatures: features,
-		Warn:              func(err error) { t.Errorf("warning: %v", err) },
-	}))
-	defer compiled.Close()
-	path := filepath.Join(t.TempDir(), "traps.pith")
-	if err := compiled.Save(path, &pith.SaveOptions{DebugInfoDir: symbols, NoDebugInfo: symbols == ""}); err != nil {
-		t.Fatal(err)
-	}
-	img := must(pith.Open(path, nil))
-	t.Cleanup(func() { img.Close() })
-	return img
 }
 
 func crash(t *testing.T, img *pith.Image, args []string, want pith.TrapKind) []pith.Frame {
@@ -151,4 +129,17 @@ func agree(got, want []place, kind pith.TrapKind) bool {
 		return got[0].function == want[0].function && slices.Equal(got[1:], want[1:])
 	}
 	return slices.Equal(got, want)
+}
+
+func TestAFaultIsWasmtimes(t *testing.T) {
+	testenv.NeedRuntime(t)
+	module := must(wasm.StripCustom(c.compile(t)))
+	img, wasmtime := ship(t, module, ""), newOracle(t, module)
+	for _, way := range []string{"load", "store"} {
+		_, message := wasmtime.crash(t, []string{"guest", way})
+		want := regexp.MustCompile(`memory fault at .*`).FindString(message)
+		if got := trapOf(t, img, way); want == "" || !strings.Contains(got.Error(), want) || got.Message() != "out of bounds memory access" {
+			t.Errorf("got %v\nWasmtime says %s", got, message)
+		}
+	}
 }
