@@ -15,6 +15,7 @@ import (
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/trace"
 	"github.com/pithwasm/pith/wasi"
@@ -103,7 +104,7 @@ func (r *run) holdDebugFile(path string) (release func()) {
 	held, err := os.Open(path)
 	r.loadDebugFile = sync.OnceValue(func() error {
 		loadErr := r.img.LoadDebugFile(path)
-		if loadErr != nil && err == nil && r.img.LoadDebugFile(fmt.Sprint("/proc/self/fd/", held.Fd())) == nil {
+		if loadErr != nil && err == nil && r.img.LoadDebugFile(sys.PathOf(held)) == nil {
 			return nil
 		}
 		return loadErr

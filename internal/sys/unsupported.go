@@ -41,6 +41,9 @@ func (Timer) Stop() {}
 // Lacks returns the parts of a processor's feature that this machine does not have.
 func Lacks(string) []string { return nil }
 
+// PathOf returns a path that leads to an open file.
+func PathOf(f *os.File) string { return f.Name() }
+
 // A File is an open file that can be mapped.
 type File int
 
