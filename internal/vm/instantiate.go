@@ -149,9 +149,7 @@ func (b *builder) addContext() {
 // addHeap creates the store's heap if the code works on it.
 func (b *builder) addHeap() error {
 	b.set(b.program.TypesSlot, heap.TypeArea())
-	usesHeap := func(s image.ServiceSlot) bool {
-		return s.Service >= abi.ServiceAllocate && s.Service <= abi.ServiceReserve
-	}
+	usesHeap := func(s image.ServiceSlot) bool { return s.Service.Group() == abi.HeapServices }
 	if b.program.HeapSlot == image.NoSlot && !slices.ContainsFunc(b.program.Services, usesHeap) {
 		return nil
 	}
