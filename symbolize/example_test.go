@@ -30,7 +30,7 @@ func ExampleSymbolizer_Log() {
 	//     #1 level2 at crash.c:14:10 [func=9 wasm=0x22a]
 }
 
-// Crashes with the same fingerprint are the same crash, in whichever build they happened.
+// A fingerprint groups the crashes that have one cause and the same functions, across builds.
 func ExampleSymbolizer_Traces() {
 	s, err := symbolize.New(symbolize.Options{Modules: []string{"testdata/crash.wasm"}})
 	if err != nil {
