@@ -58,6 +58,10 @@ type scanner struct {
 
 	found bool // a frame or a trace, in any line
 
+	// messages are the lines that were put off, which none is up to the line eagerUntil.
+	messages   []numberedLine
+	eagerUntil int
+
 	// Memory that is reused.
 	partRoom   []part
 	aroundRoom logline.Surroundings
@@ -85,7 +89,7 @@ func (s *scanner) rewrite(r io.Reader, each func(logLine) error) error {
 
 // collect scans a whole log for its traces.
 func (s *scanner) collect(r io.Reader) error {
-	s.document, s.streams.line = logline.Document{}, 0
+	s.document, s.streams.line, s.messages, s.eagerUntil = logline.Document{}, 0, nil, 0
 	lines := logline.Compactor{Line: func(text string, count int) error {
 		err := s.scanNext(&logLine{text: text})
 		s.streams.line += count - 1
@@ -102,7 +106,7 @@ func (s *scanner) scanNext(l *logLine) error {
 	}
 	fields := s.document.Fields(l.text)
 	s.unread.seen, l.marks = false, marksOf(l.text)
-	matters := l.marks.has(allMarks)
+	matters := l.marks.has(allMarks) && !s.putOff(l, fields)
 	if matters {
 		s.scanLine(l, fields, s.aroundRoom)
 	} else {
@@ -113,6 +117,34 @@ func (s *scanner) scanNext(l *logLine) error {
 		return s.ctx.Err()
 	}
 	return nil
+}
+
+// putOff reports whether a line can wait. Logs have many such as "TimeoutError: …", which matter only
+// near the frames of another engine. If this line may have those, it first scans the ones that waited.
+func (s *scanner) putOff(l *logLine, fields []logline.Field) bool {
+	now := s.streams.line
+	if l.marks.has(markFrame | markDart | markHidden) {
+		for _, m := range s.messages {
+			if now-m.number <= listenLines {
+				s.streams.line = m.number
+				s.scanLine(&m.logLine, nil, s.aroundRoom)
+			}
+		}
+		s.streams.line, s.messages, s.eagerUntil = now, s.messages[:0], now+listenLines
+	}
+	if l.marks&allMarks != markMessage || len(fields) > 0 || now <= s.eagerUntil {
+		return false
+	}
+	if len(s.messages) == 2*maxTitles {
+		s.messages = slices.Delete(s.messages, 0, maxTitles)
+	}
+	s.messages = append(s.messages, numberedLine{*l, now})
+	return true
+}
+
+type numberedLine struct {
+	logLine
+	number int
 }
 
 // finish returns the error for all that was read.
