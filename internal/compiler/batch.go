@@ -10,13 +10,14 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
-	"github.com/pithwasm/pith/internal/compiler/target/amd64"
+	"github.com/pithwasm/pith/internal/compiler/target"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // A batch compiles the reachable functions of a module.
 type batch struct {
 	budget    *budget.Budget
+	target    *target.Target
 	plan      *plan.Plan
 	recording *instrument.RecordPlan
 	opts      Options
@@ -31,8 +32,8 @@ type batch struct {
 	done, total int
 }
 
-func newBatch(memory *budget.Budget, p *plan.Plan, recording *instrument.RecordPlan, opts Options) *batch {
-	b := &batch{budget: memory, plan: p, recording: recording, opts: opts, funcs: make([]link.Compiled, len(p.Funcs))}
+func newBatch(memory *budget.Budget, t *target.Target, p *plan.Plan, recording *instrument.RecordPlan, opts Options) *batch {
+	b := &batch{budget: memory, target: t, plan: p, recording: recording, opts: opts, funcs: make([]link.Compiled, len(p.Funcs))}
 	for f := range wasm.FuncIndex(len(p.Funcs)) {
 		if p.Funcs[f].Reachable && !p.Module.IsImportedFunc(f) {
 			b.order, b.total = append(b.order, f), b.total+b.size(f)
@@ -68,12 +69,12 @@ func (b *batch) compileAll() error {
 	}
 	var uses [][]outline.Use
 	err = b.budget.Do(func(meter *budget.Meter) error {
-		for f, kept := range link.Kept(b.plan, b.funcs, amd64.NewStubs(b.plan, nil), meter) {
+		for f, kept := range link.Kept(b.plan, b.funcs, b.target.Stubs(b.plan, nil), meter) {
 			if !kept {
 				b.listings[f] = outline.Listing{}
 			}
 		}
-		b.fragments, uses = outline.Choose(b.listings, amd64.Costs, meter)
+		b.fragments, uses = outline.Choose(b.listings, b.target.Costs, meter)
 		b.listings = nil
 		return nil
 	})
@@ -92,7 +93,7 @@ func (b *batch) compileAll() error {
 
 func (b *batch) forEach(do func(*worker, wasm.FuncIndex) error) error {
 	err := b.budget.InParallel(b.opts.Workers, len(b.order), func(meter *budget.Meter) func(int) error {
-		w := newWorker(b.plan, b.recording, b.opts, meter)
+		w := newWorker(b.target, b.plan, b.recording, b.opts, meter)
 		return func(i int) error {
 			err := do(w, b.order[i])
 			if err == nil && b.opts.Progress != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/instrument"
 	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/plan"
-	"github.com/pithwasm/pith/internal/compiler/target/amd64"
+	"github.com/pithwasm/pith/internal/compiler/target"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -69,13 +69,13 @@ func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, erro
 			return nil, err
 		}
 	}
-	b := newBatch(memory, p, recording, opts)
+	b := newBatch(memory, target.AMD64(), p, recording, opts)
 	if err := b.compileAll(); err != nil {
 		return nil, err
 	}
 	result := &Result{Features: features}
 	err = memory.Do(func(meter *budget.Meter) (err error) {
-		in := link.Input{Plan: p, Funcs: b.funcs, Stubs: amd64.NewStubs(p, b.fragments), Format: &amd64.Format}
+		in := link.Input{Plan: p, Funcs: b.funcs, Stubs: b.target.Stubs(p, b.fragments), Format: b.target.Format}
 		result.Output, err = link.Link(in, opts.Links, meter)
 		return err
 	})
@@ -85,7 +85,7 @@ func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, erro
 	if recording != nil {
 		recording.Describe(result.Program)
 	}
-	result.Program.ContextScratch = amd64.Convention.ContextScratch(m)
+	result.Program.ContextScratch = b.target.Convention.ContextScratch(m)
 	return result, nil
 }
 
@@ -96,7 +96,7 @@ func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex,
 	if err != nil {
 		return err
 	}
-	worker := newWorker(p, nil, opts, nil)
+	worker := newWorker(target.AMD64(), p, nil, opts, nil)
 	worker.log = w
 	_, err = worker.compile(f, nil)
 	return err

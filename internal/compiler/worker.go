@@ -16,7 +16,7 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
-	"github.com/pithwasm/pith/internal/compiler/target/amd64"
+	"github.com/pithwasm/pith/internal/compiler/target"
 	"github.com/pithwasm/pith/internal/compiler/translate"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -24,6 +24,7 @@ import (
 
 // worker takes one function at a time through the pipeline, reusing its memory.
 type worker struct {
+	target    *target.Target
 	plan      *plan.Plan
 	recording *instrument.RecordPlan
 	opts      Options
@@ -40,7 +41,7 @@ type pipeline struct {
 	recorder   *instrument.Recorder // nil for native frames
 	optimizer  opt.Optimizer
 	layout     layout.Layout
-	backend    *amd64.Backend
+	backend    target.Backend
 	lowered    lower.Func
 	allocator  *regalloc.Allocator
 }
@@ -51,16 +52,16 @@ type compiled struct {
 	listing outline.Listing
 }
 
-func newWorker(p *plan.Plan, recording *instrument.RecordPlan, opts Options, meter *budget.Meter) *worker {
-	w := &worker{plan: p, recording: recording, opts: opts}
+func newWorker(t *target.Target, p *plan.Plan, recording *instrument.RecordPlan, opts Options, meter *budget.Meter) *worker {
+	w := &worker{target: t, plan: p, recording: recording, opts: opts}
 	w.reset(meter)
 	return w
 }
 
 // reset lets go of the worker's memory.
 func (w *worker) reset(meter *budget.Meter) {
-	w.pipeline = pipeline{f: ir.Func{Meter: meter}, translator: translate.New(w.plan), backend: amd64.New()}
-	w.allocator = regalloc.New(&amd64.Convention.Machine)
+	w.pipeline = pipeline{f: ir.Func{Meter: meter}, translator: translate.New(w.plan), backend: w.target.NewBackend()}
+	w.allocator = regalloc.New(&w.target.Convention.Machine)
 	w.optimizer.DemoteAll = w.opts.InFrames
 	if i, ok := w.plan.Primary.Memory(); ok {
 		w.optimizer.MinMemory = w.plan.Memories[i].Min * wasm.PageSize
@@ -98,7 +99,7 @@ func (w *worker) compile(index wasm.FuncIndex, uses []outline.Use) (c compiled, 
 		return c, err
 	}
 	if w.opts.Verify {
-		if err := regalloc.Check(&amd64.Convention.Machine, &w.lowered.Func); err != nil {
+		if err := regalloc.Check(&w.target.Convention.Machine, &w.lowered.Func); err != nil {
 			return c, fmt.Errorf("register allocation: %w", err)
 		}
 	}

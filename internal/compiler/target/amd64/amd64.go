@@ -1,12 +1,10 @@
-// Package amd64 generates x86-64 code: it selects instructions for a function's IR, has registers
-// allocated, and encodes the result. It also makes the stubs and adapters that functions call.
+// Package amd64 is the back end for x86-64: it selects instructions for package lower, encodes them for
+// package emit, and is the assembler of package stubs.
 //
 // # The private convention
 //
 // Within an image, integers are passed and returned in rax, rdx, rcx, r8, r9 and r10, and floats and
-// vectors in xmm0 to xmm7. What does not fit goes in the scratch space below the context, which the
-// receiver empties before it makes a call. So nothing is ever passed on the stack, and no stack
-// address is held anywhere but in a saved frame pointer. The index of an indirect call goes in r11.
+// vectors in xmm0 to xmm7. The index of an indirect call goes in r11.
 // A callee saves rbx, rsi, rdi and r12 to r14; half of them need no REX prefix, which is what
 // values that live long want most. An i32 in a register is always zero-extended.
 //

@@ -65,7 +65,8 @@ func (e *emitter) move(m regalloc.Move) {
 	case m.From.IsReg():
 		e.op(storeOpcode(typeFor(from), m.Size), from, e.place(m.To, m.V))
 	default:
-		e.copyBytes(e.place(m.To, m.V), e.place(m.From, m.V), m.Size)
+		e.op(loadOpcode(ir.V128, m.Size, false), scratchXMM, e.place(m.From, m.V))
+		e.op(storeOpcode(ir.V128, m.Size), scratchXMM, e.place(m.To, m.V))
 	}
 }
 

@@ -22,13 +22,14 @@ func (e *emitter) JumpIfBelow(n int, to label) {
 func (e *emitter) JumpThroughTable(n int, outside label) {
 	index, base, entry := e.reg(fieldA), e.reg(fieldDst), e.reg(fieldC)
 	e.arithmeticImm(opCmp, direct(index), int64(n))
-	e.leaveIf(ccAE, outside, 4, index)
+	e.Jump(ccAE, outside)
+	e.guard(ccAE, 4, index)
 	e.legacyPrefixes(wide, high(base)<<2, false)
 	e.bytes(byte(opLea), byte(base)&7<<3|5, 0, 0, 0, 0)
 	start := e.Here()
 	e.op(opMovzxB, entry, indexed(base, index, 0, math.MaxInt32))
 	e.Code = e.Code[:len(e.Code)-fieldSize]
-	e.refer(relativeField, link.OwnData.Symbol(0), 0)
+	e.refer(link.OwnData.Symbol(0), 0)
 	e.tableLoads = append(e.tableLoads, tableLoad{start, e.Here()})
 	e.op(opAdd|wide, base, direct(entry))
 	e.opDigit(opJumpRM, direct(base), 0)

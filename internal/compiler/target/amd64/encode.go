@@ -15,7 +15,7 @@ type operand struct {
 	shift       uint8 // of the index
 	space       space
 	disp        int32
-	// target is what an operand of kind relative points at, disp bytes in.
+	// target is what an operand of the last two kinds points at, disp bytes in.
 	target link.Symbol
 }
 
@@ -25,6 +25,8 @@ const (
 	inRegister operandKind = iota
 	inMemory
 	relative
+	// inCode is in memory at base plus the offset of target in the code.
+	inCode
 )
 
 func direct(r reg) operand { return operand{base: r, index: noReg} }
@@ -135,8 +137,10 @@ func (b *buffer) modRM(field byte, rm operand, immSize uint8) {
 		return
 	case rm.kind == relative:
 		b.bytes(field | noBase)
-		b.refer(relativeField, rm.target, rm.disp-int32(immSize))
+		b.refer(rm.target, rm.disp-int32(immSize))
 		return
+	case rm.kind == inCode:
+		mod, dispSize = 0x80, fieldSize
 	case rm.base == noReg:
 		base, dispSize = noBase, 4
 	case rm.disp == 0 && base != noBase:
@@ -149,6 +153,9 @@ func (b *buffer) modRM(field byte, rm operand, immSize uint8) {
 		b.bytes(mod|field|hasSIB, sib|base)
 	} else {
 		b.bytes(mod | field | base)
+	}
+	if rm.kind == inCode {
+		b.Relocate(offsetField, rm.target)
 	}
 	b.immediate(dispSize, int64(rm.disp))
 }

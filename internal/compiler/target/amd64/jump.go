@@ -45,13 +45,13 @@ func writeJumps(code []byte, jumps []emit.Jump) {
 // Call encodes a call to something that the linker places.
 func (b *buffer) Call(t link.Symbol) {
 	b.bytes(0xe8)
-	b.refer(relativeField, t, 0)
+	b.refer(t, 0)
 }
 
 // jumpOut encodes a jump to something that the linker places.
 func (b *buffer) jumpOut(t link.Symbol) {
 	b.bytes(0xe9)
-	b.refer(relativeField, t, 0)
+	b.refer(t, 0)
 }
 
 // TailCall is like jumpOut, for a jump that follows the tear-down of a frame: see package abi.

@@ -71,6 +71,7 @@ const (
 	opCmov            = 0x40 | map0F
 	opSetcc           = 0x90 | map0F | byteRM
 
+	opCmpImm  = 0x81 | 7*digit
 	opInc     = 0xff | 0*digit
 	opDec     = 0xff | 1*digit
 	opCallRM  = 0xff | 2*digit

@@ -3,11 +3,7 @@ package amd64
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
-	"github.com/pithwasm/pith/internal/compiler/link"
-	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
-	"github.com/pithwasm/pith/internal/image"
-	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // This file has the instructions that only recorded frames use.
@@ -50,46 +46,4 @@ func (e *emitter) pushRecord() (size int32) {
 		}
 	}
 	return size
-}
-
-// entrance writes the record of a function whose caller could not, and goes on to the function.
-func (s *Stubs) entrance(f wasm.FuncIndex) link.Code {
-	r := s.plan.Funcs[f].Record
-	// The return address has been pushed, but not yet the frame pointer.
-	field := func(offset int32) operand { return at(rsp, offset-wordSize) }
-	s.opImm(opStoreImm, 0, field(abi.RecordOffset), int64(r.Offset))
-	if r.Func != 0 {
-		s.opImm(opStoreImm, 0, field(abi.RecordFunc), int64(r.Func))
-	}
-	if r.Shape != 0 {
-		s.opImm(opStoreImm|wide, 0, field(abi.RecordShape), int64(r.Shape))
-		p := Convention.Passing()
-		offset := int32(-abi.StandardHeaderSize)
-		for _, param := range s.plan.Module.FuncType(f).Params {
-			offset -= image.RecordedSize(param.Kind)
-			s.recordArgument(field(offset), &p, param)
-		}
-	}
-	s.jumpOut(link.FuncSymbol(f))
-	return s.done()
-}
-
-func (s *Stubs) recordArgument(to operand, p *lower.Passing, param wasm.ValType) {
-	t := ir.TypeOf(param, s.plan.Module.Types)
-	r, place := p.Next(t)
-	from := direct(r)
-	if r == noReg {
-		from = inContextAt(place)
-	}
-	switch {
-	case param.Kind == wasm.KindRef:
-		s.op(opXor, referenceReg, direct(referenceReg))
-		s.arithmeticImm(opCmp.sized(t.Size()), from, 0)
-		s.op(opSetcc|opcode(ccNE), 0, direct(referenceReg))
-		s.op(opStore, referenceReg, to)
-	case r == noReg:
-		s.copyBytes(to, from, t.Size())
-	default:
-		s.op(storeOpcode(typeFor(r), t.Size()), r, to)
-	}
 }

@@ -35,9 +35,9 @@ func addToField(code []byte, value int64) {
 
 func addFromEnd(code []byte, distance int64) { addToField(code, distance-fieldSize) }
 
-// refer adds a field that points addend bytes into a symbol.
-func (b *buffer) refer(kind link.RelocKind, to link.Symbol, addend int32) {
-	b.Relocate(kind, to)
+// refer adds a relative field that points addend bytes into a symbol.
+func (b *buffer) refer(to link.Symbol, addend int32) {
+	b.Relocate(relativeField, to)
 	b.immediate(fieldSize, int64(addend))
 }
 

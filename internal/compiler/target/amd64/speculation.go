@@ -25,11 +25,7 @@ func (s *selector) checkIndex(in *ir.Inst) vreg {
 	return dst
 }
 
-// leaveIf jumps to outside if cc holds, and guards some registers of the given size. Code that does go on
-// finds them unchanged, so they may be live.
-func (b *buffer) leaveIf(cc condition, outside label, size uint8, guarded ...reg) {
-	b.Jump(cc, outside)
-	for _, r := range guarded {
-		b.op(opCmov.sized(size)|opcode(cc), r, b.constant(link.Constant{Size: size}))
-	}
+// guard follows a jump that is taken if cc holds. Code that does go on finds r unchanged, so it may be live.
+func (b *buffer) guard(cc condition, size uint8, r reg) {
+	b.op(opCmov.sized(size)|opcode(cc), r, b.constant(link.Constant{Size: size}))
 }

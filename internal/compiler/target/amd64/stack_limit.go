@@ -6,8 +6,8 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/emit"
-	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
+	"github.com/pithwasm/pith/internal/compiler/stubs"
 	"github.com/pithwasm/pith/internal/frametable"
 )
 
@@ -25,11 +25,16 @@ func (e *emitter) checkStack(made int32) int32 {
 		made = size // The caller has written the record, where a call would overwrite it.
 		e.arithmeticImm(opAdd|wide, direct(rsp), -int64(size))
 	}
-	e.compareWithLimit(referenceReg, e.Frame.Size-made+savedSize(e.Frame.Saved)+e.calleeRecordsSize())
+	e.op(opLoad|wide, referenceReg, at(contextReg, int32(abi.ContextStore)))
+	e.op(opLoad|wide, referenceReg, at(referenceReg, abi.FibersLimit))
+	if need := e.Frame.Size - made + savedSize(e.Frame.Saved) + e.calleeRecordsSize(); need > 0 {
+		e.arithmeticImm(opAdd|wide, direct(referenceReg), int64(need))
+	}
+	e.op(opCmp|wide, rsp, direct(referenceReg))
 	fits := e.JumpAhead(ccGE)
 	origin := frametable.Origin{Offset: e.Source.Body}
 	e.Span(origin, frametable.Call)
-	e.Call(partGrow.target())
+	e.Call(stubs.GrowStack())
 	e.Span(origin, frametable.Plain)
 	if unfinished {
 		e.Code = append(e.Code, x86.PrologueMark...)
@@ -48,74 +53,4 @@ func (e *emitter) calleeRecordsSize() (size int32) {
 		}
 	}
 	return size
-}
-
-// compareWithLimit compares the stack pointer with the least that leaves room for need bytes, which
-// it puts in r. The comparison is signed.
-func (b *buffer) compareWithLimit(r reg, need int32) {
-	b.loadWord(r, contextReg, int32(abi.ContextStore))
-	b.loadWord(r, r, abi.FibersLimit)
-	if need > 0 {
-		b.arithmeticImm(opAdd|wide, direct(r), int64(need))
-	}
-	b.op(opCmp|wide, rsp, direct(r))
-}
-
-// guardStack precedes a public call of the reference register, and changes rax.
-func (s *Stubs) guardStack() {
-	if !s.plan.Switches {
-		return
-	}
-	s.arithmeticImm(opCmp, at(referenceReg, abi.FuncRefUnchecked), 0)
-	safe := s.JumpAhead(ccE)
-	s.loadWord(rax, contextReg, int32(abi.ContextStore))
-	s.arithmeticImm(opCmp|wide, at(rax, abi.FibersLimit), 0)
-	s.Jump(ccL, safe)
-	s.loadImm(rax, abi.WantGuard)
-	s.growAsRaxWants()
-	s.Bind(safe)
-}
-
-// makeRoomFor precedes the saving of registers for a public call, and changes rax.
-func (s *Stubs) makeRoomFor(saved regalloc.RegSet) {
-	if !s.plan.Switches {
-		return
-	}
-	s.compareWithLimit(rax, savedSize(saved))
-	fits := s.JumpAhead(ccGE)
-	s.growAsRaxWants()
-	s.Bind(fits)
-}
-
-func (s *Stubs) growAsRaxWants() {
-	s.push(referenceReg)
-	s.op(opLoad|wide, referenceReg, direct(rax))
-	s.Call(partGrow.target())
-	s.pop(referenceReg)
-}
-
-// grow calls abi.ServiceGrowStack for what the reference register wants. It keeps the arguments and
-// the registers that a call keeps, in the store, as the stack has no room for them.
-func (s *Stubs) grow() link.Code {
-	each := func(integer, vector opcode) {
-		s.loadWord(storeReg, contextReg, int32(abi.ContextStore))
-		place := at(storeReg, abi.FibersSaved)
-		for r := range (integerRegs &^ (1<<storeReg | 1<<referenceReg)).All {
-			s.op(integer|wide, r, place)
-			place.disp += wordSize
-		}
-		for r := range reg(len(Convention.Args[regalloc.Float])) {
-			s.op(vector, xmm0+r, place)
-			place.disp += 2 * wordSize
-		}
-	}
-	s.begin()
-	s.push(storeReg)
-	each(opStore, opMovupsStore)
-	s.storeWord(storeReg, abi.FibersWanted, referenceReg)
-	s.callService(abi.ServiceGrowStack)
-	s.selectMemory()
-	each(opLoad, opMovups)
-	s.pop(storeReg)
-	return s.end()
 }
