@@ -31,7 +31,7 @@ func (m *model) addAccesses(offsets bitSet, src Source) {
 	}
 }
 
-func (t *sourceTable) Access(at wasm.CodeOffset) string {
-	p, _ := t.accesses.find(uint32(at))
-	return t.string(p[colFunction])
+func (s *fileSource) Access(at wasm.CodeOffset) string {
+	p, _ := s.accesses.find(uint32(at))
+	return s.string(p[colFunction])
 }

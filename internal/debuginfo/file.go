@@ -38,6 +38,13 @@ type File struct {
 	Resolver
 }
 
+// fileSource is the Source of a debug file. What no image keeps is answered here and not by sourceTable,
+// so that a host that loads no debug file does not link it.
+type fileSource struct {
+	*sourceTable
+	typeNames, tagNames, places []byte
+}
+
 // PathInDir returns where the debug file of a build belongs in a folder of them, in the layout
 // that gdb, perf and debuginfod search.
 func PathInDir(dir string, id image.BuildID) string {
@@ -127,10 +134,9 @@ func read(r io.ReaderAt, size int64) (*File, error) {
 	if !recordsOK || !headerOK || !sourcesOK || !stubsOK {
 		return nil, kind.Damaged("its records are malformed")
 	}
-	sources.typeNames, sources.tagNames = records[container.TagTypeNames], records[container.TagTagNames]
-	sources.places = records[container.TagPlaces]
+	src := &fileSource{sources, records[container.TagTypeNames], records[container.TagTagNames], records[container.TagPlaces]}
 	layout := Layout{header, records[container.TagFullFrames], stubs, records[container.TagLinks], records[container.TagOutline]}
-	return &File{layout, *layout.WithSource(sources)}, nil
+	return &File{layout, *layout.WithSource(src)}, nil
 }
 
 // WithSource returns a Resolver of the whole layout.

@@ -62,14 +62,14 @@ func encodePlaces(src Source) []byte {
 	return b
 }
 
-func (t *sourceTable) StackBottom() (uint64, bool) {
-	r := wire.NewReader(t.places)
+func (s *fileSource) StackBottom() (uint64, bool) {
+	r := wire.NewReader(s.places)
 	n := r.Uint64()
 	return n - 1, n != 0 && !r.Failed()
 }
 
-func (t *sourceTable) BodyStarts() (starts []wasm.CodeOffset) {
-	r := wire.NewReader(t.places)
+func (s *fileSource) BodyStarts() (starts []wasm.CodeOffset) {
+	r := wire.NewReader(s.places)
 	r.Uint64()
 	for start := wasm.CodeOffset(0); r.More(); starts = append(starts, start) {
 		start += wasm.CodeOffset(r.Uint32())

@@ -23,8 +23,6 @@ type sourceTable struct {
 	strings               string
 	names, lines, callers rows
 	locals, accesses      rows
-	typeNames, tagNames   []byte // records of their own, which only a debug file has
-	places                []byte // likewise
 
 	// Most of a lookup is its chain of callers, so they are unpacked when first needed.
 	unpack   sync.Once

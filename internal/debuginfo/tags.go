@@ -29,4 +29,4 @@ func encodeTagNames(src Source) []byte {
 	return b
 }
 
-func (t *sourceTable) TagNames() wasm.NameMap { return readNames(t.tagNames) }
+func (s *fileSource) TagNames() wasm.NameMap { return readNames(s.tagNames) }

@@ -34,7 +34,7 @@ func encodeTypeNames(types []wasm.SubType, src Source) []byte {
 	return b
 }
 
-func (t *sourceTable) TypeNames() wasm.NameMap { return readNames(t.typeNames) }
+func (s *fileSource) TypeNames() wasm.NameMap { return readNames(s.typeNames) }
 
 func appendNaming(b []byte, n wasm.Naming) []byte {
 	return wire.AppendBytes(wire.Append(b, n.Index), n.Name)

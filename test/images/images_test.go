@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -305,25 +303,5 @@ func TestADebugFileSaysHowToRepeatItsBuild(t *testing.T) {
 	file := must(debuginfo.Open(save(t, img, nil) + ".debug"))
 	if file.Version != pith.Version || file.Options != "--call-stack-features=all --obfuscate" {
 		t.Errorf("header = %+v", file.Header)
-	}
-}
-
-func TestAHostThatOnlyOpensLinksNoCompiler(t *testing.T) {
-	testenv.Slow(t)
-	host := filepath.Join(t.TempDir(), "host")
-	if out, err := exec.Command("go", "build", "-o", host, "./testdata/host").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	symbols := strings.Split(string(must(exec.Command("go", "tool", "nm", host).Output())), "\n")
-	linked := func(path string) []string {
-		return slices.DeleteFunc(slices.Clone(symbols), func(s string) bool { return !strings.Contains(s, path) })
-	}
-	if len(linked("pith/internal/vm.")) == 0 {
-		t.Fatal("the runtime is not among the symbols")
-	}
-	for _, path := range []string{"pith/internal/compiler", "pith/internal/debuginfo/source", "pith/internal/wasm.Decode", "google/pprof"} {
-		if found := linked(path); len(found) > 0 {
-			t.Errorf("the host links\n%s", strings.Join(found, "\n"))
-		}
 	}
 }

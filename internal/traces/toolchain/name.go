@@ -52,12 +52,11 @@ func withoutNumbered(s, mark string) string {
 	return strings.Join(pieces, "")
 }
 
-var rustSpellings = strings.NewReplacer("::<…>", "", "<…>", "", "{{closure}}", "{closure}")
-
 // rustName spells a name with "…" for its type arguments alike for Rust's two manglings: a method
 // is TYPE::METHOD, with the trait between them if there is one.
 func rustName(generic string) (stable string, library bool) {
-	name := withoutNumbered(rustSpellings.Replace(generic), "#")
+	name := strings.ReplaceAll(strings.ReplaceAll(generic, "::<…>", ""), "<…>", "")
+	name = withoutNumbered(strings.ReplaceAll(name, "{{closure}}", "{closure}"), "#")
 	end := strings.LastIndex(name, ">::")
 	start := strings.IndexByte(name, '<')
 	if start < 0 || end < start {
