@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo"
@@ -69,6 +70,11 @@ func opened(file *image.Image, err error) (*Image, error) {
 // BuildID returns the image's GNU build ID in hexadecimal. Its debug file has the same one.
 func (img *Image) BuildID() string {
 	return img.file.BuildID.String()
+}
+
+// BuildOptions returns the flags of "pith build" that shaped the image, as its traces show them.
+func (img *Image) BuildOptions() []string {
+	return strings.Fields(img.file.Options)
 }
 
 // LoadDebugFile gives complete traces and profiles to an image that was opened, from the debug file

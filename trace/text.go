@@ -51,8 +51,13 @@ func (p piece) appendLines(b []byte) []byte {
 	for n, native := range p.native {
 		parts := syntax.Parts{Frames: len(native)}
 		for i := range native {
-			f := (*syntax.Frame[Inlining])(&native[i])
-			b = append(f.AppendLine(append(b, indent...), p.number+n, parts.Next(f.Inlined == InlinedInModule)), '\n')
+			f := &native[i]
+			b = f.AppendTo(syntax.AppendNumber(append(b, indent...), p.number+n))
+			part := parts.Next(f.Inlined == InlinedInModule)
+			if f.IsGuest() {
+				b = part.Mark(b)
+			}
+			b = append(b, '\n')
 		}
 	}
 	switch {

@@ -63,10 +63,8 @@ type Program struct {
 // A run is a Program that has been loaded.
 type run struct {
 	*Program
-	img     *pith.Image
-	isImage bool
-	// contents is an image that was read, since it could not be mapped.
-	contents []byte
+	img      *pith.Image
+	isImage  bool
 	store    *pith.Store
 	instance *pith.Instance
 	profiles []recording
@@ -165,7 +163,6 @@ func (r *run) load(ctx context.Context) error {
 		if err := r.trustImage(data); err != nil {
 			return err
 		}
-		r.contents = data
 		r.img, err = pith.Load(data, nil)
 	} else {
 		r.img, err = pith.Compile(ctx, data, &pith.CompileOptions{MemoryLimit: r.CompileMemory, ModuleDir: filepath.Dir(r.Path), DebugSource: r.DebugSource, Warn: r.Warn})

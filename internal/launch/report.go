@@ -8,13 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
-	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/trace"
@@ -68,18 +68,7 @@ func (r *run) checkFormat() error {
 
 // keepsOffsets reports whether the image itself has the wasm offsets of its calls.
 func (r *run) keepsOffsets() bool {
-	var file *image.Image
-	var err error
-	if r.contents != nil {
-		file, err = image.Load(r.contents, image.OpenOptions{SkipChecksum: true})
-	} else {
-		file, err = image.Open(r.Path, image.OpenOptions{SkipChecksum: true})
-	}
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return slices.Contains(build.LayerNamesIn(file.Options), "ip")
+	return slices.Contains(build.LayerNamesIn(strings.Join(r.img.BuildOptions(), " ")), "ip")
 }
 
 // findDebugFile returns the path of an image's debug file. Only one that the user has asked for must exist.

@@ -28,10 +28,15 @@ func AppendLines(dst []Line, number int, native []trace.Frame) []Line {
 
 // Append appends the line's text, from its "#" to its "]".
 func (l *Line) Append(b []byte) []byte {
-	return (*syntax.Frame[trace.Inlining])(&l.Frame).AppendLine(b, l.Number, l.Part)
+	b = l.AppendTo(syntax.AppendNumber(b, l.Number))
+	if l.IsGuest() {
+		return l.Part.Mark(b)
+	}
+	return b
 }
 
 // AppendSource appends the part of a frame's line between its number and its brackets.
 func AppendSource(b []byte, f *trace.Frame) []byte {
-	return (*syntax.Frame[trace.Inlining])(f).AppendSource(b)
+	text := f.AppendTo(b)
+	return text[:max(syntax.Brackets(text)-len(" "), len(b))]
 }

@@ -10,7 +10,8 @@ import (
 // AccessKey starts the one word in the brackets that holds Frame.Access: "access=struct.get:Point.x".
 const AccessKey = "access"
 
-func appendAccess(b []byte, access string) []byte {
+// AppendAccess appends a space and that word.
+func AppendAccess(b []byte, access string) []byte {
 	op, names, _ := strings.Cut(access, " ")
 	return append(b, " "+AccessKey+"="+Word(op+":"+names)...)
 }

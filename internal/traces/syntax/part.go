@@ -1,5 +1,11 @@
 package syntax
 
+import (
+	"bytes"
+	"slices"
+	"strconv"
+)
+
 // Whole stands in a Part for all of the frames that the index would choose among.
 const Whole = -1
 
@@ -10,6 +16,30 @@ type Part struct {
 	Call int
 	// Source counts the source functions in that call, from the innermost.
 	Source int
+}
+
+// AppendNumber starts the line of a native frame, which the text of a Frame continues.
+func AppendNumber(b []byte, number int) []byte {
+	return append(strconv.AppendInt(append(b, '#'), int64(number), 10), ' ')
+}
+
+// Brackets returns where the brackets start in text that ends with a Frame. No name or path has their
+// tag, since it is escaped.
+func Brackets(text []byte) int {
+	return bytes.LastIndex(text, []byte(FrameTag))
+}
+
+// Mark adds the part to the address of the guest's Frame with which text ends.
+func (p Part) Mark(text []byte) []byte {
+	if p.Call == Whole {
+		return text
+	}
+	mark := strconv.AppendInt(append(make([]byte, 0, 32), '/'), int64(p.Call), 10)
+	if p.Source != Whole {
+		mark = strconv.AppendInt(append(mark, '.'), int64(p.Source), 10)
+	}
+	start := Brackets(text)
+	return slices.Insert(text, start+bytes.IndexAny(text[start:], " ]"), mark...)
 }
 
 // Parts gives out the Part of each of a native frame's Frames, innermost first.
