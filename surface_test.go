@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -139,6 +140,41 @@ func (s *surface) addType(t types.Type) {
 	}
 }
 
+var (
+	qualified = regexp.MustCompile(`\w+\.[A-Z]\w*`)
+	member    = regexp.MustCompile(`^\S+ (?:field|method|pointer method) (\w+)`)
+)
+
+// shown returns the lines for what the docs name. A type is also shown by a line that mentions it, and a
+// field or a method only if its type is.
+func (s *surface) shown(docs testenv.UserDocs) (lines []string) {
+	mentioned := map[string]bool{}
+	for known := -1; known < len(mentioned); {
+		known, lines = len(mentioned), nil
+		for _, line := range s.lines {
+			names, m := qualified.FindAllString(line, -1), member.FindStringSubmatch(line)
+			isShown := mentioned[names[0]] || docs.Show(strings.Split(names[0], ".")...)
+			if !isShown || m != nil && !docs.Show(m[1]) {
+				continue
+			}
+			lines = append(lines, line)
+			for _, name := range names {
+				mentioned[name] = true
+			}
+		}
+	}
+	return lines
+}
+
+func TestWhatTheDocsShowOfTheAPI(t *testing.T) {
+	shown := []string{"p.Result struct", "p.Result field Count int", "p.Run func() p.Result"}
+	others := []string{"p.Result method Reset func()", "p.Other struct", "p.Other field Count int", "q.Run func()"}
+	s := surface{lines: slices.Concat(others, shown)}
+	if got := s.shown(testenv.UserDocs{"p": true, "Run": true, "Count": true}); !slices.Equal(got, shown) {
+		t.Errorf("got %q, want %q", got, shown)
+	}
+}
+
 // unnameable matches a type of an internal package, or one that is not exported.
 var unnameable = regexp.MustCompile(`/internal\b|\w\.[a-z_]`)
 
@@ -156,5 +192,5 @@ func TestTheGoAPI(t *testing.T) {
 			t.Errorf("users cannot name a type in: %s", line)
 		}
 	}
-	testenv.Pinned(t, "testdata/api.txt", s.lines)
+	testenv.Pinned(t, "testdata/api.txt", s.lines, s.shown(testenv.ReadUserDocs(t, ".")))
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/symbolize"
 )
 
@@ -71,7 +72,7 @@ func TestServerTimeouts(t *testing.T) {
 func TestServerMaxSize(t *testing.T) {
 	contents := debugFile(t, id1, "a.c")
 	dir := t.TempDir()
-	write(t, dir, "buildid/"+id1+"/debuginfo", contents)
+	testenv.WriteFile(t, dir, "buildid/"+id1+"/debuginfo", contents)
 	for how, url := range map[string]string{
 		"a length": startServer(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", strconv.Itoa(len(contents)))
@@ -109,8 +110,8 @@ func TestServerHeaders(t *testing.T) {
 		_, _ = w.Write(contents)
 	})
 	checkLog(t, withServers(t, server), rawLog, rawLog, "401")
-	t.Setenv("DEBUGINFOD_HEADERS_FILE", write(t, t.TempDir(), "headers", []byte("\ufeffAuthorization: Bearer a:b\r\n \r\nx-team:pith")))
+	t.Setenv("DEBUGINFOD_HEADERS_FILE", testenv.WriteFile(t, t.TempDir(), "headers", []byte("\ufeffAuthorization: Bearer a:b\r\n \r\nx-team:pith")))
 	checkLog(t, withServers(t, server), rawLog, symbolizedLog, "")
-	t.Setenv("DEBUGINFOD_HEADERS_FILE", write(t, t.TempDir(), "headers", []byte("\nBearer a:b\n")))
+	t.Setenv("DEBUGINFOD_HEADERS_FILE", testenv.WriteFile(t, t.TempDir(), "headers", []byte("\nBearer a:b\n")))
 	checkLog(t, withServers(t, server), rawLog, rawLog, "line 2 of")
 }

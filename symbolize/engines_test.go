@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/symbolize"
 )
@@ -34,11 +35,11 @@ func checkFrames(t *testing.T, opts symbolize.Options, log string, want ...strin
 
 // variant writes b.wasm: faults.wasm with parts of its custom sections replaced, by others as long.
 func variant(t *testing.T, oldAndNew ...string) string {
-	return write(t, t.TempDir(), "b.wasm", []byte(strings.NewReplacer(oldAndNew...).Replace(string(must(os.ReadFile(faultsModule))(t)))))
+	return testenv.WriteFile(t, t.TempDir(), "b.wasm", []byte(strings.NewReplacer(oldAndNew...).Replace(string(must(os.ReadFile(faultsModule))(t)))))
 }
 
 func strippedFaults(t *testing.T) string {
-	return write(t, t.TempDir(), "stripped.wasm", must(wasm.StripCustom(must(os.ReadFile(faultsModule))(t)))(t))
+	return testenv.WriteFile(t, t.TempDir(), "stripped.wasm", must(wasm.StripCustom(must(os.ReadFile(faultsModule))(t)))(t))
 }
 
 func TestWAMRInterpreters(t *testing.T) {
@@ -145,7 +146,7 @@ func TestLineNamesItsModule(t *testing.T) {
 	}
 
 	// V8's hash of a large module is its length.
-	padded := write(t, t.TempDir(), "padded.wasm", slices.Concat(must(os.ReadFile(otherFile))(t), []byte("\x00\x80\x80\x01"), make([]byte, 1<<14)))
+	padded := testenv.WriteFile(t, t.TempDir(), "padded.wasm", slices.Concat(must(os.ReadFile(otherFile))(t), []byte("\x00\x80\x80\x01"), make([]byte, 1<<14)))
 	hash := 4*must(os.Stat(padded))(t).Size() + 2
 	checkLog(t, modules(faultsModule, padded), fmt.Sprintf("at wasm://wasm/%08x:wasm-function[3]:0x80", hash), otherFrame, "")
 

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/symbolize"
 )
 
@@ -24,7 +25,7 @@ const awkwardFile = `a,"<b>&';.c`
 
 // awkwardLogs returns logs with their symbolized forms, in some of which the source is awkwardFile.
 func awkwardLogs(t *testing.T) (symbolize.Options, map[string]string) {
-	opts := symbolize.Options{DebugFiles: []string{write(t, t.TempDir(), "app.debug", debugFile(t, id1, awkwardFile))}, Modules: []string{crashModule}}
+	opts := symbolize.Options{DebugFiles: []string{testenv.WriteFile(t, t.TempDir(), "app.debug", debugFile(t, id1, awkwardFile))}, Modules: []string{crashModule}}
 	logs := map[string]string{}
 	lastIsInlined := strings.Join(strings.SplitAfter(rawLog, "\n")[:3], "")
 	for _, log := range []string{rawLog, lastIsInlined, ids.Replace("#0 [pith:ID1@0x104]"), readLog(t, "wamr-ip-only"), readLog(t, "wasmtime"), readLog(t, "wasmer"), readLog(t, "v8")} {
@@ -55,7 +56,7 @@ func TestJoinedLines(t *testing.T) {
 }
 
 func TestBackslashesInPathsJoinNothing(t *testing.T) {
-	opts := symbolize.Options{DebugFiles: []string{write(t, t.TempDir(), "app.debug", debugFile(t, id1, `C:\new\run.c`))}}
+	opts := symbolize.Options{DebugFiles: []string{testenv.WriteFile(t, t.TempDir(), "app.debug", debugFile(t, id1, `C:\new\run.c`))}}
 	prefix := eachLine(func(l string) string { return `C:\node\run.exe: ` + l + "\n" })
 	want := prefix(strings.ReplaceAll(symbolizedLog, "a.c", `C:\new\run.c`))
 	checkLog(t, opts, prefix(rawLog), want, "")

@@ -16,41 +16,42 @@ import (
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/symbolize"
 )
 
 func TestFoldersAreSearchedByBuildID(t *testing.T) {
 	dir := t.TempDir()
-	write(t, dir, "notes.txt", []byte("not ELF"))
-	write(t, dir, "v1/deep/any name", debugFile(t, id1, "a.c"))
-	write(t, dir, ".build-id/2b/"+id2[2:]+".debug", debugFile(t, id2, "b.c"))
+	testenv.WriteFile(t, dir, "notes.txt", []byte("not ELF"))
+	testenv.WriteFile(t, dir, "v1/deep/any name", debugFile(t, id1, "a.c"))
+	testenv.WriteFile(t, dir, ".build-id/2b/"+id2[2:]+".debug", debugFile(t, id2, "b.c"))
 	// A file's place does not vouch for it.
-	write(t, dir, ".build-id/1a/"+id1[2:]+".debug", debugFile(t, id2, "b.c"))
+	testenv.WriteFile(t, dir, ".build-id/1a/"+id1[2:]+".debug", debugFile(t, id2, "b.c"))
 	second := strings.NewReplacer(id1, id2, "a.c", "b.c")
 	checkLog(t, symbolize.Options{DebugFiles: []string{dir}}, rawLog+second.Replace(rawLog), symbolizedLog+second.Replace(symbolizedLog), "")
 }
 
 func TestDebugFileOfATwinIsNotUsed(t *testing.T) {
-	twin := write(t, t.TempDir(), "twin.debug", debugFile(t, id1[:38]+"ff", "b.c"))
+	twin := testenv.WriteFile(t, t.TempDir(), "twin.debug", debugFile(t, id1[:38]+"ff", "b.c"))
 	checkLog(t, symbolize.Options{DebugFiles: []string{twin}}, rawLog, rawLog, id1)
 }
 
 func TestDebugFileOfAModuleWithoutCode(t *testing.T) {
 	layout := debuginfo.Layout{Frames: must(frametable.NewFull(nil))(t)}
 	contents := must(layout.DebugFile(&image.Program{}, madeUpSource{}))(t)
-	must(symbolize.New(symbolize.Options{DebugFiles: []string{write(t, t.TempDir(), "empty.debug", contents)}}))(t)
+	must(symbolize.New(symbolize.Options{DebugFiles: []string{testenv.WriteFile(t, t.TempDir(), "empty.debug", contents)}}))(t)
 }
 
 func TestDamagedDebugFile(t *testing.T) {
 	contents := debugFile(t, id1, "a.c")
 	contents = []byte(strings.ReplaceAll(string(contents), "peek", "poke"))
-	checkLog(t, symbolize.Options{DebugFiles: []string{write(t, t.TempDir(), "app.debug", contents)}}, rawLog, rawLog, "checksum")
+	checkLog(t, symbolize.Options{DebugFiles: []string{testenv.WriteFile(t, t.TempDir(), "app.debug", contents)}}, rawLog, rawLog, "checksum")
 }
 
 func TestBadOptions(t *testing.T) {
 	dir := t.TempDir()
-	text, odd := write(t, dir, "text", []byte("hello")), write(t, dir, "odd.json", []byte(`["a"]`))
-	nameless := write(t, dir, "nameless.json", []byte(`["peek","a"]`))
+	text, odd := testenv.WriteFile(t, dir, "text", []byte("hello")), testenv.WriteFile(t, dir, "odd.json", []byte(`["a"]`))
+	nameless := testenv.WriteFile(t, dir, "nameless.json", []byte(`["peek","a"]`))
 	for want, opts := range map[string]symbolize.Options{
 		"absent":                    {DebugFiles: []string{filepath.Join(dir, "absent")}},
 		"is not a debug file":       {DebugFiles: []string{crashModule}},

@@ -2,14 +2,13 @@ package symbolize_test
 
 import (
 	"bytes"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/symbolize"
 )
@@ -86,7 +85,7 @@ func debugFile(t testing.TB, id, sourceFile string) []byte {
 
 // withBuild1 returns options that know the first made-up build.
 func withBuild1(t testing.TB) symbolize.Options {
-	return symbolize.Options{DebugFiles: []string{write(t, t.TempDir(), "app.debug", debugFile(t, id1, "a.c"))}}
+	return symbolize.Options{DebugFiles: []string{testenv.WriteFile(t, t.TempDir(), "app.debug", debugFile(t, id1, "a.c"))}}
 }
 
 func rewrite(t *testing.T, opts symbolize.Options, log string) (string, error) {
@@ -113,17 +112,6 @@ func traces(t *testing.T, opts symbolize.Options, log string) (all []symbolize.T
 		return nil
 	})
 	return all, err
-}
-
-func write(t testing.TB, dir, name string, contents []byte) string {
-	path := filepath.Join(dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, contents, 0o666); err != nil {
-		t.Fatal(err)
-	}
-	return path
 }
 
 func must[T any](v T, err error) func(testing.TB) T {

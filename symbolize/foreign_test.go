@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/symbolize"
 )
 
@@ -106,13 +107,13 @@ func TestTraceOfSeveralModules(t *testing.T) {
 
 func TestCallOfAFunctionThatIsNotThere(t *testing.T) {
 	const module = "\x00asm\x01\x00\x00\x00\x01\x04\x01\x60\x00\x00\x03\x02\x01\x00\x0a\x06\x01\x04\x00\x10\x07\x0b"
-	opts := symbolize.Options{Modules: []string{write(t, t.TempDir(), "invalid.wasm", []byte(module))}}
+	opts := symbolize.Options{Modules: []string{testenv.WriteFile(t, t.TempDir(), "invalid.wasm", []byte(module))}}
 	checkLog(t, opts, "#00: 0x0000 - $f0\n#01: 0x0017 - $f0", "#0 ??\n#1 ?? [func=0 wasm=0x17]", "")
 }
 
 func TestStrippingMayMoveTheCode(t *testing.T) {
 	binary := must(os.ReadFile(crashModule))(t)
 	moved := slices.Concat(binary[:8], []byte("\x00\x09\x03id:12345"), binary[8:])
-	opts := symbolize.Options{Modules: []string{write(t, t.TempDir(), "moved.wasm", moved)}}
+	opts := symbolize.Options{Modules: []string{testenv.WriteFile(t, t.TempDir(), "moved.wasm", moved)}}
 	checkLog(t, opts, readLog(t, "v8"), v8Symbolized, "")
 }

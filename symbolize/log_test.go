@@ -167,7 +167,7 @@ func TestAddressOutsideTheCode(t *testing.T) {
 }
 
 func TestObfuscationMap(t *testing.T) {
-	opts := symbolize.Options{ObfuscationMaps: []string{write(t, t.TempDir(), "map.json", []byte("\ufeff"+`["peek","a","leaf","b","middle","c","main","d","a.c","e"]`))}}
+	opts := symbolize.Options{ObfuscationMaps: []string{testenv.WriteFile(t, t.TempDir(), "map.json", []byte("\ufeff"+`["peek","a","leaf","b","middle","c","main","d","a.c","e"]`))}}
 	obfuscated := strings.NewReplacer("peek", "a", "leaf", "b", "middle", "c", "main", "d", "a.c", "e").Replace(symbolizedLog)
 	checkLog(t, opts, obfuscated, symbolizedLog, "")
 	checkLog(t, opts, ids.Replace("#1 d [pith:ID1+0x118 func=3]"), ids.Replace("#1 main [pith:ID1+0x118 func=3]"), "")
@@ -177,8 +177,8 @@ func TestObfuscationMap(t *testing.T) {
 
 func TestAnObfuscationMapServesOnlyItsBuild(t *testing.T) {
 	dir := t.TempDir()
-	first := write(t, dir, "1.json", []byte(ids.Replace(`["peek","a","one.c","b","ID1","pith:build-id"]`)))
-	second := write(t, dir, "2.json", []byte(ids.Replace(`["poke","a","two.c","b","ID2","pith:build-id"]`)))
+	first := testenv.WriteFile(t, dir, "1.json", []byte(ids.Replace(`["peek","a","one.c","b","ID1","pith:build-id"]`)))
+	second := testenv.WriteFile(t, dir, "2.json", []byte(ids.Replace(`["poke","a","two.c","b","ID2","pith:build-id"]`)))
 	one, both := symbolize.Options{ObfuscationMaps: []string{first}}, symbolize.Options{ObfuscationMaps: []string{first, second}}
 	log := ids.Replace("#0 a at b:1 [pith:ID1+0x118]\n#1 a at b:2 [pith:ID2+0x118]\n")
 	half := strings.Replace(log, "a at b", "peek at one.c", 1)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/symbolize"
 )
 
@@ -23,7 +24,7 @@ func triage(t *testing.T, opts symbolize.Options, logs ...string) ([]symbolize.G
 
 func TestTriageGroupsAcrossBuildsAndForms(t *testing.T) {
 	opts := withBuild1(t)
-	opts.DebugFiles = append(opts.DebugFiles, write(t, t.TempDir(), "2.debug", debugFile(t, id2, "moved.c")))
+	opts.DebugFiles = append(opts.DebugFiles, testenv.WriteFile(t, t.TempDir(), "2.debug", debugFile(t, id2, "moved.c")))
 	raw, _ := traces(t, symbolize.Options{}, rawLog)
 	raw[0].Stderr = strings.Split(otherRawLog, "\n")
 	crashFile := string(must(json.Marshal(raw[0]))(t))

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -14,37 +16,53 @@ import (
 	"github.com/pithwasm/pith/internal/testenv"
 )
 
-func listCommand(lines []string, cmd *cobra.Command) []string {
-	lines = append(lines, cmd.CommandPath())
-	cmd.InitDefaultVersionFlag()
-	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		short := ""
-		if f.Shorthand != "" {
-			short = " -" + f.Shorthand
-		}
-		lines = append(lines, fmt.Sprintf("%s --%s%s %s %q", cmd.CommandPath(), f.Name, short, f.Value.Type(), f.DefValue))
-	})
-	for _, sub := range cmd.Commands() {
-		lines = listCommand(lines, sub)
-	}
-	return lines
+// A surface lists the commands and flags, one a line, and those of them that the user docs show.
+type surface struct {
+	docs       testenv.UserDocs
+	all, shown []string
 }
 
-func TestCommandsAndFlagsArePinned(t *testing.T) {
+func (s *surface) add(line string, isShown bool) {
+	s.all = append(s.all, line)
+	if isShown {
+		s.shown = append(s.shown, line)
+	}
+}
+
+func (s *surface) addCommand(cmd *cobra.Command) {
+	isShown := s.docs.Show(strings.Fields(cmd.CommandPath())...)
+	s.add(cmd.CommandPath(), isShown)
+	cmd.InitDefaultVersionFlag()
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		names := []string{"--" + f.Name}
+		if f.Shorthand != "" {
+			names = append(names, "-"+f.Shorthand)
+		}
+		line := fmt.Sprintf("%s %s %s %q", cmd.CommandPath(), strings.Join(names, " "), f.Value.Type(), f.DefValue)
+		s.add(line, isShown && slices.ContainsFunc(names, func(name string) bool { return s.docs.Show(name) }))
+	})
+	for _, sub := range cmd.Commands() {
+		s.addCommand(sub)
+	}
+}
+
+func (s *surface) addChoices(flag string, words []string) {
+	for _, word := range words {
+		s.add(flag+"="+word, s.docs.Show(flag, word))
+	}
+}
+
+func TestWhatTheDocsShowOfTheCommandStays(t *testing.T) {
 	root := newRootCommand()
 	root.InitDefaultCompletionCmd()
-	lines := listCommand(nil, root)
-	choices := func(flag string, words []string) {
-		for _, word := range words {
-			lines = append(lines, flag+"="+word)
-		}
-	}
-	choices("--optimize", build.GoalNames())
-	choices("--frames", build.FrameModeNames())
-	choices("--call-stack-features", build.FeatureNames())
-	choices("--trace-format", launch.TraceFormats())
-	choices("--format", render.Formats())
-	choices("--by", sizereport.Keys())
-	choices("--sort", sizereport.Orders())
-	testenv.Pinned(t, "testdata/commands.list", lines)
+	s := surface{docs: testenv.ReadUserDocs(t, "../..")}
+	s.addCommand(root)
+	s.addChoices("--optimize", build.GoalNames())
+	s.addChoices("--frames", build.FrameModeNames())
+	s.addChoices("--call-stack-features", build.FeatureNames())
+	s.addChoices("--trace-format", launch.TraceFormats())
+	s.addChoices("--format", render.Formats())
+	s.addChoices("--by", sizereport.Keys())
+	s.addChoices("--sort", sizereport.Orders())
+	testenv.Pinned(t, "testdata/commands.list", s.all, s.shown)
 }

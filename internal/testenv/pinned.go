@@ -7,9 +7,12 @@ import (
 	"testing"
 )
 
-// Pinned fails unless the file at path lists exactly the given lines, in any order. The file stands for what
-// has been released, so lines are only ever added to it. Those that start with "#" are comments.
-func Pinned(t testing.TB, path string, lines []string) {
+// Pinned guards what users have been shown. Of the lines that describe a surface today, those in shown must be
+// listed in the file at path, and all that it lists must be among all. Any other line may come and go.
+//
+// A line stays guarded if the docs stop showing it, since programs have followed them. In the file, lines that
+// start with "#" are comments.
+func Pinned(t testing.TB, path string, all, shown []string) {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -17,15 +20,16 @@ func Pinned(t testing.TB, path string, lines []string) {
 	}
 	var listed []string
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			listed = append(listed, line)
 		}
 	}
-	if gone := without(listed, lines); gone != "" {
+	if gone := without(listed, all); gone != "" {
 		t.Errorf("%s lists these, which are gone or have changed. Users rely on them, so restore them:\n%s", path, gone)
 	}
-	if added := without(lines, listed); added != "" {
-		t.Errorf("%s lacks these. Add them if they are to be kept for ever:\n%s", path, added)
+	if added := without(shown, listed); added != "" {
+		t.Errorf("%s lacks these, which the user docs show. Add them:\n%s", path, added)
 	}
 }
 

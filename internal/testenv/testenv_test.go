@@ -3,8 +3,10 @@ package testenv_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,11 +37,39 @@ func TestPinned(t *testing.T) {
 	if err := os.WriteFile(path, []byte("# a comment\r\nold\r\n\r\nkept\r\n"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	for lines, want := range map[string]string{"kept old": "", "kept": "restore them:\nold", "new old kept": "for ever:\nnew"} {
+	for _, c := range []struct{ all, shown, want string }{
+		{"kept old", "kept old", ""},
+		{"kept old", "kept", ""},
+		{"new kept old", "kept old", ""},
+		{"kept", "kept", "restore them:\nold"},
+		{"new old kept", "new", "Add them:\nnew"},
+	} {
 		r := &recorder{TB: t}
-		if testenv.Pinned(r, path, strings.Fields(lines)); !strings.HasSuffix(r.outcome, want) || (r.outcome == "") != (want == "") {
-			t.Errorf("%q gives %q", lines, r.outcome)
+		testenv.Pinned(r, path, strings.Fields(c.all), strings.Fields(c.shown))
+		if !strings.HasSuffix(r.outcome, c.want) || (r.outcome == "") != (c.want == "") {
+			t.Errorf("%+v gives %q", c, r.outcome)
 		}
+	}
+}
+
+func TestWhatTheUserDocsShow(t *testing.T) {
+	root := t.TempDir()
+	for name, text := range map[string]string{
+		"README.md":            "Prose, `--inline=x` and\n\n    indented\n",
+		"docs/guides/embed.md": "```go\npith.Fenced(`raw`)\n```\nProse and `after`",
+		"docs/internals/ir.md": "`Internal`",
+		"CHANGELOG.md":         "`Removed`",
+		"examples/a/main.go":   "Called() // Comment",
+		"examples/a/a_test.go": "Tested",
+		"wasi/example_test.go": "Example",
+		"wasi/wasi.go":         "Declared",
+		"test/example_test.go": "Private",
+	} {
+		testenv.WriteFile(t, root, name, []byte(text))
+	}
+	got := strings.Join(slices.Sorted(maps.Keys(testenv.ReadUserDocs(t, root))), " ")
+	if want := "--inline Called Example Fenced after go indented pith raw x"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 func TestWarnsOnlyOfWhatIsLost(t *testing.T) {
@@ -13,7 +15,7 @@ func TestWarnsOnlyOfWhatIsLost(t *testing.T) {
 		"weak":   "extern volatile int n;\n__attribute__((weak)) void hook(void) { n++; }",
 		"strong": "volatile int n;\nvoid hook(void) { n = 1; n = 2; n = 3; }\nint unused(void) { return n; }",
 	} {
-		writeFile(t, dir, name+".c", []byte(text))
+		testenv.WriteFile(t, dir, name+".c", []byte(text))
 		runIn(t, dir, "clang-19", "--target=wasm32", "-O2", "-g", "-c", name+".c")
 	}
 	runIn(t, dir, "clang-19", "--target=wasm32", "-O2", "-c", "strong.c", "-o", "plain.o")

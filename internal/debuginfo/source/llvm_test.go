@@ -48,7 +48,7 @@ func compareWithLLVM(t *testing.T, binary []byte) {
 	}
 	var addresses bytes.Buffer
 	eachInstr(t, m, func(_ wasm.FuncIndex, instr *wasm.Instr) { fmt.Fprintf(&addresses, "%#x\n", instr.Offset) })
-	cmd := exec.CommandContext(t.Context(), tool, "--no-demangle", "--obj="+writeFile(t, t.TempDir(), "dwarf.wasm", bare))
+	cmd := exec.CommandContext(t.Context(), tool, "--no-demangle", "--obj="+testenv.WriteFile(t, t.TempDir(), "dwarf.wasm", bare))
 	cmd.Stdin, cmd.Stderr = &addresses, os.Stderr
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {

@@ -41,10 +41,10 @@ func TestExternalDWARF(t *testing.T) {
 	full := compileSample(t, "-g")
 	outside := t.TempDir()
 	dir := filepath.Join(outside, "app")
-	writeFile(t, dir, "sub/my app.debug.wasm", full)
-	writeFile(t, dir, "other.wasm", compileSample(t, "-g", "-O0"))
-	writeFile(t, dir, "short.wasm", full[:len(full)-3])
-	secret := writeFile(t, outside, "secret.wasm", full)
+	testenv.WriteFile(t, dir, "sub/my app.debug.wasm", full)
+	testenv.WriteFile(t, dir, "other.wasm", compileSample(t, "-g", "-O0"))
+	testenv.WriteFile(t, dir, "short.wasm", full[:len(full)-3])
+	secret := testenv.WriteFile(t, outside, "secret.wasm", full)
 	if err := os.Symlink(secret, filepath.Join(dir, "link.wasm")); err != nil {
 		t.Fatal(err)
 	}
@@ -134,7 +134,7 @@ func TestSourceMap(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			writeFile(t, dir, "app.map", text)
+			testenv.WriteFile(t, dir, "app.map", text)
 			check(t, binary, Options{Dir: dir}, c.want, c.warning)
 		})
 	}
@@ -163,7 +163,7 @@ func TestFormsOfSourceMaps(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			writeFile(t, dir, "app.map", []byte(c.text))
+			testenv.WriteFile(t, dir, "app.map", []byte(c.text))
 			for address, opts := range map[string]Options{
 				"app.map": {Dir: dir},
 				"data:application/json;charset=utf-8;base64," + base64.StdEncoding.EncodeToString([]byte(c.text)): {},
@@ -209,11 +209,11 @@ func TestDigest(t *testing.T) {
 	distinct("DWARF 4", compileSample(t, "-gdwarf-4"))
 	distinct("DWARF 5", compileSample(t, "-gdwarf-5"))
 	for _, contents := range []string{"one map", "another map"} {
-		writeFile(t, dir, "app.map", []byte(contents))
+		testenv.WriteFile(t, dir, "app.map", []byte(contents))
 		distinct(contents, mapped)
 	}
 	dir = t.TempDir()
-	writeFile(t, dir, "app.map", []byte("one map"))
+	testenv.WriteFile(t, dir, "app.map", []byte("one map"))
 	if got := seen[New(decode(t, appendCustom(mapped, "producers", nil)), Options{Dir: dir}).Digest()]; got != "one map" {
 		t.Errorf("another folder and an unrelated section give the digest of %q", got)
 	}
@@ -354,15 +354,4 @@ func readFile(t testing.TB, path string) []byte {
 		t.Fatal(err)
 	}
 	return contents
-}
-
-func writeFile(t *testing.T, dir, name string, contents []byte) string {
-	path := filepath.Join(dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, contents, 0o666); err != nil {
-		t.Fatal(err)
-	}
-	return path
 }

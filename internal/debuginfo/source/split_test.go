@@ -9,15 +9,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // buildUnits links two units in a new folder, with their objects and any .dwo files in its "obj".
 func buildUnits(t *testing.T, flags ...string) (dir string, m *wasm.Module) {
 	dir = t.TempDir()
-	writeFile(t, dir, "obj/.keep", nil)
+	testenv.WriteFile(t, dir, "obj/.keep", nil)
 	for _, name := range []string{"sample.cpp", "loops.c"} {
-		writeFile(t, dir, name, readFile(t, "testdata/"+name))
+		testenv.WriteFile(t, dir, name, readFile(t, "testdata/"+name))
 		runIn(t, dir, "clang-19", append([]string{"--target=wasm32", "-O2", "-c", name, "-o", "obj/" + name + ".o"}, flags...)...)
 	}
 	runIn(t, dir, "wasm-ld-19", "--no-entry", "obj/sample.cpp.o", "obj/loops.c.o", "-o", "app.wasm")
@@ -92,7 +93,7 @@ func TestDamagedSplitDWARFNeverFails(t *testing.T) {
 		for range 150 {
 			damaged := slices.Clone(good)
 			damaged[random.IntN(len(damaged))] = byte(random.Uint32())
-			if _, warnings := describeAll(t, m, Options{File: writeFile(t, dir, "app.dwp", damaged)}, true); warnings != "" {
+			if _, warnings := describeAll(t, m, Options{File: testenv.WriteFile(t, dir, "app.dwp", damaged)}, true); warnings != "" {
 				warned++
 			}
 		}
