@@ -137,7 +137,8 @@ func (s *session) sizes(p *program, contenders []contender) (sizes, expansions [
 			s.fail(actionCompile, c, p, err)
 			size = math.NaN()
 		}
-		if sizes = append(sizes, size/megabyte); !c.needsModule {
+		sizes = append(sizes, size/megabyte)
+		if !c.needsModule {
 			size -= float64(p.dataBytes)
 		}
 		expansions = append(expansions, size/float64(p.codeBytes))

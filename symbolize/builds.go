@@ -63,7 +63,8 @@ func (sym *symbols) frames(raw Frame, room []Frame) []Frame {
 		calls = sym.resolver.Resolve(pc, kind)
 	}
 	if len(calls) > 0 {
-		if last := &calls[len(calls)-1]; raw.Values != "" {
+		if raw.Values != "" {
+			last := &calls[len(calls)-1]
 			last.Locals = sym.resolver.Locals(last.Func)
 		}
 		return traces.AppendExpanded(room[:0], raw, calls)
@@ -109,7 +110,8 @@ func (s *Symbolizer) symbols(ctx context.Context, header trace.Image) (*symbols,
 	for {
 		c, isNew := s.cached(header.BuildID, key)
 		if isNew {
-			if c.symbols, c.err = s.load(ctx, header); ctx.Err() == nil {
+			c.symbols, c.err = s.load(ctx, header)
+			if ctx.Err() == nil {
 				c.expires = time.Now().Add(retryAfter)
 			}
 			close(c.done)
@@ -131,7 +133,8 @@ func (s *Symbolizer) cached(id, header string) (c *cachedBuild, isNew bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c = s.builds[id]
-	if isNew = c == nil || c.stale(header); isNew {
+	isNew = c == nil || c.stale(header)
+	if isNew {
 		c = &cachedBuild{header: header, done: make(chan struct{})}
 		s.builds[id] = c
 	}

@@ -95,7 +95,8 @@ func (d *draft) givesWayTo(later *draft) bool {
 
 // add adds any part but a title, given what follows it in its line, and its find if it is a frame.
 func (d *draft) add(p *part, f *find, suffix string) {
-	if d.suffix = strings.TrimRight(suffix, " "); d.isLoneTitle() {
+	d.suffix = strings.TrimRight(suffix, " ")
+	if d.isLoneTitle() {
 		d.trace.Message = strings.TrimSuffix(d.trace.Message, d.suffix)
 	}
 	switch p.kind {
@@ -194,8 +195,8 @@ func (d *draft) assemble(headers map[string]trace.Image) Trace {
 				t.Frames = append(t.Frames, line.Frame)
 			}
 		default:
-			if n := len(t.Frames); i > 0 && d.entries[i-1].frame != nil && f.engine == pithEngine {
-				t.Frames[n-1].Inlined = inlining(d.entries[i-1].frame.frame, f.frame)
+			if i > 0 && d.entries[i-1].frame != nil && f.engine == pithEngine {
+				t.Frames[len(t.Frames)-1].Inlined = inlining(d.entries[i-1].frame.frame, f.frame)
 			}
 			t.Frames = append(t.Frames, f.frame.Frame)
 			header, ok := headers[f.frame.BuildID]

@@ -112,7 +112,8 @@ func (j *job) native(frames []Frame, innermost bool) []Frame {
 	}
 	resolved, sym, err := j.resolve(first, innermost)
 	if err == nil {
-		if j.keepNames(resolved, sym, frames...); keep {
+		j.keepNames(resolved, sym, frames...)
+		if keep {
 			j.callers[first] = slices.Clone(resolved)
 		}
 		return resolved
@@ -134,7 +135,8 @@ func (j *job) line(l traces.Line) []traces.Line {
 	resolved, sym, err := j.resolve(l.Frame, l.Number == 0)
 	if err != nil {
 		before := l.Frame
-		if j.makeDo(&l.Frame, err); l.Frame == before {
+		j.makeDo(&l.Frame, err)
+		if l.Frame == before {
 			return nil
 		}
 		return []traces.Line{l}
@@ -195,7 +197,8 @@ func (j *job) lookUp(f Frame, innermost bool) (frames []Frame, sym *symbols, err
 	if sym, err = j.build(f.BuildID); err != nil {
 		return nil, nil, err
 	}
-	if frames = sym.frames(f, j.frameRoom); frames == nil {
+	frames = sym.frames(f, j.frameRoom)
+	if frames == nil {
 		return nil, nil, fmt.Errorf("address %#x is not in its code", f.Address)
 	}
 	if innermost && sym.resolver != nil {

@@ -15,7 +15,8 @@ func (j *job) explainStack(t *Trace) bool {
 	if err != nil || sym.resolver == nil {
 		return false // The build's frames will tell of that.
 	}
-	if traces.ExplainLinearStack(t, sym.resolver); t.LinearStack == nil {
+	traces.ExplainLinearStack(t, sym.resolver)
+	if t.LinearStack == nil {
 		t.LinearStack = stack
 	}
 	return t.LinearStack.Overflowed

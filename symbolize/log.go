@@ -57,7 +57,8 @@ type lineWriter struct {
 }
 
 func (w *lineWriter) add(l logLine) error {
-	if w.held = append(w.held, l); len(w.held) >= maxHeld {
+	w.held = append(w.held, l)
+	if len(w.held) >= maxHeld {
 		w.streams.decodeBefore(w.streams.line + 1)
 	}
 	return w.writeReady()
@@ -70,7 +71,8 @@ func (w *lineWriter) writeReady() error {
 			return err
 		}
 	}
-	if w.held = slices.Delete(w.held, 0, ready); len(w.held) == 0 {
+	w.held = slices.Delete(w.held, 0, ready)
+	if len(w.held) == 0 {
 		w.lineRoom = w.lineRoom[:0]
 	} else if len(w.lineRoom) > maxHeld {
 		w.lineRoom = nil
@@ -93,7 +95,8 @@ func (r *liveReader) Read(p []byte) (int, error) {
 	}
 	start := time.Now()
 	n, err := r.r.Read(p)
-	if r.drained = n < len(p); r.drained {
+	r.drained = n < len(p)
+	if r.drained {
 		r.waited += time.Since(start)
 	}
 	return n, err

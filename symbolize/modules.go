@@ -108,7 +108,8 @@ func (m *module) compile(ctx context.Context, options build.Options, memory uint
 		return r
 	}
 	out, err := build.Compile(ctx, m.binary, build.Config{Options: options, MemoryLimit: memory, SourceDir: m.source.Dir, SourceFile: m.source.File, Warn: m.source.Warn})
-	if r.err = err; err == nil {
+	r.err = err
+	if err == nil {
 		r.id, r.symbols = out.Image.BuildID, symbolsOf(out.Layout(), out.Resolver())
 		r.symbols.source = out.Source()
 		r.err = out.Image.Close()

@@ -101,7 +101,8 @@ func appendTagged(parts []part, text string) []part {
 			tag += strings.LastIndex(text[tag:end], "[pith") // The log cut a line short, and another follows it.
 		}
 		p, ok := readTagged(text[from:end], text[tag:end])
-		if p.Start, p.End, from = p.Start+from, p.End+from, end; ok {
+		p.Start, p.End, from = p.Start+from, p.End+from, end
+		if ok {
 			parts = append(parts, p)
 		}
 	}

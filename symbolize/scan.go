@@ -208,7 +208,8 @@ func (s *scanner) scanFields(l *logLine, fields []logline.Field, around logline.
 	var before, after string
 	for i, f := range l.finds {
 		if i == 0 || startsRecord(l, i) {
-			if before, after = record(l, i); f.field.Quoting == logline.JSONString {
+			before, after = record(l, i)
+			if f.field.Quoting == logline.JSONString {
 				before, after = logline.SortMembers(before, after)
 			}
 		}
@@ -246,7 +247,8 @@ func record(l *logLine, first int) (before, after string) {
 }
 
 func (s *scanner) scanInner(l logLine, around logline.Surroundings) logLine {
-	if l.marks = marksOf(l.text); l.marks.has(allMarks) {
+	l.marks = marksOf(l.text)
+	if l.marks.has(allMarks) {
 		s.scanLine(&l, nil, around)
 	} else {
 		s.streams.addText(around, l.text)
@@ -289,7 +291,8 @@ func (s *scanner) scanJSON(l *logLine) bool {
 	for from := 0; ; {
 		i := strings.Index(l.text[from:], syntax.JSONStart)
 		if i < 0 && strings.Contains(l.text[from:], strings.TrimPrefix(syntax.JSONStart, "{")) {
-			if i = sortedTrace(l.text[from:]); i < 0 {
+			i = sortedTrace(l.text[from:])
+			if i < 0 {
 				s.unread.addJSON(errReformatted, s.streams.place())
 			}
 		}
@@ -303,7 +306,8 @@ func (s *scanner) scanJSON(l *logLine) bool {
 			s.unread.addJSON(err, s.streams.place())
 			return true
 		}
-		if s.found, s.unread.seen = true, true; s.rewriting() {
+		s.found, s.unread.seen = true, true
+		if s.rewriting() {
 			t = s.trace(t)
 		}
 		s.streams.addTrace(t)

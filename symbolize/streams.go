@@ -135,7 +135,8 @@ func (s *streams) add(p *part, f *find) {
 	if p.foreign != nil && len(d.pending) == 1 {
 		d.pendingLine = s.line
 	}
-	if d.lastLine, s.latest = s.line, d; p.engine == listingEngine || s.complete == nil {
+	d.lastLine, s.latest = s.line, d
+	if p.engine == listingEngine || s.complete == nil {
 		s.listening = append(slices.DeleteFunc(s.listening, func(other *draft) bool { return other == d }), d)
 		if len(s.listening) > listenLines {
 			s.stopListening()
@@ -196,7 +197,8 @@ func (s *streams) nearest(drafts []*draft, wanted func(*draft) bool) (best *draf
 			continue
 		}
 		if distance, ok := d.source.DistanceTo(&s.source); ok && (best == nil || distance.Compare(least) < 0) {
-			if best, least = d, distance; distance.Sure {
+			best, least = d, distance
+			if distance.Sure {
 				break
 			}
 		}

@@ -42,9 +42,11 @@ func (s *Symbolizer) Triage(ctx context.Context, logs iter.Seq2[string, io.Reade
 	scan := newScanner(t.job, t.add)
 	for name, r := range logs {
 		scan.streams.name = name
-		if err := scan.collect(r); ctx.Err() != nil {
+		err := scan.collect(r)
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
-		} else if err != nil {
+		}
+		if err != nil {
 			t.fail("log "+name, "%s: %v", name, err)
 		}
 	}
@@ -103,7 +105,8 @@ func (t *triage) add(d *draft) error {
 	}
 	detach(&crash)
 	t.batch[string(t.key)] = &sighting{trace: crash, symbolized: d.engine != pithEngine, place: d.start, order: t.crashes, count: 1}
-	if t.batchFrames += len(t.key)/64 + len(crash.Frames) + len(crash.Stderr) + 4; t.batchFrames > maxBatchFrames {
+	t.batchFrames += len(t.key)/64 + len(crash.Frames) + len(crash.Stderr) + 4
+	if t.batchFrames > maxBatchFrames {
 		t.flush()
 	}
 	return t.ctx.Err()

@@ -39,7 +39,8 @@ const (
 )
 
 func (t *tally) add(count int, at place, excerpt string) {
-	if t.count += count; len(t.examples) == maxExamples {
+	t.count += count
+	if len(t.examples) == maxExamples {
 		return
 	}
 	example := at.String()
@@ -88,11 +89,13 @@ func (u *unreadFrames) search(text string, m marks, parts []part, at place) {
 			u.seen = true
 		}
 	}
-	if count += countRemains(text[from:]); count > 0 {
+	count += countRemains(text[from:])
+	if count > 0 {
 		u.broken.add(count, at, excerpt(text))
 	} else if from == 0 && m.has(markHidden) {
 		if decoded := decode(text); decoded != text {
-			if count = countFrames(decoded); count > 0 {
+			count = countFrames(decoded)
+			if count > 0 {
 				u.encoded.add(count, at, excerpt(decoded))
 			}
 		}
@@ -143,7 +146,8 @@ func decode(text string) string {
 // endLine looks for a frame that starts in the line before and ends in this one.
 func (u *unreadFrames) endLine(text string, m marks, at place) {
 	previous, both := u.previous, u.marks|m
-	if u.previous, u.marks = text, m; u.seen {
+	u.previous, u.marks = text, m
+	if u.seen {
 		u.previous = ""
 		return
 	}

@@ -34,7 +34,8 @@ func (t Trace) Fingerprint() string {
 	var names []string
 	calls := map[string]int{}
 	for _, f := range functions {
-		if calls[f.Name]++; calls[f.Name] == 1 {
+		calls[f.Name]++
+		if calls[f.Name] == 1 {
 			names = append(names, f.Name)
 		}
 	}

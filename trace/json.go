@@ -44,7 +44,8 @@ func (t Trace) MarshalJSON() (text []byte, err error) {
 func lastLines(lines []string, size int) []string {
 	for i, line := range slices.Backward(lines) {
 		quoted, _ := json.Marshal(line) // no string fails
-		if size -= len(quoted) + len(","); size < 0 {
+		size -= len(quoted) + len(",")
+		if size < 0 {
 			return append([]string{fmt.Sprintf("…(%d lines omitted)…", i+1)}, lines[i+1:]...)
 		}
 	}

@@ -41,7 +41,8 @@ func (t Trace) fit(size int, measure func(*Trace) int) Trace {
 		most = 2 * overflowEnd
 	}
 	short := t
-	if short.setPieces(ends(pieces, most), total); short.mayFit(size) && measure(&short) <= size {
+	short.setPieces(ends(pieces, most), total)
+	if short.mayFit(size) && measure(&short) <= size {
 		return short
 	}
 	t.cutAllButFrames(size)

@@ -93,7 +93,8 @@ func (m memory) iovecs(list host.Buffers, p pointer, n uint32) (host.Buffers, er
 		if b == nil {
 			return list, host.ErrFault
 		}
-		if total += uint64(size); total > math.MaxUint32 {
+		total += uint64(size)
+		if total > math.MaxUint32 {
 			return list, host.ErrInval
 		}
 		list = append(list, b)

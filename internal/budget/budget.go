@@ -102,7 +102,8 @@ func (b *Budget) addGarbage(scratch int64) (collect bool) {
 	if scratch > b.room/16 {
 		b.garbage += scratch
 	}
-	if collect = b.garbage > b.room/4; collect {
+	collect = b.garbage > b.room/4
+	if collect {
 		b.garbage = 0
 	}
 	return collect

@@ -38,7 +38,8 @@ func (b *Budget) newMeter() *Meter { return &Meter{budget: b} }
 // Charge counts bytes of scratch memory, before they are allocated or while they are still few.
 func (m *Meter) Charge(bytes int) {
 	if m != nil {
-		if m.credit -= int64(bytes); m.credit < 0 {
+		m.credit -= int64(bytes)
+		if m.credit < 0 {
 			m.renew()
 		}
 	}
@@ -47,7 +48,8 @@ func (m *Meter) Charge(bytes int) {
 // Keep is like Charge, for memory that outlives the job.
 func (m *Meter) Keep(bytes int) {
 	if m != nil {
-		if m.kept += int64(bytes); m.kept > grant {
+		m.kept += int64(bytes)
+		if m.kept > grant {
 			m.settle(false)
 		}
 	}
@@ -60,7 +62,8 @@ const pollEvery = 64
 // Charge and Keep.
 func (m *Meter) Poll() {
 	if m != nil {
-		if m.polls++; m.polls%pollEvery == 0 {
+		m.polls++
+		if m.polls%pollEvery == 0 {
 			m.poll()
 		}
 	}
@@ -116,7 +119,8 @@ func (m *Meter) settle(lease bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.kept, m.kept = b.kept+m.kept, 0
-	if m.noteScratch(); b.kept+b.largest > b.room {
+	m.noteScratch()
+	if b.kept+b.largest > b.room {
 		panic(Stop{&Error{Limit: b.limit, Job: b.largestJob}})
 	}
 	if !lease {

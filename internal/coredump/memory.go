@@ -68,7 +68,8 @@ func findData(memories []Memory) (d data, err error) {
 			}
 		}
 	}
-	if d.size += uint64(len(wire.AppendCount(nil, len(d.segments)))); d.size > math.MaxUint32 {
+	d.size += uint64(len(wire.AppendCount(nil, len(d.segments))))
+	if d.size > math.MaxUint32 {
 		return data{}, fmt.Errorf("the memories hold %d bytes of data, and a core dump has room for 4 GiB", d.size)
 	}
 	return d, nil

@@ -50,7 +50,8 @@ func Read(b []byte, address uint64, is64 bool) (e Exception, ok bool) {
 	if kind&dependent != 0 {
 		object = m.follow(address - h.primary)
 	}
-	if e.Type = demangle(m.typeName(typeInfo)); m.holdsText(typeInfo) {
+	e.Type = demangle(m.typeName(typeInfo))
+	if m.holdsText(typeInfo) {
 		e.What, e.HasWhat = m.text(m.follow(object+m.pointer)), true
 	}
 	return e, e.Type != ""

@@ -38,7 +38,8 @@ type demangler struct {
 // demangle returns the name of a type, or mangled if that has more than is read here.
 func demangle(mangled string) string {
 	d := demangler{rest: mangled}
-	if name := d.typ(); !d.failed && d.rest == "" {
+	name := d.typ()
+	if !d.failed && d.rest == "" {
 		return name
 	}
 	return mangled

@@ -86,7 +86,8 @@ func (t *rows) find(key uint32) (p place, ok bool) {
 	r.Take(uint64(le.Uint32(entry[4:])))
 	for i := 0; i < rowsPerBlock && r.More(); i++ {
 		head := r.Uint64()
-		if at += head >> numColumns; at > uint64(key) {
+		at += head >> numColumns
+		if at > uint64(key) {
 			break
 		}
 		p.step(&r, head)
@@ -102,7 +103,8 @@ func (t *rows) places() []place {
 		if len(places)%rowsPerBlock == 0 {
 			p = place{}
 		}
-		if p.step(&r, r.Uint64()); r.Failed() {
+		p.step(&r, r.Uint64())
+		if r.Failed() {
 			break
 		}
 	}

@@ -116,7 +116,8 @@ func (m *model) encode() []byte {
 		callers.add(uint32(i+1), p)
 	}
 	b := wire.AppendBytes(wire.AppendBytes(nil, ends), strings)
-	if b = callers.appendTo(lines.appendTo(names.appendTo(b))); m.locals.count+m.accesses.count > 0 {
+	b = callers.appendTo(lines.appendTo(names.appendTo(b)))
+	if m.locals.count+m.accesses.count > 0 {
 		b = m.locals.appendTo(b)
 	}
 	if m.accesses.count > 0 {

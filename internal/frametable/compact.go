@@ -114,7 +114,8 @@ func (t *Compact) AppendFrames(dst []Frame, pc uint32, kind SpanKind) []Frame {
 	switch {
 	case t.layers.Covers(kind) && inFunc:
 		f := dst[start].Func
-		if dst = t.appendSite(dst[:start], pc); len(dst) > start {
+		dst = t.appendSite(dst[:start], pc)
+		if len(dst) > start {
 			dst[start].Func, dst[start].HasFunc = f, true
 		}
 	case t.layers.Covers(kind) && t.layers&Funcs == 0:
@@ -141,7 +142,8 @@ func (t *Compact) appendRange(dst []Frame, pc uint32) []Frame {
 	calls := make([]wasm.CodeOffset, 0, 8)
 	for it := r.next(); it.op != opEnd; it = r.next() {
 		if it.op == opNextFunc || it.op == opEnterAt || it.op == opLeaveAt {
-			if at += uint32(it.value); at > pc {
+			at += uint32(it.value)
+			if at > pc {
 				break
 			}
 		}
@@ -167,7 +169,8 @@ func (t *Compact) appendRange(dst []Frame, pc uint32) []Frame {
 	}
 	for i := range dst[start:] {
 		f := &dst[start+i]
-		if f.Offset = 0; t.layers.callsToTraps() && start+i+1 < len(dst) {
+		f.Offset = 0
+		if t.layers.callsToTraps() && start+i+1 < len(dst) {
 			f.Offset, f.HasOffset = calls[i], true
 		}
 	}
@@ -264,7 +267,8 @@ func (t *Compact) Sites() iter.Seq[[]Frame] {
 			r := t.readSites(block, nil)
 			for _, ok := r.nextSite(); ok; _, ok = r.nextSite() {
 				frames = append(frames[:0], r.stack...)
-				if slices.Reverse(frames); !yield(frames) {
+				slices.Reverse(frames)
+				if !yield(frames) {
 					return
 				}
 			}

@@ -118,7 +118,8 @@ func (e *encoder) addFunc(start uint32, f *Function) {
 			e.chain = append(e.chain, f.Inlines[id-1])
 		}
 		slices.Reverse(e.chain)
-		if pc := start + f.SitePC(i); e.layers.Covers(s.Kind) {
+		pc := start + f.SitePC(i)
+		if e.layers.Covers(s.Kind) {
 			e.sites.addSite(pc, e.chain, s.Origin.Offset, e.callees)
 		} else {
 			e.ranges.addSite(pc, e.chain, e.callees)

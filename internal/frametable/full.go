@@ -78,7 +78,8 @@ func (t Full) All() iter.Seq2[uint32, *Function] {
 		var f Function
 		for i := range t.Len() {
 			p := t.Func(i)
-			if p.Frames.Unpack(&f); !yield(p.Start, &f) {
+			p.Frames.Unpack(&f)
+			if !yield(p.Start, &f) {
 				return
 			}
 		}

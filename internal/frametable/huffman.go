@@ -101,7 +101,8 @@ func readCode(description []byte) huffman {
 	r := bitReader{bytes: description}
 	for s := int64(-1); ; {
 		gap := r.readGamma()
-		if s += int64(gap); gap == 0 || s >= numSymbols {
+		s += int64(gap)
+		if gap == 0 || s >= numSymbols {
 			return h
 		}
 		length := r.read(codeLengthBits)

@@ -179,7 +179,8 @@ func (p *packedParts) find(at uint32) (Span, bool) {
 	}
 	s := Span{Origin: Origin{Offset: p.body}}
 	for range spansPerCheckpoint {
-		if s, end = readSpan(&r, end, s.Origin); r.Failed() {
+		s, end = readSpan(&r, end, s.Origin)
+		if r.Failed() {
 			break
 		}
 		if at < end {

@@ -142,11 +142,13 @@ func (t Safepoints) Find(ret uint32) (pad uint32, roots RootSet) {
 	r := wire.NewReader(t[min(int(t.word(entry(block)+4)), len(t)):])
 	for i := 0; i < safepointsPerBlock && r.More(); i++ {
 		head, set := r.Uint32(), r.Uint32()
-		if at += head >> 1; at > ret {
+		at += head >> 1
+		if at > ret {
 			break
 		}
 		if head&1 != 0 {
-			if pad = r.Uint32(); pad != 0 {
+			pad = r.Uint32()
+			if pad != 0 {
 				pad = wire.Step(at, pad-1)
 			}
 		}

@@ -49,7 +49,8 @@ func (t *Compact) shareSites(full Full, shares []uint64) {
 				continue // it leads up to the next site
 			}
 			for left == 0 {
-				if f++; f == len(shares) {
+				f++
+				if f == len(shares) {
 					return
 				}
 				full.Func(f).Frames.Unpack(&unpacked)
@@ -77,7 +78,8 @@ func (t Safepoints) Shares() iter.Seq2[uint32, int] {
 			for i := 0; i < safepointsPerBlock && r.More(); i++ {
 				before := len(r.Rest())
 				head, _ := r.Uint32(), r.Uint32()
-				if at += head >> 1; head&1 != 0 {
+				at += head >> 1
+				if head&1 != 0 {
 					r.Uint32()
 				}
 				if !yield(at, before-len(r.Rest())) {

@@ -129,7 +129,8 @@ type streamWriter struct {
 // startEntry begins a group of items that must share a block, and reports whether that block is
 // new. A block holds at most limit groups.
 func (w *streamWriter) startEntry(key uint32, limit int) bool {
-	if w.entries++; len(w.keys) > 0 && w.entries <= limit {
+	w.entries++
+	if len(w.keys) > 0 && w.entries <= limit {
 		return false
 	}
 	if len(w.keys) > 0 {

@@ -113,7 +113,8 @@ func (img *Image) decode(opts OpenOptions) error {
 	}
 	for _, record := range programRecords {
 		d := decoder{wire.NewReader(img.records[record.tag]), img.Program}
-		if record.decode(&d); d.Failed() || d.More() {
+		record.decode(&d)
+		if d.Failed() || d.More() {
 			return kind.Damaged("its record of %s is malformed", record.name)
 		}
 	}

@@ -122,7 +122,8 @@ func appendFuncs(b []byte, p *Program) []byte {
 		next, target = f.Index+1, f.Target
 		return b
 	})
-	if b = wire.AppendBool(b, p.HasStart); p.HasStart {
+	b = wire.AppendBool(b, p.HasStart)
+	if p.HasStart {
 		b = wire.Append(b, p.Start)
 	}
 	return b
@@ -154,7 +155,8 @@ func (d *decoder) funcs() {
 		}
 		return f
 	})
-	if p.HasStart = d.Bool(); p.HasStart {
+	p.HasStart = d.Bool()
+	if p.HasStart {
 		p.Start = wasm.FuncIndex(d.externIndex(wasm.ExternFunc))
 	}
 }
@@ -236,7 +238,8 @@ func (d *decoder) globals() {
 func appendImports(b []byte, p *Program) []byte {
 	var module string
 	return wire.AppendList(b, p.Imports, func(b []byte, im wasm.Import) []byte {
-		if b = wire.AppendBool(b, im.Module != module); im.Module != module {
+		b = wire.AppendBool(b, im.Module != module)
+		if im.Module != module {
 			b, module = wire.AppendBytes(b, im.Module), im.Module
 		}
 		return wire.Append(wire.Append(wire.AppendBytes(b, im.Name), im.Kind), im.Index)
@@ -272,7 +275,8 @@ func (d *decoder) exports() {
 // appendElems gives each function as a step through Program.Funcs from the one before.
 func appendElems(b []byte, p *Program) []byte {
 	return wire.AppendList(b, p.Elems, func(b []byte, e wasm.Elem) []byte {
-		if b = appendValType(wire.Append(b, e.Mode), e.Type); e.Mode == wasm.Active {
+		b = appendValType(wire.Append(b, e.Mode), e.Type)
+		if e.Mode == wasm.Active {
 			b = wire.AppendBytes(wire.Append(b, e.Table), e.Offset)
 		}
 		var last uint32
@@ -294,7 +298,8 @@ func (d *decoder) elems() {
 		}
 		var rank uint32
 		e.Funcs = wire.ReadList(&d.Reader, func() wasm.FuncIndex {
-			if rank = wire.Step(rank, d.Uint32()); uint64(rank) >= uint64(len(p.Funcs)) {
+			rank = wire.Step(rank, d.Uint32())
+			if uint64(rank) >= uint64(len(p.Funcs)) {
 				d.Fail()
 				return 0
 			}

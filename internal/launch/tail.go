@@ -31,7 +31,8 @@ func (t *tail) Write(b []byte) (int, error) {
 func (t *tail) keep(b []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.kept = append(t.kept, b...); len(t.kept) > 2*tailBytes {
+	t.kept = append(t.kept, b...)
+	if len(t.kept) > 2*tailBytes {
 		t.kept = append(t.kept[:0], t.kept[len(t.kept)-tailBytes-1:]...)
 	}
 }

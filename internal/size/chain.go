@@ -97,7 +97,8 @@ func (img *Image) FirstCall(caller, callee *Func) Call {
 	for id := frametable.InlineID(1 + slices.IndexFunc(f.Inlines, func(in frametable.Inline) bool { return int(in.Callee) == callee.Index })); id != 0; {
 		in := f.Inlines[id-1]
 		frame := frametable.Frame{Func: f.Index, Offset: in.Site}
-		if id = in.Parent; id != 0 {
+		id = in.Parent
+		if id != 0 {
 			frame.Func = f.Inlines[id-1].Callee
 		}
 		frames = append(frames, frame)

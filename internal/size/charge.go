@@ -229,7 +229,8 @@ func (c *charger) chargeConstants() (shared int) {
 		}
 	}
 	for k, reader := range readers {
-		if size := int(c.links.Constants[k].Size); reader > rootNode {
+		size := int(c.links.Constants[k].Size)
+		if reader > rootNode {
 			c.Funcs[c.links.Pieces[reader.piece()].Index].ConstantBytes += size
 		} else {
 			shared += size

@@ -98,7 +98,8 @@ func (img *Image) describeFuncs() {
 	}
 	for i := range img.Funcs {
 		f := &img.Funcs[i]
-		if f.Unnamed = f.Name == ""; f.Unnamed {
+		f.Unnamed = f.Name == ""
+		if f.Unnamed {
 			f.Name = "$f" + strconv.Itoa(i)
 		}
 		f.Symbol = symbol.Parse(f.Name)
@@ -126,7 +127,8 @@ func (img *Image) readFrames() {
 	var bits uint64
 	i := -1
 	for _, frames := range img.Debug.Frames.All() {
-		if i++; int(frames.Index) >= len(img.Funcs) {
+		i++
+		if int(frames.Index) >= len(img.Funcs) {
 			continue
 		}
 		// A byte that two functions share goes to the one that ends it.

@@ -65,7 +65,8 @@ func (img *Image) calleeAt(s facts.Site) (node, bool) {
 	}
 	n, ok := img.graph.pieceAt[s.Target]
 	if p := img.fragmentAt(s); p != nil {
-		if ok = len(p.Sites) > 0; ok {
+		ok = len(p.Sites) > 0
+		if ok {
 			n, ok = img.graph.pieceAt[p.Sites[0].Target]
 		}
 	}
@@ -152,7 +153,8 @@ func (img *Image) addConstantTables(edges [][]node) {
 	for i, t := range img.links.Tables {
 		table, stubs := pieceNode(len(pieces)+i), map[wasm.TypeIndex]node{}
 		for k, p := range pieces {
-			if n := pieceNode(k); p.Role == facts.IndirectCall && p.Index == uint32(t.Index) {
+			if p.Role == facts.IndirectCall && p.Index == uint32(t.Index) {
+				n := pieceNode(k)
 				stubs[p.Type], edges[n] = n, append(slices.Clip(edges[n]), table)
 			}
 		}
@@ -206,7 +208,8 @@ func (img *Image) Retained(f *Func) []Kept {
 	var kept []Kept
 	goes := make([]bool, len(g.calls))
 	for _, n := range g.order[1:] {
-		if goes[n] = n == f.node || goes[g.dominator[n]]; goes[n] {
+		goes[n] = n == f.node || goes[g.dominator[n]]
+		if goes[n] {
 			kept = append(kept, img.kept(n))
 		}
 	}

@@ -134,9 +134,11 @@ func (s *sourceSplitter) originOf(f *Func, at frametable.Origin) Origin {
 			o = Origin{SourceFunc: &s.Funcs[callee]}
 		}
 	}
-	if s.positions = s.Debug.Source.AppendPositions(s.positions[:0], at.Offset); len(s.positions) > 0 {
+	s.positions = s.Debug.Source.AppendPositions(s.positions[:0], at.Offset)
+	if len(s.positions) > 0 {
 		innermost := &s.positions[0]
-		if o.File = cmp.Or(innermost.File, o.File); len(s.positions) > 1 && innermost.Function != "" {
+		o.File = cmp.Or(innermost.File, o.File)
+		if len(s.positions) > 1 && innermost.Function != "" {
 			o.Source, o.SourceFunc = innermost.Function, nil
 		}
 	}

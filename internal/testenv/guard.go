@@ -35,7 +35,8 @@ func Guard(t testing.TB, size int) {
 			case <-done:
 				return
 			case <-ticker.C:
-				if check(); time.Since(start) > hang {
+				check()
+				if time.Since(start) > hang {
 					panic(fmt.Sprintf("%s has taken more than %v", t.Name(), hang))
 				}
 			}

@@ -54,7 +54,8 @@ func (f causeFields) signed(key string) int64 {
 // CauseLines returns the lines of t's text that give its causes, without their indentation.
 func CauseLines(t trace.Trace) (lines []string) {
 	for line := range strings.Lines(trace.Trace{Fault: t.Fault, Limit: t.Limit, LinearStack: t.LinearStack}.String()) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, syntax.CauseLead) {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, syntax.CauseLead) {
 			lines = append(lines, line)
 		}
 	}
@@ -70,12 +71,14 @@ func ExplainLinearStack(t *trace.Trace, r *debuginfo.Resolver) {
 		if !known {
 			return
 		}
-		if s.Overflowed = s.Pointer < bottom; !s.Overflowed {
+		s.Overflowed = s.Pointer < bottom
+		if !s.Overflowed {
 			t.LinearStack = nil
 			return
 		}
 	}
-	if t.LinearStack = &s; t.Message == abi.TrapMemoryBounds.String() && t.Cause == "" {
+	t.LinearStack = &s
+	if t.Message == abi.TrapMemoryBounds.String() && t.Cause == "" {
 		t.Message, t.Cause = syntax.LinearStackOverflow, t.Message
 	}
 }

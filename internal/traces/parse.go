@@ -54,7 +54,8 @@ func findTag(s string, from int, tag string) (string, Span, bool) {
 func parseFields(words string) (l Line, ok bool) {
 	l.Part = syntax.Part{Call: syntax.Whole, Source: syntax.Whole}
 	place, fields, _ := strings.Cut(words, " ")
-	if l.Host, l.FiberBoundary = place == syntax.HostTag, place == syntax.BoundaryTag; l.IsGuest() && !l.parsePlace(place) {
+	l.Host, l.FiberBoundary = place == syntax.HostTag, place == syntax.BoundaryTag
+	if l.IsGuest() && !l.parsePlace(place) {
 		return l, false
 	}
 	for field := range strings.FieldsSeq(fields) {

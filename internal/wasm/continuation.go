@@ -27,7 +27,8 @@ func (d *decoder) contType(t *SubType) {
 }
 
 func (r *Reader) resume(in *Instr) {
-	if in.Index = r.u32(); in.Op == OpResumeThrow {
+	in.Index = r.u32()
+	if in.Op == OpResumeThrow {
 		in.Index2 = r.u32()
 	}
 	in.Handlers = in.Handlers[:0]

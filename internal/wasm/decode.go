@@ -169,14 +169,18 @@ func (d *decoder) table() {
 	start := d.pos
 	var t Table
 	if d.peek() == codeTableInit {
-		if d.pos++; d.u8() != 0 {
+		d.pos++
+		if d.u8() != 0 {
 			d.failAt(start+1, "zero byte expected")
 		}
 		t.TableType = d.tableType()
 		t.Init = d.constant(t.Elem)
 		d.m.Features |= FeatureFunctionReferences
-	} else if t.TableType = d.tableType(); !t.Elem.Nullable {
-		d.failAt(start, "type mismatch: a table of %v needs an initial value", t.Elem)
+	} else {
+		t.TableType = d.tableType()
+		if !t.Elem.Nullable {
+			d.failAt(start, "type mismatch: a table of %v needs an initial value", t.Elem)
+		}
 	}
 	d.m.Tables = append(d.m.Tables, t)
 }
@@ -246,7 +250,8 @@ func (d *decoder) code() {
 	for i := range m.Bodies {
 		size := d.u32()
 		start := d.pos
-		if d.bytes(size); d.err == nil && size > MaxBodySize {
+		d.bytes(size)
+		if d.err == nil && size > MaxBodySize {
 			d.failAt(start, "too many bytes in one function: %d is more than the limit of %d", size, MaxBodySize)
 		}
 		if d.err != nil {
@@ -264,7 +269,8 @@ func (d *decoder) constant(want ValType) ConstExpr {
 	}
 	start := d.pos
 	var s *Summary
-	if d.cursor, s = d.constants.constant(d.cursor, want); d.err != nil {
+	d.cursor, s = d.constants.constant(d.cursor, want)
+	if d.err != nil {
 		return nil
 	}
 	d.m.Features |= s.Features

@@ -40,7 +40,8 @@ func (d *decoder) elem() {
 		}
 	} else {
 		d.each("elements", MaxElemItems, itemBytes, func() {
-			if f := d.index("function", len(m.Funcs)); d.err == nil {
+			f := d.index("function", len(m.Funcs))
+			if d.err == nil {
 				e.Funcs, m.declared[f] = append(e.Funcs, FuncIndex(f)), true
 			}
 		})

@@ -47,7 +47,8 @@ func (d *decoder) subType(groupStart TypeIndex, groupLen uint32) SubType {
 	if b := d.peek(); b == codeSub || b == codeSubFinal {
 		d.pos++
 		t.Final = b == codeSubFinal
-		if t.HasSuper = d.count("super types", 1) == 1; t.HasSuper {
+		t.HasSuper = d.count("super types", 1) == 1
+		if t.HasSuper {
 			t.Super, depth = d.superType()
 		}
 	}
@@ -190,7 +191,8 @@ func (d *decoder) limits(allowed byte) (l Limits, shared bool) {
 	}
 	l = Limits{Min: d.unsigned(64), HasMax: flags&limitsHasMax != 0, Is64: flags&limits64 != 0}
 	if l.HasMax {
-		if l.Max = d.unsigned(64); l.Min > l.Max {
+		l.Max = d.unsigned(64)
+		if l.Min > l.Max {
 			d.failAt(start, "size minimum must not be greater than maximum: %v", l)
 		}
 	}

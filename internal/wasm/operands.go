@@ -18,7 +18,8 @@ func (v *Validator) imply(n int) {
 	if n <= 0 {
 		return
 	}
-	if v.s.Implied += n; v.s.Implied > MaxImpliedValues {
+	v.s.Implied += n
+	if v.s.Implied > MaxImpliedValues {
 		v.fail("too many values in this function's locals, calls, blocks and branches: the limit is %d", MaxImpliedValues)
 	}
 }

@@ -25,7 +25,8 @@ func (r *Reader) ResetBody(m *Module, f FuncIndex) error {
 	for range r.count("local declarations", math.MaxInt32) {
 		start := r.pos
 		run := LocalRun{Count: r.u32(), Type: r.valType()}
-		if total += uint64(run.Count); total > MaxLocals {
+		total += uint64(run.Count)
+		if total > MaxLocals {
 			r.failAt(start, "too many locals: the limit is %d", MaxLocals)
 		}
 		if r.err != nil {

@@ -141,7 +141,8 @@ func (c *cursor) section() Section {
 	contents := cursor{base: uint32(c.pos)}
 	contents.buf = c.bytes(size)
 	if s.ID == SectionCustom && c.err == nil {
-		if s.Name = contents.name(); contents.err != nil {
+		s.Name = contents.name()
+		if contents.err != nil {
 			c.failAt(int(contents.err.Offset), "%s", contents.err.Message)
 		}
 	}

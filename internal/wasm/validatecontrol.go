@@ -119,7 +119,8 @@ func (v *Validator) nextArm(op Opcode, operands []ValType, allowed bool) {
 func (v *Validator) closeBlock() {
 	f := v.closeArm()
 	v.live = f.exited
-	if v.frames = v.frames[:len(v.frames)-1]; len(v.frames) > 0 {
+	v.frames = v.frames[:len(v.frames)-1]
+	if len(v.frames) > 0 {
 		v.floor = v.innermost().floor
 		v.pushAll(f.results)
 	}
@@ -162,7 +163,8 @@ func (v *Validator) call(in *Instr) {
 		v.pop(table.addressType())
 		v.s.Indirect = append(v.s.Indirect, IndirectCall{Table: TableIndex(in.Index2), Type: TypeIndex(in.Index)})
 	default:
-		if t = v.funcType(in.Index); v.r.err == nil {
+		t = v.funcType(in.Index)
+		if v.r.err == nil {
 			v.pop(nullable(HeapType(in.Index)))
 		}
 	}

@@ -83,7 +83,8 @@ func (v *Validator) branchWith(depth uint32, ref ValType) {
 
 func (v *Validator) branchOnCast(in *Instr) {
 	from, to := v.checkType(in.From), v.checkType(in.Type)
-	if v.castFamily(to); !v.m.Matches(to, from) {
+	v.castFamily(to)
+	if !v.m.Matches(to, from) {
 		v.fail("type mismatch: %v is not a subtype of %v", to, from)
 	}
 	v.pop(from)

@@ -145,7 +145,8 @@ func (r *runner) command(ctx context.Context, c wast.Command) error {
 		if inst == nil {
 			return errUndefined
 		}
-		if r.registered[c.Text] = inst; inst.Instance != nil {
+		r.registered[c.Text] = inst
+		if inst.Instance != nil {
 			r.imports.DefineInstance(c.Text, inst.Instance)
 		}
 		return nil

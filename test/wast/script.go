@@ -96,7 +96,8 @@ func Parse(source string) ([]Command, error) {
 }
 
 func (c *Command) parse(n sexpr.Node) (err error) {
-	switch c.Kind = Kind(n.Head()); c.Kind {
+	c.Kind = Kind(n.Head())
+	switch c.Kind {
 	case DefineAndInstantiate:
 		c.parseModule(n.Items[1:])
 	case Register:

@@ -59,7 +59,8 @@ func (s *shaper) shape(f wasm.FuncIndex) Shape {
 		case wasm.OpCallRef, wasm.OpReturnCallRef:
 			operand = s.types[in.Index]
 		case wasm.OpBlock, wasm.OpLoop, wasm.OpIf:
-			if operand = uint64(in.Block.Result.Kind); in.Block.HasIndex {
+			operand = uint64(in.Block.Result.Kind)
+			if in.Block.HasIndex {
 				operand = s.types[in.Block.Index]
 			}
 		case wasm.OpRefTest, wasm.OpRefTestNull, wasm.OpRefCast, wasm.OpRefCastNull, wasm.OpBrOnCast, wasm.OpBrOnCastFail:

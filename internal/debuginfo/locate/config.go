@@ -66,7 +66,8 @@ func readHeaders(headers http.Header, path string) error {
 		return err
 	}
 	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		name, value, ok := strings.Cut(line, ":")

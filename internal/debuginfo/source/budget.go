@@ -37,7 +37,8 @@ func newBudget(m *wasm.Module, f *files) budget {
 
 // spend panics with errCostly when the budget runs out, so it must be called under guard.
 func (b *budget) spend(n int) {
-	if *b -= budget(n); *b < 0 {
+	*b -= budget(n)
+	if *b < 0 {
 		panic(errCostly)
 	}
 }

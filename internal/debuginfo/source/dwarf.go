@@ -144,7 +144,8 @@ func (d *dwarfReader) readSplitUnit(skeleton *dwarf.Entry, unit *splitUnit) erro
 	_, err := s.entries.at(unit.entry)
 	for err == nil && s.entries.depth > 0 {
 		var e *dwarf.Entry
-		if e, err = s.entries.next(); e == nil {
+		e, err = s.entries.next()
+		if e == nil {
 			return cmp.Or(err, errCutOff)
 		}
 		if e.Tag == dwarf.TagSubprogram {

@@ -125,7 +125,8 @@ func readBelow(dir, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if path = filepath.FromSlash(path); filepath.IsAbs(path) {
+	path = filepath.FromSlash(path)
+	if filepath.IsAbs(path) {
 		if path, err = filepath.Rel(dir, path); err != nil {
 			return nil, err
 		}

@@ -132,7 +132,8 @@ func (g *goReader) readFunc(f wasm.FuncIndex, slot, record uint64) error {
 		files: g.readValues(g.field(record, goFuncFiles)),
 		lines: g.readValues(g.field(record, goFuncLines)),
 	}
-	if fn.inlined, fn.tree = g.inlines(record); fn.inlined != nil {
+	fn.inlined, fn.tree = g.inlines(record)
+	if fn.inlined != nil {
 		fn.scopes = map[int32]scopeID{}
 	}
 	info.rows = []row{{g.module.Body(f).Start, position{path: g.position(&fn, 0).path}}}

@@ -42,7 +42,8 @@ func (g *goMemory) all(pattern []byte) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		for from := 0; ; from += len(pattern) {
 			i := bytes.Index(g.memory[from:], pattern)
-			if from += i; i < 0 || !yield(uint64(from)) {
+			from += i
+			if i < 0 || !yield(uint64(from)) {
 				return
 			}
 		}

@@ -153,7 +153,8 @@ func (v *variableReader) describe(e *dwarf.Entry) (local Local, scalar bool) {
 		if next == 0 {
 			return local, e.Tag == dwarf.TagSubprogram
 		}
-		if e, _ = v.types.at(next); e == nil {
+		e, _ = v.types.at(next)
+		if e == nil {
 			break
 		}
 	}

@@ -85,7 +85,8 @@ func from(section []byte, offset uint64) []byte {
 func (f *splitFile) open(unit *splitUnit, skeleton *dwarf.Entry, id uint64, module map[string][]byte, b *budget) error {
 	parts := f.sections
 	if f.index != nil {
-		if parts = f.index[id]; parts == nil {
+		parts = f.index[id]
+		if parts == nil {
 			return errNoSuchUnit
 		}
 	}

@@ -63,7 +63,8 @@ func randomFunction(r *rand.Rand, index wasm.FuncIndex, funcs int) frametable.Fu
 			continue // packing would join the two
 		}
 		f.Spans = append(f.Spans, s)
-		if f.Size += 1 + r.Uint32N(7); s.Kind == frametable.Plain && r.IntN(50) == 0 {
+		f.Size += 1 + r.Uint32N(7)
+		if s.Kind == frametable.Plain && r.IntN(50) == 0 {
 			f.Size += r.Uint32N(5000)
 		}
 	}

@@ -153,7 +153,8 @@ func (b *builder) addRow(row *report.Row, parent ref) {
 		if b.Kind == report.KindDiff {
 			id = identity{name: row.Name}
 		}
-		if n.First = b.firsts[id]; n.First == 0 {
+		n.First = b.firsts[id]
+		if n.First == 0 {
 			b.firsts[id] = ref(len(b.Nodes) + 1)
 		}
 	}

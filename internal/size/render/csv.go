@@ -82,11 +82,13 @@ func (s sheet) leaves(rows []*report.Row, path []string, visit func(path []strin
 		if level < 0 && row.Kind != report.Rest {
 			level = slices.Index(s.By[free:], report.ByItem)
 		}
-		if level = free + max(level, 0); level == len(path) {
+		level = free + max(level, 0)
+		if level == len(path) {
 			level-- // a name may be empty
 		}
 		path := slices.Clone(path)
-		if path[level] = words(row.Name); len(row.Rows) > 0 {
+		path[level] = words(row.Name)
+		if len(row.Rows) > 0 {
 			s.leaves(row.Rows, path, visit)
 		} else {
 			visit(path, row)

@@ -28,11 +28,13 @@ func writeProfile(w io.Writer, r *report.Report) error {
 			locations[row.Name] = &profile.Location{ID: id, Mapping: mapping, Line: []profile.Line{{Function: f}}}
 			p.Function, p.Location = append(p.Function, f), append(p.Location, locations[row.Name])
 		}
-		if stack = append(stack[:depth], locations[row.Name]); len(row.Rows) > 0 {
+		stack = append(stack[:depth], locations[row.Name])
+		if len(row.Rows) > 0 {
 			return
 		}
 		s := &profile.Sample{Location: slices.Clone(stack), Value: []int64{int64(row.Bytes)}}
-		if slices.Reverse(s.Location); r.Diff != nil {
+		slices.Reverse(s.Location)
+		if r.Diff != nil {
 			s.Value = append(s.Value, int64(row.OldBytes), int64(row.Delta))
 		}
 		p.Sample = append(p.Sample, s)

@@ -274,8 +274,11 @@ func (t *text) groups(title string, list *report.DuplicateList) {
 			cells := []string{number(c.Bytes), "", "", "", c.Name}
 			if c.Index != nil {
 				cells[1] = strconv.Itoa(*c.Index)
-			} else if cells[2] = fmt.Sprintf("%#x", *c.Address); i == 0 {
-				cells[4] += `  "` + g.Sample + `"`
+			} else {
+				cells[2] = fmt.Sprintf("%#x", *c.Address)
+				if i == 0 {
+					cells[4] += `  "` + g.Sample + `"`
+				}
 			}
 			if len(t.Images) > 1 {
 				cells[3] = c.File

@@ -40,7 +40,8 @@ func (r *Row) settle() {
 	if r.Change == nil {
 		return
 	}
-	switch r.Delta = r.delta(); {
+	r.Delta = r.delta()
+	switch {
 	case r.Delta == 0:
 		r.Status = Same
 	case r.OldBytes == 0 && r.Kind != Rest:
@@ -117,7 +118,8 @@ func pairUnnamed(before, after *size.Image) map[*size.Func]string {
 	}
 	aliases := map[*size.Func]string{}
 	for _, f := range p.before {
-		if aliases[f] = f.Name + " (old)"; p.partners[f] != nil {
+		aliases[f] = f.Name + " (old)"
+		if p.partners[f] != nil {
 			aliases[f] = p.partners[f].Name
 		}
 	}

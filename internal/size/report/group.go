@@ -43,7 +43,8 @@ func Keys() []string {
 func ParseKeys(names []string) ([]Key, error) {
 	var keys []Key
 	for _, name := range names {
-		switch name = strings.TrimSpace(name); {
+		name = strings.TrimSpace(name)
+		switch {
 		case !slices.Contains(Keys(), name):
 			return nil, fmt.Errorf("cannot group by %q: choose from %s", name, strings.Join(Keys(), ", "))
 		case slices.Contains(keys, Key(name)):
@@ -208,7 +209,8 @@ func (g *grouping) stable(l label, strip func(string) string) string {
 func (g *grouping) ownerLabel(o *size.Owner) label {
 	l := label{string(o.Kind), o.Name, o}
 	if f := o.Func; f != nil && g.identity == byName {
-		if l.name = g.aliases[f]; l.name == "" {
+		l.name = g.aliases[f]
+		if l.name == "" {
 			l.name = f.Stable
 		}
 	}
@@ -330,7 +332,8 @@ func (g *grouping) level(parent *Row, key Key) []*Row {
 		if row.owner != nil && !row.shared {
 			row.describe(row.owner)
 		}
-		if row.settle(); g.isDiff && !g.Unchanged && !row.hasChanged() {
+		row.settle()
+		if g.isDiff && !g.Unchanged && !row.hasChanged() {
 			unchanged = append(unchanged, row)
 		} else {
 			changed = append(changed, row)

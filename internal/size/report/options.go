@@ -57,7 +57,8 @@ func PriceOptions(ctx context.Context, img *size.Image, q *Query) (*Report, erro
 	var native, recorded []build.Options
 	for _, line := range traceOptions {
 		o, err := build.ParseOptions(line.flags)
-		switch o.Goal = built.Goal; {
+		o.Goal = built.Goal
+		switch {
 		case err != nil:
 			return nil, err
 		case o.Frames == build.FramesNative:

@@ -69,7 +69,8 @@ func Explain(img *size.Image, name string, q *Query) (*Report, error) {
 			filtered = append(filtered, row)
 		}
 	}
-	if w.Retained = q.arrange(w.Retained); len(filtered) > 0 {
+	w.Retained = q.arrange(w.Retained)
+	if len(filtered) > 0 {
 		w.Retained = append(w.Retained, restRow(filteredName, filtered))
 	}
 	r.Why = w

@@ -112,7 +112,8 @@ func enclosed(s string, opener, closer byte) int {
 		if s[i] == opener {
 			depth++
 		} else if s[i] == closer && !isArrow(s, i) {
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

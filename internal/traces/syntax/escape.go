@@ -14,7 +14,8 @@ import (
 func AppendEscaped(b []byte, s string) []byte {
 	for {
 		n := harmlessPrefix(s)
-		if b, s = append(b, s[:n]...), s[n:]; s == "" {
+		b, s = append(b, s[:n]...), s[n:]
+		if s == "" {
 			return b
 		}
 		r, size := utf8.DecodeRuneInString(s)

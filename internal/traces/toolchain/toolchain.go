@@ -42,7 +42,8 @@ func Describe(name, file string, inlined bool) Function {
 	if ok {
 		return f
 	}
-	if recent.bytes += len(name) + len(file) + 64; recent.bytes > maxRecent || recent.functions == nil {
+	recent.bytes += len(name) + len(file) + 64
+	if recent.bytes > maxRecent || recent.functions == nil {
 		recent.functions, recent.bytes = map[frame]Function{}, 0
 	}
 	name = strings.Clone(name)

@@ -37,7 +37,8 @@ func NewDecoder(path string, binary []byte, m *wasm.Module, info *source.Info) *
 	stripped, end := m.CodeStart, uint32(len("\x00asm1234"))
 	for _, s := range m.Sections {
 		start := end
-		if end = s.Offset + uint32(len(s.Contents)); s.ID == wasm.SectionCode {
+		end = s.Offset + uint32(len(s.Contents))
+		if s.ID == wasm.SectionCode {
 			break
 		} else if s.ID == wasm.SectionCustom {
 			stripped -= end - start

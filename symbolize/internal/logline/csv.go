@@ -63,10 +63,12 @@ func (t *table) appendQuoted(fields []Field, line string) []Field {
 		}
 		end := closingQuote(line, from)
 		fields = append(fields, Field{Span: traces.Span{Start: from, End: end}, Quoting: QuotedCell})
-		if t.inCell = end == len(line); t.inCell {
+		t.inCell = end == len(line)
+		if t.inCell {
 			return fields
 		}
-		if from = end + 1; from < len(line) && !isDelimiter(line[from]) {
+		from = end + 1
+		if from < len(line) && !isDelimiter(line[from]) {
 			return fields[:0]
 		}
 	}
@@ -87,7 +89,8 @@ func closingQuote(line string, from int) int {
 		if i < 0 {
 			return len(line)
 		}
-		if from += i; !strings.HasPrefix(line[from:], `""`) {
+		from += i
+		if !strings.HasPrefix(line[from:], `""`) {
 			return from
 		}
 		from += 2

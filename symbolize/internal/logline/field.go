@@ -32,7 +32,8 @@ const (
 
 // Text returns the field's text, given its line. It fails for a string that is not JSON's.
 func (f Field) Text(line string) (text string, ok bool) {
-	switch text = line[f.Start:f.End]; f.Quoting {
+	text = line[f.Start:f.End]
+	switch f.Quoting {
 	case JSONString:
 		if !strings.Contains(text, `\`) {
 			return text[1 : len(text)-1], true
@@ -112,7 +113,8 @@ func (d *Document) Fields(line string) []Field {
 		d.begun, d.markup.whole = true, opensMarkup(line)
 		d.table.readHeader(line)
 	}
-	if d.fields = d.fields[:0]; !d.table.inCell {
+	d.fields = d.fields[:0]
+	if !d.table.inCell {
 		d.fields = d.markup.appendFields(d.fields, line)
 	}
 	if len(d.fields) == 0 {

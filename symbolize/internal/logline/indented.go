@@ -34,7 +34,8 @@ func (c *Compactor) Add(text string) error {
 		c.held, c.indent = append(c.held, text), indentOf(text)
 		return nil
 	}
-	if c.held = append(c.held, text); len(c.held) < maxObjectLines && (text == "" || indentOf(text) > c.indent) {
+	c.held = append(c.held, text)
+	if len(c.held) < maxObjectLines && (text == "" || indentOf(text) > c.indent) {
 		return nil
 	}
 	var compact bytes.Buffer

@@ -37,7 +37,8 @@ func startsTag(s string) bool {
 
 // appendFields appends the text in a line to an empty list, unless the line is no markup.
 func (m *markup) appendFields(fields []Field, line string) []Field {
-	if m.quiet++; m.quiet > maxQuiet && !m.whole {
+	m.quiet++
+	if m.quiet > maxQuiet && !m.whole {
 		*m = markup{}
 	}
 	if m.depth == 0 && !m.inTag && m.closer == "" && (!strings.Contains(line, "<") || !opensMarkup(line) && !endsElement(line)) {
@@ -58,7 +59,8 @@ func (m *markup) appendFields(fields []Field, line string) []Field {
 		}
 		text, _, ended := strings.Cut(rest, end)
 		f.Span = traces.Span{Start: at, End: at + len(text)}
-		switch fields, at = append(fields, f), f.End; {
+		fields, at = append(fields, f), f.End
+		switch {
 		case !ended:
 		case m.closer != "":
 			at, m.closer = at+len(m.closer), ""
@@ -87,7 +89,8 @@ func (m *markup) openTag(s string) int {
 			return len(ends[0])
 		}
 	}
-	if m.inTag = true; s[1] == '/' {
+	m.inTag = true
+	if s[1] == '/' {
 		m.depth = max(m.depth-1, 0)
 	} else {
 		m.depth++

@@ -255,7 +255,8 @@ scan:
 
 // isNumber reports whether a word is a count, or a duration such as "+1.5ms".
 func isNumber(s string) bool {
-	if s = strings.TrimPrefix(s, "+"); s == "" || !isDigit(s[0]) {
+	s = strings.TrimPrefix(s, "+")
+	if s == "" || !isDigit(s[0]) {
 		return false
 	}
 	if s[len(s)-1] == 's' {

@@ -101,11 +101,13 @@ func (g *generator) writeTypes() {
 	for s := range numStructs {
 		t, super := structType{fields: []string{"i32", anyRef}}, ""
 		if s > 0 {
-			if t.parent = s - 1; s >= chainLength {
+			t.parent = s - 1
+			if s >= chainLength {
 				t.parent = g.IntN(chainLength)
 			}
 			t.fields = append(slices.Clone(g.structs[t.parent].fields), pick(g, storageTypes...))
-			if super = fmt.Sprint("$s", t.parent); s >= chainLength && g.IntN(2) == 0 {
+			super = fmt.Sprint("$s", t.parent)
+			if s >= chainLength && g.IntN(2) == 0 {
 				super = "final " + super
 			}
 		}
