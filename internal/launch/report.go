@@ -1,116 +1,18 @@
 package launch
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"slices"
-	"strings"
-	"sync"
 
 	"github.com/pithwasm/pith"
-	"github.com/pithwasm/pith/internal/build"
-	"github.com/pithwasm/pith/internal/debuginfo"
-	"github.com/pithwasm/pith/internal/debuginfo/locate"
-	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/trace"
 	"github.com/pithwasm/pith/wasi"
 )
 
-// TraceFormat is the form in which a stack is printed. It is a flag's value.
-type TraceFormat string
-
-// The forms. The zero value stands for FormatText.
-const (
-	FormatText TraceFormat = "text"
-	FormatRaw  TraceFormat = "raw" // the text, with only what the image itself keeps
-	FormatWAMR TraceFormat = "wamr"
-	FormatJSON TraceFormat = "json"
-)
-
-// TraceFormats lists the names that Set takes.
-func TraceFormats() []string {
-	return []string{string(FormatText), string(FormatRaw), string(FormatWAMR), string(FormatJSON)}
-}
-
-// Set chooses the form with that name.
-func (f *TraceFormat) Set(name string) error {
-	if !slices.Contains(TraceFormats(), name) {
-		return errors.New("choose from text, raw, wamr and json")
-	}
-	*f = TraceFormat(name)
-	return nil
-}
-
-func (f *TraceFormat) String() string { return string(*f) }
-
-// Type names the value in a usage message.
-func (*TraceFormat) Type() string { return "FORMAT" }
-
 // ErrStopped is the error of a guest that trapped or was interrupted. Its stack has been printed.
 var ErrStopped = errors.New("the guest was stopped")
-
-// checkFormat refuses to start a guest whose crash could not be printed as asked.
-func (r *run) checkFormat() error {
-	if r.TraceFormat != FormatWAMR || !r.isImage {
-		return nil
-	}
-	if err := r.loadDebugFile(); err != nil && !r.keepsOffsets() {
-		return fmt.Errorf("--trace-format wamr needs offsets in the .wasm, which %s does not keep: "+
-			"build it with --call-stack-features=func-idx,ip,trap-ip, or put its debug file beside it (%w)", r.Path, err)
-	}
-	return nil
-}
-
-// keepsOffsets reports whether the image itself has the wasm offsets of its calls.
-func (r *run) keepsOffsets() bool {
-	return slices.Contains(build.LayerNamesIn(strings.Join(r.img.BuildOptions(), " ")), "ip")
-}
-
-// findDebugFile returns the path of an image's debug file. Only one that the user has asked for must exist.
-func (r *run) findDebugFile(ctx context.Context) (string, error) {
-	if len(r.DebugFiles) == 0 {
-		return debuginfo.PathBeside(r.Path, r.img.BuildID()), nil
-	}
-	finder, err := locate.New(locate.Options{Paths: r.DebugFiles})
-	if err != nil {
-		return "", err
-	}
-	path, err := finder.Find(ctx, r.img.BuildID())
-	if err != nil {
-		return "", fmt.Errorf("%s has the build ID %s: %w", r.Path, r.img.BuildID(), err)
-	}
-	return path, nil
-}
-
-// holdDebugFile sets loadDebugFile. Reading the file waits until it is needed, but it is opened now,
-// so that a guest whose image is rebuilt while it runs keeps its names and lines.
-func (r *run) holdDebugFile(path string) (release func()) {
-	held, err := os.Open(path)
-	r.loadDebugFile = sync.OnceValue(func() error {
-		loadErr := r.img.LoadDebugFile(path)
-		if loadErr != nil && err == nil && r.img.LoadDebugFile(sys.PathOf(held)) == nil {
-			return nil
-		}
-		return loadErr
-	})
-	return func() { held.Close() }
-}
-
-// useDebugFile completes the frames of an image if it has a debug file.
-func (r *run) useDebugFile() {
-	if !r.isImage || r.triedDebugFile {
-		return
-	}
-	r.triedDebugFile = true
-	if err := r.loadDebugFile(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		r.Warn(err)
-	}
-}
 
 // prepareTrace must come before frames are looked up for printing.
 func (r *run) prepareTrace() {

@@ -225,3 +225,12 @@ func parseUint32(s string) (uint32, bool) {
 	}
 	return uint32(n), true
 }
+
+// cutValues splits the values off the end of a function's name.
+func cutValues(s string) (name, values string) {
+	i := strings.LastIndexByte(s, '(')
+	if i < 0 {
+		return s, ""
+	}
+	return s[:i], s[i:]
+}

@@ -53,12 +53,3 @@ func styled(value string, style debuginfo.Style) string {
 	}
 	return strconv.FormatUint(bits, 10)
 }
-
-// cutValues splits the values off the end of a function's name.
-func cutValues(s string) (name, values string) {
-	i := strings.LastIndexByte(s, '(')
-	if i < 0 {
-		return s, ""
-	}
-	return s[:i], s[i:]
-}

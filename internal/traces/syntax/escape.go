@@ -82,3 +82,19 @@ func Unescape(s string) string {
 	}
 	return string(b)
 }
+
+// Word escapes a value for a place in brackets.
+func Word(s string) string {
+	var b []byte
+	for _, r := range string(AppendEscaped(nil, s)) {
+		// Any space would end the word, and a quote could pass for the start of a log's string.
+		if unicode.IsSpace(r) || r == ']' || r == '"' {
+			for _, c := range []byte(string(r)) {
+				b = fmt.Appendf(b, `\x%02x`, c)
+			}
+		} else {
+			b = utf8.AppendRune(b, r)
+		}
+	}
+	return string(b)
+}
