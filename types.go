@@ -189,11 +189,7 @@ func (t TagType) String() string {
 }
 
 func typeList(types []ValueType) string {
-	names := make([]string, len(types))
-	for i, t := range types {
-		names[i] = t.String()
-	}
-	return "(" + strings.Join(names, ", ") + ")"
+	return "(" + strings.Join(convertAll(types, ValueType.String), ", ") + ")"
 }
 
 func limitsText(lo, hi uint64, hasMax, is64 bool) string {

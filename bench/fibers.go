@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os/exec"
 )
@@ -26,14 +25,7 @@ func (s *session) measureFibers() []*table {
 	peaks := s.newTable("Programs that switch stacks, peak memory, MB", contenders)
 	times.baseline, peaks.baseline = noBaseline, noBaseline
 	for _, p := range fiberPrograms {
-		commands, err := s.prepareGC(p, len(kinds) > 1)
-		expected := &program{workload: workload{Name: p.name, StdoutSHA256: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, p.size)))}}
-		samples := s.least(actionCommand, expected, contenders, func(kind *engineKind) (sample, error) {
-			if err != nil {
-				return sample{}, err
-			}
-			return s.checkedCommand(expected, commands[kind]...)
-		})
+		samples := s.sampleGC(p, fmt.Sprint(p.size), contenders, len(kinds) > 1)
 		times.add(p.name, figures(samples, cpu, float64(p.size)/1e9))
 		peaks.add(p.name, figures(samples, peak, megabyte))
 	}

@@ -46,18 +46,23 @@ func (s *session) measureGC() []*table {
 	peaks := s.newTable("Programs that use the collector, peak memory, MB", contenders)
 	times.baseline, peaks.baseline, peaks.columns = 0, noBaseline, append(peaks.columns, "Pith's live data")
 	for _, p := range gcPrograms {
-		commands, err := s.prepareGC(p, len(kinds) > 2)
-		expected := &program{workload: workload{Name: p.name, StdoutSHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(p.checksum+"\n")))}}
-		samples := s.least(actionCommand, expected, contenders, func(kind *engineKind) (sample, error) {
-			if err != nil {
-				return sample{}, err
-			}
-			return s.checkedCommand(expected, commands[kind]...)
-		})
+		samples := s.sampleGC(p, p.checksum, contenders, len(kinds) > 2)
 		times.add(p.name, figures(samples, cpu, 1))
 		peaks.add(p.name, append(figures(samples, peak, megabyte), math.Ldexp(p.live, p.size)/megabyte))
 	}
 	return []*table{times, peaks}
+}
+
+// sampleGC runs a program, which must print that line, for each contender.
+func (s *session) sampleGC(p gcProgram, line string, contenders []contender, withOCaml bool) []*sample {
+	commands, err := s.prepareGC(p, withOCaml)
+	expected := &program{workload: workload{Name: p.name, StdoutSHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(line+"\n")))}}
+	return s.least(actionCommand, expected, contenders, func(kind *engineKind) (sample, error) {
+		if err != nil {
+			return sample{}, err
+		}
+		return s.checkedCommand(expected, commands[kind]...)
+	})
 }
 
 // prepareGC builds a program, and returns each contender's command line.

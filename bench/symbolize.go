@@ -34,9 +34,7 @@ func (s *session) measureSymbolizing(p *program) *table {
 		}
 		return s.command(pith)
 	})
-	t.add("CPU seconds", figures(samples, cpu, 1))
-	t.add("Wall-clock seconds", figures(samples, wall, 1))
-	t.add("Peak memory, MB", figures(samples, peak, megabyte))
+	t.addProcess(samples)
 	return t
 }
 

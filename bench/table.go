@@ -93,3 +93,10 @@ func (t *table) markdown() string {
 	}
 	return out.String()
 }
+
+// addProcess adds the rows for what whole processes took.
+func (t *table) addProcess(samples []*sample) {
+	t.add("CPU seconds", figures(samples, cpu, 1))
+	t.add("Wall-clock seconds", figures(samples, wall, 1))
+	t.add("Peak memory, MB", figures(samples, peak, megabyte))
+}

@@ -60,9 +60,7 @@ func (s *session) measureDart(p *program) *table {
 		}
 		return s.checkedCommand(p, host, p.Wasm)
 	})
-	t.add("CPU seconds", figures(samples, cpu, 1))
-	t.add("Wall-clock seconds", figures(samples, wall, 1))
-	t.add("Peak memory, MB", figures(samples, peak, megabyte))
+	t.addProcess(samples)
 	return t
 }
 

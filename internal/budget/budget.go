@@ -18,8 +18,8 @@ import (
 	"github.com/pithwasm/pith/internal/limit"
 )
 
-// DefaultLimit is in bytes, as the system sees them.
-const DefaultLimit = 2 << 30
+// defaultLimit is in bytes, as the system sees them.
+const defaultLimit = 2 << 30
 
 // A byte that is in use takes overhead/100 bytes of the system's. With the default GOGC, garbage may grow as
 // large as what is live. Slices have room to spare, and exist twice while they grow.
@@ -45,10 +45,10 @@ type Budget struct {
 	peak int64
 }
 
-// New returns a budget of so many bytes, or of DefaultLimit for zero.
+// New returns a budget of so many bytes, or of defaultLimit for zero.
 func New(ctx context.Context, bytes uint64) *Budget {
 	if bytes == 0 {
-		bytes = DefaultLimit
+		bytes = defaultLimit
 	}
 	return &Budget{ctx: ctx, limit: bytes, room: int64(bytes / overhead * 100)}
 }

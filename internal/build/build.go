@@ -25,7 +25,7 @@ type Config struct {
 	InFrames bool
 	Verify   bool
 	Progress func(done, total int)
-	// MemoryLimit is in bytes. Zero means budget.DefaultLimit.
+	// MemoryLimit is in bytes. Zero means the default of package budget.
 	MemoryLimit uint64
 	// Borrowed is set if the module's bytes may change once Compile has returned.
 	Borrowed bool

@@ -35,8 +35,8 @@ func parseFrameMode(name string) (FrameMode, error) {
 }
 
 const (
-	// ExactLayers are what a trace needs to give every function and offset.
-	ExactLayers = LayerFuncIdx | LayerIP | LayerTrapIP
+	// exactLayers are what a trace needs to give every function and offset.
+	exactLayers = LayerFuncIdx | LayerIP | LayerTrapIP
 	// recordedLayers are those that no table can give.
 	recordedLayers = LayerValues | LayerLocals | LayerBoundsChecks
 )
@@ -45,14 +45,14 @@ const (
 type Request struct {
 	// Optimize is the name of a Goal, and Frames that of a FrameMode. Either may be empty.
 	Optimize, Frames string
-	// Features are as for ParseLayers. One empty list asks for none, as it does of wamrc.
+	// Features are as for parseLayers. One empty list asks for none, as it does of wamrc.
 	Features                 []string
 	PerfProfiling, Obfuscate bool
 }
 
 // Options fills in what r implies, and refuses what contradicts itself.
 func (r Request) Options() (Options, error) {
-	layers, err := ParseLayers(r.Features...)
+	layers, err := parseLayers(r.Features...)
 	if err != nil {
 		return Options{}, err
 	}
@@ -73,7 +73,7 @@ func (r Request) Options() (Options, error) {
 	}
 	switch {
 	case o.Frames != FramesNative && len(r.Features) == 0:
-		o.Layers = ExactLayers
+		o.Layers = exactLayers
 	case o.Frames != FramesNative:
 		o.Layers = cmp.Or(layers, LayerFuncIdx) // a record must hold something
 	case needed != "":

@@ -31,11 +31,11 @@ var layerNames = []string{"func-idx", "ip", "trap-ip", "names", "lines", "values
 
 const allLayersName = "all"
 
-// FeatureNames lists all that ParseLayers accepts.
+// FeatureNames lists all that parseLayers accepts.
 func FeatureNames() []string { return append(slices.Clone(layerNames), allLayersName) }
 
-// ParseLayers reads names of layers, any number to a list with commas between them.
-func ParseLayers(lists ...string) (Layers, error) {
+// parseLayers reads names of layers, any number to a list with commas between them.
+func parseLayers(lists ...string) (Layers, error) {
 	var layers Layers
 	for _, list := range lists {
 		for name := range strings.SplitSeq(list, ",") {
@@ -52,7 +52,7 @@ func ParseLayers(lists ...string) (Layers, error) {
 	return layers, nil
 }
 
-// String lists the layers as ParseLayers reads them.
+// String lists the layers as parseLayers reads them.
 func (l Layers) String() string {
 	if l&AllLayers == AllLayers {
 		return strings.Join(append([]string{allLayersName}, (l&^AllLayers).names()...), ",")

@@ -37,8 +37,8 @@ const (
 	maxSegmentSkip = 4096
 )
 
-// CopyTo writes the contents to mem, which must be zeroed and at least Size bytes long.
-func (s *sparse) CopyTo(mem []byte) {
+// copyTo writes the contents to mem, which must be zeroed and at least Size bytes long.
+func (s *sparse) copyTo(mem []byte) {
 	stored := s.stored
 	for r := wire.NewReader(s.runs); r.More(); {
 		mem = mem[r.Uint32():]
@@ -232,7 +232,7 @@ func (d *decoder) datas() {
 		}
 		s := d.sparse(maxSegmentSkip)
 		data.Bytes = make([]byte, s.Size)
-		s.CopyTo(data.Bytes)
+		s.copyTo(data.Bytes)
 		return data
 	})
 }

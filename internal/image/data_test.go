@@ -27,7 +27,7 @@ func withData(pages uint64, datas ...wasm.Data) *Program {
 func initialMemory(p *Program) []byte {
 	mem := make([]byte, p.Memories[0].Min*wasm.PageSize)
 	for _, l := range p.Preloads {
-		l.CopyTo(mem)
+		l.copyTo(mem)
 	}
 	for _, d := range p.Datas {
 		if d.Mode == wasm.Active {
@@ -126,7 +126,7 @@ func BenchmarkData(b *testing.B) {
 		b.Run(name+"/copy", func(b *testing.B) {
 			mem := make([]byte, img.Program.Preloads[0].Size)
 			for b.Loop() {
-				img.Program.Preloads[0].CopyTo(mem)
+				img.Program.Preloads[0].copyTo(mem)
 			}
 		})
 	}

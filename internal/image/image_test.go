@@ -257,7 +257,7 @@ func exercise(t *testing.T, b []byte) {
 	}
 	for _, p := range img.Program.Preloads {
 		if p.Size < 1<<20 {
-			p.CopyTo(make([]byte, p.Size))
+			p.copyTo(make([]byte, p.Size))
 		}
 	}
 }

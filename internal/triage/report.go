@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/pithwasm/pith/symbolize"
 	"github.com/pithwasm/pith/trace"
 )
@@ -131,4 +133,6 @@ func (g Group) isNew() bool { return g.New != nil && *g.New }
 // NewGroupsError is the number of new groups, where none is allowed.
 type NewGroupsError int
 
-func (e NewGroupsError) Error() string { return "found " + count(int(e), "new group", "new groups") }
+func (e NewGroupsError) Error() string {
+	return "found " + english.Plural(int(e), "new group", "new groups")
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/pithwasm/pith/internal/printable"
 	"github.com/pithwasm/pith/internal/traces/syntax"
@@ -21,17 +22,10 @@ const (
 	maxStderr = 5
 )
 
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return humanize.Comma(int64(n)) + " " + many
-}
-
 // WriteText writes the report for people.
 func (r *Report) WriteText(w io.Writer) error {
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, "%s in %s", count(r.Crashes, "crash", "crashes"), count(len(r.Groups), "group", "groups"))
+	fmt.Fprintf(out, "%s in %s", english.Plural(r.Crashes, "crash", "crashes"), english.Plural(len(r.Groups), "group", "groups"))
 	if len(r.Groups) > 0 && r.Groups[0].New != nil {
 		fmt.Fprintf(out, ", %d new", r.NewGroups())
 	}
@@ -47,13 +41,13 @@ func (g *Group) writeText(out io.Writer) {
 	if g.isNew() {
 		marks = "NEW: "
 	}
-	fmt.Fprintf(out, "\n%s%s: %s\n", marks, count(g.Count, "crash", "crashes"), printable.String(cmp.Or(g.Cause, "unknown cause")))
+	fmt.Fprintf(out, "\n%s%s: %s\n", marks, english.Plural(g.Count, "crash", "crashes"), printable.String(cmp.Or(g.Cause, "unknown cause")))
 	fmt.Fprintf(out, "  fingerprint %s, first at %s\n", g.Fingerprint, printable.String(g.Place))
 	for _, id := range g.Builds[:min(len(g.Builds), maxBuilds)] {
 		fmt.Fprintf(out, "  build %s: %s\n", printable.String(id), humanize.Comma(int64(g.CountsByBuild[id])))
 	}
 	if more := len(g.Builds) - maxBuilds; more > 0 {
-		fmt.Fprintf(out, "  and %s\n", count(more, "more build", "more builds"))
+		fmt.Fprintf(out, "  and %s\n", english.Plural(more, "more build", "more builds"))
 	}
 	for _, line := range g.Stderr[max(len(g.Stderr)-maxStderr, 0):] {
 		fmt.Fprintf(out, "  stderr: %s\n", printable.String(line))

@@ -87,17 +87,6 @@ func (op Opcode) String() string {
 	return operations[op].name
 }
 
-// OpcodeByName finds an operation by its name in the text format, by linear search. Of the two
-// opcodes that share each of the names select, ref.test and ref.cast, it returns the first.
-func OpcodeByName(name string) (Opcode, bool) {
-	for op := range NumOpcodes {
-		if name != "" && operations[op].name == name {
-			return op, true
-		}
-	}
-	return 0, false
-}
-
 // Signature returns the operand and result types of a constant, or of a numeric, vector, load or
 // store operation. An address is shown as i32, and result.Kind is zero if there is no result. For
 // any other operation ok is false. The caller must not modify params.

@@ -2,18 +2,20 @@ package wasm
 
 import "testing"
 
-func TestOpcodesAreFoundByName(t *testing.T) {
+func TestOpcodesHaveNamesOfTheirOwn(t *testing.T) {
 	twins := map[Opcode]Opcode{OpSelectTyped: OpSelect, OpRefTestNull: OpRefTest, OpRefCastNull: OpRefCast}
+	named := map[string]Opcode{}
 	for op := range NumOpcodes {
-		want, isTwin := twins[op]
-		if !isTwin {
-			want = op
+		name := operations[op].name
+		if name == "" {
+			continue
 		}
-		got, ok := OpcodeByName(op.String())
-		if assigned := operations[op].name != ""; ok != assigned || ok && got != want {
-			t.Errorf("%v: got %d and %v, want %d", op, got, ok, want)
+		twin, isTwin := twins[op]
+		if first, taken := named[name]; taken != isTwin || first != twin {
+			t.Errorf("%v: the name is that of opcode %d, want %d", op, first, twin)
 		}
-		if op.IsSIMD() != (operations[op].feature&FeatureSIMD != 0) && ok {
+		named[name] = op
+		if op.IsSIMD() != (operations[op].feature&FeatureSIMD != 0) {
 			t.Errorf("%v: IsSIMD is %v", op, op.IsSIMD())
 		}
 	}

@@ -82,11 +82,3 @@ func growth(delta, base int) string {
 	}
 	return fmt.Sprintf("%+.2f%%", 100*float64(delta)/float64(base))
 }
-
-// count returns a number with its noun, which takes an s unless the number is one.
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/pithwasm/pith/internal/printable"
 	"github.com/pithwasm/pith/internal/size"
 	"github.com/pithwasm/pith/internal/size/report"
@@ -140,7 +142,7 @@ func (t *text) dropped(img *report.Image) {
 		return
 	}
 	t.paragraph("%s compiled, %s wholly inlined, %s dropped as unreachable.",
-		count(img.Fates[size.Compiled], "function"), number(img.Fates[size.Inlined]), number(img.Fates[size.Unreachable]))
+		english.Plural(img.Fates[size.Compiled], "function", ""), number(img.Fates[size.Inlined]), number(img.Fates[size.Unreachable]))
 	if len(img.Dropped) == 0 {
 		return
 	}
@@ -209,13 +211,13 @@ func (t *text) why() {
 func describeFate(w *report.Why) string {
 	switch w.Fate {
 	case size.Imported:
-		return fmt.Sprintf("is imported, and has %s.", count(w.Callers, "direct caller"))
+		return fmt.Sprintf("is imported, and has %s.", english.Plural(w.Callers, "direct caller", ""))
 	case size.Inlined:
-		return fmt.Sprintf("has no code of its own: it was wholly inlined, into %s.", count(w.Callers, "function"))
+		return fmt.Sprintf("has no code of its own: it was wholly inlined, into %s.", english.Plural(w.Callers, "function", ""))
 	case size.Unreachable:
 		return "is not in the image: it was dropped as unreachable."
 	}
-	return fmt.Sprintf("takes %s bytes, and has %s.", number(w.Function.Bytes), count(w.Callers, "direct caller"))
+	return fmt.Sprintf("takes %s bytes, and has %s.", number(w.Function.Bytes), english.Plural(w.Callers, "direct caller", ""))
 }
 
 func (t *text) chain(c report.Chain) {
@@ -263,7 +265,7 @@ func (t *text) groups(title string, list *report.DuplicateList) {
 		t.paragraph("%s: none", title)
 		return
 	}
-	t.paragraph("%s: %s bytes to save, in %s", title, number(list.Saving), count(list.Count, "group"))
+	t.paragraph("%s: %s bytes to save, in %s", title, number(list.Saving), english.Plural(list.Count, "group", ""))
 	table := newTable("saving", "copies", "<targets", "bytes", "index", "address", "<image", "name")
 	for _, g := range list.Groups {
 		group := []string{number(g.Saving), number(len(g.Copies)), ""}

@@ -75,14 +75,11 @@ func ownerRow(o *size.Owner, bytes int) *Row {
 }
 
 // Order is a way to sort rows. Names and indexes rise, and all else falls.
+// The zero value is by bytes, or in a diff by the size of the change.
 type Order string
 
-// The orders that are not a column of a function.
-const (
-	// DefaultOrder is by bytes, or in a diff by the size of the change.
-	DefaultOrder Order = ""
-	orderName    Order = "name"
-)
+// orderName is the one order that is not a column of a function.
+const orderName Order = "name"
 
 type measure struct {
 	order Order
