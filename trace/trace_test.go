@@ -55,3 +55,15 @@ func TestFoldingLosesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestAFramesText(t *testing.T) {
+	for want, f := range map[string]trace.Frame{
+		"[pith:ab+0x10]":                   {BuildID: "ab", Address: 16},
+		"env.log [pith:host]":              {Host: true, Name: "env.log"},
+		"f at a.c:3 [pith:ab@0x10 func=2]": {BuildID: "ab", Address: 16, Exact: true, Func: 2, HasFunc: true, Name: "f", File: "a.c", Line: 3},
+	} {
+		if got := string(f.AppendTo([]byte("> "))); got != "> "+want {
+			t.Errorf("got %q, want %q after the prefix", got, want)
+		}
+	}
+}

@@ -11,10 +11,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/pithwasm/pith/symbolize"
 	"github.com/pithwasm/pith/trace"

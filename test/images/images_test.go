@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,6 +99,14 @@ func crash(t *testing.T, img *pith.Image) string {
 
 // fullTrace shows each offset by the opcode there: i32.load, then call.
 const fullTrace = "0 secret_load @0x28, 1 secret_caller @0x10, 2 secret_entry @0x10"
+
+func TestAnOpenImageKnowsItsOptions(t *testing.T) {
+	img := open(t, save(t, compile(t, module, &pith.CompileOptions{Optimize: "size", CallStackFeatures: []string{"ip"}}), nil))
+	got := slices.Sorted(slices.Values(img.BuildOptions()))
+	if want := []string{"--call-stack-features=ip", "--optimize=size"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
 
 func TestWhatEachFeatureKeeps(t *testing.T) {
 	code := must(image.Load(contents(compile(t, module, nil)), image.OpenOptions{})).Program.Code

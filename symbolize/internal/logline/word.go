@@ -1,8 +1,6 @@
 package logline
 
-import (
-	"strings"
-)
+import "strings"
 
 const maxWords = 256
 
