@@ -108,9 +108,7 @@ func (s *session) measureDebugFile(p *program) *table {
 	t := s.newTable("Building "+p.Name+" with its DWARF", contenders)
 	t.baseline = 0
 	samples := s.measure(actionCompile, p, contenders)
-	t.add("CPU seconds", figures(samples, cpu, 1))
-	t.add("Wall-clock seconds", figures(samples, wall, 1))
-	t.add("Peak memory, MB", figures(samples, peak, megabyte))
+	t.addProcess(samples)
 	return t
 }
 
