@@ -118,6 +118,7 @@ func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
 
 	layout := &debuginfo.Layout{Links: result.Links, Header: image.Header{
 		BuildID:       buildID(b.input(), result.Program.Code, b.source.info.Digest()),
+		Arch:          opts.Arch,
 		Version:       Version,
 		Options:       b.String(),
 		WasmFeatures:  result.Features.Names(),

@@ -12,6 +12,7 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/instrument"
 	"github.com/pithwasm/pith/internal/compiler/link"
@@ -20,8 +21,10 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Options say how to compile. Only Small, Record and InFrames change the code.
+// Options say how to compile. Only Arch, Small, Record and InFrames change the code.
 type Options struct {
+	// Arch is the processor to compile for.
+	Arch arch.ID
 	// Small gives up some speed for fewer bytes.
 	Small bool
 	// Record, if set, adds recorded frames.
@@ -69,7 +72,7 @@ func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, erro
 			return nil, err
 		}
 	}
-	b := newBatch(memory, target.AMD64(), p, recording, opts)
+	b := newBatch(memory, target.For(opts.Arch), p, recording, opts)
 	if err := b.compileAll(); err != nil {
 		return nil, err
 	}
@@ -96,7 +99,7 @@ func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex,
 	if err != nil {
 		return err
 	}
-	worker := newWorker(target.AMD64(), p, nil, opts, nil)
+	worker := newWorker(target.For(opts.Arch), p, nil, opts, nil)
 	worker.log = w
 	_, err = worker.compile(f, nil)
 	return err

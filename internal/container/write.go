@@ -5,11 +5,14 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+
+	"github.com/pithwasm/pith/internal/abi/arch"
 )
 
 // File is a file to write.
 type File struct {
 	Kind    Kind
+	Arch    arch.ID
 	BuildID [BuildIDSize]byte
 	// Code is left out of a debug file, which takes only its length.
 	Code    []byte
@@ -164,7 +167,7 @@ func (f *File) headers(sectionsAt uint64, sections int) *headers {
 	const notes = PreambleSize - buildIDNoteAt
 	h := &headers{
 		Header64: elf.Header64{
-			Type: uint16(elf.ET_DYN), Machine: uint16(elf.EM_X86_64), Version: uint32(elf.EV_CURRENT),
+			Type: uint16(elf.ET_DYN), Machine: f.Arch.Processor().Machine, Version: uint32(elf.EV_CURRENT),
 			Ehsize: headerSize, Phoff: headerSize, Phentsize: programHeaderSize, Phnum: 2,
 			Shoff: sectionsAt, Shentsize: sectionHeaderSize, Shnum: uint16(sections), Shstrndx: uint16(sections - 1),
 		},

@@ -135,6 +135,9 @@ func read(r io.ReaderAt, size int64) (*File, error) {
 		return nil, kind.Damaged("its records are malformed")
 	}
 	src := &fileSource{sources, records[container.TagTypeNames], records[container.TagTagNames], records[container.TagPlaces]}
+	if header.Arch, err = pre.Arch(); err != nil {
+		return nil, err
+	}
 	layout := Layout{header, records[container.TagFullFrames], stubs, records[container.TagLinks], records[container.TagOutline]}
 	return &File{layout, *layout.WithSource(src)}, nil
 }
@@ -162,7 +165,7 @@ func readStubs(b []byte) ([]Stub, bool) {
 }
 
 func (l *Layout) container(code []byte) *container.File {
-	return &container.File{Kind: container.DebugFile, BuildID: l.BuildID, Code: code, Records: &container.Records{
+	return &container.File{Kind: container.DebugFile, Arch: l.Arch, BuildID: l.BuildID, Code: code, Records: &container.Records{
 		container.TagHeader:     l.Record(),
 		container.TagFullFrames: l.Frames,
 		container.TagStubs:      encodeStubs(l.Stubs),

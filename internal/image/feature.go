@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/wire"
 )
@@ -15,20 +15,20 @@ import (
 // names, so that a runtime can say which one it lacks.
 type Feature string
 
-// The features.
-const (
-	FeatureX86V3    Feature = x86.V3
-	FeatureFSGSBase Feature = x86.FSGSBase
-)
+// Baseline returns what every image for a processor requires.
+func Baseline(id arch.ID) (list []Feature) {
+	for _, name := range id.Processor().Baseline {
+		list = append(list, Feature(name))
+	}
+	return list
+}
 
-// Baseline is what every image requires.
-var Baseline = []Feature{FeatureX86V3, FeatureFSGSBase}
-
-// Known lists every feature that this runtime understands.
-var Known = []Feature{
-	FeatureX86V3, FeatureFSGSBase, FeatureHeap, FeatureExceptions, FeatureFibers,
-	FeaturePerFunction, FeaturePerCall, FeatureTinyFrames, FeatureStandardFrames,
-	FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts,
+// Known returns every feature that this runtime understands in an image for a processor.
+func Known(id arch.ID) []Feature {
+	return append(Baseline(id),
+		FeatureHeap, FeatureExceptions, FeatureFibers,
+		FeaturePerFunction, FeaturePerCall, FeatureTinyFrames, FeatureStandardFrames,
+		FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts)
 }
 
 var serviceFeatures = [abi.NumServiceGroups]Feature{
@@ -42,8 +42,8 @@ var serviceFeatures = [abi.NumServiceGroups]Feature{
 func ServiceFeature(s abi.Service) Feature { return serviceFeatures[s.Group()] }
 
 // features returns all that an image of p requires.
-func (p *Program) features() []Feature {
-	list := slices.Concat(Baseline, p.Requires)
+func (p *Program) features(id arch.ID) []Feature {
+	list := append(Baseline(id), p.Requires...)
 	add := func(f Feature) {
 		if f != "" && !slices.Contains(list, f) {
 			list = append(list, f)

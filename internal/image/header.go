@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/wire"
 )
@@ -38,6 +39,8 @@ func (id BuildID) SameCode(other BuildID) bool {
 // Header says where an image came from. Its debug file has the same one.
 type Header struct {
 	BuildID BuildID
+	// Arch is the processor that the code is for.
+	Arch arch.ID
 	// Version is that of the Pith that built it.
 	Version string
 	// Options are the build options that differ from the defaults, as flags.
@@ -48,8 +51,8 @@ type Header struct {
 	WasmCodeStart, WasmCodeSize uint32
 }
 
-// Record encodes all but the BuildID, which has a note of its own. Later versions may add fields
-// at the end.
+// Record encodes all but the BuildID, which has a note of its own, and the Arch, which is in the ELF header.
+// Later versions may add fields at the end.
 func (h *Header) Record() []byte {
 	b := wire.AppendBytes(wire.AppendBytes(nil, h.Version), h.Options)
 	b = wire.AppendList(b, h.WasmFeatures, wire.AppendBytes)

@@ -100,14 +100,17 @@ func (img *Image) decode(opts OpenOptions) error {
 	if img.Header, ok = ReadHeader(pre.BuildID, img.records[container.TagHeader]); !ok {
 		return kind.Damaged("its header is malformed")
 	}
+	if img.Arch, err = pre.Arch(); err != nil {
+		return err
+	}
 	// An unknown feature may change the meaning of any other record, so features come first.
-	if img.Requires, err = ReadRequires(kind, img.records[container.TagRequires], Known, img.Version); err != nil {
+	if img.Requires, err = ReadRequires(kind, img.records[container.TagRequires], Known(img.Arch), img.Version); err != nil {
 		return err
 	}
 
 	img.Program = &Program{Code: b[CodeAddress:pre.Records:pre.Records]}
 	for _, f := range img.Requires {
-		if !slices.Contains(Baseline, f) {
+		if !slices.Contains(img.Arch.Processor().Baseline, string(f)) {
 			img.Program.Requires = append(img.Program.Requires, f)
 		}
 	}

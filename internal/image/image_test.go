@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -29,7 +30,7 @@ func i32Const(v int32) wasm.ConstExpr {
 func sample() *Contents {
 	ref := wasm.ValType{Kind: wasm.KindRef, Heap: 2}
 	return &Contents{
-		Header: Header{BuildID{1, 2, 19: 20}, "1.2.3", "--obfuscate", []string{"SIMD", "GC"}, 77, 1000},
+		Header: Header{BuildID{1, 2, 19: 20}, arch.AMD64, "1.2.3", "--obfuscate", []string{"SIMD", "GC"}, 77, 1000},
 		Frames: []byte("frames"), Sources: []byte("sources"),
 		Program: &Program{
 			Code:       bytes.Repeat([]byte{0xc3}, 301),
@@ -109,7 +110,7 @@ func TestAServiceBringsItsFeature(t *testing.T) {
 		abi.ServiceContNew: {FeatureFibers}, abi.ServiceGrowStack: {FeatureFibers},
 	} {
 		p := Program{HeapSlot: NoSlot, TypesSlot: NoSlot, Services: []ServiceSlot{{Service: service}}}
-		if got := p.features()[len(Baseline):]; !slices.Equal(got, want) {
+		if got := p.features(arch.AMD64)[len(Baseline(arch.AMD64)):]; !slices.Equal(got, want) {
 			t.Errorf("%v requires %q, want %q", service, got, want)
 		}
 	}
@@ -193,7 +194,7 @@ func TestRefusals(t *testing.T) {
 		return b
 	}
 	future := encode(container.Image, container.Records{
-		container.TagRequires: appendFeatures([]Feature{FeatureX86V3, "time-travel"}),
+		container.TagRequires: appendFeatures(append(Baseline(arch.AMD64), "time-travel")),
 		container.TagHeader:   (&Header{Version: "9.0.0"}).Record(),
 	})
 	for _, c := range []struct {
@@ -219,6 +220,11 @@ func TestRefusals(t *testing.T) {
 	}
 	if _, err := Load(changed(CodeAddress+5, 0), OpenOptions{SkipChecksum: true}); err != nil {
 		t.Errorf("without the checksum: %v", err)
+	}
+	const machineAt, sparc = 0x12, 2
+	_, err := Load(changed(machineAt, sparc), OpenOptions{SkipChecksum: true})
+	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "a processor that this Pith does not support (ELF machine 2)") {
+		t.Errorf("for another processor: %v", err)
 	}
 }
 

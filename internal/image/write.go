@@ -28,7 +28,7 @@ func New(h Header, p *Program) (*Image, error) {
 func (c *Contents) Build() (*Image, error) {
 	p := withPreloads(c.Program)
 	records := container.Records{
-		container.TagRequires:      appendFeatures(p.features()),
+		container.TagRequires:      appendFeatures(p.features(c.Arch)),
 		container.TagHeader:        c.Record(),
 		container.TagCompactFrames: c.Frames,
 		container.TagSources:       c.Sources,
@@ -36,7 +36,7 @@ func (c *Contents) Build() (*Image, error) {
 	for _, r := range programRecords {
 		records[r.tag] = encoders[r.tag](nil, p)
 	}
-	b, err := (&container.File{Kind: container.Image, BuildID: c.BuildID, Code: p.Code, Records: &records}).Encode()
+	b, err := (&container.File{Kind: container.Image, Arch: c.Arch, BuildID: c.BuildID, Code: p.Code, Records: &records}).Encode()
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func appendFeatures(features []Feature) []byte {
 // outside tools that the given debug file lies beside it under the given name.
 func (img *Image) WithDebugLink(name string, debugFile []byte) ([]byte, error) {
 	return (&container.File{
-		Kind: container.Image, BuildID: img.BuildID, Code: img.Program.Code, Records: &img.records,
+		Kind: container.Image, Arch: img.Arch, BuildID: img.BuildID, Code: img.Program.Code, Records: &img.records,
 		Sections: []container.Section{debugLink(name, debugFile)},
 	}).Encode()
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
@@ -59,7 +58,8 @@ func (f *File) code(ctx context.Context) (*code, error) {
 	for start, index := range table.Funcs() {
 		c.funcs = append(c.funcs, function{index: index, start: start})
 	}
-	if c.complete = table.Layers()&frametable.Funcs != 0; !c.complete {
+	c.complete = table.Layers()&frametable.Funcs != 0
+	if !c.complete {
 		for _, referred := range f.image.Program.Funcs {
 			if !c.imported(referred.Index) && referred.Target >= f.image.Program.FunctionsStart {
 				c.funcs = append(c.funcs, function{index: referred.Index, start: referred.Target})
@@ -165,8 +165,8 @@ func (c *code) end(f function) uint32 {
 	}
 	at := f.start
 	for at < p.ConstantsStart {
-		at += uint32(decode(p.Code[at:p.ConstantsStart], at).length)
-		if bytes.HasPrefix(p.Code[at:], []byte(x86.FrameSetup)) {
+		at += uint32(disassemblers[c.image.Arch](p.Code[at:p.ConstantsStart], at).Length)
+		if bytes.HasPrefix(p.Code[at:], []byte(c.image.Arch.Processor().FrameSetup)) {
 			break
 		}
 	}

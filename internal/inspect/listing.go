@@ -41,13 +41,13 @@ func (c *code) disassemble(w io.Writer, f function) {
 	lastOrigin := ""
 	for at := f.start; at < end; {
 		rest := c.image.Program.Code[at:end]
-		inst := decode(rest, address(at))
+		inst := disassemblers[c.image.Arch](rest, address(at))
 		var notes []string
-		if inst.hasTarget {
-			if name := c.symbol(inst.target - image.CodeAddress); name != "" {
+		if inst.HasTarget {
+			if name := c.symbol(inst.Target - image.CodeAddress); name != "" {
 				notes = append(notes, name)
-			} else if strings.Contains(inst.text, "[rip") {
-				notes = append(notes, fmt.Sprintf("%#x", inst.target))
+			} else if inst.Hidden {
+				notes = append(notes, fmt.Sprintf("%#x", inst.Target))
 			}
 		}
 		if f.spans != nil {
@@ -55,12 +55,12 @@ func (c *code) disassemble(w io.Writer, f function) {
 				notes, lastOrigin = append(notes, origin), origin
 			}
 		}
-		line := fmt.Sprintf("%8x  %-20x  %s", address(at), rest[:inst.length], inst.text)
+		line := fmt.Sprintf("%8x  %-20x  %s", address(at), rest[:inst.Length], inst.Text)
 		if notes != nil {
 			line = fmt.Sprintf("%-76s ; %s", line, strings.Join(notes, "; "))
 		}
 		fmt.Fprintln(w, line)
-		at += uint32(inst.length)
+		at += uint32(inst.Length)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/debuginfo/facts"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/size/symbol"
@@ -134,7 +133,7 @@ func (img *Image) readFrames() {
 		// A byte that two functions share goes to the one that ends it.
 		f := &img.Funcs[frames.Index]
 		f.FrameTableBytes, bits = int((bits+shares[i])/8-bits/8), bits+shares[i]
-		f.frames, f.UnwindBytes = i, debuginfo.UnwindBytes(frames)
+		f.frames, f.UnwindBytes = i, img.Debug.UnwindBytes(frames)
 		for _, in := range frames.Inlines {
 			if int(in.Callee) >= len(img.Funcs) {
 				continue

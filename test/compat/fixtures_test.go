@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/image"
@@ -118,7 +119,7 @@ func TestAllOfTheContractHasAFixture(t *testing.T) {
 	for tag := range len(container.Records{}) {
 		note(&want, "record", tag)
 	}
-	for _, feature := range image.Known {
+	for _, feature := range image.Known(arch.AMD64) {
 		note(&want, "feature", feature)
 	}
 	for service := range abi.NumServices {

@@ -1,12 +1,15 @@
 package target
 
 import (
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/compiler/stubs"
 	"github.com/pithwasm/pith/internal/compiler/target/amd64"
 )
 
-// AMD64 returns the back end for x86-64.
-func AMD64() *Target {
+// For returns the back end for a processor.
+func For(id arch.ID) *Target { return [arch.Count]func() *Target{arch.AMD64: newAMD64}[id]() }
+
+func newAMD64() *Target {
 	return &Target{
 		Convention: &amd64.Convention, Format: &amd64.Format, Costs: amd64.Costs,
 		NewBackend:   func() Backend { return amd64.New() },

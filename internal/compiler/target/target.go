@@ -1,4 +1,4 @@
-// Package target lists the back ends, and says what one is. docs/architecture.md says how to add another.
+// Package target lists the back ends, and says what one is. docs/internals/architecture.md says how to add another.
 package target
 
 import (

@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wire"
 )
@@ -33,27 +32,16 @@ const (
 	opBreg0      = 0x70
 )
 
-// DWARF's numbers for registers (System V x86-64 ABI, "DWARF Register Number Mapping").
-const (
-	dwarfRBP           = 6
-	dwarfRSP           = 7
-	dwarfReturnAddress = 16
-)
-
-// dwarfRegisters is indexed by a register's number in instructions.
-var dwarfRegisters = [16]byte{0, 2, 1, 3, dwarfRSP, dwarfRBP, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15}
-
 const (
 	wordSize = 8
 	// frameWords is the distance from the frame pointer up to the caller's stack pointer.
 	frameWords = 2
-	// pushSize is the length of the first instruction of x86.FrameSetup.
-	pushSize = 1
 )
 
 // cfiWriter writes .debug_frame: two common entries, which describe a function's first
 // instruction, then an entry for each function and stub.
 type cfiWriter struct {
+	*abi.Processor
 	data []byte
 	at   uint32 // in the current function
 
@@ -65,8 +53,8 @@ type cfiWriter struct {
 // commonEntry is an offset in .debug_frame.
 type commonEntry uint32
 
-func newCFIWriter() *cfiWriter {
-	w := &cfiWriter{}
+func newCFIWriter(p *abi.Processor) *cfiWriter {
+	w := &cfiWriter{Processor: p}
 	w.ordinary, w.signal = w.addCommonEntry(""), w.addCommonEntry("S")
 	return w
 }
@@ -75,10 +63,37 @@ func (w *cfiWriter) addCommonEntry(augmentation string) commonEntry {
 	const id, version, codeAlignment, minusWordSize = 0xffffffff, 1, 1, 0x80 - wordSize
 	entry := len(w.data)
 	w.data = appendCString(append(le.AppendUint32(le.AppendUint32(w.data, 0), id), version), augmentation)
-	w.emit(codeAlignment, minusWordSize, dwarfReturnAddress)
-	w.emit(cfaDefCFA, dwarfRSP, wordSize, cfaOffset|dwarfReturnAddress, 1)
+	w.emit(codeAlignment, minusWordSize, w.DWARF.ReturnAddress)
+	w.atEntry()
+	if w.CallPushes {
+		w.emit(cfaOffset|w.DWARF.ReturnAddress, 1)
+	}
 	w.endEntry(entry)
 	return commonEntry(entry)
+}
+
+// atEntry says where the caller's stack pointer is while there is no frame.
+func (w *cfiWriter) atEntry() {
+	var pushed byte
+	if w.CallPushes {
+		pushed = wordSize
+	}
+	w.emit(cfaDefCFA, w.DWARF.SP, pushed)
+}
+
+// recordPushed says where the frame record is, and recordPopped that it has gone.
+func (w *cfiWriter) recordPushed() {
+	w.emit(cfaOffset|w.DWARF.FP, frameWords)
+	if !w.CallPushes {
+		w.emit(cfaOffset|w.DWARF.ReturnAddress, 1)
+	}
+}
+
+func (w *cfiWriter) recordPopped() {
+	w.emit(cfaRestore | w.DWARF.FP)
+	if !w.CallPushes {
+		w.emit(cfaRestore | w.DWARF.ReturnAddress)
+	}
 }
 
 func (w *cfiWriter) emit(b ...byte) {
@@ -118,47 +133,52 @@ func (w *cfiWriter) addStub(s Stub, code []byte, startsStack bool) {
 	if startsStack {
 		common = w.signal
 	}
-	if code = code[s.Start:][:s.Size]; !bytes.HasPrefix(code, []byte(x86.FrameSetup)) {
+	code = code[s.Start:][:s.Size]
+	if !bytes.HasPrefix(code, []byte(w.FrameSetup)) {
 		entry := w.beginEntry(common, s.Start, s.Size) // It is entered with its frame made.
-		w.emit(cfaDefCFA, dwarfRBP, frameWords*wordSize, cfaOffset|dwarfRBP, frameWords)
+		w.emit(cfaDefCFA, w.DWARF.FP, frameWords*wordSize)
+		w.recordPushed()
 		w.endEntry(entry)
 		return
 	}
 	var steps []frametable.UnwindStep
-	if bytes.HasSuffix(code, []byte(x86.Return)) {
-		steps = append(steps, frametable.UnwindStep{At: s.Size - uint32(len(x86.Return)), Op: frametable.FrameLeft})
+	if bytes.HasSuffix(code, []byte(w.Return)) {
+		steps = append(steps, frametable.UnwindStep{At: s.Size - uint32(len(w.Return)), Op: frametable.FrameLeft})
 	}
 	w.addFrame(common, s.Start, s.Size, steps)
 }
 
 // UnwindBytes returns the size of f's entry in the debug file's call frame information.
-func UnwindBytes(f *frametable.Function) int {
-	var w cfiWriter
+func (l *Layout) UnwindBytes(f *frametable.Function) int {
+	w := cfiWriter{Processor: l.Arch.Processor()}
 	w.addFrame(w.ordinary, 0, f.Size, f.Unwind)
 	return len(w.data)
 }
 
 func (w *cfiWriter) addFrame(common commonEntry, start, size uint32, steps []frametable.UnwindStep) {
 	entry := w.beginEntry(common, start, size)
-	w.advance(pushSize)
-	w.emit(cfaDefCFAOffset, frameWords*wordSize, cfaOffset|dwarfRBP, frameWords)
-	w.advance(uint32(len(x86.FrameSetup)))
-	w.emit(cfaDefCFARegister, dwarfRBP)
+	w.advance(w.PushSize)
+	w.emit(cfaDefCFAOffset, frameWords*wordSize)
+	w.recordPushed()
+	w.advance(uint32(len(w.FrameSetup)))
+	w.emit(cfaDefCFARegister, w.DWARF.FP)
 
-	var saved [len(dwarfRegisters)]bool // at any time
+	var saved [cfaOperandMask + 1]bool // at any time
 	for _, s := range steps {
 		if s.At >= size {
 			break
 		}
 		w.advance(s.At)
-		switch register := dwarfRegisters[int(s.Register)%len(dwarfRegisters)]; s.Op {
+		switch register := w.DWARF.General[int(s.Register)%len(w.DWARF.General)]; s.Op {
 		case frametable.Saved:
 			w.data = wire.Append(append(w.data, cfaOffset|register), uint32(frameWords-s.Offset/wordSize))
 			saved[register] = true
 		case frametable.Unsaved:
 			w.emit(cfaRestore | register)
 		case frametable.FrameLeft:
-			w.emit(cfaRememberState, cfaDefCFA, dwarfRSP, wordSize, cfaRestore|dwarfRBP)
+			w.emit(cfaRememberState)
+			w.atEntry()
+			w.recordPopped()
 			for register, isSaved := range saved {
 				if isSaved {
 					w.emit(cfaRestore | byte(register))
@@ -167,12 +187,12 @@ func (w *cfiWriter) addFrame(common commonEntry, start, size uint32, steps []fra
 		case frametable.FrameResumed:
 			w.emit(cfaRestoreState)
 		case frametable.FrameCovered:
-			address := []byte{opBreg0 + dwarfRBP, 0, opDeref, opPlusUconst, frameWords * wordSize}
+			address := []byte{opBreg0 + w.DWARF.FP, 0, opDeref, opPlusUconst, frameWords * wordSize}
 			w.emit(cfaDefCFAExpression, byte(len(address)))
 			w.emit(address...)
 			// Only for the first byte: the last stands for a return address, whose frame is as usual.
 			w.advance(s.At + 1)
-			w.emit(cfaDefCFA, dwarfRBP, frameWords*wordSize)
+			w.emit(cfaDefCFA, w.DWARF.FP, frameWords*wordSize)
 		}
 	}
 	w.endEntry(entry)

@@ -1,10 +1,13 @@
-package inspect
+package disasm
 
 import (
 	"encoding/hex"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/pithwasm/pith/internal/abi"
 )
 
 // The encodings are GNU as's.
@@ -34,8 +37,8 @@ func TestDecode(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		want := instruction{len(code), test.text, test.target, test.target != 0}
-		if got := decode(append(code, 0x90, 0x90, 0x90, 0x90), 0x100); got != want {
+		want := abi.Instruction{Length: len(code), Text: test.text, Target: test.target, HasTarget: test.target != 0, Hidden: strings.Contains(test.text, "[rip")}
+		if got := Decode(append(code, 0x90, 0x90, 0x90, 0x90), 0x100); got != want {
 			t.Errorf("%s: got %+v, want %+v", test.code, got, want)
 		}
 	}
@@ -46,7 +49,7 @@ func TestDecodeStaysInsideTheCode(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		code := append([]byte(nil), rapid.SampledFrom(starts).Draw(t, "start")...)
 		code = append(code, rapid.SliceOfN(rapid.Byte(), 1, 8).Draw(t, "rest")...)
-		if got := decode(code, 0x100); got.length < 1 || got.length > len(code) {
+		if got := Decode(code, 0x100); got.Length < 1 || got.Length > len(code) {
 			t.Fatalf("%x decodes to %+v", code, got)
 		}
 	})

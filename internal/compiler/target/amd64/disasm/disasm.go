@@ -1,4 +1,5 @@
-package inspect
+// Package disasm shows x86-64 code. It is apart from the back end, so that a host that compiles does not link it.
+package disasm
 
 import (
 	"bytes"
@@ -7,40 +8,32 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
 )
 
-// instruction is one decoded machine instruction.
-type instruction struct {
-	length int
-	text   string
-	// target is the address that it jumps to, calls or refers to, if hasTarget is set.
-	target    uint32
-	hasTarget bool
-}
-
-// decode decodes the instruction at the start of code, which is at the given address. A byte that
+// Decode decodes the instruction at the start of code, which is at the given address. A byte that
 // starts none is shown as data.
-func decode(code []byte, address uint32) instruction {
+func Decode(code []byte, address uint32) abi.Instruction {
 	inst, ok := decodeX86(code)
 	if !ok {
-		return instruction{length: 1, text: fmt.Sprintf(".byte %#02x", code[0])}
+		return abi.Instruction{Length: 1, Text: fmt.Sprintf(".byte %#02x", code[0])}
 	}
-	out := instruction{length: inst.Len, text: x86asm.IntelSyntax(inst, uint64(address), nil)}
-	out.text = strings.Replace(out.text, ", ptr [", ", [", 1) // lea has no operand size
+	out := abi.Instruction{Length: inst.Len, Text: x86asm.IntelSyntax(inst, uint64(address), nil)}
+	out.Text = strings.Replace(out.Text, ", ptr [", ", [", 1) // lea has no operand size
 	next := address + uint32(inst.Len)
 	for _, arg := range inst.Args {
 		switch arg := arg.(type) {
 		case x86asm.Rel:
-			out.target, out.hasTarget = next+uint32(arg), true
+			out.Target, out.HasTarget = next+uint32(arg), true
 		case x86asm.Mem:
 			if arg.Base == x86asm.RIP {
-				out.target, out.hasTarget = next+uint32(arg.Disp), true
+				out.Target, out.HasTarget, out.Hidden = next+uint32(arg.Disp), true, true
 			}
 		}
 	}
 	if trap, ok := x86.DecodeTrap(code); ok {
-		out.text = fmt.Sprintf("%s (%v)", strings.ToLower(inst.Op.String()), trap)
+		out.Text = fmt.Sprintf("%s (%v)", strings.ToLower(inst.Op.String()), trap)
 	}
 	return out
 }

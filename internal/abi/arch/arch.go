@@ -1,0 +1,34 @@
+// Package arch lists the processors that images can be for. It links no compiler, so that any host can
+// read any image's files.
+package arch
+
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/x86"
+)
+
+// ID names a processor. No file holds these numbers.
+type ID uint8
+
+// The processors.
+const (
+	AMD64 ID = iota
+
+	// Count is one more than the last.
+	Count
+)
+
+var processors = [Count]*abi.Processor{AMD64: &x86.Processor}
+
+// Processor returns the description of id.
+func (id ID) Processor() *abi.Processor { return processors[id] }
+
+// ByMachine returns the processor that has a number in an ELF header.
+func ByMachine(machine uint16) (ID, bool) {
+	for id := range Count {
+		if id.Processor().Machine == machine {
+			return id, true
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,37 @@
+package abi
+
+// Processor describes a target to the code that writes and reads images and debug files, on any host.
+type Processor struct {
+	Name string
+	// Machine is its number in an ELF header.
+	Machine uint16
+	// Baseline names the features that every image for it requires.
+	Baseline []string
+	// FrameSetup begins every function, and an adapter unless that is entered with its frame made. Its first
+	// PushSize bytes push the [FrameRecord], and the rest set the frame pointer.
+	FrameSetup string
+	PushSize   uint32
+	// Return is the last instruction of an adapter that returns.
+	Return string
+	// CallPushes is set if a call leaves its return address on the stack, and not in a register.
+	CallPushes bool
+	DWARF      DWARFRegisters
+}
+
+// DWARFRegisters are the numbers by which call frame information knows a target's registers. Those that
+// code saves are below 64.
+type DWARFRegisters struct {
+	SP, FP, ReturnAddress uint8
+	// General is indexed by frametable.UnwindStep.Register.
+	General []uint8
+}
+
+// Instruction is a machine instruction as a target's disassembler shows it.
+type Instruction struct {
+	Length int
+	Text   string
+	// Target is the address that it jumps to, calls or refers to, if HasTarget is set. Hidden is set if
+	// Text does not show that address.
+	Target            uint32
+	HasTarget, Hidden bool
+}
