@@ -3,6 +3,7 @@ package symbolize
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -38,7 +39,7 @@ type Group struct {
 // The groups are valid beside a [*MissingError], which also tells of traces that have lost lines, and
 // of logs that could not be read to their end.
 func (s *Symbolizer) Triage(ctx context.Context, logs iter.Seq2[string, io.Reader]) ([]Group, error) {
-	t := &triage{job: s.newJob(ctx), batch: map[string]*sighting{}, groups: map[string]*group{}}
+	t := &triage{job: s.newJob(ctx), batch: map[stackID]*sighting{}, counted: map[stackID]*group{}, groups: map[string]*group{}}
 	scan := newScanner(t.job, t.add)
 	for name, r := range logs {
 		scan.streams.name = name
@@ -59,16 +60,24 @@ func (s *Symbolizer) Triage(ctx context.Context, logs iter.Seq2[string, io.Reade
 	return groups, scan.finish()
 }
 
-// maxBatchFrames bounds the memory of the crashes that wait to be symbolized.
-const maxBatchFrames = 1 << 18
+const (
+	// maxBatchFrames bounds the memory of the crashes that wait to be symbolized.
+	maxBatchFrames = 1 << 18
+	maxCounted     = 1 << 16
+)
+
+// stackID is the hash of what appendKey gives.
+type stackID [sha256.Size]byte
 
 // triage symbolizes in batches, since a fleet repeats its crashes and mixes its builds. Each distinct
 // stack in a batch is symbolized once, and each build's debug file is in memory only for its turn.
 type triage struct {
 	*job
-	batch       map[string]*sighting
+	batch       map[stackID]*sighting
 	batchFrames int
 	key         []byte
+	// counted has the groups of the stacks in recent batches, which need not be symbolized again.
+	counted map[stackID]*group
 
 	groups     map[string]*group // by fingerprint
 	crashes    int
@@ -77,6 +86,7 @@ type triage struct {
 
 // sighting is a crash, and how often it came.
 type sighting struct {
+	id           stackID
 	trace        Trace
 	symbolized   bool
 	place        place
@@ -99,12 +109,17 @@ func (t *triage) add(d *draft) error {
 	}
 	t.crashes++
 	t.key = appendKey(t.key[:0], &crash)
-	if seen := t.batch[string(t.key)]; seen != nil {
+	id := stackID(sha256.Sum256(t.key))
+	if g := t.counted[id]; g != nil {
+		g.add(&crash, 1)
+		return nil
+	}
+	if seen := t.batch[id]; seen != nil {
 		seen.count++
 		return nil
 	}
 	detach(&crash)
-	t.batch[string(t.key)] = &sighting{trace: crash, symbolized: d.engine != pithEngine, place: d.start, order: t.crashes, count: 1}
+	t.batch[id] = &sighting{id: id, trace: crash, symbolized: d.engine != pithEngine, place: d.start, order: t.crashes, count: 1}
 	t.batchFrames += len(t.key)/64 + len(crash.Frames) + len(crash.Stderr) + 4
 	if t.batchFrames > maxBatchFrames {
 		t.flush()
@@ -204,9 +219,16 @@ func (t *triage) count(s *sighting) {
 		detach(&crash) // from the debug file
 		g.First, g.Place, g.order = crash, s.place.String(), s.order
 	}
-	g.Count += s.count
-	for _, id := range buildsOf(&crash) {
-		g.Builds[id] += s.count
+	g.add(&crash, s.count)
+	if len(t.counted) < maxCounted {
+		t.counted[s.id] = g
+	}
+}
+
+func (g *group) add(crash *Trace, count int) {
+	g.Count += count
+	for _, id := range buildsOf(crash) {
+		g.Builds[strings.Clone(id)] += count
 	}
 }
 

@@ -65,7 +65,8 @@ func TestTriageOfMoreStacksThanABatchHolds(t *testing.T) {
 	const crashes = 400
 	var log strings.Builder
 	for i := range crashes {
-		log.WriteString(strings.NewReplacer("repeats 4", fmt.Sprint("repeats ", 500+i), "#6", fmt.Sprint("#", 502+i)).Replace(otherRawLog))
+		// The last ones repeat the first, after their batch has gone.
+		log.WriteString(strings.NewReplacer("repeats 4", "repeats 1000", "#6", "#1002", "unreachable", fmt.Sprint("unreachable ", i%300)).Replace(otherRawLog))
 	}
 	groups := must(triage(t, withBuild1(t), log.String()))(t)
 	if len(groups) != 1 || groups[0].Count != crashes || groups[0].Builds[id1] != crashes || groups[0].Place != "log0:1" {
