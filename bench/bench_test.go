@@ -89,8 +89,27 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 21 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 21 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 22 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 22 complete tables, got:\n%s", &out)
+	}
+}
+
+func TestMachineCodeIsAPartOfEachEnginesFile(t *testing.T) {
+	useCorpus(t, "hi")
+	workloads, err := loadCorpus("hi", io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := newSession(engineKinds, workloads, 1, false, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.close()
+	for _, c := range s.runners() {
+		file, code, err := s.compiledSize(c.engineKind, s.programs[0])
+		if err != nil || code < float64(s.programs[0].codeBytes) || code >= file {
+			t.Errorf("%s: %v bytes of code in a file of %v, with error %v", c.name, code, file, err)
+		}
 	}
 }
 

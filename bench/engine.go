@@ -37,6 +37,8 @@ type engineKind struct {
 	module string
 	// needsModule says that the saved code lacks the data segments, and runs only with the .wasm.
 	needsModule bool
+	// codeSize finds the size of the machine code in a saved file. It is nil if that is ELF.
+	codeSize func(file []byte) (uint64, error)
 	// compileOnly marks a variant that runs the same code as another.
 	compileOnly bool
 }
@@ -45,8 +47,8 @@ var engineKinds = []*engineKind{
 	{name: pithName, create: newPith},
 	{name: pithDebugName, create: newPithWithDebugFile, compileOnly: true},
 	{name: baselineName, create: newWasmtime, module: "github.com/bytecodealliance/wasmtime-go/v48"},
-	{name: "wazero", create: newWazero, module: "github.com/tetratelabs/wazero", needsModule: true},
-	{name: "wazy", create: newWazy, module: "github.com/samyfodil/wazy", needsModule: true},
+	{name: "wazero", create: newWazero, module: "github.com/tetratelabs/wazero", needsModule: true, codeSize: wazeroCodeSize},
+	{name: "wazy", create: newWazy, module: "github.com/samyfodil/wazy", needsModule: true, codeSize: wazeroCodeSize},
 }
 
 const pithName, pithDebugName = "pith", "pith-debug"

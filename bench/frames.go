@@ -33,7 +33,7 @@ func (s *session) measureFrames() []*table {
 	times := s.newTable("Run time with recorded frames, CPU seconds", contenders)
 	sizes.baseline, times.baseline = 0, 0
 	for _, p := range s.programs {
-		row, _ := s.sizes(p, contenders)
+		row := s.sizes(p, contenders).megabytes
 		sizes.add(p.Name, row)
 		times.add(p.Name, figures(s.measure(actionRun, p, contenders), cpu, 1))
 	}

@@ -11,8 +11,7 @@ func (s *session) measureGoals() []*table {
 	times := s.newTable("Optimising for size: run time, CPU seconds", contenders)
 	sizes.baseline, times.baseline = 0, 0
 	for _, p := range s.programs {
-		_, expansions := s.sizes(p, contenders[:2])
-		sizes.add(p.Name, expansions)
+		sizes.add(p.Name, s.sizes(p, contenders[:2]).lessData)
 		times.add(p.Name, figures(s.measure(actionRun, p, contenders), cpu, 1))
 	}
 	return []*table{sizes.withMean(), times.withMean()}

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"io/fs"
 	"math"
-	"path/filepath"
 	"runtime"
 	"slices"
 )
@@ -115,50 +113,6 @@ func (s *session) measureSpeedUp() *table {
 		}
 	}
 	return t
-}
-
-func (s *session) measureSize() []*table {
-	contenders := slices.DeleteFunc(s.runners(), func(c contender) bool { return c.control })
-	files := s.newTable("Size of the compiled file, MB", contenders)
-	ratios := s.newTable("Size: (compiled file − data segments) / wasm code", contenders)
-	for _, p := range s.programs {
-		sizes, expansions := s.sizes(p, contenders)
-		files.add(p.Name, sizes)
-		ratios.add(p.Name, expansions)
-	}
-	return []*table{files.withMean(), ratios.withMean()}
-}
-
-// sizes returns the megabytes of each contender's file, and its bytes for each byte of wasm code.
-func (s *session) sizes(p *program, contenders []contender) (sizes, expansions []float64) {
-	for _, c := range contenders {
-		size, err := s.compiledSize(c.engineKind, p)
-		if err != nil {
-			s.fail(actionCompile, c, p, err)
-			size = math.NaN()
-		}
-		sizes = append(sizes, size/megabyte)
-		if !c.needsModule {
-			size -= float64(p.dataBytes)
-		}
-		expansions = append(expansions, size/float64(p.codeBytes))
-	}
-	return sizes, expansions
-}
-
-func (s *session) compiledSize(kind *engineKind, p *program) (float64, error) {
-	dir, err := s.compiled(kind, p)
-	if err != nil {
-		return 0, err
-	}
-	var size float64
-	err = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && info.Mode().IsRegular() {
-			size += float64(info.Size())
-		}
-		return err
-	})
-	return size, err
 }
 
 func (s *session) measureStartUp() []*table {

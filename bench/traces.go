@@ -63,8 +63,8 @@ func (s *session) withControl(kinds ...*engineKind) []contender {
 }
 
 func (s *session) traceSizes(p *program) []float64 {
-	plain, plainErr := s.compiledSize(plainImage, p)
-	larger, largerErr := s.compiledSize(withOffsets, p)
+	plain, _, plainErr := s.compiledSize(plainImage, p)
+	larger, _, largerErr := s.compiledSize(withOffsets, p)
 	perSite, tableErr := s.bytesPerSite(p)
 	if err := errors.Join(plainErr, largerErr, tableErr); err != nil {
 		s.fail(actionCompile, contender{engineKind: withOffsets}, p, err)
