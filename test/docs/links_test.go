@@ -18,7 +18,7 @@ var (
 	link       = regexp.MustCompile(`\]\(([^)\s:]+)\)`) // one with a scheme has a colon
 	heading    = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInSlug  = regexp.MustCompile(`[^\pL\pN _-]`)
-	mention    = regexp.MustCompile(`\bdocs/[\w/-]+\.md\b`)
+	mention    = regexp.MustCompile(` (docs/[\w/-]+\.md)\b`) // in a sentence, so not a test's data
 )
 
 func TestLinksResolve(t *testing.T) {
@@ -68,8 +68,8 @@ func brokenLinks(t *testing.T, tree fs.FS) []string {
 				check(name, path.Dir(name), match[1])
 			}
 		case slices.Contains([]string{".go", ".s", ".py", ".sh"}, path.Ext(name)):
-			for _, page := range mention.FindAllString(read(t, tree, name), -1) {
-				check(name, ".", page)
+			for _, match := range mention.FindAllStringSubmatch(read(t, tree, name), -1) {
+				check(name, ".", match[1])
 			}
 		}
 		return nil
