@@ -9,9 +9,11 @@ import (
 
 	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/shapes"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 func TestTheMemoryLimitDecidesOnlyWhetherAModuleIsBuilt(t *testing.T) {
+	testenv.Slow(t)
 	var all []shapes.Shape
 	for _, s := range shapes.All() {
 		all = append(all, s.At(max(s.Size/500, 2)))

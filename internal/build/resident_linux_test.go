@@ -17,6 +17,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/shapes"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 // limitVariable makes the test's program compile its standard input within that many bytes.
@@ -66,6 +67,7 @@ func compileApart(t *testing.T, binary []byte, limit uint64) (resident uint64, r
 const runtimeBytes = 8 << 20
 
 func TestResidentMemoryStaysWithinTheLimit(t *testing.T) {
+	testenv.Slow(t)
 	for name, size := range map[string]int{
 		"straight code": 10_000, "unsigned conversions": 10_000, "suspend": 20_000, "call_indirect with subtypes": 5000,
 		"nested loops": 3000, "operands across as many ifs": 1000, "references across as many calls": 1000,

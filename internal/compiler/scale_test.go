@@ -56,6 +56,7 @@ func TestMemoryGrowsLinearly(t *testing.T) {
 
 // Each byte of a function of i32.clz counts for about 1,100.
 func TestNoInstructionCostsManyTimesAPlainOne(t *testing.T) {
+	testenv.Slow(t)
 	const maxPerByte = 5000
 	for _, s := range shapes.Instructions() {
 		var needed, size [2]uint64
