@@ -97,6 +97,13 @@ func (b *budget) claim(more Usage) error {
 	return nil
 }
 
+// borrow is claim for a moment's need, which may come out of the reserve.
+func (b *budget) borrow(more Usage) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.used = b.used.Plus(more)
+}
+
 func (b *budget) refund(less Usage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -70,7 +70,8 @@ func (m *MappedFile) MakeExecutable(size uint64) error {
 
 // replace moves private pages, which fill has written, to the place of the first size bytes.
 func (m *MappedFile) replace(size uint64, fill func(pages []byte) error) error {
-	draft, err := Reserve(size, fileMappings)
+	process.borrow(Usage{fileMappings, size})
+	draft, err := reserveClaimed(size, fileMappings)
 	if err != nil {
 		return err
 	}

@@ -145,7 +145,7 @@ func (m *MappedFile) yieldToWriter() {
 		return
 	}
 	err := m.replace(m.region.Size, func(pages []byte) error {
-		if m.read(pages) != nil || m.intact != nil && !m.intact(pages) {
+		if m.Lost() || m.read(pages) != nil || m.intact != nil && !m.intact(pages) {
 			m.lost.Store(true)
 			for i := range pages {
 				pages[i] = filler
@@ -153,10 +153,14 @@ func (m *MappedFile) yieldToWriter() {
 		}
 		return nil
 	})
-	if err == nil { // Otherwise the writer has to wait for the next try.
-		m.private = true
-		m.endLease()
+	if err != nil {
+		// The writer has to wait for the next try. In case that fails too, nothing may run meanwhile.
+		m.lost.Store(true)
+		_ = m.region.Protect(m.region.Base, m.region.Size, Readable)
+		return
 	}
+	m.private = true
+	m.endLease()
 }
 
 // endLease also closes the file.

@@ -34,7 +34,8 @@ const (
 // addresses within it. Pages read as zeros until they are written, and take memory only then.
 //
 // The kernel needs a mapping for each run of pages that are alike, and a process can have only so
-// many. So a holder calls Divide before it makes parts of a region differ.
+// many. So a holder calls Divide just before it makes parts of a region differ. A census forgets what has
+// been asked for and not used.
 type Region struct {
 	Base, Size uint64
 	mappings   uint64
@@ -42,11 +43,14 @@ type Region struct {
 
 // Reserve returns an inaccessible region that may be divided into that many mappings at once.
 func Reserve(size, mappings uint64) (Region, error) {
-	r := Region{Size: size, mappings: mappings}
-	err := process.claim(r.usage())
-	if err != nil {
+	if err := process.claim(Usage{mappings, size}); err != nil {
 		return Region{}, err
 	}
+	return reserveClaimed(size, mappings)
+}
+
+func reserveClaimed(size, mappings uint64) (r Region, err error) {
+	r = Region{Size: size, mappings: mappings}
 	if r.Base, err = mapNothing(0, size); err != nil {
 		process.refund(r.usage())
 		return Region{}, refusal(err)
@@ -100,7 +104,7 @@ func (r *Region) AdviseHuge(address, size uint64, huge bool) { adviseHuge(addres
 // MakeHuge copies the small pages that an aligned huge one would cover to such a page, if the system can.
 func (r *Region) MakeHuge(address uint64) { makeHuge(address) }
 
-// Resident sets the low bit of an element of pages for each page from address that has memory.
+// Resident sets an element of pages for each page from address: to zero if the page has no memory.
 func (r *Region) Resident(address uint64, pages []byte) error { return resident(address, pages) }
 
 // write has fill write the first size bytes of a new region, and then sets the access to all of it.

@@ -239,10 +239,7 @@ func (s *Store) makeRecorded(tag *Tag) (abi.Ref, error) {
 
 // saveCalls returns an array of the return addresses of a call that is in a service.
 func (s *Store) saveCalls() (abi.Ref, error) {
-	addresses := s.addresses[:0]
-	for f := s.thread.Frames(); f.More(); f = f.Next() {
-		addresses = append(addresses, *f.Return)
-	}
+	addresses := s.thread.Walker.AppendAddresses(s.addresses[:0], s.thread.Frames())
 	s.addresses = addresses
 	array, err := s.makeAddresses(uint64(len(addresses)))
 	if err == nil {

@@ -1,6 +1,8 @@
 package vm
 
 import (
+	"bytes"
+	"cmp"
 	"time"
 
 	"github.com/pithwasm/pith/internal/sys"
@@ -8,10 +10,10 @@ import (
 
 // Huge pages save a guest that fills its memory most of its page faults and TLB misses, but make one
 // that writes a few bytes here and there hold 2 MiB for each. So a memory starts with small pages, and
-// now and then the runtime looks which of them the guest has touched. Where it has filled a stretch, as
-// much again beyond that gets huge pages. The range grows only when the guest fills small pages past
-// its end, since a huge page does not show how much of it is used. The small pages of a filled stretch are
-// exchanged for huge ones a few at a time, so only a guest that goes on running pays for that.
+// now and then the runtime looks which of them the guest has touched. From the first stretch that it has
+// filled, a range gets huge pages that is a few times what it has been seen to fill. Only small pages count
+// for that, since a huge one does not show how much of it is used. Those of a filled stretch are exchanged
+// for huge ones a few at a time, so only a guest that goes on running pays for it.
 
 // pageSizes is which pages of a reservation are huge.
 type pageSizes struct {
@@ -19,15 +21,16 @@ type pageSizes struct {
 	small bool
 	// hugeStart and hugeEnd are the addresses of the range, or zero.
 	hugeStart, hugeEnd uint64
-	// From exchanged to filled, it may still have small pages.
-	exchanged, filled uint64
+	// seen is how much the guest has filled with small pages. From exchanged to filled, it may still have them.
+	seen, exchanged, filled uint64
 }
 
 const (
 	smallPerHuge = sys.HugePageSize / sys.PageSize
-	// minGap is how much may be untouched within a stretch that counts as filled. A long stretch may
-	// have a gap of its own length.
-	minGap = 2 * sys.HugePageSize
+	// hugeFactor is the most that the range can be, as a multiple of what has been seen filled.
+	hugeFactor = 8
+	// minWatched is the size from which a memory is looked at.
+	minWatched = 2 * sys.HugePageSize
 	// maxSearch bounds the part of a memory in which a first filled stretch is looked for.
 	maxSearch = 4 << 30
 	// surveyed is how many huge pages' worth one system call looks at.
@@ -44,14 +47,14 @@ func (r *reservation) keepPagesSmall(size uint64) {
 
 // followFilling gives huge pages to what the guest is about to fill, and reports whether it gave any.
 func (r *reservation) followFilling() bool {
-	start, filled := r.filledStretch()
-	if filled == r.pages.hugeEnd || r.region.Divide(r.mappings()+splitMappings) != nil {
+	start, filled, seen := r.survey()
+	p := &r.pages
+	if seen == p.seen || r.region.Divide(r.mappings()+splitMappings) != nil {
 		return false
 	}
-	end := min(filled+max(filled-start, minGap), r.base+r.span)
+	end := min(max(start+hugeFactor*seen, filled), r.base+r.span)
 	r.region.AdviseHuge(start, end-start, true)
-	p := &r.pages
-	p.hugeStart, p.hugeEnd, p.exchanged, p.filled = start, end, max(p.exchanged, start), filled
+	p.hugeStart, p.hugeEnd, p.seen, p.exchanged, p.filled = start, end, seen, max(p.exchanged, start), filled
 	return true
 }
 
@@ -60,15 +63,18 @@ func (r *reservation) exchangePages(deadline time.Time) bool {
 	p := &r.pages
 	had := p.exchanged < p.filled
 	for ; p.exchanged < p.filled && time.Now().Before(deadline); p.exchanged += sys.HugePageSize {
-		r.region.MakeHuge(p.exchanged)
+		var pages [smallPerHuge]byte
+		if r.region.Resident(p.exchanged, pages[:]) == nil && mostlyResident(pages[:]) {
+			r.region.MakeHuge(p.exchanged)
+		}
 	}
 	return had
 }
 
-// filledStretch returns the range of huge pages with what the guest has filled beyond it, or, if there
-// is no such range yet, the first stretch that it has filled. Both results are zero if there is neither.
-func (r *reservation) filledStretch() (start, end uint64) {
-	start, end = r.pages.hugeStart, r.pages.hugeEnd
+// survey looks past the range of huge pages for what the guest has filled, as far as the range could then
+// reach. It returns the range's start, the end of the last that it has found, and the new total.
+func (r *reservation) survey() (start, end, seen uint64) {
+	start, end, seen = r.pages.hugeStart, r.pages.hugeEnd, r.pages.seen
 	from := r.base
 	if r.template != nil {
 		from += r.template.end // Its pages are in memory whether this guest has touched them or not.
@@ -78,8 +84,8 @@ func (r *reservation) filledStretch() (start, end uint64) {
 	var buffer [surveyed * smallPerHuge]byte
 	var pages []byte
 	for at := from; at < last; at, pages = at+sys.HugePageSize, pages[smallPerHuge:] {
-		if end != 0 {
-			horizon = end + max(end-start, minGap)
+		if start != 0 {
+			horizon = start + hugeFactor*(seen+sys.HugePageSize) - sys.HugePageSize
 		}
 		if at > horizon {
 			break
@@ -91,22 +97,13 @@ func (r *reservation) filledStretch() (start, end uint64) {
 			}
 		}
 		if mostlyResident(pages[:smallPerHuge]) {
-			end = at + sys.HugePageSize
-			if start == 0 {
-				start = at
-			}
+			start, end, seen = cmp.Or(start, at), at+sys.HugePageSize, seen+sys.HugePageSize
 		}
 	}
-	return start, end
+	return start, end, seen
 }
 
-func mostlyResident(pages []byte) bool {
-	n := 0
-	for _, page := range pages {
-		n += int(page & 1)
-	}
-	return n > len(pages)/2
-}
+func mostlyResident(pages []byte) bool { return bytes.Count(pages, []byte{0}) < len(pages)/2 }
 
 // fillWatch paces the looks that a store takes at its memories: soon after one that found a memory
 // being filled, and ever more rarely after that.
@@ -115,29 +112,33 @@ type fillWatch struct {
 	wait, misses uint8
 	// eager is how many more parks to ask for, rather than wait for Go's.
 	eager uint8
+	// next is the memory that a look starts at.
+	next int
 }
 
 const (
 	maxMisses  = 6
 	eagerParks = 32
-	// exchangeTime is for how long a park goes on starting exchanges.
-	exchangeTime = 100 * time.Microsecond
+	// lookTime is for how long a park goes on to another memory or another exchange.
+	lookTime = 100 * time.Microsecond
 )
 
 // watchFilling is called at each park, and reports whether it wants another soon.
 func (s *Store) watchFilling() (soon bool) {
 	w := &s.filling
 	switch {
-	case s.memoryBytes < minGap:
+	case s.memoryBytes < minWatched:
 		return false
 	case w.wait > 0:
 		w.wait--
 		return false
 	}
-	deadline := time.Now().Add(exchangeTime)
-	for _, m := range s.memories {
-		if m.space.size >= minGap && (m.space.followFilling() || m.space.exchangePages(deadline)) {
-			*w = fillWatch{eager: eagerParks}
+	deadline := time.Now().Add(lookTime)
+	for left := len(s.memories); left > 0 && time.Now().Before(deadline); left-- {
+		w.next = (w.next + 1) % len(s.memories)
+		r := &s.memories[w.next].space
+		if r.size >= minWatched && (r.followFilling() || r.exchangePages(time.Now().Add(lookTime))) {
+			w.misses, w.eager = 0, eagerParks
 		}
 	}
 	if w.eager > 0 {

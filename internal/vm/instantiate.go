@@ -46,7 +46,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 		return nil, err
 	}
 	m.index()
-	if err := m.register(); err != nil {
+	if err := m.register(ctx); err != nil {
 		return nil, err
 	}
 	imports, err := s.link(m, c.Resolve)

@@ -27,8 +27,8 @@ func (l *lane) retired() uint64 { return l.base - l.region.Base }
 
 func (l *lane) hasRoom() bool { return l.base+l.span <= l.region.End() }
 
-// quarantine holds the lanes that have a retired part and no memory. The oldest is given back to the
-// system only when there are too many, by which time terabytes have been retired after it.
+// quarantine holds the lanes that have a retired part and no memory. A retired part is given back to
+// the system only when there are too many, or when those parts alone take too much of the address space.
 var quarantine struct {
 	sync.Mutex
 	lanes []lane // oldest first
@@ -46,9 +46,9 @@ func newLane(span, size uint64) (lane, error) {
 	if l, ok := takeQuarantined(span); ok {
 		return l, nil
 	}
-	region, err := sys.Reserve(size, plainMappings)
+	region, err := sys.Reserve(size, 1)
 	if err != nil {
-		region, err = sys.Reserve(span, plainMappings) // Slack only saves work.
+		region, err = sys.Reserve(span, 1) // Slack only saves work.
 	}
 	return lane{region, region.Base, span}, err
 }
@@ -74,7 +74,7 @@ func (l lane) release(address, size uint64) {
 		return
 	}
 	most := sys.AddressSpace() / quarantineShare
-	if wiped := l.region.Wipe(address, size) == nil; !wiped || !l.hasRoom() || l.region.Size > most {
+	if wiped := l.region.Wipe(address, size) == nil; !wiped || !l.hasRoom() {
 		l.region.Truncate(l.retired())
 		if !wiped {
 			// The host has used up the reserve of mappings. This needs none.
@@ -85,6 +85,11 @@ func (l lane) release(address, size uint64) {
 	q.Lock()
 	defer q.Unlock()
 	q.lanes, q.bytes = append(q.lanes, l), q.bytes+l.region.Size
+	for i := 0; q.bytes > most && i < len(q.lanes); i++ {
+		old := &q.lanes[i]
+		q.bytes -= old.region.Size - old.retired()
+		old.region.Truncate(old.retired())
+	}
 	for len(q.lanes) > maxQuarantined || q.bytes > most {
 		q.bytes -= q.lanes[0].region.Size
 		q.lanes[0].region.Release()

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -40,10 +41,7 @@ const moduleClosed = 1 << 62
 // NewModule takes ownership of img.
 func NewModule(img *image.Image) *Module {
 	m := &Module{image: img, program: img.Program, code: callstack.NewCode(img)}
-	m.preloaders = make([]preloader, len(m.program.Preloads))
-	for i := range m.preloaders {
-		m.preloaders[i].Preload = &m.program.Preloads[i]
-	}
+	m.preloaders = newPreloaders(m.program.Preloads)
 	m.users.Store(1)
 	return m
 }
@@ -95,20 +93,20 @@ type typeSpace struct {
 	typeIDs []wasm.CanonicalID
 }
 
-func newTypeSpace(p *image.Program) (space typeSpace, err error) {
-	space.types, space.typeIDs, err = heap.Register(p.Types)
+func newTypeSpace(ctx context.Context, p *image.Program) (space typeSpace, err error) {
+	space.types, space.typeIDs, err = heap.Register(ctx, p.Types)
 	return space, err
 }
 
 // register fills typeSpace for a caller that has acquired the module. After a failure it tries again.
-func (m *Module) register() (err error) {
+func (m *Module) register(ctx context.Context) (err error) {
 	if m.registered.Load() {
 		return nil
 	}
 	m.typesMu.Lock()
 	defer m.typesMu.Unlock()
 	if !m.registered.Load() {
-		m.typeSpace, err = newTypeSpace(m.program)
+		m.typeSpace, err = newTypeSpace(ctx, m.program)
 		m.registered.Store(err == nil)
 	}
 	return err
@@ -188,10 +186,10 @@ func (m *Module) withTypes(use func(*typeSpace)) {
 	m.index()
 	if m.Acquire() == nil {
 		defer m.Release()
-		if m.register() == nil {
+		if m.register(context.Background()) == nil {
 			use(&m.typeSpace)
 		}
-	} else if space, err := newTypeSpace(m.program); err == nil {
+	} else if space, err := newTypeSpace(context.Background(), m.program); err == nil {
 		defer heap.Release(space.types...)
 		use(&space)
 	}

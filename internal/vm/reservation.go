@@ -41,7 +41,8 @@ var idleReservations = sys.Pool[reservation]{Capacity: 64}
 // nil, says otherwise.
 func newReservation(size uint64, is64 bool, t *template) (r reservation, err error) {
 	span := abi.Reach(is64) + abi.MemoryGuard
-	fits := func(r reservation) bool { return r.span == span && r.template == t }
+	// An empty one is a single mapping, and has not asked for more.
+	fits := func(r reservation) bool { return r.span == span && r.template == t && (r.size == 0) == (size == 0) }
 	r, reused := idleReservations.Take(func(r reservation) bool { return r.size == size && fits(r) })
 	if !reused {
 		r, reused = idleReservations.Take(fits)

@@ -21,6 +21,8 @@ type template struct {
 // only one, just gets a copy. The second one's copy becomes the template for all that follow.
 type preloader struct {
 	*image.Preload
+	// largest says that none of the module's has more. Only that one gets a template, which takes a descriptor.
+	largest  bool
 	copies   atomic.Uint64
 	template atomic.Pointer[template]
 }
@@ -33,6 +35,20 @@ const (
 	maxTemplateSpread = 4
 )
 
+func newPreloaders(preloads []image.Preload) []preloader {
+	list, largest := make([]preloader, len(preloads)), 0
+	for i := range list {
+		list[i].Preload = &preloads[i]
+		if preloads[i].Size > preloads[largest].Size {
+			largest = i
+		}
+	}
+	if len(list) > 0 {
+		list[largest].largest = true
+	}
+	return list
+}
+
 // apply fills a new memory.
 func (p *preloader) apply(m *Memory) {
 	if m.space.template != nil {
@@ -44,7 +60,7 @@ func (p *preloader) apply(m *Memory) {
 			return
 		}
 	}
-	if p.copies.Add(1) == 2 && m.space.size > maxCleared {
+	if p.largest && p.copies.Add(1) == 2 && m.space.size > maxCleared {
 		p.template.Store(p.newTemplate(m.bytes()))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -76,6 +77,70 @@ func TestInstancesLeaveTheHostAReserve(t *testing.T) {
 			for _, inst := range instances {
 				inst.Close()
 			}
+		}
+	})
+}
+
+func TestEmptyMemoriesCannotGrowIntoTheReserve(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		const memories = 1000
+		var growAll strings.Builder
+		for i := range memories {
+			fmt.Fprintf(&growAll, "(drop (memory.grow %d (i32.const 1)))", i)
+		}
+		img := compile(t, fmt.Sprintf(`(module %s (func (export "grow") %s) (func (export "start")))`, strings.Repeat("(memory 0)", memories), &growAll))
+		defer leaveMappings(t, 6000)()
+		var empty []*pith.Instance
+		for range 3 {
+			empty = append(empty, must(img.Instantiate(t.Context(), nil)))
+			must(empty[len(empty)-1].Call(t.Context(), "start"))
+		}
+		_, err := fillProcess(t.Context(), compile(t, provider))
+		wantIs(t, err, pith.ErrLimit)
+		for _, inst := range empty {
+			must(inst.Call(t.Context(), "grow"))
+		}
+		hostHasRoom(t)
+	})
+}
+
+func TestAnImageCanBeOverwrittenInAFullProcess(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "app.pith")
+		if err := os.WriteFile(path, edition(t, 1), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		inst := must(must(pith.Open(path, nil)).Instantiate(t.Context(), nil))
+		must(inst.Call(t.Context(), "sum"))
+		small := compile(t, provider)
+		defer leaveMappings(t, 3000)()
+		wantIs(t, errorOf(fillProcess(t.Context(), small)), pith.ErrLimit)
+		if err := os.Truncate(path, 0); err != nil {
+			t.Fatal(err)
+		}
+		if sum := must(inst.Call(t.Context(), "sum"))[0].I32(); sum != 3 {
+			t.Errorf("the sum is %d", sum)
+		}
+	})
+}
+
+func TestFibersGoWithAStoreThatWasStoppedInACollection(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		text := strings.Replace(string(must(os.ReadFile("testdata/many-fibers.wat"))), "(i32.const 100000)", "(i32.const 300)", 1)
+		text = strings.Replace(text, "(memory 1)", `(memory 1) (type $bytes (array i8))
+			(func (export "collect") (drop (array.new_default $bytes (i32.const 0x4000_0000))))`, 1)
+		img := compile(t, text)
+		before, _ := usage()
+		for asks := range int32(8) {
+			inst := must(img.Instantiate(t.Context(), nil))
+			must(inst.Call(t.Context(), "f"))
+			ctx := &countdown{Context: t.Context()}
+			ctx.left.Store(3 + asks)
+			_ = invoke(ctx, inst, "collect") // It is stopped at one step after another, and in the end not at all.
+			inst.Close()
+		}
+		if after, _ := usage(); after > before+300 {
+			t.Errorf("%d mappings before, and %d after", before, after)
 		}
 	})
 }
@@ -165,12 +230,13 @@ func TestResidentMemoryFollowsWhatGuestsTouch(t *testing.T) {
 		}
 		// Having filled a little must not make all that it touches later cost more.
 		inst := must(large.Instantiate(t.Context(), nil))
-		touch(inst, 0, 8*mib, 4096)
-		for at := int32(8 * mib); at < 512*mib; at += 2 * mib {
-			touch(inst, at, 0, 0)
+		for at := int32(2 * mib); at < 512*mib; at += 2 * mib {
+			if touch(inst, at, 0, 0); at == 2*mib || at == 64*mib || at == 256*mib {
+				touch(inst, at, at+4*mib, 4096)
+			}
 		}
-		if grown := residentKiB("Anonymous") - before; grown > 32<<10 {
-			t.Errorf("10 MiB of pages were touched, and %d KiB are resident", grown)
+		if grown := residentKiB("Anonymous") - before; grown > 48<<10 {
+			t.Errorf("14 MiB of pages were touched, and %d KiB are resident", grown)
 		}
 	})
 }

@@ -2,7 +2,9 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -76,5 +78,42 @@ func TestInstantiatingCanBeStopped(t *testing.T) {
 		ctx.left.Store(20)
 		_, err := compile(t, "(module "+field+")").Instantiate(ctx, nil)
 		wantIs(t, err, context.Canceled)
+	}
+}
+
+func TestRegisteringTypesCanBeStopped(t *testing.T) {
+	testenv.NeedRuntime(t)
+	img := must(pith.Compile(t.Context(), withTypes(7, 1000), nil))
+	defer img.Close()
+	ctx := &countdown{Context: t.Context()}
+	ctx.left.Store(500)
+	wantIs(t, errorOf(img.Instantiate(ctx, nil)), context.Canceled)
+	must(img.Instantiate(t.Context(), nil)).Close()
+}
+
+func TestATraceOfNestedFibersIsBounded(t *testing.T) {
+	// Each fiber has 1,001 frames and a boundary.
+	const fibers, perFiber = 1200, 1002
+	for ending, kind := range map[string]pith.TrapKind{"(unreachable)": pith.TrapUnreachable, "(throw $e)": pith.TrapException} {
+		inst := instantiate(t, fmt.Sprintf(`(module (type $f (func (param i32 i32))) (type $k (cont $f)) (tag $e) (memory 1) (elem declare func $nest)
+			(func $nest (export "nest") (param $fibers i32) (param $depth i32)
+				(if (local.get $depth) (then (call $nest (local.get $fibers) (i32.sub (local.get $depth) (i32.const 1))))
+				(else (if (local.get $fibers)
+					(then (resume $k (i32.sub (local.get $fibers) (i32.const 1)) (i32.const 1000) (cont.new $k (ref.func $nest))))
+					(else %s))))
+				(i32.store (i32.const 0) (i32.const 0))))`, ending), nil)
+		err := invoke(t.Context(), inst, "nest", pith.I32(fibers), pith.I32(0))
+		trap, ok := errors.AsType[*pith.Trap](err)
+		if !ok || trap.Kind != kind {
+			t.Fatal(err)
+		}
+		short := trap.ShortTrace()
+		last := short.Gaps[len(short.Gaps)-1]
+		if total := len(short.Frames) + short.Omitted; total != fibers*perFiber+1 || last.Cycle == 0 && last.First+last.Count >= total {
+			t.Errorf("%d frames and the gaps %v", len(short.Frames), short.Gaps)
+		}
+		if want := fmt.Sprintf("#%d nest", fibers*perFiber); !strings.Contains(err.Error(), want) {
+			t.Errorf("%v\nlacks %q", err, want)
+		}
 	}
 }

@@ -82,6 +82,18 @@ func TestATemplateLivesFromTheSecondInstanceUntilTheLastUser(t *testing.T) {
 	}
 }
 
+func TestAnImageHasOneTemplateAtMost(t *testing.T) {
+	data := strings.Repeat("x", dataSize)
+	img := compile(t, fmt.Sprintf(`(module (memory 8) (memory 8) (data (memory 0) (i32.const 0) %q) (data (memory 1) (i32.const 0) %[1]q))`, data))
+	_, before := usage()
+	for range 3 {
+		must(img.Instantiate(t.Context(), nil)).Close()
+	}
+	if _, after := usage(); after != before+1 {
+		t.Errorf("it holds %d descriptors", after-before)
+	}
+}
+
 func TestDataThatLiesFarApartGetsNoTemplate(t *testing.T) {
 	text, _ := withData(1000, "x", `(data (i32.const 60_000_000) "far")`)
 	img := compile(t, text)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"testing"
 	"unsafe"
@@ -55,6 +56,24 @@ func TestAViewThatOutlivesItsStoreFaults(t *testing.T) {
 			t.Fatal("a view of an open store faults")
 		}
 		for _, inst := range instances {
+			inst.Close()
+		}
+	}
+}
+
+func TestViewsStayStaleWhenManyStoresCloseAtOnce(t *testing.T) {
+	img := compile(t, `(module (memory i64 1))`)
+	var stale [][]byte
+	for range 2 {
+		instances := make([]*pith.Instance, 500) // more than a quarter of the address space
+		for i := range instances {
+			instances[i] = must(img.Instantiate(t.Context(), nil))
+		}
+		if i := slices.IndexFunc(stale, func(view []byte) bool { return !isStale(view) }); i >= 0 {
+			t.Errorf("view %d can be used", i)
+		}
+		for _, inst := range instances {
+			stale = append(stale, wholeView(inst))
 			inst.Close()
 		}
 	}

@@ -43,10 +43,11 @@ func (list Segments) DescribeEnds(frames int) trace.Trace {
 // describe looks up the frames that pieces show. The last piece ends where the stack does.
 func (list Segments) describe(pieces []fold.Piece) trace.Trace {
 	var t trace.Trace
-	c, next := cursor{list: list}, 0
+	// The trace's numbers are ahead of the list's by the frames that the walk skipped.
+	c, next, ahead := cursor{list: list}, 0, 0
 	skipTo := func(number, cycle int) {
 		if number > next {
-			t.Gaps, t.Omitted = append(t.Gaps, trace.Gap{First: next, Count: number - next, Cycle: cycle}), t.Omitted+number-next
+			t.Gaps, t.Omitted = append(t.Gaps, trace.Gap{First: next + ahead, Count: number - next, Cycle: cycle}), t.Omitted+number-next
 			next = number
 		}
 	}
@@ -55,6 +56,11 @@ func (list Segments) describe(pieces []fold.Piece) trace.Trace {
 		skipTo(p.Start, 0)
 		for ; next < p.Start+p.Length*min(p.Repeats+1, fold.Copies); next++ {
 			f := c.frame(next)
+			if f.Skipped {
+				t.Gaps = append(t.Gaps, trace.Gap{First: next + ahead, Count: int(f.Offset)})
+				t.Omitted, ahead = t.Omitted+int(f.Offset), ahead+int(f.Offset)-1
+				continue
+			}
 			frames, ok := described[f]
 			if !ok {
 				frames = f.Describe()
@@ -76,7 +82,7 @@ func (list Segments) describe(pieces []fold.Piece) trace.Trace {
 // Describe returns the calls that one native frame holds, innermost first.
 func (f Frame) Describe() []trace.Frame {
 	switch {
-	case f.Boundary:
+	case f.Boundary || f.Skipped: // What is skipped is fibers.
 		return []trace.Frame{{FiberBoundary: true}}
 	case f.Code == nil && f.Import == nil:
 		return []trace.Frame{{Host: true}}

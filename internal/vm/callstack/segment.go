@@ -27,6 +27,8 @@ type place struct {
 	Kind   frametable.SpanKind
 	// Boundary marks no call, but the place between a fiber and the function that resumed it.
 	Boundary bool
+	// Skipped marks no call either, but Offset native frames that were left out.
+	Skipped bool
 }
 
 // Segment is the frames of one call from Go, innermost first. It never changes, so the stacks of

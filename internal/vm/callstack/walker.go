@@ -78,7 +78,9 @@ func readStack(address uint64) uint64 { return *sys.At[uint64](address) }
 func (w *Walker) Saved(addresses iter.Seq[uint64], count int, outer *Segment) *Segment {
 	stack := &Segment{places: make([]place, 0, count), Outer: outer}
 	for address := range addresses {
-		if p, shown := w.placeOf(address); shown {
+		if address&skippedBit != 0 {
+			stack.add(place{Offset: uint32(address), Skipped: true}, record{})
+		} else if p, shown := w.placeOf(address); shown {
 			stack.add(p, record{})
 		}
 	}
@@ -94,14 +96,18 @@ func (w *Walker) placeOf(returnAddress uint64) (p place, shown bool) {
 	return place{Boundary: true}, c != nil && c.endsFiber(offset)
 }
 
-// deepStack is the number of frames from which the rest are counted first. Growing by steps would leave
+// deepStack is the number of frames from which the rest on one stack are counted first. Growing by steps would leave
 // several times their size in garbage.
 const deepStack = 512
 
 // addCallers appends a chain. raised is as for callerRecord, and holds for the first function.
 func (w *Walker) addCallers(stack *Segment, frames Frames, raised bool) {
-	for f := frames; f.More(); f = f.Next() {
-		if n := len(stack.places); n >= deepStack && n == cap(stack.places) {
+	for f, n := frames, 0; f.More(); f, n = f.Next(), n+1 {
+		var skipped uint32
+		if f, skipped = w.skipMiddle(f, n); skipped != 0 {
+			stack.add(place{Offset: skipped, Skipped: true}, record{})
+		}
+		if len(stack.places) == deepStack && f.Floor != 0 {
 			stack.places = slices.Grow(stack.places, f.count())
 		}
 		switch p, shown := w.placeOf(*f.Return); {
@@ -118,4 +124,40 @@ func (w *Walker) addCallers(stack *Segment, frames Frames, raised bool) {
 			}
 		}
 	}
+}
+
+// A stack bounds the frames on it, but fibers can be nested until they fill gigabytes. Of such a chain, a
+// trace keeps maxKept frames from its start and keptAtEnd from its end.
+const (
+	maxKept   = 1 << 20
+	keptAtEnd = 100
+)
+
+// skipMiddle returns the place from which a walk goes on that has come by n frames, and how many it leaves out.
+func (w *Walker) skipMiddle(f Frames, n int) (_ Frames, skipped uint32) {
+	if n != maxKept || f.Floor != 0 {
+		return f, 0
+	}
+	for left := f.count(); left > keptAtEnd; left-- {
+		if _, shown := w.placeOf(*f.Return); shown {
+			skipped++
+		}
+		f = f.Next()
+	}
+	return f, skipped
+}
+
+// skippedBit marks a count of frames among return addresses.
+const skippedBit = 1 << 63
+
+// AppendAddresses appends the chain in the form that Saved takes.
+func (w *Walker) AppendAddresses(list []uint64, f Frames) []uint64 {
+	for n := 0; f.More(); f, n = f.Next(), n+1 {
+		var skipped uint32
+		if f, skipped = w.skipMiddle(f, n); skipped != 0 {
+			list = append(list, skippedBit|uint64(skipped))
+		}
+		list = append(list, *f.Return)
+	}
+	return list
 }

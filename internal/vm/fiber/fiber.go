@@ -142,6 +142,7 @@ func (p *Pool) Sweep(other uint64) {
 
 // Close frees all that Go's collector would not.
 func (p *Pool) Close() {
+	p.Sweep(0) // A collection that was stopped has left marks, which this clears.
 	p.Sweep(0)
 }
 

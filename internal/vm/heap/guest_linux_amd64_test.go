@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"context"
 	"testing"
 
 	"github.com/pithwasm/pith/internal/abi"
@@ -25,7 +26,7 @@ func newType(form wasm.Form, fields ...wasm.ValType) *Type {
 	for _, f := range fields {
 		sub.Fields = append(sub.Fields, wasm.FieldType{Type: f, Mutable: true})
 	}
-	types, _, err := Register([]wasm.SubType{sub})
+	types, _, err := Register(context.Background(), []wasm.SubType{sub})
 	return must(types, err)[0]
 }
 

@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -31,13 +32,13 @@ type group struct {
 }
 
 // Register adds the whole type index space of a valid module. Each of the types needs a Release.
-func Register(space []wasm.SubType) ([]*Type, []wasm.CanonicalID, error) {
+func Register(ctx context.Context, space []wasm.SubType) ([]*Type, []wasm.CanonicalID, error) {
 	types, ids := make([]*Type, 0, len(space)), make([]wasm.CanonicalID, 0, len(space))
 	var key []byte
 	for len(types) < len(space) {
 		subs := space[len(types):][:max(space[len(types)].GroupLen, 1)]
 		key = wasm.AppendGroupKey(key[:0], subs, ids)
-		g, err := registerGroup(key, subs, ids)
+		g, err := registerGroup(ctx, key, subs, ids)
 		if err != nil {
 			Release(types...)
 			return nil, nil, err
@@ -68,7 +69,7 @@ func RegisterFunc(t wasm.FuncType) (*Type, error) {
 		}
 	}
 	subs := []wasm.SubType{{Func: t, Final: true}}
-	g, err := registerGroup(wasm.AppendGroupKey(nil, subs, earlier), subs, earlier)
+	g, err := registerGroup(context.Background(), wasm.AppendGroupKey(nil, subs, earlier), subs, earlier)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +105,7 @@ func Release(types ...*Type) {
 
 // registerGroup returns a group, with one more user for each of its types. The caller keeps the types
 // that come before it in its module, which have the given IDs.
-func registerGroup(key []byte, subs []wasm.SubType, earlier []wasm.CanonicalID) (*group, error) {
+func registerGroup(ctx context.Context, key []byte, subs []wasm.SubType, earlier []wasm.CanonicalID) (*group, error) {
 	r := &registry
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -114,7 +115,7 @@ func registerGroup(key []byte, subs []wasm.SubType, earlier []wasm.CanonicalID) 
 	g := r.groups[string(key)]
 	if g == nil {
 		g = &group{key: string(key), types: make([]Type, len(subs))}
-		if err := g.define(subs, earlier); err != nil {
+		if err := g.define(ctx, subs, earlier); err != nil {
 			return nil, err
 		}
 		g.eachReferred(func(other *group) { other.users++ })
@@ -145,7 +146,7 @@ func openRegistry() error {
 }
 
 // define gives the group's types their contents and their descriptors.
-func (g *group) define(subs []wasm.SubType, earlier []wasm.CanonicalID) error {
+func (g *group) define(ctx context.Context, subs []wasm.SubType, earlier []wasm.CanonicalID) error {
 	// A type that is not yet in the area has no ID, but its form is enough to lay out a reference to it.
 	isFunc := func(v wasm.ValType) bool {
 		if inside := int(v.Heap) - len(earlier); inside >= 0 {
@@ -164,7 +165,11 @@ func (g *group) define(subs []wasm.SubType, earlier []wasm.CanonicalID) error {
 		} else if sub.HasSuper {
 			t.extend(Defined(earlier[sub.Super]))
 		}
-		if err := registry.area.add(t); err != nil {
+		err := ctx.Err()
+		if err == nil {
+			err = registry.area.add(t)
+		}
+		if err != nil {
 			for j := range i {
 				registry.area.remove(&g.types[j])
 			}

@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -24,7 +25,7 @@ func chain(length int, field wasm.ValType) []wasm.SubType {
 }
 
 func register(subs []wasm.SubType) []*Type {
-	types, _, err := Register(subs)
+	types, _, err := Register(context.Background(), subs)
 	return must(types, err)
 }
 
@@ -120,7 +121,7 @@ func TestAFullAreaRecovers(t *testing.T) {
 	}
 	for range 3 {
 		for _, groupLen := range []uint32{1, 5000} {
-			if _, _, err := Register(linked(5000, groupLen)); !errors.Is(err, limit.Err) {
+			if _, _, err := Register(context.Background(), linked(5000, groupLen)); !errors.Is(err, limit.Err) {
 				t.Fatalf("got %v, want a limit", err)
 			}
 			Release(register(linked(500, 1))...)
