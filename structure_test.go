@@ -1,0 +1,206 @@
+package pith_test
+
+import (
+	"go/build/constraint"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/pithwasm/pith"
+
+// Packages are named by their folders, without "internal/". "." is the root package, and a name that ends
+// in "/..." includes what is below it.
+const (
+	basics   = "budget bytesize dominators filekind limit printable wasm wire "
+	formats  = basics + "abi abi/arch atomicfile container coredump cxx frametable image "
+	passes   = "compiler/instrument compiler/ir compiler/layout compiler/opt compiler/outline compiler/plan compiler/scratch compiler/translate "
+	backEnd  = "compiler/emit compiler/link compiler/lower compiler/regalloc compiler/stubs "
+	spelling = "size/symbol traces/fold traces/syntax traces/toolchain traces/values "
+	tools    = formats + spelling + "build debuginfo/... trace traces "
+)
+
+type layer struct{ packages, mayImport string }
+
+// layers says which of the module's packages each may import. The first row that a package is in counts.
+var layers = []layer{
+	{basics, basics},
+	{"abi", "wasm"},
+	{"abi/arch abi/native", "abi/..."},
+	{"abi/...", "abi"},
+	{"sys", "abi/... limit"},
+	{formats + "frametable/...", formats + "sys"},
+	{spelling + "trace", basics + spelling + "abi"},
+
+	// The passes know no back end, the allocator knows no IR, and the linker no instructions.
+	{passes, formats + "compiler/ir compiler/plan compiler/scratch"},
+	{"compiler/regalloc", basics + "compiler/scratch"},
+	{"compiler/link", formats + "compiler/ir compiler/plan debuginfo/facts"},
+	{backEnd, formats + passes + backEnd},
+	{"compiler/target", formats + passes + backEnd + "compiler/target/..."},
+	{"compiler/target/amd64/...", formats + passes + backEnd + "abi/x86 compiler/target/amd64/..."},
+	{"compiler", formats + passes + backEnd + "compiler/target"},
+
+	// The runtime knows no compiler and no debug information, and a thread knows no objects.
+	{"vm/fiber vm/heap", basics + "abi sys"},
+	{"vm/callstack", formats + spelling + "abi/native sys trace"},
+	{"vm/exec", formats + "abi/... sys vm/callstack vm/fiber"},
+	{"vm", formats + "sys trace vm/..."},
+
+	{"debuginfo/... traces", formats + spelling + "debuginfo/... trace traces"},
+	{"build", formats + "compiler compiler/instrument debuginfo/..."},
+	{"inspect", tools + "compiler/target/amd64/disasm"},
+	{"size/...", tools + "size/..."},
+	{"symbolize/... triage", tools + "symbolize/..."},
+	{".", tools + "sys vm/..."},
+	{"profile", basics + "trace vm/..."},
+	{"wasi/internal/host", ""},
+	{"wasi", ". wasi/internal/host"},
+	{"launch", tools + ". profile sys vm wasi"},
+	{"cmd/... dist", tools + ". inspect launch profile size/... symbolize triage wasi"},
+	{"examples/...", ". profile symbolize trace wasi"},
+
+	// Only tests import these.
+	{"shapes testenv wat/...", basics + "wat/..."},
+}
+
+// A boundary keeps something within a few packages.
+type boundary struct {
+	what string
+	// within are the packages that may have it. So may a file whose name ends in one of suffixes.
+	within, suffixes string
+	imports          string
+	text             *regexp.Regexp
+}
+
+var boundaries = []boundary{
+	{
+		what: "x86-64", within: "abi/x86 compiler/target/amd64/...", suffixes: "_amd64.go _amd64.s",
+		imports: "golang.org/x/arch/x86/... golang.org/x/sys/cpu",
+		text: regexp.MustCompile(`(?i:\b(r[abcd]x|e[abcd]x|[re][sd]i|[re][sb]p|rip|r(8|9|1[0-5])d?|[xyz]mm\d*|modrm|rex|vex)\b)|\bGS\b|` +
+			`(?i:\b(ud[12]|lea|cmov\w*|i?mulx|idiv|[ltp]zcnt|mov[sz]x\w*|v?mov(dq[au]|[au]p[sd])|vzero\w+|iretq|rdtsc|cpuid|jmp|jcc)\b)|\b0x[cC]3\b.*\bret\b`),
+	},
+	{
+		what: "the operating system", within: "sys wasi/internal/host testenv",
+		imports: "golang.org/x/sys/unix golang.org/x/sys/windows",
+		text:    regexp.MustCompile(`\bruntime\.GOOS\b|\bsyscall\.(Raw)?Syscall|\bSYSCALL\b|"/(proc|sys)/`),
+	},
+}
+
+var systems = []string{"linux", "darwin", "windows", "freebsd", "netbsd", "openbsd", "unix"}
+
+// A source is a file of the product: no test, and of no other module.
+type source struct {
+	name, pkg, text string
+	imports         []string
+}
+
+func sources(t *testing.T) (list []source) {
+	t.Helper()
+	err := filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if _, notModule := os.Stat(filepath.Join(name, "go.mod")); entry.IsDir() && name != "." && (notModule == nil || entry.Name() == "testdata") {
+			return fs.SkipDir
+		}
+		if ext := path.Ext(name); ext != ".go" && ext != ".s" || strings.HasSuffix(name, "_test.go") {
+			return nil
+		}
+		s, err := readSource(filepath.ToSlash(name))
+		list = append(list, s)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return list
+}
+
+func packageName(folder string) string { return strings.TrimPrefix(path.Clean(folder), "internal/") }
+
+func readSource(name string) (source, error) {
+	text, err := os.ReadFile(name)
+	s := source{name: name, pkg: packageName(path.Dir(name)), text: string(text)}
+	if err != nil || path.Ext(name) != ".go" {
+		return s, err
+	}
+	file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.ImportsOnly)
+	if err != nil {
+		return s, err
+	}
+	for _, spec := range file.Imports {
+		imported, _ := strconv.Unquote(spec.Path.Value) // The parser has checked it.
+		s.imports = append(s.imports, imported)
+	}
+	return s, nil
+}
+
+func fits(pattern, pkg string) bool {
+	parent, isTree := strings.CutSuffix(pattern, "/...")
+	return pkg == parent || isTree && strings.HasPrefix(pkg, parent+"/")
+}
+
+func fitsAny(patterns, pkg string) bool {
+	return slices.ContainsFunc(strings.Fields(patterns), func(p string) bool { return fits(p, pkg) })
+}
+
+func TestPackagesImportOnlyWhatTheyMay(t *testing.T) {
+	for _, s := range sources(t) {
+		row := slices.IndexFunc(layers, func(l layer) bool { return fitsAny(l.packages, s.pkg) })
+		if row < 0 {
+			t.Errorf("%s is in no layer", s.pkg)
+			continue
+		}
+		for _, imported := range s.imports {
+			if rest, ours := strings.CutPrefix(imported, module); ours && !fitsAny(layers[row].mayImport, packageName("."+rest)) {
+				t.Errorf("%s must not import %s", s.name, imported)
+			}
+		}
+	}
+}
+
+func TestTargetsAndSystemsStayInTheirPackages(t *testing.T) {
+	for _, s := range sources(t) {
+		for _, b := range boundaries {
+			hasSuffix := func(suffix string) bool { return strings.HasSuffix(s.name, suffix) }
+			if fitsAny(b.within, s.pkg) || fitsAny(runtimePackages, s.pkg) && slices.ContainsFunc(strings.Fields(b.suffixes), hasSuffix) {
+				continue
+			}
+			if word := b.text.FindString(s.text); word != "" {
+				t.Errorf("%s has %q, which is of %s", s.name, word, b.what)
+			}
+			for _, imported := range s.imports {
+				if fitsAny(b.imports, imported) {
+					t.Errorf("%s imports %s, which is of %s", s.name, imported, b.what)
+				}
+			}
+		}
+	}
+}
+
+// runtimePackages may have files for one processor, since assembly cannot be in another package than its types.
+const runtimePackages = "sys vm/exec abi/native"
+
+func TestOnlyTheSystemLayersHaveFilesForOneSystem(t *testing.T) {
+	for _, s := range sources(t) {
+		words := strings.FieldsFunc(path.Base(s.name), func(r rune) bool { return r == '_' || r == '.' })[1:]
+		for line := range strings.Lines(s.text) {
+			if constraint.IsGoBuild(strings.TrimSpace(line)) {
+				words = append(words, regexp.MustCompile(`\w+`).FindAllString(line, -1)...)
+			}
+		}
+		isSystem := func(word string) bool { return slices.Contains(systems, word) }
+		if slices.ContainsFunc(words, isSystem) && !fitsAny("sys wasi/internal/host", s.pkg) {
+			t.Errorf("%s is for one system", s.name)
+		}
+	}
+}
