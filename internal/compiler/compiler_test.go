@@ -76,7 +76,8 @@ func TestCancellingStopsAFunctionInTheMiddle(t *testing.T) {
 	m := decode(t, shapes.Module(shapes.Named("unsigned conversions").At(large/2)))
 	// The large function is begun first, and the other worker then finishes a small one.
 	progress := func(done, _ int) {
-		if cancel(); done >= large {
+		cancel()
+		if done >= large {
 			t.Error("the large function was finished")
 		}
 	}

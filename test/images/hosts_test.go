@@ -69,8 +69,10 @@ func TestAHostLinksOnlyWhatItAsksFor(t *testing.T) {
 				t.Errorf("%s links %s:\n%s", host, part.what, strings.Join(found, "\n"))
 			}
 		}
-		if found := matching(functions, "google/pprof", ""); len(found) > 0 {
-			t.Errorf("%s links %s", host, found[0])
+		for _, library := range []string{"google/pprof", "golang.org/x/arch"} {
+			if found := matching(functions, library, ""); len(found) > 0 {
+				t.Errorf("%s links %s", host, found[0])
+			}
 		}
 		if culprits(host, named, "_start") != 1 {
 			t.Errorf("%s does not show the names that the image keeps", host)

@@ -87,7 +87,8 @@ func TestEveryUseStandsForItsStepsAndEveryFragmentPays(t *testing.T) {
 				if u.First < end || f.letters() != strings.ToLower(run) || sites > 1 || split {
 					t.Fatalf("%q stands for %+v of %q, after a use that ends at %d", f.letters(), u, texts[i], end)
 				}
-				if end, saved[u.Fragment] = u.Last+1, saved[u.Fragment]+len(f.Code); !f.Calls {
+				end, saved[u.Fragment] = u.Last+1, saved[u.Fragment]+len(f.Code)
+				if !f.Calls {
 					saved[u.Fragment] -= costs.Call
 				}
 			}

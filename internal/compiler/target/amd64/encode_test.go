@@ -27,7 +27,8 @@ func expect(t *testing.T, write func(*buffer), op x86asm.Op, args ...x86asm.Arg)
 	copy(want[:], args)
 	for i, arg := range got.Args {
 		if mem, ok := arg.(x86asm.Mem); ok {
-			if mem.Disp = int64(int32(mem.Disp)); mem.Index == 0 {
+			mem.Disp = int64(int32(mem.Disp))
+			if mem.Index == 0 {
 				mem.Scale = 0
 			}
 			got.Args[i] = mem
@@ -112,7 +113,8 @@ func expectAddress(t *testing.T, o operand) {
 		if o.space != absolute {
 			want.Segment = x86asm.GS
 		}
-		if want.Base, want.Index = named(o.base, size), named(o.index, size); o.index != noReg {
+		want.Base, want.Index = named(o.base, size), named(o.index, size)
+		if o.index != noReg {
 			want.Scale = 1 << o.shift
 		}
 		expect(t, func(b *buffer) { b.op(opLoad, r9, o) }, x86asm.MOV, x86asm.R9L, want)

@@ -178,7 +178,8 @@ func (s *selector) testLanes(r *vectorRule, x ir.Value) condition {
 	if all != complemented {
 		b, cc = s.allOnes(), ccB
 	}
-	if s.setFlags(opPtest, a, b); all {
+	s.setFlags(opPtest, a, b)
+	if all {
 		return cc
 	}
 	return cc.Negated()

@@ -33,7 +33,8 @@ func repeatedLane(l laneSize, index uint8) (p pattern) {
 func interleaved(l laneSize, start uint8) (p pattern) {
 	within := uint8(l - 1)
 	for i := range uint8(len(p)) {
-		if p[i] = start + i>>1&^within + i&within; i&uint8(l) != 0 {
+		p[i] = start + i>>1&^within + i&within
+		if i&uint8(l) != 0 {
 			p[i] += fromSecond
 		}
 	}
