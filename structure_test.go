@@ -47,6 +47,7 @@ var layers = []layer{
 	{backEnd, formats + passes + backEnd},
 	{"compiler/target", formats + passes + backEnd + "compiler/target/..."},
 	{"compiler/target/amd64/...", formats + passes + backEnd + "abi/x86 compiler/target/amd64/..."},
+	{"compiler/target/arm64/...", formats + passes + backEnd + "abi/aarch64 compiler/target/arm64/..."},
 	{"compiler", formats + passes + backEnd + "compiler/target"},
 
 	// The runtime knows no compiler and no debug information, and a thread knows no objects.
@@ -57,7 +58,7 @@ var layers = []layer{
 
 	{"debuginfo/... traces", formats + spelling + "debuginfo/... trace traces"},
 	{"build", formats + "compiler compiler/instrument debuginfo/..."},
-	{"inspect", tools + "compiler/target/amd64/disasm"},
+	{"inspect", tools + "compiler/target/amd64/disasm compiler/target/arm64/disasm"},
 	{"size/...", tools + "size/..."},
 	{"symbolize/... triage", tools + "symbolize/..."},
 	{".", tools + "sys vm/..."},
@@ -87,6 +88,12 @@ var boundaries = []boundary{
 		imports: "golang.org/x/arch/x86/... golang.org/x/sys/cpu",
 		text: regexp.MustCompile(`(?i:\b(r[abcd]x|e[abcd]x|[re][sd]i|[re][sb]p|rip|r(8|9|1[0-5])d?|[xyz]mm\d*|modrm|rex|vex)\b)|\bGS\b|` +
 			`(?i:\b(ud[12]|lea|cmov\w*|i?mulx|idiv|[ltp]zcnt|mov[sz]x\w*|v?mov(dq[au]|[au]p[sd])|vzero\w+|iretq|rdtsc|cpuid|jmp|jcc)\b)|\b0x[cC]3\b.*\bret\b`),
+	},
+	{
+		what: "arm64", within: "abi/aarch64 compiler/target/arm64/...", suffixes: "_arm64.go _arm64.s",
+		imports: "golang.org/x/arch/arm64/...",
+		text: regexp.MustCompile(`(?i:(^|[^\\\w])([xw](8|9|[12]\d|30)|[xw]zr|nzcv|fp[cs]r|tpidr\w*)\b)|` +
+			`(?i:\b(ld[pr]|stp|ldur|stur|adrp|[ct]bn?z|cs(el|et|inc|inv|neg)|ccmp|mov[kz]|m(add|sub)|[su]bf(x|iz)|[su]xt[bhw]|udf|blr|isb|d[ms]b)\b)`),
 	},
 	{
 		what: "the operating system", within: "sys wasi/internal/host testenv",

@@ -3,6 +3,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -50,6 +51,7 @@ type builder struct {
 
 // Compile builds the module in binary. If ctx ends it returns at once, and its work stops soon after.
 func Compile(ctx context.Context, binary []byte, config Config) (*Output, error) {
+	config.Target = cmp.Or(config.Target, image.DefaultTarget())
 	memory := budget.New(ctx, config.MemoryLimit)
 	err := memory.Do(func(meter *budget.Meter) error {
 		meter.Keep(len(binary))
@@ -107,7 +109,7 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 }
 
 func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
-	opts := compiler.Options{Small: b.Goal == GoalSize, Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
+	opts := compiler.Options{Arch: b.Target.Processor(), Small: b.Goal == GoalSize, Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
 	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
 	opts.NoFrames = !opts.Links && b.Layers == 0
 	m := b.source.module

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 )
@@ -111,6 +112,8 @@ func (l Layers) frames() frametable.Layers {
 // Options are the choices that shape an image. They are part of its build ID, and its header and
 // its traces repeat them, so that the build can be repeated.
 type Options struct {
+	// Target is zero for image.DefaultTarget.
+	Target arch.Target
 	Goal   Goal
 	Frames FrameMode
 	Layers Layers

@@ -1,0 +1,55 @@
+package arch
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Target names an operating system and a processor. The zero Target is none. No file holds these numbers.
+type Target uint8
+
+// The targets.
+const (
+	LinuxAMD64 Target = iota + 1
+	LinuxARM64
+)
+
+var targets = [...]struct {
+	name      string
+	processor ID
+}{
+	LinuxAMD64: {"linux/amd64", AMD64},
+	LinuxARM64: {"linux/arm64", ARM64},
+}
+
+// Targets lists every target.
+func Targets() (list []Target) {
+	for t := LinuxAMD64; int(t) < len(targets); t++ {
+		list = append(list, t)
+	}
+	return list
+}
+
+// TargetNames lists the names of every target.
+func TargetNames() (names []string) {
+	for _, t := range Targets() {
+		names = append(names, t.String())
+	}
+	return names
+}
+
+// ParseTarget reads what String wrote.
+func ParseTarget(name string) (Target, error) {
+	for _, t := range Targets() {
+		if t.String() == name {
+			return t, nil
+		}
+	}
+	return 0, fmt.Errorf("unknown target %q: choose from %s", name, strings.Join(TargetNames(), ", "))
+}
+
+// String returns Go's names for the system and the processor, with a slash between them.
+func (t Target) String() string { return targets[t].name }
+
+// Processor returns the target's processor.
+func (t Target) Processor() ID { return targets[t].processor }
