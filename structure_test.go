@@ -51,7 +51,7 @@ var layers = []layer{
 	{"compiler", formats + passes + backEnd + "compiler/target"},
 
 	// The runtime knows no compiler and no debug information, and a thread knows no objects.
-	{"vm/fiber vm/heap", basics + "abi sys"},
+	{"vm/fiber vm/heap", basics + "abi abi/native sys"},
 	{"vm/callstack", formats + spelling + "abi/native sys trace"},
 	{"vm/exec", formats + "abi/... sys vm/callstack vm/fiber"},
 	{"vm", formats + "sys trace vm/..."},
@@ -84,8 +84,8 @@ type boundary struct {
 
 var boundaries = []boundary{
 	{
-		what: "x86-64", within: "abi/x86 compiler/target/amd64/...", suffixes: "_amd64.go _amd64.s",
-		imports: "golang.org/x/arch/x86/... golang.org/x/sys/cpu",
+		what: "x86-64", within: "abi/x86 compiler/target/amd64/...", suffixes: "_amd64.go _amd64.s _arm64.s", // Go gives arm64's registers such names.
+		imports: "golang.org/x/arch/x86/...",
 		text: regexp.MustCompile(`(?i:\b(r[abcd]x|e[abcd]x|[re][sd]i|[re][sb]p|rip|r(8|9|1[0-5])d?|[xyz]mm\d*|modrm|rex|vex)\b)|\bGS\b|` +
 			`(?i:\b(ud[12]|lea|cmov\w*|i?mulx|idiv|[ltp]zcnt|mov[sz]x\w*|v?mov(dq[au]|[au]p[sd])|vzero\w+|iretq|rdtsc|cpuid|jmp|jcc)\b)|\b0x[cC]3\b.*\bret\b`),
 	},
@@ -97,7 +97,7 @@ var boundaries = []boundary{
 	},
 	{
 		what: "the operating system", within: "sys wasi/internal/host testenv",
-		imports: "golang.org/x/sys/unix golang.org/x/sys/windows",
+		imports: "golang.org/x/sys/cpu golang.org/x/sys/unix golang.org/x/sys/windows",
 		text:    regexp.MustCompile(`\bruntime\.GOOS\b|\bsyscall\.(Raw)?Syscall|\bSYSCALL\b|"/(proc|sys)/`),
 	},
 }

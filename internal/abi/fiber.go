@@ -4,8 +4,8 @@ package abi
 //
 // Such code may run on a stack that has no guard. Each of its functions makes sure that its frame
 // ends at or above Limit, and otherwise calls ServiceGrowStack; so does an adapter before a public
-// call. Until the next such check, code uses no more than the FiberSlack bytes below Limit. Before it
-// enters a [FuncRef] that is Unchecked, it asks for WantGuard.
+// call. Until the next such check, code uses no more than the target's FiberSlack bytes below Limit.
+// Before it enters a [FuncRef] that is Unchecked, it asks for WantGuard.
 //
 // To enter a fiber, code sets Current and Limit, loads the frame pointer from its FP, and jumps to
 // its PC with a context of the store in the context register. Loading the frame pointer is the one
@@ -25,7 +25,7 @@ type Fibers struct {
 	// Wanted is Limit plus the bytes that a function needs, or WantGuard.
 	Wanted uint64
 	// Saved is where code may keep its registers during ServiceGrowStack.
-	Saved [32]uint64
+	Saved [40]uint64
 }
 
 // The layout of Fibers, as offsets in the store's state.
@@ -55,12 +55,8 @@ func GuardedLimit(bottom uint64) StackLimit {
 // Guarded reports whether the stack has a guard.
 func (l StackLimit) Guarded() bool { return l < 0 }
 
-const (
-	// FiberSlack is the room below a fiber's limit.
-	FiberSlack = 96
-	// WantGuard asks for a whole stack with a guard.
-	WantGuard = 1<<64 - 1
-)
+// WantGuard asks for a whole stack with a guard.
+const WantGuard = 1<<64 - 1
 
 // Fiber is the state of a stack. It stays in place when the stack moves. Each call from the host
 // starts on a fiber that has no Parent.
@@ -109,10 +105,11 @@ const (
 const FiberStartName = "fiber_start"
 
 // A new fiber has these at offsets from its Base: the address of its function's FuncRef, and the frame
-// in which it waits, whose return address is the code that calls that function.
+// in which it waits, whose return address is the code that calls that function. Code that starts a
+// finished fiber again may put that frame elsewhere. A Base is a multiple of 16.
 const (
 	StartFunc  = -8
-	StartFrame = -24
+	StartFrame = -32
 )
 
 // HandlesSwitch marks a handler of switch. A handler is a uint32: the offset in the context of its tag's

@@ -28,12 +28,8 @@ type MappedFile struct {
 	lost       atomic.Bool
 }
 
-const (
-	// A mapped file is its executable part and the rest.
-	fileMappings = 2
-	// filler takes the place of code that has been lost. As an instruction, it faults.
-	filler = 0xf4
-)
+// A mapped file is its executable part and the rest.
+const fileMappings = 2
 
 // Bytes returns the contents, which are valid until Close.
 func (m *MappedFile) Bytes() []byte { return Bytes(m.region.Base, m.size) }
@@ -46,7 +42,7 @@ func (m *MappedFile) SetIntact(intact func([]byte) bool) {
 }
 
 // Lost reports whether the file was changed before its contents could be saved. The kernel waits for a
-// lease only so long, so that happens to a process that is suspended. All of the contents are then filler.
+// lease only so long, so that happens to a process that is suspended. All of the contents are then native.Filler.
 func (m *MappedFile) Lost() bool { return m.lost.Load() }
 
 // Poll deals with a writer now, without waiting to be told of one.

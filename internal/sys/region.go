@@ -3,21 +3,30 @@ package sys
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"syscall"
 
 	"github.com/pithwasm/pith/internal/limit"
 )
 
+// PageSize is the unit of all addresses and sizes here. It is from MinPageSize to MaxPageSize.
+var PageSize = uint64(os.Getpagesize())
+
 const (
-	// PageSize is the unit of all addresses and sizes here.
-	PageSize = 4 << 10
+	// MinPageSize and MaxPageSize are the least and the greatest that a system's pages can have.
+	MinPageSize = 4 << 10
+	MaxPageSize = 64 << 10
 	// HugePageSize is the size and the alignment of a huge page.
 	HugePageSize = 2 << 20
 )
 
+// UsesHugePages reports whether to ask for any. Over larger pages than the least, a huge one has 32 or
+// 512 MiB, which is too much to give a guest on a guess or to copy during a park.
+func UsesHugePages() bool { return PageSize == MinPageSize }
+
 // ErrCannotRun is the error where Supported is false.
-var ErrCannotRun = fmt.Errorf("%w: running WebAssembly needs linux/amd64, and this is %s/%s", errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
+var ErrCannotRun = fmt.Errorf("%w: running WebAssembly needs linux/amd64 or linux/arm64, and this is %s/%s", errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
 
 // Access is what may be done with pages.
 type Access uint8
@@ -120,6 +129,9 @@ func (r *Region) write(size uint64, fill func([]byte) error, access Access) erro
 }
 
 // CopyCode returns an executable region that starts with code.
+//
+// Where instruction caches do not follow stores, Linux brings them up to date for a page when that first
+// becomes executable, and never again. So code is written only to new pages, and only before that.
 func CopyCode(code []byte) (Region, error) {
 	r, err := Reserve(AlignUp(uint64(len(code)), PageSize), 1)
 	if err == nil {

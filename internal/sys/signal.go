@@ -9,9 +9,11 @@ import (
 // An Interruption is how the signal handler takes a thread out of guest code. It holds no Go pointers.
 //
 // The handler saves the guest's general registers here. Then it makes the thread look as if Go code with
-// these two registers had just called the Landing, and passes the signal on unless it is the guest's fault.
+// these registers had just called the Landing, and passes the signal on unless it is the guest's fault.
 type Interruption struct {
 	GoSP, GoFP uint64
+	// GoReturn is the return address, on a processor whose calls leave it in a register.
+	GoReturn uint64
 	// signal is the one that an instruction has raised, or zero if the signal was sent.
 	signal uint64
 	// Address is what that instruction tried to access.
@@ -26,6 +28,9 @@ type Landing struct {
 	PC uintptr
 	// Offset is where that state has its Interruption.
 	Offset uintptr
+	// HostEntry is where guests call the host. On a processor whose calls push nothing, its first instruction
+	// pushes the return address, and the handler takes a fault there for one of the call.
+	HostEntry uintptr
 }
 
 // A ThreadID is the system's number for a thread. Zero is none.

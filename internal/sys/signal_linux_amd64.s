@@ -1,12 +1,7 @@
 #include "textflag.h"
 #include "go_asm.h"
 
-// The kernel's siginfo_t and ucontext_t.
-#define SI_CODE 8
-#define SI_ADDR 16
-#define SI_OVERRUN 20
-#define SI_VALUE 24
-#define SI_TIMER -2
+// The kernel's ucontext_t.
 #define UC_REGISTERS 40
 #define UC(field) (UC_REGISTERS+field)(DX)
 
@@ -24,15 +19,15 @@
 // keeps those three registers for the previous handler.
 TEXT onSignal<>(SB), NOSPLIT|NOFRAME, $0
 	// A profiler's tick is counted wherever it lands.
-	CMPL  SI_CODE(SI), $SI_TIMER
+	CMPL  const_infoCode(SI), $const_codeTimer
 	JNE   findCode
-	MOVQ  SI_VALUE(SI), R8
+	MOVQ  const_infoValue(SI), R8
 	MOVQ  $(const_tickerTag<<const_tickerTagShift), AX
 	XORQ  AX, R8
 	MOVQ  R8, AX
 	SHRQ  $const_tickerTagShift, AX
 	JNZ   findCode
-	MOVL  SI_OVERRUN(SI), AX
+	MOVL  const_infoOverrun(SI), AX
 	INCQ  AX
 	ADDQ  AX, Ticker_Ticks(R8)
 	MOVQ  Ticker_Attention(R8), AX
@@ -100,14 +95,14 @@ inGuest:
 
 	// A signal that was sent, not raised by the instruction, is no fault whatever its number.
 	MOVQ $0, Interruption_signal(CX)
-	CMPL SI_CODE(SI), $0
+	CMPL const_infoCode(SI), $0
 	JLE  forward
 	MOVL $const_faultSignals, R8
 	BTL  DI, R8
 	JCC  forward
 	MOVL DI, R8
 	MOVQ R8, Interruption_signal(CX)
-	MOVQ SI_ADDR(SI), R8
+	MOVQ const_infoAddress(SI), R8
 	MOVQ R8, Interruption_Address(CX)
 	RET
 
@@ -122,7 +117,7 @@ forward:
 
 unhandled:
 	// What happens is what would without this handler: a fault ends the process even if it is ignored.
-	MOVL  SI_CODE(SI), R8
+	MOVL  const_infoCode(SI), R8
 	CMPL  R8, $0
 	JG    raised
 	TESTQ AX, AX

@@ -32,8 +32,8 @@ func Slow(t testing.TB) {
 // NeedRuntime lets the test go on only where Pith can run code.
 func NeedRuntime(t testing.TB) {
 	t.Helper()
-	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
-		Skip(t, "running WebAssembly needs linux/amd64")
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		Skip(t, "running WebAssembly needs linux/amd64 or linux/arm64")
 	}
 }
 

@@ -26,7 +26,7 @@ type pageSizes struct {
 }
 
 const (
-	smallPerHuge = sys.HugePageSize / sys.PageSize
+	smallPerHuge = sys.HugePageSize / sys.MinPageSize
 	// hugeFactor is the most that the range can be, as a multiple of what has been seen filled.
 	hugeFactor = 8
 	// minWatched is the size from which a memory is looked at.
@@ -47,6 +47,9 @@ func (r *reservation) keepPagesSmall(size uint64) {
 
 // followFilling gives huge pages to what the guest is about to fill, and reports whether it gave any.
 func (r *reservation) followFilling() bool {
+	if !sys.UsesHugePages() {
+		return false
+	}
 	start, filled, seen := r.survey()
 	p := &r.pages
 	if seen == p.seen || r.region.Divide(r.mappings()+splitMappings) != nil {
@@ -91,7 +94,7 @@ func (r *reservation) survey() (start, end, seen uint64) {
 			break
 		}
 		if len(pages) == 0 {
-			pages = buffer[:min(uint64(len(buffer)), (last-at)/sys.PageSize)]
+			pages = buffer[:min(uint64(len(buffer)), (last-at)/sys.MinPageSize)]
 			if r.region.Resident(at, pages) != nil {
 				break
 			}

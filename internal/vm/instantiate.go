@@ -90,7 +90,7 @@ func (s *Store) addModule(m *Module) error {
 		return err
 	}
 	s.modules = append(s.modules, m)
-	s.thread.Walker.Add(m.code)
+	s.thread.AddCode(m.code)
 	return nil
 }
 

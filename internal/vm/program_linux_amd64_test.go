@@ -1,21 +1,11 @@
 package vm
 
 import (
-	"context"
 	"encoding/binary"
-	"testing"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
-	"github.com/pithwasm/pith/internal/image"
-	"github.com/pithwasm/pith/internal/wasm"
 )
-
-// The tests of this package run machine code that no compiler would produce. Those that use real
-// modules are in test/runtime.
-
-// code is machine code under construction.
-type code []byte
 
 func (c *code) emit(b ...byte) { *c = append(*c, b...) }
 
@@ -46,39 +36,12 @@ func (c *code) address(reg, base byte, offset int) {
 	*c = binary.LittleEndian.AppendUint32(*c, uint32(offset))
 }
 
-// instantiate makes a store whose one function has the given body, between the usual set-up and
-// tear-down of a frame. The body starts with the value area's address in r14.
-func instantiate(t *testing.T, body code) (*Store, *Func) {
-	t.Helper()
+// function puts a body between the usual set-up and tear-down of a frame. The body starts with the value
+// area's address in r14.
+func function(body code) code {
 	c := code(x86.FrameSetup)
 	c.move(opLoad, r14, r15, int(abi.ContextStore))
 	c.emit(body...)
 	c.emit(0xc9, 0xc3) // leave; ret
-	img, err := image.New(image.Header{}, &image.Program{
-		Code:           c,
-		ConstantsStart: uint32(len(c)),
-		ContextSize:    uint32(abi.ContextHeaderSize),
-		Types:          []wasm.SubType{{Final: true, GroupLen: 1}},
-		Funcs:          []image.Func{{}},
-		Exports:        []wasm.Export{{Name: "f"}},
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	m, s := NewModule(img), NewStore(Limits{})
-	defer m.Close()
-	t.Cleanup(s.Close)
-	inst, err := s.Instantiate(t.Context(), m, InstanceConfig{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s, inst.Export("f").(*Func)
-}
-
-func run(ctx context.Context, s *Store, f *Func) error {
-	if err := s.thread.Begin(ctx); err != nil {
-		return err
-	}
-	defer s.thread.End()
-	return s.Run(f)
+	return c
 }

@@ -13,3 +13,10 @@ var Features = []string{x86.V3, x86.FSGSBase}
 
 // Marks are those of the target.
 var Marks = abi.Marks{FiberBase: x86.FiberMark, Prologue: x86.PrologueMark}
+
+const (
+	// FiberSlack is the room below a fiber's limit.
+	FiberSlack = x86.FiberSlack
+	// Filler is a byte of which a run faults when it is executed.
+	Filler = 0xf4 // "hlt"
+)

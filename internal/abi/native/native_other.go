@@ -1,4 +1,4 @@
-//go:build !amd64
+//go:build !amd64 && !arm64
 
 package native
 
@@ -12,3 +12,6 @@ var Features []string
 
 // Marks has none.
 var Marks abi.Marks
+
+// FiberSlack is none.
+const FiberSlack = 0

@@ -1,10 +1,6 @@
 package x86
 
-import (
-	"bytes"
-
-	"github.com/pithwasm/pith/internal/abi"
-)
+import "github.com/pithwasm/pith/internal/abi"
 
 // Registers is all of a stopped guest's state that is not in memory. It implements abi.Stopped.
 type Registers struct {
@@ -23,6 +19,9 @@ func (r *Registers) PC() uint64 { return r.RIP }
 // Context implements abi.Stopped.
 func (r *Registers) Context() uint64 { return r.General[Context] }
 
+// Veneer implements abi.Stopped. Every call reaches all of an image.
+func (r *Registers) Veneer(abi.Cursor) (target uint64, ok bool) { return 0, false }
+
 // LeaveFragment implements abi.Stopped.
 func (r *Registers) LeaveFragment(stack abi.Stack) {
 	r.RIP = stack(r.General[rsp]) - CallSize
@@ -30,33 +29,32 @@ func (r *Registers) LeaveFragment(stack abi.Stack) {
 }
 
 // Frame implements abi.Stopped.
-func (r *Registers) Frame(code []byte, stack abi.Stack) (sp, fp uint64) {
-	if IsSwitch(code) {
+func (r *Registers) Frame(at abi.Cursor, stack abi.Stack) (sp, fp uint64) {
+	if IsSwitch(at.From(0)) {
 		return r.General[rbp], stack(r.General[rbp])
 	}
 	return r.General[rsp], r.General[rbp]
 }
 
 // Caller implements abi.Stopped.
-func (r *Registers) Caller(kind abi.CodeKind, code []byte, stack abi.Stack) abi.FrameRecord {
-	startsWith := func(instructions string) bool { return bytes.HasPrefix(code, []byte(instructions)) }
+func (r *Registers) Caller(kind abi.CodeKind, at abi.Cursor, stack abi.Stack) abi.FrameRecord {
 	switch {
-	case kind == abi.LeafStub, startsWith(FrameSetup), IsExit(code):
+	case kind == abi.LeafStub, at.Has(0, FrameSetup), IsExit(at.From(0)):
 		return abi.FrameRecord{FP: r.General[rbp], ReturnAddress: stack(r.General[rsp])}
-	case startsWith(FrameSetup[1:]): // The frame pointer has been pushed, but not yet set.
+	case at.Has(0, FrameSetup[1:]): // The frame pointer has been pushed, but not yet set.
 		return abi.FrameRecord{FP: r.General[rbp], ReturnAddress: stack(r.General[rsp] + 8)}
 	}
-	_, own := r.Frame(code, stack)
+	_, own := r.Frame(at, stack)
 	return abi.FrameRecord{FP: stack(own), ReturnAddress: stack(own + 8)}
 }
 
 // Trap implements abi.Stopped.
-func (r *Registers) Trap(fault abi.Fault, code []byte) (abi.Trap, bool) {
+func (r *Registers) Trap(fault abi.Fault, at abi.Cursor) (abi.Trap, bool) {
 	switch fault {
 	case abi.IllegalInstruction:
-		return DecodeTrap(code)
+		return DecodeTrap(at.From(0))
 	case abi.ArithmeticFault:
-		return r.divisionTrap(code)
+		return r.divisionTrap(at.From(0))
 	}
 	return 0, false
 }

@@ -45,6 +45,9 @@ const (
 	PrologueMark = "\x0f\x1f\xc0"
 )
 
+// FiberSlack is the room below a fiber's limit.
+const FiberSlack = 96
+
 // AppendTrap appends the instruction that raises t.
 func AppendTrap(code []byte, t abi.Trap) []byte {
 	if t == abi.TrapUnreachable {

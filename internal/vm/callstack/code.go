@@ -36,6 +36,9 @@ func (c *Code) Place(code []byte) {
 	c.Bytes, c.Address = code, sys.AddressOf(unsafe.SliceData(code))
 }
 
+// At returns a cursor at an offset.
+func (c *Code) At(offset uint32) abi.Cursor { return abi.Cursor{Code: c.Bytes, Offset: offset} }
+
 func (c *Code) kind(offset uint32) abi.CodeKind {
 	switch p := c.Image.Program; {
 	case offset < p.StubsStart:

@@ -53,7 +53,7 @@ func (c *Code) stoppedRecord(r *native.Registers, offset uint32, callerFP uint64
 	if !c.recording.on {
 		return record{}, true
 	}
-	sp, fp := r.Frame(c.Bytes[offset:], readStack)
+	sp, fp := r.Frame(c.At(offset), readStack)
 	if fp == callerFP || fp-sp < abi.TinyRecordSize {
 		return record{}, false
 	}

@@ -55,13 +55,16 @@ func (w *Walker) InService(stack *Segment, frames Frames, outer *Segment) *Segme
 // Stopped walks a guest that a signal has stopped, at any instruction. Of frames, it takes only the bounds.
 func (w *Walker) Stopped(r *native.Registers, kind frametable.SpanKind, frames Frames, outer *Segment) *Segment {
 	c, offset := w.Locate(r.PC())
+	if target, ok := r.Veneer(c.At(offset)); ok {
+		c, offset = w.Locate(target)
+	}
 	if c.kind(offset) == abi.Fragment {
 		r = new(*r)
 		r.LeaveFragment(readStack)
 		c, offset = w.Locate(r.PC())
 	}
 	part, stack := c.kind(offset), &Segment{Outer: outer}
-	caller := r.Caller(part, c.Bytes[offset:], readStack)
+	caller := r.Caller(part, c.At(offset), readStack)
 	if part == abi.Function {
 		if rec, ok := c.stoppedRecord(r, offset, caller.FP, kind); ok {
 			stack.add(place{Code: c, Offset: offset, Kind: kind}, rec)

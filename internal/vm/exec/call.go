@@ -36,9 +36,10 @@ const (
 	maxNesting = 10_000
 	// preemptionInterval is for where Go does not preempt by signals.
 	preemptionInterval = 5 * time.Millisecond
-	// entryFrame is what entering writes to the guest's stack: a frame record and a return address.
+	// entryFrame is what entering writes to the guest's stack: a frame record and a return address,
+	// which takes as much where the stack must stay aligned.
 	// A fault on it would not be in guest code, so Run makes sure of the room.
-	entryFrame      = frameRecordSize + 8
+	entryFrame      = 2 * frameRecordSize
 	frameRecordSize = uint64(unsafe.Sizeof(abi.FrameRecord{}))
 )
 

@@ -48,6 +48,9 @@ func (t *Thread) runCounted(f *Func, top uint64) error {
 	outer, began := room[:0], ticks()
 	for _, c := range t.counters {
 		outer = append(outer, c.table.Current)
+		for began == c.table.Last { // A counter may be so slow that an outer activation began in this very tick.
+			began = ticks()
+		}
 	}
 	returned := false
 	defer func() {

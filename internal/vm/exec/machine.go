@@ -90,7 +90,8 @@ type guestState struct {
 	link uint64
 	// ref is the abi.FuncRef being called: by Run, and then by each host call in turn.
 	ref uint64
-	// The guest's registers at its latest host call. On every target, the return address is at sp.
+	// The guest's registers at its latest host call. On every target, the return address is at sp,
+	// and the stack pointer is 8 above that once it has returned.
 	sp, fp, context uint64
 }
 
@@ -102,7 +103,9 @@ var machines = sync.Pool{New: func() any {
 
 // HandleSignals must precede the running of compiled code.
 func HandleSignals() error {
-	return sys.HandleSignals(sys.Landing{PC: landingAddress(), Offset: unsafe.Offsetof(machine{}.interruption)})
+	return sys.HandleSignals(sys.Landing{
+		PC: landingAddress(), Offset: unsafe.Offsetof(machine{}.interruption), HostEntry: uintptr(hostEntryAddress()),
+	})
 }
 
 // checkProcessor covers the assembly code's own needs, for a thread that has only host functions.

@@ -84,7 +84,7 @@ func (t *Thread) faulted() error {
 	known, kind := true, frametable.Trap
 	switch {
 	case i.Fault() != abi.AccessFault:
-		stop.Trap, known = i.Registers.Trap(i.Fault(), code.Bytes[offset:])
+		stop.Trap, known = i.Registers.Trap(i.Fault(), code.At(offset))
 	case t.stack.bottom-1-i.Address < abi.StackGuard || t.fibers != nil && t.fibers.inGuard(i.Address):
 		stop.Trap = abi.TrapStackOverflow
 	default:

@@ -24,14 +24,10 @@
 
 #define GOROUTINE(r) MOVQ TLS, r; MOVQ 0(r)(TLS*1), r
 
-// G_M is where Go's runtime keeps a goroutine's carrier. Nothing is read through it, so if it moved,
-// guests would only be poked later.
-#define G_M 48
-
 // NOTE_CARRIER brings the Thread's carrier up to date. It takes the Thread in BX and the goroutine in CX,
 // and keeps no register.
 #define NOTE_CARRIER \
-	MOVQ G_M(CX), CX;                          \
+	MOVQ const_goroutineCarrier(CX), CX;       \
 	CMPQ CX, (Thread_carrier+carrier_key)(BX); \
 	JEQ  noted;                                \
 	MOVQ CX, (Thread_carrier+carrier_key)(BX); \

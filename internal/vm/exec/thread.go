@@ -98,6 +98,13 @@ func (t *Thread) free() {
 	t.options.Owner.Free()
 }
 
+// AddCode lets the thread run code that has been placed.
+func (t *Thread) AddCode(c *callstack.Code) {
+	t.Walker.Add(c)
+	// A processor may have fetched ahead from what was at that address before. Noting a carrier makes it fetch anew.
+	t.carrier.key = 0
+}
+
 // Spent returns why the thread runs no more code, or nil.
 func (t *Thread) Spent() error { return t.spent }
 

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/native"
 	"github.com/pithwasm/pith/internal/sys"
 )
 
@@ -162,7 +163,7 @@ func (p *Pool) Holds(f *Fiber, address uint64) bool {
 func (p *Pool) Grow(f *Fiber, sp, fp, wanted uint64) (newSP, newFP uint64, err error) {
 	used, c := f.top()-sp, full
 	// The frame at fp is that of the adapter that asks, and will be gone.
-	need := f.top() - (fp + abi.FrameLinkSize) + abi.FiberSlack
+	need := f.top() - (fp + abi.FrameLinkSize) + native.FiberSlack
 	if wanted != abi.WantGuard {
 		need += wanted - uint64(f.Limit)
 		for c = f.class; c < full && p.size(c) < need; {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/native"
 	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/sys"
 )
@@ -23,9 +24,10 @@ const (
 )
 
 // Room is abi.Fibers.Room.
-const Room = firstSize - abi.FiberSlack - abi.FrameLinkSize
+const Room = firstSize - native.FiberSlack - abi.FrameLinkSize
 
-// stacks hands out the memory. A stack is known by its top.
+// stacks hands out the memory. A stack is known by its top, which is a multiple of 16,
+// since Go aligns an object as large as a chunk to a page.
 type stacks struct {
 	// chunks hold no Go pointers, and last as long as the pool.
 	chunks [][]uint64
@@ -52,7 +54,7 @@ func (p *Pool) limit(c class, top uint64) abi.StackLimit {
 	case p.options.Stress:
 		return stressLimit
 	}
-	return abi.StackLimit(top - p.size(c) + abi.FiberSlack)
+	return abi.StackLimit(top - p.size(c) + native.FiberSlack)
 }
 
 func (p *Pool) take(c class) (top uint64, err error) {

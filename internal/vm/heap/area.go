@@ -33,10 +33,10 @@ type typePage struct {
 
 const (
 	typeAreaSize = 1 << 30
-	typePageSize = 32 << 10
+	typePageSize = sys.MaxPageSize
 	typePages    = typeAreaSize / typePageSize
 	// A descriptor takes at least 64 bytes, and a canonical ID has 31 bits.
-	placeBits   = 9
+	placeBits   = 10
 	pageSerials = 1 << (31 - placeBits)
 )
 

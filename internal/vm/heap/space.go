@@ -21,7 +21,8 @@ const (
 	oldStart = abi.HeapYoungEnd + maskSpan
 	oldEnd   = abi.MemoryReach - 2*hugePage
 
-	pageSize = sys.PageSize
+	// pageSize is the step of a nursery's size. It is the same on every system, so that collections are too.
+	pageSize = sys.MinPageSize
 	hugePage = sys.HugePageSize
 )
 
@@ -98,11 +99,16 @@ func mapZeros(size, mappings, guard uint64) (sys.Region, error) {
 	return region, err
 }
 
-// zero gives whole pages back to the kernel.
+// zero clears a range, and gives the whole pages in it back to the kernel.
 func zero(region *sys.Region, from address, size uint32) {
-	if region.Discard(uint64(from), uint64(size)) != nil {
-		clear(from.bytes(0, size)) // The process has locked its memory.
+	start, end := uint64(from), uint64(from)+uint64(size)
+	first, last := sys.AlignUp(start, sys.PageSize), end&^(sys.PageSize-1)
+	if first >= last || region.Discard(first, last-first) != nil { // That fails if the process has locked its memory.
+		clear(from.bytes(0, size))
+		return
 	}
+	clear(sys.Bytes(start, first-start))
+	clear(sys.Bytes(last, end-last))
 }
 
 func (s *space) discard(table address, offset, size uint32) {
@@ -132,8 +138,8 @@ func (s *space) extendOld(end uint32) {
 func (s *space) useHugePages() {
 	if r := &s.region; !s.huge && r.Divide(hugeMappings) == nil {
 		s.huge = true
-		r.AdviseHuge(r.Base+largeNursery, abi.HeapYoungEnd-largeNursery, true)
-		r.AdviseHuge(r.Base+abi.HeapYoungEnd+hugePage, oldEnd-abi.HeapYoungEnd-hugePage, true)
+		r.AdviseHuge(r.Base+largeNursery, abi.HeapYoungEnd-largeNursery, sys.UsesHugePages())
+		r.AdviseHuge(r.Base+abi.HeapYoungEnd+hugePage, oldEnd-abi.HeapYoungEnd-hugePage, sys.UsesHugePages())
 	}
 }
 

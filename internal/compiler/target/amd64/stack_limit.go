@@ -13,7 +13,7 @@ import (
 
 // This file keeps the code of a module that switches stacks within its fiber's stack.
 //
-// Between two checks, code goes at most 80 bytes into abi.FiberSlack. There are two ways: 24 of an exit,
+// Between two checks, code goes at most 80 bytes into x86.FiberSlack. There are two ways: 24 of an exit,
 // 16 of the adapter that those share, and 40 for growing from there; or 16 of an entry, 16 of a frame
 // record, 16 of a recorded frame's header, and 32 for growing.
 

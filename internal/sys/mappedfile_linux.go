@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package sys
 
 import (
@@ -9,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pithwasm/pith/internal/abi/native"
 )
 
 // MapWhole maps a regular file that is open for reading and not empty. It takes ownership of the file.
@@ -148,7 +152,7 @@ func (m *MappedFile) yieldToWriter() {
 		if m.Lost() || m.read(pages) != nil || m.intact != nil && !m.intact(pages) {
 			m.lost.Store(true)
 			for i := range pages {
-				pages[i] = filler
+				pages[i] = native.Filler
 			}
 		}
 		return nil

@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package sys
 
 import (
@@ -82,7 +84,7 @@ func makeHuge(address uint64) {
 }
 
 func resident(address uint64, pages []byte) error {
-	_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(address), uintptr(len(pages))*PageSize, uintptr(unsafe.Pointer(unsafe.SliceData(pages))))
+	_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(address), uintptr(len(pages))*uintptr(PageSize), uintptr(unsafe.Pointer(unsafe.SliceData(pages))))
 	if errno != 0 {
 		return errno
 	}

@@ -1,15 +1,15 @@
+//go:build amd64 || arm64
+
 package heap
 
 import (
 	"errors"
 	"math"
 	"testing"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/pithwasm/pith/internal/abi"
 	limits "github.com/pithwasm/pith/internal/limit"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -22,13 +22,14 @@ func byteArray() *Type { return newType(wasm.FormArray, wasm.ValType{Kind: wasm.
 // resident asks the kernel how much of a heap and its tables takes memory.
 func resident(t *testing.T, h *Heap) (bytes uint64) {
 	t.Helper()
-	pages := make([]byte, spaceSize/pageSize)
-	_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(h.base), spaceSize, uintptr(unsafe.Pointer(&pages[0])))
-	if errno != 0 {
-		t.Fatal(errno)
-	}
-	for _, p := range pages {
-		bytes += uint64(p&1) * pageSize
+	for _, part := range [][2]uint64{{abi.HeapNullGuard, abi.MemoryReach}, {bitmapAt, spaceSize}} {
+		pages := make([]byte, (part[1]-part[0])/sys.PageSize)
+		if err := h.region.Resident(h.region.Base+part[0], pages); err != nil {
+			t.Fatal(err)
+		}
+		for _, p := range pages {
+			bytes += uint64(p&1) * sys.PageSize
+		}
 	}
 	return bytes
 }
