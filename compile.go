@@ -11,8 +11,8 @@ const Version = build.Version
 
 // CompileOptions adjust [Compile]. The zero value, like a nil pointer, gives the defaults.
 //
-// The same module, Optimize, Frames, CallStackFeatures, PerfProfiling, Obfuscate and debug information
-// always give the same image and the same debug file, on any system. The other fields change neither.
+// The same module, target, Optimize, Frames, CallStackFeatures, PerfProfiling, Obfuscate and debug
+// information always give the same image and the same debug file, on any system. The other fields change neither.
 type CompileOptions struct {
 	// Workers is how many functions are compiled at once. Zero means GOMAXPROCS.
 	Workers int
@@ -32,6 +32,9 @@ type CompileOptions struct {
 	// as machine code, so nobody who is not trusted may be able to write there.
 	CacheDir string
 
+	// Target is the machine that the image is for. The default is this one, or [LinuxAMD64] where Pith
+	// cannot run code. An image for another machine can be saved, but not instantiated.
+	Target Target
 	// Optimize is "speed", the default, or "size", which gives up a little speed for a smaller image.
 	// Traces are exact with either.
 	Optimize string
@@ -87,6 +90,10 @@ func Compile(ctx context.Context, wasm []byte, opts *CompileOptions) (*Image, er
 	if opts == nil {
 		opts = &CompileOptions{}
 	}
+	target, err := opts.Target.internal()
+	if err != nil {
+		return nil, err
+	}
 	options, err := build.Request{
 		Optimize: opts.Optimize, Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate,
 	}.Options()
@@ -94,6 +101,7 @@ func Compile(ctx context.Context, wasm []byte, opts *CompileOptions) (*Image, er
 		return nil, err
 	}
 	out, err := build.Compile(ctx, wasm, build.Config{
+		Target:      target,
 		Options:     options,
 		Workers:     opts.Workers,
 		MemoryLimit: opts.MemoryLimit,

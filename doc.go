@@ -19,5 +19,5 @@
 // return, because the guest trapped or threw, a host function failed or the context ended, gives a
 // [*Trap] with the guest's whole stack.
 //
-// Compiling works wherever Go does. Running needs linux/amd64.
+// Compiling works wherever Go does, for any [Target]. Running needs a machine that is one.
 package pith

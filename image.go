@@ -38,7 +38,8 @@ type OpenOptions struct {
 }
 
 // Open maps the image that [Image.Save] or "pith build" wrote at path. It refuses one that is
-// damaged, and with [errors.ErrUnsupported] one that needs a newer Pith or a better processor.
+// damaged, and with [errors.ErrUnsupported] one that needs a newer Pith, another [Target] or a better
+// processor.
 //
 // An image is machine code: trust it as you would a shared library. The file may be deleted,
 // replaced or written to while it is open: the Image keeps what it had.
@@ -72,7 +73,13 @@ func (img *Image) BuildID() string {
 	return img.file.BuildID.String()
 }
 
-// BuildOptions returns the flags of "pith build" that shaped the image, as its traces show them.
+// Target returns the machine that the image is for.
+func (img *Image) Target() Target {
+	return Target(img.file.Target.String())
+}
+
+// BuildOptions returns the flags of "pith build" that shaped the image, other than its target, as its
+// traces show them.
 func (img *Image) BuildOptions() []string {
 	return strings.Fields(img.file.Options)
 }

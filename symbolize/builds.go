@@ -106,7 +106,7 @@ func (c *cachedBuild) stale(header string) bool {
 
 // symbols returns a build's symbols. The header has only a BuildID if the trace has lost it.
 func (s *Symbolizer) symbols(ctx context.Context, header trace.Image) (*symbols, error) {
-	key := header.Version + " " + strings.Join(header.Options, " ")
+	key := header.Version + " " + header.Target + " " + strings.Join(header.Options, " ")
 	for {
 		c, isNew := s.cached(header.BuildID, key)
 		if isNew {
@@ -164,7 +164,7 @@ func (s *Symbolizer) load(ctx context.Context, header trace.Image) (*symbols, er
 	if len(s.modules) == 0 || idErr != nil {
 		return nil, err
 	}
-	sym, rebuildErr := s.rebuild(ctx, id, header.Version, strings.Join(header.Options, " "))
+	sym, rebuildErr := s.rebuild(ctx, id, header)
 	if rebuildErr != nil {
 		return nil, fmt.Errorf("%w, and %w", err, rebuildErr)
 	}
@@ -181,7 +181,8 @@ func (s *Symbolizer) open(ctx context.Context, path string) (*symbols, error) {
 	}
 	if len(s.modules) > 0 && !hasLines(file) {
 		// It was built from a stripped module, whose twin may know more.
-		if sym, err := s.rebuild(ctx, file.BuildID, file.Version, file.Options); err == nil && sym.twin && sym.source.Detail() > source.Stripped {
+		header := trace.Image{Version: file.Version, Target: file.Target.String(), Options: strings.Fields(file.Options)}
+		if sym, err := s.rebuild(ctx, file.BuildID, header); err == nil && sym.twin && sym.source.Detail() > source.Stripped {
 			return sym, nil
 		}
 		if err := ctx.Err(); err != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
@@ -77,7 +78,7 @@ func debugFile(t testing.TB, id, sourceFile string) []byte {
 		Spans: []frametable.Span{span(0, frametable.Plain, 25, 0), span(4, frametable.Call, 30, 0), span(8, frametable.Plain, 35, 0)},
 	}
 	layout := debuginfo.Layout{
-		Header: image.Header{BuildID: must(image.ParseBuildID(id))(t), Version: "0.1.0", WasmCodeStart: 0x1000, WasmCodeSize: 40},
+		Header: image.Header{Target: arch.LinuxAMD64, BuildID: must(image.ParseBuildID(id))(t), Version: "0.1.0", WasmCodeStart: 0x1000, WasmCodeSize: 40},
 		Frames: must(frametable.NewFull([]frametable.Placed{{Start: 0, Frames: frametable.Pack(&middle)}, {Start: 16, Frames: frametable.Pack(&main)}}))(t),
 	}
 	return must(layout.DebugFile(&image.Program{Code: make([]byte, 32), ConstantsStart: 32}, madeUpSource{sourceFile}))(t)

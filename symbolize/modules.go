@@ -1,19 +1,23 @@
 package symbolize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo/source"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/symbolize/internal/foreign"
+	"github.com/pithwasm/pith/trace"
 )
 
 // module is a .wasm file that was given in place of debug files.
@@ -25,10 +29,16 @@ type module struct {
 	decoder *foreign.Decoder
 
 	mu       sync.Mutex
-	rebuilds map[build.Options]rebuilt
+	rebuilds map[recipe]rebuilt
 }
 
-// rebuilt is what compiling a module with some options gave.
+// A recipe is one way to compile a module.
+type recipe struct {
+	target  arch.Target
+	options build.Options
+}
+
+// rebuilt is what compiling a module by some recipe gave.
 type rebuilt struct {
 	id      image.BuildID
 	symbols symbols
@@ -52,7 +62,7 @@ func openModule(path, debugSource string, warn func(error)) (*module, error) {
 	return &module{
 		path: path, binary: binary, source: opts, info: info,
 		decoder:  foreign.NewDecoder(path, binary, decoded, info),
-		rebuilds: map[build.Options]rebuilt{},
+		rebuilds: map[recipe]rebuilt{},
 	}, nil
 }
 
@@ -64,23 +74,58 @@ func (s *Symbolizer) decoders() []*foreign.Decoder {
 	return decoders
 }
 
-// rebuild compiles the modules again, in search of that with the code of a build which tells the
-// most. The version is empty if the trace has lost its header.
-func (s *Symbolizer) rebuild(ctx context.Context, id image.BuildID, version, flags string) (*symbols, error) {
+// recipes returns the ways in which a build may have been made, the likeliest first. The header has no
+// version if the trace has lost it.
+func (s *Symbolizer) recipes(header trace.Image) ([]recipe, error) {
 	options := s.options
-	if version != "" {
-		if version != build.Version {
-			return nil, fmt.Errorf("rebuilding it takes Pith %s, which built the image; this is %s", version, build.Version)
+	if header.Version != "" {
+		if header.Version != build.Version {
+			return nil, fmt.Errorf("rebuilding it takes Pith %s, which built the image; this is %s", header.Version, build.Version)
 		}
 		var err error
-		if options, err = build.ParseOptions(flags); err != nil {
+		if options, err = build.ParseOptions(strings.Join(header.Options, " ")); err != nil {
 			return nil, fmt.Errorf("the options in the trace's header cannot be used: %w", err)
 		}
 	}
-	var best *symbols
+	if name := cmp.Or(header.Target, s.target); name != "" {
+		target, err := arch.ParseTarget(name)
+		if err != nil {
+			return nil, fmt.Errorf("the target in the trace's header cannot be used: %w", err)
+		}
+		return []recipe{{target, options}}, nil
+	}
+	recipes := []recipe{{image.DefaultTarget(), options}}
+	for _, target := range arch.Targets()[:1] {
+		if r := (recipe{target, options}); !slices.Contains(recipes, r) {
+			recipes = append(recipes, r)
+		}
+	}
+	return recipes, nil
+}
+
+// rebuild compiles the modules again, in search of that with the code of a build which tells the most.
+func (s *Symbolizer) rebuild(ctx context.Context, id image.BuildID, header trace.Image) (*symbols, error) {
+	recipes, err := s.recipes(header)
+	if err != nil {
+		return nil, err
+	}
 	var reasons []string
+	for _, how := range recipes {
+		var best *symbols
+		if best, reasons = s.rebuildBy(ctx, id, how); best != nil {
+			return best, nil
+		}
+	}
+	if header.Version == "" {
+		reasons = append(reasons, "without the trace's header, the version of Pith and the build options may be at fault too")
+	}
+	return nil, errors.New(strings.Join(reasons, "; "))
+}
+
+// rebuildBy returns the best symbols that one recipe gives, or else why each module gave none.
+func (s *Symbolizer) rebuildBy(ctx context.Context, id image.BuildID, how recipe) (best *symbols, reasons []string) {
 	for _, m := range s.modules {
-		switch r := m.compile(ctx, options, s.compileMemory); {
+		switch r := m.compile(ctx, how, s.compileMemory); {
 		case r.err != nil:
 			reasons = append(reasons, fmt.Sprintf("%s cannot be compiled: %v", m.path, r.err))
 		case !r.id.SameCode(id):
@@ -91,23 +136,19 @@ func (s *Symbolizer) rebuild(ctx context.Context, id image.BuildID, version, fla
 			r.symbols.twin, best = r.id != id, &r.symbols
 		}
 	}
-	if best != nil {
-		return best, nil
-	}
-	if version == "" {
-		reasons = append(reasons, "without the trace's header, the version of Pith and the build options may be at fault too")
-	}
-	return nil, errors.New(strings.Join(reasons, "; "))
+	return best, reasons
 }
 
-func (m *module) compile(ctx context.Context, options build.Options, memory uint64) rebuilt {
+func (m *module) compile(ctx context.Context, how recipe, memory uint64) rebuilt {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r, ok := m.rebuilds[options]
+	r, ok := m.rebuilds[how]
 	if ok {
 		return r
 	}
-	out, err := build.Compile(ctx, m.binary, build.Config{Options: options, MemoryLimit: memory, SourceDir: m.source.Dir, SourceFile: m.source.File, Warn: m.source.Warn})
+	out, err := build.Compile(ctx, m.binary, build.Config{
+		Target: how.target, Options: how.options, MemoryLimit: memory, SourceDir: m.source.Dir, SourceFile: m.source.File, Warn: m.source.Warn,
+	})
 	r.err = err
 	if err == nil {
 		r.id, r.symbols = out.Image.BuildID, symbolsOf(out.Layout(), out.Resolver())
@@ -115,7 +156,7 @@ func (m *module) compile(ctx context.Context, options build.Options, memory uint
 		r.err = out.Image.Close()
 	}
 	if ctx.Err() == nil {
-		m.rebuilds[options] = r
+		m.rebuilds[how] = r
 	}
 	return r
 }

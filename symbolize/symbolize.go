@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
 	"github.com/pithwasm/pith/trace"
@@ -43,6 +44,8 @@ type Options struct {
 	// BuildOptions are the flags that an image was built with, as a [trace.Image] lists them. They
 	// are needed only to rebuild a debug file for a trace that has lost its header.
 	BuildOptions []string
+	// Target is that image's target, as a [trace.Image] gives it. Without one, each target is tried.
+	Target string
 	// CompileMemoryLimit is the MemoryLimit of pith.CompileOptions, for rebuilding a debug file.
 	CompileMemoryLimit uint64
 
@@ -60,6 +63,7 @@ type Options struct {
 type Symbolizer struct {
 	finder        *locate.Finder
 	modules       []*module
+	target        string
 	options       build.Options
 	compileMemory uint64
 	maps          obfuscationMaps
@@ -80,7 +84,10 @@ func New(opts Options) (*Symbolizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Symbolizer{finder: finder, options: options, compileMemory: opts.CompileMemoryLimit, warn: opts.Warn, builds: map[string]*cachedBuild{}}
+	if _, err := arch.ParseTarget(opts.Target); err != nil && opts.Target != "" {
+		return nil, err
+	}
+	s := &Symbolizer{finder: finder, target: opts.Target, options: options, compileMemory: opts.CompileMemoryLimit, warn: opts.Warn, builds: map[string]*cachedBuild{}}
 	for _, path := range opts.Modules {
 		m, err := openModule(path, opts.DebugSource, opts.Warn)
 		if err != nil {

@@ -28,6 +28,9 @@ func (t *Trace) text() []byte {
 	b = t.appendCauses(b)
 	for _, image := range t.Images {
 		b = fmt.Appendf(b, "%s%s%s version=%s", indent, syntax.ImageTag, image.BuildID, image.Version)
+		if image.Target != "" {
+			b = append(append(b, " target="...), image.Target...)
+		}
 		for _, option := range image.Options {
 			b = append(append(b, ' '), option...)
 		}

@@ -66,7 +66,10 @@ type Image struct {
 	BuildID string `json:"build_id"`
 	// Version is the version of Pith that built it.
 	Version string `json:"version"`
-	// Options are the flags of "pith build" that shaped it, each as "--name" or "--name=value".
+	// Target is the system and the processor that it is for, such as "linux/arm64". The traces of
+	// Pith 0.1, which had only linux/amd64, have none.
+	Target string `json:"target,omitempty"`
+	// Options are the other flags of "pith build" that shaped it, each as "--name" or "--name=value".
 	Options []string `json:"options,omitempty"`
 }
 

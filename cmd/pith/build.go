@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/bytesize"
@@ -20,6 +21,7 @@ import (
 
 type buildFlags struct {
 	output  string
+	target  arch.Target
 	compile pith.CompileOptions
 	save    pith.SaveOptions
 	// dumpCallStack is wamrc's way to ask for exact traces.
@@ -36,6 +38,7 @@ func newBuildCommand() *cobra.Command {
 The image holds no names or offsets. They go to OUT.debug, which turns the image's stack
 traces into source lines: keep it, but there is no need to ship it.`,
 		Example: `  pith build app.wasm
+  pith build --target linux/arm64 app.wasm
   pith build -o dist/app.pith --split-debug-info symbols app.wasm
   pith build --call-stack-features=func-idx,ip,names --no-debug-info app.wasm`,
 		Args:              oneFile,
@@ -56,6 +59,7 @@ traces into source lines: keep it, but there is no need to ship it.`,
 	flags.BoolVar(&b.compile.PerfProfiling, "enable-perf-profiling", false, "count and time every call, for a table that run prints at exit")
 	flags.BoolVar(&b.compile.Obfuscate, "obfuscate", false, "replace the names and paths in the image with tokens")
 	flags.StringVar(&b.save.ObfuscationMap, "save-obfuscation-map", "", "write the tokens and their originals to `FILE`")
+	addTargetFlag(cmd, &b.target, "compile for `OS/ARCH`: "+targetChoices())
 	addCompileMemoryFlag(cmd, &b.compile.MemoryLimit)
 	cmd.MarkFlagsMutuallyExclusive("split-debug-info", "no-debug-info")
 	cobra.CheckErr(cmd.MarkFlagDirname("split-debug-info"))
@@ -109,6 +113,7 @@ func (b *buildFlags) build(cmd *cobra.Command, input string) error {
 		return err
 	}
 
+	b.compile.Target = pith.Target(b.target.String())
 	var finishProgress func()
 	b.compile.Progress, finishProgress = progressBar()
 	b.compile.ModuleDir, b.compile.NoDebugInfo, b.compile.Warn = filepath.Dir(input), b.save.NoDebugInfo, warner(cmd)
@@ -125,8 +130,8 @@ func (b *buildFlags) build(cmd *cobra.Command, input string) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d bytes from %d bytes of wasm in %.2fs, build ID %s\n",
-		printable.String(b.output), info.Size(), len(module), time.Since(start).Seconds(), img.BuildID())
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d bytes for %s from %d bytes of wasm in %.2fs, build ID %s\n",
+		printable.String(b.output), info.Size(), img.Target(), len(module), time.Since(start).Seconds(), img.BuildID())
 	return err
 }
 

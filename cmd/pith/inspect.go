@@ -3,12 +3,14 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/inspect"
 )
 
 func newInspectCommand() *cobra.Command {
 	var function string
 	var frames bool
+	var target arch.Target
 	var compileMemory uint64
 	cmd := &cobra.Command{
 		Use:   "inspect [flags] FILE",
@@ -28,6 +30,9 @@ with FILE.debug if that is there.`,
 				return err
 			}
 			file.CompileMemory = compileMemory
+			if err := file.SetTarget(target); err != nil {
+				return err
+			}
 			switch {
 			case frames:
 				return file.ListFrames(cmd.Context(), cmd.OutOrStdout(), function)
@@ -39,6 +44,7 @@ with FILE.debug if that is there.`,
 	}
 	cmd.Flags().StringVar(&function, "func", "", "disassemble the function with this `NAME|INDEX`")
 	cmd.Flags().BoolVar(&frames, "frames", false, "list the frame table: each call and trap, with its wasm offset")
+	addTargetFlag(cmd, &target, "compile a module for `OS/ARCH`: "+targetChoices())
 	addCompileMemoryFlag(cmd, &compileMemory)
 	return cmd
 }

@@ -75,6 +75,7 @@ name by their code, so shifted indexes make no noise.
 The exit code is 3 if NEW is over --budget or --max-growth.`,
 		Example: `  pith size diff old.pith new.pith
   pith size diff --by package,generic -o diff.html old.pith new.pith
+  pith size diff --target linux/amd64 --target linux/arm64 app.wasm app.wasm
   pith size diff --max-growth 1% old.pith new.pith`,
 	}, 2, 2, func(images []*size.Image, q *sizereport.Query) (*sizereport.Report, error) {
 		return sizereport.Compare(images[0], images[1], q)
@@ -117,7 +118,7 @@ debug file is much quicker, and gives the other options.`,
 		Example: `  pith size options app.wasm
   pith size options -O size app.wasm`,
 	}
-	s.addOptimizeFlag(cmd)
+	s.addCodeFlags(cmd)
 	return s.command(cmd, 1, 1, func(images []*size.Image, q *sizereport.Query) (*sizereport.Report, error) {
 		return sizereport.PriceOptions(cmd.Context(), images[0], q)
 	})

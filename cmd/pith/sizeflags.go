@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
@@ -65,13 +66,15 @@ func completeWith(cmd *cobra.Command, flag string, choices []string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-func (s *sizeFlags) addOptimizeFlag(cmd *cobra.Command) {
+func (s *sizeFlags) addCodeFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&s.request.Optimize, "optimize", "O", "", "compile modules for this `GOAL`: speed or size")
 	completeWith(cmd, "optimize", build.GoalNames())
+	cmd.Flags().Var(targetsFlag{&s.opener.Targets}, "target", "compile modules for `OS/ARCH`, given once or for each: "+targetChoices())
+	completeWith(cmd, "target", arch.TargetNames())
 }
 
 func (s *sizeFlags) addBuildFlags(cmd *cobra.Command) {
-	s.addOptimizeFlag(cmd)
+	s.addCodeFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&s.request.Features, "call-stack-features", nil, "compile modules with this `LIST`, as for pith build")
 	flags.StringVar(&s.request.Frames, "frames", "", "compile modules with this `KIND` of frames")

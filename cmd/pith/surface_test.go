@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/launch"
 	"github.com/pithwasm/pith/internal/size/render"
@@ -57,6 +58,7 @@ func TestWhatTheDocsShowOfTheCommandStays(t *testing.T) {
 	root.InitDefaultCompletionCmd()
 	s := surface{docs: testenv.ReadUserDocs(t, "../..")}
 	s.addCommand(root)
+	s.addChoices("--target", arch.TargetNames())
 	s.addChoices("--optimize", build.GoalNames())
 	s.addChoices("--frames", build.FrameModeNames())
 	s.addChoices("--call-stack-features", build.FeatureNames())

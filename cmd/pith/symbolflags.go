@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
 	"github.com/pithwasm/pith/symbolize"
@@ -14,6 +15,7 @@ import (
 // symbolFlags are the flags that find debug information, for symbolize and triage.
 type symbolFlags struct {
 	options      symbolize.Options
+	target       arch.Target
 	request      build.Request
 	allowMissing bool
 }
@@ -31,6 +33,7 @@ func (s *symbolFlags) define(cmd *cobra.Command) {
 	flags.StringVar(&s.request.Frames, "frames", "", "the `KIND` of frames that the image was built with, if the trace has no header")
 	flags.BoolVar(&s.request.PerfProfiling, "enable-perf-profiling", false, "the image was built with this flag, if the trace has no header")
 	flags.BoolVar(&s.request.Obfuscate, "obfuscate", false, "the image was built with --obfuscate, if the trace has no header")
+	addTargetFlag(cmd, &s.target, "the `OS/ARCH` that the image was built for, if the trace has no header (default: try each)")
 	cobra.CheckErr(cmd.MarkFlagFilename("wasm", "wasm"))
 }
 
@@ -39,7 +42,7 @@ func (s *symbolFlags) symbolizer(cmd *cobra.Command) (*symbolize.Symbolizer, err
 	if err != nil {
 		return nil, err
 	}
-	s.options.BuildOptions = strings.Fields(built.String())
+	s.options.Target, s.options.BuildOptions = s.target.String(), strings.Fields(built.String())
 	s.options.Servers, s.options.Warn = locate.ServersFromEnv(), warner(cmd)
 	return symbolize.New(s.options)
 }

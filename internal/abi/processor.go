@@ -5,6 +5,8 @@ type Processor struct {
 	Name string
 	// Machine is its number in an ELF header.
 	Machine uint16
+	// MaxPageSize is the largest that a system's smallest pages can be.
+	MaxPageSize uint64
 	// Baseline names the features that every image for it requires.
 	Baseline []string
 	// FrameSetup begins every function, and an adapter unless that is entered with its frame made. Its first

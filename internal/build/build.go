@@ -7,6 +7,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler"
 	"github.com/pithwasm/pith/internal/debuginfo"
@@ -16,9 +17,11 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Config says how to build. Only its Options and the source information that it points to change
-// the result's bytes.
+// Config says how to build. Only its Target, its Options and the source information that it points to
+// change the result's bytes.
 type Config struct {
+	// Target is zero for image.DefaultTarget.
+	Target arch.Target
 	Options
 	// Workers, InFrames, Verify and Progress go to the compiler. Only tests may set InFrames, which
 	// changes the code.
@@ -79,7 +82,7 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 		config.Warn = func(error) {}
 	}
 	info := source.New(m, source.Options{Dir: config.SourceDir, File: config.SourceFile, Warn: config.Warn})
-	b := builder{config, memory, newModuleSource(m, info), sync.OnceValue(func() digest { return inputDigest(m, config.Options) })}
+	b := builder{config, memory, newModuleSource(m, info), sync.OnceValue(func() digest { return inputDigest(m, config.Target, config.Options) })}
 	var hashing sync.WaitGroup
 	hashing.Go(func() { b.input() })
 	defer hashing.Wait() // The caller may change binary once a failure is returned.
@@ -109,7 +112,7 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 }
 
 func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
-	opts := compiler.Options{Arch: b.Target.Processor(), Small: b.Goal == GoalSize, Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
+	opts := compiler.Options{Arch: b.Target.Arch(), Small: b.Goal == GoalSize, Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
 	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
 	opts.NoFrames = !opts.Links && b.Layers == 0
 	m := b.source.module
@@ -120,7 +123,7 @@ func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
 
 	layout := &debuginfo.Layout{Links: result.Links, Header: image.Header{
 		BuildID:       buildID(b.input(), result.Program.Code, b.source.info.Digest()),
-		Arch:          opts.Arch,
+		Target:        b.Target,
 		Version:       Version,
 		Options:       b.String(),
 		WasmFeatures:  result.Features.Names(),

@@ -3,6 +3,7 @@ package build
 import (
 	"crypto/sha256"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/internal/wire"
@@ -24,8 +25,8 @@ func hash(parts ...[]byte) digest {
 }
 
 // inputDigest hashes all that the code may depend on. Custom sections are no part of it.
-func inputDigest(m *wasm.Module, opts Options) digest {
-	parts := [][]byte{[]byte(Version), []byte(opts.String())}
+func inputDigest(m *wasm.Module, target arch.Target, opts Options) digest {
+	parts := [][]byte{[]byte(Version), []byte(target.String()), []byte(opts.String())}
 	for _, s := range m.Sections {
 		if s.ID != wasm.SectionCustom {
 			parts = append(parts, []byte{byte(s.ID)}, s.Contents)

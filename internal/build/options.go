@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 )
@@ -109,11 +108,9 @@ func (l Layers) frames() frametable.Layers {
 	return layers
 }
 
-// Options are the choices that shape an image. They are part of its build ID, and its header and
-// its traces repeat them, so that the build can be repeated.
+// Options are the choices that shape an image, beside its target. They are part of its build ID, and its
+// header and its traces repeat them, so that the build can be repeated.
 type Options struct {
-	// Target is zero for image.DefaultTarget.
-	Target arch.Target
 	Goal   Goal
 	Frames FrameMode
 	Layers Layers

@@ -93,8 +93,8 @@ func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, erro
 }
 
 // Explain writes the IR of one function after each pass, and then its register allocation.
-func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex, small bool) error {
-	opts := Options{Small: small, Verify: true}
+func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex, opts Options) error {
+	opts.Verify = true
 	p, _, err := prepare(budget.New(ctx, 0), m, opts)
 	if err != nil {
 		return err

@@ -22,7 +22,6 @@ import (
 	"fmt"
 	"hash/crc32"
 
-	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/filekind"
 )
 
@@ -72,21 +71,12 @@ func (k Kind) String() string {
 type Preamble struct {
 	Kind     Kind
 	Version  uint32
-	machine  uint16
+	Machine  uint16
 	BuildID  [BuildIDSize]byte
 	Checksum uint32
 	FileSize uint64
 	// The records are RecordsSize bytes at offset Records. In an image, the code ends there.
 	Records, RecordsSize uint64
-}
-
-// Arch returns the processor that the file is for. Ask only once the checksum has vouched for it.
-func (p *Preamble) Arch() (arch.ID, error) {
-	id, ok := arch.ByMachine(p.machine)
-	if !ok {
-		return 0, Unsupported("the %v is for a processor that this Pith does not support (ELF machine %d): upgrade Pith, or build it again with this one", p.Kind, p.machine)
-	}
-	return id, nil
 }
 
 // ErrDamaged is wrapped by every error about a file that Pith wrote but that has since changed.
@@ -123,7 +113,7 @@ func ReadPreamble(b []byte, size uint64, want Kind) (Preamble, error) {
 	p := Preamble{
 		Kind:        want,
 		Version:     le.Uint32(b[versionAt:]),
-		machine:     le.Uint16(b[machineAt:]),
+		Machine:     le.Uint16(b[machineAt:]),
 		BuildID:     [BuildIDSize]byte(b[buildIDAt:]),
 		Checksum:    le.Uint32(b[checksumAt:]),
 		FileSize:    le.Uint64(b[fileSizeAt:]),

@@ -41,7 +41,6 @@ const (
 	headerSize        = 64
 	programHeaderSize = 56
 	sectionHeaderSize = 64
-	pageSize          = 4096
 	codeAlign         = 64
 	noteTypeBuildID   = 3
 	buildIDSection    = ".note.gnu.build-id"
@@ -172,7 +171,7 @@ func (f *File) headers(sectionsAt uint64, sections int) *headers {
 			Shoff: sectionsAt, Shentsize: sectionHeaderSize, Shnum: uint16(sections), Shstrndx: uint16(sections - 1),
 		},
 		Load: elf.Prog64{
-			Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Filesz: loaded, Memsz: loaded, Align: pageSize,
+			Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Filesz: loaded, Memsz: loaded, Align: f.Arch.Processor().MaxPageSize,
 		},
 		Notes: elf.Prog64{
 			Type: uint32(elf.PT_NOTE), Flags: uint32(elf.PF_R), Filesz: notes, Memsz: notes, Align: 4,

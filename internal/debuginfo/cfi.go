@@ -150,7 +150,7 @@ func (w *cfiWriter) addStub(s Stub, code []byte, startsStack bool) {
 
 // UnwindBytes returns the size of f's entry in the debug file's call frame information.
 func (l *Layout) UnwindBytes(f *frametable.Function) int {
-	w := cfiWriter{Processor: l.Arch.Processor()}
+	w := cfiWriter{Processor: l.Target.Processor()}
 	w.addFrame(w.ordinary, 0, f.Size, f.Unwind)
 	return len(w.data)
 }

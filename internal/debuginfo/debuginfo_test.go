@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/frametable/frametest"
@@ -43,7 +44,7 @@ const codeStart = 500
 
 func madeUpLayout(program frametest.Program) *Layout {
 	return &Layout{
-		Header: image.Header{BuildID: image.BuildID{0xab, 0xcd}, Version: "1.2.3", WasmCodeStart: codeStart},
+		Header: image.Header{Target: arch.LinuxAMD64, BuildID: image.BuildID{0xab, 0xcd}, Version: "1.2.3", WasmCodeStart: codeStart},
 		Frames: program.Full(),
 		Stubs:  []Stub{{"memory.copy", abi.LeafStub, 0, 1}, {"entry", abi.Adapter, 1, 5}},
 	}

@@ -121,23 +121,23 @@ func read(r io.ReaderAt, size int64) (*File, error) {
 	}
 
 	var records container.Records
-	recordsOK := records.Read(b)
-	header, headerOK := image.ReadHeader(pre.BuildID, records[container.TagHeader])
-	if recordsOK && headerOK {
-		// This version writes no such record, but a later one may.
-		if _, err := image.ReadRequires(kind, records[container.TagRequires], nil, header.Version); err != nil {
-			return nil, err
-		}
+	if !records.Read(b) {
+		return nil, kind.Damaged("its records are malformed")
+	}
+	header, err := image.ReadHeader(&pre, records[container.TagHeader])
+	if err != nil {
+		return nil, err
+	}
+	// This version writes no such record, but a later one may.
+	if _, err := image.ReadRequires(kind, records[container.TagRequires], nil, header.Version); err != nil {
+		return nil, err
 	}
 	sources, sourcesOK := readSourceTable(records[container.TagSources])
 	stubs, stubsOK := readStubs(records[container.TagStubs])
-	if !recordsOK || !headerOK || !sourcesOK || !stubsOK {
+	if !sourcesOK || !stubsOK {
 		return nil, kind.Damaged("its records are malformed")
 	}
 	src := &fileSource{sources, records[container.TagTypeNames], records[container.TagTagNames], records[container.TagPlaces]}
-	if header.Arch, err = pre.Arch(); err != nil {
-		return nil, err
-	}
 	layout := Layout{header, records[container.TagFullFrames], stubs, records[container.TagLinks], records[container.TagOutline]}
 	return &File{layout, *layout.WithSource(src)}, nil
 }
@@ -165,7 +165,7 @@ func readStubs(b []byte) ([]Stub, bool) {
 }
 
 func (l *Layout) container(code []byte) *container.File {
-	return &container.File{Kind: container.DebugFile, Arch: l.Arch, BuildID: l.BuildID, Code: code, Records: &container.Records{
+	return &container.File{Kind: container.DebugFile, Arch: l.Target.Arch(), BuildID: l.BuildID, Code: code, Records: &container.Records{
 		container.TagHeader:     l.Record(),
 		container.TagFullFrames: l.Frames,
 		container.TagStubs:      encodeStubs(l.Stubs),

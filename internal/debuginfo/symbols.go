@@ -14,7 +14,7 @@ import (
 
 // toolSections returns the sections that perf, gdb and their like read.
 func (l *Layout) toolSections(p *image.Program, m *model) []container.Section {
-	symbols, cfi, dwarf := newSymbolWriter(), newCFIWriter(l.Arch.Processor()), newDWARFWriter(m, "Pith "+l.Version+" "+l.Options)
+	symbols, cfi, dwarf := newSymbolWriter(), newCFIWriter(l.Target.Processor()), newDWARFWriter(m, "Pith "+l.Version+" "+l.Options)
 	entries := map[uint32]bool{}
 	for _, f := range p.Funcs {
 		entries[f.Entry] = true

@@ -9,8 +9,8 @@ import (
 	"github.com/pithwasm/pith/internal/wire"
 )
 
-// BuildID identifies one build. Its first CodeIDSize bytes depend on the compiler, the options and
-// the module's non-custom sections, and the others on the module's source information.
+// BuildID identifies one build. Its first CodeIDSize bytes depend on the compiler, the target, the
+// options and the module's non-custom sections, and the others on the module's source information.
 type BuildID [container.BuildIDSize]byte
 
 // CodeIDSize is the length of a BuildID's first part.
@@ -39,11 +39,10 @@ func (id BuildID) SameCode(other BuildID) bool {
 // Header says where an image came from. Its debug file has the same one.
 type Header struct {
 	BuildID BuildID
-	// Arch is the processor that the code is for.
-	Arch arch.ID
+	Target  arch.Target
 	// Version is that of the Pith that built it.
 	Version string
-	// Options are the build options that differ from the defaults, as flags.
+	// Options are the other build options that differ from the defaults, as flags.
 	Options string
 	// WasmFeatures names the proposals that the module uses.
 	WasmFeatures []string
@@ -51,20 +50,35 @@ type Header struct {
 	WasmCodeStart, WasmCodeSize uint32
 }
 
-// Record encodes all but the BuildID, which has a note of its own, and the Arch, which is in the ELF header.
-// Later versions may add fields at the end.
+// Record encodes all but the BuildID, which has a note of its own. Later versions may add fields at the end.
 func (h *Header) Record() []byte {
 	b := wire.AppendBytes(wire.AppendBytes(nil, h.Version), h.Options)
 	b = wire.AppendList(b, h.WasmFeatures, wire.AppendBytes)
-	return wire.Append(wire.Append(b, h.WasmCodeStart), h.WasmCodeSize)
+	b = wire.Append(wire.Append(b, h.WasmCodeStart), h.WasmCodeSize)
+	return wire.AppendBytes(b, h.Target.String())
 }
 
-// ReadHeader decodes what Record wrote, and reports whether it is well formed.
-func ReadHeader(id BuildID, record []byte) (Header, bool) {
+// ReadHeader decodes what Record wrote, in the file that has that preamble.
+func ReadHeader(pre *container.Preamble, record []byte) (Header, error) {
 	r := wire.NewReader(record)
 	h := Header{
-		BuildID: id, Version: r.Text(), Options: r.Text(), WasmFeatures: wire.ReadList(&r, r.Text),
+		BuildID: pre.BuildID, Version: r.Text(), Options: r.Text(), WasmFeatures: wire.ReadList(&r, r.Text),
 		WasmCodeStart: r.Uint32(), WasmCodeSize: r.Uint32(),
 	}
-	return h, !r.Failed()
+	name := arch.LinuxAMD64.String() // Pith 0.1 had no other target, and wrote none.
+	if r.More() {
+		name = r.Text()
+	}
+	if r.Failed() {
+		return Header{}, pre.Kind.Damaged("its header is malformed")
+	}
+	var err error
+	if h.Target, err = arch.ParseTarget(name); err != nil {
+		return Header{}, container.Unsupported("the %v is for %q, which this Pith does not support: it was built by Pith %q; upgrade Pith, or build it again with this one",
+			pre.Kind, name, h.Version)
+	}
+	if h.Target.Processor().Machine != pre.Machine {
+		return Header{}, pre.Kind.Damaged("it is for %v, but has ELF machine %d", h.Target, pre.Machine)
+	}
+	return h, nil
 }

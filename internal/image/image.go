@@ -97,20 +97,17 @@ func (img *Image) decode(opts OpenOptions) error {
 		img.DebugLink = string(name)
 	}
 
-	if img.Header, ok = ReadHeader(pre.BuildID, img.records[container.TagHeader]); !ok {
-		return kind.Damaged("its header is malformed")
-	}
-	if img.Arch, err = pre.Arch(); err != nil {
+	if img.Header, err = ReadHeader(&pre, img.records[container.TagHeader]); err != nil {
 		return err
 	}
 	// An unknown feature may change the meaning of any other record, so features come first.
-	if img.Requires, err = ReadRequires(kind, img.records[container.TagRequires], Known(img.Arch), img.Version); err != nil {
+	if img.Requires, err = ReadRequires(kind, img.records[container.TagRequires], Known(img.Target.Arch()), img.Version); err != nil {
 		return err
 	}
 
 	img.Program = &Program{Code: b[CodeAddress:pre.Records:pre.Records]}
 	for _, f := range img.Requires {
-		if !slices.Contains(img.Arch.Processor().Baseline, string(f)) {
+		if !slices.Contains(img.Target.Processor().Baseline, string(f)) {
 			img.Program.Requires = append(img.Program.Requires, f)
 		}
 	}
@@ -139,6 +136,9 @@ func (img *Image) MapCode() ([]byte, error) {
 		return nil, fmt.Errorf("map the image's code: %w", fs.ErrClosed)
 	}
 	if img.code == nil {
+		if err := img.checkTarget(); err != nil {
+			return nil, err
+		}
 		if err := img.mapCode(); err != nil {
 			return nil, err
 		}

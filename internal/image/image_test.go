@@ -30,7 +30,7 @@ func i32Const(v int32) wasm.ConstExpr {
 func sample() *Contents {
 	ref := wasm.ValType{Kind: wasm.KindRef, Heap: 2}
 	return &Contents{
-		Header: Header{BuildID{1, 2, 19: 20}, arch.AMD64, "1.2.3", "--obfuscate", []string{"SIMD", "GC"}, 77, 1000},
+		Header: Header{BuildID{1, 2, 19: 20}, DefaultTarget(), "1.2.3", "--obfuscate", []string{"SIMD", "GC"}, 77, 1000},
 		Frames: []byte("frames"), Sources: []byte("sources"),
 		Program: &Program{
 			Code:       bytes.Repeat([]byte{0xc3}, 301),
@@ -88,7 +88,7 @@ func mustBuild(t testing.TB, c *Contents) *Image {
 }
 
 func TestRoundTrip(t *testing.T) {
-	for name, want := range map[string]*Contents{"sample": sample(), "empty": {Program: &Program{Code: []byte{}}}} {
+	for name, want := range map[string]*Contents{"sample": sample(), "empty": {Header: Header{Target: arch.LinuxARM64}, Program: &Program{Code: []byte{}}}} {
 		img, err := Load(mustBuild(t, want).Bytes(), OpenOptions{})
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
@@ -195,7 +195,7 @@ func TestRefusals(t *testing.T) {
 	}
 	future := encode(container.Image, container.Records{
 		container.TagRequires: appendFeatures(append(Baseline(arch.AMD64), "time-travel")),
-		container.TagHeader:   (&Header{Version: "9.0.0"}).Record(),
+		container.TagHeader:   (&Header{Target: arch.LinuxAMD64, Version: "9.0.0"}).Record(),
 	})
 	for _, c := range []struct {
 		input []byte
@@ -220,11 +220,6 @@ func TestRefusals(t *testing.T) {
 	}
 	if _, err := Load(changed(CodeAddress+5, 0), OpenOptions{SkipChecksum: true}); err != nil {
 		t.Errorf("without the checksum: %v", err)
-	}
-	const machineAt, sparc = 0x12, 2
-	_, err := Load(changed(machineAt, sparc), OpenOptions{SkipChecksum: true})
-	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "a processor that this Pith does not support (ELF machine 2)") {
-		t.Errorf("for another processor: %v", err)
 	}
 }
 

@@ -2,6 +2,7 @@ package image
 
 import (
 	"github.com/pithwasm/pith/internal/abi/arch"
+	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/sys"
 )
 
@@ -11,4 +12,12 @@ func DefaultTarget() arch.Target {
 		return host
 	}
 	return arch.LinuxAMD64
+}
+
+// checkTarget refuses an image for another machine, on one that could run its own.
+func (h *Header) checkTarget() error {
+	if host := sys.Host(); sys.Supported && h.Target.String() != host {
+		return container.Unsupported("the image is for %v, and this machine is %s: build it again with --target %[2]s", h.Target, host)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
@@ -24,11 +25,13 @@ func New(h Header, p *Program) (*Image, error) {
 	return (&Contents{Header: h, Program: p}).Build()
 }
 
-// Build encodes the image and loads the result, which shares no memory with c.
+// Build encodes the image and loads the result, which shares no memory with c. If c has no target, it is
+// given the default.
 func (c *Contents) Build() (*Image, error) {
+	c.Target = cmp.Or(c.Target, DefaultTarget())
 	p := withPreloads(c.Program)
 	records := container.Records{
-		container.TagRequires:      appendFeatures(p.features(c.Arch)),
+		container.TagRequires:      appendFeatures(p.features(c.Target.Arch())),
 		container.TagHeader:        c.Record(),
 		container.TagCompactFrames: c.Frames,
 		container.TagSources:       c.Sources,
@@ -36,7 +39,7 @@ func (c *Contents) Build() (*Image, error) {
 	for _, r := range programRecords {
 		records[r.tag] = encoders[r.tag](nil, p)
 	}
-	b, err := (&container.File{Kind: container.Image, Arch: c.Arch, BuildID: c.BuildID, Code: p.Code, Records: &records}).Encode()
+	b, err := (&container.File{Kind: container.Image, Arch: c.Target.Arch(), BuildID: c.BuildID, Code: p.Code, Records: &records}).Encode()
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +58,7 @@ func appendFeatures(features []Feature) []byte {
 // outside tools that the given debug file lies beside it under the given name.
 func (img *Image) WithDebugLink(name string, debugFile []byte) ([]byte, error) {
 	return (&container.File{
-		Kind: container.Image, Arch: img.Arch, BuildID: img.BuildID, Code: img.Program.Code, Records: &img.records,
+		Kind: container.Image, Arch: img.Target.Arch(), BuildID: img.BuildID, Code: img.Program.Code, Records: &img.records,
 		Sections: []container.Section{debugLink(name, debugFile)},
 	}).Encode()
 }

@@ -165,8 +165,8 @@ func (c *code) end(f function) uint32 {
 	}
 	at := f.start
 	for at < p.ConstantsStart {
-		at += uint32(disassemblers[c.image.Arch](p.Code[at:p.ConstantsStart], at).Length)
-		if bytes.HasPrefix(p.Code[at:], []byte(c.image.Arch.Processor().FrameSetup)) {
+		at += uint32(disassemblers[c.image.Target.Arch()](p.Code[at:p.ConstantsStart], at).Length)
+		if bytes.HasPrefix(p.Code[at:], []byte(c.image.Target.Processor().FrameSetup)) {
 			break
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/debuginfo"
@@ -27,6 +28,8 @@ type File struct {
 	path string
 	data []byte
 	warn func(error)
+	// target is what a module is compiled for.
+	target arch.Target
 
 	module *wasm.Module
 	// image is that of a module once it has been compiled.
@@ -56,6 +59,15 @@ func Open(path string, warn func(error)) (*File, error) {
 	return f, nil
 }
 
+// SetTarget says what to compile a module for. Zero means the default.
+func (f *File) SetTarget(target arch.Target) error {
+	if target != 0 && f.module == nil {
+		return fmt.Errorf("--target applies only to a module, and %s is already compiled: give the .wasm", f.path)
+	}
+	f.target = target
+	return nil
+}
+
 // loadCode compiles a module, or looks for an image's debug file.
 func (f *File) loadCode(ctx context.Context) error {
 	switch {
@@ -69,7 +81,7 @@ func (f *File) loadCode(ctx context.Context) error {
 }
 
 func (f *File) compile(ctx context.Context) error {
-	out, err := build.Compile(ctx, f.data, build.Config{MemoryLimit: f.CompileMemory, SourceDir: filepath.Dir(f.path), Warn: f.warn})
+	out, err := build.Compile(ctx, f.data, build.Config{Target: f.target, MemoryLimit: f.CompileMemory, SourceDir: filepath.Dir(f.path), Warn: f.warn})
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.path, err)
 	}

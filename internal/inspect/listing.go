@@ -38,10 +38,10 @@ func (f *File) Disassemble(ctx context.Context, out io.Writer, query string) err
 func (c *code) disassemble(w io.Writer, f function) {
 	end := c.end(f)
 	fmt.Fprintf(w, "%s: %d bytes\n", c.title(f.index), end-f.start)
-	lastOrigin := ""
+	lastOrigin, width := "", encodingWidths[c.image.Target.Arch()]
 	for at := f.start; at < end; {
 		rest := c.image.Program.Code[at:end]
-		inst := disassemblers[c.image.Arch](rest, address(at))
+		inst := disassemblers[c.image.Target.Arch()](rest, address(at))
 		var notes []string
 		if inst.HasTarget {
 			if name := c.symbol(inst.Target - image.CodeAddress); name != "" {
@@ -55,9 +55,9 @@ func (c *code) disassemble(w io.Writer, f function) {
 				notes, lastOrigin = append(notes, origin), origin
 			}
 		}
-		line := fmt.Sprintf("%8x  %-20x  %s", address(at), rest[:inst.Length], inst.Text)
+		line := fmt.Sprintf("%8x  %-*x  %s", address(at), width, rest[:inst.Length], inst.Text)
 		if notes != nil {
-			line = fmt.Sprintf("%-76s ; %s", line, strings.Join(notes, "; "))
+			line = fmt.Sprintf("%-*s ; %s", width+56, line, strings.Join(notes, "; "))
 		}
 		fmt.Fprintln(w, line)
 		at += uint32(inst.Length)

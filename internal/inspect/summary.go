@@ -70,6 +70,7 @@ func count(n int, noun string) string {
 func writeHeader(w io.Writer, h *image.Header) {
 	field(w, "Build ID", h.BuildID.String())
 	field(w, "Built by", "pith "+h.Version)
+	field(w, "Target", h.Target.String())
 	field(w, "Options", cmp.Or(h.Options, "none"))
 	field(w, "Wasm code", fmt.Sprintf("%d bytes", h.WasmCodeSize))
 	field(w, "Wasm features", list(h.WasmFeatures))

@@ -6,14 +6,15 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/image"
 )
 
 // compile returns the model of the very files that "pith build" would make.
-func (o *Opener) compile(ctx context.Context, path string, module []byte) (*Image, error) {
-	out, err := build.Compile(ctx, module, build.Config{Options: o.Build, MemoryLimit: o.CompileMemory, SourceDir: filepath.Dir(path), Warn: o.Warn})
+func (o *Opener) compile(ctx context.Context, path string, module []byte, target arch.Target) (*Image, error) {
+	out, err := build.Compile(ctx, module, build.Config{Target: target, Options: o.Build, MemoryLimit: o.CompileMemory, SourceDir: filepath.Dir(path), Warn: o.Warn})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -47,7 +48,9 @@ func (img *Image) HasModule() bool {
 
 // SizeWith compiles the module with other options, and returns the size of its image.
 func (img *Image) SizeWith(ctx context.Context, options build.Options) (int, error) {
-	out, err := build.Compile(ctx, img.module, build.Config{Options: options, MemoryLimit: img.compileMemory, SourceDir: filepath.Dir(img.Path), NoDebugInfo: true})
+	out, err := build.Compile(ctx, img.module, build.Config{
+		Target: img.File.Target, Options: options, MemoryLimit: img.compileMemory, SourceDir: filepath.Dir(img.Path), NoDebugInfo: true,
+	})
 	if err != nil {
 		return 0, fmt.Errorf("%s with %v: %w", img.Path, options, err)
 	}

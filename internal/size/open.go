@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
@@ -20,7 +21,9 @@ import (
 type Opener struct {
 	// Options are searched if an image has no debug file beside it.
 	locate.Options
-	Build build.Options
+	// Targets has none for the default, one for all modules, or one for each.
+	Targets []arch.Target
+	Build   build.Options
 	// CompileMemory is the MemoryLimit of a build.
 	CompileMemory uint64
 	// Warn is told of each image that has no debug file, and of what compiling warns of.
@@ -33,18 +36,26 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	var images []*Image
-	var missing []error
-	compiled := false
-	for _, path := range paths {
-		b, err := os.ReadFile(path)
-		if err != nil {
+	files, modules := make([][]byte, len(paths)), 0
+	for i, path := range paths {
+		if files[i], err = os.ReadFile(path); err != nil {
 			return nil, err
 		}
+		if isModule(files[i]) {
+			modules++
+		}
+	}
+	targets, err := o.targetsFor(modules, paths[0])
+	if err != nil {
+		return nil, err
+	}
+	var images []*Image
+	var missing []error
+	for i, path := range paths {
 		var img *Image
-		if len(b) == 0 || b[0] != 0x7f { // as ELF files start, and no module does
-			img, err = o.compile(ctx, path, b)
-			compiled = true
+		if b := files[i]; isModule(b) {
+			img, err = o.compile(ctx, path, b, targets[0])
+			targets = targets[1:]
 		} else if img, err = load(ctx, finder, path, b); errors.Is(err, locate.ErrNotFound) {
 			missing, err = append(missing, fmt.Errorf("%s: %w (build ID %v), so its code cannot be divided into functions. "+
 				"Give it with -d FILE|DIR or DEBUGINFOD_URLS, or give the .wasm in place of the image", path, err, img.File.BuildID)), nil
@@ -54,9 +65,6 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 		}
 		images = append(images, img)
 	}
-	if !compiled && o.Build != (build.Options{}) {
-		return nil, fmt.Errorf("%v applies only to a module, and %s is already compiled: give the .wasm", o.Build, paths[0])
-	}
 	if err := o.refuseStrangers(images); err != nil {
 		return nil, err
 	}
@@ -64,6 +72,27 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 		o.Warn(err)
 	}
 	return images, nil
+}
+
+// isModule goes by the first byte of an ELF file, which no module has.
+func isModule(file []byte) bool { return len(file) == 0 || file[0] != 0x7f }
+
+// targetsFor returns a target for each of the modules. With none, it refuses flags that would be ignored.
+func (o *Opener) targetsFor(modules int, firstPath string) ([]arch.Target, error) {
+	const ignored = "%v applies only to a module, and %s is already compiled: give the .wasm"
+	switch given := len(o.Targets); {
+	case modules == 0 && o.Build != (build.Options{}):
+		return nil, fmt.Errorf(ignored, o.Build, firstPath)
+	case modules == 0 && given > 0:
+		return nil, fmt.Errorf(ignored, "--target", firstPath)
+	case given == 0:
+		return make([]arch.Target, modules), nil
+	case given == 1:
+		return slices.Repeat(o.Targets, modules), nil
+	case given != modules:
+		return nil, fmt.Errorf("--target is given %d times: give it once, or once for each module, of which there are %d", given, modules)
+	}
+	return o.Targets, nil
 }
 
 // load returns the model of the image in b, even if the error is that it has no debug file.

@@ -157,6 +157,8 @@ func FindImage(s string) (trace.Image, Span, bool) {
 	for _, field := range fields[1:] {
 		if version, ok := strings.CutPrefix(field, "version="); ok {
 			image.Version = version
+		} else if target, ok := strings.CutPrefix(field, "target="); ok {
+			image.Target = target
 		} else if strings.HasPrefix(field, "--") {
 			image.Options = append(image.Options, field)
 		}

@@ -17,7 +17,7 @@ const id = "00112233"
 
 var sample = trace.Trace{
 	Kind: trace.KindTrap, Message: "out of bounds memory access",
-	Images: []trace.Image{{BuildID: id, Version: "0.1.0", Options: []string{"--call-stack-features=all", "--obfuscate"}}},
+	Images: []trace.Image{{BuildID: id, Version: "0.1.0", Target: "linux/arm64", Options: []string{"--call-stack-features=all", "--obfuscate"}}},
 	Frames: []trace.Frame{
 		{BuildID: id, Address: 0x1a3, Exact: true, Func: 8, HasFunc: true, Offset: 0x21c, Name: "peek", File: "crash.c", Line: 6, Column: 10, Inlined: trace.InlinedInModule},
 		{BuildID: id, Address: 0x1a3, Exact: true, Func: 8, HasFunc: true, Offset: 0x21c, Name: "level3", File: "crash.c", Line: 10, Column: 21, Inlined: trace.InlinedByPith},
@@ -32,7 +32,7 @@ var sample = trace.Trace{
 // The three forms are permanent, so a change to one of these strings is a break.
 func TestForms(t *testing.T) {
 	text := `wasm trap: out of bounds memory access
-  [pith-image:00112233 version=0.1.0 --call-stack-features=all --obfuscate]
+  [pith-image:00112233 version=0.1.0 target=linux/arm64 --call-stack-features=all --obfuscate]
   #0 peek at crash.c:6:10 (inlined) [pith:00112233@0x1a3/0.0 func=8 wasm=0x21c]
   #0 level3 at crash.c:10:21 (inlined) [pith:00112233@0x1a3/0.1 func=8 wasm=0x21c]
   #0 level2 at crash.c:14 [pith:00112233@0x1a3/1 func=9 wasm=0x22a]
@@ -53,7 +53,7 @@ func TestForms(t *testing.T) {
 	short := sample
 	short.Frames = slices.Concat(sample.Frames[:1], sample.Frames[3:6])
 	want := `{"pith_trace":1,"kind":"trap","message":"out of bounds memory access",` +
-		`"images":[{"build_id":"00112233","version":"0.1.0","options":["--call-stack-features=all","--obfuscate"]}],"frames":[` +
+		`"images":[{"build_id":"00112233","version":"0.1.0","target":"linux/arm64","options":["--call-stack-features=all","--obfuscate"]}],"frames":[` +
 		`{"build_id":"00112233","address":419,"exact":true,"func":8,"offset":540,"name":"peek","file":"crash.c","line":6,"column":10,"inlined":"module"},` +
 		`{"host":true,"func":0,"name":"env.each"},{"build_id":"00112233","address":512,"func":11,"offset":750},{"fiber_boundary":true}],` +
 		`"fingerprint":"c7035b6c1b0ec70c08cbc4d44219846b"}` // printf 'out of bounds memory access\0\0$f11\0peek\0' | sha256sum

@@ -34,8 +34,11 @@ func (c command) run(t *testing.T, wantCode int, args ...string) string {
 // varying matches the times in a row of the table of call counts, and a fingerprint, which 0.2.0 changed.
 var varying = regexp.MustCompile(`( +\d+\.\d{3}){3}|"fingerprint":"[0-9a-f]{32}"`)
 
-// memoryFault matches a cause, in text or JSON, that the logs of version 0.1 lack.
-var memoryFault = regexp.MustCompile(`  cause: memory fault .*\n|"fault":{[^}]*},`)
+// gained matches the fields, in text or JSON, that the logs of version 0.1 lack.
+var gained = []*regexp.Regexp{
+	regexp.MustCompile(`  cause: memory fault .*\n|"fault":{[^}]*},`),
+	regexp.MustCompile(` target=linux/amd64|,"target":"linux/amd64"`),
+}
 
 func wantLog(t *testing.T, what, got, path string) {
 	t.Helper()
@@ -81,8 +84,10 @@ func (c command) crash(t *testing.T, f fixture) {
 	for format, image := range map[string]string{"raw": alone, "json": alone, "text": f.image(), "wamr": f.image()} {
 		if _, err := os.Stat(f.log(format)); err == nil {
 			log := c.run(t, 134, "run", "--trace-format", format, "--invoke", "crash", image)
-			if !memoryFault.MatchString(read(f.log(format))) {
-				log = memoryFault.ReplaceAllString(log, "")
+			for _, field := range gained {
+				if !field.MatchString(read(f.log(format))) {
+					log = field.ReplaceAllString(log, "")
+				}
 			}
 			wantLog(t, "running", log, f.log(format))
 		}

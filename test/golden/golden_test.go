@@ -30,7 +30,7 @@ func TestIR(t *testing.T) {
 	checkExamples(t, "testdata", func(t *testing.T, e example) string {
 		return e.describe(func(f wasm.FuncIndex) string {
 			var steps strings.Builder
-			check(t, compiler.Explain(t.Context(), &steps, e.module, f, e.small))
+			check(t, compiler.Explain(t.Context(), &steps, e.module, f, compiler.Options{Small: e.small}))
 			return lastIR(steps.String())
 		})
 	})

@@ -4,12 +4,13 @@ import "github.com/pithwasm/pith/internal/abi"
 
 // Processor describes the target.
 var Processor = abi.Processor{
-	Name:       "arm64",
-	Machine:    183, // EM_AARCH64
-	Baseline:   []string{V8},
-	FrameSetup: FrameSetup,
-	PushSize:   InstructionSize,
-	Return:     Return,
+	Name:        "arm64",
+	Machine:     183, // EM_AARCH64
+	MaxPageSize: 64 << 10,
+	Baseline:    []string{V8},
+	FrameSetup:  FrameSetup,
+	PushSize:    InstructionSize,
+	Return:      Return,
 	// DWARF for the Arm 64-bit Architecture, "DWARF register names".
 	DWARF: abi.DWARFRegisters{
 		SP: 31, FP: 29, ReturnAddress: 30,

@@ -24,13 +24,3 @@ var processors = [Count]*abi.Processor{AMD64: &x86.Processor, ARM64: &aarch64.Pr
 
 // Processor returns the description of id.
 func (id ID) Processor() *abi.Processor { return processors[id] }
-
-// ByMachine returns the processor that has a number in an ELF header.
-func ByMachine(machine uint16) (ID, bool) {
-	for id := range Count {
-		if id.Processor().Machine == machine {
-			return id, true
-		}
-	}
-	return 0, false
-}

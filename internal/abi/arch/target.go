@@ -3,6 +3,8 @@ package arch
 import (
 	"fmt"
 	"strings"
+
+	"github.com/pithwasm/pith/internal/abi"
 )
 
 // Target names an operating system and a processor. The zero Target is none. No file holds these numbers.
@@ -51,5 +53,8 @@ func ParseTarget(name string) (Target, error) {
 // String returns Go's names for the system and the processor, with a slash between them.
 func (t Target) String() string { return targets[t].name }
 
-// Processor returns the target's processor.
-func (t Target) Processor() ID { return targets[t].processor }
+// Arch returns the target's processor.
+func (t Target) Arch() ID { return targets[t].processor }
+
+// Processor returns the description of the target's processor.
+func (t Target) Processor() *abi.Processor { return t.Arch().Processor() }

@@ -4,13 +4,14 @@ import "github.com/pithwasm/pith/internal/abi"
 
 // Processor describes the target.
 var Processor = abi.Processor{
-	Name:       "x86-64",
-	Machine:    62, // EM_X86_64
-	Baseline:   []string{V3, FSGSBase},
-	FrameSetup: FrameSetup,
-	PushSize:   1,
-	Return:     Return,
-	CallPushes: true,
+	Name:        "x86-64",
+	Machine:     62, // EM_X86_64
+	MaxPageSize: 4 << 10,
+	Baseline:    []string{V3, FSGSBase},
+	FrameSetup:  FrameSetup,
+	PushSize:    1,
+	Return:      Return,
+	CallPushes:  true,
 	// System V x86-64 ABI, "DWARF Register Number Mapping".
 	DWARF: abi.DWARFRegisters{
 		SP: 7, FP: 6, ReturnAddress: 16,

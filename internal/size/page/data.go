@@ -90,8 +90,8 @@ func newData(r *report.Report, tree *report.Row) *data {
 		data:  &data{Kind: r.Kind, Sort: r.Query.Sort, Chains: r.Query.Chains, Funcs: []function{}},
 		texts: map[string]ref{}, funcs: map[*size.Func]ref{}, firsts: map[identity]ref{},
 	}
-	for _, img := range r.Images {
-		b.Images = append(b.Images, image{printable.String(img.File), img.Bytes, img.Parts})
+	for n, img := range r.Images {
+		b.Images = append(b.Images, image{printable.String(r.Title(n)), img.Bytes, img.Parts})
 		b.models = append(b.models, img.Model)
 		for i := range img.Model.Funcs {
 			b.funcs[&img.Model.Funcs[i]] = ref(len(b.funcs) + 1)

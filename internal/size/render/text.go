@@ -55,7 +55,7 @@ func (t *text) paragraph(format string, args ...any) {
 func (t *text) size() {
 	for i := range t.Images {
 		img := &t.Images[i]
-		t.contents(img.File, &img.Contents, img.HasDebugFile)
+		t.contents(t.Title(i), &img.Contents, img.HasDebugFile)
 		t.dropped(img)
 	}
 	if t.Total != nil {
@@ -159,7 +159,7 @@ func (t *text) dropped(img *report.Image) {
 
 func (t *text) diff() {
 	d := t.Diff
-	t.paragraph("%s to %s: %s to %s bytes, %s (%s)", t.Images[0].File, t.Images[1].File,
+	t.paragraph("%s to %s: %s to %s bytes, %s (%s)", t.Title(0), t.Title(1),
 		number(d.OldBytes), number(d.Bytes), signed(d.Delta), cmp.Or(growth(d.Delta, d.OldBytes), "no change"))
 	changed := slices.DeleteFunc(slices.Clone(d.Parts), func(r *report.Row) bool { return r.Delta == 0 })
 	if len(changed) > 0 && !slices.Contains(t.By, report.BySection) {

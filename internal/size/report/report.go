@@ -47,6 +47,7 @@ type Report struct {
 type Image struct {
 	File         string `json:"file"`
 	BuildID      string `json:"build_id"`
+	Target       string `json:"target"`
 	BuildOptions string `json:"build_options"`
 	HasDebugFile bool   `json:"has_debug_file"`
 	Contents
@@ -112,8 +113,8 @@ func newReport(kind Kind, q *Query, images ...*size.Image) *Report {
 	r := &Report{Version: Version, Kind: kind, Query: q}
 	for _, img := range images {
 		out := Image{
-			File: img.Path, BuildID: img.File.BuildID.String(), BuildOptions: img.File.Options, HasDebugFile: img.Debug != nil,
-			Contents: Contents{Bytes: img.Bytes()}, Fates: map[size.Fate]int{}, Model: img,
+			File: img.Path, BuildID: img.File.BuildID.String(), Target: img.File.Target.String(), BuildOptions: img.File.Options,
+			HasDebugFile: img.Debug != nil, Contents: Contents{Bytes: img.Bytes()}, Fates: map[size.Fate]int{}, Model: img,
 		}
 		for _, p := range img.File.Parts() {
 			out.Parts = append(out.Parts, Part{string(p.Name), p.Bytes})
@@ -124,6 +125,15 @@ func newReport(kind Kind, q *Query, images ...*size.Image) *Report {
 		r.Images = append(r.Images, out)
 	}
 	return r
+}
+
+// Title names image i: by its file, and by its target too unless all have the same.
+func (r *Report) Title(i int) string {
+	img := &r.Images[i]
+	if slices.ContainsFunc(r.Images, func(other Image) bool { return other.Target != img.Target }) {
+		return img.File + " (" + img.Target + ")"
+	}
+	return img.File
 }
 
 // Size reports what takes the room in each image, and in all together.

@@ -9,8 +9,8 @@ import (
 // Tree returns the report as one tree of bytes, for the formats that draw one.
 func (r *Report) Tree() *Row {
 	var files []string
-	for _, img := range r.Images {
-		files = append(files, img.File)
+	for i := range r.Images {
+		files = append(files, r.Title(i))
 	}
 	switch {
 	case r.Diff != nil:
@@ -33,9 +33,9 @@ func (r *Report) Tree() *Row {
 		return sumRow(string(KindOptions), "costs of trace options for "+files[0], rows)
 	}
 	var rows []*Row
-	for _, img := range r.Images {
+	for i, img := range r.Images {
 		rows = append(rows, &Row{
-			Kind: "image", Name: img.File, Bytes: img.Bytes, Detail: "build ID " + img.BuildID, Rows: img.Rows, IsLabel: true, Image: img.Model,
+			Kind: "image", Name: files[i], Bytes: img.Bytes, Detail: "build ID " + img.BuildID, Rows: img.Rows, IsLabel: true, Image: img.Model,
 		})
 	}
 	if len(rows) == 1 {

@@ -115,5 +115,5 @@ func (c *Code) appendDescription(images []trace.Image) []trace.Image {
 	if slices.ContainsFunc(images, func(known trace.Image) bool { return known.BuildID == id }) {
 		return images
 	}
-	return append(images, trace.Image{BuildID: id, Version: c.Image.Version, Options: strings.Fields(c.Image.Options)})
+	return append(images, trace.Image{BuildID: id, Version: c.Image.Version, Target: c.Image.Target.String(), Options: strings.Fields(c.Image.Options)})
 }

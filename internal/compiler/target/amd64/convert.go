@@ -89,7 +89,7 @@ func outOfRange(size uint8, t ir.Type, signed bool) (below, above float64) {
 	case size == 4:
 		return float64(math.Nextafter32(float32(-above/2), float32(math.Inf(-1)))), above / 2
 	}
-	return min(-above/2-1, math.Nextafter(-above/2, math.Inf(-1))), above / 2
+	return min(float64(-above/2)-1, math.Nextafter(-above/2, math.Inf(-1))), above / 2
 }
 
 // truncate converts a float to an integer.
