@@ -7,31 +7,57 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wat"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"pith": main})
+	testscript.Main(runnable{m}, map[string]func(){"pith": main})
 }
 
-// TestScripts runs testdata/*.txtar, each in a folder that copyModules has filled.
+// runnable runs the tests once testscript has put this program on the path, as pith.
+type runnable struct{ *testing.M }
+
+func (r runnable) Run() int {
+	path, err := exec.LookPath("pith")
+	if err == nil {
+		err = testenv.MakeRunnable(path)
+	}
+	if err != nil {
+		panic(err)
+	}
+	return r.M.Run()
+}
+
+// TestScripts runs testdata/*.txtar, each in a folder of its own.
 func TestScripts(t *testing.T) {
 	testenv.NeedRuntime(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
-		Setup:               func(env *testscript.Env) error { return copyModules(env.WorkDir) },
+		Setup:               setUp,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "cut": cut, "flip": flip,
 		},
 	})
+}
+
+// setUp gives a script its modules, and in $HOST and $OTHER this machine's target and another.
+func setUp(env *testscript.Env) error {
+	host := image.DefaultTarget()
+	others := slices.DeleteFunc(arch.Targets(), func(t arch.Target) bool { return t == host })
+	env.Setenv("HOST", host.String())
+	env.Setenv("OTHER", others[0].String())
+	return copyModules(env.WorkDir)
 }
 
 // copyModules copies testdata/modules to dir, with NAME.wasm beside each NAME.wat.

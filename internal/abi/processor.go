@@ -13,12 +13,17 @@ type Processor struct {
 	// PushSize bytes push the [FrameRecord], and the rest set the frame pointer.
 	FrameSetup string
 	PushSize   uint32
-	// Return is the last instruction of an adapter that returns.
-	Return string
+	// Exits returns the parts of an adapter's code that run after it has torn its frame down.
+	Exits func(adapter []byte) []Exit
+	// Unlinked returns the four bytes that the linker has patched, less the address that it put there.
+	Unlinked func(site uint32) uint32
 	// CallPushes is set if a call leaves its return address on the stack, and not in a register.
 	CallPushes bool
 	DWARF      DWARFRegisters
 }
+
+// An Exit is the code from Start up to End, whose last instruction leaves an adapter.
+type Exit struct{ Start, End uint32 }
 
 // DWARFRegisters are the numbers by which call frame information knows a target's registers. Those that
 // code saves are below 64.

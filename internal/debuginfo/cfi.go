@@ -134,18 +134,20 @@ func (w *cfiWriter) addStub(s Stub, code []byte, startsStack bool) {
 		common = w.signal
 	}
 	code = code[s.Start:][:s.Size]
-	if !bytes.HasPrefix(code, []byte(w.FrameSetup)) {
-		entry := w.beginEntry(common, s.Start, s.Size) // It is entered with its frame made.
+	entry := w.beginEntry(common, s.Start, s.Size)
+	if bytes.HasPrefix(code, []byte(w.FrameSetup)) {
+		w.setUpFrame()
+	} else { // It is entered with its frame made.
 		w.emit(cfaDefCFA, w.DWARF.FP, frameWords*wordSize)
 		w.recordPushed()
-		w.endEntry(entry)
-		return
 	}
 	var steps []frametable.UnwindStep
-	if bytes.HasSuffix(code, []byte(w.Return)) {
-		steps = append(steps, frametable.UnwindStep{At: s.Size - uint32(len(w.Return)), Op: frametable.FrameLeft})
+	for _, exit := range w.Exits(code) {
+		steps = append(steps,
+			frametable.UnwindStep{At: exit.Start, Op: frametable.FrameLeft}, frametable.UnwindStep{At: exit.End, Op: frametable.FrameResumed})
 	}
-	w.addFrame(common, s.Start, s.Size, steps)
+	w.addSteps(s.Size, steps)
+	w.endEntry(entry)
 }
 
 // UnwindBytes returns the size of f's entry in the debug file's call frame information.
@@ -157,12 +159,20 @@ func (l *Layout) UnwindBytes(f *frametable.Function) int {
 
 func (w *cfiWriter) addFrame(common commonEntry, start, size uint32, steps []frametable.UnwindStep) {
 	entry := w.beginEntry(common, start, size)
+	w.setUpFrame()
+	w.addSteps(size, steps)
+	w.endEntry(entry)
+}
+
+func (w *cfiWriter) setUpFrame() {
 	w.advance(w.PushSize)
 	w.emit(cfaDefCFAOffset, frameWords*wordSize)
 	w.recordPushed()
 	w.advance(uint32(len(w.FrameSetup)))
 	w.emit(cfaDefCFARegister, w.DWARF.FP)
+}
 
+func (w *cfiWriter) addSteps(size uint32, steps []frametable.UnwindStep) {
 	var saved [cfaOperandMask + 1]bool // at any time
 	for _, s := range steps {
 		if s.At >= size {
@@ -195,5 +205,4 @@ func (w *cfiWriter) addFrame(common commonEntry, start, size uint32, steps []fra
 			w.emit(cfaDefCFA, w.DWARF.FP, frameWords*wordSize)
 		}
 	}
-	w.endEntry(entry)
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 // dir is a folder that lasts as long as the tests of a package.
@@ -29,5 +31,9 @@ var Command = sync.OnceValue(func() string {
 	if output, err := exec.Command("go", "-C", "../..", "build", "-o", dir, "./cmd/pith").CombinedOutput(); err != nil {
 		panic(err.Error() + "\n" + string(output))
 	}
-	return filepath.Join(dir, "pith")
+	path := filepath.Join(dir, "pith")
+	if err := testenv.MakeRunnable(path); err != nil {
+		panic(err)
+	}
+	return path
 })

@@ -1,6 +1,10 @@
 package aarch64
 
-import "github.com/pithwasm/pith/internal/abi"
+import (
+	"encoding/binary"
+
+	"github.com/pithwasm/pith/internal/abi"
+)
 
 // Processor describes the target.
 var Processor = abi.Processor{
@@ -10,7 +14,8 @@ var Processor = abi.Processor{
 	Baseline:    []string{V8},
 	FrameSetup:  FrameSetup,
 	PushSize:    InstructionSize,
-	Return:      Return,
+	Exits:       exits,
+	Unlinked:    unlinked,
 	// DWARF for the Arm 64-bit Architecture, "DWARF register names".
 	DWARF: abi.DWARFRegisters{
 		SP: 31, FP: 29, ReturnAddress: 30,
@@ -19,4 +24,44 @@ var Processor = abi.Processor{
 			16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
 		},
 	},
+}
+
+// exits finds each run from after a PopFrame to the end of the next exit.
+func exits(adapter []byte) (list []abi.Exit) {
+	var start uint32
+	for end := uint32(InstructionSize); int(end) <= len(adapter); end += InstructionSize {
+		code := adapter[end-InstructionSize : end]
+		switch word := binary.LittleEndian.Uint32(code); {
+		case start == 0 && string(code) == PopFrame:
+			start = end
+		case start != 0 && (jump.matches(word) || registerJump.matches(word)):
+			list, start = append(list, abi.Exit{Start: start, End: end}), 0
+		}
+	}
+	return list
+}
+
+// linkedFields are where instructions hold an address, or a part of one.
+var linkedFields = [...]struct {
+	opcode
+	field uint32
+}{
+	{opcode{0x7c000000, 0x14000000}, 0x03ffffff}, // b and bl
+	{opcode{0xff000010, 0x54000000}, 0x00ffffe0}, // b.cond
+	{opcode{0x7e000000, 0x34000000}, 0x00ffffe0}, // cbz and cbnz
+	{opcode{0x7e000000, 0x36000000}, 0x0007ffe0}, // tbz and tbnz
+	{opcode{0x3b000000, 0x18000000}, 0x00ffffe0}, // ldr of a literal
+	{opcode{0x1f000000, 0x10000000}, 0x60ffffe0}, // adr and adrp
+	{opcode{0x1f800000, 0x11000000}, 0x003ffc00}, // add of a number
+	{opcode{0x3b000000, 0x39000000}, 0x003ffc00}, // an access with an unsigned offset
+	{opcode{0x1f800000, 0x12800000}, 0x001fffe0}, // movz and movk
+}
+
+func unlinked(site uint32) uint32 {
+	for _, f := range linkedFields {
+		if f.matches(site) {
+			return site &^ f.field
+		}
+	}
+	return 0
 }
