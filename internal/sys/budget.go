@@ -74,6 +74,16 @@ const (
 	censusRest = 8
 )
 
+// Extent returns the span of the addresses that the system gives the process, whatever its limits.
+var Extent = sync.OnceValue(findExtent)
+
+// InUse returns about how much the process has.
+func InUse() Usage {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	return process.used
+}
+
 // AddressSpace returns how much of it the process can have. Something must have been reserved before.
 func AddressSpace() uint64 {
 	process.mu.Lock()

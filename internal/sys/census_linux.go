@@ -3,25 +3,41 @@
 package sys
 
 import (
+	"bufio"
 	"bytes"
-	"io"
+	"errors"
+	"math/bits"
 	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// userAddressSpace is what mmap chooses from, even with five levels of page tables.
-	userAddressSpace = 1 << 47
-	// usualMaxMapCount is the kernel's default for vm.max_map_count.
-	usualMaxMapCount = 65530
-)
+// usualMaxMapCount is the kernel's default for vm.max_map_count.
+const usualMaxMapCount = 65530
+
+// findExtent asks for a page in the upper half of ever smaller address spaces. The kernel ignores the wish
+// for an address that it does not have.
+func findExtent() uint64 {
+	const least = 1 << 36
+	for half := uint64(maxExtent / 2); half >= least; half /= 2 {
+		page, err := unix.MmapPtr(-1, 0, pointer(half), uintptr(PageSize), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON)
+		if err != nil {
+			return maxExtent // The process is full, and will have to learn of its limits from the kernel.
+		}
+		address := uint64(uintptr(page))
+		unmap(address, PageSize)
+		if address >= half {
+			return 1 << bits.Len64(address)
+		}
+	}
+	return least
+}
 
 // capacity returns the most that the process may have.
 func capacity() Usage {
-	most := Usage{usualMaxMapCount, userAddressSpace}
-	if n, err := firstNumber("/proc/sys/vm/max_map_count"); err == nil {
+	most := Usage{usualMaxMapCount, Extent()}
+	if n, err := readNumber("/proc/sys/vm/max_map_count"); err == nil {
 		most.Mappings = n
 	}
 	var rlimit unix.Rlimit
@@ -32,33 +48,30 @@ func capacity() Usage {
 }
 
 // census returns what the process has.
-func census() (Usage, error) {
-	pages, err := firstNumber("/proc/self/statm")
-	if err != nil {
-		return Usage{}, err
-	}
+func census() (used Usage, err error) {
 	maps, err := os.Open("/proc/self/maps")
 	if err != nil {
 		return Usage{}, err
 	}
 	defer maps.Close()
-	var lines lineCounter
-	_, err = io.Copy(&lines, maps)
-	return Usage{uint64(lines), pages * PageSize}, err
+	lines := bufio.NewScanner(maps)
+	for lines.Scan() {
+		addresses, _, _ := bytes.Cut(lines.Bytes(), []byte{' '})
+		first, last, _ := bytes.Cut(addresses, []byte{'-'})
+		start, startErr := strconv.ParseUint(string(first), 16, 64)
+		end, endErr := strconv.ParseUint(string(last), 16, 64)
+		if err := errors.Join(startErr, endErr); err != nil {
+			return Usage{}, err
+		}
+		used = used.Plus(Usage{1, end - start})
+	}
+	return used, lines.Err()
 }
 
-type lineCounter uint64
-
-func (n *lineCounter) Write(p []byte) (int, error) {
-	*n += lineCounter(bytes.Count(p, []byte{'\n'}))
-	return len(p), nil
-}
-
-func firstNumber(path string) (uint64, error) {
+func readNumber(path string) (uint64, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return 0, err
 	}
-	first, _, _ := bytes.Cut(bytes.TrimSpace(text), []byte{' '})
-	return strconv.ParseUint(string(first), 10, 64)
+	return strconv.ParseUint(string(bytes.TrimSpace(text)), 10, 64)
 }

@@ -71,9 +71,7 @@ func (m *MappedFile) replace(size uint64, fill func(pages []byte) error) error {
 	if err != nil {
 		return err
 	}
-	if err = draft.write(min(size, m.size), fill, Readable); err == nil {
-		err = draft.Protect(draft.Base, m.executable, Executable)
-	}
+	err = draft.write(min(size, m.size), m.executable, fill)
 	// Profilers are not told of a move, so they go on taking the pages for the file's.
 	for _, part := range [...]uint64{m.executable, size - m.executable} {
 		if err == nil && part != 0 {

@@ -5,14 +5,36 @@ import (
 	"sync"
 )
 
-// A Pool keeps a bounded number of mappings for reuse. A sync.Pool would not do: what it drops
+// reclaimers each give up some regions that are not in use, and report whether they had any.
+var reclaimers []func() bool
+
+// OnShortage adds a function to those that Reserve calls, in order, before it fails. It is for a package's
+// initialisation.
+func OnShortage(reclaim func() (found bool)) { reclaimers = append(reclaimers, reclaim) }
+
+func reclaim() bool { return slices.ContainsFunc(reclaimers, func(f func() bool) bool { return f() }) }
+
+// A Pool keeps regions for reuse, until there is a shortage. A sync.Pool would not do: what it drops
 // is never unmapped.
 type Pool[T any] struct {
-	// Capacity is the most that it keeps.
-	Capacity int
+	capacity int
+	size     func(T) uint64
+	release  func(T)
 
-	mu   sync.Mutex
-	idle []T // oldest first
+	mu    sync.Mutex
+	idle  []T // oldest first
+	bytes uint64
+}
+
+// poolShare is the fraction of the extent that a pool may fill.
+const poolShare = 16
+
+// NewPool returns a pool of up to capacity items, given how to find an item's address space and how to
+// release it. It is for a package's initialisation.
+func NewPool[T any](capacity int, size func(T) uint64, release func(T)) *Pool[T] {
+	p := &Pool[T]{capacity: capacity, size: size, release: release}
+	OnShortage(func() bool { return p.Drop(func(T) bool { return true }) })
+	return p
 }
 
 // Take removes the newest item that fits.
@@ -21,22 +43,32 @@ func (p *Pool[T]) Take(fits func(T) bool) (item T, ok bool) {
 	defer p.mu.Unlock()
 	for i, item := range slices.Backward(p.idle) {
 		if fits(item) {
-			p.idle = slices.Delete(p.idle, i, i+1)
+			p.idle, p.bytes = slices.Delete(p.idle, i, i+1), p.bytes-p.size(item)
 			return item, true
 		}
 	}
 	return item, false
 }
 
-// Put adds an item, and returns the oldest if there is no more room for it.
-func (p *Pool[T]) Put(item T) (evicted T, ok bool) {
+// Put adds an item, and releases the oldest while there are too many.
+func (p *Pool[T]) Put(item T) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	ok = len(p.idle) == p.Capacity
-	if ok {
-		evicted = p.idle[0]
-		p.idle = slices.Delete(p.idle, 0, 1)
+	p.idle, p.bytes = append(p.idle, item), p.bytes+p.size(item)
+	for len(p.idle) > p.capacity || p.bytes > Extent()/poolShare {
+		oldest := p.idle[0]
+		p.idle, p.bytes = slices.Delete(p.idle, 0, 1), p.bytes-p.size(oldest)
+		p.mu.Unlock() // Others need not wait for the system.
+		p.release(oldest)
+		p.mu.Lock()
 	}
-	p.idle = append(p.idle, item)
-	return evicted, ok
+	p.mu.Unlock()
+}
+
+// Drop releases the items that match, and reports whether there were any.
+func (p *Pool[T]) Drop(matches func(T) bool) (found bool) {
+	for item, ok := p.Take(matches); ok; item, ok = p.Take(matches) {
+		p.release(item)
+		found = true
+	}
+	return found
 }

@@ -10,6 +10,12 @@ import (
 	"github.com/pithwasm/pith/internal/abi/x86"
 )
 
+// maxExtent is what mmap chooses from, even with five levels of page tables.
+const maxExtent = 1 << 47
+
+// syncCode does nothing, since instruction caches follow stores.
+func syncCode(uint64, uint64) {}
+
 // cpuidECX returns the register ecx of a CPUID leaf. Package cpu leaves out three parts of
 // x86-64-v3, and a processor without one of them, LZCNT, would give wrong results, not a fault.
 func cpuidECX(leaf uint32) uint32

@@ -51,7 +51,16 @@ type Region struct {
 }
 
 // Reserve returns an inaccessible region that may be divided into that many mappings at once.
+// Rather than fail, it has those who keep regions for later give them up.
 func Reserve(size, mappings uint64) (Region, error) {
+	r, err := tryReserve(size, mappings)
+	for err != nil && reclaim() {
+		r, err = tryReserve(size, mappings)
+	}
+	return r, err
+}
+
+func tryReserve(size, mappings uint64) (Region, error) {
 	if err := process.claim(Usage{mappings, size}); err != nil {
 		return Region{}, err
 	}
@@ -116,8 +125,9 @@ func (r *Region) MakeHuge(address uint64) { makeHuge(address) }
 // Resident sets an element of pages for each page from address: to zero if the page has no memory.
 func (r *Region) Resident(address uint64, pages []byte) error { return resident(address, pages) }
 
-// write has fill write the first size bytes of a new region, and then sets the access to all of it.
-func (r *Region) write(size uint64, fill func([]byte) error, access Access) error {
+// write has fill write the first size bytes of a new region. Then all of it is read-only, and its first
+// executable bytes can run.
+func (r *Region) write(size, executable uint64, fill func([]byte) error) error {
 	if err := r.Protect(r.Base, r.Size, Writable); err != nil {
 		return err
 	}
@@ -125,17 +135,18 @@ func (r *Region) write(size uint64, fill func([]byte) error, access Access) erro
 	if err := fill(Bytes(r.Base, size)); err != nil {
 		return err
 	}
-	return r.Protect(r.Base, r.Size, access)
+	syncCode(r.Base, executable)
+	if err := r.Protect(r.Base+executable, r.Size-executable, Readable); err != nil {
+		return err
+	}
+	return r.Protect(r.Base, executable, Executable)
 }
 
 // CopyCode returns an executable region that starts with code.
-//
-// Where instruction caches do not follow stores, Linux brings them up to date for a page when that first
-// becomes executable, and never again. So code is written only to new pages, and only before that.
 func CopyCode(code []byte) (Region, error) {
 	r, err := Reserve(AlignUp(uint64(len(code)), PageSize), 1)
 	if err == nil {
-		err = r.write(uint64(len(code)), copyOf(code), Executable)
+		err = r.write(uint64(len(code)), r.Size, copyOf(code))
 	}
 	if err != nil {
 		r.Release()

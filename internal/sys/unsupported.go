@@ -56,6 +56,8 @@ func MapWhole(*os.File, bool) (*MappedFile, error) { return nil, ErrCannotRun }
 // Close closes a sealed file.
 func (File) Close() {}
 
+func findExtent() uint64                         { return math.MaxUint64 }
+func syncCode(uint64, uint64)                    { panic(ErrCannotRun) }
 func capacity() Usage                            { return Usage{math.MaxUint64, math.MaxUint64} }
 func census() (Usage, error)                     { return Usage{}, ErrCannotRun }
 func mapNothing(uint64, uint64) (uint64, error)  { return 0, ErrCannotRun }

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"testing"
 )
 
 // Emulated reports whether this test runs under qemu-user, as it does with GOARCH=arm64 go test -exec qemu-aarch64.
@@ -14,6 +15,26 @@ var Emulated = sync.OnceValue(func() bool {
 	host, err := exec.Command("go", "env", "GOHOSTARCH").Output()
 	return err == nil && strings.TrimSpace(string(host)) != runtime.GOARCH
 })
+
+// emulator takes its options from the environment, such as QEMU_PAGESIZE, which programs inherit.
+var emulator = map[string]string{"amd64": "qemu-x86_64", "arm64": "qemu-aarch64"}[runtime.GOARCH]
+
+// Command returns a command that runs a program that was built for the test's own processor.
+func Command(t testing.TB, path string, args ...string) *exec.Cmd {
+	if Emulated() {
+		path, args = emulator, append([]string{path}, args...)
+	}
+	return exec.CommandContext(t.Context(), path, args...)
+}
+
+// NeedKernel leaves a test out under qemu-user, even in CI, where it runs natively too. It is for a test of what
+// only a real kernel does or tells, and what names that.
+func NeedKernel(t testing.TB, what string) {
+	t.Helper()
+	if Emulated() {
+		t.Skipf("this test needs a real kernel for %s: see \"Under an emulator\" in docs/internals/runtime.md", what)
+	}
+}
 
 // MakeRunnable lets a test start a program that was built for the test's own processor. A kernel need not
 // know of the emulator, so under one a script that starts it takes the program's place.
@@ -24,6 +45,5 @@ func MakeRunnable(path string) error {
 	if err := os.Rename(path, path+".elf"); err != nil {
 		return err
 	}
-	emulator := map[string]string{"amd64": "qemu-x86_64", "arm64": "qemu-aarch64"}[runtime.GOARCH]
 	return os.WriteFile(path, []byte("#!/bin/sh\nexec "+emulator+` -0 "$0" "$0.elf" "$@"`+"\n"), 0o777)
 }

@@ -28,7 +28,8 @@ func (l *lane) retired() uint64 { return l.base - l.region.Base }
 func (l *lane) hasRoom() bool { return l.base+l.span <= l.region.End() }
 
 // quarantine holds the lanes that have a retired part and no memory. A retired part is given back to
-// the system only when there are too many, or when those parts alone take too much of the address space.
+// the system only when there are too many, when those parts alone take too much of the address space,
+// or when they stand in the way of a new region.
 var quarantine struct {
 	sync.Mutex
 	lanes []lane // oldest first
@@ -39,16 +40,56 @@ const (
 	maxQuarantined = 4096
 	// quarantineShare is the fraction of the process's address space that quarantine may hold.
 	quarantineShare = 4
+
+	// Where there are fewer addresses than ampleExtent, room for more memories matters more than slack. Lanes
+	// then get it only until the fraction slackShare is in use.
+	ampleExtent = 1 << 47
+	slackShare  = 8
 )
+
+func init() { sys.OnShortage(unblockLane) }
+
+// unblockLane releases the oldest lane in quarantine, if together they block more than their share. However
+// small a retired part is, the gap that it leaves after it is too short for a lane.
+func unblockLane() bool {
+	q := &quarantine
+	q.Lock()
+	defer q.Unlock()
+	var blocked uint64
+	for _, l := range q.lanes {
+		blocked += l.span
+	}
+	if blocked <= sys.Extent()/quarantineShare {
+		return false
+	}
+	releaseOldest()
+	return true
+}
+
+// releaseOldest needs the quarantine's lock.
+func releaseOldest() {
+	q := &quarantine
+	q.bytes -= q.lanes[0].region.Size
+	q.lanes[0].region.Release()
+	q.lanes = q.lanes[1:]
+}
 
 // newLane returns a lane that is wholly inaccessible.
 func newLane(span, size uint64) (lane, error) {
 	if l, ok := takeQuarantined(span); ok {
 		return l, nil
 	}
-	region, err := sys.Reserve(size, 1)
+	if sys.Extent() >= ampleExtent || sys.InUse().AddressSpace < sys.Extent()/slackShare {
+		if region, err := sys.Reserve(size, 1); err == nil {
+			return lane{region, region.Base, span}, nil
+		}
+	}
+	region, err := sys.Reserve(span, 1)
 	if err != nil {
-		region, err = sys.Reserve(span, 1) // Slack only saves work.
+		// The shortage has emptied the pool, some of whose lanes may have come here.
+		if l, ok := takeQuarantined(span); ok {
+			return l, nil
+		}
 	}
 	return lane{region, region.Base, span}, err
 }
@@ -91,8 +132,6 @@ func (l lane) release(address, size uint64) {
 		old.region.Truncate(old.retired())
 	}
 	for len(q.lanes) > maxQuarantined || q.bytes > most {
-		q.bytes -= q.lanes[0].region.Size
-		q.lanes[0].region.Release()
-		q.lanes = q.lanes[1:]
+		releaseOldest()
 	}
 }

@@ -35,7 +35,7 @@ func memoryUsage(is64 bool) sys.Usage {
 }
 
 // idleReservations holds reservations that have nothing in them but their templates.
-var idleReservations = sys.Pool[reservation]{Capacity: 64}
+var idleReservations = sys.NewPool(64, func(r reservation) uint64 { return r.region.Size }, func(r reservation) { r.release() })
 
 // newReservation returns a reservation of size bytes, which are zeros except where t, if it is not
 // nil, says otherwise.
@@ -50,9 +50,6 @@ func newReservation(size uint64, is64 bool, t *template) (r reservation, err err
 	if !reused {
 		r = reservation{template: t}
 		r.lane, err = newLane(span, laneSize(is64))
-		if err != nil && releaseIdle(func(reservation) bool { return true }) {
-			r.lane, err = newLane(span, laneSize(is64))
-		}
 		if err != nil {
 			return r, fmt.Errorf("cannot reserve address space for a memory: %w", err)
 		}
@@ -67,15 +64,6 @@ func newReservation(size uint64, is64 bool, t *template) (r reservation, err err
 		r.release()
 	}
 	return r, err
-}
-
-// releaseIdle releases the idle reservations that match, and reports whether there were any.
-func releaseIdle(matches func(reservation) bool) (found bool) {
-	for r, ok := idleReservations.Take(matches); ok; r, ok = idleReservations.Take(matches) {
-		r.release()
-		found = true
-	}
-	return found
 }
 
 // mappings returns how many the reservation is, apart from those for huge pages.
@@ -115,9 +103,7 @@ func (r *reservation) free(viewed bool) {
 	case r.size > maxPooled || r.pages.hugeEnd != 0 || !r.reset():
 		r.release()
 	default:
-		if evicted, ok := idleReservations.Put(*r); ok {
-			evicted.release()
-		}
+		idleReservations.Put(*r)
 	}
 }
 

@@ -63,7 +63,10 @@ func NewStore(limits Limits) *Store {
 	limits.MemoryBytes = cmp.Or(limits.MemoryBytes, ^uint64(0))
 	limits.TableElements = cmp.Or(limits.TableElements, defaultTableElements)
 	s := &Store{limits: limits}
-	s.space.Limit = sys.Usage{Mappings: cmp.Or(limits.Mappings, defaultMappings), AddressSpace: cmp.Or(limits.AddressSpaceBytes, defaultAddressSpace)}
+	s.space.Limit = sys.Usage{
+		Mappings:     cmp.Or(limits.Mappings, defaultMappings),
+		AddressSpace: cmp.Or(limits.AddressSpaceBytes, min(defaultAddressSpace, sys.Extent()/2)), // One store must leave room for others.
+	}
 	s.thread.Init(exec.Options{Owner: (*owner)(s), StackBytes: cmp.Or(limits.StackBytes, defaultStackBytes), Quota: &s.space})
 	return s
 }

@@ -86,7 +86,7 @@ func (p *preloader) newTemplate(contents []byte) *template {
 // free releases the template, which no memory may be using.
 func (p *preloader) free() {
 	if t := p.template.Load(); t != nil {
-		releaseIdle(func(r reservation) bool { return r.template == t })
+		idleReservations.Drop(func(r reservation) bool { return r.template == t })
 		t.file.Close()
 	}
 }

@@ -22,7 +22,7 @@ const (
 )
 
 // idleStacks need no clearing, since a guest cannot read what is on its native stack.
-var idleStacks = sys.Pool[stack]{Capacity: 64}
+var idleStacks = sys.NewPool(64, func(st stack) uint64 { return st.region.Size }, func(st stack) { st.region.Release() })
 
 // ensureStack gives the thread its stack, if it has none yet.
 func (t *Thread) ensureStack() (err error) {
@@ -82,7 +82,7 @@ func (t *Thread) freeStack(st stack) {
 	t.options.Quota.Return(stackUsage(size))
 	if size > maxPooledStack {
 		st.region.Release()
-	} else if evicted, ok := idleStacks.Put(st); ok {
-		evicted.region.Release()
+	} else {
+		idleStacks.Put(st)
 	}
 }

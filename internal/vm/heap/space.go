@@ -68,7 +68,7 @@ func (s *space) stack() address { return s.base + address(tableOffsets[2]) }
 var tableOffsets = [...]uint64{bitmapAt, targetsAt, stackAt}
 
 // idle holds the spaces of small heaps that were freed. Their bitmaps are clear.
-var idle = sys.Pool[space]{Capacity: 16}
+var idle = sys.NewPool(16, func(space) uint64 { return spaceSize }, func(s space) { s.region.Release() })
 
 func newSpace() (space, error) {
 	if s, ok := idle.Take(func(space) bool { return true }); ok {
@@ -121,8 +121,8 @@ func (s *space) isSmall() bool { return !s.huge && s.dirty-oldStart <= smallNurs
 func (s *space) free() {
 	if !s.isSmall() || s.spoiled {
 		s.region.Release()
-	} else if evicted, ok := idle.Put(*s); ok {
-		evicted.region.Release()
+	} else {
+		idle.Put(*s)
 	}
 }
 
