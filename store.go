@@ -40,7 +40,8 @@ type Limits struct {
 	// outgrown 32 KiB. The default is 10,000.
 	Mappings uint64
 	// AddressSpaceBytes is how much address space it may reserve. A memory counts 5 GiB, or 80 GiB if
-	// it is a 64-bit memory, and the heap a little over 8 GiB. The default is 5 TiB.
+	// it is a 64-bit memory, and the heap a little over 8 GiB. The default is 5 TiB, or half
+	// of the addresses that the system gives a process if that is less.
 	AddressSpaceBytes uint64
 }
 

@@ -12,8 +12,6 @@ var reclaimers []func() bool
 // initialisation.
 func OnShortage(reclaim func() (found bool)) { reclaimers = append(reclaimers, reclaim) }
 
-func reclaim() bool { return slices.ContainsFunc(reclaimers, func(f func() bool) bool { return f() }) }
-
 // A Pool keeps regions for reuse, until there is a shortage. A sync.Pool would not do: what it drops
 // is never unmapped.
 type Pool[T any] struct {

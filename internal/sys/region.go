@@ -54,8 +54,10 @@ type Region struct {
 // Rather than fail, it has those who keep regions for later give them up.
 func Reserve(size, mappings uint64) (Region, error) {
 	r, err := tryReserve(size, mappings)
-	for err != nil && reclaim() {
-		r, err = tryReserve(size, mappings)
+	for _, reclaim := range reclaimers {
+		if err != nil && reclaim() {
+			r, err = tryReserve(size, mappings)
+		}
 	}
 	return r, err
 }

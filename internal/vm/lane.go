@@ -47,11 +47,11 @@ const (
 	slackShare  = 8
 )
 
-func init() { sys.OnShortage(unblockLane) }
+func init() { sys.OnShortage(unblockLanes) }
 
-// unblockLane releases the oldest lane in quarantine, if together they block more than their share. However
-// small a retired part is, the gap that it leaves after it is too short for a lane.
-func unblockLane() bool {
+// unblockLanes releases the oldest lanes in quarantine, until the rest block no more than their share. However
+// small a retired part is, the gap that it leaves after it may be too short for a lane.
+func unblockLanes() (found bool) {
 	q := &quarantine
 	q.Lock()
 	defer q.Unlock()
@@ -59,11 +59,11 @@ func unblockLane() bool {
 	for _, l := range q.lanes {
 		blocked += l.span
 	}
-	if blocked <= sys.Extent()/quarantineShare {
-		return false
+	for ; blocked > sys.Extent()/quarantineShare; found = true {
+		blocked -= q.lanes[0].span
+		releaseOldest()
 	}
-	releaseOldest()
-	return true
+	return found
 }
 
 // releaseOldest needs the quarantine's lock.

@@ -45,3 +45,14 @@ func function(body code) code {
 	c.emit(0xc9, 0xc3) // leave; ret
 	return c
 }
+
+// copyReturnAddresses follows n frame pointers, and writes each record's return address to a slot.
+func copyReturnAddresses(n int) code {
+	c := code{0x48, 0x89, 0xe8} // mov rax, rbp
+	for i := range n {
+		c.move(opLoad, rcx, rax, 8)
+		c.move(opStore, rcx, r14, 8*i)
+		c.move(opLoad, rax, rax, 0)
+	}
+	return c
+}

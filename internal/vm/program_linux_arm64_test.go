@@ -38,3 +38,12 @@ func function(body code) code {
 	c.emit(load(values, aarch64.Context, int(abi.ContextStore)))
 	return append(append(c, body...), aarch64.PopFrame+aarch64.Return...)
 }
+
+// copyReturnAddresses follows n frame pointers, and writes each record's return address to a slot.
+func copyReturnAddresses(n int) code {
+	c := assemble(0xaa1d03e0) // mov x0, x29
+	for i := range n {
+		c.emit(load(2, 0, 8), store(2, values, 8*i), load(0, 0, 0))
+	}
+	return c
+}

@@ -4,6 +4,7 @@ package vm
 
 import (
 	"errors"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -88,5 +89,21 @@ func TestHandlerFindsCodeInAnyBlockOfTheList(t *testing.T) {
 		if _, ok := errors.AsType[*Stop](run(t.Context(), s, f)); !ok {
 			t.Fatal("no trap")
 		}
+	}
+}
+
+func TestFramePointersLeadFromAGuestIntoGo(t *testing.T) {
+	const most = 8
+	var names []string
+	// Each walk goes one further, since one that went past the goroutine's start would fault.
+	for n := 1; n <= most && !slices.Contains(names, "testing.tRunner"); n++ {
+		s, f := instantiate(t, copyReturnAddresses(n))
+		if err := run(t.Context(), s, f); err != nil {
+			t.Fatalf("after %q: %v", names, err)
+		}
+		names = append(names, runtime.FuncForPC(uintptr(s.thread.Slots()[n-1]-1)).Name())
+	}
+	if got := strings.Join(names, " "); !regexp.MustCompile(`exec\.enter .*\.runAt .*\.Run .*\.` + t.Name() + ` testing\.tRunner$`).MatchString(got) {
+		t.Errorf("the chain is %s", got)
 	}
 }

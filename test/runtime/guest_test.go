@@ -112,7 +112,7 @@ func child(t *testing.T, environment ...string) *exec.Cmd {
 	if os.Getenv(childVariable) != "" {
 		return nil
 	}
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m")
+	cmd := testenv.Command(t, os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m")
 	cmd.Env = slices.Concat(os.Environ(), environment, []string{childVariable + "=1"})
 	return cmd
 }

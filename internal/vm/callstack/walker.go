@@ -20,6 +20,9 @@ type Walker struct {
 // Add makes code that has been placed known for good.
 func (w *Walker) Add(c *Code) { w.codes = append(w.codes, c) }
 
+// Codes returns all the code that it knows.
+func (w *Walker) Codes() []*Code { return slices.Clone(w.codes) }
+
 // Records reports whether any of the code records its frames.
 func (w *Walker) Records() bool {
 	return slices.ContainsFunc(w.codes, func(c *Code) bool { return c.recording.on })

@@ -3,6 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifdef __aarch64__
+#define ILLEGAL "udf #0"
+#else
+#define ILLEGAL "ud2"
+#endif
+
 void RunGuest(char *path);
 
 static void handle(int sig) { _exit(write(1, "handled in C", 12)); }
@@ -11,7 +17,7 @@ int main(int argc, char **argv) {
 	if (strstr(argv[2], "handled")) signal(SIGILL, handle);
 	if (strstr(argv[2], "ignored")) signal(SIGILL, SIG_IGN);
 	RunGuest(argv[1]);
-	if (strstr(argv[2], "raised")) __builtin_trap();
+	if (strstr(argv[2], "raised")) __asm__(ILLEGAL);
 	if (strstr(argv[2], "sent")) raise(SIGILL);
 	return 0;
 }

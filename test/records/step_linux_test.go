@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package records
 
 import (
@@ -34,7 +36,7 @@ func TestNoInstructionShowsAHalfWrittenRecord(t *testing.T) {
 			})})
 			main := must(pith.Bind[int32, int32](inst.Func("main")))
 			(*vm.Store)(inst.Store()).Thread().SetSampler(func(stack *callstack.Segment) { samples = append(samples, stack) })
-			if err := singlestep.Run(func() { must(main(t.Context(), 9)) }); err != nil {
+			if err := singlestep.Run(inst.Store(), func() { must(main(t.Context(), 9)) }); err != nil {
 				t.Fatal(err)
 			}
 			var stacks []string

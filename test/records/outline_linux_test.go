@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package records
 
 import (
@@ -77,7 +79,7 @@ func TestEveryInstructionOfOutlinedCodeHasItsWholeStack(t *testing.T) {
 	stacks := func(t *testing.T, inst *pith.Instance) (list []string) {
 		var samples []*callstack.Segment
 		(*vm.Store)(inst.Store()).Thread().SetSampler(func(stack *callstack.Segment) { samples = append(samples, stack) })
-		if err := singlestep.Run(func() { must(inst.Call(t.Context(), "f2", pith.I64(5), pith.I32(0), pith.I64(1), pith.I32(0))) }); err != nil {
+		if err := singlestep.Run(inst.Store(), func() { must(inst.Call(t.Context(), "f2", pith.I64(5), pith.I32(0), pith.I64(1), pith.I32(0))) }); err != nil {
 			t.Fatal(err)
 		}
 		for _, sample := range samples {

@@ -1,6 +1,9 @@
+//go:build amd64 || arm64
+
 package runtime
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -45,7 +48,7 @@ func TestAGuestChangesNoneOfTheHostsSignals(t *testing.T) {
 		}
 		for _, m := range mishaps {
 			ending := func(args ...string) string {
-				cmd := exec.CommandContext(t.Context(), host, args...)
+				cmd := testenv.Command(t, host, args...)
 				cmd.Dir, cmd.Env = dir, strings.Fields(m.environment+" GOTRACEBACK=single")
 				out, _ := cmd.CombinedOutput()
 				line, _, _ := strings.Cut(string(out), "\n")
@@ -71,7 +74,7 @@ func TestAHostCanBeALibraryForC(t *testing.T) {
 		library, host, image := filepath.Join(dir, name), filepath.Join(dir, "host"), filepath.Join(dir, "guest.pith")
 		for _, build := range [][]string{
 			{"go", "build", "-buildmode=" + mode, "-o", library, "./testdata/library"},
-			{"cc", "-o", host, "testdata/library.c", library, "-lpthread"},
+			{cmp.Or(os.Getenv("CC"), "cc"), "-o", host, "testdata/library.c", library, "-lpthread"},
 		} {
 			if out, err := exec.CommandContext(t.Context(), build[0], build[1:]...).CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, out)
@@ -88,7 +91,7 @@ func TestAHostCanBeALibraryForC(t *testing.T) {
 			if err := img.Save(image, nil); err != nil {
 				t.Fatal(err)
 			}
-			cmd := exec.CommandContext(t.Context(), host, image, mishap)
+			cmd := testenv.Command(t, host, image, mishap)
 			cmd.Dir = dir
 			out, _ := cmd.CombinedOutput()
 			if got := fmt.Sprint(string(out), cmd.ProcessState); !strings.HasPrefix(got, traps+want) {

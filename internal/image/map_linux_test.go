@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package image
 
 import (
@@ -6,13 +8,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/atomicfile"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 // mappingOf returns the line of /proc/self/maps that holds the first byte of b, or "".
@@ -88,16 +91,19 @@ func TestCodeInMemoryIsCopied(t *testing.T) {
 }
 
 func TestALesserProcessorIsRefused(t *testing.T) {
-	const setting = "cpu.bmi2=off"
-	if os.Getenv("GODEBUG") != setting {
-		cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-		cmd.Env = append(os.Environ(), "GODEBUG="+setting)
+	lesser := map[string]struct{ setting, feature, part string }{
+		"amd64": {"cpu.bmi2=off", "x86-64-v3", "BMI2"},
+		"arm64": {"cpu.asimd=off", "armv8-a", "floating point and NEON"},
+	}[runtime.GOARCH]
+	if os.Getenv("GODEBUG") != lesser.setting {
+		cmd := testenv.Command(t, os.Args[0], "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), "GODEBUG="+lesser.setting)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Errorf("%v\n%s", err, out)
 		}
 		return
 	}
-	const want = "the image requires a processor with x86-64-v3, and this machine lacks BMI2"
+	want := fmt.Sprintf("the image requires a processor with %s, and this machine lacks %s", lesser.feature, lesser.part)
 	if _, err := mustBuild(t, sample()).MapCode(); err == nil || err.Error() != want {
 		t.Errorf("error = %v, want %q", err, want)
 	}

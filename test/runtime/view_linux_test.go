@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package runtime
 
 import (
@@ -82,8 +84,10 @@ func TestViewsStayStaleWhenManyStoresCloseAtOnce(t *testing.T) {
 func TestRetiredMemoriesDoNotPileUp(t *testing.T) {
 	testenv.Slow(t)
 	isolated(t, func(t *testing.T) {
-		// Together these come to more than twice the address space.
-		for text, count := range map[string]int{`(module (memory 30000))`: 20_000, `(module (memory i64 1000000))`: 4000} {
+		// Together these come to more than twice the address space. The last leave gaps that are too short for a lane.
+		for text, count := range map[string]int{
+			`(module (memory 30000))`: 20_000, `(module (memory i64 1000000))`: 4000, `(module (memory i64 270000))`: 4000,
+		} {
 			img := compile(t, text)
 			for range count {
 				inst := must(img.Instantiate(t.Context(), nil))

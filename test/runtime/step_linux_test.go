@@ -1,13 +1,19 @@
+//go:build amd64 || arm64
+
 package runtime
 
 import (
 	"io"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/abi"
+	amd64 "github.com/pithwasm/pith/internal/compiler/target/amd64/disasm"
+	arm64 "github.com/pithwasm/pith/internal/compiler/target/arm64/disasm"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/internal/vm/callstack"
@@ -84,13 +90,13 @@ func TestWalkAtEveryInstruction(t *testing.T) {
 
 	var samples []*callstack.Segment
 	(*vm.Store)(inst.Store()).Thread().SetSampler(func(stack *callstack.Segment) { samples = append(samples, stack) })
-	// With the profiler on, Go's own unwinder also runs at every instruction of the stack switches.
+	// With the profiler on, Go's own unwinder runs at each step. With a trap flag, those include the stack switches.
 	if err := pprof.StartCPUProfile(io.Discard); err != nil {
 		t.Fatal(err)
 	}
 	defer pprof.StopCPUProfile()
 	var result int32
-	if err := singlestep.Run(func() { result = must(main(t.Context(), 100)) }); err != nil {
+	if err := singlestep.Run(inst.Store(), func() { result = must(main(t.Context(), 100)) }); err != nil {
 		t.Fatal(err)
 	}
 	if want := int32(29 + 4 + 101*100 + 8); result != want {
@@ -168,7 +174,7 @@ func TestWalkAtEveryInstructionOfFibers(t *testing.T) {
 	defer inst.Close()
 	var samples []*callstack.Segment
 	(*vm.Store)(inst.Store()).Thread().SetSampler(func(stack *callstack.Segment) { samples = append(samples, stack) })
-	if err := singlestep.Run(func() { must(inst.Call(t.Context(), "main")) }); err != nil {
+	if err := singlestep.Run(inst.Store(), func() { must(inst.Call(t.Context(), "main")) }); err != nil {
 		t.Fatal(err)
 	}
 	var stacks []string
@@ -177,5 +183,31 @@ func TestWalkAtEveryInstructionOfFibers(t *testing.T) {
 	}
 	if stacks = slices.Compact(stacks); !slices.Equal(stacks, stepFiberStacks) {
 		t.Errorf("the stacks of %d steps are\n%s", len(samples), strings.Join(stacks, "\n"))
+	}
+}
+
+// The tests above mean something only if a park comes before every instruction. So the places that they
+// see in a function without branches must be the instructions that a disassembler finds there.
+func TestSteppingMissesNoInstruction(t *testing.T) {
+	inst := instantiate(t, `(module (memory 1) (func (export "f") (param i32 f64) (result f64)
+		(i64.store (local.get 0) (i64.mul (i64.load offset=99 (local.get 0)) (i64.const 0x1234_5678_9abc)))
+		(f64.mul (local.get 1) (f64.const 0.123))))`, nil)
+	var code *callstack.Code
+	var got []uint32
+	(*vm.Store)(inst.Store()).Thread().SetSampler(func(stack *callstack.Segment) {
+		if stack.Len() == 1 {
+			code, got = stack.Frame(0).Code, append(got, stack.Frame(0).Offset)
+		}
+	})
+	if err := singlestep.Run(inst.Store(), func() { must(inst.Call(t.Context(), "f", pith.I32(0), pith.F64(1))) }); err != nil {
+		t.Fatal(err)
+	}
+	decode := map[string]func([]byte, uint32) abi.Instruction{"amd64": amd64.Decode, "arm64": arm64.Decode}[runtime.GOARCH]
+	var want []uint32
+	for at, i := code.Image.Program.Funcs[0].Target, (abi.Instruction{}); !strings.HasPrefix(i.Text, "ret"); at += uint32(i.Length) {
+		want, i = append(want, at), decode(code.Bytes[at:], at)
+	}
+	if got = slices.Compact(got); !slices.Equal(got, want) || len(want) < 8 {
+		t.Errorf("the guest was parked at %d, and has instructions at %d", got, want)
 	}
 }
