@@ -131,6 +131,9 @@ func (w *worker) allocated(index wasm.FuncIndex, crowded bool) error {
 	}
 	w.layout.Compute(&w.f)
 	w.backend.Select(&w.f, &w.layout, &w.lowered)
+	if err := w.verify("select"); err != nil {
+		return err
+	}
 	if !w.allocator.Allocate(&w.lowered.Func, w.f.LivenessBudget()) {
 		return errCrowded
 	}
@@ -162,6 +165,10 @@ func (w *worker) inspect(step string) error {
 	if err := w.show(step, &w.f); err != nil {
 		return err
 	}
+	return w.verify(step)
+}
+
+func (w *worker) verify(step string) error {
 	if w.opts.Verify {
 		if err := ir.Verify(&w.f); err != nil {
 			return fmt.Errorf("after %s: %w", step, err)

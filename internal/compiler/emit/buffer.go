@@ -67,6 +67,7 @@ type Encoding struct {
 	Jumps [4]JumpSize
 	// WriteJumps encodes each jump in the gap that has been left for it.
 	WriteJumps func(code []byte, jumps []Jump)
+	Tables     TableFormat
 }
 
 type pendingReloc struct {

@@ -30,8 +30,7 @@ type controlFlow struct {
 	// detoursTo has, by block, the indexes of the detours that end there.
 	detoursTo scratch.Lists[regalloc.BlockID, int32]
 
-	// tables has the span of caseLabels for each jump table.
-	tables     []regalloc.Span
+	tables     []pendingTable
 	caseLabels []Label
 	edgeLabels []Label
 }

@@ -132,6 +132,14 @@ func (e *Emitter) Begin(i regalloc.InstID) regalloc.Span {
 	return e.Func.Insts[i].Moves
 }
 
+// Following returns the instruction after the current one and its operands, unless moves come between them.
+func (e *Emitter) Following() (*lower.Inst, []regalloc.Operand) {
+	if e.Func.Insts[e.id+1].Moves.Len() > 0 {
+		return nil, nil
+	}
+	return &e.Func.Code[e.id+1], e.Func.OperandsOf(e.id + 1)
+}
+
 // Span starts a run of code. Every call and every instruction that can fault must have one of its kind.
 func (e *Emitter) Span(origin frametable.Origin, kind frametable.SpanKind) {
 	s := pendingSpan{e.b.Here(), origin, kind}

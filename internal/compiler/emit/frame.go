@@ -22,8 +22,6 @@ type Frame struct {
 	order []int32
 }
 
-const wordSize = 8
-
 func (fr *Frame) layOut(f *lower.Func, c *lower.Convention) {
 	source := f.Source
 	fr.Saved, fr.Size, fr.order = 0, source.Record.Size+source.Cells.Size, fr.order[:0]
@@ -54,7 +52,7 @@ func (fr *Frame) layOut(f *lower.Func, c *lower.Convention) {
 	fr.Offsets = scratch.Resized(fr.Offsets, len(f.Slots))
 	for _, i := range fr.order {
 		size := int32(f.Slots[i].Size)
-		fr.Size = RoundUp(fr.Size+size, min(size, wordSize))
+		fr.Size = RoundUp(fr.Size+size, min(size, c.StackAlign))
 		fr.Offsets[i] = -fr.Size
 	}
 	fr.Size = RoundUp(fr.Size, c.StackAlign)

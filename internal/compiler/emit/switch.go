@@ -11,13 +11,30 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
 
-// Table is a jump table, whose entries are the distances of the cases from the first of them in the
-// code. How wide they must be is known only once the jumps have their sizes.
+// TableFormat describes a target's jump tables.
+type TableFormat struct {
+	// Unit is the number of bytes that an entry counts in.
+	Unit int32
+	// Reach is the farthest that a Table.Base can be from the jump.
+	Reach int32
+	// DefaultFirst gives each table a first entry for all the indexes that are outside it.
+	DefaultFirst bool
+}
+
+// Table is a jump table, whose entries are the distances of the cases from a base. How wide they must be is
+// known only once the jumps have their sizes.
 type Table struct {
-	// First is the offset of that case in the function's code, and At that of the table in its data.
-	First, At uint32
-	// EntrySize is 1, 2 or 4.
+	// Base is an offset in the function's code: that of the first case, or if that is out of reach, of the
+	// jump's end. At is the offset of the table in the function's data.
+	Base, At uint32
+	// EntrySize is 1, 2 or 4. Only the last can be negative.
 	EntrySize int
+}
+
+type pendingTable struct {
+	// cases is a span of controlFlow.caseLabels.
+	cases regalloc.Span
+	jump  Mark
 }
 
 func (e *Emitter) switchOn(succs []regalloc.Edge) bool {
@@ -42,25 +59,34 @@ func (e *Emitter) switchOn(succs []regalloc.Edge) bool {
 		return e.follow(&succs[cases[n]])
 	}
 	e.machine.JumpThroughTable(n, labelOf(cases[n]))
-	c.tables = append(c.tables, regalloc.Span{Start: int32(len(c.caseLabels)), End: int32(len(c.caseLabels) + n)})
+	start := len(c.caseLabels)
+	if e.encoding.Tables.DefaultFirst {
+		c.caseLabels = append(c.caseLabels, labelOf(cases[n]))
+	}
 	for _, i := range cases[:n] {
 		c.caseLabels = append(c.caseLabels, labelOf(i))
 	}
+	c.tables = append(c.tables, pendingTable{regalloc.Span{Start: int32(start), End: int32(len(c.caseLabels))}, e.b.Here()})
 	return false
 }
 
 // writeTables makes the function's data, and completes the instructions that read it.
 func (e *Emitter) writeTables(code *link.Code) {
-	for i, span := range e.flow.tables {
-		cases := e.flow.caseLabels[span.Start:span.End]
-		first, last := uint32(math.MaxUint32), uint32(0)
+	format := &e.encoding.Tables
+	for i, table := range e.flow.tables {
+		cases := e.flow.caseLabels[table.cases.Start:table.cases.End]
+		base, last, jump := uint32(math.MaxUint32), uint32(0), e.b.Offset(table.jump)
 		for _, l := range cases {
-			first, last = min(first, e.b.LabelOffset(l)), max(last, e.b.LabelOffset(l))
+			base, last = min(base, e.b.LabelOffset(l)), max(last, e.b.LabelOffset(l))
 		}
-		size := entrySize(last - first)
-		e.machine.CompleteTable(code.Bytes, i, Table{first, uint32(len(code.Data)), size})
+		size := entrySize((last - base) / uint32(format.Unit))
+		if max(base, jump)-min(base, jump) > uint32(format.Reach) {
+			base, size = jump, 4
+		}
+		e.machine.CompleteTable(code.Bytes, i, Table{base, uint32(len(code.Data)), size})
 		for _, l := range cases {
-			code.Data = binary.LittleEndian.AppendUint32(code.Data, e.b.LabelOffset(l)-first)[:len(code.Data)+size]
+			entry := int32(e.b.LabelOffset(l)-base) / format.Unit
+			code.Data = binary.LittleEndian.AppendUint32(code.Data, uint32(entry))[:len(code.Data)+size]
 		}
 	}
 }

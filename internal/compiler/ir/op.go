@@ -72,6 +72,10 @@ const (
 	// of bytes; Flags: Signed, Ordered. A load of fewer bytes than its type has extends them.
 	OpLoad
 	OpStore
+	// OpLocate turns an address in the primary region into a native one, which an access may take in its
+	// place, and OpUnlocate turns that back. Only a target that needs them makes them.
+	OpLocate
+	OpUnlocate
 	// Accesses to the instance's context. Imm: the abi.ContextOffset.
 	OpLoadContext
 	OpStoreContext
@@ -198,6 +202,8 @@ var ops = [NumOps]struct {
 
 	OpLoad:         {"load", special, accesses | reads | traps},
 	OpStore:        {"store", special, accesses | writes | traps},
+	OpLocate:       {"locate", special, 0},
+	OpUnlocate:     {"unlocate", special, 0},
 	OpLoadContext:  {"load_context", special, reads},
 	OpStoreContext: {"store_context", special, writes},
 	OpLoadNative:   {"load_native", special, reads},

@@ -26,6 +26,10 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 	if len(args) > 0 {
 		first, last = args[0], args[len(args)-1]
 	}
+	address := v.f.AddressType(in.Region())
+	if in.IsAccess() && len(args) > 0 && v.f.Insts[in.Args[0]].Op == OpLocate {
+		address = I64
+	}
 	switch in.Op {
 	case OpGetVar:
 		return are(args) && t == v.f.Vars[in.Imm]
@@ -38,9 +42,9 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 	case OpVector:
 		return vectorFits(in, args)
 	case OpLoad:
-		return are(args, v.f.AddressType(in.Region())) && in.Aux <= t.Size()
+		return are(args, address) && in.Aux <= t.Size()
 	case OpStore:
-		return t == Void && are(args, v.f.AddressType(in.Region()), last) && in.Aux <= last.Size()
+		return t == Void && are(args, address, last) && in.Aux <= last.Size()
 	case OpLoadContext, OpLoadCell:
 		return t != Void && are(args)
 	case OpStoreContext, OpStoreCell:
@@ -68,9 +72,9 @@ func are(args []Type, want ...Type) bool { return slices.Equal(args, want) }
 func conversionFits(in *Inst, from Type) bool {
 	to := in.Type
 	switch in.Op {
-	case OpWrap:
+	case OpWrap, OpUnlocate:
 		return from == I64 && to == I32
-	case OpZeroExtend:
+	case OpZeroExtend, OpLocate:
 		return from == I32 && to == I64
 	case OpSignExtend:
 		return isInt(from) && isInt(to) && in.Aux <= from.Size() && in.Aux < to.Size()

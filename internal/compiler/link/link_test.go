@@ -16,7 +16,7 @@ import (
 // toy is a target whose one field is a byte that counts from itself.
 var toy = Format{Fields: []Field{{
 	Name: "short call", Relative: true, Min: math.MinInt8, Max: math.MaxInt8,
-	Add: func(code []byte, value int64) { code[0] += byte(value) },
+	Add: func(code []byte, _ uint32, value int64) { code[0] += byte(value) },
 }}}
 
 // calling returns code of the given size whose first bytes refer to symbols.

@@ -32,8 +32,8 @@ type Field struct {
 	Relative bool
 	// Min and Max are the values that it can hold, with room for any addend.
 	Min, Max int64
-	// Add adds such a value to the field at the start of code.
-	Add func(code []byte, value int64)
+	// Add adds such a value to the field at the start of code, which is at the given offset in the image's.
+	Add func(code []byte, at uint32, value int64)
 }
 
 // Patch completes r in code that starts at offset start, given the offset of its symbol.
@@ -45,6 +45,6 @@ func (f *Format) Patch(r Reloc, code []byte, start, to uint32) error {
 	if value < field.Min || value > field.Max {
 		return fmt.Errorf("%w: the module's machine code is too large for its target: a %s at offset %#x cannot reach %#x", limit.Err, field.Name, start+r.At, to)
 	}
-	field.Add(code[r.At:], value)
+	field.Add(code[r.At:], start+r.At, value)
 	return nil
 }

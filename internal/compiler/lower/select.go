@@ -43,12 +43,15 @@ type Selector struct {
 	zeros    [regalloc.Float + 1]regalloc.VReg
 
 	// block has the instructions of the current block, of which the first waiting have yet to be seen.
+	current ir.Block
 	block   []ir.Value
 	waiting int
 	// before is how long Out was before the root, and temps are the registers that were made for that.
 	before lengths
 	temps  []regalloc.VReg
 	args   []fixedOperand
+
+	hoister
 }
 
 type lengths struct{ insts, operands, vregs int }
@@ -74,6 +77,7 @@ func (s *Selector) Run(m Machine, c *Convention, f *ir.Func, l *layout.Layout, o
 	f.Meter.Charge(blockBytes * len(l.Order))
 	out.Code, out.Constants = out.Code[:0], append(out.Constants[:0], ir.Vector{})
 	s.survey()
+	s.hoisting = false
 	out.Blocks = scratch.Zeroed(out.Blocks, len(l.Order))
 	for id, b := range slices.Backward(l.Order) {
 		// Until the list is reversed, instructions are counted from the end.
@@ -130,7 +134,7 @@ func (s *Selector) survey() {
 
 func (s *Selector) selectBlock(b ir.Block) {
 	s.describeEdges(b)
-	s.block = s.Source.Blocks[b].Insts
+	s.current, s.block = b, s.Source.Blocks[b].Insts
 	s.waiting, s.before = len(s.block), s.lengths()
 	s.machine.SelectBlock()
 	if b == ir.Entry {
@@ -142,7 +146,13 @@ func (s *Selector) selectBlock(b ir.Block) {
 // Next returns the block's next root that the target must cover, or nil at its start.
 func (s *Selector) Next() *ir.Inst {
 	s.finishRoot()
-	for s.waiting > 0 {
+	for {
+		if s.waiting == len(s.block)-1 {
+			s.placeHoisted()
+		}
+		if s.waiting == 0 {
+			return nil
+		}
 		s.waiting--
 		v := s.block[s.waiting]
 		in, state := &s.Source.Insts[v], &s.values[v]
@@ -155,7 +165,6 @@ func (s *Selector) Next() *ir.Inst {
 		}
 		s.finishRoot()
 	}
-	return nil
 }
 
 // control lowers the root if it is the same on every target, and reports whether it was.

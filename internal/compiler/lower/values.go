@@ -72,14 +72,19 @@ func (s *Selector) Scalar(t ir.Type, bits uint64) regalloc.VReg {
 
 // Bind makes result, which the root's instructions compute, its value.
 func (s *Selector) Bind(result regalloc.VReg) {
-	v, firstOperand := s.Root, s.before.operands
-	wanted := s.values[v].vreg
+	wanted := s.values[s.Root].vreg
 	if wanted == regalloc.NoVReg {
 		return
 	}
 	if !slices.Contains(s.temps, result) {
-		result = s.machine.Copy(s.TypeOf(v), result)
+		result = s.machine.Copy(s.TypeOf(s.Root), result)
 	}
+	s.rename(result, wanted)
+}
+
+// rename puts wanted in place of one of the root's temporaries.
+func (s *Selector) rename(result, wanted regalloc.VReg) {
+	firstOperand := s.before.operands
 	for i := range s.Out.Operands[firstOperand:] {
 		if op := &s.Out.Operands[firstOperand+i]; op.V == result {
 			op.V = wanted

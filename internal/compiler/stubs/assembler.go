@@ -24,8 +24,8 @@ type Assembler interface {
 
 	// Move copies to a register or to memory. Not both operands are in memory.
 	Move(size uint8, to, from Operand)
-	// Compute applies ir.OpAdd, OpSub, OpAnd, OpOr, OpXor or OpShl, the last by a number. Here and in
-	// JumpIf, the first operand is a register unless the second is a number.
+	// Compute applies ir.OpAdd, OpSub, OpAnd, OpOr or OpXor. Here and in JumpIf,
+	// the first operand is a register unless the second is a number.
 	Compute(op ir.Op, size uint8, to, with Operand)
 	// Address gives a register the address of memory or of a symbol.
 	Address(size uint8, to, of Operand)
@@ -38,8 +38,8 @@ type Assembler interface {
 	JumpIf(size uint8, a Operand, cond ir.Cond, b Operand, l emit.Label, guarded ...Operand)
 	// JumpIfCarry adds a word to a register, and jumps likewise if that wraps.
 	JumpIfCarry(to, with Operand, l emit.Label, guarded ...Operand)
-	// JumpIfBits compares some bits of an operand's lowest byte with zero, by ir.Eq or ir.Ne.
-	JumpIfBits(a Operand, mask uint8, cond ir.Cond, l emit.Label)
+	// JumpIfBits compares one bit of an operand's lowest byte, given as a mask, with zero, by ir.Eq or ir.Ne.
+	JumpIfBits(a Operand, bit uint8, cond ir.Cond, l emit.Label)
 
 	// These go to a symbol, or to the address in a register or in memory. TailJumpTo follows the
 	// tear-down of a frame. Only code with a frame calls.
@@ -48,6 +48,11 @@ type Assembler interface {
 	TailJumpTo(to Operand)
 	Return()
 	Trap(t abi.Trap)
+
+	// TableEntry returns the entry of a constant table for the index in a register, which it may change. Entries
+	// have 5 or 8 bytes. JumpToEntry goes to the offset in the image's code that the entry starts with.
+	TableEntry(table link.Symbol, index Operand, size uint8) Operand
+	JumpToEntry(entry Operand)
 
 	// EnterFrame pushes a frame record, and LeaveFrame pops it. DropFrame does so whatever lies below it.
 	EnterFrame()
@@ -103,7 +108,7 @@ const (
 	Memory
 	// Symbol is the address of that symbol.
 	Symbol
-	// InCode is memory at Reg plus the symbol's offset in the image's code.
+	// InCode is memory at Reg plus the symbol's offset in the image's code. Only TableEntry can make one.
 	InCode
 )
 

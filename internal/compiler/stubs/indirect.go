@@ -7,7 +7,6 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/emit"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/link"
-	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -29,27 +28,19 @@ func (m *Maker) throughConstantTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	if !found {
 		tag = math.MaxUint32
 	}
-	field := func(offset int64) Operand {
-		return Operand{Kind: InCode, Reg: r.Reg, Index: regalloc.NoReg, Symbol: link.Table.Symbol(uint32(table)), Value: offset}
-	}
 	if format.first != 0 {
 		m.Compute(ir.OpSub, 4, r, number(int64(format.first)))
 	}
 	outside := m.NewLabel()
 	m.JumpIf(4, r, ir.GeU, number(int64(format.count)), outside, r)
-	if format.tagSize == 1 {
-		m.Address(wordSize, r, r.indexed(r, 2, 0))
-	} else {
-		m.Compute(ir.OpShl, wordSize, r, number(3))
-	}
-	m.Compute(ir.OpAdd, wordSize, r, m.slot(abi.ContextCode))
-	mismatch := m.jumpAhead(format.tagSize, field(entryOffsetSize), ir.Ne, number(int64(tag)))
-	m.Move(entryOffsetSize, r, field(0))
-	m.Compute(ir.OpAdd, wordSize, r, m.slot(abi.ContextCode))
-	m.JumpTo(r)
+	entry := m.TableEntry(link.Table.Symbol(uint32(table)), r, entryOffsetSize+format.tagSize)
+	entryTag := entry
+	entryTag.Value += entryOffsetSize
+	mismatch := m.jumpAhead(format.tagSize, entryTag, ir.Ne, number(int64(tag)))
+	m.JumpToEntry(entry)
 
 	m.Bind(mismatch)
-	null := m.jumpAhead(format.tagSize, field(entryOffsetSize), ir.Eq, number(0))
+	null := m.jumpAhead(format.tagSize, entryTag, ir.Eq, number(0))
 	m.Trap(abi.TrapSignature)
 	m.Bind(outside)
 	if size := m.plan.Module.Tables[table].Min; size > uint64(format.count) {

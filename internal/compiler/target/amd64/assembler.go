@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/link"
@@ -60,11 +61,7 @@ func (a *Assembler) Move(size uint8, to, from stubs.Operand) {
 
 // Compute implements stubs.Assembler.
 func (a *Assembler) Compute(op ir.Op, size uint8, to, with stubs.Operand) {
-	if op == ir.OpShl {
-		a.opDigit(opShlImm.sized(size), rmOf(to), with.Value)
-	} else {
-		a.arithmetic(arithmeticOps[op].sized(size), to, with)
-	}
+	a.arithmetic(arithmeticOps[op].sized(size), to, with)
 }
 
 func (a *Assembler) arithmetic(op opcode, x, y stubs.Operand) {
@@ -137,6 +134,25 @@ func (a *Assembler) transfer(toSymbol func(link.Symbol), indirect opcode, to stu
 	} else {
 		a.opDigit(indirect, rmOf(to), 0)
 	}
+}
+
+// TableEntry implements stubs.Assembler.
+func (a *Assembler) TableEntry(table link.Symbol, index stubs.Operand, size uint8) stubs.Operand {
+	r := index.Reg
+	if size == wordSize {
+		a.opDigit(opShlImm|wide, direct(r), 3)
+	} else {
+		a.op(opLea|wide, r, indexed(r, r, 2, 0))
+	}
+	a.op(opAdd|wide, r, at(contextReg, int32(abi.ContextCode)))
+	return stubs.Operand{Kind: stubs.InCode, Reg: r, Index: noReg, Symbol: table}
+}
+
+// JumpToEntry implements stubs.Assembler.
+func (a *Assembler) JumpToEntry(entry stubs.Operand) {
+	a.op(opLoad, entry.Reg, rmOf(entry))
+	a.op(opAdd|wide, entry.Reg, at(contextReg, int32(abi.ContextCode)))
+	a.opDigit(opJumpRM, direct(entry.Reg), 0)
 }
 
 // EnterFrame implements stubs.Assembler.

@@ -38,9 +38,9 @@ func (e *emitter) JumpThroughTable(n int, outside label) {
 // CompleteTable implements emit.Machine.
 func (e *emitter) CompleteTable(code []byte, i int, table emit.Table) {
 	start, end := e.Offset(e.tableLoads[i].start), e.Offset(e.tableLoads[i].end)
-	binary.LittleEndian.PutUint32(code[start-fieldSize:], table.First-start)
+	binary.LittleEndian.PutUint32(code[start-fieldSize:], table.Base-start)
 	// The linker makes the displacement relative to the end of the load, not to the first case.
-	binary.LittleEndian.PutUint32(code[end-fieldSize:], table.At+end-table.First)
+	binary.LittleEndian.PutUint32(code[end-fieldSize:], table.At+end-table.Base)
 	widenLoad(code[start:end], table.EntrySize)
 }
 

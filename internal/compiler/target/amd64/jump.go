@@ -23,6 +23,7 @@ var encoding = emit.Encoding{
 		emit.Always / emit.JumpClass: {Short: shortJump, Long: 5, Min: math.MinInt8, Max: math.MaxInt8},
 	},
 	WriteJumps: writeJumps,
+	Tables:     emit.TableFormat{Unit: 1, Reach: math.MaxInt32},
 }
 
 func writeJumps(code []byte, jumps []emit.Jump) {

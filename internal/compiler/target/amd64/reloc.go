@@ -29,11 +29,11 @@ var Format = link.Format{
 	Padding: int3,
 }
 
-func addToField(code []byte, value int64) {
+func addToField(code []byte, _ uint32, value int64) {
 	binary.LittleEndian.PutUint32(code, binary.LittleEndian.Uint32(code)+uint32(value))
 }
 
-func addFromEnd(code []byte, distance int64) { addToField(code, distance-fieldSize) }
+func addFromEnd(code []byte, at uint32, distance int64) { addToField(code, at, distance-fieldSize) }
 
 // refer adds a relative field that points addend bytes into a symbol.
 func (b *buffer) refer(to link.Symbol, addend int32) {
