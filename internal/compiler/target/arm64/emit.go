@@ -1,0 +1,145 @@
+package arm64
+
+import (
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/compiler/emit"
+	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/lower"
+	"github.com/pithwasm/pith/internal/compiler/outline"
+	"github.com/pithwasm/pith/internal/compiler/regalloc"
+	"github.com/pithwasm/pith/internal/frametable"
+)
+
+// emitter encodes what package emit leaves to a target.
+type emitter struct {
+	buffer
+	emit.Emitter
+	insts []inst // by lower.Detail
+	// in is that of the instruction being encoded.
+	in *inst
+	// depth is how far the stack pointer is below the frame pointer.
+	depth      int64
+	tableJumps []emit.Mark
+}
+
+func (e *emitter) run(f *lower.Func, insts []inst, uses []outline.Use) emit.Output {
+	e.insts, e.tableJumps = insts, e.tableJumps[:0]
+	return e.Run(f, uses)
+}
+
+// Block implements emit.Machine.
+func (e *emitter) Block(first, last regalloc.InstID) {
+	for i := first; i < last; i++ {
+		e.begin(i)
+		start, isCall := e.Cursor(), e.Inst.Kind == lower.Call
+		if e.pairWithFollowing() {
+			i++
+		} else {
+			e.encodeInst()
+		}
+		if e.Outlining() {
+			e.Step(start, isCall)
+		}
+		if isCall {
+			e.NoteCall()
+		}
+	}
+	e.begin(last)
+}
+
+// begin makes i the current instruction, and encodes the moves before it.
+func (e *emitter) begin(i regalloc.InstID) {
+	moves := e.Begin(i)
+	e.in = &e.insts[e.Inst.Detail]
+	if moves.Len() > 0 {
+		e.Moves(moves)
+	}
+}
+
+// regOf returns the register in a field: zr for a constant that has stayed out, and x0 if there is no such operand.
+func regOf(in *inst, operands []regalloc.Operand, f field) reg {
+	if !in.has(f) {
+		return x0
+	}
+	if loc := operands[in.fields[f]-1].Loc; loc != regalloc.Constant {
+		return loc.Reg()
+	}
+	return zr
+}
+
+func (e *emitter) reg(f field) reg { return regOf(e.in, e.Operands, f) }
+
+// Condition implements emit.Machine.
+func (e *emitter) Condition() condition { return of(e.in.cc, e.reg(fieldN)) }
+
+// encodeInst encodes the current instruction, which is not a terminator.
+func (e *emitter) encodeInst() {
+	in, d, n, m := e.in, e.reg(fieldD), e.reg(fieldN), e.reg(fieldM)
+	if in.has(fieldTied) {
+		if old := &e.Operands[in.fields[fieldTied]-1]; old.Loc != d.Loc() {
+			e.move(regalloc.Move{From: old.Loc, To: d.Loc(), V: old.V, Size: e.Func.VRegs[old.V].Size})
+		}
+	}
+	switch in.form {
+	case formPlain, formTied:
+		e.op3(in.op.with(e.reg(fieldA), atA), d, n, m)
+	case formLoad, formStore:
+		e.loadOrStore(d, m)
+	case formSelectVector:
+		done := e.JumpAhead(in.cc.Negated())
+		e.copyReg(16, d, n)
+		e.Bind(done)
+	case formDivide:
+		e.divide(d, n, m)
+	case formPopcnt:
+		e.popcnt(d, n)
+	case formTruncate:
+		e.truncate(d, n)
+	case formStackPointer:
+		e.addNumber(wordSize, d, sp, 0)
+	case formTrapIf:
+		e.Jump(e.Condition(), e.TrapLabel(abi.Trap(e.Inst.Imm)))
+	case formShared:
+		e.shared()
+	}
+}
+
+// shared encodes an instruction that package lower has made.
+func (e *emitter) shared() {
+	switch e.Inst.Kind {
+	case lower.Call:
+		e.Span(e.Inst.Origin, frametable.Call)
+		e.Call(link.CalleeSymbol(e.Inst.Callee()))
+	case lower.SwitchStacks:
+		e.switchStacks()
+	}
+}
+
+// placeOf returns the base and the displacement of an access.
+func (e *emitter) placeOf(in *inst, operands []regalloc.Operand, disp int64) (base reg, offset int64) {
+	switch in.space {
+	case inLinear:
+		return baseReg, disp
+	case inContext:
+		return contextReg, disp
+	case inFrame:
+		return e.inFrame(access(in.op).size(), disp)
+	case onStack:
+		return sp, disp
+	}
+	return regOf(in, operands, fieldN), disp
+}
+
+func (e *emitter) loadOrStore(r, index reg) {
+	in, a := e.in, access(e.in.op)
+	base, offset := e.placeOf(in, e.Operands, e.Inst.Imm)
+	base, offset = e.approach(a.size(), base, offset)
+	if in.faults {
+		e.Span(e.Inst.Origin, frametable.Trap)
+	}
+	if in.has(fieldM) {
+		e.op3(a.indexed(in.extension), r, base, index)
+	} else {
+		e.op2(a.at(offset), r, base)
+	}
+}
