@@ -15,8 +15,8 @@ type Processor struct {
 	PushSize   uint32
 	// Exits returns the parts of an adapter's code that run after it has torn its frame down.
 	Exits func(adapter []byte) []Exit
-	// Unlinked returns the four bytes that the linker has patched, less the address that it put there.
-	Unlinked func(site uint32) uint32
+	// Unlink clears the address that the linker put at the start of code, which has at least four bytes.
+	Unlink func(code []byte)
 	// CallPushes is set if a call leaves its return address on the stack, and not in a register.
 	CallPushes bool
 	DWARF      DWARFRegisters

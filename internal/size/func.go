@@ -178,7 +178,7 @@ type Fingerprint [sha256.Size]byte
 // Fingerprints returns that of each compiled function, by index. It takes in the function's jump
 // tables, the values of the constants that it reads, and the fragments that it calls.
 func (img *Image) Fingerprints() []Fingerprint {
-	code, unlinked := img.File.Program.Code, img.File.Target.Processor().Unlinked
+	code, unlink := img.File.Program.Code, img.File.Target.Processor().Unlink
 	prints := make([]Fingerprint, len(img.Funcs))
 	var b []byte
 	for _, p := range img.links.Pieces {
@@ -187,8 +187,7 @@ func (img *Image) Fingerprints() []Fingerprint {
 		}
 		b = append(append(b[:0], code[p.Start:][:p.Size]...), code[p.JumpTables.Start:][:p.JumpTables.Size]...)
 		for _, s := range p.Sites {
-			site := b[s.At:][:facts.SiteSize]
-			binary.LittleEndian.PutUint32(site, unlinked(binary.LittleEndian.Uint32(site)))
+			unlink(b[s.At:p.Size])
 			// This keeps a site apart from a constant of zero.
 			b = append(binary.LittleEndian.AppendUint32(b, s.At), byte(s.Kind))
 			if i, ok := img.constantAt(s); ok {

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"runtime"
@@ -9,11 +10,10 @@ import (
 	"testing"
 )
 
-// Emulated reports whether this test runs under qemu-user, as it does with GOARCH=arm64 go test -exec qemu-aarch64.
-// The programs that it starts are then the real machine's.
-var Emulated = sync.OnceValue(func() bool {
-	host, err := exec.Command("go", "env", "GOHOSTARCH").Output()
-	return err == nil && strings.TrimSpace(string(host)) != runtime.GOARCH
+// RealArch returns the GOARCH of the machine, and so of the programs that are installed on it.
+var RealArch = sync.OnceValue(func() string {
+	host, _ := exec.Command("go", "env", "GOHOSTARCH").Output() // A machine without Go is taken to be what it seems.
+	return cmp.Or(strings.TrimSpace(string(host)), runtime.GOARCH)
 })
 
 // emulator takes its options from the environment, such as QEMU_PAGESIZE, which programs inherit.
@@ -35,6 +35,9 @@ func NeedKernel(t testing.TB, what string) {
 		t.Skipf("this test needs a real kernel for %s: see \"Under an emulator\" in docs/internals/runtime.md", what)
 	}
 }
+
+// Emulated reports whether this test runs under qemu-user, as it does with GOARCH=arm64 go test -exec qemu-aarch64.
+func Emulated() bool { return RealArch() != runtime.GOARCH }
 
 // MakeRunnable lets a test start a program that was built for the test's own processor. A kernel need not
 // know of the emulator, so under one a script that starts it takes the program's place.

@@ -19,6 +19,7 @@ var leastVersions = map[string]struct{ version, argument string }{
 	"dartaotruntime":  {"3.12", "--version"},
 	"debuginfod":      {"0.188", "--version"},
 	"gdb":             {"13", "--version"},
+	"gdb-multiarch":   {"13", "--version"},
 	"git":             {"2.32", "--version"}, // the first with GIT_CONFIG_GLOBAL
 	"llvm-symbolizer": {"14", "--version"},
 	"perf":            {"6.1", "--version"},

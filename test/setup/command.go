@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -25,15 +26,25 @@ func Main(m *testing.M) {
 
 // Command returns the path of pith, which it builds at the first call.
 var Command = sync.OnceValue(func() string {
-	if dir == "" {
-		panic("TestMain must call setup.Main")
-	}
-	if output, err := exec.Command("go", "-C", "../..", "build", "-o", dir, "./cmd/pith").CombinedOutput(); err != nil {
-		panic(err.Error() + "\n" + string(output))
-	}
-	path := filepath.Join(dir, "pith")
+	path := build("pith", runtime.GOARCH)
 	if err := testenv.MakeRunnable(path); err != nil {
 		panic(err)
 	}
 	return path
 })
+
+// CommandForARM64 returns the path of a pith for qemu-aarch64 to run, which it builds at the first call.
+var CommandForARM64 = sync.OnceValue(func() string { return build("pith-arm64", "arm64", "CGO_ENABLED=0") })
+
+func build(name, goarch string, env ...string) string {
+	if dir == "" {
+		panic("TestMain must call setup.Main")
+	}
+	path := filepath.Join(dir, name)
+	cmd := exec.Command("go", "-C", "../..", "build", "-o", path, "./cmd/pith")
+	cmd.Env = append(append(cmd.Environ(), "GOARCH="+goarch), env...)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		panic(err.Error() + "\n" + string(output))
+	}
+	return path
+}

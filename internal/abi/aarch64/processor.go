@@ -15,7 +15,7 @@ var Processor = abi.Processor{
 	FrameSetup:  FrameSetup,
 	PushSize:    InstructionSize,
 	Exits:       exits,
-	Unlinked:    unlinked,
+	Unlink:      unlink,
 	// DWARF for the Arm 64-bit Architecture, "DWARF register names".
 	DWARF: abi.DWARFRegisters{
 		SP: 31, FP: 29, ReturnAddress: 30,
@@ -45,23 +45,26 @@ func exits(adapter []byte) (list []abi.Exit) {
 var linkedFields = [...]struct {
 	opcode
 	field uint32
+	// continues is set if the next instruction has the rest.
+	continues bool
 }{
-	{opcode{0x7c000000, 0x14000000}, 0x03ffffff}, // b and bl
-	{opcode{0xff000010, 0x54000000}, 0x00ffffe0}, // b.cond
-	{opcode{0x7e000000, 0x34000000}, 0x00ffffe0}, // cbz and cbnz
-	{opcode{0x7e000000, 0x36000000}, 0x0007ffe0}, // tbz and tbnz
-	{opcode{0x3b000000, 0x18000000}, 0x00ffffe0}, // ldr of a literal
-	{opcode{0x1f000000, 0x10000000}, 0x60ffffe0}, // adr and adrp
-	{opcode{0x1f800000, 0x11000000}, 0x003ffc00}, // add of a number
-	{opcode{0x3b000000, 0x39000000}, 0x003ffc00}, // an access with an unsigned offset
-	{opcode{0x1f800000, 0x12800000}, 0x001fffe0}, // movz and movk
+	{opcode{0x7c000000, 0x14000000}, 0x03ffffff, false}, // b and bl
+	{opcode{0x3b000000, 0x18000000}, 0x00ffffe0, false}, // ldr of a literal
+	{opcode{0x9f000000, 0x10000000}, 0x60ffffe0, false}, // adr
+	{opcode{0x9f000000, 0x90000000}, 0x60ffffe0, true},  // adrp
+	{opcode{0x1f800000, 0x11000000}, 0x003ffc00, false}, // add of a number
+	{opcode{0x3b000000, 0x39000000}, 0x003ffc00, false}, // an access with an unsigned offset
 }
 
-func unlinked(site uint32) uint32 {
+func unlink(code []byte) {
+	word := binary.LittleEndian.Uint32(code)
 	for _, f := range linkedFields {
-		if f.matches(site) {
-			return site &^ f.field
+		if !f.matches(word) {
+			continue
+		}
+		binary.LittleEndian.PutUint32(code, word&^f.field)
+		if f.continues && len(code) >= 2*InstructionSize {
+			unlink(code[InstructionSize:])
 		}
 	}
-	return 0
 }

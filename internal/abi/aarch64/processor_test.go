@@ -1,6 +1,7 @@
 package aarch64
 
 import (
+	"encoding/binary"
 	"slices"
 	"testing"
 
@@ -22,20 +23,21 @@ func TestExitsOfAnAdapter(t *testing.T) {
 	}
 }
 
-func TestUnlinkedKeepsAllButTheAddress(t *testing.T) {
-	for text, words := range map[string][2]uint32{
-		"bl":                   {0x97fffbfe, 0x94000000},
-		"b":                    {0x17fffbfe, 0x14000000},
-		"b.ne":                 {0x54000081, 0x54000001},
-		"cbz w3":               {0x34ffffc3, 0x34000003},
-		"tbnz x1, #40":         {0xb7400021, 0xb7400001},
-		"ldr d1":               {0x5c000201, 0x5c000001},
-		"adrp x16":             {0xd0000030, 0x90000010},
-		"add x16, x16, #0x18":  {0x91006210, 0x91000210},
-		"ldr q1, [x16, #0x20]": {0x3dc00a01, 0x3dc00201},
+func TestUnlinkKeepsAllButTheAddress(t *testing.T) {
+	const adrp, unlinked, add = 0xd0000030, 0x90000010, 0x91006210
+	for text, c := range map[string]struct{ linked, want [2]uint32 }{
+		"bl; add":      {[2]uint32{0x97fffbfe, add}, [2]uint32{0x94000000, add}},
+		"b; add":       {[2]uint32{0x17fffbfe, add}, [2]uint32{0x14000000, add}},
+		"ldr d1; add":  {[2]uint32{0x5c000201, add}, [2]uint32{0x5c000001, add}},
+		"adr; add":     {[2]uint32{0x100000b0, add}, [2]uint32{0x10000010, add}},
+		"adrp; add":    {[2]uint32{adrp, add}, [2]uint32{unlinked, 0x91000210}},
+		"adrp; ldr q1": {[2]uint32{adrp, 0x3dc00a01}, [2]uint32{unlinked, 0x3dc00201}},
 	} {
-		if got := Processor.Unlinked(words[0]); got != words[1] {
-			t.Errorf("%s: got %#x, want %#x", text, got, words[1])
+		le := binary.LittleEndian
+		code := le.AppendUint32(le.AppendUint32(nil, c.linked[0]), c.linked[1])
+		Processor.Unlink(code)
+		if got := [2]uint32{le.Uint32(code), le.Uint32(code[4:])}; got != c.want {
+			t.Errorf("%s: got %x, want %x", text, got, c.want)
 		}
 	}
 }

@@ -15,7 +15,7 @@ var Processor = abi.Processor{
 	FrameSetup:  FrameSetup,
 	PushSize:    1,
 	Exits:       exits,
-	Unlinked:    func(uint32) uint32 { return 0 },
+	Unlink:      func(code []byte) { clear(code[:4]) },
 	CallPushes:  true,
 	// System V x86-64 ABI, "DWARF Register Number Mapping".
 	DWARF: abi.DWARFRegisters{

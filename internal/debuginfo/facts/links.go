@@ -71,7 +71,7 @@ const (
 	numRoles
 )
 
-// Site is a field of SiteSize bytes that the linker filled in.
+// Site is a field that the linker filled in: see abi.Processor.Unlink.
 type Site struct {
 	// At counts from the start of the piece. Sites are in its order.
 	At   uint32
@@ -80,7 +80,7 @@ type Site struct {
 	Target uint32
 }
 
-// SiteSize is the width of every Site.
+// SiteSize is the width of a call's Site, and the least of any.
 const SiteSize = 4
 
 // SiteKind says what a site refers to.
