@@ -27,12 +27,18 @@ func Command(t testing.TB, path string, args ...string) *exec.Cmd {
 	return exec.CommandContext(t.Context(), path, args...)
 }
 
-// NeedKernel leaves a test out under qemu-user, even in CI, where it runs natively too. It is for a test of what
-// only a real kernel does or tells, and what names that.
+// kernelTests starts the name of every test that needs a kernel, so that `go test -skip` can leave them out.
+const kernelTests = "TestKernel"
+
+// NeedKernel lets a test go on only outside qemu-user. It is for one that depends on something that only a real
+// kernel does or tells, which what names.
 func NeedKernel(t testing.TB, what string) {
 	t.Helper()
+	if !strings.HasPrefix(t.Name(), kernelTests) {
+		t.Fatalf("the name of a test that needs a kernel must start with %s", kernelTests)
+	}
 	if Emulated() {
-		t.Skipf("this test needs a real kernel for %s: see \"Under an emulator\" in docs/internals/runtime.md", what)
+		Skip(t, "this test needs a real kernel for %s: leave it out with -skip ^%s, or run it with test/boot-arm64", what, kernelTests)
 	}
 }
 

@@ -3,6 +3,7 @@ package vm
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"slices"
 	"syscall"
 	"testing"
@@ -52,17 +53,14 @@ func hostHasRoom(t *testing.T) {
 func TestAnAddressSpaceOf39Bits(t *testing.T) {
 	testenv.Slow(t)
 	const setting = "QEMU_RESERVED_VA=512G"
-	if testenv.Emulated() && os.Getenv("PITH_TEST_CHILD") == "" {
-		cmd := testenv.Command(t, os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-		cmd.Env = append(os.Environ(), setting, "PITH_TEST_CHILD=1")
+	if sys.Extent() != boardExtent && !slices.Contains(os.Environ(), setting) {
+		cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "qemu-aarch64"), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), setting)
 		out, err := cmd.CombinedOutput()
 		if t.Logf("%s", out); err != nil {
 			t.Error(err)
 		}
 		return
-	}
-	if !testenv.Emulated() && sys.Extent() != boardExtent {
-		t.Skip("only such a kernel, or qemu-user, can give a process that address space")
 	}
 	if sys.Extent() != boardExtent {
 		t.Fatalf("the extent is %#x", sys.Extent())

@@ -3,6 +3,7 @@
 package heap
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"testing"
@@ -53,6 +54,23 @@ func TestMemoryFollowsTheLiveData(t *testing.T) {
 	check(g.Collect())
 	if left := resident(t, g.Heap); left > slack {
 		t.Errorf("an empty heap keeps %d bytes", left)
+	}
+}
+
+// The collector's tables come in pieces that are smaller than some systems' pages.
+func TestZeroKeepsToItsRange(t *testing.T) {
+	const size = 4 * sys.MaxPageSize
+	region, err := mapZeros(size, 1, 0)
+	check(err)
+	defer region.Release()
+	all := sys.Bytes(region.Base, size)
+	for _, r := range [][2]int{{100, 200}, {0, 32 << 10}, {32 << 10, 160 << 10}, {4000, size - 1}, {0, size}} {
+		want := bytes.Repeat([]byte{1}, size)
+		copy(all, want)
+		clear(want[r[0]:r[1]])
+		if zero(&region, address(region.Base)+address(r[0]), uint32(r[1]-r[0])); !bytes.Equal(all, want) {
+			t.Errorf("zeroing from %d to %d left %d zeros", r[0], r[1], bytes.Count(all, []byte{0}))
+		}
 	}
 }
 
