@@ -11,6 +11,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	limits "github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -35,7 +36,8 @@ func resident(t *testing.T, h *Heap) (bytes uint64) {
 	return bytes
 }
 
-func TestMemoryFollowsTheLiveData(t *testing.T) {
+func TestKernelSeesMemoryFollowTheLiveData(t *testing.T) {
+	testenv.NeedKernel(t, "the pages that are resident")
 	const live, slack = 32 << 20, 24 << 20
 	g, node := newGuest(t, 9, Options{}), nodeType()
 	peak := uint64(0)
