@@ -98,9 +98,9 @@ func isPowerOfTwo(c int64) bool { return c > 0 && c&(c-1) == 0 }
 
 func (s *selector) multiply(in *ir.Inst) vreg {
 	t := in.Type
-	c, _ := s.Source.IntConst(in.Args[1])
+	c, isConstant := s.Source.IntConst(in.Args[1])
 	zeros := int64(bits.TrailingZeros64(uint64(c)))
-	if c <= 0 || !isPowerOfTwo(c>>zeros-1) || zeros > 0 && s.inLoop() {
+	if !isConstant || c <= 0 || !isPowerOfTwo(c>>zeros-1) || zeros > 0 && s.inLoop() {
 		return s.multiplyAdd(in, 0, s.zero())
 	}
 	x := s.use(in.Args[0])
