@@ -95,7 +95,7 @@ func (s *Symbolizer) recipes(header trace.Image) ([]recipe, error) {
 		return []recipe{{target, options}}, nil
 	}
 	recipes := []recipe{{image.DefaultTarget(), options}}
-	for _, target := range arch.Targets()[:1] {
+	for _, target := range arch.Targets() {
 		if r := (recipe{target, options}); !slices.Contains(recipes, r) {
 			recipes = append(recipes, r)
 		}

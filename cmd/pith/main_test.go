@@ -52,11 +52,13 @@ func TestScripts(t *testing.T) {
 }
 
 // setUp gives a script its modules, and in $HOST and $OTHER this machine's target and another.
+// $BINUTILS is the target whose files this machine's strip and objcopy can read.
 func setUp(env *testscript.Env) error {
 	host := image.DefaultTarget()
 	others := slices.DeleteFunc(arch.Targets(), func(t arch.Target) bool { return t == host })
 	env.Setenv("HOST", host.String())
 	env.Setenv("OTHER", others[0].String())
+	env.Setenv("BINUTILS", "linux/"+testenv.RealArch())
 	return copyModules(env.WorkDir)
 }
 
