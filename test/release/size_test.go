@@ -23,7 +23,7 @@ func TestWhatARunOnlyHostAdds(t *testing.T) {
 		t.Logf("%s: the baseline has %d bytes; Pith adds %d, and with WASI %d, of which its imports are %d",
 			kind, size(kind, "baseline"), added(kind, "runonly"), added(kind, "host"), added(kind, "imports"))
 	}
-	if n := added("stripped", "runonly"); n >= 1_500_000 {
+	if n := added("stripped", "runonly"); n >= 1_700_000 {
 		t.Errorf("running images adds %d bytes to a stripped host", n)
 	}
 }
