@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"slices"
@@ -42,6 +43,10 @@ type job struct {
 	Dir string
 	// SamplePath is the file to write the result to.
 	SamplePath string
+
+	// command, if set, starts the child in place of this program, and stderr gets what it says.
+	command []string
+	stderr  io.Writer
 }
 
 // sample is the cost of an action, or of one repetition of it.
@@ -62,7 +67,7 @@ func runChild(encoded string) error {
 	if j.Action == actionCommand {
 		return j.runCommand()
 	}
-	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, traceKinds, frameKinds, []*engineKind{smallImage}), j.Engine)
+	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, traceKinds, frameKinds, armKinds, []*engineKind{smallImage}), j.Engine)
 	if err != nil {
 		return err
 	}

@@ -41,12 +41,14 @@ type engineKind struct {
 	codeSize func(file []byte) (uint64, error)
 	// compileOnly marks a variant that runs the same code as another.
 	compileOnly bool
+	// emulated marks one that must be compiled on arm64.
+	emulated bool
 }
 
 var engineKinds = []*engineKind{
 	{name: pithName, create: newPith},
 	{name: pithDebugName, create: newPithWithDebugFile, compileOnly: true},
-	{name: baselineName, create: newWasmtime, module: "github.com/bytecodealliance/wasmtime-go/v48"},
+	{name: baselineName, create: newWasmtime, module: wasmtimePath},
 	{name: "wazero", create: newWazero, module: "github.com/tetratelabs/wazero", needsModule: true, codeSize: wazeroCodeSize},
 	{name: "wazy", create: newWazy, module: "github.com/samyfodil/wazy", needsModule: true, codeSize: wazeroCodeSize},
 }
@@ -55,6 +57,8 @@ const pithName, pithDebugName = "pith", "pith-debug"
 
 // baselineName is the engine that ratios are taken to, if it is measured.
 const baselineName = "wasmtime"
+
+const wasmtimePath = "github.com/bytecodealliance/wasmtime-go/v48"
 
 func (k *engineKind) String() string { return k.name }
 

@@ -30,6 +30,7 @@ var measurements = []measurement{
 	{"wasm3", (*session).measureWasm3},
 	{"fibers", (*session).measureFibers},
 	{"scale", (*session).measureScale},
+	{"arm64", (*session).measureARM64},
 }
 
 // startUpProgram is the large program for the figures that need only one.

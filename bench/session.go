@@ -45,6 +45,8 @@ type session struct {
 	// cache keeps the peers' compiled modules. scratch is inside it, so that they can be moved there.
 	cache, scratch string
 	failures       []error
+	// emulator starts a child for arm64, and counter one whose instructions are counted.
+	emulator, counter []string
 }
 
 func newSession(kinds []*engineKind, workloads []workload, runs int, control bool, log io.Writer) (*session, error) {
@@ -233,12 +235,20 @@ func (s *session) compile(kind *engineKind, p *program) (sample, error) {
 
 // spawn has a child process do a job, and checks what the program printed.
 func (s *session) spawn(a action, kind *engineKind, p *program, dir string) (sample, error) {
-	got, output, err := s.runJob(job{Action: a, Engine: kind.name, Workload: p.workload, UsesWASI: p != s.small && p != s.empty, Dir: dir})
+	j := job{Action: a, Engine: kind.name, Workload: p.workload, UsesWASI: p != s.small && p != s.empty, Dir: dir}
+	if kind.emulated {
+		j.command = s.emulator
+	}
+	return s.runChecked(j)
+}
+
+func (s *session) runChecked(j job) (sample, error) {
+	got, output, err := s.runJob(j)
 	if err != nil {
 		return sample{}, err
 	}
-	if sum := fmt.Sprintf("%x", sha256.Sum256(output)); a == actionRun && sum != p.StdoutSHA256 {
-		return sample{}, fmt.Errorf("wrong output: %d bytes with SHA-256 %s, not %s", len(output), sum, p.StdoutSHA256)
+	if sum, want := fmt.Sprintf("%x", sha256.Sum256(output)), j.Workload.StdoutSHA256; j.Action == actionRun && sum != want {
+		return sample{}, fmt.Errorf("wrong output: %d bytes with SHA-256 %s, not %s", len(output), sum, want)
 	}
 	return got, nil
 }
@@ -270,7 +280,7 @@ func (j *job) readSample() (sample, error) {
 }
 
 // jobTimeout ends a job that would never finish.
-const jobTimeout = 10 * time.Minute
+const jobTimeout = 30 * time.Minute
 
 // spawn returns the child's standard output. That and its input are files, so that no other
 // process has to run beside it.
@@ -292,8 +302,14 @@ func (j *job) spawn(stdoutPath string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), jobTimeout)
 	defer cancel()
 	child := exec.CommandContext(ctx, self)
+	if j.command != nil {
+		child = exec.CommandContext(ctx, j.command[0], j.command[1:]...)
+	}
 	child.Env = append(os.Environ(), jobVariable+"="+string(encoded))
 	child.Stdout, child.Stderr = stdout, &stderr
+	if j.stderr != nil {
+		child.Stderr = io.MultiWriter(&stderr, j.stderr)
+	}
 	if j.Workload.Stdin != "" {
 		stdin, err := os.Open(j.Workload.Stdin)
 		if err != nil {
