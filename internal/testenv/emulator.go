@@ -16,8 +16,13 @@ var RealArch = sync.OnceValue(func() string {
 	return cmp.Or(strings.TrimSpace(string(host)), runtime.GOARCH)
 })
 
-// emulator takes its options from the environment, such as QEMU_PAGESIZE, which programs inherit.
-var emulator = map[string]string{"amd64": "qemu-x86_64", "arm64": "qemu-aarch64"}[runtime.GOARCH]
+// Emulator returns the program that runs those of another processor. It takes its options from the
+// environment, such as QEMU_PAGESIZE, which programs inherit.
+func Emulator(goarch string) string {
+	return map[string]string{"amd64": "qemu-x86_64", "arm64": "qemu-aarch64"}[goarch]
+}
+
+var emulator = Emulator(runtime.GOARCH)
 
 // Command returns a command that runs a program that was built for the test's own processor.
 func Command(t testing.TB, path string, args ...string) *exec.Cmd {

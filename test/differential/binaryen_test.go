@@ -92,7 +92,7 @@ func binaryenProgram(ctx context.Context, seed uint64) (p program, err error) {
 		return p, err
 	}
 	exports, err := numericExports(p.binary)
-	p.calls = g.calls(exports, 2)
+	p.Calls = g.calls(exports, 2)
 	return p, err
 }
 

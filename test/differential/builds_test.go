@@ -3,10 +3,14 @@
 package differential
 
 import (
+	"bytes"
+	"context"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/abi/arch"
+	builder "github.com/pithwasm/pith/internal/build"
 )
 
 // A build is one way for Pith to compile and run a program. The verifier and the allocation checker
@@ -53,15 +57,84 @@ func buildsOf(seed uint64, p program) []build {
 		b.options.PerfProfiling = recording.options.PerfProfiling
 		builds = append(builds, b)
 	}
-	if g.oneIn(inFramesEvery) || p.collects && g.oneIn(2) {
+	if g.oneIn(inFramesEvery) || p.Collects && g.oneIn(2) {
 		b := pick(g, builds...)
-		b.name, b.inFrames, b.stress = "in-frames", true, p.collects
+		b.name, b.inFrames, b.stress = "in-frames", true, p.Collects
 		builds = append(builds, b)
 	}
-	if p.collects {
+	if p.Collects {
 		b := pick(g, builds...)
 		b.name, b.stress = "always-collecting", true
 		builds = append(builds, b)
 	}
 	return builds
+}
+
+// run compiles p and runs it, in this process if that has the target's processor.
+func (b build) run(ctx context.Context, p program) ([]effect, error) {
+	if isEmulated() {
+		return b.runEmulated(ctx, p)
+	}
+	main, err := b.image(ctx, p.binary)
+	if err != nil {
+		return nil, err
+	}
+	defer main.Close()
+	var support *pith.Image
+	if p.support != nil {
+		if support, err = b.image(ctx, p.support); err != nil {
+			return nil, err
+		}
+		defer support.Close()
+	}
+	return runInPith(ctx, p, main, support, b.stress)
+}
+
+func (b build) runEmulated(ctx context.Context, p program) (_ []effect, err error) {
+	j := job{Program: p, Stress: b.stress}
+	if j.Main, err = b.files(ctx, p.binary); err == nil && p.support != nil {
+		j.Support, err = b.files(ctx, p.support)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return emulate(j)
+}
+
+func (b build) image(ctx context.Context, binary []byte) (*pith.Image, error) {
+	if o := b.options; !b.inFrames {
+		o.Workers, o.Verify = 1, true
+		return pith.Compile(ctx, binary, &o)
+	}
+	f, err := b.files(ctx, binary)
+	if err != nil {
+		return nil, err
+	}
+	return f.load()
+}
+
+// files compiles below the API, which has no option for inFrames, and gives a debug file only on disk.
+func (b build) files(ctx context.Context, binary []byte) (f *files, err error) {
+	o := b.options
+	if b.inFrames {
+		o.NoDebugInfo, o.CallStackFeatures = true, append([]string{"func-idx,ip,trap-ip"}, o.CallStackFeatures...)
+	}
+	config := builder.Config{Workers: 1, InFrames: b.inFrames, Verify: true, NoDebugInfo: o.NoDebugInfo}
+	if config.Target, err = arch.ParseTarget(*target); err != nil {
+		return nil, err
+	}
+	request := builder.Request{Optimize: o.Optimize, Frames: o.Frames, Features: o.CallStackFeatures, PerfProfiling: o.PerfProfiling}
+	if config.Options, err = request.Options(); err != nil {
+		return nil, err
+	}
+	out, err := builder.Compile(ctx, binary, config)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Image.Close()
+	f = &files{Image: bytes.Clone(out.Image.Bytes())}
+	if !o.NoDebugInfo {
+		f.Debug, err = out.DebugFile()
+	}
+	return f, err
 }

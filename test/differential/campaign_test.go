@@ -92,8 +92,7 @@ func TestGeneratedPrograms(t *testing.T) {
 	if *only != "" && sources[*only] == nil {
 		t.Fatalf("no source is called %q", *only)
 	}
-	// Little stays alive, so at its usual pace Go's collector would run for every program.
-	defer debug.SetGCPercent(debug.SetGCPercent(1600))
+	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 
 	c, next, end := &campaign{T: t, start: time.Now()}, *firstSeed, *firstSeed+*programs
 	for next < end && !c.isOver() {

@@ -1,5 +1,3 @@
-//go:build cgo
-
 package differential
 
 import (
@@ -10,10 +8,25 @@ import (
 	"github.com/pithwasm/pith"
 )
 
+type valType string
+
+const (
+	i32       valType = "i32"
+	i64       valType = "i64"
+	f32       valType = "f32"
+	f64       valType = "f64"
+	v128      valType = "v128"
+	funcref   valType = "funcref"
+	externref valType = "externref"
+	anyref    valType = "anyref"
+)
+
+type signature struct{ Params, Results []valType }
+
 // number is a value of a numeric type. All NaNs have the same bits.
 type number struct {
-	valType
-	bits uint64
+	Type valType
+	Bits uint64
 }
 
 func floatNumber(t valType, x float64) number {
@@ -23,17 +36,17 @@ func floatNumber(t valType, x float64) number {
 	return number{t, math.Float64bits(x)}
 }
 
-func (n number) String() string { return fmt.Sprintf("%s:%#x", n.valType, n.bits) }
+func (n number) String() string { return fmt.Sprintf("%s:%#x", n.Type, n.Bits) }
 
-func (n number) float() float64 { return math.Float64frombits(n.bits) }
+func (n number) float() float64 { return math.Float64frombits(n.Bits) }
 
 // hostResults is what every host function computes: a hash of its arguments.
 func hostResults(sig signature, args []number) (results []number) {
 	hash := uint64(1)
 	for _, a := range args {
-		hash = (hash ^ a.bits ^ hash>>29) * 0x9e3779b97f4a7c15
+		hash = (hash ^ a.Bits ^ hash>>29) * 0x9e3779b97f4a7c15
 	}
-	for _, t := range sig.results {
+	for _, t := range sig.Results {
 		switch hash = hash*6364136223846793005 + 1; t {
 		case i32:
 			results = append(results, number{t, hash >> 32})
@@ -48,27 +61,30 @@ func hostResults(sig signature, args []number) (results []number) {
 
 // outcome is how a call ended.
 type outcome struct {
-	results []number
-	trap    pith.TrapKind
-	frames  []frame
+	Results []number
+	Trap    pith.TrapKind
+	Frames  []frame
 }
 
-type frame struct{ function, offset uint32 }
+// wasmtimeDepth is how many frames Wasmtime keeps.
+const wasmtimeDepth = 20
+
+type frame struct{ Function, Offset uint32 }
 
 func (o outcome) String() string {
-	if o.trap != 0 {
-		return fmt.Sprintf("%v at %#x", o.trap, o.frames)
+	if o.Trap != 0 {
+		return fmt.Sprintf("%v at %#x", o.Trap, o.Frames)
 	}
-	return fmt.Sprint(o.results)
+	return fmt.Sprint(o.Results)
 }
 
 func (o outcome) equal(other outcome) bool {
-	return o.trap == other.trap && slices.Equal(o.frames, other.frames) && slices.Equal(o.results, other.results)
+	return o.Trap == other.Trap && slices.Equal(o.Frames, other.Frames) && slices.Equal(o.Results, other.Results)
 }
 
 func (o outcome) ending() string {
-	if o.trap != 0 {
-		return o.trap.String()
+	if o.Trap != 0 {
+		return o.Trap.String()
 	}
 	return "return"
 }
@@ -76,7 +92,7 @@ func (o outcome) ending() string {
 // instance is a program in one engine.
 type instance interface {
 	call(name string, args []number) (outcome, error)
-	memory() []byte
+	withMemory(use func([]byte))
 	close()
 }
 

@@ -53,7 +53,7 @@ func (g *generator) export(f int) string {
 		return fmt.Sprintf(`(export "%d" (func %[1]d))`, f)
 	}
 	sig := g.funcs[f].signature
-	args := convert(upTo(len(sig.params)), func(i int) string { return fmt.Sprintf("(local.get %d)", i) })
+	args := convert(upTo(len(sig.Params)), func(i int) string { return fmt.Sprintf("(local.get %d)", i) })
 	return fmt.Sprintf(`(func (export "%d") %s (block (try_table (catch_all 0) %s (call %[1]d) (return))) (unreachable))`, f, sig, words(args))
 }
 
@@ -66,7 +66,7 @@ func (g *generator) leaveByFeature(depth int) string {
 	if !g.tailCalls || g.oneIn(2) {
 		return ""
 	}
-	if f, ok := g.callee(func(f function) bool { return slices.Equal(f.results, g.labels[0].types) }); ok {
+	if f, ok := g.callee(func(f function) bool { return slices.Equal(f.Results, g.labels[0].types) }); ok {
 		return g.call("return_call", f, depth)
 	}
 	return ""

@@ -16,19 +16,6 @@ import (
 // branches. Its behaviour is fully specified too: a computed NaN is made canonical wherever its
 // bits could be seen.
 
-type valType string
-
-const (
-	i32       valType = "i32"
-	i64       valType = "i64"
-	f32       valType = "f32"
-	f64       valType = "f64"
-	v128      valType = "v128"
-	funcref   valType = "funcref"
-	externref valType = "externref"
-	anyref    valType = "anyref"
-)
-
 var (
 	numbers  = []valType{i32, i64, f32, f64}
 	allTypes = []valType{i32, i64, f32, f64, v128, funcref, externref}
@@ -57,14 +44,12 @@ const (
 	logStart     = 1 << 14
 )
 
-type signature struct{ params, results []valType }
-
 func (s signature) String() string {
-	return fmt.Sprintf("(param %s) (result %s)", words(s.params), words(s.results))
+	return fmt.Sprintf("(param %s) (result %s)", words(s.Params), words(s.Results))
 }
 
 func (s signature) isNumeric() bool {
-	return !slices.ContainsFunc(slices.Concat(s.params, s.results), func(t valType) bool { return !slices.Contains(numbers, t) })
+	return !slices.ContainsFunc(slices.Concat(s.Params, s.Results), func(t valType) bool { return !slices.Contains(numbers, t) })
 }
 
 func words[T any](items []T) string {
@@ -124,7 +109,7 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 	text := []string{"(module"}
 	for i := range g.IntN(3) {
 		sig := signature{g.typeList(numbers), g.typeList(numbers)}
-		p.hosts, g.funcs = append(p.hosts, sig), append(g.funcs, function{sig, 30})
+		p.Hosts, g.funcs = append(p.Hosts, sig), append(g.funcs, function{sig, 30})
 		text = append(text, fmt.Sprintf(`(import "host" "%d" (func %s))`, i, sig))
 	}
 	for left := g.IntN(sized(g, 3, 6)); left >= 0; left-- {
@@ -136,8 +121,8 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 		}
 	}
 	p.text = strings.Join(slices.Concat(text, exports, []string{g.state(), ")"}), "\n")
-	p.calls = g.calls(exported, callsPerExport)
-	g.scribble(p.calls)
+	p.Calls = g.calls(exported, callsPerExport)
+	g.scribble(p.Calls)
 	p.binary, err = wat.Assemble(p.text)
 	return p, err
 }
@@ -240,7 +225,7 @@ type label struct {
 
 func (g *generator) function(sig signature, last bool) string {
 	g.body = body{
-		locals: make(map[valType][]int), recent: make(map[valType][]string), labels: []label{{types: sig.results}},
+		locals: make(map[valType][]int), recent: make(map[valType][]string), labels: []label{{types: sig.Results}},
 		size: pick(g, 0, 2, 6, sized(g, 6, 20), sized(g, 12, 60), sized(g, 20, 200)), cost: 1,
 	}
 	if last {
@@ -250,18 +235,18 @@ func (g *generator) function(sig signature, last bool) string {
 	for range min(g.size, pick(g, 2, 6, 20, 50)) {
 		declared = append(declared, pick(g, g.types...))
 	}
-	all := slices.Concat(sig.params, declared)
+	all := slices.Concat(sig.Params, declared)
 	for i, t := range all {
 		g.locals[t] = append(g.locals[t], i)
 	}
 	code, tiny := "", g.size <= 2
 	if !tiny {
-		code = g.prologue(all, len(sig.params))
+		code = g.prologue(all, len(sig.Params))
 	}
 	if g.oneIn(3) { // Even if it is inlined in a loop, its locals must start as zero.
 		code += "(global.set $i32_0 (local.tee $made (i32.add (local.get $made) (i32.const 1))))"
 	}
-	if len(sig.params) == 1 && sig.params[0] == i32 && !tiny {
+	if len(sig.Params) == 1 && sig.Params[0] == i32 && !tiny {
 		if g.oneIn(2) {
 			code = ""
 		}
@@ -275,7 +260,7 @@ func (g *generator) function(sig signature, last bool) string {
 			code += g.show(t, fmt.Sprintf("(local.get %d)", i)) + "\n"
 		}
 	}
-	code += g.values(sig.results, 2)
+	code += g.values(sig.Results, 2)
 	g.funcs = append(g.funcs, function{sig, g.cost})
 	return fmt.Sprintf("(func (;%d;) %s (local %s) %s\n%s)", len(g.funcs)-1, sig, words(declared), namedLocals(code), code)
 }

@@ -14,9 +14,9 @@ import (
 
 // objectProgram is all structs, arrays, casts and exceptions.
 func objectProgram(_ context.Context, seed uint64) (p program, err error) {
-	p = program{text: objects.Generate(seed), hosts: []signature{{}}, collects: true}
+	p = program{text: objects.Generate(seed), Hosts: []signature{{}}, Collects: true}
 	for n := range uint64(callsPerExport) {
-		p.calls = append(p.calls, call{name: "main", args: []number{{i32, n}}})
+		p.Calls = append(p.Calls, call{Name: "main", Args: []number{{i32, n}}})
 	}
 	p.binary, err = wat.Assemble(p.text)
 	return p, err
@@ -57,7 +57,7 @@ func wantEnding(t *testing.T, want, fields string) {
 		t.Fatal(err)
 	}
 	for _, collects := range []bool{false, true} {
-		p := program{binary: binary, collects: collects, stateless: true, calls: []call{{name: "f"}}}
+		p := program{binary: binary, Collects: collects, Stateless: true, Calls: []call{{Name: "f"}}}
 		if _, endings, err := check(t.Context(), p, levels); err != nil || !strings.HasPrefix(endings[0].String(), want) {
 			t.Errorf("got %v, %v; want %s", endings, err, want)
 		}

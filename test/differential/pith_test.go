@@ -1,15 +1,11 @@
-//go:build cgo
-
 package differential
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/pithwasm/pith"
-	builder "github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/vm"
 )
 
@@ -20,11 +16,11 @@ type pithInstance struct {
 }
 
 func toPith(n number) pith.Value {
-	switch n.valType {
+	switch n.Type {
 	case i32:
-		return pith.I32(int32(n.bits))
+		return pith.I32(int32(n.Bits))
 	case i64:
-		return pith.I64(int64(n.bits))
+		return pith.I64(int64(n.Bits))
 	case f32:
 		return pith.F32(float32(n.float()))
 	}
@@ -43,63 +39,40 @@ func fromPith(v pith.Value) number {
 	return floatNumber(f64, v.F64())
 }
 
-func (b build) start(ctx context.Context, p program) (instance, error) {
-	pi := &pithInstance{ctx: ctx, store: pith.NewStore(pith.Limits{})}
-	if b.stress {
-		(*vm.Store)(pi.store).Stress()
-	}
-	imports, err := pi.imports(b, p)
-	if err == nil {
-		pi.inst, err = pi.instantiate(b, p.binary, imports)
-	}
-	if err != nil {
-		pi.close()
-		return nil, err
-	}
-	return pi, nil
+// runInPith runs the images of a program and of its support, if it has any. With stress, every allocation collects.
+func runInPith(ctx context.Context, p program, main, support *pith.Image, stress bool) ([]effect, error) {
+	ctx, cancel := context.WithTimeout(ctx, hang)
+	defer cancel()
+	return p.run(func(p program) (instance, error) {
+		pi := &pithInstance{ctx: ctx, store: pith.NewStore(pith.Limits{})}
+		if stress {
+			(*vm.Store)(pi.store).Stress()
+		}
+		imports, err := pi.imports(p, support)
+		if err == nil {
+			pi.inst, err = main.Instantiate(ctx, imports, pith.WithStore(pi.store))
+		}
+		if err != nil {
+			pi.close()
+			return nil, err
+		}
+		return pi, nil
+	})
 }
 
-func (b build) compile(ctx context.Context, binary []byte) (*pith.Image, error) {
-	o := b.options
-	if o.Workers, o.Verify = 1, true; !b.inFrames {
-		return pith.Compile(ctx, binary, &o)
-	}
-	// The API has no such option. The image is loaded, and so must have its own trace information.
-	features := append([]string{"func-idx,ip,trap-ip"}, o.CallStackFeatures...)
-	options, err := builder.Request{Optimize: o.Optimize, Frames: o.Frames, Features: features, PerfProfiling: o.PerfProfiling}.Options()
-	if err != nil {
-		return nil, err
-	}
-	out, err := builder.Compile(ctx, binary, builder.Config{Options: options, Workers: 1, InFrames: true, Verify: true, NoDebugInfo: true})
-	if err != nil {
-		return nil, err
-	}
-	defer out.Image.Close()
-	return pith.Load(bytes.Clone(out.Image.Bytes()), nil)
-}
-
-func (pi *pithInstance) instantiate(b build, binary []byte, imports *pith.Imports) (*pith.Instance, error) {
-	img, err := b.compile(pi.ctx, binary)
-	if err != nil {
-		return nil, err
-	}
-	defer img.Close()
-	return img.Instantiate(pi.ctx, imports, pith.WithStore(pi.store))
-}
-
-func (pi *pithInstance) imports(b build, p program) (imports *pith.Imports, err error) {
+func (pi *pithInstance) imports(p program, support *pith.Image) (imports *pith.Imports, err error) {
 	imports = new(pith.Imports)
-	if p.support != nil {
-		if pi.support, err = pi.instantiate(b, p.support, nil); err != nil {
+	if support != nil {
+		if pi.support, err = support.Instantiate(pi.ctx, nil, pith.WithStore(pi.store)); err != nil {
 			return nil, err
 		}
 		imports.DefineInstance("fuzzing-support", pi.support)
 	}
-	typeOf := func(t valType) pith.ValueType { return toPith(number{valType: t}).Type() }
-	for i, sig := range p.hosts {
-		typ := pith.FuncType{Params: convert(sig.params, typeOf), Results: convert(sig.results, typeOf)}
+	typeOf := func(t valType) pith.ValueType { return toPith(number{Type: t}).Type() }
+	for i, sig := range p.Hosts {
+		typ := pith.FuncType{Params: convert(sig.Params, typeOf), Results: convert(sig.Results, typeOf)}
 		imports.Define("host", fmt.Sprint(i), pith.DynamicHostFunc(typ, func(_ *pith.Caller, args []pith.Value) (results []pith.Value, err error) {
-			if p.collects {
+			if p.Collects {
 				err = pi.store.Collect()
 			}
 			return convert(hostResults(sig, convert(args, fromPith)), toPith), err
@@ -116,23 +89,21 @@ func (pi *pithInstance) call(name string, args []number) (outcome, error) {
 	results, err := f.Call(pi.ctx, convert(args, toPith)...)
 	trap, ok := errors.AsType[*pith.Trap](err)
 	if !ok {
-		return outcome{results: convert(results, fromPith)}, err
+		return outcome{Results: convert(results, fromPith)}, err
 	}
 	frames := trap.Frames()
-	o := outcome{trap: trap.Kind, frames: convert(frames[:min(len(frames), wasmtimeDepth)], func(f pith.Frame) frame { return frame{f.Func, f.Offset} })}
+	o := outcome{Trap: trap.Kind, Frames: convert(frames[:min(len(frames), wasmtimeDepth)], func(f pith.Frame) frame { return frame{f.Func, f.Offset} })}
 	// Leave out what Wasmtime does not tell.
-	switch o.trap {
+	switch o.Trap {
 	case pith.TrapUndefinedElement:
-		o.trap = pith.TrapTableBounds
+		o.Trap = pith.TrapTableBounds
 	case pith.TrapException:
-		o.frames = nil
+		o.Frames = nil
 	}
 	return o, nil
 }
 
-func (pi *pithInstance) memory() []byte {
-	b, _ := pi.inst.Memory().View(0, pi.inst.Memory().Size())
-	return b
-}
+// A memory that has been viewed through the API never returns to the pool, and qemu-user is slow to reserve another.
+func (pi *pithInstance) withMemory(use func([]byte)) { (*vm.Memory)(pi.inst.Memory()).Hold(use) }
 
 func (pi *pithInstance) close() { pi.store.Close() }

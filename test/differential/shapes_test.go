@@ -29,9 +29,9 @@ func TestLargeFunctionsOfEveryShape(t *testing.T) {
 			if strings.Contains(s.Name, "nested") {
 				size /= 4 // The allocation checker needs a sweep for each loop.
 			}
-			p := program{binary: shapes.Module(s.At(size)), stateless: true}
-			p.calls = g.calls([]export{{"f", signature{params: []valType{i32}}}}, callsPerExport)
-			g.scribble(p.calls)
+			p := program{binary: shapes.Module(s.At(size)), Stateless: true}
+			p.Calls = g.calls([]export{{"f", signature{Params: []valType{i32}}}}, callsPerExport)
+			g.scribble(p.Calls)
 			if _, _, err := check(t.Context(), p, builds); err != nil {
 				t.Error(err)
 			}

@@ -159,12 +159,12 @@ var mayTurn = fmt.Sprintf("(i32.le_u (local.tee $turns (i32.add (local.get $turn
 
 // structure returns a block, an if or a loop, with parameters at times.
 func (g *generator) structure(results []valType, depth int) string {
-	sig := signature{results: results}
+	sig := signature{Results: results}
 	if g.oneIn(4) {
-		sig.params = g.typeList(g.types)
+		sig.Params = g.typeList(g.types)
 	}
-	args := g.values(sig.params, depth)
-	arm := func() string { return g.consume(sig.params) + g.statements(depth) + g.values(results, depth) }
+	args := g.values(sig.Params, depth)
+	arm := func() string { return g.consume(sig.Params) + g.statements(depth) + g.values(results, depth) }
 	switch g.IntN(4) {
 	case 0:
 		return fmt.Sprintf("%s (block %s %s)", args, sig, g.within(label{types: results}, arm))
@@ -173,7 +173,7 @@ func (g *generator) structure(results []valType, depth int) string {
 		defer func() { g.loops-- }()
 		return fmt.Sprintf("%s (loop %s %s)", args, sig, g.within(label{closed: true}, func() string {
 			again := pick(g, mayTurn, fmt.Sprintf("(i32.and %s %s)", mayTurn, g.comparison(depth)))
-			return g.consume(sig.params) + g.statements(depth) + g.values(sig.params, depth) + "(br_if 0 " + again + ")" + arm()
+			return g.consume(sig.Params) + g.statements(depth) + g.values(sig.Params, depth) + "(br_if 0 " + again + ")" + arm()
 		}))
 	}
 	// A constant condition leaves a join with one way in, whose values turn constant late.
@@ -269,7 +269,7 @@ func (g *generator) callee(fits func(function) bool) (int, bool) {
 
 func (g *generator) anyCall(depth int) string {
 	if f, ok := g.callee(func(function) bool { return true }); ok {
-		return g.call("call", f, depth) + g.consume(g.funcs[f].results)
+		return g.call("call", f, depth) + g.consume(g.funcs[f].Results)
 	}
 	return ""
 }
@@ -283,7 +283,7 @@ func (g *generator) callInLoop(depth int) string {
 // call calls f with op, or with op's indirect form.
 func (g *generator) call(op string, f, depth int) string {
 	sig := g.funcs[f].signature
-	args := g.values(sig.params, min(depth, 2))
+	args := g.values(sig.Params, min(depth, 2))
 	// Tail calls are few, and check their callee in a way of their own.
 	rarity := 3
 	if op == "return_call" {

@@ -64,9 +64,9 @@ func (g *generator) compound(t valType, depth int) string {
 			return g.structure([]valType{t}, depth)
 		}))
 	case 7:
-		if f, ok := g.callee(func(f function) bool { return len(f.results) > 0 && f.results[0] == t }); ok {
+		if f, ok := g.callee(func(f function) bool { return len(f.Results) > 0 && f.Results[0] == t }); ok {
 			return fmt.Sprintf("(block (result %s) %s %s)", t,
-				g.within(label{types: []valType{t}}, func() string { return g.call("call", f, depth) }), g.consume(g.funcs[f].results[1:]))
+				g.within(label{types: []valType{t}}, func() string { return g.call("call", f, depth) }), g.consume(g.funcs[f].Results[1:]))
 		}
 	case 8:
 		if len(recent) > 0 {

@@ -53,9 +53,6 @@ func newReference(name string, choose func(*wasmtime.Config) error) reference {
 	})}
 }
 
-// wasmtimeDepth is how many frames Wasmtime keeps.
-const wasmtimeDepth = 20
-
 // The codes of wasmtime/trap.h that have no name in Go.
 const (
 	nullReference      wasmtime.TrapCode = 13
@@ -86,11 +83,11 @@ type wasmtimeInstance struct {
 }
 
 func toWasmtime(n number) wasmtime.Val {
-	switch n.valType {
+	switch n.Type {
 	case i32:
-		return wasmtime.ValI32(int32(n.bits))
+		return wasmtime.ValI32(int32(n.Bits))
 	case i64:
-		return wasmtime.ValI64(int64(n.bits))
+		return wasmtime.ValI64(int64(n.Bits))
 	case f32:
 		return wasmtime.ValF32(float32(n.float()))
 	}
@@ -124,7 +121,7 @@ func (r reference) start(p program) (instance, error) {
 	w := &wasmtimeInstance{store: wasmtime.NewStore(engine)}
 	var imports []wasmtime.AsExtern
 	// The verdict must be right for any program, but making room costs more than most of them do.
-	if p.collects || r.name == decider {
+	if p.Collects || r.name == decider {
 		err = w.makeRoom()
 	}
 	if err == nil {
@@ -175,9 +172,9 @@ func (w *wasmtimeInstance) instantiate(binary []byte) (*wasmtime.Instance, error
 
 func (w *wasmtimeInstance) imports(p program, module *wasmtime.Module) ([]wasmtime.AsExtern, error) {
 	if p.support == nil {
-		typeOf := func(t valType) *wasmtime.ValType { return wasmtime.NewValType(toWasmtime(number{valType: t}).Kind()) }
-		return convert(p.hosts, func(sig signature) wasmtime.AsExtern {
-			typ := wasmtime.NewFuncType(convert(sig.params, typeOf), convert(sig.results, typeOf))
+		typeOf := func(t valType) *wasmtime.ValType { return wasmtime.NewValType(toWasmtime(number{Type: t}).Kind()) }
+		return convert(p.Hosts, func(sig signature) wasmtime.AsExtern {
+			typ := wasmtime.NewFuncType(convert(sig.Params, typeOf), convert(sig.Results, typeOf))
 			return wasmtime.NewFunc(w.store, typ, func(_ *wasmtime.Caller, args []wasmtime.Val) ([]wasmtime.Val, *wasmtime.Trap) {
 				return convert(hostResults(sig, convert(args, fromWasmtime)), toWasmtime), nil
 			})
@@ -206,22 +203,22 @@ func (w *wasmtimeInstance) call(name string, args []number) (outcome, error) {
 	result, err := f.Call(w.store, convert(args, func(n number) any { return toWasmtime(n) })...)
 	if trap, ok := errors.AsType[*wasmtime.Trap](err); ok && trap.Code() != nil && trapKinds[*trap.Code()] != 0 {
 		defer runtime.KeepAlive(trap)
-		return outcome{trap: trapKinds[*trap.Code()], frames: convert(trap.Frames(), func(f *wasmtime.Frame) frame {
+		return outcome{Trap: trapKinds[*trap.Code()], Frames: convert(trap.Frames(), func(f *wasmtime.Frame) frame {
 			return frame{f.FuncIndex(), uint32(f.ModuleOffset())}
 		})}, nil
 	}
 	if err != nil && strings.Contains(err.Error(), "thrown Wasm exception") {
-		return outcome{trap: pith.TrapException}, nil
+		return outcome{Trap: pith.TrapException}, nil
 	}
 	switch result := result.(type) {
 	case nil:
 		return outcome{}, err
 	case []wasmtime.Val:
-		return outcome{results: convert(result, fromWasmtime)}, err
+		return outcome{Results: convert(result, fromWasmtime)}, err
 	}
-	return outcome{results: []number{fromGo(result)}}, err
+	return outcome{Results: []number{fromGo(result)}}, err
 }
 
-func (w *wasmtimeInstance) memory() []byte { return w.mem.UnsafeData(w.store) }
+func (w *wasmtimeInstance) withMemory(use func([]byte)) { use(w.mem.UnsafeData(w.store)) }
 
 func (w *wasmtimeInstance) close() { w.store.Close() }

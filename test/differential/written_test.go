@@ -18,7 +18,7 @@ import (
 func agree(t *testing.T, body string, xs, ys []int64) {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	p := program{hosts: []signature{{}}, stateless: true}
+	p := program{Hosts: []signature{{}}, Stateless: true}
 	var err error
 	if p.binary, err = wat.Assemble(`(module (import "host" "0" (func $host)) (memory (export "memory") 1)
 		(func (export "f") (param $x i32) (param $y i64) (result i64) ` + body + `))`); err != nil {
@@ -30,7 +30,7 @@ func agree(t *testing.T, body string, xs, ys []int64) {
 	}
 	for _, x := range xs {
 		for _, y := range ys {
-			p.calls = append(p.calls, call{"f", []number{{i32, uint64(uint32(x))}, {i64, uint64(y)}}, []patch{{0, pattern}}})
+			p.Calls = append(p.Calls, call{"f", []number{{i32, uint64(uint32(x))}, {i64, uint64(y)}}, []patch{{0, pattern}}})
 		}
 	}
 	if _, _, err := check(t.Context(), p, levels); err != nil {
