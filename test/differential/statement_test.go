@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const numStatements = 19
+const numStatements = 21
 
 // statement returns code that leaves the stack as it was.
 func (g *generator) statement(depth int) string {
@@ -63,6 +63,12 @@ func (g *generator) statement(depth int) string {
 	case 18:
 		if g.objects {
 			return g.changeObjects(depth)
+		}
+	case 19:
+		return g.fields(depth)
+	case 20:
+		if g.oneIn(4) {
+			return g.crowd(depth)
 		}
 	}
 	return g.value(t, depth+1) + g.consume([]valType{t})

@@ -11,7 +11,7 @@ import (
 
 const (
 	numValues       = 14
-	numIntegerForms = 14
+	numIntegerForms = 18
 )
 
 func (g *generator) values(types []valType, depth int) (code string) {
@@ -95,6 +95,9 @@ func (g *generator) compound(t valType, depth int) string {
 }
 
 func (g *generator) integerBits() int64 {
+	if g.oneIn(8) {
+		return g.immediateBits()
+	}
 	power := int64(1) << pick(g, 7, 8, 15, 16, 31, 32, 63, g.IntN(64))
 	return pick(g, 0, 1, -1, 2, 3, g.Int64N(10), g.Int64N(70), -g.Int64N(200), 0xff, power, power-1, -power, power+1, int64(g.Uint64()), int64(g.Int32()))
 }
@@ -142,6 +145,8 @@ func (g *generator) operand(t valType, depth int) string {
 	return g.value(t, depth)
 }
 
+var relations = []string{"eq", "ne", "lt_s", "lt_u", "gt_s", "gt_u", "le_s", "le_u", "ge_s", "ge_u"}
+
 func (g *generator) comparison(depth int) string {
 	t := pick(g, g.types...)
 	switch {
@@ -152,14 +157,17 @@ func (g *generator) comparison(depth int) string {
 	case t == v128:
 		t = i32
 	}
-	switch g.IntN(6) {
+	switch g.IntN(8) {
+	case 2, 3:
+		if depth >= 0 {
+			return g.testIdiom(t, depth)
+		}
 	case 0:
 		return fmt.Sprintf("(%s.eqz %s)", t, g.value(t, depth))
 	case 1:
 		return fmt.Sprintf("(%s.eqz (%[1]s.%s %s %s))", t, pick(g, "and", "and", "sub", "xor"), g.value(t, depth), g.operand(t, depth))
 	}
-	relation := pick(g, "eq", "ne", "lt_s", "lt_u", "gt_s", "gt_u", "le_s", "le_u", "ge_s", "ge_u")
-	return fmt.Sprintf("(%s.%s %s %s)", t, relation, g.value(t, depth), g.operand(t, depth))
+	return fmt.Sprintf("(%s.%s %s %s)", t, pick(g, relations...), g.value(t, depth), g.operand(t, depth))
 }
 
 // byteSwap reverses the bytes of a value with shifts and masks, or now and then nearly does.
@@ -221,6 +229,8 @@ func (g *generator) integer(t valType, depth int) string {
 		return fmt.Sprintf("(%s.and %s (%[1]s.const %[3]s))", t, x(), pick(g, "1", "31", "63", "0xff", "0xffff", "0xffffffff"))
 	case 12:
 		return pick(g, fmt.Sprintf("(%s.sub %s %s)", t, g.constant(t), x()), fmt.Sprintf("(%s.mul %s (%[1]s.const %[3]d))", t, x(), g.IntN(10)))
+	case 14, 15, 16, 17:
+		return g.idiom(t, depth)
 	case 13:
 		if table := pick(g, g.types...); t == i32 && table.isRef() {
 			return fmt.Sprintf("(table.size $%s)", table)
