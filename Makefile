@@ -18,7 +18,7 @@ build:
 test:
 	@status=0; for m in $(MODULES); do go -C $$m test -short -vet=off $(TESTFLAGS) ./... || status=1; done; exit $$status
 
-# Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time and -workers.
+# Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time, -workers and -target.
 fuzz:
 	CGO_ENABLED=1 go -C test test ./differential -run TestGeneratedPrograms -v -timeout 0 -artifacts \
 		-seed "$$(date +%s)000000" -programs 200000 $(FUZZFLAGS)

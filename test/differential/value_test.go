@@ -139,8 +139,11 @@ func (g *generator) condition(depth int) string {
 
 // operand is often a constant, as the second operand of real code is.
 func (g *generator) operand(t valType, depth int) string {
-	if g.oneIn(2) {
+	switch {
+	case g.oneIn(2):
 		return g.constant(t)
+	case g.oneIn(12): // It turns constant too late to be folded into its user.
+		return fmt.Sprintf("(if (result %s) (i32.const 1) (then %s) (else (global.set $i32_0 (i32.const 0)) %s))", t, g.constant(t), g.leaf(t))
 	}
 	return g.value(t, depth)
 }

@@ -70,6 +70,19 @@ func TestCodeThatWasMiscompiled(t *testing.T) {
 	}
 }
 
+// The value of a join that is left with one way in becomes a constant only after its users have been folded.
+func TestOperandsThatTurnConstantLate(t *testing.T) {
+	for _, op := range []string{"shl", "shr_s", "shr_u", "rotl", "rotr", "mul", "and"} {
+		for _, n := range []int{-1, 0, 1, 5, 64, 77} {
+			late := fmt.Sprintf(`(i64.%s (local.get $y)
+				(if (result i64) (i32.const 1) (then (call $host) (i64.const %d)) (else (call $host) (local.get $y))))`, op, n)
+			for _, use := range []string{"%s", "(i64.add (local.get $y) %s)", "(i64.and %s (i64.const 0xfff))"} {
+				agree(t, fmt.Sprintf(use, late), []int64{0}, []int64{-0x123456789abcdef})
+			}
+		}
+	}
+}
+
 func TestCopiesAndFillsOfEveryShortLength(t *testing.T) {
 	const target, length = "(local.get $x)", "(i32.wrap_i64 (local.get $y))"
 	overlapping := append(between(200-34, 200+34), 200-65, 200-64, 200+64, 200+65)

@@ -126,6 +126,9 @@ func (s *selector) withConstant(v ir.Value, op ir.Op) (x ir.Value, c int64, ok b
 	}
 	in := s.Inst(v)
 	c, ok = s.Source.IntConst(in.Args[1])
+	if shifts[op].byRegister != 0 {
+		c &= in.Type.Bits() - 1 // A count that turned constant late has not been folded.
+	}
 	return in.Args[0], c, ok
 }
 

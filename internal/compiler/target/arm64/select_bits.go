@@ -126,7 +126,11 @@ func (s *selector) merge(t ir.Type, x, y ir.Value) (_ vreg, ok bool) {
 func (s *selector) shift(in *ir.Inst) vreg {
 	t, x, y := in.Type, in.Args[0], in.Args[1]
 	if c, ok := s.Source.IntConst(y); ok {
-		return s.shiftByConstant(in.Op, t, x, c)
+		op := in.Op
+		if op == ir.OpRotl {
+			op, c = ir.OpRotr, -c
+		}
+		return s.shiftByConstant(op, t, x, c&(t.Bits()-1))
 	}
 	if count := s.Inst(y); count.Op == ir.OpZeroExtend {
 		y = count.Args[0]

@@ -23,7 +23,7 @@ var shifts = [ir.NumOps]struct {
 	ir.OpShl: {lsl, opLslv}, ir.OpShrU: {lsr, opLsrv}, ir.OpShrS: {asr, opAsrv}, ir.OpRotr: {ror, opRorv}, ir.OpRotl: {ror, opRorv},
 }
 
-// shifted absorbs v if it is a shift by a constant. Folding has made every constant rotation one to the right.
+// shifted absorbs v if it is a shift by a constant. Folding has made nearly every constant rotation one to the right.
 func (s *selector) shifted(v ir.Value, mayRotate bool) second {
 	op := s.Inst(v).Op
 	if shifts[op].byRegister == 0 || op == ir.OpRotl || op == ir.OpRotr && !mayRotate {
