@@ -51,7 +51,7 @@ test-wasi-suite: build
 STRESS ?= 5m
 
 stress:
-	go -C test test -race -count=1 -v -timeout 0 ./runtime -run TestBusyHost -stress $(STRESS)
+	go -C test test -race -count=1 -v -timeout 0 ./runtime -run TestBusyHostOnAKernel -stress $(STRESS)
 
 lint:
 	@status=0; for m in $(MODULES); do (cd $$m && golangci-lint run ./...) || status=1; done; exit $$status

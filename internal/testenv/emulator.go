@@ -32,18 +32,18 @@ func Command(t testing.TB, path string, args ...string) *exec.Cmd {
 	return exec.CommandContext(t.Context(), path, args...)
 }
 
-// kernelTests starts the name of every test that needs a kernel, so that `go test -skip` can leave them out.
-const kernelTests = "TestKernel"
+// kernelTests ends the name of every test that needs a kernel, so that `go test -skip` can leave them out.
+const kernelTests = "OnAKernel"
 
 // NeedKernel lets a test go on only outside qemu-user. It is for one that depends on something that only a real
 // kernel does or tells, which what names.
 func NeedKernel(t testing.TB, what string) {
 	t.Helper()
-	if !strings.HasPrefix(t.Name(), kernelTests) {
-		t.Fatalf("the name of a test that needs a kernel must start with %s", kernelTests)
+	if !strings.HasSuffix(t.Name(), kernelTests) {
+		t.Fatalf("the name of a test that needs a kernel must end with %s", kernelTests)
 	}
 	if Emulated() {
-		Skip(t, "this test needs a real kernel for %s: leave it out with -skip ^%s, or run it with test/boot-arm64", what, kernelTests)
+		Skip(t, "this test needs a real kernel for %s: leave it out with -skip %s, or run it with test/boot-arm64", what, kernelTests)
 	}
 }
 

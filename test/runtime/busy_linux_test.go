@@ -18,13 +18,14 @@ import (
 	"time"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
-var stress = flag.Duration("stress", 2*time.Second, "how long TestBusyHost runs")
+var stress = flag.Duration("stress", 2*time.Second, "how long TestBusyHostOnAKernel runs")
 
 const busyGoroutines = 64
 
-// A busyHost has what the goroutines of TestBusyHost share.
+// A busyHost has what the goroutines of TestBusyHostOnAKernel share.
 type busyHost struct {
 	endless, traps, moody, fibers *pith.Image
 	imports                       *pith.Imports
@@ -35,9 +36,10 @@ type busyHost struct {
 	rounds atomic.Int64
 }
 
-// TestBusyHost is most telling with -race and a long -stress. A fifth of the time lets Go's runtime
+// TestBusyHostOnAKernel is most telling with -race and a long -stress. A fifth of the time lets Go's runtime
 // settle, and the rest must add nothing.
-func TestBusyHost(t *testing.T) {
+func TestBusyHostOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "what the process holds")
 	if cmd := child(t); cmd != nil {
 		cmd.Args = append(cmd.Args, "-test.v", fmt.Sprint("-stress=", *stress), fmt.Sprint("-test.timeout=", *stress+2*time.Minute))
 		out, err := cmd.CombinedOutput()

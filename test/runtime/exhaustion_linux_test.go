@@ -63,7 +63,8 @@ func fillProcess(ctx context.Context, img *pith.Image) (instances []*pith.Instan
 	return instances, err
 }
 
-func TestInstancesLeaveTheHostAReserve(t *testing.T) {
+func TestInstancesLeaveTheHostAReserveOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "its limit on mappings")
 	testenv.Slow(t)
 	isolated(t, func(t *testing.T) {
 		withTemplate, _ := withData(8, "x", "")
@@ -83,7 +84,8 @@ func TestInstancesLeaveTheHostAReserve(t *testing.T) {
 	})
 }
 
-func TestEmptyMemoriesCannotGrowIntoTheReserve(t *testing.T) {
+func TestEmptyMemoriesCannotGrowIntoTheReserveOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "its limit on mappings")
 	isolated(t, func(t *testing.T) {
 		const memories = 1000
 		var growAll strings.Builder
@@ -106,7 +108,8 @@ func TestEmptyMemoriesCannotGrowIntoTheReserve(t *testing.T) {
 	})
 }
 
-func TestAnImageCanBeOverwrittenInAFullProcess(t *testing.T) {
+func TestAnImageCanBeOverwrittenInAFullProcessOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "its limit on mappings")
 	isolated(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "app.pith")
 		if err := os.WriteFile(path, edition(t, 1), 0o600); err != nil {
@@ -147,7 +150,8 @@ func TestFibersGoWithAStoreThatWasStoppedInACollection(t *testing.T) {
 	})
 }
 
-func TestOneGuestsFibersLeaveRoomForOthers(t *testing.T) {
+func TestOneGuestsFibersLeaveRoomForOthersOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "its limit on mappings")
 	testenv.Slow(t)
 	isolated(t, func(t *testing.T) {
 		text := string(must(os.ReadFile("testdata/many-fibers.wat")))
@@ -177,7 +181,8 @@ func TestFibersThatAreDroppedDoNotUseUpMappings(t *testing.T) {
 	must(instantiate(t, text, nil, pith.WithLimits(pith.Limits{StackBytes: 96 << 10, Mappings: 100})).Call(t.Context(), "f"))
 }
 
-func TestAStoresSpaceIsLimited(t *testing.T) {
+func TestAStoresSpaceIsLimitedOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "thousands of reservations")
 	memories := func(n int, kind string) string { return "(module" + strings.Repeat("(memory "+kind+" 0)", n) + ")" }
 	for _, c := range []struct {
 		text   string
@@ -218,7 +223,8 @@ const toucher = `(module (memory %d)
 			(br_if 0 (i32.lt_u (local.tee $at (i32.add (local.get $at) (local.get $step))) (local.get $end)))))
 	(func (export "grow") (drop (memory.grow (i32.const 64)))))`
 
-func TestResidentMemoryFollowsWhatGuestsTouch(t *testing.T) {
+func TestResidentMemoryFollowsWhatGuestsTouchOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "the pages that are resident")
 	isolated(t, func(t *testing.T) {
 		const mib = 1 << 20
 		touch := func(inst *pith.Instance, from, to, step int32) {
@@ -243,15 +249,16 @@ func TestResidentMemoryFollowsWhatGuestsTouch(t *testing.T) {
 	})
 }
 
-func TestAGuestThatFillsItsMemoryIsOfferedHugePages(t *testing.T) {
+func TestAGuestThatFillsItsMemoryIsOfferedHugePagesOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "huge pages")
 	inst := instantiate(t, fmt.Sprintf(toucher, 64), nil)
 	for at := int32(0); at < 64<<20; at += 4 << 20 {
 		must(inst.Call(t.Context(), "touch", pith.I32(at), pith.I32(at+4<<20), pith.I32(4096)))
 		must(inst.Call(t.Context(), "grow"))
 	}
-	// Whether the kernel has any to give is not up to Pith.
+	// Whether the kernel has any to give is not up to Pith. Over larger pages they are too large to want.
 	_, err := os.Stat("/sys/kernel/mm/transparent_hugepage")
-	if advised := flagsAt(wholeView(inst)[60<<20:]); strings.Contains(advised, " hg") != (err == nil) {
+	if advised := flagsAt(wholeView(inst)[60<<20:]); strings.Contains(advised, " hg") != (err == nil && os.Getpagesize() == 4096) {
 		t.Errorf("the end of the memory has the flags %q", advised)
 	}
 }

@@ -157,7 +157,8 @@ func TestBoundsChecksFollowTheRunningFiber(t *testing.T) {
   (func $down (export "down") (global.set $depth (i32.add (global.get $depth) (i32.const 1))) (call $down) (unreachable)))`)),
 		&pith.CompileOptions{CallStackFeatures: []string{"func-idx", "bounds-checks"}}))
 	defer img.Close()
-	const stackBytes, frameBytes, headroom = 1 << 18, 24, 2048
+	const stackBytes, headroom = 1 << 18, 2048
+	frameBytes := map[pith.Target]int32{"linux/amd64": 24, "linux/arm64": 32}[img.Target()]
 	store := newStore(t, pith.Limits{StackBytes: stackBytes})
 	checked := must(img.Instantiate(t.Context(), nil, pith.WithStore(store)))
 	inst := instantiate(t, `(module

@@ -18,7 +18,7 @@ import (
 	"github.com/pithwasm/pith/wasi"
 )
 
-// hostileGuests are the part of TestBusyHost that tries each promise of SECURITY.md, beside everything else.
+// hostileGuests are the part of TestBusyHostOnAKernel that tries each promise of SECURITY.md, beside everything else.
 type hostileGuests struct {
 	reacher, greedy, wide, fibers, copier, escaper *pith.Image
 	// typed and plain are modules, and editions two images of one.

@@ -85,7 +85,8 @@ func usage() (mappings, descriptors int) {
 	return bytes.Count(must(os.ReadFile("/proc/self/maps")), []byte("\n")), len(must(os.ReadDir("/proc/self/fd")))
 }
 
-func TestTenThousandInstances(t *testing.T) {
+func TestTenThousandInstancesOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "thousands of reservations")
 	testenv.Slow(t)
 	withTemplate, _ := withData(8, "x", "")
 	for _, text := range []string{provider, withTemplate} {
@@ -113,7 +114,8 @@ func testTenThousandInstances(t *testing.T, img *pith.Image) {
 	}
 }
 
-func TestLackOfAddressSpaceIsAnError(t *testing.T) {
+func TestLackOfAddressSpaceIsAnErrorOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "its limit on address space")
 	isolated(t, func(t *testing.T) {
 		img := compile(t, provider)
 		pages := must(strconv.ParseUint(strings.Fields(string(must(os.ReadFile("/proc/self/statm"))))[0], 10, 64))
@@ -127,7 +129,8 @@ func TestLackOfAddressSpaceIsAnError(t *testing.T) {
 }
 
 // A 64-bit memory reserves so much that a few thousand fill the whole address space.
-func TestInstancesCanFillTheAddressSpace(t *testing.T) {
+func TestInstancesCanFillTheAddressSpaceOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "thousands of reservations")
 	isolated(t, func(t *testing.T) {
 		large, small := compile(t, `(module (memory i64 1))`), compile(t, provider)
 		var instances []*pith.Instance

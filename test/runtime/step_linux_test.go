@@ -3,6 +3,7 @@
 package runtime
 
 import (
+	"fmt"
 	"io"
 	"runtime"
 	"runtime/pprof"
@@ -121,6 +122,71 @@ func stackText(stack *callstack.Segment) string {
 	}
 	slices.Reverse(list)
 	return strings.Join(list, " ")
+}
+
+// stepExits leaves functions by every kind of tail call and by an exception, from frames of every size.
+var stepExits = `(module
+	(import "env" "host" (func $host (param i32) (result i32)))
+	(type $narrow (func (param i32) (result i32))) (type $box (struct (field i32)))
+	(tag $e (param i32))
+	(memory 1) (table (export "table") funcref (elem $direct $wide $tabled $large $thrower))
+	(elem declare func $referred)
+	(func $direct (type $narrow) (return_call $wide` + strings.Repeat(" (local.get 0)", 20) + `))
+	(func $wide (param` + strings.Repeat(" i32", 20) + `) (result i32)
+		(drop (memory.grow (i32.const 0)))
+		(return_call_indirect (type $narrow) (i32.add (local.get 0) (local.get 19)) (i32.const 2)))
+	(func $tabled (type $narrow) (return_call_ref $narrow (local.get 0) (global.get $target)))
+	(global $target (export "target") (mut (ref $narrow)) (ref.func $referred))
+	(global $kept (export "kept") (mut anyref) (ref.null any))
+	(func $referred (type $narrow) (global.set $kept (struct.new $box (local.get 0))) (return_call $host (local.get 0)))
+	(func $large (type $narrow) (i64.const 0)
+		` + manyLoads(600) + ` (drop (call_indirect (type $narrow) (local.get 0) (i32.const 4)))` + strings.Repeat(" (i64.add)", 600) + ` (i32.wrap_i64))
+	(func $thrower (type $narrow) (if (local.get 0) (then (throw $e (local.get 0)))) (i32.const 0))
+	(func $main (export "main") (param i32) (result i32)
+		(call_indirect (type $narrow) (local.get 0) (i32.const 0))
+		(i32.add (call_indirect (type $narrow) (i32.const 0) (i32.const 3)))
+		(i32.add (block $h (result i32) (try_table (result i32) (catch $e $h) (call_indirect (type $narrow) (i32.const 8) (i32.const 3)))))))`
+
+var stepExitStacks = []string{
+	"", "main direct", "main wide", "main tabled", "main referred",
+	"main large", "main large thrower", "main large",
+	"main large", "main large thrower", "",
+}
+
+func manyLoads(n int) (text string) {
+	for i := range n {
+		text += fmt.Sprintf("(i64.load offset=%d (local.get 0))", 64+8*i)
+	}
+	return text
+}
+
+func TestWalkAtEveryInstructionOfExits(t *testing.T) {
+	testenv.Slow(t)
+	for name, options := range map[string]pith.CompileOptions{
+		"speed": {}, "size": {Optimize: "size"}, "per-function": {Frames: "per-function"}, "per-call": {Frames: "per-call"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			img := must(pith.Compile(t.Context(), assemble(stepExits), &options))
+			defer img.Close()
+			inst := must(img.Instantiate(t.Context(), env{"host": pith.HostFunc(func(_ *pith.Caller, n int32) (int32, error) { return n, nil })}.Imports()))
+			defer inst.Close()
+			var samples []*callstack.Segment
+			(*vm.Store)(inst.Store()).Thread().SetSampler(func(stack *callstack.Segment) { samples = append(samples, stack) })
+			var result int32
+			if err := singlestep.Run(inst.Store(), func() { result = must(inst.Call(t.Context(), "main", pith.I32(3)))[0].I32() }); err != nil {
+				t.Fatal(err)
+			}
+			var stacks []string
+			for _, sample := range samples {
+				stacks = append(stacks, stackText(sample))
+			}
+			// Whether a tail call has a moment with neither function depends on the stubs that it goes through.
+			stacks = slices.DeleteFunc(slices.Compact(stacks), func(stack string) bool { return stack == "main" })
+			if result != 6+0+8 || !slices.Equal(stacks, stepExitStacks) {
+				t.Errorf("the result is %d, and the stacks of %d steps are\n%s", result, len(samples), strings.Join(stacks, "\n"))
+			}
+		})
+	}
 }
 
 // stepFibers starts, grows, resumes, suspends past a handler, binds, switches, throws and finishes.

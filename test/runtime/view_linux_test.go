@@ -35,7 +35,8 @@ func wholeView(inst *pith.Instance) []byte {
 	return view
 }
 
-func TestAViewThatOutlivesItsStoreFaults(t *testing.T) {
+func TestAViewThatOutlivesItsStoreFaultsOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "thousands of reservations")
 	withTemplate, _ := withData(8, "x", "")
 	var images []*pith.Image
 	for _, text := range []string{provider, withTemplate, `(module (memory 2000))`, `(module (memory 20000))`, `(module (memory i64 3))`} {
@@ -63,7 +64,8 @@ func TestAViewThatOutlivesItsStoreFaults(t *testing.T) {
 	}
 }
 
-func TestViewsStayStaleWhenManyStoresCloseAtOnce(t *testing.T) {
+func TestViewsStayStaleWhenManyStoresCloseAtOnceOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "thousands of reservations")
 	img := compile(t, `(module (memory i64 1))`)
 	var stale [][]byte
 	for range 2 {
@@ -81,7 +83,8 @@ func TestViewsStayStaleWhenManyStoresCloseAtOnce(t *testing.T) {
 	}
 }
 
-func TestRetiredMemoriesDoNotPileUp(t *testing.T) {
+func TestRetiredMemoriesDoNotPileUpOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "thousands of reservations")
 	testenv.Slow(t)
 	isolated(t, func(t *testing.T) {
 		// Together these come to more than twice the address space. The last leave gaps that are too short for a lane.

@@ -36,7 +36,7 @@ func resident(t *testing.T, h *Heap) (bytes uint64) {
 	return bytes
 }
 
-func TestKernelSeesMemoryFollowTheLiveData(t *testing.T) {
+func TestMemoryFollowsTheLiveDataOnAKernel(t *testing.T) {
 	testenv.NeedKernel(t, "the pages that are resident")
 	const live, slack = 32 << 20, 24 << 20
 	g, node := newGuest(t, 9, Options{}), nodeType()

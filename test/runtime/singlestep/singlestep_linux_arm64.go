@@ -2,6 +2,7 @@ package singlestep
 
 import (
 	"errors"
+	"fmt"
 	"syscall"
 
 	"github.com/pithwasm/pith"
@@ -37,6 +38,8 @@ var (
 	code    []span
 	// parked is where the guest was last parked, until that instruction has run.
 	parked uint64
+	// misaligned is a place at which the stack pointer was no multiple of 16, which an emulator lets pass.
+	misaligned uint64
 )
 
 // Run calls f, and steps through the code that the store has by now. No other store may run that meanwhile,
@@ -46,7 +49,7 @@ func Run(store *pith.Store, f func()) error {
 	if err != nil {
 		return err
 	}
-	theSlot, code, parked = sys.At[slot](sys.AddressOf(&page[0])), nil, 0
+	theSlot, code, parked, misaligned = sys.At[slot](sys.AddressOf(&page[0])), nil, 0, 0
 	theSlot.Jumps = jumps
 	for _, c := range (*vm.Store)(store).Thread().Walker.Codes() {
 		code = append(code, span{c.Address, uint64(len(c.Bytes))})
@@ -54,6 +57,9 @@ func Run(store *pith.Store, f func()) error {
 	defer handle(syscall.SIGSEGV)()
 	if err = protectCode(syscall.PROT_READ); err == nil {
 		f()
+	}
+	if misaligned != 0 {
+		err = fmt.Errorf("the stack is misaligned at %#x, in the code %#x", misaligned, code)
 	}
 	return errors.Join(err, protectCode(syscall.PROT_READ|syscall.PROT_EXEC), syscall.Munmap(page))
 }
@@ -89,6 +95,9 @@ func step(r *registers) syscall.Signal { //nolint:unused // Assembly code calls 
 		return syscall.SIGPROF
 	}
 	parked = 0
+	if r.sp%16 != 0 {
+		misaligned = r.pc
+	}
 	execute(r, *sys.At[uint32](r.pc))
 	return 0
 }
