@@ -1,0 +1,23 @@
+;; Shifts, extensions, masks and products that a three-address processor absorbs.
+(module
+  (func (export "shifted_and_extended") (param $a i64) (param $b i32) (param $c i64) (result i64)
+    (i64.xor
+      (i64.add (local.get $a) (i64.shl (i64.extend_i32_s (local.get $b)) (i64.const 3)))
+      (i64.rotl (local.get $c) (i64.const 8))))
+  (func (export "masks") (param $a i32) (param $b i32) (result i32)
+    (i32.and (i32.or (local.get $a) (i32.const 0x0f0f0f0f)) (i32.xor (local.get $b) (i32.const -1))))
+  (func (export "products") (param $a i64) (param $b i32) (param $c i32) (result i64)
+    (i64.sub (local.get $a) (i64.mul (i64.extend_i32_u (local.get $b)) (i64.extend_i32_u (local.get $c)))))
+  (func (export "product_of_a_load") (param $a i32) (result i32)
+    (i32.mul (local.get $a) (i32.load offset=5 (local.get $a))))
+  (func (export "fields") (param $a i32) (param $b i32) (result i32 i32 i32)
+    (i32.and (i32.shr_u (local.get $a) (i32.const 5)) (i32.const 7))
+    (i32.or (i32.and (local.get $a) (i32.const 0xffff0fff)) (i32.shl (i32.and (local.get $b) (i32.const 15)) (i32.const 12)))
+    (i32.or (i32.shl (local.get $a) (i32.const 9)) (i32.shr_u (local.get $b) (i32.const 23))))
+  (func (export "chain") (param $a i32) (param $b i32) (result i32)
+    (select (i32.add (local.get $a) (i32.const 1)) (local.get $b)
+      (i32.and (i32.lt_s (local.get $a) (local.get $b)) (i32.ne (local.get $b) (i32.const 7)))))
+  (func (export "one_bit") (param $a i64) (result i32)
+    (if (i64.eqz (i64.and (local.get $a) (i64.const 0x10000000000))) (then (unreachable)))
+    (i32.const 0))
+  (memory 1))
