@@ -89,6 +89,12 @@ func (e *emitter) encodeInst() {
 		done := e.JumpAhead(in.cc.Negated())
 		e.copyReg(16, d, n)
 		e.Bind(done)
+	case formBitselect:
+		e.bitselect(d, n, m, e.reg(fieldA))
+	case formLookUpInPair:
+		e.lookUpInPair(d, n, m)
+	case formLane:
+		e.accessLane(d, m)
 	case formDivide:
 		e.divide(d, n, m)
 	case formPopcnt:

@@ -19,6 +19,9 @@ const (
 	formLoad                     // d = memory, where op is the access
 	formStore                    // memory = d
 	formSelectVector             // d = n if cc, else the tied operand
+	formBitselect                // d = the bits of n where a is set, and elsewhere those of m
+	formLookUpInPair             // d = the bytes of pairStart and n that m names
+	formLane                     // op, which loads or stores lanes of d
 	formDivide                   // op, after its checks; imm is not zero for a remainder
 	formPopcnt                   // d = the ones in n, of op's size
 	formTruncate                 // op, which converts a float to an integer, with its checks

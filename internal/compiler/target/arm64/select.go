@@ -15,10 +15,12 @@ type selector struct {
 	// located has the located constants that were asked for last, so that neighbours share a register.
 	located [16]vreg
 	newest  int
+	vectors vectorState
 }
 
 func (s *selector) run(f *ir.Func, l *layout.Layout, nest *layout.Nest, out *lower.Func) {
 	s.nest, s.insts, s.located = nest, append(s.insts[:0], inst{form: formShared}), [len(s.located)]vreg{}
+	s.vectors.reset()
 	s.Run(s, &Convention, f, l, out)
 }
 

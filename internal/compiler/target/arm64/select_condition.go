@@ -22,6 +22,8 @@ func (s *selector) test(v ir.Value) test {
 	switch equality := cond == ir.Eq || cond == ir.Ne; {
 	case cond == ir.LtS || cond == ir.GeS:
 		zero = test{bitIsZero(t.Bits() - 1), s.use(x)}
+	case equality && s.isLaneTest(x):
+		zero = s.lanesAreFalse(s.Inst(x))
 	case equality && masks && bits.OnesCount64(t.Unsigned(mask)) == 1:
 		zero = test{bitIsZero(int64(bits.TrailingZeros64(uint64(mask)))), s.use(masked)}
 	case equality && !s.OnlyHere(x, ir.OpAnd) && !s.isOnlyChain(x):
@@ -50,6 +52,10 @@ func (s *selector) compareWithZero(cond ir.Cond, x ir.Value) condition {
 		return s.chain(in)
 	case cond == ir.Eq && s.isOnlyChain(x):
 		return s.chain(in).Negated()
+	case cond == ir.Ne && s.isLaneTest(x):
+		return s.laneFlags(in)
+	case cond == ir.Eq && s.isLaneTest(x):
+		return s.laneFlags(in).Negated()
 	case equality && s.OnlyHere(x, ir.OpAnd):
 		s.testBits(t, in.Args[0], in.Args[1])
 	default:

@@ -126,6 +126,9 @@ func (s *selector) StoreContext(to abi.ContextOffset, v ir.Value) {
 
 // storeTo stores the first bytes of v, from whichever class of register has them soonest.
 func (s *selector) storeTo(to address, v ir.Value, size uint8) {
+	if s.storeLane(to, v, size) {
+		return
+	}
 	var r vreg
 	switch in := s.Inst(v); {
 	case in.Op == ir.OpConst && in.Type != ir.V128 && (in.Type.InVectorRegister() || size < in.Type.Size()):
