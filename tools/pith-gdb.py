@@ -4,18 +4,25 @@
 """
 
 import os
+import re
 import struct
 
 import gdb
 from gdb.unwinder import Unwinder, register_unwinder
 
-PAGE = 4096
+ARM64 = gdb.selected_inferior().architecture().name() == "aarch64"
+PC, SP, FP = ("pc", "sp", "x29") if ARM64 else ("rip", "rsp", "rbp")
+MADE_EXECUTABLE = "$x2 == 5 && $x0 == 0" if ARM64 else "$rdx == 5 && $rax == 0"  # after mprotect
 PREAMBLE = struct.Struct("<4s188x20s12x4s20xI4x")  # magic, build ID, note owner, end of the code
 loaded = {}  # by base address, the build ID
 
 
 def memory(address, size):
     return bytes(gdb.selected_inferior().read_memory(address, size))
+
+
+def page_size():
+    return int(re.search(r"AT_PAGESZ\D+(\d+)", gdb.execute("info auxv", to_string=True))[1])
 
 
 def images():
@@ -30,7 +37,7 @@ def images():
             if (magic, owner) != (b"\x7fELF", b"Pith"):
                 break
             yield base, build_id.hex(), "".join(fields[5:])
-            base += size + -size % PAGE
+            base += size + -size % page_size()
 
 
 def unload(base):
@@ -65,22 +72,29 @@ class FrameID:
         self.sp, self.pc = sp, pc
 
 
+def go_stack_pointer(fp, pc):
+    """Returns that of the frame of Go's that has the frame pointer fp, and will go on at pc."""
+    if ARM64:
+        return fp + 8
+    sp = fp  # It is just above the word under that frame that holds the return address.
+    while struct.unpack("<Q", memory(sp - 8, 8))[0] != pc:
+        sp -= 8
+    return sp
+
+
 class BackToGo(Unwinder):
     """Continues a backtrace from the guest's stack on the goroutine's."""
 
     def __call__(self, frame):
-        pc = frame.read_register("rip")
+        pc = frame.read_register(PC)
         block = frame.level() > 0 and gdb.current_progspace().block_for_pc(int(pc))
         if not block or not str(block.function).endswith("/pith/internal/vm/exec.enter"):
             return None
-        # The guest's oldest frame record links to Go's newest frame. Go unwinds by the stack
-        # pointer, which is just above the word under that frame that holds the return address.
-        fp, caller = struct.unpack("<QQ", memory(int(frame.read_register("rbp")), 16))
-        sp = fp
-        while struct.unpack("<Q", memory(sp - 8, 8))[0] != caller:
-            sp -= 8
+        # The guest's oldest frame record links to Go's newest frame, and Go unwinds by the stack pointer.
+        fp, caller = struct.unpack("<QQ", memory(int(frame.read_register(FP)), 16))
+        sp = go_stack_pointer(fp, caller)
         info = frame.create_unwind_info(FrameID(gdb.Value(sp).cast(pc.type), pc))
-        for register, value in ("rip", caller), ("rsp", sp), ("rbp", fp):
+        for register, value in (PC, caller), (SP, sp), (FP, fp):
             info.add_saved_register(register, gdb.Value(value).cast(pc.type))
         return info
 
@@ -90,6 +104,6 @@ gdb.events.stop.connect(pith_load)
 gdb.execute("set breakpoint pending on")
 # Pith makes an image's code executable just before any of it can run.
 gdb.execute("catch syscall mprotect", to_string=True)
-gdb.execute("condition $bpnum $rdx == 5 && $rax == 0")
+gdb.execute(f"condition $bpnum {MADE_EXECUTABLE}")
 gdb.execute("commands\nsilent\npython pith_load()\ncontinue\nend")
 pith_load()  # for a process that gdb has attached to

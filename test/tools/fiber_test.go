@@ -8,16 +8,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wat"
 )
 
 const scheduler = "../../examples/fibers/scheduler.wat"
 
+func assemble(path string) []byte { return must(wat.Assemble(string(must(os.ReadFile(path))))) }
+
 // saveText is like save, for a module in the text format.
 func saveText(t *testing.T, path string) string {
 	t.Helper()
-	return save(t, must(wat.Assemble(string(must(os.ReadFile(path))))), nil)
+	return save(t, assemble(path), nil)
 }
 
 func TestPerfFollowsFibersToTheEntryFunction(t *testing.T) {
@@ -61,24 +64,33 @@ func TestPprofFollowsFibersToTheEntryFunction(t *testing.T) {
 	}
 }
 
+func (m machine) debugFibers(commands ...string) string {
+	m.Helper()
+	return m.debug("main", m.build(assemble("testdata/fibers.wat"), pith.CompileOptions{}), nil, commands...)
+}
+
 // The module has inlined calls and no lines, as do most that are written by hand.
 func TestGDBFollowsFibersToGo(t *testing.T) {
-	out := debugRun(t, []string{"--invoke", "main", saveText(t, "testdata/fibers.wat")}, "run", "backtrace")
-	var got []string
-	for _, m := range regexp.MustCompile(`(?m)^#\d+ +(?:0x\w+ in )?([\w.]+) \(`).FindAllStringSubmatch(out, -1) {
-		got = append(got, m[1])
-	}
-	want := []string{"leaf", "inner", "fiber", "outer", "fiber", "second", "main"}
-	if !slices.Equal(got[:min(len(got), len(want))], want) || !slices.Contains(got, "main.main") {
-		t.Errorf("gdb printed\n%s\nwant %q, and then Go's frames", out, want)
-	}
+	onEachMachine(t, func(m machine) {
+		out := m.debugFibers("run", "backtrace")
+		var got []string
+		for _, match := range regexp.MustCompile(`(?m)^#\d+ +(?:0x\w+ in )?([\w.]+) \(`).FindAllStringSubmatch(out, -1) {
+			got = append(got, match[1])
+		}
+		want := []string{"leaf", "inner", "fiber", "outer", "fiber", "second", "main"}
+		if !slices.Equal(got[:min(len(got), len(want))], want) || !slices.Contains(got, "main.main") {
+			m.Errorf("gdb printed\n%s\nwant %q, and then Go's frames", out, want)
+		}
+	})
 }
 
 func TestGDBUnwindsFromEveryInstructionOfASwitch(t *testing.T) {
-	out := debugRun(t, []string{"--invoke", "main", saveText(t, "testdata/fibers.wat")}, "break outer", "run", "delete", "source testdata/step_fibers.py")
-	got := regexp.MustCompile(`stack: .*`).FindAllString(out, -1)
-	want := []string{"main outer", "main outer inner", "main outer inner leaf", "main", "main second", "main second outer inner leaf"}
-	if !slices.EqualFunc(got, want, func(g, w string) bool { return g == "stack: "+w }) {
-		t.Errorf("gdb unwound %q, want %q", got, want)
-	}
+	onEachMachine(t, func(m machine) {
+		out := m.debugFibers("break outer", "run", "delete", "source testdata/step_fibers.py")
+		got := regexp.MustCompile(`stack: .*`).FindAllString(out, -1)
+		want := []string{"main outer", "main outer inner", "main outer inner leaf", "main", "main second", "main second outer inner leaf"}
+		if !slices.EqualFunc(got, want, func(g, w string) bool { return g == "stack: "+w }) {
+			m.Errorf("gdb unwound %q, want %q", got, want)
+		}
+	})
 }

@@ -11,24 +11,10 @@ import (
 	"github.com/pithwasm/pith"
 )
 
-// debug runs gdb's commands on "pith run --invoke outer", which calls middle twice and then leaf.
-func debug(t *testing.T, path, index string, commands ...string) string {
-	t.Helper()
-	return debugRun(t, []string{"--invoke", "outer", path, index, "3", "1"}, commands...)
-}
-
-// debugRun is like debug, for "pith run" with any arguments.
-func debugRun(t *testing.T, runArgs []string, commands ...string) string {
-	t.Helper()
-	args := []string{"-batch", "-nx", "-iex", "set auto-load off", "-ex", "set width 0", "-x", "../../tools/pith-gdb.py"}
-	for _, c := range commands {
-		args = append(args, "-ex", c)
-	}
-	out, errs := run(t, "", "gdb", slices.Concat(args, []string{"--args", command(t), "run"}, runArgs)...)
-	if strings.Contains(errs, "Python Exception") || strings.Contains(errs, "Traceback") {
-		t.Errorf("the script failed:\n%s", errs)
-	}
-	return out + errs
+// debugApp runs gdb's commands on app.c's "outer", which calls middle twice and then leaf.
+func (m machine) debugApp(path, index string, commands ...string) string {
+	m.Helper()
+	return m.debug("outer", path, []string{index, "3", "1"}, commands...)
 }
 
 // frame is a function and the comment on its line.
@@ -47,14 +33,23 @@ func wantBacktrace(t *testing.T, out string, frames ...frame) {
 }
 
 func TestGDBBreaksOnALine(t *testing.T) {
-	out := debug(t, save(t, appModule(t), nil), "1", "break "+line("LOOP"), "run", "backtrace")
-	wantBacktrace(t, out, frame{"leaf", "LOOP"})
+	onEachMachine(t, func(m machine) {
+		out := m.debugApp(m.build(appModule(m.T), pith.CompileOptions{}), "1", "break "+line("LOOP"), "run", "backtrace")
+		wantBacktrace(m.T, out, frame{"leaf", "LOOP"})
+	})
+}
+
+func TestGDBStopsAtATrap(t *testing.T) {
+	onEachMachine(t, func(m machine) {
+		out := m.debugApp(m.build(appModule(m.T), pith.CompileOptions{}), "0x10000000", "run", "backtrace")
+		wantBacktrace(m.T, out, frame{"peek", "PEEK"}, frame{"small", "SMALL"}, frame{"leaf", "LEAF"})
+	})
 }
 
 func TestGDBStopsAtATrapWithTheDebugFileInAFolder(t *testing.T) {
 	dir := t.TempDir()
 	path := save(t, appModule(t), &pith.SaveOptions{DebugInfoDir: dir})
-	out := debug(t, path, "0x10000000", "set debug-file-directory "+dir, "run", "backtrace")
+	out := machine{T: t}.debugApp(path, "0x10000000", "set debug-file-directory "+dir, "run", "backtrace")
 	wantBacktrace(t, out, frame{"peek", "PEEK"}, frame{"small", "SMALL"}, frame{"leaf", "LEAF"})
 }
 
@@ -66,13 +61,38 @@ func TestGDBFindsCodeThatHasNoFile(t *testing.T) {
 	if err := os.WriteFile(path, module, 0o666); err != nil {
 		t.Fatal(err)
 	}
-	out := debug(t, path, "1", "set debug-file-directory "+dir, "break "+line("LOOP"), "run", "backtrace")
+	out := machine{T: t}.debugApp(path, "1", "set debug-file-directory "+dir, "break "+line("LOOP"), "run", "backtrace")
 	wantBacktrace(t, out, frame{"leaf", "LOOP"})
 }
 
-func TestGDBUnwindsFromEveryInstruction(t *testing.T) {
-	out := debug(t, save(t, appModule(t), nil), "1", "break outer", "run", "delete", "source testdata/step.py")
-	if !regexp.MustCompile(`unwound from [1-9]\d+ instructions, [1-9]\d* times to a saved register`).MatchString(out) {
-		t.Errorf("gdb printed\n%s", out)
+var stepOut = []string{"break outer", "run", "delete", "source testdata/step.py"}
+
+func wantSteps(t *testing.T, out string, functions ...string) {
+	t.Helper()
+	m := regexp.MustCompile(`unwound from [1-9]\d+ instructions, [1-9]\d* times to a saved register, in (.*)`).FindStringSubmatch(out)
+	if m == nil || slices.ContainsFunc(functions, func(f string) bool { return !strings.Contains(m[1], f) }) {
+		t.Errorf("gdb printed\n%s\nwant it to step through %q", out, functions)
 	}
+}
+
+func TestGDBUnwindsFromEveryInstruction(t *testing.T) {
+	onEachMachine(t, func(m machine) {
+		wantSteps(m.T, m.debugApp(m.build(appModule(m.T), pith.CompileOptions{}), "1", stepOut...), "middle", "leaf")
+	})
+}
+
+func TestGDBUnwindsFromEveryInstructionOfStubs(t *testing.T) {
+	module := assemble("testdata/steps.wat")
+	onEachMachine(t, func(m machine) {
+		for _, c := range []struct {
+			opts pith.CompileOptions
+			stub string
+		}{
+			{pith.CompileOptions{}, "table[0].type[0]"},
+			{pith.CompileOptions{Optimize: "size"}, "outlined"},
+			{pith.CompileOptions{Frames: "per-call"}, "record["},
+		} {
+			wantSteps(m.T, m.debug("outer", m.build(module, c.opts), []string{"1"}, stepOut...), "keeps", "tail", "copy", c.stub)
+		}
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
@@ -14,11 +15,20 @@ import (
 )
 
 // programs has DWARF from C and Rust, and a module with none.
-var programs = map[string]func(*testing.T) []byte{
-	"app":      appModule,
-	"sqlite":   func(t *testing.T) []byte { return corpus.Read(t, "sqlite.wasm") },
-	"rustscan": func(t *testing.T) []byte { return corpus.Read(t, "rustscan.wasm") },
-	"eigen":    func(t *testing.T) []byte { return corpus.Read(t, "eigen.wasm") },
+var programs = map[string]struct {
+	module func(*testing.T) []byte
+	target pith.Target
+}{
+	"app":            {appModule, pith.LinuxAMD64},
+	"sqlite":         {fromCorpus("sqlite.wasm"), pith.LinuxAMD64},
+	"rustscan":       {fromCorpus("rustscan.wasm"), pith.LinuxAMD64},
+	"eigen":          {fromCorpus("eigen.wasm"), pith.LinuxAMD64},
+	"app-arm64":      {appModule, pith.LinuxARM64},
+	"rustscan-arm64": {fromCorpus("rustscan.wasm"), pith.LinuxARM64},
+}
+
+func fromCorpus(name string) func(*testing.T) []byte {
+	return func(t *testing.T) []byte { return corpus.Read(t, name) }
 }
 
 // sampleOffsets returns about n offsets in spans from all over the code.
@@ -55,9 +65,9 @@ var (
 )
 
 func TestSymbolizersAgree(t *testing.T) {
-	for name, module := range programs {
+	for name, program := range programs {
 		t.Run(name, func(t *testing.T) {
-			path := save(t, module(t), nil)
+			path := saveWith(t, program.module(t), &pith.CompileOptions{Target: program.target}, nil)
 			file := must(debuginfo.Open(path + ".debug"))
 			offsets := sampleOffsets(file.Frames, 5000)
 			var input strings.Builder
@@ -103,12 +113,14 @@ func TestSymbolizersAgree(t *testing.T) {
 }
 
 func TestReadelfFindsNoFault(t *testing.T) {
-	path := save(t, appModule(t), nil)
-	id := must(debuginfo.ReadBuildID(path + ".debug"))
-	for _, file := range []string{path, path + ".debug"} {
-		out, warnings := run(t, "", "readelf", "--all", "--debug-dump", "--wide", file)
-		if warnings != "" || !strings.Contains(out, "Build ID: "+id.String()) {
-			t.Errorf("readelf on %s warns %q, and prints\n%s", file, warnings, out)
+	for _, target := range []pith.Target{pith.LinuxAMD64, pith.LinuxARM64} {
+		path := saveWith(t, appModule(t), &pith.CompileOptions{Target: target}, nil)
+		id := must(debuginfo.ReadBuildID(path + ".debug"))
+		for _, file := range []string{path, path + ".debug"} {
+			out, warnings := run(t, "", "readelf", "--all", "--debug-dump", "--wide", file)
+			if warnings != "" || !strings.Contains(out, "Build ID: "+id.String()) {
+				t.Errorf("readelf on %s for %s warns %q, and prints\n%s", file, target, warnings, out)
+			}
 		}
 	}
 }

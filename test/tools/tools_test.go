@@ -56,7 +56,12 @@ func appModule(t *testing.T) []byte {
 // save builds a module as "pith build" does, and returns the image's path.
 func save(t *testing.T, module []byte, opts *pith.SaveOptions) string {
 	t.Helper()
-	img := must(pith.Compile(t.Context(), module, nil))
+	return saveWith(t, module, nil, opts)
+}
+
+func saveWith(t *testing.T, module []byte, compile *pith.CompileOptions, opts *pith.SaveOptions) string {
+	t.Helper()
+	img := must(pith.Compile(t.Context(), module, compile))
 	defer img.Close()
 	path := filepath.Join(t.TempDir(), "app.pith")
 	if err := img.Save(path, opts); err != nil {

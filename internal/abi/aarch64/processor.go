@@ -26,15 +26,15 @@ var Processor = abi.Processor{
 	},
 }
 
-// exits finds each run from after a PopFrame to the end of the next exit.
+// exits finds each PopFrame that an exit follows. After any other, the frame pointer is again the adapter's own.
 func exits(adapter []byte) (list []abi.Exit) {
 	var start uint32
 	for end := uint32(InstructionSize); int(end) <= len(adapter); end += InstructionSize {
 		code := adapter[end-InstructionSize : end]
 		switch word := binary.LittleEndian.Uint32(code); {
-		case start == 0 && string(code) == PopFrame:
+		case string(code) == PopFrame:
 			start = end
-		case start != 0 && (jump.matches(word) || registerJump.matches(word)):
+		case start != 0 && end-start <= (1+mostBeforeExit)*InstructionSize && (jump.matches(word) || registerJump.matches(word)):
 			list, start = append(list, abi.Exit{Start: start, End: end}), 0
 		}
 	}

@@ -16,8 +16,9 @@ func TestExitsOfAnAdapter(t *testing.T) {
 		drop   = "\xbf\x03\x00\x91" // mov sp, x29
 		tail   = "\x00\x02\x1f\xd6" // br x16
 	)
-	code := FrameSetup + call + branch + PopFrame + Return + drop + PopFrame + drop + PopFrame + tail + PopFrame + branch
-	want := []abi.Exit{{Start: 20, End: 24}, {Start: 32, End: 44}, {Start: 48, End: 52}}
+	code := FrameSetup + call + branch + PopFrame + Return + drop + PopFrame + drop + PopFrame + tail + PopFrame + branch +
+		PopFrame + drop + drop + call + tail // as at the start of a fiber
+	want := []abi.Exit{{Start: 20, End: 24}, {Start: 40, End: 44}, {Start: 48, End: 52}}
 	if got := Processor.Exits([]byte(code)); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -81,10 +81,12 @@ func (r *Registers) Caller(kind abi.CodeKind, at abi.Cursor, stack abi.Stack) ab
 	return abi.FrameRecord{FP: stack(own), ReturnAddress: stack(own + 8)}
 }
 
+// mostBeforeExit is how many instructions can come between a PopFrame and its exit.
+const mostBeforeExit = 2
+
 // isLeaving reports whether the instruction is after a PopFrame, and not after the exit that follows that.
 func isLeaving(at abi.Cursor) bool {
-	const mostBetween = 2
-	for back := 1; back <= 1+mostBetween; back++ {
+	for back := 1; back <= 1+mostBeforeExit; back++ {
 		if at.Has(-back*InstructionSize, PopFrame) {
 			return true
 		}
