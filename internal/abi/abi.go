@@ -58,6 +58,9 @@ func Reach(is64 bool) uint64 {
 	return MemoryReach
 }
 
+// VeneersName is the name of a run of veneers, which may lie between any two pieces of code: see Stopped.Veneer.
+const VeneersName = "veneers"
+
 // CodeKind tells the parts of an image's code apart.
 type CodeKind uint8
 

@@ -1,5 +1,7 @@
 package abi
 
+import "bytes"
+
 // Processor describes a target to the code that writes and reads images and debug files, on any host.
 type Processor struct {
 	Name string
@@ -17,9 +19,21 @@ type Processor struct {
 	Exits func(adapter []byte) []Exit
 	// Unlink clears the address that the linker put at the start of code, which has at least four bytes.
 	Unlink func(code []byte)
+	// Veneer is the bytes of one that has no target yet, or empty if every call reaches all of an image.
+	Veneer string
 	// CallPushes is set if a call leaves its return address on the stack, and not in a register.
 	CallPushes bool
 	DWARF      DWARFRegisters
+}
+
+// IsVeneer reports whether code starts with a veneer.
+func (p *Processor) IsVeneer(code []byte) bool {
+	if p.Veneer == "" || len(code) < len(p.Veneer) {
+		return false
+	}
+	code = bytes.Clone(code[:len(p.Veneer)])
+	p.Unlink(code)
+	return string(code) == p.Veneer
 }
 
 // An Exit is the code from Start up to End, whose last instruction leaves an adapter.

@@ -157,7 +157,7 @@ func (c *code) fate(is func(wasm.FuncIndex) bool) string {
 }
 
 // end returns the offset at which a function's code ends. Without a debug file, that is where the
-// next one sets up its frame, so padding is included.
+// next one sets up its frame, so padding and veneers are included.
 func (c *code) end(f function) uint32 {
 	p := c.image.Program
 	if f.spans != nil {
@@ -186,6 +186,17 @@ func (c *code) symbol(offset uint32) string {
 		}
 	}
 	return ""
+}
+
+// callee is like symbol, but looks through a veneer.
+func (c *code) callee(offset uint32) string {
+	code, target := c.image.Program.Code, c.image.Target
+	code = code[min(int(offset), len(code)):]
+	if !target.Processor().IsVeneer(code) {
+		return c.symbol(offset)
+	}
+	to := disassemblers[target.Arch()](code, address(offset)).Target
+	return cmp.Or(c.symbol(to-image.CodeAddress), fmt.Sprintf("%#x", to)) + ", through a veneer"
 }
 
 // origin describes where the code at an offset came from: the wasm offset and source line, and

@@ -44,7 +44,7 @@ func (c *code) disassemble(w io.Writer, f function) {
 		inst := disassemblers[c.image.Target.Arch()](rest, address(at))
 		var notes []string
 		if inst.HasTarget {
-			if name := c.symbol(inst.Target - image.CodeAddress); name != "" {
+			if name := c.callee(inst.Target - image.CodeAddress); name != "" {
 				notes = append(notes, name)
 			} else if inst.Hidden {
 				notes = append(notes, fmt.Sprintf("%#x", inst.Target))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/debuginfo/facts"
 	"github.com/pithwasm/pith/internal/image"
@@ -179,6 +180,7 @@ func (c *charger) chargeCode() {
 	for _, s := range c.Debug.Stubs {
 		stubNames[s.Start] = s.Name
 	}
+	c.chargeVeneers()
 	for _, p := range c.links.Pieces {
 		charge := Charge{Part: image.PartAdapters, Bytes: int(p.Size), Owner: &Owner{Kind: Stub, Name: stubNames[p.Start], Index: NoIndex}}
 		switch {
@@ -205,6 +207,21 @@ func (c *charger) chargeCode() {
 	for _, t := range c.links.Tables {
 		c.add(Charge{Part: image.PartCode, Bytes: int(t.Size), Owner: c.tables[t.Index], Table: c.tables[t.Index]})
 	}
+}
+
+func (c *charger) chargeVeneers() {
+	sizes := map[image.PartName]int{}
+	for _, s := range c.Debug.Stubs {
+		switch {
+		case s.Name != abi.VeneersName:
+		case c.program.StubsStart <= s.Start && s.Start < c.program.FunctionsStart:
+			sizes[image.PartAdapters] += int(s.Size)
+		default:
+			sizes[image.PartCode] += int(s.Size)
+		}
+	}
+	c.addStructure(image.PartCode, sizes[image.PartCode], "veneers for far calls")
+	c.addStructure(image.PartAdapters, sizes[image.PartAdapters], "veneers among the adapters")
 }
 
 func (c *charger) chargeFunc(f *Func) {

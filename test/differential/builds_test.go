@@ -14,7 +14,7 @@ import (
 )
 
 // A build is one way for Pith to compile and run a program. The verifier and the allocation checker
-// are on in all of them.
+// are on unless it says otherwise.
 type build struct {
 	name    string
 	options pith.CompileOptions
@@ -22,6 +22,8 @@ type build struct {
 	stress bool
 	// inFrames treats every function as if it had too many live values for registers.
 	inFrames bool
+	// unverified turns the checks off, for an image that is too large for them.
+	unverified bool
 }
 
 // levels has the builds that every program gets: one for each level of optimisation.
@@ -103,7 +105,7 @@ func (b build) runEmulated(ctx context.Context, p program) (_ []effect, err erro
 
 func (b build) image(ctx context.Context, binary []byte) (*pith.Image, error) {
 	if o := b.options; !b.inFrames {
-		o.Workers, o.Verify = 1, true
+		o.Workers, o.Verify = 1, !b.unverified
 		return pith.Compile(ctx, binary, &o)
 	}
 	f, err := b.files(ctx, binary)
@@ -119,7 +121,7 @@ func (b build) files(ctx context.Context, binary []byte) (f *files, err error) {
 	if b.inFrames {
 		o.NoDebugInfo, o.CallStackFeatures = true, append([]string{"func-idx,ip,trap-ip"}, o.CallStackFeatures...)
 	}
-	config := builder.Config{Workers: 1, InFrames: b.inFrames, Verify: true, NoDebugInfo: o.NoDebugInfo}
+	config := builder.Config{Workers: 1, InFrames: b.inFrames, Verify: !b.unverified, NoDebugInfo: o.NoDebugInfo}
 	if config.Target, err = arch.ParseTarget(*target); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,11 @@ func check(ctx context.Context, p program, builds []build) (reference string, en
 			return "", nil, fmt.Errorf("build %s: %w", b.name, err)
 		}
 	}
+	return p.confirm(builds, ours)
+}
+
+// confirm is the part of check that asks Wasmtime.
+func (p program) confirm(builds []build, ours [][]effect) (reference string, endings []outcome, err error) {
 	for _, r := range references {
 		var theirs []effect
 		if theirs, err = p.run(r.start); err != nil {

@@ -51,13 +51,6 @@ func runMain(m *testing.M) (err error) {
 	if *serves {
 		return serve()
 	}
-	if isEmulated() {
-		cmd := exec.Command("go", "test", "-c", "-vet=off", "-o", filepath.Join(scratch, "server"))
-		cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOARCH="+path.Base(*target))
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("building for %s: %w\n%s", *target, err, output)
-		}
-	}
 	m.Run()
 	for _, e := range idle.list {
 		err = errors.Join(err, e.stop())
@@ -173,7 +166,22 @@ func emulate(j job) ([]effect, error) {
 	return r.Effects, nil
 }
 
+// server returns the path of this test, built for the one processor that is not this one.
+var server = sync.OnceValues(func() (string, error) {
+	binary := filepath.Join(scratch, "server")
+	cmd := exec.Command("go", "test", "-c", "-vet=off", "-o", binary)
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOARCH="+path.Base(*target))
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building for %s: %w\n%s", *target, err, output)
+	}
+	return binary, nil
+})
+
 func takeEmulator() (*emulator, error) {
+	binary, err := server()
+	if err != nil {
+		return nil, err
+	}
 	idle.Lock()
 	defer idle.Unlock()
 	if last := len(idle.list) - 1; last >= 0 {
@@ -181,7 +189,7 @@ func takeEmulator() (*emulator, error) {
 		idle.list = idle.list[:last]
 		return e, nil
 	}
-	e := &emulator{cmd: exec.Command(testenv.Emulator(path.Base(*target)), filepath.Join(scratch, "server"), "-serve")}
+	e := &emulator{cmd: exec.Command(testenv.Emulator(path.Base(*target)), binary, "-serve")}
 	e.cmd.Env, e.cmd.Stderr = append(e.cmd.Environ(), "TMPDIR="+scratch), &e.problems
 	stdin, err := e.cmd.StdinPipe()
 	if err != nil {

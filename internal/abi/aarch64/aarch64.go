@@ -53,6 +53,9 @@ const (
 	PopFrame = "\xfd\x7b\xc1\xa8"
 	// Return is "ret".
 	Return = "\xc0\x03\x5f\xd6"
+	// Veneer is "adrp x17, 0; add x17, x17, #0; br x17", to which the linker adds its target. So x17 means
+	// nothing after any "bl", or any "b" to another piece of code.
+	Veneer = "\x11\x00\x00\x90\x31\x02\x00\x91\x20\x02\x1f\xd6"
 
 	// SwitchEnter is "sub x29, sp, #0", SwitchLeave "sub sp, x29, #0" and SwitchPop "ldr x29, [sp], #16".
 	SwitchEnter = "\xfd\x03\x00\xd1"

@@ -16,6 +16,7 @@ var Processor = abi.Processor{
 	PushSize:    InstructionSize,
 	Exits:       exits,
 	Unlink:      unlink,
+	Veneer:      Veneer,
 	// DWARF for the Arm 64-bit Architecture, "DWARF register names".
 	DWARF: abi.DWARFRegisters{
 		SP: 31, FP: 29, ReturnAddress: 30,

@@ -4,7 +4,8 @@
 // It follows the relocations from the functions that escape, so what was wholly inlined or called only
 // from dead code is left out. A stub is made when it is first needed, once the linker has given it the
 // slots in the context that it asks for. The code is then placed in the order of abi.CodeKind, followed
-// by constants, jump tables and constant tables, and every relocation is patched.
+// by constants, jump tables and constant tables, and every relocation is patched. Calls that would not reach
+// go through veneers.
 package link
 
 import (
@@ -70,6 +71,9 @@ type linker struct {
 	stubs map[Symbol]*piece
 	// pieces lists all that is needed, in the order in which it was found.
 	pieces []*piece
+	// islands is nil unless a call needs a veneer. Each pass over a group's calls is a visit.
+	islands []*island
+	visit   uint32
 
 	// These have the offsets of the read-only data.
 	tables    []uint32 // by index; unplaced for those not needed
@@ -85,13 +89,16 @@ type piece struct {
 	index       wasm.FuncIndex // of a function
 	name        string         // of a stub
 	start, data uint32
+	// island is the one that follows it, if any.
+	island *island
+	veneer islandMark
 }
 
 const unplaced = math.MaxUint32
 
 // The memory of linking, and of then making an image and its debug file, in bytes.
 const (
-	pieceBytes     = 260
+	pieceBytes     = 276
 	stubBytes      = 260 // more
 	relocBytes     = 20
 	safepointBytes = 64
@@ -109,7 +116,13 @@ func Link(in Input, withLinks bool, meter *budget.Meter) (*Output, error) {
 		stubs: make(map[Symbol]*piece), constants: make(map[Constant]uint32),
 	}
 	l.gather()
-	l.placeCode()
+	if err := l.checkLengths(); err != nil {
+		return nil, err
+	}
+	l.sortPieces()
+	if l.placeCode(); l.size <= math.MaxInt32 {
+		l.placeVeneers()
+	}
 	l.placeData()
 	if l.size > math.MaxInt32 {
 		return nil, fmt.Errorf("%w: the module's machine code would be larger than 2 GiB, the limit for one image", limit.Err)
@@ -132,16 +145,30 @@ func Link(in Input, withLinks bool, meter *budget.Meter) (*Output, error) {
 	return out, nil
 }
 
+func (l *linker) checkLengths() error {
+	most := l.Format.MaxFunc
+	for _, p := range l.pieces {
+		if most != 0 && p.kind == abi.Function && len(p.Bytes) > most {
+			return fmt.Errorf("%w: function %d would have %d bytes of machine code, and the limit for this target is %d: split it up",
+				limit.Err, p.index, len(p.Bytes), most)
+		}
+	}
+	return nil
+}
+
 func (l *linker) output() *Output {
 	out := &Output{Program: l.program}
 	for _, p := range l.pieces {
 		switch size := uint32(len(p.Bytes)); {
 		case p.kind == abi.Function:
 			out.Funcs = append(out.Funcs, Func{p.index, p.start, size, l.Funcs[p.index].Frames})
-		case p.kind == abi.Fragment && len(out.Stubs) > 0:
-			out.Stubs[0].Size += size // Fragments come first, and one name does for all.
+		case p.kind == abi.Fragment && len(out.Stubs) > 0 && out.Stubs[len(out.Stubs)-1].Kind == abi.Fragment:
+			out.Stubs[len(out.Stubs)-1].Size += size // Fragments come first, and one name does for all.
 		default:
 			out.Stubs = append(out.Stubs, Stub{p.name, p.kind, p.start, size})
+		}
+		if p.island != nil {
+			out.Stubs = l.appendIsland(out.Stubs, p.island)
 		}
 	}
 	return out

@@ -17,12 +17,19 @@ func (l *linker) reserve(size, align int) uint32 {
 	return uint32(start)
 }
 
-func (l *linker) placeCode() {
+func (l *linker) sortPieces() {
 	slices.SortStableFunc(l.pieces, func(p, q *piece) int {
 		return cmp.Or(cmp.Compare(p.kind, q.kind), cmp.Compare(p.index, q.index))
 	})
+}
+
+func (l *linker) placeCode() {
+	l.size = 0
 	for _, p := range l.pieces {
 		p.start = l.reserve(len(p.Bytes), 1)
+		if p.island != nil {
+			p.island.start = l.reserve(len(p.island.targets)*len(l.Format.Veneer.Bytes), 1)
+		}
 		if p.kind < abi.LeafStub {
 			l.program.StubsStart = uint32(l.size)
 		}
@@ -65,9 +72,17 @@ func (l *linker) write() error {
 		copy(code[p.start:], p.Bytes)
 		copy(code[p.data:], p.Data)
 		for _, r := range p.Relocs {
+			if l.needsVeneer(p, r) {
+				continue
+			}
 			if err := l.Format.Patch(r, code[p.start:], p.start, l.offsetOf(p, r.To)); err != nil {
 				return err
 			}
+		}
+	}
+	for _, is := range l.islands {
+		if err := l.writeIsland(code, is); err != nil {
+			return err
 		}
 	}
 	l.program.Safepoints = l.safepoints()

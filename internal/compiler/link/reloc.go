@@ -22,6 +22,11 @@ type Format struct {
 	Fields []Field
 	// Padding fills the gaps between pieces of code. It traps if it is run.
 	Padding byte
+	// Veneer is nil if every field reaches all of an image.
+	Veneer *Veneer
+	// MaxFunc is the most bytes that a function may have, for its own jumps to reach across it and its calls
+	// to reach veneers after it. Zero is no limit.
+	MaxFunc int
 }
 
 // Field describes one kind of relocation.
@@ -36,13 +41,15 @@ type Field struct {
 	Add func(code []byte, at uint32, value int64)
 }
 
+func (f *Field) holds(value int64) bool { return f.Min <= value && value <= f.Max }
+
 // Patch completes r in code that starts at offset start, given the offset of its symbol.
 func (f *Format) Patch(r Reloc, code []byte, start, to uint32) error {
 	field, value := &f.Fields[r.Kind], int64(to)
 	if field.Relative {
 		value -= int64(start) + int64(r.At)
 	}
-	if value < field.Min || value > field.Max {
+	if !field.holds(value) {
 		return fmt.Errorf("%w: the module's machine code is too large for its target: a %s at offset %#x cannot reach %#x", limit.Err, field.Name, start+r.At, to)
 	}
 	field.Add(code[r.At:], start+r.At, value)

@@ -29,7 +29,7 @@ func of(cc condition, r reg) condition { return cc | condition(r)<<testedRegAt }
 // The bits in which each kind of jump counts instructions.
 const alwaysBits, conditionalBits, onBitBits = 26, 19, 14
 
-// A long conditional jump is the opposite one, over an unconditional one. No function is too long for that.
+// A long conditional jump is the opposite one, over an unconditional one. Format.MaxFunc is within the reach of that.
 var encoding = emit.Encoding{
 	Jumps: [4]emit.JumpSize{
 		0:                           {Short: instSize, Long: 2 * instSize, Min: -2<<conditionalBits - instSize, Max: 2<<conditionalBits - 2*instSize},

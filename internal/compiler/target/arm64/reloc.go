@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/pithwasm/pith/internal/abi/aarch64"
 	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/image"
 )
@@ -31,6 +32,9 @@ var Format = link.Format{
 		loadField:    {Name: "load", Max: math.MaxInt32, Add: addToLoad},
 	},
 	Padding: 0, // udf
+	Veneer:  &link.Veneer{For: branchField, Bytes: aarch64.Veneer, Kind: addressField},
+	// The other half has room for a veneer for each of five million targets.
+	MaxFunc: branchReach / 2,
 }
 
 func addToBranch(code []byte, _ uint32, distance int64) {
