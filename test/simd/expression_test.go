@@ -1,5 +1,3 @@
-//go:build cgo
-
 package simd
 
 import (
@@ -10,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/pithwasm/pith/internal/wasm"
@@ -45,6 +44,19 @@ func newGenerator(stream uint64) *generator {
 	return g
 }
 
+var opcodesByName = sync.OnceValue(func() map[string]wasm.Opcode {
+	ops := map[string]wasm.Opcode{}
+	for op := range wasm.NumOpcodes {
+		ops[op.String()] = op
+	}
+	return ops
+})
+
+func opcodeNamed(name string) (op wasm.Opcode, ok bool) {
+	op, ok = opcodesByName()[name]
+	return op, ok
+}
+
 func resultType(op wasm.Opcode) string {
 	_, result, _ := op.Signature()
 	return result.String()
@@ -66,6 +78,10 @@ func (g *generator) lane(shape string) int {
 
 // apply gives op operands that are at most depth instructions deep.
 func (g *generator) apply(op wasm.Opcode, depth int) string {
+	return g.applyTo(op, func(typ string) string { return g.value(typ, depth) })
+}
+
+func (g *generator) applyTo(op wasm.Opcode, operand func(typ string) string) string {
 	params, _, _ := op.Signature()
 	name := op.String()
 	text := "(" + name
@@ -79,12 +95,22 @@ func (g *generator) apply(op wasm.Opcode, depth int) string {
 		text += fmt.Sprint(" ", g.lane(name[:5]))
 	}
 	for _, param := range params {
-		text += " " + g.value(param.String(), depth)
+		text += " " + operand(param.String())
 	}
-	if text += ")"; makesNaN.MatchString(name) {
-		text = fmt.Sprintf("(v128.and (local.tee $t %s) (%s.eq (local.get $t) (local.get $t)))", text, name[:5])
+	return withoutNaN(name, text+")")
+}
+
+// withoutNaN puts zeros for any NaN that the named instruction, which a value ends with, may choose.
+func withoutNaN(name, value string) string {
+	if !makesNaN.MatchString(name) {
+		return value
 	}
-	return text
+	return fmt.Sprintf("(v128.and (local.tee $t %s) (%s.eq (local.get $t) (local.get $t)))", value, name[:5])
+}
+
+// twice puts statements in a loop.
+func twice(statements string) string {
+	return "(loop $again " + statements + " (br_if $again (local.tee $turn (i32.eqz (local.get $turn)))))"
 }
 
 func (g *generator) value(typ string, depth int) string {
@@ -131,7 +157,7 @@ func (g *generator) mask(depth int) string {
 // function makes a body of statements that may use the locals. Some bodies keep every local alive
 // to the end, and some make a call first, so that operands are found in slots.
 func (g *generator) function(statements ...string) string {
-	declarations, start, end := "(local $t v128)", "", ""
+	declarations, start, end := "(local $t v128) (local $turn i32)", "", ""
 	text, crowded := strings.Join(statements, "\n"), g.IntN(8) == 0
 	for i, typ := range []string{"i32", "i64", "f32", "f64"} {
 		declarations += fmt.Sprintf(" (local $%s %[1]s)", typ)

@@ -32,9 +32,11 @@ func must[T any](v T, err error) T {
 
 // module exports a function for each body, named by its index. $clobber is a call that cannot be
 // inlined, after which no vector register holds anything.
-func module(bodies ...string) []byte {
+func module(bodies ...string) []byte { return moduleWith("", bodies...) }
+
+func moduleWith(fields string, bodies ...string) []byte {
 	var text strings.Builder
-	text.WriteString(`(module (import "env" "clobber" (func $clobber)) (memory (export "memory") 1 1)`)
+	text.WriteString(`(module (import "env" "clobber" (func $clobber)) (memory (export "memory") 1 1)` + fields)
 	for i, body := range bodies {
 		fmt.Fprintf(&text, "\n(func (export \"%d\") %s %s)", i, signature, body)
 	}

@@ -1,12 +1,14 @@
-//go:build cgo
-
 package simd
 
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // byLanes returns the pattern whose lanes of the given size are those that from names.
@@ -33,6 +35,21 @@ func (g *generator) patterns() (all [][16]byte) {
 		for _, half := range []int{0, n / 2} {
 			add(size, func(i int) int { return half + i/2 + i%2*n })
 			add(size, func(i int) int { return half + i/2 })
+		}
+		for part := range 2 {
+			add(size, func(i int) int { return 2*i + part })
+			add(size, func(i int) int { return i&^1 + part + i%2*n })
+		}
+		for group := 2; group <= n; group *= 2 {
+			add(size, func(i int) int { return i ^ (group - 1) })
+		}
+		for distance := 1 - size; distance < size; distance++ {
+			add(1, func(i int) int {
+				if from := i + distance; from^i >= 0 && from^i < size {
+					return from
+				}
+				return 16
+			})
 		}
 		for lane := range n {
 			add(size, func(int) int { return lane })
@@ -66,6 +83,10 @@ func (g *generator) patterns() (all [][16]byte) {
 	return all
 }
 
+func shuffle(p [16]byte, x, y string) string {
+	return fmt.Sprintf("(i8x16.shuffle %s %s %s)", lanes(p), x, y)
+}
+
 func TestShufflePatterns(t *testing.T) {
 	g := newGenerator(6)
 	var bodies []string
@@ -74,7 +95,6 @@ func TestShufflePatterns(t *testing.T) {
 		for i, b := range p {
 			swapped[i], mask[i] = b^16, b/16*math.MaxUint8
 		}
-		shuffle := func(p [16]byte, x, y string) string { return fmt.Sprintf("(i8x16.shuffle %s %s %s)", lanes(p), x, y) }
 		x, y, zero := pick(g.Rand, input(0), "(local.get $v0)"), pick(g.Rand, input(16), "(local.get $v1)"), constant([16]byte{})
 		var statements []string
 		for i, value := range []string{
@@ -85,7 +105,51 @@ func TestShufflePatterns(t *testing.T) {
 		} {
 			statements = append(statements, output("v128", 16*i, value))
 		}
-		bodies = append(bodies, g.function(statements...))
+		text := strings.Join(statements, "")
+		bodies = append(bodies, g.function(pick(g.Rand, text, text, twice(text))))
 	}
 	compare(t, g.Rand, bodies)
+}
+
+// A back end may leave anything in the lanes that nothing reads, and may look through what only moves lanes.
+func TestLanesThatAreMovedOrUnused(t *testing.T) {
+	g := newGenerator(9)
+	patterns := g.patterns()
+	ofParts := regexp.MustCompile(`^i.*(splat|replace_lane|extend|extmul|narrow|mul)|^f.*(splat|replace_lane|mul|_low)`)
+	var moved func(depth int) string
+	moved = func(depth int) string {
+		choice := g.IntN(8)
+		switch {
+		case depth == 0:
+			return pick(g.Rand, "(local.get $v0)", "(local.get $v1)", g.leaf("v128"))
+		case choice < 3:
+			return shuffle(pick(g.Rand, patterns...), moved(g.IntN(depth)), moved(depth-1))
+		case choice == 3: // a value with two users
+			return shuffle(pick(g.Rand, patterns...), "(local.tee $v2 "+moved(depth-1)+")", pick(g.Rand, "(local.get $v2)", moved(0)))
+		}
+		op := g.opWhere(func(op wasm.Opcode) bool {
+			return resultType(op) == "v128" && (choice == 7 || ofParts.MatchString(op.String()))
+		})
+		return g.applyTo(op, func(typ string) string {
+			if typ == "v128" {
+				return moved(depth - 1)
+			}
+			return pick(g.Rand, g.leaf(typ), g.extract(typ, moved(depth-1)))
+		})
+	}
+	var bodies []string
+	for range 500 {
+		typ := pick(g.Rand, "i32", "i64", "f32", "f64")
+		bodies = append(bodies, g.function(
+			output("v128", 0, moved(2)), output("v128", 16, moved(3)), output(typ, 32, g.extract(typ, moved(3))), output("v128", 48, "(local.get $v2)")))
+	}
+	compare(t, g.Rand, bodies)
+}
+
+// extract takes some lane of a vector, as a scalar of the given type.
+func (g *generator) extract(typ, vector string) string {
+	op := g.opWhere(func(op wasm.Opcode) bool {
+		return resultType(op) == typ && strings.Contains(op.String(), "extract_lane")
+	})
+	return g.applyTo(op, func(string) string { return vector })
 }

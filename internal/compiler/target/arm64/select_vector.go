@@ -63,7 +63,7 @@ func (s *selector) vector(in *ir.Inst) vreg {
 	case vectorReplace:
 		return s.replaceLane(r.lane, in.Aux, x, y)
 	case vectorShuffle:
-		return s.shuffle(in)
+		return s.rearrange(x, y)
 	}
 	panic("no selection for " + in.VectorOp().String())
 }

@@ -135,16 +135,13 @@ func (s *selector) isSplatFactor(v ir.Value, r vectorRule) bool {
 
 // repeatedLane returns the lane that a factor repeats, if it is a shuffle that does so.
 func (s *selector) repeatedLane(v ir.Value, r vectorRule) (_ lane, ok bool) {
-	p, ok := s.patternOf(s.Inst(v))
+	sh, ok := s.shuffleOf(v)
 	if !ok || !r.takesLane() {
 		return lane{}, false
 	}
-	index := p[0].index() / uint8(r.lane)
-	m, ok := p.follows(repeating(r.lane, index))
-	if !ok || m.first == fromZero {
-		return lane{}, false
-	}
-	return lane{m.first.of(s.Inst(v)), index}, true
+	index := sh.pattern[0].index() / uint8(r.lane)
+	m, ok := sh.follows(repeating(r.lane, index))
+	return lane{sh.operand(m.first), index}, ok && m.first != fromZero
 }
 
 // laneFactor returns a lane that a multiplication can take in place of v.

@@ -13,14 +13,8 @@ type half struct {
 
 // halfFor returns the half of v that a rule reads, or the one that a shuffle has only moved there.
 func (s *selector) halfFor(r vectorRule, v ir.Value) half {
-	if in, inner := s.absorbable(v); inner.kind == vectorShuffle {
-		p, isConstant := s.patternOf(in)
-		from, index, ok := p.lane(wordSize, uint8(r.op&upperHalf/upperHalf))
-		if isConstant && ok && from != fromZero {
-			return half{from.of(in), r.op&^upperHalf | upperHalf*opcode(index)}
-		}
-	}
-	return half{v, r.op}
+	from := s.beforeShuffle(lane{v, uint8(r.op & upperHalf / upperHalf)}, wordSize)
+	return half{from.v, r.op&^upperHalf | upperHalf*opcode(from.index)}
 }
 
 // bothExtended returns the operands of x and y if those extend alike to lanes of size l, and otherwise ir.None.

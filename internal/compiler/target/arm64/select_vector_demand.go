@@ -86,8 +86,8 @@ func (s *selector) demandOperands(v ir.Value) {
 	case vectorReplace:
 		s.demand(wanted&^bytesOfLane(r.lane, in.Aux), args[0])
 	case vectorShuffle:
-		if p, ok := s.patternOf(in); ok {
-			p = p.only(wanted)
+		if sh, ok := s.shuffleOf(v); ok {
+			p := sh.only(wanted)
 			s.demand(p.reads(fromFirst), args[0])
 			s.demand(p.reads(fromSecond), args[1])
 		} else {

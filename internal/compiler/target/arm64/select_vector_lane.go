@@ -27,10 +27,9 @@ func (s *selector) laneOf(v ir.Value, l laneSize) (_ lane, ok bool) {
 
 // beforeShuffle returns where a lane was, if a shuffle that is near has only moved it.
 func (s *selector) beforeShuffle(at lane, l laneSize) lane {
-	in := s.Inst(at.v)
-	if p, ok := s.patternOf(in); ok && s.Near(at.v) {
-		if from, index, ok := p.lane(l, at.index); ok && from != fromZero {
-			return lane{from.of(in), index}
+	if sh, ok := s.shuffleOf(at.v); ok && s.Near(at.v) {
+		if from, index, ok := sh.lane(l, at.index); ok && from != fromZero {
+			return lane{sh.operand(from), index}
 		}
 	}
 	return at

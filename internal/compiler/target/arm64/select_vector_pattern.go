@@ -1,7 +1,5 @@
 package arm64
 
-import "github.com/pithwasm/pith/internal/compiler/ir"
-
 // pattern says where each byte of a shuffle's result comes from.
 type pattern [vectorSize]pick
 
@@ -20,9 +18,6 @@ func (b pick) source() pick { return b &^ (vectorSize - 1) }
 
 func (b pick) index() uint8 { return uint8(b % vectorSize) }
 
-// of returns the operand of a shuffle that a source is.
-func (b pick) of(shuffle *ir.Inst) ir.Value { return shuffle.Args[b/vectorSize] }
-
 // only returns the pattern in which no other bytes matter.
 func (p pattern) only(wanted byteSet) pattern {
 	for i := range p {
@@ -34,7 +29,7 @@ func (p pattern) only(wanted byteSet) pattern {
 }
 
 // reads returns the bytes of a source that the pattern takes.
-func (p *pattern) reads(source pick) (set byteSet) {
+func (p pattern) reads(source pick) (set byteSet) {
 	for _, b := range p {
 		if b.source() == source {
 			set |= 1 << b.index()
@@ -44,7 +39,7 @@ func (p *pattern) reads(source pick) (set byteSet) {
 }
 
 // lane returns the lane of a source that one of the result is, if it is one.
-func (p *pattern) lane(l laneSize, at uint8) (source pick, index uint8, ok bool) {
+func (p pattern) lane(l laneSize, at uint8) (source pick, index uint8, ok bool) {
 	part := p.only(bytesOfLane(l, at))
 	_, b := part.firstMoved()
 	index = b.index() / uint8(l)
@@ -53,7 +48,7 @@ func (p *pattern) lane(l laneSize, at uint8) (source pick, index uint8, ok bool)
 }
 
 // firstMoved returns the first byte that comes from an operand, and its place in the result.
-func (p *pattern) firstMoved() (at uint8, b pick) {
+func (p pattern) firstMoved() (at uint8, b pick) {
 	for i, b := range p {
 		if b < fromZero {
 			return uint8(i), b
@@ -74,7 +69,7 @@ type move struct {
 }
 
 // follows returns the sources with which a model gives the pattern, if there are such.
-func (p *pattern) follows(m model) (_ move, ok bool) {
+func (p pattern) follows(m model) (_ move, ok bool) {
 	sources := [...]pick{fromAnywhere, fromAnywhere, fromZero}
 	for i, b := range p {
 		if b == fromAnywhere {
@@ -95,8 +90,6 @@ func (p *pattern) follows(m model) (_ move, ok bool) {
 	}
 	return move{first: sources[0], second: sources[1]}, true
 }
-
-func inPlace(i uint8) pick { return pick(i) }
 
 func repeating(l laneSize, index uint8) model {
 	return func(i uint8) pick { return pick(index*uint8(l) + i&uint8(l-1)) }
@@ -129,7 +122,7 @@ func shifting(l laneSize, distance int8) model {
 
 // A search tries instructions on a pattern, and keeps the first that gives it.
 type search struct {
-	p     *pattern
+	p     pattern
 	found bool
 	move
 }
@@ -141,12 +134,17 @@ func (s *search) try(op opcode, binary bool, m model) {
 	}
 }
 
+// inNoMove returns the source that the pattern already is.
+func (p pattern) inNoMove() (_ move, ok bool) {
+	return p.follows(func(i uint8) pick { return pick(i) })
+}
+
 // inOneMove returns an instruction that gives the pattern, overwrites no source and needs no table.
-func (p *pattern) inOneMove() (_ move, ok bool) {
+func (p pattern) inOneMove() (_ move, ok bool) {
 	s := search{p: p}
 	at, b := p.firstMoved()
 	distance := int8(b.index() - at)
-	s.try(0, false, inPlace)
+	s.move, s.found = p.inNoMove()
 	s.try(opFmov|double, false, func(i uint8) pick { return pick(i) + pick(i/wordSize)*fromZero })
 	for l := laneSize(wordSize); l > 0 && !s.found; l /= 2 {
 		s.try(vDup.atLane(l, b.index()/uint8(l)), false, repeating(l, b.index()/uint8(l)))
