@@ -19,7 +19,7 @@ func open(t *testing.T, f fixture) *pith.Image {
 // An export that is named "trap MESSAGE" must trap with that message.
 func TestTraps(t *testing.T) {
 	testenv.NeedRuntime(t)
-	for _, f := range fixtures() {
+	for _, f := range runnableFixtures() {
 		img := open(t, f)
 		for _, export := range img.Exports() {
 			if message, ok := strings.CutPrefix(export.Name, "trap "); ok {
@@ -36,7 +36,7 @@ func TestTraps(t *testing.T) {
 
 func TestASpinningGuestIsFoundAndStopped(t *testing.T) {
 	testenv.NeedRuntime(t)
-	for _, f := range fixtures() {
+	for _, f := range runnableFixtures() {
 		if f.module != "frames" {
 			continue
 		}
@@ -63,7 +63,7 @@ func TestASpinningGuestIsFoundAndStopped(t *testing.T) {
 func TestLinking(t *testing.T) {
 	testenv.NeedRuntime(t)
 	builds := map[string]map[string]*pith.Image{"library": {}, "client": {}}
-	for _, f := range fixtures() {
+	for _, f := range runnableFixtures() {
 		if versions, ok := builds[f.module]; ok {
 			fresh := must(pith.Compile(t.Context(), []byte(read(f.wasm())), nil))
 			defer fresh.Close()

@@ -60,9 +60,14 @@ func TestCommand(t *testing.T) {
 	for _, f := range fixtures() {
 		t.Run(filepath.Base(f.dir)+"/"+f.name, func(t *testing.T) {
 			pith.describe(t, f)
-			if f.module != "client" { // TestLinking runs that
+			if f.module == "client" { // TestLinking runs that
+				return
+			}
+			pith.symbolize(t, f)
+			if f.runsHere() {
 				pith.crash(t, f)
-				pith.symbolize(t, f)
+			} else {
+				wantMatch(t, pith.run(t, 1, "run", f.image()), "the image is for "+f.target().String())
 			}
 		})
 	}
@@ -70,7 +75,7 @@ func TestCommand(t *testing.T) {
 
 func (c command) describe(t *testing.T, f fixture) {
 	wantMatch(t, c.run(t, 0, "inspect", f.image()), `check`)
-	wantMatch(t, c.run(t, 0, "inspect", "--func", "check", f.image()), `push rbp`)
+	wantMatch(t, c.run(t, 0, "inspect", "--func", "check", f.image()), `push rbp|stp x29, x30`)
 	wantMatch(t, c.run(t, 0, "inspect", "--frames", f.debug()), `check`)
 	wantMatch(t, c.run(t, 0, "size", "--by", "function", f.image()), `check`)
 }

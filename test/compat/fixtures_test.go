@@ -24,6 +24,7 @@ var digests = map[string]string{
 	"v1":  "cf4a5fe8ac0eb2a76ea76bfee735ffda501766780238b76fdc30579a2ab72d47",
 	"v1b": "fb1de9fc028920cfd55905f4c8c6080297e8a9c3ff7116e9e18840daebd2c681",
 	"v1c": "b07aec92b1141a60e5e3ddf29680261e9f6ccc9d879c4050431e3224c9b349c9",
+	"v1d": "75c4fe2e617b075883202b546a5cbd8aa3d1c6c244c62b0477a63cde219b3877",
 }
 
 func must[T any](v T, err error) T {
@@ -42,6 +43,16 @@ func (f fixture) wasm() string  { return filepath.Join(f.dir, "modules", f.modul
 
 func (f fixture) log(format string) string {
 	return filepath.Join(f.dir, "logs", f.name+"."+format+".log")
+}
+
+func (f fixture) target() arch.Target {
+	return must(image.Load([]byte(read(f.image())), image.OpenOptions{})).Target
+}
+
+func (f fixture) runsHere() bool { return f.target() == image.DefaultTarget() }
+
+func runnableFixtures() []fixture {
+	return slices.DeleteFunc(fixtures(), func(f fixture) bool { return !f.runsHere() })
 }
 
 func read(path string) string { return string(must(os.ReadFile(path))) }
@@ -97,6 +108,7 @@ func TestAllOfTheContractHasAFixture(t *testing.T) {
 			}
 		}
 		img := must(image.Load([]byte(read(f.image())), image.OpenOptions{}))
+		note(&have, "target", img.Target)
 		for _, feature := range img.Requires {
 			note(&have, "feature", feature)
 		}
@@ -119,8 +131,11 @@ func TestAllOfTheContractHasAFixture(t *testing.T) {
 	for tag := range len(container.Records{}) {
 		note(&want, "record", tag)
 	}
-	for _, feature := range image.Known(arch.AMD64) {
-		note(&want, "feature", feature)
+	for _, target := range arch.Targets() {
+		note(&want, "target", target)
+		for _, feature := range image.Known(target.Arch()) {
+			note(&want, "feature", feature)
+		}
 	}
 	for service := range abi.NumServices {
 		note(&want, "service", service)
