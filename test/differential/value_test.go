@@ -115,6 +115,9 @@ func (g *generator) constant(t valType) string {
 	case i64:
 		return fmt.Sprintf("(i64.const %d)", g.integerBits())
 	case v128:
+		if g.oneIn(2) {
+			return g.laneConstant()
+		}
 		return fmt.Sprintf("(v128.const i64x2 %d %d)", g.integerBits(), g.integerBits())
 	case funcref:
 		return pick(g, "(ref.null func)", "(ref.func 0)")

@@ -4,7 +4,9 @@ package differential
 
 import (
 	"fmt"
+	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -53,10 +55,16 @@ var vectorOps = sync.OnceValue(func() map[valType][]vectorOp {
 
 // vector returns a SIMD instruction with a result of type t, or a store if t is empty.
 func (g *generator) vector(t valType, depth int) string {
-	if t == v128 && g.oneIn(10) {
+	switch {
+	case t == v128 && g.oneIn(10):
 		return g.shuffle(depth)
+	case t == v128 && g.oneIn(3):
+		return g.vectorIdiom(depth)
 	}
-	op := pick(g, vectorOps()[t]...)
+	return g.vectorInstruction(pick(g, vectorOps()[t]...), depth)
+}
+
+func (g *generator) vectorInstruction(op vectorOp, depth int) string {
 	var immediates, operands string
 	if op.accesses {
 		immediates, operands = g.placeApart(depth)
@@ -65,26 +73,127 @@ func (g *generator) vector(t valType, depth int) string {
 		immediates += fmt.Sprint(" ", g.IntN(op.lanes))
 	}
 	for _, param := range op.params {
-		operands += g.exact(param, depth)
+		if param == v128 && depth >= 0 && g.oneIn(3) {
+			operands += g.shaped(op.operandShape(), depth-1)
+		} else {
+			operands += g.exact(param, depth)
+		}
 	}
 	code := "(" + op.name + " " + immediates + " " + operands + ")"
 	if op.makesNaN {
-		return fmt.Sprintf("(v128.and (local.tee $v128 %s) (%s.eq (local.get $v128) (local.get $v128)))", code, op.name[:len("f32x4")])
+		return withoutNaNs(op.shape(), code)
 	}
 	return code
+}
+
+func withoutNaNs(shape valType, code string) string {
+	return fmt.Sprintf("(v128.and (local.tee $v128 %s) (%s.eq (local.get $v128) (local.get $v128)))", code, shape)
+}
+
+var (
+	integerShapes = []valType{"i8x16", "i16x8", "i32x4", "i64x2"}
+	shapeName     = regexp.MustCompile(`[if]\d+x\d+|v128`)
+)
+
+func (op vectorOp) shape() valType { return valType(op.name[:strings.Index(op.name, ".")]) }
+
+func (op vectorOp) operandShape() valType {
+	names := shapeName.FindAllString(op.name, -1)
+	return valType(names[len(names)-1])
+}
+
+// shaped returns a vector that suits an instruction on lanes of some shape, as the operands in real code do.
+func (g *generator) shaped(shape valType, depth int) string {
+	switch g.IntN(8) {
+	case 0:
+		return g.laneConstant()
+	case 1:
+		return g.shuffle(depth)
+	case 2:
+		return g.vectorInstruction(g.vectorOpWhere(v128, "."), depth)
+	}
+	return g.vectorInstruction(g.vectorOpWhere(shape, "."), depth)
+}
+
+// vectorOpWhere returns an instruction that makes a vector of some shape, and if there is one, that has part in its name.
+func (g *generator) vectorOpWhere(shape valType, part string) (op vectorOp) {
+	all := vectorOps()[v128]
+	for _, i := range g.Perm(len(all)) {
+		if all[i].shape() != shape {
+			continue
+		}
+		if op = all[i]; strings.Contains(op.name, part) {
+			break
+		}
+	}
+	return op
+}
+
+// laneConstant returns a vector whose lanes are all the same.
+func (g *generator) laneConstant() string {
+	bits := 8 << g.IntN(4)
+	lane := pick(g, 0, uint64(g.integerBits()), g.Uint64N(256)<<(8*g.IntN(4)), ^(g.Uint64N(256) << (8 * g.IntN(4))), uint64(math.Float32bits(float32(g.floatValue()))))
+	lanes := slices.Repeat([]uint64{lane << (64 - bits) >> (64 - bits)}, 128/bits)
+	return fmt.Sprintf("(v128.const i%dx%d %s)", bits, len(lanes), words(lanes))
+}
+
+// vectorIdiom is as idiom is for integers.
+func (g *generator) vectorIdiom(depth int) string {
+	size := 1 + g.IntN(3)
+	shape, bits, x := integerShapes[size], 8<<size, func() string { return g.value(v128, depth) }
+	made := func(part string) string { return g.vectorInstruction(g.vectorOpWhere(shape, part), depth-1) }
+	shifted := func(op, code string) string { return apply(shape, op, code, literal(i32, g.IntN(bits+2))) }
+	if g.oneIn(6) {
+		shape = pick[valType](g, "f32x4", "f64x2")
+		if g.oneIn(2) {
+			return withoutNaNs(shape, g.eitherWay(shape, "mul", x(), pick(g, made("splat"), g.shuffle(depth))))
+		}
+		rounded := apply(shape, pick(g, "ceil", "floor", "trunc", "nearest"), x())
+		return apply("i32x4", "trunc_sat_"+string(shape)+pick(g, "_s", "_u")+map[valType]string{"f64x2": "_zero"}[shape], rounded)
+	}
+	switch g.IntN(7) {
+	case 0:
+		return g.eitherWay(shape, pick(g, "add", "sub"), x(), made(pick(g, "extend", "extadd", "extmul", ".mul")))
+	case 1:
+		return g.eitherWay(shape, pick(g, "add", "sub"), x(), shifted(pick(g, "shr_s", "shr_u"), x()))
+	case 2:
+		extend := g.vectorOpWhere(shape, "extend")
+		return apply(shape, pick(g, "add", "sub", "mul"), g.vectorInstruction(extend, depth), pick(g, g.vectorInstruction(extend, depth), made("extend")))
+	case 3:
+		return g.eitherWay(shape, "mul", x(), pick(g, made("splat"), g.shuffle(depth)))
+	case 4:
+		return shifted("shl", made("extend"))
+	case 5:
+		return apply(shape, "ne", g.eitherWay(v128, pick(g, "and", "or"), x(), pick(g, g.laneConstant(), made(".ne"))), "(v128.const i64x2 0 0)")
+	}
+	size = min(size, 2)
+	shape, bits = integerShapes[size], 8<<size
+	mask := apply(shape, "splat", literal(i32, g.nearly(1<<(bits/2)-1)))
+	operand := func() string { return pick(g, shifted(pick(g, "shr_s", "shr_u"), x()), g.eitherWay(v128, "and", x(), mask)) }
+	return apply(integerShapes[size-1], "narrow_"+string(shape)+pick(g, "_s", "_u"), operand(), operand())
 }
 
 // shuffle moves lanes of one width, at random or in a run, as the processor's own shuffles do.
 func (g *generator) shuffle(depth int) string {
 	width, from, step := pick(g, 1, 2, 4, 8), pick(g, 16, 32), pick(g, 0, 0, 1, 2)
+	repeats, blends := g.oneIn(4), g.oneIn(6)
 	var lanes []int
 	for at := g.IntN(from); len(lanes) < 16; at += step {
-		if step == 0 {
+		switch {
+		case repeats:
+			step = 0
+		case blends:
+			at = (len(lanes) + 16*g.IntN(2)) / width
+		case step == 0:
 			at = g.IntN(from)
 		}
 		for i := range width {
 			lanes = append(lanes, (at*width+i)%from)
 		}
 	}
-	return fmt.Sprintf("(i8x16.shuffle %s %s %s)", words(lanes), g.value(v128, depth), g.value(v128, depth))
+	operands := []string{g.value(v128, depth), g.value(v128, depth)}
+	if g.oneIn(5) {
+		operands[g.IntN(2)] = "(v128.const i64x2 0 0)"
+	}
+	return fmt.Sprintf("(i8x16.shuffle %s %s)", words(lanes), words(operands))
 }

@@ -5,11 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"golang.org/x/arch/x86/x86asm"
-
 	"github.com/pithwasm/pith"
-	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/testenv"
@@ -29,10 +25,22 @@ const (
 	x32, x64 = `(i32.wrap_i64 (local.get $x))`, `(local.get $x)`
 )
 
-var cases = []struct {
+type access struct {
 	name, fields, body string
 	index              int64
-}{
+}
+
+var jumpTable = access{"br_table", ``, `(block (block (block (br_table 0 1 2 1 2 1 2` + x32 + `)) (return (i32.const 7))) (return (i32.const 8))) (i32.const 9)`, -8}
+
+var builds = map[string]build.Request{"speed": {}, "size": {Optimize: "size"}, "records": {Frames: "per-call"}}
+
+func (a access) compile(t *testing.T, request build.Request) *image.Image {
+	testenv.NeedRuntime(t)
+	binary := must(wat.Assemble(fmt.Sprintf(`(module %s (func (export "f") (param $x i64) (result i32) %s))`, a.fields, a.body)))
+	return must(build.Compile(t.Context(), binary, build.Config{Options: must(request.Options()), Verify: true})).Image
+}
+
+var cases = []access{
 	{"call_indirect in a constant table", constantTable, `(call_indirect (type $t)` + x32 + `)`, 1000},
 	{"call_indirect in a table that starts late", funcs + `(table 9 funcref) (elem (i32.const 5) $seven $eight)`, `(call_indirect (type $t)` + x32 + `)`, 3},
 	{"call_indirect in a shared table", sharedTable, `(call_indirect (type $t)` + x32 + `)`, 1000},
@@ -46,7 +54,6 @@ var cases = []struct {
 		`(if (i32.ge_u` + x32 + `(table.size)) (then unreachable)) (call_ref $t (table.get` + x32 + `))`, 1000},
 	{"table.set", typedTable,
 		`(table.set (i32.const 0) (ref.func $eight)) (table.set` + x32 + `(ref.func $seven)) (call_ref $t (table.get (i32.const 0)))`, 1000},
-	{"br_table", ``, `(block (block (block (br_table 0 1 2 1 2 1 2` + x32 + `)) (return (i32.const 7))) (return (i32.const 8))) (i32.const 9)`, -8},
 	{"load from a 64-bit memory", memory64, `(i32.load` + x64 + `)`, 1 << 40},
 	{"load at a constant in a 64-bit memory", memory64, `(i32.load (i64.const 0x100_0000_0000))`, 0},
 	{"load after the guest's own test", memory64, `(if (i64.ge_u` + x64 + `(i64.const 0x10_0000_0000)) (then unreachable)) (i32.load` + x64 + `)`, 1 << 40},
@@ -65,19 +72,19 @@ var cases = []struct {
 }
 
 func TestABadIndexReachesOnlyTheFirstElement(t *testing.T) {
-	testenv.NeedRuntime(t)
-	for name, request := range map[string]build.Request{"speed": {}, "size": {Optimize: "size"}, "records": {Frames: "per-call"}} {
-		for _, c := range cases {
-			t.Run(name+"/"+c.name, func(t *testing.T) {
-				binary := must(wat.Assemble(fmt.Sprintf(`(module %s (func (export "f") (param $x i64) (result i32) %s))`, c.fields, c.body)))
-				out := must(build.Compile(t.Context(), binary, build.Config{Options: must(request.Options()), Verify: true}))
-				if got, err := call(t, out.Image, c.index); err == nil && got == pith.I32(7) {
-					t.Fatal("the index is not out of bounds")
-				}
-				if got, err := call(t, mispredicted(out.Image), c.index); err != nil || got != pith.I32(7) {
-					t.Errorf("got %v and %v, want what index 0 leads to", got, err)
-				}
-			})
+	for _, c := range cases {
+		t.Run(c.name, c.reachesOnlyTheFirst)
+	}
+}
+
+func (a access) reachesOnlyTheFirst(t *testing.T) {
+	for name, request := range builds {
+		img := a.compile(t, request)
+		if got, err := call(t, img, a.index); err == nil && got == pith.I32(7) {
+			t.Fatalf("%s: the index is not out of bounds", name)
+		}
+		if got, err := call(t, mispredicted(img), a.index); err != nil || got != pith.I32(7) {
+			t.Errorf("%s: got %v and %v, want what index 0 leads to", name, got, err)
 		}
 	}
 }
@@ -97,29 +104,10 @@ func call(t *testing.T, built *image.Image, index int64) (pith.Value, error) {
 // mispredicted returns an image in which no jump is taken for an index that is too large, and the
 // jumps for one that is small enough always are.
 func mispredicted(img *image.Image) *image.Image {
-	const nop, shortJump = 0x90, 0xeb
 	p := *img.Program
 	p.Code = bytes.Clone(p.Code)
-	trapsAt := func(at int) bool {
-		return bytes.HasPrefix(p.Code[at:], x86.AppendTrap(nil, abi.TrapMemoryBounds))
-	}
-	for _, part := range [][2]uint32{{p.StubsStart, p.AdaptersStart}, {p.FunctionsStart, p.ConstantsStart}} {
-		for at := int(part[0]); at < int(part[1]); {
-			in, err := x86asm.Decode(p.Code[at:], 64)
-			if err != nil {
-				in.Len = 1
-			}
-			end := at + in.Len
-			switch to, isJump := in.Args[0].(x86asm.Rel); {
-			case !isJump:
-			case in.Op == x86asm.JAE, (in.Op == x86asm.JA || in.Op == x86asm.JB) && trapsAt(end+int(to)):
-				copy(p.Code[at:], bytes.Repeat([]byte{nop}, in.Len))
-			case in.Op == x86asm.JB && bytes.HasPrefix(p.Code[end:], x86.AppendTrap(nil, abi.TrapUnreachable)):
-				p.Code[at] = shortJump
-			}
-			at = end
-		}
-	}
+	mispredict(p.Code, int(p.StubsStart), int(p.AdaptersStart))
+	mispredict(p.Code, int(p.FunctionsStart), int(p.ConstantsStart))
 	contents := image.Contents{Header: img.Header, Program: &p}
 	return must(contents.Build())
 }
