@@ -37,12 +37,13 @@ func (a *Allocator) isSpare(r Reg) bool {
 // displace tries to clear a web's home of the value that has borrowed it.
 func (a *Allocator) displace(w *web, free RegSet) bool {
 	guest := a.holds[w.home]
+	// Even a constant is worth keeping, if it is needed again and any other register would do as well.
+	if a.isLocal(w) && w.hint != w.home && free&a.paid != 0 && (!a.isSpare(w.home) || a.usedSoon(guest)) {
+		return false
+	}
 	if a.isSpare(w.home) {
 		a.evict(w.home)
 		return true
-	}
-	if a.isLocal(w) && w.hint != w.home && free&a.paid != 0 {
-		return false
 	}
 	if room := free & a.paid &^ a.reading; room != 0 && a.usedSoon(guest) {
 		to := a.leastClaimed(narrow(room, a.webOf(guest).home.Set()), guest)
