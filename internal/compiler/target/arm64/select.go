@@ -95,9 +95,9 @@ func (s *selector) whole(v ir.Value) vreg {
 	return s.Reg(v)
 }
 
-// use is like whole, for an instruction that ignores the upper half of a 32-bit operand.
+// use is like whole, for an instruction that ignores the upper half of a 32-bit operand, or the lanes after a float.
 func (s *selector) use(v ir.Value) vreg {
-	if in := s.Inst(v); in.Op == ir.OpWrap {
+	if in := s.Inst(v); in.Op == ir.OpWrap || isFirstFloat(in) && s.Near(v) {
 		v = in.Args[0]
 	}
 	return s.whole(v)

@@ -35,6 +35,9 @@ func (s *selector) beforeShuffle(at lane, l laneSize) lane {
 	return at
 }
 
+// isFirstFloat reports whether an instruction extracts the lane that scalar instructions can read in place.
+func isFirstFloat(in *ir.Inst) bool { return in.Aux == 0 && ruleOf(in).op == vDupScalar }
+
 // isLoadOf reports whether the root can load a lane of size l, in place of taking v.
 func (s *selector) isLoadOf(v ir.Value, l laneSize) bool {
 	return s.Inst(v).Op == ir.OpLoad && s.LoadSize(v) == uint8(l)
