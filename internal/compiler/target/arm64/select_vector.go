@@ -68,18 +68,18 @@ func (s *selector) vector(in *ir.Inst) vreg {
 	panic("no selection for " + in.VectorOp().String())
 }
 
-// ruleOf returns the rule of any instruction, which is of the kind notVector unless it is SIMD.
+// ruleOf returns the rule of any instruction, SIMD or not.
 func ruleOf(in *ir.Inst) vectorRule {
 	if in.Op != ir.OpVector {
-		return vectorRule{}
+		return vectorRule{kind: notVector}
 	}
 	return vectorRules[in.VectorOp()]
 }
 
-// absorbable returns v and its rule, if the root may absorb it. Otherwise the rule is of the kind notVector.
+// absorbable returns v and its rule, if the root may absorb it.
 func (s *selector) absorbable(v ir.Value) (*ir.Inst, vectorRule) {
 	if !s.OnlyHere(v, ir.OpVector) {
-		return s.Inst(v), vectorRule{}
+		return s.Inst(v), vectorRule{kind: notVector}
 	}
 	return s.Inst(v), ruleOf(s.Inst(v))
 }
