@@ -15,6 +15,13 @@ import (
 	"github.com/pithwasm/pith/internal/testenv"
 )
 
+// ownOutput runs a command that may fail, and leaves out an emulator's report of that.
+func ownOutput(cmd *exec.Cmd) string {
+	out, _ := cmd.CombinedOutput()
+	own, _, _ := strings.Cut(string(out), "qemu: uncaught target signal")
+	return own
+}
+
 // A host's own faults and signals must end as they do in one that has never run a guest.
 func TestAGuestChangesNoneOfTheHostsSignals(t *testing.T) {
 	testenv.Slow(t)
@@ -49,9 +56,8 @@ func TestAGuestChangesNoneOfTheHostsSignals(t *testing.T) {
 		for _, m := range mishaps {
 			ending := func(args ...string) string {
 				cmd := testenv.Command(t, host, args...)
-				cmd.Dir, cmd.Env = dir, strings.Fields(m.environment+" GOTRACEBACK=single")
-				out, _ := cmd.CombinedOutput()
-				line, _, _ := strings.Cut(string(out), "\n")
+				cmd.Dir, cmd.Env = dir, append(os.Environ(), strings.Fields(m.environment+" GOTRACEBACK=single")...)
+				line, _, _ := strings.Cut(ownOutput(cmd), "\n")
 				return fmt.Sprintf("%v: %s", cmd.ProcessState, line)
 			}
 			if without, with := ending(m.name), ending(m.name, image); with != without || !strings.Contains(with, m.want) {
@@ -93,8 +99,8 @@ func TestAHostCanBeALibraryForC(t *testing.T) {
 			}
 			cmd := testenv.Command(t, host, image, mishap)
 			cmd.Dir = dir
-			out, _ := cmd.CombinedOutput()
-			if got := fmt.Sprint(string(out), cmd.ProcessState); !strings.HasPrefix(got, traps+want) {
+			out := ownOutput(cmd)
+			if got := fmt.Sprint(out, cmd.ProcessState); !strings.HasPrefix(got, traps+want) {
 				t.Errorf("%s, %s:\n got %s\nwant %s", mode, mishap, got, traps+want)
 			}
 		}
