@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/wasi"
 )
 
@@ -35,8 +36,13 @@ func withoutOpenat2(t *testing.T, answer unix.Errno) {
 	equal(t, "openat2", err, error(answer))
 }
 
-// onEachKernel runs a test with openat2, and with each way of lacking it.
+// onEachKernel runs a test with openat2, and with each way of lacking it. qemu-user allows no filter, and
+// its version decides whether there is that call, so under it the test runs once.
 func onEachKernel(t *testing.T, test func(*testing.T)) {
+	if testenv.Emulated() {
+		test(t)
+		return
+	}
 	t.Run("openat2", test)
 	for name, answer := range map[string]unix.Errno{"missing": unix.ENOSYS, "filtered": unix.EPERM} {
 		t.Run(name, func(t *testing.T) {

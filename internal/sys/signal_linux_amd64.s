@@ -11,8 +11,8 @@
 
 #define SYS_RT_SIGACTION 13
 #define SYS_GETPID 39
-#define SYS_KILL 62
 #define SYS_GETTID 186
+#define SYS_TGKILL 234
 
 // onSignal is the handler, with the signal in DI, the siginfo_t in SI and the ucontext_t in DX. It
 // runs on the thread's signal stack with all signals blocked, on any thread of the process, and
@@ -133,14 +133,18 @@ raised:
 	MOVL $SYS_RT_SIGACTION, AX
 	SYSCALL
 
-	// An instruction will fault again, but a signal that was sent must be sent again.
+	// An instruction will fault again, but a signal that was sent must be sent again: to this thread,
+	// which would otherwise run on until another had taken it.
 	CMPL R8, $0
 	JG   ignore
-	MOVL DI, SI
+	MOVL DI, DX
+	MOVL $SYS_GETTID, AX
+	SYSCALL
+	MOVL AX, SI
 	MOVL $SYS_GETPID, AX
 	SYSCALL
 	MOVL AX, DI
-	MOVL $SYS_KILL, AX
+	MOVL $SYS_TGKILL, AX
 	SYSCALL
 
 ignore:

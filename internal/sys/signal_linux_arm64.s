@@ -6,7 +6,7 @@
 #define UC(field) (UC_REGISTERS+field)(R2)
 #define GENERAL(n) UC(sigcontext_general+8*n)
 
-#define SYS_KILL 129
+#define SYS_TGKILL 131
 #define SYS_RT_SIGACTION 134
 #define SYS_GETPID 172
 #define SYS_GETTID 178
@@ -152,13 +152,17 @@ raised:
 	MOVD $SYS_RT_SIGACTION, R8
 	SVC
 
-	// An instruction will fault again, but a signal that was sent must be sent again.
+	// An instruction will fault again, but a signal that was sent must be sent again: to this thread,
+	// which would otherwise run on until another had taken it.
 	CMP  $0, R14
 	BGT  done
+	MOVD $SYS_GETTID, R8
+	SVC
+	MOVD R0, R1
 	MOVD $SYS_GETPID, R8
 	SVC
-	MOVD R12, R1
-	MOVD $SYS_KILL, R8
+	MOVD R12, R2
+	MOVD $SYS_TGKILL, R8
 	SVC
 
 done:
