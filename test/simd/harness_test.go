@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -46,10 +47,15 @@ func moduleWith(fields string, bodies ...string) []byte {
 func instantiate(t *testing.T, binary []byte) *pith.Instance {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	img, err := pith.Compile(t.Context(), binary, &pith.CompileOptions{Verify: true})
+	compiled, err := pith.Compile(t.Context(), binary, &pith.CompileOptions{Verify: true, CallStackFeatures: []string{"func-idx,trap-ip"}})
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer compiled.Close()
+	// Without its debug information, an image knows only the places that are marked as able to trap.
+	var saved bytes.Buffer
+	must(compiled.WriteTo(&saved))
+	img := must(pith.Load(saved.Bytes(), nil))
 	t.Cleanup(func() { img.Close() })
 	imports := new(pith.Imports)
 	imports.Define("env", "clobber", pith.HostFunc(func(*pith.Caller, struct{}) (struct{}, error) { return struct{}{}, nil }))
