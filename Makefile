@@ -58,7 +58,7 @@ lint:
 
 CROSS := darwin/amd64 darwin/arm64 linux/amd64 linux/arm64 windows/amd64 windows/arm64
 
-# Only running needs linux/amd64. Everything must build and pass go vet for each target of internal/dist,
+# Only running needs Linux. Everything must build and pass go vet for each target of internal/dist,
 # without cgo, but for bench/, which links Wasmtime. With -trimpath, test/release finds these packages compiled.
 cross:
 	@status=0; for t in $(or $(TARGETS),$(CROSS)); do for m in . test; do echo "== $$m for $$t"; \

@@ -44,23 +44,32 @@ type OpenOptions struct {
 // An image is machine code: trust it as you would a shared library. The file may be deleted,
 // replaced or written to while it is open: the Image keeps what it had.
 func Open(path string, opts *OpenOptions) (*Image, error) {
-	return opened(image.Open(path, opts.internal()))
+	file, err := image.Open(path, opts.internal())
+	if err != nil {
+		return nil, err
+	}
+	img, err := opened(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return img, nil
 }
 
 // Load is like [Open] for an image in memory, such as one from a go:embed directive. It copies
 // only the code, so b must not change until the Image and its instances are closed.
 func Load(b []byte, opts *OpenOptions) (*Image, error) {
-	return opened(image.Load(b, opts.internal()))
+	file, err := image.Load(b, opts.internal())
+	if err != nil {
+		return nil, err
+	}
+	return opened(file)
 }
 
 func (o *OpenOptions) internal() image.OpenOptions {
 	return image.OpenOptions{SkipChecksum: o != nil && o.SkipChecksum}
 }
 
-func opened(file *image.Image, err error) (*Image, error) {
-	if err != nil {
-		return nil, err
-	}
+func opened(file *image.Image) (*Image, error) {
 	// Where nothing can run, an image can still be looked at, and Instantiate says what is missing.
 	if _, err := file.MapCode(); err != nil && sys.Supported {
 		return nil, errors.Join(err, file.Close())

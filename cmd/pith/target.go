@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,7 +27,13 @@ func (f targetsFlag) Set(name string) error {
 	return err
 }
 
-func (f targetsFlag) String() string { return strings.Trim(fmt.Sprint(*f.list), "[]") }
+func (f targetsFlag) String() string {
+	var names []string
+	for _, target := range *f.list {
+		names = append(names, target.String())
+	}
+	return strings.Join(names, ",")
+}
 
 func (targetsFlag) Type() string { return "targets" }
 

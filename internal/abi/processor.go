@@ -4,7 +4,6 @@ import "bytes"
 
 // Processor describes a target to the code that writes and reads images and debug files, on any host.
 type Processor struct {
-	Name string
 	// Machine is its number in an ELF header.
 	Machine uint16
 	// MaxPageSize is the largest that a system's smallest pages can be.

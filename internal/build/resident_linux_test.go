@@ -66,7 +66,8 @@ func compileApart(t *testing.T, binary []byte, limit uint64) (resident uint64, r
 // runtimeBytes is what Go takes for the least of heaps, and for the program's own pages.
 const runtimeBytes = 8 << 20
 
-func TestResidentMemoryStaysWithinTheLimit(t *testing.T) {
+func TestResidentMemoryStaysWithinTheLimitOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "resident memory")
 	testenv.Slow(t)
 	for name, size := range map[string]int{
 		"straight code": 10_000, "unsigned conversions": 10_000, "suspend": 20_000, "call_indirect with subtypes": 5000,
@@ -91,7 +92,8 @@ func TestResidentMemoryStaysWithinTheLimit(t *testing.T) {
 	}
 }
 
-func TestFewBytesOfDeclarationsCannotPassTheLimit(t *testing.T) {
+func TestFewBytesOfDeclarationsCannotPassTheLimitOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "resident memory")
 	const limit, million = 32 << 20, "\xc0\x84\x3d"
 	section := func(id, contents string) string {
 		n := len(contents)

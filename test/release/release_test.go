@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -69,13 +70,13 @@ func TestArchive(t *testing.T) {
 	testenv.Slow(t)
 	dir := t.TempDir()
 	shell(t, dir, `
-		go -C "$ROOT" run ./internal/dist "$PWD/first" linux/amd64
+		go -C "$ROOT" run ./internal/dist "$PWD/first" linux/$(go env GOARCH)
 		umask 077
-		TZ=Asia/Tokyo go -C "$ROOT" run ./internal/dist "$PWD/second" linux/amd64
+		TZ=Asia/Tokyo go -C "$ROOT" run ./internal/dist "$PWD/second" linux/$(go env GOARCH)
 		diff -r first second
 		(cd first && sha256sum --check --strict SHA256SUMS)
 		tar -xzf first/*.tar.gz`)
-	dir = filepath.Join(dir, "pith-"+pith.Version+"-linux-amd64")
+	dir = filepath.Join(dir, "pith-"+pith.Version+"-linux-"+runtime.GOARCH)
 	shell(t, dir, `for f in LICENSE README.md SECURITY.md docs/command.md tools/pith-gdb.py; do cmp $f "$ROOT/$f"; done`)
 	doMainJob(t, dir)
 
@@ -93,6 +94,18 @@ func TestArchive(t *testing.T) {
 	for _, dep := range info.Deps {
 		wantIn(t, notices, dep.Path+" "+dep.Version+": LICENSE")
 	}
+}
+
+func TestArchiveForARM64(t *testing.T) {
+	testenv.NeedRuntime(t)
+	testenv.Tool(t, "qemu-aarch64")
+	dir := t.TempDir()
+	shell(t, dir, `
+		go -C "$ROOT" run ./internal/dist "$PWD" linux/arm64
+		tar -xzf *.tar.gz
+		printf '#!/bin/sh\nexec qemu-aarch64 "%s" "$@"\n' "$PWD"/*-linux-arm64/pith >pith
+		chmod +x pith`)
+	doMainJob(t, dir)
 }
 
 // The work tree becomes a repository, which git is told to take for the module's address. The other

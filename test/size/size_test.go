@@ -190,12 +190,15 @@ func TestCallsInOutlinedCodeBelongToTheirFunctions(t *testing.T) {
 		fields += fmt.Sprintf(`(func $f%[1]d (export "f%[1]d") (param i32) (if (i32.eq (local.get 0) (i32.const %[1]d))
 			(then (call $fail (i32.const 1000) (i32.const 2000) (i32.const 3000)) (unreachable))))`, i)
 	}
-	f.build("app", fields, "-O", "size")
-	rows := f.report("app.pith", "--by", "item").Images[0].Rows
-	f.addsUp("items", rows, f.fileSize("app.pith"), bytesOf)
-	f.equal("outlined bytes", f.find(rows, "outlined code").Bytes, 3*5+5)
-	f.equal("chains to the callee", len(f.report("why", "app.pith", "env.fail").Why.Chains), 3)
-	f.equal("the first option", f.report("options", "app.pith").Options[0].Bytes, f.fileSize("app.pith"))
+	// The fragment is three moves of a number, and a jump.
+	for target, instruction := range map[string]int{"linux/amd64": 5, "linux/arm64": 4} {
+		f.build("app", fields, "-O", "size", "--target", target)
+		rows := f.report("app.pith", "--by", "item").Images[0].Rows
+		f.addsUp("items", rows, f.fileSize("app.pith"), bytesOf)
+		f.equal("outlined bytes", f.find(rows, "outlined code").Bytes, 4*instruction)
+		f.equal("chains to the callee", len(f.report("why", "app.pith", "env.fail").Why.Chains), 3)
+		f.equal("the first option", f.report("options", "app.pith").Options[0].Bytes, f.fileSize("app.pith"))
+	}
 }
 
 func TestRetainedBytesAreWhatRemovingACallSaves(t *testing.T) {
@@ -224,6 +227,41 @@ func TestOptionsCostWhatBuildingShows(t *testing.T) {
 	for _, feature := range []string{"func-idx", "=ip", "trap-ip", "names", "lines", "all", "--obfuscate", "per-function", "per-call", "values", "locals", "perf"} {
 		if !strings.Contains(fmt.Sprint(options), feature) {
 			t.Errorf("no option has %s", feature)
+		}
+	}
+}
+
+func TestEachTargetIsPricedAsItIsBuilt(t *testing.T) {
+	f := newFolder(t)
+	for _, target := range []string{"linux/amd64", "linux/arm64"} {
+		options := f.report("options", "--target", target, f.small(target)).Options
+		last := options[len(options)-1] // which takes another compilation
+		f.equal("bytes for "+target, options[0].Bytes, f.fileSize("small.pith"))
+		f.small(target, strings.Fields(last.Flags)...)
+		f.equal("bytes for "+target+" with "+last.Flags, last.Bytes, f.fileSize("small.pith"))
+	}
+}
+
+// small builds small.pith, and returns its module's name.
+func (f *folder) small(target string, flags ...string) string {
+	f.Helper()
+	f.build("small", `(func (export "f") (param i32) `+work(0, 0)+`)`, append(flags, "--target", target)...)
+	return "small.wasm"
+}
+
+// The copies are more than a page apart, and each has a jump table of its own.
+func TestIdenticalFunctionsAreFoundOnEachTarget(t *testing.T) {
+	f, fields := newFolder(t), ""
+	for i, factor := range []string{"1.2345", "1.2345", "6.789"} {
+		fields += fmt.Sprintf(`(func $f%[1]d (export "f%[1]d") (param i32) (result f64)
+			(block (block (block (block (block (block (br_table 0 1 2 3 4 5 0 2 4 1 3 5 (local.get 0))) %[2]s) %[2]s) %[2]s) %[2]s) %[2]s)
+			(f64.mul (f64.load (i32.const 8)) (f64.const %[3]s)))`, i, work(0, 0), factor)
+	}
+	for _, target := range []string{"linux/amd64", "linux/arm64"} {
+		f.build("app", fields, "--target", target)
+		groups := f.report("duplicates", "app.pith").Duplicates.Identical.Groups
+		if len(groups) != 1 || len(groups[0].Copies) != 2 {
+			t.Errorf("for %s, the identical functions are %+v", target, groups)
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 // Processor describes the target.
 var Processor = abi.Processor{
-	Name:        "arm64",
 	Machine:     183, // EM_AARCH64
 	MaxPageSize: 64 << 10,
 	Baseline:    []string{V8},

@@ -8,7 +8,6 @@ import (
 
 // Processor describes the target.
 var Processor = abi.Processor{
-	Name:        "x86-64",
 	Machine:     62, // EM_X86_64
 	MaxPageSize: 4 << 10,
 	Baseline:    []string{V3, FSGSBase},
