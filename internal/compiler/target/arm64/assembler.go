@@ -49,10 +49,10 @@ func (a *Assembler) accessAt(how access, r reg, at stubs.Operand) {
 
 // inRegister returns the register that has an operand, which is spare unless the operand is one.
 func (a *Assembler) inRegister(size uint8, o stubs.Operand, spare reg) reg {
-	switch {
-	case o.Kind == stubs.Register:
+	switch o.Kind {
+	case stubs.Register:
 		return o.Reg
-	case o.Kind == stubs.Memory:
+	case stubs.Memory:
 		a.accessAt(loadOf(isVector(spare), size), spare, o)
 	default:
 		a.loadNumber(spare, uint64(o.Value)&(1<<(8*size)-1))

@@ -31,6 +31,9 @@ func (e *emitter) run(f *lower.Func, insts []inst, uses []outline.Use) emit.Outp
 func (e *emitter) Block(first, last regalloc.InstID) {
 	for i := first; i < last; i++ {
 		e.begin(i)
+		if i == last-1 && e.comparesFor(&e.insts[e.Func.Code[last].Detail]) {
+			e.Moves(e.HoistMoves())
+		}
 		start, isCall := e.Cursor(), e.Inst.Kind == lower.Call
 		if e.pairWithFollowing() {
 			i++
@@ -46,6 +49,9 @@ func (e *emitter) Block(first, last regalloc.InstID) {
 	}
 	e.begin(last)
 }
+
+// comparesFor reports whether the current instruction sets the flags for the next, which ends the block.
+func (e *emitter) comparesFor(end *inst) bool { return end.form == formBranch && !end.has(fieldN) }
 
 // begin makes i the current instruction, and encodes the moves before it.
 func (e *emitter) begin(i regalloc.InstID) {

@@ -68,11 +68,12 @@ func (b *buffer) compareNumber(size uint8, r reg, c int64) {
 // loadFloat makes a scalar in a vector register, and may change x16.
 func (b *buffer) loadFloat(size uint8, r reg, float uint64) {
 	imm, isImmediate := floatImmediate(size, float)
+	inEachLane, repeatable := vectorImmediate(float | float<<(8*size))
 	switch steps := recipeFor(float); {
-	case float == 0:
-		b.op2(opZeroVector, r, 0)
 	case isImmediate:
 		b.op2(opFmovImm.forFloat(size)|opcode(imm)<<13, r, 0)
+	case repeatable:
+		b.op2(inEachLane, r, 0)
 	case steps.count == 1:
 		b.follow(steps, x16)
 		b.op2(opFmovFromInt.forFloat(size).sized(size), r, x16)

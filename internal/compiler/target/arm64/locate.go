@@ -67,6 +67,9 @@ func (p *locator) run(f *ir.Func, l *layout.Layout, nest *layout.Nest) {
 	p.f, p.l, p.nest = f, l, nest
 	p.addresses = scratch.Zeroed(p.addresses, len(f.Insts))
 	p.walk(p.weigh)
+	if len(p.anchors) == 0 {
+		return
+	}
 	for v := range p.addresses {
 		p.addresses[v].newest = 0
 	}
@@ -201,14 +204,20 @@ func (p *locator) rewrite(data *ir.BlockData) {
 	catches, waiting := f.Insts[p.old[len(p.old)-1]].Op == ir.OpCatch, data.Params
 	for i, v := range p.old {
 		if op := f.Insts[v].Op; op != ir.OpResult && op != ir.OpCatch {
-			p.keep(waiting, v)
+			for _, defined := range waiting {
+				if p.addresses[defined].gain > 0 {
+					p.keep(defined, v)
+				}
+			}
 			waiting = p.old[i:i]
 		}
 		p.rewriteOperands(v)
 		if i == len(p.old)-1 && !catches {
 			for _, e := range data.Succs {
 				for j, arg := range f.Edges[e].Args {
-					f.Edges[e].Args[j] = p.unlocated(arg, v)
+					if p.isStale(arg) {
+						f.Edges[e].Args[j] = p.unlocated(arg, v)
+					}
 				}
 			}
 		}
@@ -219,12 +228,10 @@ func (p *locator) rewrite(data *ir.BlockData) {
 	}
 }
 
-// keep locates those of some values, which have just been defined, that gain by it.
-func (p *locator) keep(values []ir.Value, next ir.Value) {
-	for _, v := range values {
-		if a := &p.addresses[v]; a.gain > 0 && !p.f.Crowded && !objectsMove(p.f) {
-			a.kept = p.f.Append(p.block, p.conversion(ir.OpLocate, v, next))
-		}
+// keep locates a value that has just been defined.
+func (p *locator) keep(v, next ir.Value) {
+	if !p.f.Crowded && !objectsMove(p.f) {
+		p.addresses[v].kept = p.f.Append(p.block, p.conversion(ir.OpLocate, v, next))
 	}
 }
 
@@ -237,14 +244,16 @@ func (p *locator) conversion(op ir.Op, v, user ir.Value) ir.Inst {
 }
 
 func (p *locator) rewriteOperands(v ir.Value) {
-	isAccess := p.takesLocated(&p.f.Insts[v])
-	for i, arg := range p.f.Args(v) {
-		if i == 0 && isAccess {
-			arg = p.located(arg, v)
-		} else {
-			arg = p.unlocated(arg, v)
+	f, first := p.f, 0
+	if in := &f.Insts[v]; p.takesLocated(in) {
+		address := p.located(in.Args[0], v)
+		f.Insts[v].Args[0], first = address, 1 // A new value may have moved the instruction.
+	}
+	for i, arg := range f.Args(v)[first:] {
+		if p.isStale(arg) {
+			plain := p.unlocated(arg, v)
+			f.Args(v)[first+i] = plain
 		}
-		p.f.Args(v)[i] = arg // A new value may have moved them.
 	}
 }
 
@@ -268,16 +277,17 @@ func (p *locator) located(v, access ir.Value) ir.Value {
 	return located
 }
 
-// unlocated returns what any other user is to take in place of v.
+// isStale reports whether only the located form of v has been kept until now.
+func (p *locator) isStale(v ir.Value) bool {
+	return p.addresses[v].kept != ir.None && p.addresses[v].stretch != p.now
+}
+
+// unlocated returns what a user that is no access takes in place of a value that isStale.
 func (p *locator) unlocated(v, user ir.Value) ir.Value {
-	state := &p.addresses[v]
-	if state.kept == ir.None || state.stretch == p.now {
-		return v
-	}
 	if a := p.anchorOf(v); a != nil && a.block == p.block {
 		return a.value
 	}
-	plain := p.f.Append(p.block, p.conversion(ir.OpUnlocate, state.kept, user))
+	plain := p.f.Append(p.block, p.conversion(ir.OpUnlocate, p.addresses[v].kept, user))
 	p.addAnchor(v, plain, p.block)
 	return plain
 }

@@ -110,6 +110,7 @@ const (
 
 	opFcmp     opcode = 0x1e202000
 	opFcmpZero opcode = 0x1e202008
+	opFccmp    opcode = 0x1e200400
 	opFmovImm  opcode = 0x1e201000
 
 	opToDouble opcode = 0x1e22c000 // fcvt
@@ -129,7 +130,6 @@ const (
 const (
 	opCopyVector opcode = 0x4ea01c00 // orr .16b
 	opInsertBits opcode = 0x2ea01c00 // bit .8b
-	opZeroVector opcode = 0x6f00e400 // movi .2d, #0
 	opCountBits  opcode = 0x0e205800 // cnt .8b
 	opSumBytes   opcode = 0x0e31b800 // addv .8b
 	opFillBytes  opcode = 0x4e010c00 // dup .16b

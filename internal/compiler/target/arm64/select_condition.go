@@ -147,10 +147,10 @@ func (s *selector) isOnlyChain(v ir.Value) bool {
 	return s.Uses(v) == 1 && s.Near(v) && s.isChain(s.Inst(v))
 }
 
-// links returns the two operands of an instruction, of which the last is a comparison of integers or else ir.None.
+// links returns the two operands of an instruction, of which the last is a comparison or else ir.None.
 func (s *selector) links(in *ir.Inst) (rest, last ir.Value) {
 	for i := 1; i >= 0; i-- {
-		if v := in.Args[i]; s.isFlag(v) && !s.Inst(v).Cond().IsFloat() {
+		if v := in.Args[i]; s.isFlag(v) {
 			return in.Args[1-i], v
 		}
 	}
@@ -173,6 +173,8 @@ func (s *selector) chain(in *ir.Inst) condition {
 	x, y := last.Args[0], last.Args[1]
 	op := opCcmp.forInt(s.TypeOf(x)).when(open) | flagsFor[settled]
 	switch c, ok := s.Source.IntConst(y); {
+	case last.Cond().IsFloat():
+		s.setFlags(opFccmp.forFloat(s.TypeOf(x).Size()).when(open)|flagsFor[settled], s.use(x), s.use(y))
 	case ok && 0 <= c && c < 32:
 		s.setFlags(op|withSmall|opcode(c)<<atM, s.use(x))
 	case ok && -32 < c && c < 0:

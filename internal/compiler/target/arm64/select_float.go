@@ -60,10 +60,12 @@ func (e *emitter) truncate(d, x reg) {
 		// Any result of 64 bits that was clamped is too large for 32.
 		e.op3(opFcmp.forFloat(size), 0, x, x)
 		e.Jump(ccVS, e.TrapLabel(abi.TrapInvalidConversion))
-		e.op2(op&^isUnsigned|wide, x16, x)
-		e.op3(opSubs|wide|extensionOf(4, signed).by(0), zr, x16, x16)
+		e.op2(op&^isUnsigned|wide, d, x)
+		e.op3(opSubs|wide|extensionOf(4, signed).by(0), zr, d, d)
 		e.Jump(ccNE, e.TrapLabel(abi.TrapIntegerOverflow))
-		e.copyReg(4, d, x16)
+		if signed {
+			e.copyReg(4, d, d)
+		}
 		return
 	}
 	// No float is the greatest integer, so that result was clamped. Adding one to it sets a flag.
