@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 // edition returns an image whose code, active data and passive data all hold n.
@@ -69,7 +70,8 @@ func TestAnOpenImageOutlivesChangesToItsFile(t *testing.T) {
 }
 
 // The kernel takes a lease away from a process that has been suspended for too long.
-func TestAnImageThatLostItsLeaseSaysThatTheFileChanged(t *testing.T) {
+func TestAnImageThatLostItsLeaseSaysThatTheFileChangedOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "the fault of code whose file is gone")
 	path := filepath.Join(t.TempDir(), "app.pith")
 	if err := os.WriteFile(path, edition(t, 1), 0o600); err != nil {
 		t.Fatal(err)
