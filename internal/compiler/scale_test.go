@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/instrument"
 	"github.com/pithwasm/pith/internal/shapes"
@@ -37,10 +38,15 @@ func TestMemoryGrowsLinearly(t *testing.T) {
 		runtime.ReadMemStats(&after)
 		return float64(after.TotalAlloc - before.TotalAlloc), float64(len(binary))
 	}
+	builds := map[string]Options{
+		"native": {Workers: 1},
+		"locals": {Workers: 1, Record: &instrument.RecordOptions{FuncIdx: true, IP: true, TrapIP: true, Values: true, Locals: true}},
+		"arm64":  {Workers: 1, Arch: arch.ARM64},
+	}
 	for _, s := range shapes.All() {
-		for frames, recording := range map[string]*instrument.RecordOptions{"native": nil, "locals": {FuncIdx: true, IP: true, TrapIP: true, Values: true, Locals: true}} {
-			t.Run(s.Name+"/"+frames, func(t *testing.T) {
-				n, opts := min(s.Size/25, 2000), Options{Workers: 1, Record: recording}
+		for name, opts := range builds {
+			t.Run(s.Name+"/"+name, func(t *testing.T) {
+				n := min(s.Size/25, 2000)
 				small, _ := allocated(t, s.At(n), opts)
 				large, input := allocated(t, s.At(4*n), opts)
 				if large > 7*small {

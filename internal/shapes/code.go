@@ -31,6 +31,7 @@ var (
 	end     = code{0x0b}
 	nop     = code{0x01}
 	drop    = code{0x1a}
+	choose  = code{0x1b}
 	i32Eqz  = code{0x45}
 	i32Less = code{0x49}
 	i32Add  = code{0x6a}

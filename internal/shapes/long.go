@@ -13,6 +13,11 @@ var longFunctions = []Shape{
 		}
 		return m.function(0, slices.Repeat(through(f), n))
 	}},
+	{"uses of a long condition", 100_000, func(m *module, n int) int {
+		below := func(i int) code { return seq(get(0), i32Const(i), i32Less) }
+		return m.function(1, below(0), times(n, func(i int) code { return seq(below(i+1), i32And, i32Eqz) }), set(1),
+			times(n, func(i int) code { return seq(get(0), load(i), get(1), choose, set(0), step(i)) }))
+	}},
 	{"ifs", 100_000, func(m *module, n int) int { return m.function(0, ifs(n)) }},
 	{"exits", 100_000, func(m *module, n int) int {
 		return m.function(0, block, times(n, func(i int) code { return seq(step(i), get(0), i32Eqz, brIf(0)) }), end)

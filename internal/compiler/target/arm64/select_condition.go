@@ -159,7 +159,12 @@ func (s *selector) links(in *ir.Inst) (rest, last ir.Value) {
 
 // chain sets the flags for what isChain has approved, and returns the condition that holds if that is not zero.
 func (s *selector) chain(in *ir.Inst) condition {
-	if in.Op == ir.OpCompare {
+	switch x := in.Args[0]; {
+	case in.Op == ir.OpCompare && s.isOnlyChain(x):
+		// One chain does not absorb another, or there would be no bound on what each user of a comparison makes again.
+		s.setFlags(opSubs.forInt(s.TypeOf(x))|discards, s.use(x), s.use(in.Args[1]))
+		return conditions[in.Cond()]
+	case in.Op == ir.OpCompare:
 		return s.compare(in)
 	}
 	rest, link := s.links(in)
