@@ -63,9 +63,8 @@ func (e *emitter) truncate(d, x reg) {
 		e.op2(op&^isUnsigned|wide, d, x)
 		e.op3(opSubs|wide|extensionOf(4, signed).by(0), zr, d, d)
 		e.Jump(ccNE, e.TrapLabel(abi.TrapIntegerOverflow))
-		if signed {
-			e.copyReg(4, d, d)
-		}
+		// Even without a sign, a processor that mispredicts the jump must not get an address that has an upper half.
+		e.copyReg(4, d, d)
 		return
 	}
 	// No float is the greatest integer, so that result was clamped. Adding one to it sets a flag.
