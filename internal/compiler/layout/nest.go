@@ -15,9 +15,13 @@ type Nest struct {
 	calls []bool
 }
 
+// nestBytes is the memory of a Nest for each block.
+const nestBytes = 80
+
 // Compute analyses the function that l was computed for. Calls in cold blocks count only if all is set.
 func (n *Nest) Compute(l *Layout, all bool) {
 	f := l.f
+	f.Meter.Charge(nestBytes * len(f.Blocks))
 	n.Dominators.Compute(f)
 	n.l, n.calls = l, scratch.Zeroed(n.calls, len(f.Blocks))
 	isCall := func(v ir.Value) bool { return f.Insts[v].Op == ir.OpCall }
@@ -32,7 +36,8 @@ func (n *Nest) Compute(l *Layout, all bool) {
 	}
 }
 
-// IsCallFree reports whether b is the header of a loop that makes no calls.
+// IsCallFree reports whether b is the header of a loop that makes no calls. It is only an estimate: it misses
+// a call on a way into the middle of an irreducible loop.
 func (n *Nest) IsCallFree(b ir.Block) bool { return n.l.Blocks[b].Loop == b && !n.calls[b] }
 
 // Ahead returns a block that every way into b's loop passes, if b would gain by having a value computed at

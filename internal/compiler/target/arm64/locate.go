@@ -57,6 +57,9 @@ type anchor struct {
 	previous int32
 }
 
+// The memory of this pass for each value, with an anchor, and for each block, in bytes.
+const addressBytes, exitBytes = 40, 4
+
 // objectsMove reports whether an address in the primary region means nothing after a call.
 func objectsMove(f *ir.Func) bool { return f.Primary == ir.Heap }
 
@@ -65,6 +68,7 @@ func (p *locator) run(f *ir.Func, l *layout.Layout, nest *layout.Nest) {
 		return
 	}
 	p.f, p.l, p.nest = f, l, nest
+	f.Meter.Charge(addressBytes*len(f.Insts) + exitBytes*len(f.Blocks))
 	p.addresses = scratch.Zeroed(p.addresses, len(f.Insts))
 	p.walk(p.weigh)
 	if len(p.anchors) == 0 {
