@@ -103,7 +103,12 @@ func (s *selector) truncate(in *ir.Inst) vreg {
 	if in.Flags&ir.Saturate == 0 {
 		s.start(formCheckRange, op).Imm = checked
 		s.use(x)
-		return s.truncateInRange(op, t, signed, x)
+		result := s.truncateInRange(op, t, signed, x)
+		if t == ir.I32 && !signed {
+			// A processor that mispredicts the check must not get an address with an upper half.
+			return s.unary(opLoad, t, near(register(result)))
+		}
+		return result
 	}
 	if !signed {
 		// The maximum is the second operand if the first is a NaN.
