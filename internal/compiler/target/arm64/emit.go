@@ -88,7 +88,9 @@ func (e *emitter) encodeInst() {
 	}
 	switch in.form {
 	case formPlain, formTied:
-		e.op3(in.op.with(e.reg(fieldA), atA), d, n, m)
+		op := in.op.with(e.reg(fieldA), atA)
+		e.partFromAccess(op)
+		e.op3(op, d, n, m)
 	case formLoad, formStore:
 		e.loadOrStore(d, m)
 	case formSelectVector:

@@ -85,3 +85,15 @@ func (b *buffer) loadFloat(size uint8, r reg, float uint64) {
 // guard follows a jump that is taken if cc holds. A processor that mispredicts the jump finds r zero, since it does
 // not predict a selection: see docs/internals/architecture.md.
 func (b *buffer) guard(cc condition, size uint8, r reg) { b.op3(opCsel.sized(size).when(cc), r, zr, r) }
+
+// partFromAccess precedes next. Early Cortex-A53s can get a 64-bit multiply-accumulate wrong if it comes straight
+// after a load or a store (Arm's erratum 835769).
+func (b *buffer) partFromAccess(next opcode) {
+	const accumulateMask, accessMask, accessClass = 0xff000000, 0x0a000000, 0x08000000
+	if next&accumulateMask != opMadd|wide || reg(next>>atA&31) == zr {
+		return
+	}
+	if wordAt(b.Code[len(b.Code)-instSize:])&accessMask == accessClass {
+		b.word(opNop)
+	}
+}

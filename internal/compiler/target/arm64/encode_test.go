@@ -102,6 +102,7 @@ var opcodeTexts = map[string]map[opcode]string{
 		(opCcmp.when(ccNE)|flagZ).with(x2, atN).with(x3, atM):                       "ccmp w2, w3, #0x4, ne",
 		(opCcmp.when(ccGT) ^ subtracts | withSmall | 31<<atM | flagN).with(x2, atN): "ccmn w2, #0x1f, #0x8, gt",
 	},
+	"opNop":         {opNop: "nop"},
 	"opReadCounter": {regs(opReadCounter, 1): "mrs x1, s3_3_c14_c0_2"},
 
 	"opB":     {jumpBy(always, -branchReach): "b .+0xfffffffff8000000"},

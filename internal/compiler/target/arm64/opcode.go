@@ -74,6 +74,7 @@ const (
 	// withSmall puts a number in the place of the second register of opCcmp.
 	withSmall opcode = 1 << 11
 
+	opNop         opcode = 0xd503201f
 	opReadCounter opcode = 0xd53be040 // mrs cntvct_el0
 )
 

@@ -10,6 +10,8 @@
     (i64.sub (local.get $a) (i64.mul (i64.extend_i32_u (local.get $b)) (i64.extend_i32_u (local.get $c)))))
   (func (export "product_of_a_load") (param $a i32) (result i32)
     (i32.mul (local.get $a) (i32.load offset=5 (local.get $a))))
+  (func (export "accumulating_after_a_load") (param $a i64) (param $p i32) (result i64)
+    (i64.add (local.get $a) (i64.mul (local.get $a) (i64.load (local.get $p)))))
   (func (export "fields") (param $a i32) (param $b i32) (result i32 i32 i32)
     (i32.and (i32.shr_u (local.get $a) (i32.const 5)) (i32.const 7))
     (i32.or (i32.and (local.get $a) (i32.const 0xffff0fff)) (i32.shl (i32.and (local.get $b) (i32.const 15)) (i32.const 12)))
