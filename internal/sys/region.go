@@ -14,8 +14,9 @@ import (
 var PageSize = uint64(os.Getpagesize())
 
 const (
-	// MinPageSize and MaxPageSize are the least and the greatest that a system's pages can have.
+	// MinPageSize is the least that a system's pages can have.
 	MinPageSize = 4 << 10
+	// MaxPageSize is the most.
 	MaxPageSize = 64 << 10
 	// HugePageSize is the size and the alignment of a huge page.
 	HugePageSize = 2 << 20

@@ -38,7 +38,8 @@ func (t *Thread) ensureStack() (err error) {
 
 // newStack returns a stack of the size that the thread's options give, for freeStack.
 func (t *Thread) newStack() (stack, error) {
-	size := sys.AlignUp(min(t.options.StackBytes, maxStackBytes), sys.PageSize)
+	// It holds as many frames whatever the size of the system's pages.
+	size := sys.AlignUp(min(t.options.StackBytes, maxStackBytes), sys.MinPageSize)
 	usage := stackUsage(size)
 	if err := t.options.Quota.Check(usage); err != nil {
 		return stack{}, fmt.Errorf("cannot make a stack of %d bytes: %w", size, err)
@@ -59,15 +60,16 @@ func stackUsage(size uint64) sys.Usage {
 }
 
 func mapStack(size uint64) (stack, error) {
-	region, err := sys.Reserve(abi.StackGuard+size, stackMappings)
+	pages := sys.AlignUp(size, sys.PageSize)
+	region, err := sys.Reserve(abi.StackGuard+pages, stackMappings)
 	if err != nil {
 		return stack{}, err
 	}
-	st := stack{region, region.Base + abi.StackGuard, region.End()}
+	st := stack{region, region.Base + abi.StackGuard, region.Base + abi.StackGuard + size}
 	if size >= sys.HugePageSize {
 		region.AdviseHuge(region.Base, region.Size, false)
 	}
-	if err := region.Protect(st.bottom, size, sys.Writable); err != nil {
+	if err := region.Protect(st.bottom, pages, sys.Writable); err != nil {
 		region.Release()
 		return stack{}, err
 	}

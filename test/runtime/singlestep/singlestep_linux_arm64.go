@@ -1,3 +1,4 @@
+//nolint:unused // The linter does not see that assembly code calls step.
 package singlestep
 
 import (
@@ -82,7 +83,7 @@ type registers struct {
 //
 //go:nosplit
 //go:norace
-func step(r *registers) syscall.Signal { //nolint:unused // Assembly code calls it.
+func step(r *registers) syscall.Signal {
 	inGuest := false
 	for _, c := range code {
 		inGuest = inGuest || r.pc-c.start < c.size
@@ -106,7 +107,7 @@ func step(r *registers) syscall.Signal { //nolint:unused // Assembly code calls 
 //
 //go:nosplit
 //go:norace
-func execute(r *registers, i uint32) { //nolint:unused // As for step.
+func execute(r *registers, i uint32) {
 	s, pc := theSlot, r.pc
 	s.Instruction, s.Next, r.pc = i, pc+4, sys.AddressOf(s)
 	switch {
@@ -134,6 +135,6 @@ func execute(r *registers, i uint32) { //nolint:unused // As for step.
 }
 
 // signed returns a field of an instruction, with its sign extended.
-func signed(i uint32, from, width int) uint64 { //nolint:unused // As for step.
+func signed(i uint32, from, width int) uint64 {
 	return uint64(int64(i) << (64 - from - width) >> (64 - width))
 }
