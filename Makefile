@@ -20,7 +20,7 @@ test:
 
 # Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time, -workers and -target.
 fuzz:
-	CGO_ENABLED=1 go -C test test ./differential -run TestGeneratedPrograms -v -timeout 0 -artifacts \
+	CGO_ENABLED=1 go -C test test ./differential -run 'TestGeneratedPrograms$$' -v -timeout 0 -artifacts \
 		-seed "$$(date +%s)000000" -programs 200000 $(FUZZFLAGS)
 
 fuzz-faults:

@@ -5,6 +5,7 @@ package differential
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -20,6 +21,16 @@ func literal[T int | int64 | uint64](t valType, n T) string {
 		return fmt.Sprintf("(i32.const %d)", int32(n))
 	}
 	return fmt.Sprintf("(i64.const %d)", int64(n))
+}
+
+// favourIdioms makes a program mostly of expressions, whose values are shown at once.
+func (g *generator) favourIdioms() {
+	outweigh := func(weights []int, kind int) []int {
+		return append(weights, slices.Repeat([]int{kind}, 4*len(weights))...)
+	}
+	g.statementWeights, g.valueWeights, g.forms = outweigh(g.statementWeights, showStatement), outweigh(g.valueWeights, 0), outweigh(g.forms, idiomForm)
+	g.types = append(g.types, slices.Repeat([]valType{pick(g, i32, i64, v128)}, 2*len(g.types))...)
+	g.risk = 0
 }
 
 func (g *generator) idiom(t valType, depth int) string {

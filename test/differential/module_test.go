@@ -100,6 +100,9 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 	}
 	g.statementWeights, g.valueWeights, g.forms = g.weights(numStatements), g.weights(numValues), g.weights(numIntegerForms)
 	g.risk, g.tableStart = pick(g, 0, 2, 10, 40, 200), pick(g, 0, 1, 5)
+	if g.oneIn(4) {
+		g.favourIdioms()
+	}
 	g.chooseFeatures()
 
 	var (

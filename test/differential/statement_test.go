@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const numStatements = 21
+const numStatements, showStatement = 21, 1
 
 // statement returns code that leaves the stack as it was.
 func (g *generator) statement(depth int) string {
@@ -18,7 +18,7 @@ func (g *generator) statement(depth int) string {
 		kind = 0
 	}
 	switch depth--; kind {
-	case 1:
+	case showStatement:
 		return g.show(t, g.value(t, depth))
 	case 2:
 		if t == v128 {

@@ -11,7 +11,8 @@ import (
 
 const (
 	numValues       = 14
-	numIntegerForms = 18
+	numIntegerForms = 16
+	idiomForm       = 14
 )
 
 func (g *generator) values(types []valType, depth int) (code string) {
@@ -235,14 +236,14 @@ func (g *generator) integer(t valType, depth int) string {
 		return fmt.Sprintf("(%s.and %s (%[1]s.const %[3]s))", t, x(), pick(g, "1", "31", "63", "0xff", "0xffff", "0xffffffff"))
 	case 12:
 		return pick(g, fmt.Sprintf("(%s.sub %s %s)", t, g.constant(t), x()), fmt.Sprintf("(%s.mul %s (%[1]s.const %[3]d))", t, x(), g.IntN(10)))
-	case 14, 15, 16, 17:
-		return g.idiom(t, depth)
 	case 13:
 		if table := pick(g, g.types...); t == i32 && table.isRef() {
 			return fmt.Sprintf("(table.size $%s)", table)
 		} else if t == i32 {
 			return "(memory.size)"
 		}
+	case idiomForm, idiomForm + 1:
+		return g.idiom(t, depth)
 	}
 	return fmt.Sprintf("(%s.%s %s %s)", t, pick(g, "add", "add", "sub", "mul", "and", "or", "xor"), x(), g.operand(t, depth))
 }

@@ -169,7 +169,9 @@ func (g *generator) vectorIdiom(depth int) string {
 	size = min(size, 2)
 	shape, bits = integerShapes[size], 8<<size
 	mask := apply(shape, "splat", literal(i32, g.nearly(1<<(bits/2)-1)))
-	operand := func() string { return pick(g, shifted(pick(g, "shr_s", "shr_u"), x()), g.eitherWay(v128, "and", x(), mask)) }
+	operand := func() string {
+		return pick(g, shifted(pick(g, "shr_s", "shr_u"), x()), g.eitherWay(v128, "and", x(), mask))
+	}
 	return apply(integerShapes[size-1], "narrow_"+string(shape)+pick(g, "_s", "_u"), operand(), operand())
 }
 

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -49,7 +50,7 @@ func run(names []string, programs int) error {
 		if report, err := f.hunt(dir, programs); err != nil {
 			missed = append(missed, fmt.Errorf("%s: %w", f.name, err))
 		} else {
-			fmt.Printf("%-32s %.160s\n", f.name, report)
+			fmt.Printf("%-50s %.160s\n", f.name, report)
 		}
 	}
 	return errors.Join(missed...)
@@ -84,18 +85,22 @@ func (f fault) hunt(dir string, programs int) (report string, err error) {
 	if err = errors.Join(err, os.WriteFile(faulty, []byte(text), 0o666), os.WriteFile(overlay, replacements, 0o666)); err != nil {
 		return "", err
 	}
-	output, err := test("-overlay", overlay, fmt.Sprint("-programs=", programs))
+	output, err := f.test("-overlay", overlay, fmt.Sprint("-programs=", programs))
 	m := disagreement.FindSubmatch(output)
 	if m == nil {
 		return "", errors.Join(fmt.Errorf("not caught:\n%s", output), err)
 	}
-	if output, err := test("-seed="+string(m[1]), "-programs=1"); err != nil {
+	if output, err := f.test("-seed="+string(m[1]), "-programs=1"); err != nil {
 		return "", fmt.Errorf("seed %s fails without the fault too: %w\n%s", m[1], err, output)
 	}
 	return fmt.Sprintf("seed %s (%s), %s", m[1], m[2], m[3]), nil
 }
 
-func test(flags ...string) ([]byte, error) {
-	args := []string{"test", "./differential", "-vet=off", "-count=1", "-timeout=0", "-v", "-run", "TestGeneratedPrograms"}
+// test runs generated programs. A fault in a target's own code needs them compiled for that.
+func (f fault) test(flags ...string) ([]byte, error) {
+	if dir, name := path.Split(path.Dir(f.file)); dir == "target/" {
+		flags = append(flags, "-target=linux/"+name)
+	}
+	args := []string{"test", "./differential", "-vet=off", "-count=1", "-timeout=0", "-v", "-run", "TestGeneratedPrograms$"}
 	return exec.Command("go", slices.Concat(args, flags, []string{"-workers=1"})...).CombinedOutput()
 }
