@@ -46,11 +46,16 @@ func armMachine(t *testing.T) machine {
 	return machine{t, t.TempDir(), []string{testenv.Tool(t, "qemu-aarch64"), setup.CommandForARM64()}}
 }
 
+func (m machine) prepare(input string, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(m.Context(), m.command[0], slices.Concat(m.command[1:], args)...)
+	cmd.Dir, cmd.Env, cmd.Stdin = m.dir, append(cmd.Environ(), "DEBUGINFOD_URLS="), bytes.NewBufferString(input)
+	return cmd
+}
+
 // pith returns what the command prints on both streams. It must exit with the given code.
 func (m machine) pith(code int, input string, args ...string) string {
 	m.Helper()
-	cmd := exec.CommandContext(m.Context(), m.command[0], slices.Concat(m.command[1:], args)...)
-	cmd.Dir, cmd.Env, cmd.Stdin = m.dir, append(cmd.Environ(), "DEBUGINFOD_URLS="), bytes.NewBufferString(input)
+	cmd := m.prepare(input, args)
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != code {
 		m.Fatalf("%q: %v, want exit code %d\n%s", cmd.Args, err, code, out)

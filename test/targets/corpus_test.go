@@ -1,0 +1,61 @@
+package targets
+
+import (
+	"crypto/sha256"
+	"flag"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/test/corpus"
+)
+
+var wholeCorpus = flag.Bool("whole-corpus", false, "run every program for arm64, and not only sqlite")
+
+// Compiling with the checks on would take most of the time under an emulator, so it is done here.
+func TestCorpusOnArm64(t *testing.T) {
+	for _, w := range corpus.Workloads(t) {
+		if w.Name != "sqlite" && !*wholeCorpus {
+			continue
+		}
+		for _, goal := range []string{"speed", "size"} {
+			t.Run(w.Name+"/"+goal, func(t *testing.T) {
+				t.Parallel()
+				device := armMachine(t)
+				img := must(pith.Compile(t.Context(), w.Binary(t), &pith.CompileOptions{Target: pith.LinuxARM64, Optimize: goal, Verify: true, NoDebugInfo: true}))
+				defer img.Close()
+				// The Dart program needs a host of its own.
+				if !strings.Contains(w.Needs, "Dart host") {
+					device.runWorkload(img, w)
+				}
+			})
+		}
+	}
+}
+
+func (m machine) runWorkload(img *pith.Image, w corpus.Workload) {
+	// A guest is told the name of its file.
+	if err := img.Save(m.path(w.Wasm), nil); err != nil {
+		m.Fatal(err)
+	}
+	args, input := []string{"run"}, ""
+	for name, value := range w.Env {
+		args = append(args, "--env", name+"="+value)
+	}
+	if w.Dir != "" {
+		args = append(args, "--read-only-dir", filepath.Join(testenv.Corpus(m), w.Dir)+"::/")
+	}
+	if w.Stdin != "" {
+		input = string(corpus.Read(m, w.Stdin))
+	}
+	var problems strings.Builder
+	cmd := m.prepare(input, append(append(args, w.Wasm), w.Args...))
+	cmd.Stderr = &problems
+	output, err := cmd.Output()
+	if sum := fmt.Sprintf("%x", sha256.Sum256(output)); err != nil || sum != w.StdoutSHA256 {
+		m.Errorf("got error %v and %d bytes with SHA-256 %s, want %s\nstdout: %.500q\nstderr: %.500q", err, len(output), sum, w.StdoutSHA256, output, &problems)
+	}
+}
