@@ -34,7 +34,9 @@ func (g *generator) favourIdioms() {
 }
 
 func (g *generator) idiom(t valType, depth int) string {
-	switch x := func() string { return g.value(t, depth) }; g.IntN(8) {
+	switch x := func() string { return g.value(t, depth) }; g.IntN(10) {
+	case 8, 9: // An effect keeps this a branch.
+		return fmt.Sprintf("(if (result %s) %s (then (global.set $i32_0 (i32.const 1)) %s) (else %s))", t, g.testIdiom(t, depth), literal(t, 5), g.leaf(t))
 	case 0:
 		code, _ := g.bitField(t, depth)
 		return code
@@ -107,7 +109,15 @@ func (g *generator) extended(t valType, depth int) string {
 	case kind < 6 && t == i64:
 		return apply(t, pick(g, "extend_i32_s", "extend_i32_u"), g.extended(i32, depth))
 	}
-	return g.value(t, depth)
+	return g.noisy(t, depth)
+}
+
+// noisy returns a value, whose bits are often stirred so that a wrong one would show.
+func (g *generator) noisy(t valType, depth int) string {
+	if g.oneIn(2) {
+		return g.value(t, depth)
+	}
+	return apply(t, "xor", apply(t, "load", literal(i32, g.IntN(pointerLimit))), literal(t, g.Uint64()))
 }
 
 // modified returns what an instruction may do to an operand on its way in.
@@ -144,13 +154,13 @@ func (g *generator) stepped(t valType, depth int) string {
 func (g *generator) testIdiom(t valType, depth int) string {
 	switch g.IntN(6) {
 	case 0:
-		return apply(t, pick(g, "eq", "ne"), apply(t, "and", g.value(t, depth), literal(t, g.nearly(1<<g.IntN(t.bits())))), literal(t, 0))
+		return apply(t, pick(g, "eq", "ne"), apply(t, "and", g.noisy(t, depth), literal(t, g.nearly(1<<g.IntN(t.bits())))), literal(t, 0))
 	case 1:
 		return apply(t, pick(g, relations...), g.value(t, depth), literal(t, -g.IntN(2)))
 	case 2:
 		return g.eitherWay(t, pick(g, relations...), g.value(t, depth), g.modified(t, depth))
 	case 3:
-		return g.closeCall(t, g.integerBits(), depth)
+		return g.closeCall(t, pick(g, g.integerBits(), g.Int64N(8192)<<12-1<<24+g.Int64N(3)-1), depth)
 	}
 	code := g.comparison(depth - 1)
 	for range 1 + g.IntN(4) {
@@ -163,7 +173,7 @@ func (g *generator) testIdiom(t valType, depth int) string {
 
 // closeCall compares n with a value that is within a few of it.
 func (g *generator) closeCall(t valType, n int64, depth int) string {
-	near := apply(t, "add", apply(t, "and", g.value(t, depth), literal(t, 3)), literal(t, n-1))
+	near := apply(t, "add", apply(t, "and", g.noisy(t, depth), literal(t, 3)), literal(t, n-1))
 	return apply(t, pick(g, relations...), near, literal(t, n))
 }
 
