@@ -9,7 +9,7 @@ override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
 override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
 export PITH_CORPUS_DIR PITH_SPEC_DIR
 
-.PHONY: build test test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
+.PHONY: build test test-arm64 test-arm64-part test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
 
 build:
 	go build -o bin/pith ./cmd/pith
@@ -17,6 +17,39 @@ build:
 # TESTFLAGS=-short=false adds the slow tests, as CI does. Vetting is left to lint and cross.
 test:
 	@status=0; for m in $(MODULES); do go -C $$m test -short -vet=off $(TESTFLAGS) ./... || status=1; done; exit $$status
+
+# The go command for tests that run on arm64. Any other machine emulates it, and has a C compiler for the tests that need one.
+ARM64_GO = GOARCH=arm64 CGO_ENABLED=0 $(ARM64_ENV) go
+ARM64_TEST = test -vet=off -timeout 60m $(ARM64_EXEC) $(TESTFLAGS)
+ifneq ($(shell go env GOHOSTARCH),arm64)
+ARM64_ENV := CC=aarch64-linux-gnu-gcc QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
+ARM64_EXEC := -exec qemu-aarch64
+ARM64_SKIP := OnAKernel
+endif
+ARM64_SKIP ?= ^$$
+
+# These take most of the time under an emulator, for little that is particular to arm64.
+ARM64_SLOWEST := TestFiberChains|TestEveryLongInstruction|TestAGuestChangesNoneOfTheHostsSignals|TestAHostCanBe|TestEmbeddingExample
+ARM64_PAGED := Memory|Template|Preload|Overflow|Guard|TestWalkAtEveryInstruction$$
+
+# What CI adds to `make test`, which has the tests that check arm64's code from outside.
+test-arm64-part:
+	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)|TestCorpus|TestRecord(ed(Spec|Corpus)|ingLess)' \
+		. ./runtime ./records ./gc ./speculation
+	$(ARM64_GO) $(ARM64_TEST) -skip '$(ARM64_SKIP)' ./internal/vm/... ./internal/sys ./internal/image
+	for size in $(if $(ARM64_EXEC),16384 65536); do export QEMU_PAGESIZE=$$size; \
+		$(ARM64_GO) $(ARM64_TEST) -count=1 -skip '$(ARM64_SKIP)|39Bits' ./internal/vm ./internal/sys ./internal/image && \
+		$(ARM64_GO) -C test $(ARM64_TEST) -count=1 -run 'TestSpec/^(memory_(grow|trap|size)|address|data|call)\.wast' . && \
+		$(ARM64_GO) -C test $(ARM64_TEST) -count=1 -skip '$(ARM64_SKIP)' -run '$(ARM64_PAGED)' ./runtime || exit; \
+	done
+	go -C test test -vet=off $(TESTFLAGS) ./differential -target linux/arm64 -programs 500 -skip 'MiB|Veneers|TheFirstPrograms'
+
+test-arm64: test-arm64-part
+	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)' -run '$(ARM64_SLOWEST)' ./runtime
+	$(ARM64_GO) -C test $(ARM64_TEST) ./simd
+	go test -vet=off $(TESTFLAGS) ./internal/compiler/target/arm64/... ./internal/abi/aarch64
+	go -C test test -vet=off $(TESTFLAGS) -run 'GDB|MiB|Veneers' ./tools ./size ./differential
+	go -C test test -vet=off -timeout 60m $(TESTFLAGS) ./targets -whole-corpus
 
 # Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time, -workers and -target.
 fuzz:
@@ -53,8 +86,15 @@ STRESS ?= 5m
 stress:
 	go -C test test -race -count=1 -v -timeout 0 ./runtime -run TestBusyHostOnAKernel -stress $(STRESS)
 
+# Each module is linted for this machine, and then those of its packages that have other files on the other processor.
+OTHER_ARCH = $(if $(filter arm64,$(shell go env GOHOSTARCH)),amd64,arm64)
+PACKAGE_FILES = list -f '{{.Dir}} {{.GoFiles}} {{.TestGoFiles}} {{.XTestGoFiles}}' ./...
+
 lint:
-	@status=0; for m in $(MODULES); do (cd $$m && golangci-lint run ./...) || status=1; done; exit $$status
+	@status=0; for m in $(MODULES); do (cd $$m && golangci-lint run ./...) || status=1; done; \
+	for m in . test; do (cd $$m && export CGO_ENABLED=0 && \
+		dirs=$$({ go $(PACKAGE_FILES); GOARCH=$(OTHER_ARCH) go $(PACKAGE_FILES); } | sort | uniq -u | cut -d' ' -f1 | uniq) && \
+		GOARCH=$(OTHER_ARCH) golangci-lint run $$dirs) || status=1; done; exit $$status
 
 CROSS := darwin/amd64 darwin/arm64 linux/amd64 linux/arm64 windows/amd64 windows/arm64
 

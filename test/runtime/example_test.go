@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/pithwasm/pith/internal/testenv"
@@ -19,7 +20,11 @@ func TestExampleModuleMatchesItsText(t *testing.T) {
 
 func TestEmbeddingExample(t *testing.T) {
 	testenv.NeedRuntime(t)
-	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "go"), "run", "./examples/embed")
+	program := filepath.Join(t.TempDir(), "embed")
+	if out, err := exec.CommandContext(t.Context(), testenv.Tool(t, "go"), "-C", "../..", "build", "-o", program, "./examples/embed").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	cmd := testenv.Command(t, program)
 	cmd.Dir = "../.."
 	const want = `the guest says "Hello from WebAssembly!"
 fib(30) = 832040
