@@ -35,7 +35,8 @@ ARM64_PAGED := Memory|Template|Preload|Overflow|Guard|TestWalkAtEveryInstruction
 # What CI adds to `make test`, which has the tests that check arm64's code from outside.
 test-arm64-part:
 	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)|TestCorpus|TestRecord(ed(Spec|Corpus)|ingLess)' \
-		. ./runtime ./records ./gc ./speculation
+		. ./runtime ./gc ./speculation
+	$(ARM64_GO) -C test $(ARM64_TEST) ./records -seeds 15
 	$(ARM64_GO) $(ARM64_TEST) -skip '$(ARM64_SKIP)' ./internal/vm/... ./internal/sys ./internal/image
 	for size in $(if $(ARM64_EXEC),16384 65536); do export QEMU_PAGESIZE=$$size; \
 		$(ARM64_GO) $(ARM64_TEST) -count=1 -skip '$(ARM64_SKIP)|39Bits' ./internal/vm ./internal/sys ./internal/image && \
@@ -46,7 +47,7 @@ test-arm64-part:
 
 test-arm64: test-arm64-part
 	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)' -run '$(ARM64_SLOWEST)' ./runtime
-	$(ARM64_GO) -C test $(ARM64_TEST) ./simd
+	$(ARM64_GO) -C test $(ARM64_TEST) ./records ./simd
 	go test -vet=off $(TESTFLAGS) ./internal/compiler/target/arm64/... ./internal/abi/aarch64
 	go -C test test -vet=off $(TESTFLAGS) -run 'GDB|MiB|Veneers' ./tools ./size ./differential
 	go -C test test -vet=off -timeout 60m $(TESTFLAGS) ./targets -whole-corpus

@@ -125,7 +125,7 @@ func (g *generator) modified(t valType, depth int) string {
 	code := g.extended(t, depth)
 	switch g.IntN(3) {
 	case 0:
-		code = apply(t, "shl", code, literal(t, g.IntN(7)))
+		code = apply(t, "shl", code, literal(t, pick(g, 1, 2, 3, 4, 4, 5, 5)))
 	case 1:
 		code = apply(t, pick(g, "shl", "shr_u", "shr_s", "rotl", "rotr"), code, literal(t, g.IntN(t.bits())))
 	}

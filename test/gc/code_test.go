@@ -2,14 +2,12 @@ package gc
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/pithwasm/pith"
-	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
@@ -69,7 +67,6 @@ func TestEnteringATryCostsNoInstruction(t *testing.T) {
 	}
 	want, wantSize := calls(build(t, fmt.Sprintf(text, "block", "block")))
 	got, size := calls(build(t, fmt.Sprintf(text, "try_table (catch $a $out)", "try_table (catch $b $out)")))
-	const directCall = 5
 	if !slices.Equal(got, want) || size != wantSize || size != 6*directCall {
 		t.Errorf("six calls take %d bytes in %v with tries, and %d in %v without", size, got, wantSize, want)
 	}
@@ -85,8 +82,7 @@ func TestAdjacentAllocationsShareACheckAndKeepTheirSites(t *testing.T) {
 			(local.set 1) (struct.new $pair (local.get 0) (local.get 1))))`
 	for between, wantChecks := range map[string]int{"": 1, "(call $work)": 3} {
 		b := build(t, fmt.Sprintf(text, between))
-		// Only a check has the limit's offset as a displacement.
-		if checks := bytes.Count(b.code, binary.LittleEndian.AppendUint32(nil, abi.HeapLimit)); checks != wantChecks {
+		if checks := checksForRoom(b.code); checks != wantChecks {
 			t.Errorf("with %q between three allocations, there are %d checks, want %d", between, checks, wantChecks)
 		}
 		sites, inlined := map[wasm.CodeOffset]bool{}, 0

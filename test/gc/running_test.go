@@ -101,7 +101,8 @@ func TestADeadlineStopsAGuestThatAllocates(t *testing.T) {
 	}
 }
 
-func TestPerfNamesTheGuestAndTheCollector(t *testing.T) {
+func TestPerfNamesTheGuestAndTheCollectorOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "perf's samples")
 	perf, dir := testenv.Tool(t, "perf"), t.TempDir()
 	app, data := filepath.Join(dir, "app.pith"), filepath.Join(dir, "perf.data")
 	if out, err := exec.Command(perf, "record", "-N", "-e", "cpu-clock", "-o", data, "true").CombinedOutput(); err != nil {

@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/aarch64"
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/wat"
 )
@@ -16,6 +19,8 @@ import (
 const endless = `(module
 	(func $down (param i32) (call $down (i32.add (local.get 0) (i32.const 1))))
 	(func $main (export "main") (call $down (i32.const 0))))`
+
+var decodeTrap = map[string]func([]byte) (abi.Trap, bool){"amd64": x86.DecodeTrap, "arm64": aarch64.DecodeTrap}[runtime.GOARCH]
 
 func TestOverflowIsACleanTrap(t *testing.T) {
 	for _, features := range []string{"names,ip", "names,ip,bounds-checks", "names,ip,values", "names,ip,values,bounds-checks"} {
@@ -39,7 +44,7 @@ func TestOverflowIsACleanTrap(t *testing.T) {
 					}
 				}
 				// An address is also the offset in the image's file.
-				if _, checked := x86.DecodeTrap(file.Bytes()[frames[0].Address:]); checked != m.has("bounds-checks") {
+				if _, checked := decodeTrap(file.Bytes()[frames[0].Address:]); checked != m.has("bounds-checks") {
 					t.Errorf("raised by a check: %v", checked)
 				}
 			}

@@ -82,7 +82,9 @@ func TestAHostCanBeALibraryForC(t *testing.T) {
 			{"go", "build", "-buildmode=" + mode, "-o", library, "./testdata/library"},
 			{cmp.Or(os.Getenv("CC"), "cc"), "-o", host, "testdata/library.c", library, "-lpthread"},
 		} {
-			if out, err := exec.CommandContext(t.Context(), build[0], build[1:]...).CombinedOutput(); err != nil {
+			cmd := exec.CommandContext(t.Context(), build[0], build[1:]...)
+			cmd.Env = append(cmd.Environ(), "CGO_ENABLED=1")
+			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, out)
 			}
 		}
