@@ -30,26 +30,31 @@ ARM64_SKIP ?= ^$$
 
 # These take most of the time under an emulator, for little that is particular to arm64.
 ARM64_SLOWEST := TestFiberChains|TestEveryLongInstruction|TestAGuestChangesNoneOfTheHostsSignals|TestAHostCanBe|TestEmbeddingExample
+ARM64_SLOWEST := $(ARM64_SLOWEST)|TestAnAddressSpaceOf39Bits|TestTheHeapAgreesWithAModel|TestMarkingFindsAll
+# With large pages, qemu-user copies a small file where it is asked to map it.
+ARM64_COPIED := TestCodeIsMappedFromTheFile
 ARM64_PAGED := Memory|Template|Preload|Overflow|Guard|TestWalkAtEveryInstruction$$
 
 # What CI adds to `make test`, which has the tests that check arm64's code from outside.
 test-arm64-part:
 	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)|TestCorpus|TestRecord(ed(Spec|Corpus)|ingLess)' \
 		. ./runtime ./gc ./speculation
-	$(ARM64_GO) -C test $(ARM64_TEST) ./records -seeds 15
-	$(ARM64_GO) $(ARM64_TEST) -skip '$(ARM64_SKIP)' ./internal/vm/... ./internal/sys ./internal/image
+	$(ARM64_GO) -C test $(ARM64_TEST) ./records -seeds 30
+	$(ARM64_GO) $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./internal/vm/... ./internal/sys ./internal/image
 	for size in $(if $(ARM64_EXEC),16384 65536); do export QEMU_PAGESIZE=$$size; \
-		$(ARM64_GO) $(ARM64_TEST) -count=1 -skip '$(ARM64_SKIP)|39Bits' ./internal/vm ./internal/sys ./internal/image && \
+		$(ARM64_GO) $(ARM64_TEST) -count=1 -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)|$(ARM64_COPIED)' ./internal/vm ./internal/sys ./internal/image && \
 		$(ARM64_GO) -C test $(ARM64_TEST) -count=1 -run 'TestSpec/^(memory_(grow|trap|size)|address|data|call)\.wast' . && \
 		$(ARM64_GO) -C test $(ARM64_TEST) -count=1 -skip '$(ARM64_SKIP)' -run '$(ARM64_PAGED)' ./runtime || exit; \
 	done
-	go -C test test -vet=off $(TESTFLAGS) ./differential -target linux/arm64 -programs 500 -skip 'MiB|Veneers|TheFirstPrograms'
+	go -C test test -vet=off $(TESTFLAGS) ./differential -target linux/arm64 -programs 500 -skip 'MiB|Veneers|TheFirstPrograms|EveryShape'
 
 test-arm64: test-arm64-part
 	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)' -run '$(ARM64_SLOWEST)' ./runtime
+	$(ARM64_GO) $(ARM64_TEST) -run '$(ARM64_SLOWEST)' ./internal/vm/...
 	$(ARM64_GO) -C test $(ARM64_TEST) ./records ./simd
 	go test -vet=off $(TESTFLAGS) ./internal/compiler/target/arm64/... ./internal/abi/aarch64
 	go -C test test -vet=off $(TESTFLAGS) -run 'GDB|MiB|Veneers' ./tools ./size ./differential
+	go -C test test -vet=off $(TESTFLAGS) ./differential -target linux/arm64 -run EveryShape
 	go -C test test -vet=off -timeout 60m $(TESTFLAGS) ./targets -whole-corpus
 
 # Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time, -workers and -target.

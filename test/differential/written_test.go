@@ -28,9 +28,13 @@ func agree(t *testing.T, body string, xs, ys []int64) {
 	for i := range pattern {
 		pattern[i] = byte(i % 251)
 	}
+	// No function writes far from the ends.
+	const end = 512
+	patches := []patch{{0, pattern}}
 	for _, x := range xs {
 		for _, y := range ys {
-			p.Calls = append(p.Calls, call{"f", []number{{i32, uint64(uint32(x))}, {i64, uint64(y)}}, []patch{{0, pattern}}})
+			p.Calls = append(p.Calls, call{"f", []number{{i32, uint64(uint32(x))}, {i64, uint64(y)}}, patches})
+			patches = []patch{{0, pattern[:end]}, {pith.PageSize - end, pattern[pith.PageSize-end:]}}
 		}
 	}
 	if _, _, err := check(t.Context(), p, levels); err != nil {
