@@ -103,7 +103,8 @@ func TestFramePointersLeadFromAGuestIntoGo(t *testing.T) {
 		}
 		names = append(names, runtime.FuncForPC(uintptr(s.thread.Slots()[n-1]-1)).Name())
 	}
-	if got := strings.Join(names, " "); !regexp.MustCompile(`exec\.enter .*\.runAt .*\.Run .*\.` + t.Name() + ` testing\.tRunner$`).MatchString(got) {
+	// A guest that was parked goes on from finish.
+	if got := strings.Join(names, " "); !regexp.MustCompile(`exec\.enter .*\.(runAt|finish) .*\.Run .*\.` + t.Name() + ` testing\.tRunner$`).MatchString(got) {
 		t.Errorf("the chain is %s", got)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/pithwasm/pith"
 )
 
 // An idiom is several operations that some processor does in one instruction. Chance would seldom put them
@@ -202,15 +204,25 @@ func (g *generator) immediateBits() int64 {
 func (g *generator) fields(depth int) (code string) {
 	p, t := fmt.Sprintf("(local.get $p%d)", g.IntN(2)), pick(g, i32, i64, pick(g, numbers...))
 	size := t.bits() / 8
-	offset := pick(g, 0, 0, 1, 240, 496, 4096*size-2*size) + 4*size
+	offset := pick(g, 4*size, 4*size, 1, 64*size, 64*size, 4096*size) + size*g.IntN(2)
+	switch {
+	case g.risk > 0 && g.oneIn(6): // Some of them are past the end.
+		code = fmt.Sprintf("(local.set $p0 (i32.sub (i32.mul (memory.size) (i32.const %d)) (i32.const %d)))", pith.PageSize, offset+size*g.IntN(3))
+		p = "(local.get $p0)"
+	case g.oneIn(2): // After this, none can trap.
+		code = g.show(i32, fmt.Sprintf("(i32.load offset=%d %s)", offset+8*size, p))
+	}
 	for range 2 + g.IntN(6) {
 		switch place := fmt.Sprintf("offset=%d %s", offset, p); g.IntN(7) {
 		case 0:
 			code += g.anyCall(depth)
 		case 1:
 			code += g.show(i32, p)
-		case 2, 3:
+		case 2:
 			code += apply(t, "store", place, g.exact(t, 0))
+		case 3, 4:
+			next := fmt.Sprintf("offset=%d %s", offset+size, p)
+			code += apply(t, "load", place) + apply(t, "load", next) + g.consume([]valType{t, t})
 		default:
 			code += apply(t, "load", place) + g.consume([]valType{t})
 		}
@@ -222,7 +234,7 @@ func (g *generator) fields(depth int) (code string) {
 // crowd keeps more values across a call than there are registers, at times in slots that are far from either end of the frame.
 func (g *generator) crowd(depth int) string {
 	t, n := pick(g, i32, i64), pick(g, 12, 30, 80)
-	if g.large && g.oneIn(30) {
+	if g.large && g.oneIn(8) {
 		n = 4500
 	}
 	g.size -= n / 8

@@ -65,7 +65,7 @@ var faults = []fault{
 	{"arm64-pair-reaches-one-more", "target/arm64/access.go",
 		"offset < 64*size", "offset <= 64*size"},
 	{"arm64-far-slot-is-rounded", "target/arm64/access.go",
-		"return x16, rest", "return x16, rest &^ 0x2000"},
+		"return x16, rest", "return x16, rest &^ 0x100"},
 	{"arm64-frame-is-pushed-too-far", "target/arm64/frame.go",
 		"return 63 * wordSize", "return 64 * wordSize"},
 	{"arm64-handler-takes-another-context", "target/arm64/frame.go",
