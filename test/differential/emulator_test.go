@@ -149,7 +149,7 @@ func emulate(j job) ([]effect, error) {
 		return nil, err
 	}
 	// Wrong code can keep a deadline from stopping it.
-	defer time.AfterFunc(2*hang, func() { _ = e.cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(emulatedHang+hang, func() { _ = e.cmd.Process.Kill() }).Stop()
 	var r reply
 	if err = e.jobs.Encode(j); err == nil {
 		err = e.replies.Decode(&r)

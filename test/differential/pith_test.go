@@ -41,7 +41,11 @@ func fromPith(v pith.Value) number {
 
 // runInPith runs the images of a program and of its support, if it has any. With stress, every allocation collects.
 func runInPith(ctx context.Context, p program, main, support *pith.Image, stress bool) ([]effect, error) {
-	ctx, cancel := context.WithTimeout(ctx, hang)
+	limit := hang
+	if *serves {
+		limit = emulatedHang
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return p.run(func(p program) (instance, error) {
 		pi := &pithInstance{ctx: ctx, store: pith.NewStore(pith.Limits{})}

@@ -8,7 +8,7 @@ import (
 )
 
 // hang is far longer than any program runs if it is compiled correctly.
-const hang = 20 * time.Second
+const hang, emulatedHang = 20 * time.Second, 2 * time.Minute
 
 // program is a module, and what to do with it. It exports its memory, and it or its support exports
 // a function "globals" that shows what other state it has, unless it is stateless. Here and in what it

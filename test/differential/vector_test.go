@@ -137,10 +137,17 @@ func (g *generator) laneConstant() string {
 	return fmt.Sprintf("(v128.const i%dx%d %s)", bits, len(lanes), words(lanes))
 }
 
+func (g *generator) noisyVector(depth int) string {
+	if g.oneIn(2) {
+		return g.value(v128, depth)
+	}
+	return fmt.Sprintf("(v128.xor (v128.load (i32.const %d)) (v128.const i64x2 %d %d))", g.IntN(pointerLimit), g.Uint64(), g.Uint64())
+}
+
 // vectorIdiom is as idiom is for integers.
 func (g *generator) vectorIdiom(depth int) string {
 	size := 1 + g.IntN(3)
-	shape, bits, x := integerShapes[size], 8<<size, func() string { return g.value(v128, depth) }
+	shape, bits, x := integerShapes[size], 8<<size, func() string { return g.noisyVector(depth) }
 	made := func(part string) string { return g.vectorInstruction(g.vectorOpWhere(shape, part), depth-1) }
 	shifted := func(op, code string) string { return apply(shape, op, code, literal(i32, g.IntN(bits+2))) }
 	if g.oneIn(6) {
@@ -151,7 +158,10 @@ func (g *generator) vectorIdiom(depth int) string {
 		rounded := apply(shape, pick(g, "ceil", "floor", "trunc", "nearest"), x())
 		return apply("i32x4", "trunc_sat_"+string(shape)+pick(g, "_s", "_u")+map[valType]string{"f64x2": "_zero"}[shape], rounded)
 	}
-	switch g.IntN(7) {
+	switch g.IntN(10) {
+	case 6, 7: // Only a part of one lane is used.
+		whole := apply(shape, pick(g, "add", "sub"), g.shuffle(depth), x())
+		return apply("i8x16", "splat", apply("i8x16", "extract_lane_u", fmt.Sprint(g.IntN(16)), whole))
 	case 0:
 		return g.eitherWay(shape, pick(g, "add", "sub"), x(), made(pick(g, "extend", "extadd", "extmul", ".mul")))
 	case 1:
@@ -193,7 +203,7 @@ func (g *generator) shuffle(depth int) string {
 			lanes = append(lanes, (at*width+i)%from)
 		}
 	}
-	operands := []string{g.value(v128, depth), g.value(v128, depth)}
+	operands := []string{g.noisyVector(depth), g.noisyVector(depth)}
 	if g.oneIn(5) {
 		operands[g.IntN(2)] = "(v128.const i64x2 0 0)"
 	}
