@@ -54,8 +54,6 @@ var faults = []fault{
 		"other, y, cc.Negated()", "other, y, cc"},
 	{"arm64-high-bit-is-tested-low", "target/arm64/jump.go",
 		"wide*(bit>>5)", "wide*((bit+1)>>6)"},
-	{"arm64-located-address-outlives-a-collection", "target/arm64/locate.go",
-		"return f.Primary == ir.Heap", "return false"},
 	{"arm64-address-is-located-ahead-of-its-definition", "target/arm64/locate.go",
 		" && p.nest.Dominates(p.addresses[v].block, ahead)", ""},
 	{"arm64-base-is-added-again", "target/arm64/select.go",

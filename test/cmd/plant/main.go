@@ -2,7 +2,7 @@
 // test with that fault in the compiler, and fails unless some program then disagrees. It changes no
 // file of the project, but has the go command read another in its place.
 //
-//	go -C test run ./cmd/plant [-programs N] [-source NAME] [FAULT...]
+//	go -C test run ./cmd/plant [-programs N] [FAULT...]
 package main
 
 import (
@@ -18,8 +18,6 @@ import (
 	"slices"
 	"strings"
 )
-
-var source = flag.String("source", "", "make every program with this source, as for the test")
 
 func main() {
 	programs := flag.Int("programs", 20_000, "how many programs may pass before a fault counts as missed")
@@ -104,5 +102,5 @@ func (f fault) test(flags ...string) ([]byte, error) {
 		flags = append(flags, "-target=linux/"+name)
 	}
 	args := []string{"test", "./differential", "-vet=off", "-count=1", "-timeout=0", "-v", "-run", "TestGeneratedPrograms$"}
-	return exec.Command("go", slices.Concat(args, flags, []string{"-workers=1", "-source=" + *source})...).CombinedOutput()
+	return exec.Command("go", slices.Concat(args, flags, []string{"-workers=1"})...).CombinedOutput()
 }
