@@ -41,7 +41,7 @@ func (m machine) runWorkload(img *pith.Image, w corpus.Workload) {
 	if err := img.Save(m.path(w.Wasm), nil); err != nil {
 		m.Fatal(err)
 	}
-	args, input := []string{"run"}, ""
+	args, input := []string{"run", "--allow-precompiled"}, ""
 	for name, value := range w.Env {
 		args = append(args, "--env", name+"="+value)
 	}
