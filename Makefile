@@ -24,7 +24,8 @@ ARM64_TEST = test -vet=off -timeout 60m $(ARM64_EXEC) $(TESTFLAGS)
 ifneq ($(shell go env GOHOSTARCH),arm64)
 ARM64_ENV := CC=aarch64-linux-gnu-gcc QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 ARM64_EXEC := -exec qemu-aarch64
-ARM64_SKIP := OnAKernel
+# qemu-user takes 400 MB for each 64-bit memory, and these scripts keep many.
+ARM64_SKIP := OnAKernel|TestSpec/^(align64|load64|memory64-imports|memory64|memory_copy64|memory_fill64|memory_init64)\.wast
 endif
 ARM64_SKIP ?= ^$$
 
