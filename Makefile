@@ -25,7 +25,7 @@ ifneq ($(shell go env GOHOSTARCH),arm64)
 ARM64_ENV := CC=aarch64-linux-gnu-gcc QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 ARM64_EXEC := -exec qemu-aarch64
 # qemu-user takes 400 MB for each 64-bit memory, and these scripts keep many.
-ARM64_SKIP := OnAKernel|TestSpec/^(align64|load64|memory64-imports|memory64|memory_copy64|memory_fill64|memory_init64)\.wast
+ARM64_SKIP := OnAKernel|TestSpec/^memory_(copy|fill|init)64\.wast
 endif
 ARM64_SKIP ?= ^$$
 
@@ -37,9 +37,12 @@ ARM64_COPIED := TestCodeIsMappedFromTheFile
 ARM64_PAGED := Memory|Template|Preload|Overflow|Guard|TestWalkAtEveryInstruction$$
 
 # What CI adds to `make test`, which has the tests that check arm64's code from outside.
+# The scripts take three processes, since qemu-user never frees what it has taken for an address.
 test-arm64-part:
-	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)|TestCorpus|TestRecord(ed(Spec|Corpus)|ingLess)' \
-		. ./runtime ./gc ./speculation
+	for first in '[a-l]' m '[^a-m]'; do \
+		$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)' -run "Test(Spec|LegacyExceptions|StackSwitching)$$/^$$first" . || exit; \
+	done
+	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./runtime ./gc ./speculation
 	$(ARM64_GO) -C test $(ARM64_TEST) ./records -seeds 30
 	$(ARM64_GO) $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./internal/vm/... ./internal/sys ./internal/image
 	for size in $(if $(ARM64_EXEC),16384 65536); do export QEMU_PAGESIZE=$$size; \
