@@ -346,8 +346,12 @@ func (f *Func) CountUses(counts []int32) []int32 {
 	counts = scratch.Zeroed(counts, len(f.Insts))
 	count := func(values []Value) {
 		for i, v := range values {
-			values[i] = f.Resolve(v)
-			counts[values[i]]++
+			// What has been counted is no alias, and asking an instruction is apt to miss the cache.
+			if counts[v] == 0 {
+				v = f.Resolve(v)
+				values[i] = v
+			}
+			counts[v]++
 		}
 	}
 	for _, b := range f.Layout {

@@ -72,6 +72,21 @@ func (s *liveSet) lower(v VReg, d distance) {
 	s.items = append(s.items, liveValue{v: v, dist: d})
 }
 
+// lowerAll does so for values that are all different, each at extra more than its distance.
+func (s *liveSet) lowerAll(values []liveValue, extra distance) {
+	if len(s.items) > 0 {
+		for _, l := range values {
+			s.lower(l.v, l.dist+extra)
+		}
+		return
+	}
+	index, items := s.index, scratch.Resized(s.items, len(values))
+	for i, l := range values {
+		index[l.v], items[i] = int32(i), liveValue{v: l.v, dist: l.dist + extra}
+	}
+	s.items = items
+}
+
 func (s *liveSet) remove(v VReg) {
 	if item := s.find(v); item != nil {
 		last := s.items[len(s.items)-1]
@@ -122,9 +137,7 @@ func (a *Allocator) loadLiveOut(b BlockID, length distance) {
 			extra += unlikely
 		}
 		a.budget -= len(a.liveSets[e.To]) + e.Args.Len()
-		for _, l := range a.liveIn(e.To) {
-			a.set.lower(l.v, l.dist+extra)
-		}
+		a.set.lowerAll(a.liveIn(e.To), extra)
 		params := f.ValuesIn(f.Blocks[e.To].Params)
 		for j, arg := range f.ValuesIn(e.Args) {
 			if !f.VRegs[arg].Constant {
@@ -173,7 +186,10 @@ func (a *Allocator) updateLiveIn(b BlockID) (grew, nearer bool) {
 		a.set.remove(p)
 	}
 	for _, old := range a.liveIn(b) {
-		nearer = nearer || a.set.distance(old.v) < old.dist
+		if nearer {
+			break
+		}
+		nearer = a.set.distance(old.v) < old.dist
 	}
 	return a.storeLiveIn(b), nearer
 }
