@@ -25,7 +25,7 @@ ifneq ($(shell go env GOHOSTARCH),arm64)
 ARM64_ENV := CC=aarch64-linux-gnu-gcc QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 ARM64_EXEC := -exec qemu-aarch64
 # qemu-user takes 400 MB for each 64-bit memory, and these scripts keep many.
-ARM64_SKIP := OnAKernel|TestSpec/^memory_(copy|fill|init)64\.wast
+ARM64_SKIP := OnAKernel|TestSpec/^memory(_(copy|fill|init))?64
 endif
 ARM64_SKIP ?= ^$$
 
