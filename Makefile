@@ -24,8 +24,7 @@ ARM64_TEST = test -vet=off -timeout 60m $(ARM64_EXEC) $(TESTFLAGS)
 ifneq ($(shell go env GOHOSTARCH),arm64)
 ARM64_ENV := CC=aarch64-linux-gnu-gcc QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 ARM64_EXEC := -exec qemu-aarch64
-# qemu-user takes 400 MB for each 64-bit memory, and these scripts keep many.
-ARM64_SKIP := OnAKernel|TestSpec/^memory(_(copy|fill|init))?64
+ARM64_SKIP := OnAKernel
 endif
 ARM64_SKIP ?= ^$$
 
@@ -37,11 +36,8 @@ ARM64_COPIED := TestCodeIsMappedFromTheFile
 ARM64_PAGED := Memory|Template|Preload|Overflow|Guard|TestWalkAtEveryInstruction$$
 
 # What CI adds to `make test`, which has the tests that check arm64's code from outside.
-# The scripts take three processes, since qemu-user never frees what it has taken for an address.
 test-arm64-part:
-	for first in '[a-l]' m '[^a-m]'; do \
-		$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)' -run "Test(Spec|LegacyExceptions|StackSwitching)$$/^$$first" . || exit; \
-	done
+	$(ARM64_GO) -C test $(ARM64_TEST) -run 'Test(Spec|LegacyExceptions|StackSwitching)$$' .
 	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./runtime ./gc ./speculation
 	$(ARM64_GO) -C test $(ARM64_TEST) ./records -seeds 30
 	$(ARM64_GO) $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./internal/vm/... ./internal/sys ./internal/image

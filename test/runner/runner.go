@@ -33,21 +33,17 @@ type Failure struct {
 	Message string
 }
 
-// Run runs a script in a store of its own. The error is for a fault outside any command.
+// Run runs a script in stores of its own. The error is for a fault outside any command.
 func Run(ctx context.Context, commands []wast.Command, options Options) (Counts, []Failure, error) {
 	r := &runner{
 		options:     options,
-		store:       pith.NewStore(pith.Limits{}),
 		definitions: map[string]*module{},
 		instances:   map[string]*instance{},
 		registered:  map[string]*instance{},
 	}
-	if options.Stress {
-		(*vm.Store)(r.store).Stress()
-	}
 	var counts Counts
 	var failures []Failure
-	if err := defineSpectest(&r.imports, r.store); err != nil {
+	if err := r.newStore(); err != nil {
 		return counts, nil, errors.Join(err, r.close())
 	}
 	for _, c := range commands {
@@ -115,6 +111,16 @@ type runner struct {
 	definitions map[string]*module
 	instances   map[string]*instance
 	registered  map[string]*instance
+	// linked is set once the store may hold something that a later module can reach.
+	linked bool
+}
+
+func (r *runner) newStore() error {
+	r.store, r.imports = pith.NewStore(pith.Limits{}), pith.Imports{}
+	if r.options.Stress {
+		(*vm.Store)(r.store).Stress()
+	}
+	return defineSpectest(&r.imports, r.store)
 }
 
 func (r *runner) close() error {
@@ -145,7 +151,7 @@ func (r *runner) command(ctx context.Context, c wast.Command) error {
 		if inst == nil {
 			return errUndefined
 		}
-		r.registered[c.Text] = inst
+		r.registered[c.Text], r.linked = inst, true
 		if inst.Instance != nil {
 			r.imports.DefineInstance(c.Text, inst.Instance)
 		}
@@ -205,6 +211,13 @@ func asRefusal(err error, m *wasm.Module) error {
 }
 
 func (r *runner) addInstance(ctx context.Context, id string, m *module) error {
+	// Some scripts have dozens of 64-bit memories, and an emulator takes 400 MB for each that is open.
+	if !r.linked && r.instances[""] != nil {
+		if err := errors.Join(r.store.Close(), r.newStore()); err != nil {
+			return err
+		}
+	}
+	r.linked = r.linked || id != ""
 	created, err := r.instantiate(ctx, m)
 	inst := &instance{created, passOn(err)}
 	r.instances[""], r.instances[id] = inst, inst
@@ -221,6 +234,7 @@ func (r *runner) instantiate(ctx context.Context, m *module) (*pith.Instance, er
 	if m.missing != nil {
 		return nil, m.missing
 	}
+	r.linked = r.linked || len(m.imports) > 0
 	for _, im := range m.imports {
 		if from := r.registered[im.Module]; from != nil && from.missing != nil {
 			return nil, from.missing
