@@ -134,7 +134,6 @@ func prepare(memory *budget.Budget, m *wasm.Module, opts Options) (*plan.Plan, w
 	var p *plan.Plan
 	err = memory.Do(func(meter *budget.Meter) error {
 		p = plan.New(m, summaries, opts.Small, meter)
-		p.StoresTear = target.For(opts.Arch).StoresTear
 		return nil
 	})
 	return p, features, err

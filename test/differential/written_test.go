@@ -104,6 +104,18 @@ func TestCopiesAndFillsOfEveryShortLength(t *testing.T) {
 	}
 }
 
+func TestAStoreAcrossTheEndWritesNothing(t *testing.T) {
+	const vector = "(i64x2.splat (local.get $y))"
+	for _, store := range []string{
+		"i64.store16 %s (local.get $x) (local.get $y)", "i64.store %s (local.get $x) (local.get $y)",
+		"v128.store %s (local.get $x)" + vector, "v128.store64_lane %s 1 (local.get $x)" + vector,
+	} {
+		for _, offset := range []string{"", "offset=3"} {
+			agree(t, "("+fmt.Sprintf(store, offset)+") (i64.const 0)", between(pith.PageSize-20, pith.PageSize), []int64{-1})
+		}
+	}
+}
+
 // The distance between the cases decides whether a table's entries take one, two or four bytes.
 func TestJumpTablesOfEveryWidth(t *testing.T) {
 	for _, steps := range []int{1, 100, 3000} {

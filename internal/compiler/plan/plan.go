@@ -33,8 +33,6 @@ type Plan struct {
 	Small bool
 	// Switches is set if the module uses stack switching.
 	Switches bool
-	// StoresTear is set for a target on which a store that faults may have written some of its bytes.
-	StoresTear bool
 
 	typeSlots   []abi.ContextOffset // by canonical type
 	contextSize abi.ContextOffset

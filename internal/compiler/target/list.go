@@ -22,7 +22,7 @@ func newAMD64() *Target {
 
 func newARM64() *Target {
 	return &Target{
-		Convention: &arm64.Convention, Format: &arm64.Format, Costs: arm64.Costs, StoresTear: true,
+		Convention: &arm64.Convention, Format: &arm64.Format, Costs: arm64.Costs,
 		NewBackend:   func() Backend { return arm64.New() },
 		NewAssembler: func() stubs.Assembler { return new(arm64.Assembler) },
 	}

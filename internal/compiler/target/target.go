@@ -20,8 +20,6 @@ type Target struct {
 	Format *link.Format
 	// Costs are the bytes that outlining adds.
 	Costs outline.Costs
-	// StoresTear is as in plan.Plan.
-	StoresTear bool
 	// NewBackend returns a code generator for one worker.
 	NewBackend func() Backend
 	// NewAssembler returns what stubs are written in.

@@ -127,13 +127,6 @@ func (p pieces) offset(i int) uint64 {
 	return uint64(max(p.length-(i+1)*p.size, 0))
 }
 
-// probe traps if the range ends out of bounds, on a target where the first store would then write part of its piece.
-func (t *Translator) probe(memory wasm.MemoryIndex, address ir.Value, p pieces) {
-	if t.plan.StoresTear && p.size > 1 {
-		t.load(ir.I32, 1, 0, place{memory, address, uint64(p.length - 1)})
-	}
-}
-
 func (t *Translator) memoryCopy(to, from wasm.MemoryIndex) {
 	p, ok := t.piecesOf(t.top(1)[0])
 	if !ok {
@@ -145,7 +138,6 @@ func (t *Translator) memoryCopy(to, from wasm.MemoryIndex) {
 	for i := range p.count {
 		values[i] = t.load(p.typ, p.size, 0, place{from, args[1], p.offset(i)})
 	}
-	t.probe(to, args[0], p)
 	for i := range p.count {
 		t.store(p.size, place{to, args[0], p.offset(i)}, values[i])
 	}
@@ -159,7 +151,6 @@ func (t *Translator) memoryFill(to wasm.MemoryIndex) {
 		return
 	}
 	address, value := t.popN(3)[0], t.f.Const(p.typ, int64(uint8(fill))*0x0101010101010101)
-	t.probe(to, address, p)
 	for i := range p.count {
 		t.store(p.size, place{to, address, p.offset(i)}, value)
 	}

@@ -103,6 +103,7 @@ func (s *selector) storeFrom(a access, v vreg, to address) {
 func (s *selector) addressOperands(a address) {
 	in := s.last()
 	in.space, in.extension, in.faults, s.Last().Imm = a.space, a.extension, a.faults, a.disp
+	in.probe = a.probe
 	if a.faults {
 		s.Last().Origin = a.origin
 	}

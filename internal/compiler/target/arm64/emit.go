@@ -148,12 +148,30 @@ func (e *emitter) loadOrStore(r, index reg) {
 	in, a := e.in, access(e.in.op)
 	base, offset := e.placeOf(in, e.Operands, e.Inst.Imm)
 	base, offset = e.approach(a.size(), base, offset)
-	if in.faults {
+	if !in.has(fieldM) {
+		index = noReg
+	}
+	e.startAccess(base, index, offset)
+	e.addressed(a, r, base, index, offset)
+}
+
+// startAccess marks the site of the current access, and makes its probe. index is noReg if there is none.
+func (e *emitter) startAccess(base, index reg, offset int64) {
+	if e.in.faults {
 		e.Span(e.Inst.Origin, frametable.Trap)
 	}
-	if in.has(fieldM) {
-		e.op3(a.indexed(in.extension), r, base, index)
-	} else {
+	switch size := e.in.probe; {
+	case size > wordSize:
+		e.addressed(loadOf(true, size), scratchV, base, index, offset)
+	case size > 0:
+		e.addressed(loadOf(false, size), zr, base, index, offset)
+	}
+}
+
+func (e *emitter) addressed(a access, r, base, index reg, offset int64) {
+	if index == noReg {
 		e.op2(a.at(offset), r, base)
+	} else {
+		e.op3(a.indexed(e.in.extension), r, base, index)
 	}
 }

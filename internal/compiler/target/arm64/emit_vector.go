@@ -1,7 +1,5 @@
 package arm64
 
-import "github.com/pithwasm/pith/internal/frametable"
-
 // pairStart is where the first of two tables goes. The second must be in the next register.
 const pairStart = scratchV - 1
 
@@ -37,8 +35,6 @@ func (e *emitter) accessLane(r, index reg) {
 		e.addNumber(wordSize, x16, base, offset)
 		base = x16
 	}
-	if in.faults {
-		e.Span(e.Inst.Origin, frametable.Trap)
-	}
+	e.startAccess(base, noReg, 0)
 	e.op2(in.op, r, base)
 }

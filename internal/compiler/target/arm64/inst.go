@@ -55,8 +55,9 @@ type inst struct {
 	// The address of an access starts from space, or else from n. Any m is its index.
 	space     space
 	extension extension
-	// faults is set if the access can trap.
+	// faults is set if the access can trap, and probe is as in address.
 	faults bool
+	probe  uint8
 }
 
 func (in *inst) has(f field) bool { return in.fields[f] != 0 }
@@ -81,6 +82,8 @@ type address struct {
 	// faults is set if the access can trap, and origin is then the access's own.
 	faults bool
 	origin frametable.Origin
+	// probe, unless it is zero, is the size of a store whose bytes must be loaded first.
+	probe uint8
 }
 
 // A located constant is the native address of a place in the primary region. It is an integer whose

@@ -85,6 +85,10 @@ func (s *selector) accessed(in *ir.Inst) (a address) {
 		a = s.nativeAddress(in.Args[0], in.Imm)
 	}
 	a.faults, a.origin = in.CanTrap(), in.Origin
+	// A store that faults may have written its bytes up to the memory's end. No object crosses the heap's.
+	if a.faults && in.Op == ir.OpStore && in.Aux > 1 && in.Region() != ir.Heap {
+		a.probe = in.Aux
+	}
 	return a
 }
 
