@@ -136,7 +136,11 @@ type emulator struct {
 	problems bytes.Buffer
 	jobs     *gob.Encoder
 	replies  *gob.Decoder
+	served   int
 }
+
+// maxServed bounds the life of an emulator, since qemu-user never frees what it has taken for an address.
+const maxServed = 2000
 
 var idle struct {
 	sync.Mutex
@@ -157,13 +161,22 @@ func emulate(j job) ([]effect, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("the emulator has ended: %w", err), e.stop())
 	}
-	idle.Lock()
-	defer idle.Unlock()
-	idle.list = append(idle.list, e)
+	err = e.release()
 	if r.Error != "" {
 		return nil, errors.New(r.Error)
 	}
-	return r.Effects, nil
+	return r.Effects, err
+}
+
+func (e *emulator) release() error {
+	e.served++
+	if e.served == maxServed {
+		return e.stop()
+	}
+	idle.Lock()
+	defer idle.Unlock()
+	idle.list = append(idle.list, e)
+	return nil
 }
 
 // server returns the path of this test, built for the one processor that is not this one.
