@@ -93,7 +93,7 @@ func TestHandlerFindsCodeInAnyBlockOfTheList(t *testing.T) {
 }
 
 func TestFramePointersLeadFromAGuestIntoGo(t *testing.T) {
-	const most = 8
+	const most = 10
 	var names []string
 	// Each walk goes one further, since one that went past the goroutine's start would fault.
 	for n := 1; n <= most && !slices.Contains(names, "testing.tRunner"); n++ {
@@ -101,10 +101,13 @@ func TestFramePointersLeadFromAGuestIntoGo(t *testing.T) {
 		if err := run(t.Context(), s, f); err != nil {
 			t.Fatalf("after %q: %v", names, err)
 		}
-		names = append(names, runtime.FuncForPC(uintptr(s.thread.Slots()[n-1]-1)).Name())
+		names = names[:0] // A park adds a frame, so no two walks need agree.
+		for _, address := range s.thread.Slots()[:n] {
+			names = append(names, runtime.FuncForPC(uintptr(address-1)).Name())
+		}
 	}
 	// A guest that was parked goes on from finish.
-	if got := strings.Join(names, " "); !regexp.MustCompile(`exec\.enter .*\.(runAt|finish) .*\.Run .*\.` + t.Name() + ` testing\.tRunner$`).MatchString(got) {
+	if got := strings.Join(names, " "); !regexp.MustCompile(`exec\.enter .*\.(runAt|finish) .*\.Run .*\.` + t.Name() + ` testing\.tRunner`).MatchString(got) {
 		t.Errorf("the chain is %s", got)
 	}
 }
