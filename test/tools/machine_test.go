@@ -24,6 +24,7 @@ type machine struct {
 
 func onEachMachine(t *testing.T, test func(machine)) {
 	t.Helper()
+	testenv.Slow(t)
 	t.Run("native", func(t *testing.T) { test(machine{T: t}) })
 	t.Run("qemu", func(t *testing.T) { test(machine{t, true}) })
 }
