@@ -16,6 +16,7 @@ def start(socket, path):
     gdb.execute(f"target remote {socket}", to_string=True)
     gdb.execute("tbreak 'github.com/pithwasm/pith/internal/vm/exec.enter'", to_string=True)
     gdb.execute("continue", to_string=True)
+    open(socket + ".started", "w").close()
     while gdb.newest_frame().name():
         gdb.execute("stepi", to_string=True)
     base = gdb.newest_frame().pc() & -4096
