@@ -41,7 +41,7 @@ type busyHost struct {
 func TestBusyHostOnAKernel(t *testing.T) {
 	testenv.NeedKernel(t, "what the process holds")
 	if cmd := child(t); cmd != nil {
-		cmd.Args = append(cmd.Args, "-test.v", fmt.Sprint("-stress=", *stress), fmt.Sprint("-test.timeout=", *stress+2*time.Minute))
+		cmd.Args = append(cmd.Args, "-test.v", fmt.Sprint("-stress=", *stress), fmt.Sprint("-test.timeout=", growthPeriods**stress+2*time.Minute))
 		out, err := cmd.CombinedOutput()
 		if t.Logf("%s", out); err != nil {
 			t.Error(err)
@@ -51,14 +51,23 @@ func TestBusyHostOnAKernel(t *testing.T) {
 	h := newBusyHost(t)
 	startThreads(2 * busyGoroutines)
 	h.work(t, *stress/5)
-	before, first := h.footprint(t), h.rounds.Load()
-	h.work(t, *stress*4/5)
-	after, rounds := h.footprint(t), int(h.rounds.Load()-first)
-	t.Logf("%d rounds\nfrom %+v\nto   %+v", rounds, before, after)
-	if after.exceeds(before, rounds, int(h.hostile.viewed.Load()>>10)) {
-		t.Error("the process has grown")
+	before := h.footprint(t)
+	for range growthPeriods {
+		first := h.rounds.Load()
+		h.work(t, *stress*4/5)
+		after, rounds := h.footprint(t), int(h.rounds.Load()-first)
+		t.Logf("%d rounds\nfrom %+v\nto   %+v", rounds, before, after)
+		if !after.exceeds(before, rounds, int(h.hostile.viewed.Load()>>10)) {
+			return
+		}
+		before = after
 	}
+	t.Error("the process keeps growing")
 }
+
+// growthPeriods is how often in a row the process must grow for that to be a leak. It may do so once by chance,
+// as when a stack that went deep stays in a pool, or the race detector keeps what it had at a peak.
+const growthPeriods = 3
 
 func newBusyHost(t *testing.T) *busyHost {
 	text, _ := withData(8, "x", "")
