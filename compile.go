@@ -11,8 +11,8 @@ const Version = build.Version
 
 // CompileOptions adjust [Compile]. The zero value, like a nil pointer, gives the defaults.
 //
-// The same module, target, Optimize, Frames, CallStackFeatures, PerfProfiling, Obfuscate and debug
-// information always give the same image and the same debug file, on any system. The other fields change neither.
+// With a Target, the same module and options always give the same image and the same debug file, on any
+// system. Without one, Checks and CPU depend on the machine unless they are set too.
 type CompileOptions struct {
 	// Workers is how many functions are compiled at once. Zero means GOMAXPROCS.
 	Workers int
@@ -32,9 +32,20 @@ type CompileOptions struct {
 	// as machine code, so nobody who is not trusted may be able to write there.
 	CacheDir string
 
-	// Target is the machine that the image is for. The default is this one, or [LinuxAMD64] where Pith
-	// cannot run code. An image for another machine can be saved, but not instantiated.
+	// Target is the machine that the image is for. The default is this very process, or [LinuxAMD64] where
+	// Pith cannot run code. An image for another machine can be saved, but not instantiated.
 	Target Target
+	// Checks is "guard" or "explicit". Guarded code leaves its checks to guard pages and signals: it is the
+	// fastest, runs only on Linux, and reserves gigabytes of address space for each memory. Explicit code checks
+	// for itself, and needs none of that. The default is guarded wherever that can run.
+	Checks string
+	// CPU is the level of the processor: "x86-64-v3" or "x86-64-v2", or "armv8-a". The default is the
+	// highest that the Target has.
+	CPU string
+	// Fuel makes the code count the instructions that it runs, and trap when its store has no fuel left.
+	Fuel bool
+	// CanonicalNaNs gives every NaN that arithmetic makes the same bits, so that results are the same on every target.
+	CanonicalNaNs bool
 	// Optimize is "speed", the default, or "size", which gives up a little speed for a smaller image.
 	// Traces are exact with either.
 	Optimize string
@@ -96,6 +107,7 @@ func Compile(ctx context.Context, wasm []byte, opts *CompileOptions) (*Image, er
 	}
 	options, err := build.Request{
 		Optimize: opts.Optimize, Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate,
+		Checks: opts.Checks, CPU: opts.CPU, Fuel: opts.Fuel, CanonicalNaNs: opts.CanonicalNaNs,
 	}.Options()
 	if err != nil {
 		return nil, err

@@ -36,7 +36,7 @@ var layers = []layer{
 	{"abi", "wasm"},
 	{"abi/arch abi/native", "abi/..."},
 	{"abi/...", "abi"},
-	{"sys", "abi/... limit"},
+	{"sys/...", "abi/... limit sys/denied"},
 	{formats + "frametable/...", formats + "sys"},
 	{spelling + "trace", basics + spelling + "abi"},
 
@@ -57,7 +57,7 @@ var layers = []layer{
 	{"vm", formats + "sys trace vm/..."},
 
 	{"debuginfo/... traces", formats + spelling + "debuginfo/... trace traces"},
-	{"build", formats + "compiler compiler/instrument debuginfo/..."},
+	{"build", formats + "compiler compiler/instrument compiler/plan debuginfo/... sys"},
 	{"inspect", tools + "compiler/target/amd64/disasm compiler/target/arm64/disasm"},
 	{"size/...", tools + "size/..."},
 	{"symbolize/... triage", tools + "symbolize/..."},
@@ -70,7 +70,7 @@ var layers = []layer{
 	{"examples/...", ". profile symbolize trace wasi"},
 
 	// Only tests import these.
-	{"shapes testenv wat/...", basics + "wat/..."},
+	{"shapes testenv wat/...", basics + "sys/denied wat/..."},
 }
 
 // A boundary keeps something within a few packages.

@@ -34,6 +34,7 @@ const (
 
 	TrapConsumed  // a second use of a continuation
 	TrapUnhandled // a suspend or switch with no handler since the last call from the host
+	TrapOutOfFuel // code that counts fuel found none left
 
 	trapKindsEnd
 )
@@ -55,6 +56,7 @@ var trapKinds = [abi.NumTraps]TrapKind{
 	abi.TrapOutOfMemory:       TrapOutOfMemory,
 	abi.TrapConsumed:          TrapConsumed,
 	abi.TrapUnhandled:         TrapUnhandled,
+	abi.TrapOutOfFuel:         TrapOutOfFuel,
 }
 
 // String describes the kind, in the specification's words if it has any.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,15 +9,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/bytesize"
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/printable"
-	"github.com/schollz/progressbar/v3"
-	"github.com/spf13/cobra"
-	"golang.org/x/term"
 )
 
 type buildFlags struct {
@@ -60,6 +63,8 @@ traces into source lines: keep it, but there is no need to ship it.`,
 	flags.BoolVar(&b.compile.Obfuscate, "obfuscate", false, "replace the names and paths in the image with tokens")
 	flags.StringVar(&b.save.ObfuscationMap, "save-obfuscation-map", "", "write the tokens and their originals to `FILE`")
 	addTargetFlag(cmd, &b.target, "compile for `OS/ARCH`: "+targetChoices())
+	addMachineFlags(cmd, &b.compile.Checks, &b.compile.CPU, &b.compile.CanonicalNaNs, "")
+	addFuelFlag(cmd, &b.compile.Fuel, "")
 	addCompileMemoryFlag(cmd, &b.compile.MemoryLimit)
 	cmd.MarkFlagsMutuallyExclusive("split-debug-info", "no-debug-info")
 	cobra.CheckErr(cmd.MarkFlagDirname("split-debug-info"))
@@ -113,7 +118,7 @@ func (b *buildFlags) build(cmd *cobra.Command, input string) error {
 		return err
 	}
 
-	b.compile.Target = pith.Target(b.target.String())
+	b.compile.Target = pith.Target(cmp.Or(b.target, image.DefaultTarget()).String()) // The image is to be saved, so this process does not matter.
 	var finishProgress func()
 	b.compile.Progress, finishProgress = progressBar()
 	b.compile.ModuleDir, b.compile.NoDebugInfo, b.compile.Warn = filepath.Dir(input), b.save.NoDebugInfo, warner(cmd)

@@ -69,6 +69,7 @@ func completeWith(cmd *cobra.Command, flag string, choices []string) {
 func (s *sizeFlags) addCodeFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&s.request.Optimize, "optimize", "O", "", "compile modules for this `GOAL`: speed or size")
 	completeWith(cmd, "optimize", build.GoalNames())
+	addRequestFlags(cmd, &s.request, ", for modules")
 	cmd.Flags().Var(targetsFlag{&s.opener.Targets}, "target", "compile modules for `OS/ARCH`, given once or for each: "+targetChoices())
 	completeWith(cmd, "target", arch.TargetNames())
 }

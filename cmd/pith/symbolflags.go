@@ -33,6 +33,7 @@ func (s *symbolFlags) define(cmd *cobra.Command) {
 	flags.StringVar(&s.request.Frames, "frames", "", "the `KIND` of frames that the image was built with, if the trace has no header")
 	flags.BoolVar(&s.request.PerfProfiling, "enable-perf-profiling", false, "the image was built with this flag, if the trace has no header")
 	flags.BoolVar(&s.request.Obfuscate, "obfuscate", false, "the image was built with --obfuscate, if the trace has no header")
+	addRequestFlags(cmd, &s.request, ", as built, if the trace has no header")
 	addTargetFlag(cmd, &s.target, "the `OS/ARCH` that the image was built for, if the trace has no header (default: try each)")
 	cobra.CheckErr(cmd.MarkFlagFilename("wasm", "wasm"))
 }

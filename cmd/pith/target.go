@@ -44,5 +44,5 @@ func addTargetFlag(cmd *cobra.Command, target *arch.Target, usage string) {
 
 // targetChoices completes the usage of a flag that says what to compile for.
 func targetChoices() string {
-	return strings.Join(arch.TargetNames(), " or ") + " (default: this machine, if it is one of them)"
+	return strings.Join(arch.TargetNames(), ", ") + " (default: this machine, if it is one of them)"
 }

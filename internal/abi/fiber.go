@@ -44,13 +44,13 @@ const (
 // negative for a stack that has one, so that every stack pointer is above it.
 type StackLimit int64
 
-// GuardedLimit returns the limit of a stack that has a guard below the given address. Its negative is
-// the address at which recorded bounds checks fail. A function makes that check once it has its
-// frame, so there is room for the frame; a larger one reaches the guard.
-func GuardedLimit(bottom uint64) StackLimit {
-	const headroom = 2048
-	return -StackLimit(bottom + headroom)
-}
+// StackHeadroom is the part of a whole stack that is below its limit. A function that checks its stack may do so
+// once it has a small frame, and one that calls no other need not at all.
+const StackHeadroom = 2048
+
+// GuardedLimit returns the limit of a whole stack, which never grows, from its lowest address. Its negative is
+// the address at which explicit code and recorded bounds checks find an overflow.
+func GuardedLimit(bottom uint64) StackLimit { return -StackLimit(bottom + StackHeadroom) }
 
 // Guarded reports whether the stack has a guard.
 func (l StackLimit) Guarded() bool { return l < 0 }

@@ -2,14 +2,19 @@ package abi
 
 import "bytes"
 
+// CPU is a level of a processor's instruction set, by the name that users give and images hold.
+type CPU string
+
 // Processor describes a target to the code that writes and reads images and debug files, on any host.
 type Processor struct {
 	// Machine is its number in an ELF header.
 	Machine uint16
 	// MaxPageSize is the largest that a system's smallest pages can be.
 	MaxPageSize uint64
-	// Baseline names the features that every image for it requires.
-	Baseline []string
+	// CPUs lists the levels of its instruction set that code can be for, from the highest, which is the default.
+	CPUs []CPU
+	// GuardFeatures names what guarded code needs of it besides.
+	GuardFeatures []string
 	// FrameSetup begins every function, and an adapter unless that is entered with its frame made. Its first
 	// PushSize bytes push the [FrameRecord], and the rest set the frame pointer.
 	FrameSetup string

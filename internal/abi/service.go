@@ -56,6 +56,16 @@ const (
 	// value area nor the heap, and returns with another stack pointer and frame pointer.
 	ServiceGrowStack
 
+	// ServicePoll lets the runtime stop or sample the guest, and renews the Meter. Its caller has only a frame
+	// record above the frame pointer. It changes neither the value area nor the heap, and moves nothing.
+	ServicePoll
+
+	// ServiceTrap raises a trap. If that is for an access, memory is one more than its index, and otherwise zero.
+	ServiceTrap // trap, memory, address
+	// Explicit code leaves long copies and fills to these, which can be stopped.
+	ServiceMemoryCopy // to, from, count, target memory, source memory
+	ServiceMemoryFill // to, value, count, memory
+
 	// NumServices is one more than the last service.
 	NumServices
 )
@@ -72,6 +82,9 @@ const (
 	// HeapServices assume that the store has a heap.
 	HeapServices
 	FiberServices
+	// MeterServices are those of explicit code and of code that counts fuel, which say so themselves.
+	MeterServices
+	ExplicitServices
 
 	// NumServiceGroups is one more than the last group.
 	NumServiceGroups
@@ -110,6 +123,12 @@ var services = [NumServices]struct {
 	ServiceContThrowRef: {"resume_throw_ref", 2, 0, FiberServices},
 	ServiceArrive:       {"arrive", 0, 0, FiberServices},
 	ServiceGrowStack:    {"grow_stack", 0, 0, FiberServices},
+
+	ServicePoll: {"poll", 0, 0, MeterServices},
+
+	ServiceTrap:       {"trap", 3, 0, ExplicitServices},
+	ServiceMemoryCopy: {"memory.copy", 5, 0, ExplicitServices},
+	ServiceMemoryFill: {"memory.fill", 4, 0, ExplicitServices},
 }
 
 // String returns the name of the instruction that the service stands for.

@@ -21,6 +21,7 @@ const (
 	TrapOutOfMemory
 	TrapConsumed
 	TrapUnhandled
+	TrapOutOfFuel
 
 	// NumTraps is one more than the last kind.
 	NumTraps
@@ -43,6 +44,7 @@ var trapMessages = [NumTraps]string{
 	TrapOutOfMemory:       "out of memory",
 	TrapConsumed:          "continuation already consumed",
 	TrapUnhandled:         "unhandled tag",
+	TrapOutOfFuel:         "out of fuel",
 }
 
 // String describes the trap in the specification's words.

@@ -3,7 +3,6 @@
 package build
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
@@ -20,7 +19,7 @@ import (
 // Config says how to build. Only its Target, its Options and the source information that it points to
 // change the result's bytes.
 type Config struct {
-	// Target is zero for image.DefaultTarget.
+	// Target is zero for this machine. What Options leave open is then the fastest that this process can run.
 	Target arch.Target
 	Options
 	// Workers, InFrames, Verify and Progress go to the compiler. Only tests may set InFrames, which
@@ -54,7 +53,6 @@ type builder struct {
 
 // Compile builds the module in binary. If ctx ends it returns at once, and its work stops soon after.
 func Compile(ctx context.Context, binary []byte, config Config) (*Output, error) {
-	config.Target = cmp.Or(config.Target, image.DefaultTarget())
 	memory := budget.New(ctx, config.MemoryLimit)
 	err := memory.Do(func(meter *budget.Meter) error {
 		meter.Keep(len(binary))
@@ -76,6 +74,12 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 		return err
 	})
 	if err != nil {
+		return nil, err
+	}
+	if config.Target == 0 {
+		config.Target, config.Code = image.DefaultTarget(), config.forThisMachine(m)
+	}
+	if config.Code, err = config.forTarget(config.Target); err != nil {
 		return nil, err
 	}
 	if config.Warn == nil {
@@ -112,7 +116,7 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 }
 
 func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
-	opts := compiler.Options{Arch: b.Target.Arch(), Small: b.Goal == GoalSize, Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
+	opts := compiler.Options{Arch: b.Target.Arch(), CPU: b.CPU, Options: b.Plan(), Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
 	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
 	opts.NoFrames = !opts.Links && b.Layers == 0
 	m := b.source.module

@@ -43,8 +43,9 @@ const (
 
 // Request is the options as a user gives them, with some left for others to imply.
 type Request struct {
-	// Optimize is the name of a Goal, and Frames that of a FrameMode. Either may be empty.
-	Optimize, Frames string
+	// These name a Goal, a FrameMode, Checks and a CPU. Any may be empty.
+	Optimize, Frames, Checks, CPU string
+	Fuel, CanonicalNaNs           bool
 	// Features are as for parseLayers. One empty list asks for none, as it does of wamrc.
 	Features                 []string
 	PerfProfiling, Obfuscate bool
@@ -57,7 +58,7 @@ func (r Request) Options() (Options, error) {
 		return Options{}, err
 	}
 	o := Options{Layers: layers, PerfProfiling: r.PerfProfiling, Obfuscate: r.Obfuscate}
-	if o.Goal, err = parseGoal(r.Optimize); err != nil {
+	if o.Code, err = r.code(); err != nil {
 		return Options{}, err
 	}
 	needed := (layers & recordedLayers).String()

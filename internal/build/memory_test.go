@@ -20,7 +20,7 @@ func TestTheMemoryLimitDecidesOnlyWhetherAModuleIsBuilt(t *testing.T) {
 	}
 	// The last is crowded, and so compiled twice.
 	binary := shapes.Module(append(all, shapes.Named("locals across as many ifs").At(1500))...)
-	for _, options := range []Options{{}, {Goal: GoalSize}} {
+	for _, options := range []Options{{}, {Code: Code{Goal: GoalSize}}} {
 		want, err := Compile(t.Context(), binary, Config{Options: options, Workers: 1})
 		if err != nil {
 			t.Fatal(err)

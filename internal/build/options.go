@@ -111,7 +111,7 @@ func (l Layers) frames() frametable.Layers {
 // Options are the choices that shape an image, beside its target. They are part of its build ID, and its
 // header and its traces repeat them, so that the build can be repeated.
 type Options struct {
-	Goal   Goal
+	Code
 	Frames FrameMode
 	Layers Layers
 	// PerfProfiling counts and times every call. It needs recorded frames.
@@ -122,6 +122,10 @@ type Options struct {
 
 const (
 	optimizeFlag      = "--optimize"
+	checksFlag        = "--checks"
+	cpuFlag           = "--cpu"
+	fuelFlag          = "--fuel"
+	canonicalNaNsFlag = "--canonical-nans"
 	framesFlag        = "--frames"
 	perfProfilingFlag = "--enable-perf-profiling"
 	layersFlag        = "--call-stack-features"
@@ -135,6 +139,18 @@ func (o Options) String() string {
 	var flags []string
 	if o.Goal != GoalSpeed {
 		flags = append(flags, optimizeFlag+"="+o.Goal.String())
+	}
+	if o.Checks != "" {
+		flags = append(flags, checksFlag+"="+string(o.Checks))
+	}
+	if o.CPU != "" {
+		flags = append(flags, cpuFlag+"="+string(o.CPU))
+	}
+	if o.Fuel {
+		flags = append(flags, fuelFlag)
+	}
+	if o.CanonicalNaNs {
+		flags = append(flags, canonicalNaNsFlag)
 	}
 	if o.Frames != FramesNative {
 		flags = append(flags, framesFlag+"="+o.Frames.String())
@@ -160,6 +176,14 @@ func ParseOptions(flags string) (Options, error) {
 			r.Features = append(r.Features, value)
 		case name == optimizeFlag && hasValue:
 			r.Optimize = value
+		case name == checksFlag && hasValue:
+			r.Checks = value
+		case name == cpuFlag && hasValue:
+			r.CPU = value
+		case flag == fuelFlag:
+			r.Fuel = true
+		case flag == canonicalNaNsFlag:
+			r.CanonicalNaNs = true
 		case name == framesFlag && hasValue:
 			r.Frames = value
 		case flag == perfProfilingFlag:

@@ -12,21 +12,23 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/instrument"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/compiler/target"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Options say how to compile. Only Arch, Small, Record and InFrames change the code.
+// Options say how to compile. Only the fields up to InFrames change the code.
 type Options struct {
-	// Arch is the processor to compile for.
+	// Arch is the processor to compile for, and CPU its level, or empty for the highest.
 	Arch arch.ID
-	// Small gives up some speed for fewer bytes.
-	Small bool
+	CPU  abi.CPU
+	plan.Options
 	// Record, if set, adds recorded frames.
 	Record *instrument.RecordOptions
 	// InFrames compiles every function as a crowded one with all its variables in its frame. It is for
@@ -42,6 +44,10 @@ type Options struct {
 	Links bool
 	// Progress, if set, is told how many bytes of wasm code are compiled, one call at a time.
 	Progress func(done, total int)
+}
+
+func (o *Options) target() *target.Target {
+	return target.For(o.Arch, lower.Variant{CPU: o.CPU, Explicit: o.Explicit, Metered: o.Metered()})
 }
 
 // Result is a compiled module.
@@ -72,7 +78,7 @@ func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, erro
 			return nil, err
 		}
 	}
-	b := newBatch(memory, target.For(opts.Arch), p, recording, opts)
+	b := newBatch(memory, opts.target(), p, recording, opts)
 	if err := b.compileAll(); err != nil {
 		return nil, err
 	}
@@ -88,7 +94,7 @@ func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, erro
 	if recording != nil {
 		recording.Describe(result.Program)
 	}
-	result.Program.ContextScratch = b.target.Convention.ContextScratch(m)
+	result.Program.CPU, result.Program.ContextScratch = opts.CPU, b.target.Convention.ContextScratch(m)
 	return result, nil
 }
 
@@ -99,7 +105,7 @@ func Explain(ctx context.Context, w io.Writer, m *wasm.Module, f wasm.FuncIndex,
 	if err != nil {
 		return err
 	}
-	worker := newWorker(target.For(opts.Arch), p, nil, opts, nil)
+	worker := newWorker(opts.target(), p, nil, opts, nil)
 	worker.log = w
 	_, err = worker.compile(f, nil)
 	return err
@@ -133,7 +139,7 @@ func prepare(memory *budget.Budget, m *wasm.Module, opts Options) (*plan.Plan, w
 	}
 	var p *plan.Plan
 	err = memory.Do(func(meter *budget.Meter) error {
-		p = plan.New(m, summaries, opts.Small, meter)
+		p = plan.New(m, summaries, opts.Options, meter)
 		return nil
 	})
 	return p, features, err

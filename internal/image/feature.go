@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,26 +16,53 @@ import (
 // names, so that a runtime can say which one it lacks.
 type Feature string
 
-// Baseline returns what every image for a processor requires.
-func Baseline(id arch.ID) (list []Feature) {
-	for _, name := range id.Processor().Baseline {
-		list = append(list, Feature(name))
+// The kinds of code.
+const (
+	// FeatureExplicit says that the code checks for itself, as package abi describes.
+	FeatureExplicit Feature = "explicit-checks"
+	// FeatureFuel says that it counts fuel.
+	FeatureFuel Feature = "fuel"
+)
+
+// processorFeatures returns what code for a level of a processor requires of it.
+func processorFeatures(id arch.ID, cpu abi.CPU, explicit bool) []Feature {
+	list := []Feature{Feature(cmp.Or(cpu, id.Processor().CPUs[0]))}
+	if !explicit {
+		for _, name := range id.Processor().GuardFeatures {
+			list = append(list, Feature(name))
+		}
 	}
 	return list
 }
 
 // Known returns every feature that this runtime understands in an image for a processor.
-func Known(id arch.ID) []Feature {
-	return append(Baseline(id),
-		FeatureHeap, FeatureExceptions, FeatureFibers,
+func Known(id arch.ID) (list []Feature) {
+	for _, cpu := range id.Processor().CPUs {
+		list = append(list, processorFeatures(id, cpu, false)...)
+	}
+	return append(list,
+		FeatureExplicit, FeatureFuel, FeatureHeap, FeatureExceptions, FeatureFibers,
 		FeaturePerFunction, FeaturePerCall, FeatureTinyFrames, FeatureStandardFrames,
 		FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts)
+}
+
+// setFeatures is the inverse of features.
+func (p *Program) setFeatures(id arch.ID, list []Feature) {
+	for _, f := range list {
+		switch i := slices.Index(id.Processor().CPUs, abi.CPU(f)); {
+		case i > 0:
+			p.CPU = abi.CPU(f)
+		case i < 0 && !slices.Contains(id.Processor().GuardFeatures, string(f)):
+			p.Requires = append(p.Requires, f)
+		}
+	}
 }
 
 var serviceFeatures = [abi.NumServiceGroups]Feature{
 	abi.ExceptionServices: FeatureExceptions,
 	abi.HeapServices:      FeatureHeap,
 	abi.FiberServices:     FeatureFibers,
+	abi.ExplicitServices:  FeatureExplicit,
 }
 
 // ServiceFeature returns the feature that an image requires if it calls a service, or "" if every runtime
@@ -43,7 +71,7 @@ func ServiceFeature(s abi.Service) Feature { return serviceFeatures[s.Group()] }
 
 // features returns all that an image of p requires.
 func (p *Program) features(id arch.ID) []Feature {
-	list := append(Baseline(id), p.Requires...)
+	list := append(processorFeatures(id, p.CPU, p.Has(FeatureExplicit)), p.Requires...)
 	add := func(f Feature) {
 		if f != "" && !slices.Contains(list, f) {
 			list = append(list, f)

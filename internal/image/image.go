@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"sync"
 
 	"github.com/pithwasm/pith/internal/container"
@@ -26,7 +25,7 @@ const CodeAddress = container.CodeAddress
 // Image is an opened image. The byte slices in it point into the file, and are valid until Close.
 type Image struct {
 	Contents
-	// Requires is Baseline followed by Program.Requires.
+	// Requires is what the code needs of the processor, followed by Program.Requires.
 	Requires []Feature
 	// DebugLink is the name of the debug file that was written beside the image, if one was.
 	DebugLink string
@@ -106,11 +105,7 @@ func (img *Image) decode(opts OpenOptions) error {
 	}
 
 	img.Program = &Program{Code: b[CodeAddress:pre.Records:pre.Records]}
-	for _, f := range img.Requires {
-		if !slices.Contains(img.Target.Processor().Baseline, string(f)) {
-			img.Program.Requires = append(img.Program.Requires, f)
-		}
-	}
+	img.Program.setFeatures(img.Target.Arch(), img.Requires)
 	for _, record := range programRecords {
 		d := decoder{wire.NewReader(img.records[record.tag]), img.Program}
 		record.decode(&d)
@@ -136,7 +131,7 @@ func (img *Image) MapCode() ([]byte, error) {
 		return nil, fmt.Errorf("map the image's code: %w", fs.ErrClosed)
 	}
 	if img.code == nil {
-		if err := img.checkTarget(); err != nil {
+		if err := img.checkMachine(); err != nil {
 			return nil, err
 		}
 		if err := img.mapCode(); err != nil {

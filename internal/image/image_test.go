@@ -57,7 +57,7 @@ func sample() *Contents {
 				Table:    wasm.Table{TableType: wasm.TableType{Limits: wasm.Limits{Min: 3, Max: 9, HasMax: true}, Elem: wasm.FuncRef}, Init: []byte{0xd2, 4, 0x0b}},
 				Constant: true, Slot: 48,
 			}},
-			Memories: []Memory{{wasm.MemoryType{Limits: wasm.Limits{Min: 1 << 40, Is64: true}, Shared: true}, 56, 64}},
+			Memories: []Memory{{wasm.MemoryType{Limits: wasm.Limits{Min: 1 << 40, Is64: true}, Shared: true}, 56, 64, nil}},
 			Globals: []Global{
 				{wasm.Global{GlobalType: wasm.GlobalType{Type: wasm.I32}}, NoSlot},
 				{wasm.Global{GlobalType: wasm.GlobalType{Type: wasm.I32, Mutable: true}, Init: i32Const(-5)}, 72},
@@ -110,7 +110,7 @@ func TestAServiceBringsItsFeature(t *testing.T) {
 		abi.ServiceContNew: {FeatureFibers}, abi.ServiceGrowStack: {FeatureFibers},
 	} {
 		p := Program{HeapSlot: NoSlot, TypesSlot: NoSlot, Services: []ServiceSlot{{Service: service}}}
-		if got := p.features(arch.AMD64)[len(Baseline(arch.AMD64)):]; !slices.Equal(got, want) {
+		if got := p.features(arch.AMD64)[len(processorFeatures(arch.AMD64, "", false)):]; !slices.Equal(got, want) {
 			t.Errorf("%v requires %q, want %q", service, got, want)
 		}
 	}
@@ -194,7 +194,7 @@ func TestRefusals(t *testing.T) {
 		return b
 	}
 	future := encode(container.Image, container.Records{
-		container.TagRequires: appendFeatures(append(Baseline(arch.AMD64), "time-travel")),
+		container.TagRequires: appendFeatures(append(processorFeatures(arch.AMD64, "", false), "time-travel")),
 		container.TagHeader:   (&Header{Target: arch.LinuxAMD64, Version: "9.0.0"}).Record(),
 	})
 	for _, c := range []struct {

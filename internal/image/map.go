@@ -5,9 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 
-	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/sys"
 )
 
@@ -50,11 +48,6 @@ func (img *Image) RecheckFile() error {
 func (img *Image) mapCode() error {
 	if !sys.Supported {
 		return sys.ErrCannotRun
-	}
-	for _, f := range img.Requires {
-		if parts := sys.Lacks(string(f)); parts != nil {
-			return container.Unsupported("the image requires a processor with %s, and this machine lacks %s", f, strings.Join(parts, ", "))
-		}
 	}
 	size := uint64(CodeAddress + len(img.Program.Code))
 	if img.mapped != nil {

@@ -8,7 +8,9 @@ import (
 // Program is all that the runtime needs to instantiate a module: what the compiler hands to the
 // writer, and what opening an image gives back. Index spaces are the module's own.
 type Program struct {
-	// Requires is what the code needs of the runtime and the processor beyond Baseline.
+	// CPU is the level of the processor that the code is for, or empty for the highest.
+	CPU abi.CPU
+	// Requires is what the code needs of the runtime.
 	Requires []Feature
 
 	// Code is mapped executable at an address aligned to CodeAlign. It holds, in order, fragments,
@@ -103,6 +105,14 @@ type Memory struct {
 	wasm.MemoryType
 	// Slot receives the address of the abi.Memory, and BaseSlot a copy of its Base.
 	Slot, BaseSlot abi.ContextOffset
+	// Bounds are what explicit code compares addresses with.
+	Bounds []Bound
+}
+
+// A Bound is a slot with the number of addresses in a memory at which Reach bytes exist. The runtime keeps it up to date.
+type Bound struct {
+	Reach uint32
+	Slot  abi.ContextOffset
 }
 
 // Global is a global of the module.

@@ -1,6 +1,11 @@
 package image
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/sys"
@@ -14,10 +19,52 @@ func DefaultTarget() arch.Target {
 	return arch.LinuxAMD64
 }
 
-// checkTarget refuses an image for another machine, on one that could run its own.
-func (h *Header) checkTarget() error {
-	if host := sys.Host(); sys.Supported && h.Target.String() != host {
-		return container.Unsupported("the image is for %v, and this machine is %s: build it again with --target %[2]s", h.Target, host)
+// FastestCPU returns the highest level of this machine's processor that it has all of, or else the lowest.
+func FastestCPU() abi.CPU {
+	cpus := DefaultTarget().Processor().CPUs
+	for _, cpu := range cpus {
+		if sys.Lacks(string(cpu)) == nil {
+			return cpu
+		}
 	}
-	return nil
+	return cpus[len(cpus)-1]
+}
+
+// checkMachine refuses an image that this machine cannot run, if it could run another. Explicit code asks
+// nothing of a system, so it runs on any that has its processor.
+func (img *Image) checkMachine() error {
+	if !sys.Supported {
+		return nil
+	}
+	host, explicit := DefaultTarget(), img.Program.Has(FeatureExplicit)
+	var causes, flags []string
+	cpu := cmp.Or(img.Program.CPU, host.Processor().CPUs[0])
+	if img.Target.Arch() != host.Arch() || !explicit && !host.HasGuards() {
+		causes, flags = []string{fmt.Sprintf("is for %v, and this machine is %v", img.Target, host)}, []string{"--target " + host.String()}
+	}
+	if parts := sys.Lacks(string(cpu)); parts != nil {
+		if cpu == FastestCPU() || sys.Lacks(string(FastestCPU())) != nil {
+			return container.Unsupported("Pith needs a processor with %s, and this machine lacks %s", FastestCPU(), strings.Join(sys.Lacks(string(FastestCPU())), ", "))
+		}
+		causes = append(causes, fmt.Sprintf("needs a processor with %s, and this machine lacks %s", cpu, strings.Join(parts, ", ")))
+		flags = append(flags, "--cpu "+string(FastestCPU()))
+	}
+	if err := sys.CheckGuards(img.Program.guardedSpace()); err != nil && !explicit && host.HasGuards() {
+		causes, flags = append(causes, "has guarded code, "+err.Error()), append(flags, "--checks explicit")
+	}
+	if causes == nil {
+		return nil
+	}
+	return container.Unsupported("the image %s: build it again with %s", strings.Join(causes, "; and it "), strings.Join(flags, " "))
+}
+
+// guardedSpace returns the least address space in which guarded code can have an instance.
+func (p *Program) guardedSpace() (bytes uint64) {
+	for _, m := range p.Memories {
+		bytes += abi.Reach(m.Is64) + abi.MemoryGuard
+	}
+	if p.HeapSlot != NoSlot {
+		bytes += abi.MemoryReach + abi.MemoryGuard
+	}
+	return bytes
 }

@@ -69,7 +69,7 @@ func TestTheTargetInAHeader(t *testing.T) {
 func TestCodeForAnotherTargetIsRefused(t *testing.T) {
 	testenv.NeedRuntime(t)
 	for _, target := range arch.Targets() {
-		if target == DefaultTarget() {
+		if target.Arch() == DefaultTarget().Arch() {
 			continue
 		}
 		want := fmt.Sprintf("the image is for %v, and this machine is %v: build it again with --target %[2]v", target, DefaultTarget())

@@ -40,9 +40,8 @@ type Program struct {
 	// CrashDir, if set, is a folder that gets a file for each such stack, and CoreDump a file for the
 	// guest's state at that moment.
 	CrashDir, CoreDump string
-	// DebugSource and CompileMemory are for a module, as DebugSource and MemoryLimit of pith.CompileOptions.
-	DebugSource   string
-	CompileMemory uint64
+	// Compile is for a module. Its ModuleDir and Warn are ignored.
+	Compile pith.CompileOptions
 	// DebugFiles, for an image whose debug file is not beside it, are as Paths of locate.Options.
 	DebugFiles []string
 	// CPUProfile and MemProfile, if set, are where to write profiles of the guest.
@@ -93,7 +92,7 @@ func (p *Program) Run(ctx context.Context) error {
 		return err
 	}
 	defer r.img.Close()
-	if r.isImage && p.DebugSource != "" {
+	if r.isImage && p.Compile.DebugSource != "" {
 		return fmt.Errorf("--debug-source applies only to a module, and %s is already compiled: give it to pith build", p.Path)
 	}
 	if !r.isImage && len(p.DebugFiles) != 0 {

@@ -38,7 +38,9 @@ func (r *run) load(ctx context.Context) error {
 		}
 		r.img, err = pith.Load(data, nil)
 	} else {
-		r.img, err = pith.Compile(ctx, data, &pith.CompileOptions{MemoryLimit: r.CompileMemory, ModuleDir: filepath.Dir(r.Path), DebugSource: r.DebugSource, Warn: r.Warn})
+		options := r.Compile
+		options.ModuleDir, options.Warn = filepath.Dir(r.Path), r.Warn
+		r.img, err = pith.Compile(ctx, data, &options)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.Path, err)

@@ -60,6 +60,8 @@ type budget struct {
 	used, ceiling Usage
 	// capacity is the system's limit, and reserve the part of it that is the host's alone.
 	capacity, reserve Usage
+	// hosts is what the process had at the first census, before Pith had anything.
+	hosts Usage
 	// fresh is until when the last census is good enough to refuse by.
 	fresh time.Time
 }
@@ -89,6 +91,17 @@ func AddressSpace() uint64 {
 	process.mu.Lock()
 	defer process.mu.Unlock()
 	return process.capacity.AddressSpace
+}
+
+// room returns how much address space the process can have, and how much of that could ever be Pith's. What
+// Pith is using now does not count against it.
+func (b *budget) room() (allowed, free uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.capacity == (Usage{}) {
+		b.takeCensus()
+	}
+	return b.capacity.AddressSpace, b.capacity.Minus(b.reserve).Minus(b.hosts).AddressSpace
 }
 
 func (b *budget) claim(more Usage) error {
@@ -135,7 +148,7 @@ func (b *budget) takeCensus() {
 	b.capacity = capacity()
 	b.reserve = Usage{min(reservedMappings, b.capacity.Mappings/4), b.capacity.AddressSpace / reservedShare}
 	if used, err := census(); err == nil { // Without /proc, the estimate has to do.
-		b.used = used
+		b.used, b.hosts = used, cmp.Or(b.hosts, used)
 	}
 	b.fresh = time.Now().Add(censusRest * time.Since(start))
 }

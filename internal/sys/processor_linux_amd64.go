@@ -1,6 +1,7 @@
 package sys
 
 import (
+	"errors"
 	"slices"
 	"sync"
 
@@ -30,10 +31,11 @@ var lacking = sync.OnceValue(func() map[string][]string {
 		name    string
 		present bool
 	}{
-		{x86.V3, "SSSE3", cpu.X86.HasSSSE3},
-		{x86.V3, "SSE4.1", cpu.X86.HasSSE41},
-		{x86.V3, "SSE4.2", cpu.X86.HasSSE42},
-		{x86.V3, "POPCNT", cpu.X86.HasPOPCNT},
+		{x86.V2, "SSE3", cpu.X86.HasSSE3},
+		{x86.V2, "SSSE3", cpu.X86.HasSSSE3},
+		{x86.V2, "SSE4.1", cpu.X86.HasSSE41},
+		{x86.V2, "SSE4.2", cpu.X86.HasSSE42},
+		{x86.V2, "POPCNT", cpu.X86.HasPOPCNT},
 		{x86.V3, "AVX", cpu.X86.HasAVX},
 		{x86.V3, "AVX2", cpu.X86.HasAVX2},
 		{x86.V3, "BMI1", cpu.X86.HasBMI1},
@@ -42,22 +44,23 @@ var lacking = sync.OnceValue(func() map[string][]string {
 		{x86.V3, "F16C", basic&f16c != 0},
 		{x86.V3, "MOVBE", basic&movbe != 0},
 		{x86.V3, "LZCNT", extended&lzcnt != 0},
-		{x86.FSGSBase, "FSGSBASE (which also needs Linux 5.9)", kernelAllowsFSGSBase()},
 	} {
 		if !part.present {
 			lacking[part.of] = append(lacking[part.of], part.name)
 		}
 	}
+	lacking[x86.V3] = slices.Concat(lacking[x86.V2], lacking[x86.V3])
 	return lacking
 })
 
-// kernelAllowsFSGSBase asks the kernel, because the instructions fault until it enables them.
-func kernelAllowsFSGSBase() bool {
+// systemHasGuards asks the kernel, because the instructions that write GS fault until it enables them.
+var systemHasGuards = sync.OnceValue(func() error {
 	const atHWCap2, hwcap2FSGSBase = 26, 1 << 1
 	auxv, _ := unix.Auxv() // empty if there is none
-	return slices.ContainsFunc(auxv, func(e [2]uintptr) bool { return e[0] == atHWCap2 && e[1]&hwcap2FSGSBase != 0 })
-}
+	if slices.ContainsFunc(auxv, func(e [2]uintptr) bool { return e[0] == atHWCap2 && e[1]&hwcap2FSGSBase != 0 }) {
+		return nil
+	}
+	return errors.New("which writes the GS register, and this system does not offer that (FSGSBASE)")
+})
 
-// Lacks returns the parts of a processor's feature that this machine does not have. A name that is no such
-// feature has none.
-func Lacks(feature string) []string { return lacking()[feature] }
+func lacks(cpu string) []string { return lacking()[cpu] }

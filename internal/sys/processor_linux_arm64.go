@@ -21,9 +21,9 @@ func syncCode(address, size uint64) {
 
 func syncLines(start, end uint64)
 
-// Lacks returns the parts of a processor's feature that this machine does not have. A name that is no such
-// feature has none.
-func Lacks(feature string) []string {
+func systemHasGuards() error { return nil }
+
+func lacks(feature string) []string {
 	// The architecture lets a processor have neither, though not just one.
 	if feature == aarch64.V8 && (!cpu.ARM64.HasFP || !cpu.ARM64.HasASIMD) {
 		return []string{"floating point and NEON"}

@@ -38,9 +38,6 @@ func NewTimer(time.Duration, *Ticker) (Timer, error) { return Timer{}, ErrCannot
 // Stop ends the timer.
 func (Timer) Stop() {}
 
-// Lacks returns the parts of a processor's feature that this machine does not have.
-func Lacks(string) []string { return nil }
-
 // PathOf returns a path that leads to an open file.
 func PathOf(f *os.File) string { return f.Name() }
 
@@ -56,6 +53,8 @@ func MapWhole(*os.File, bool) (*MappedFile, error) { return nil, ErrCannotRun }
 // Close closes a sealed file.
 func (File) Close() {}
 
+func lacks(string) []string                      { return nil }
+func systemHasGuards() error                     { return ErrCannotRun }
 func findExtent() uint64                         { return math.MaxUint64 }
 func syncCode(uint64, uint64)                    { panic(ErrCannotRun) }
 func capacity() Usage                            { return Usage{math.MaxUint64, math.MaxUint64} }

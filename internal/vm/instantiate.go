@@ -269,7 +269,7 @@ func (b *builder) addMemories() error {
 			b.memories = append(b.memories, m)
 		}
 		b.set(d.Slot, sys.AddressOf(&b.memories[i].state))
-		b.set(d.BaseSlot, b.memories[i].state.Base)
+		b.memories[i].addUser(b.Instance, &b.program.Memories[i])
 	}
 	return nil
 }

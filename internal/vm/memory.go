@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -18,6 +19,7 @@ type Memory struct {
 	store  *Store
 	limits wasm.Limits
 	space  reservation
+	users  []memoryUser
 	// held keeps the memory from being freed under a goroutine that has not locked the store.
 	held sync.RWMutex
 	// viewed says that the host has been given a slice of it.
@@ -131,6 +133,9 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 	}
 	s.memoryBytes += pages * wasm.PageSize
 	atomic.StoreUint64(&m.state.Bytes, m.space.size)
+	for _, u := range m.users {
+		u.update(&m.state)
+	}
 	return old, nil
 }
 
@@ -139,4 +144,31 @@ func (m *Memory) free() {
 	defer m.held.Unlock()
 	atomic.StoreUint64(&m.state.Bytes, 0)
 	m.space.free(m.viewed.Load())
+}
+
+// A memoryUser is a context that has copies of a memory's state, in the slots that its image gives.
+type memoryUser struct {
+	context uint64
+	slots   *image.Memory
+}
+
+// addUser fills in an instance's copies. Only explicit code has any that can change.
+func (m *Memory) addUser(inst *Instance, slots *image.Memory) {
+	u := memoryUser{inst.context, slots}
+	u.update(&m.state)
+	if inst.module.program.Has(image.FeatureExplicit) {
+		m.users = append(m.users, u)
+	}
+}
+
+func (u memoryUser) update(state *abi.Memory) {
+	set := func(slot abi.ContextOffset, value uint64) {
+		if slot != image.NoSlot {
+			*sys.At[uint64](u.context + uint64(slot)) = value
+		}
+	}
+	set(u.slots.BaseSlot, state.Base)
+	for _, b := range u.slots.Bounds {
+		set(b.Slot, max(state.Bytes+1, uint64(b.Reach))-uint64(b.Reach))
+	}
 }

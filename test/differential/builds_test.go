@@ -125,7 +125,10 @@ func (b build) files(ctx context.Context, binary []byte) (f *files, err error) {
 	if config.Target, err = arch.ParseTarget(*target); err != nil {
 		return nil, err
 	}
-	request := builder.Request{Optimize: o.Optimize, Frames: o.Frames, Features: o.CallStackFeatures, PerfProfiling: o.PerfProfiling}
+	request := builder.Request{
+		Optimize: o.Optimize, Frames: o.Frames, Features: o.CallStackFeatures, PerfProfiling: o.PerfProfiling,
+		Checks: o.Checks, CPU: o.CPU, Fuel: o.Fuel, CanonicalNaNs: o.CanonicalNaNs,
+	}
 	if config.Options, err = request.Options(); err != nil {
 		return nil, err
 	}

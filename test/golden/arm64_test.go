@@ -14,6 +14,7 @@ import (
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler"
 	"github.com/pithwasm/pith/internal/compiler/instrument"
+	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/compiler/target/arm64/disasm"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -49,7 +50,7 @@ func TestARM64KeepsTheRules(t *testing.T) {
 
 func TestARM64KeepsTheRulesInRealPrograms(t *testing.T) {
 	for _, name := range []string{"zstd.wasm", "eigen.wasm", "dukthrow.wasm"} {
-		checkARM64(t, name, must(os.ReadFile(filepath.Join(testenv.Corpus(t), name))), compiler.Options{Small: name == "dukthrow.wasm"})
+		checkARM64(t, name, must(os.ReadFile(filepath.Join(testenv.Corpus(t), name))), compiler.Options{Options: plan.Options{Small: name == "dukthrow.wasm"}})
 	}
 }
 

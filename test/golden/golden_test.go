@@ -12,6 +12,7 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/compiler"
+	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/inspect"
 	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/internal/wat"
@@ -30,7 +31,7 @@ func TestIR(t *testing.T) {
 	checkExamples(t, "testdata", func(t *testing.T, e example) string {
 		return e.describe(func(f wasm.FuncIndex) string {
 			var steps strings.Builder
-			check(t, compiler.Explain(t.Context(), &steps, e.module, f, compiler.Options{Small: e.small}))
+			check(t, compiler.Explain(t.Context(), &steps, e.module, f, compiler.Options{Options: plan.Options{Small: e.small}}))
 			return lastIR(steps.String())
 		})
 	})

@@ -36,8 +36,9 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 )
 
-// Context and Reference are register numbers.
+// Context, Reference and Meter are register numbers.
 const (
+	Meter     = 24
 	Context   = 26
 	Reference = 8
 )

@@ -10,7 +10,7 @@ import (
 var Processor = abi.Processor{
 	Machine:     183, // EM_AARCH64
 	MaxPageSize: 64 << 10,
-	Baseline:    []string{V8},
+	CPUs:        []abi.CPU{V8},
 	FrameSetup:  FrameSetup,
 	PushSize:    InstructionSize,
 	Exits:       exits,

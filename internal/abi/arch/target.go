@@ -14,14 +14,25 @@ type Target uint8
 const (
 	LinuxAMD64 Target = iota + 1
 	LinuxARM64
+	DarwinAMD64
+	DarwinARM64
+	WindowsAMD64
+	FreeBSDAMD64
+	FreeBSDARM64
 )
 
 var targets = [...]struct {
 	name      string
 	processor ID
+	guards    bool
 }{
-	LinuxAMD64: {"linux/amd64", AMD64},
-	LinuxARM64: {"linux/arm64", ARM64},
+	LinuxAMD64:   {"linux/amd64", AMD64, true},
+	LinuxARM64:   {"linux/arm64", ARM64, true},
+	DarwinAMD64:  {"darwin/amd64", AMD64, false},
+	DarwinARM64:  {"darwin/arm64", ARM64, false},
+	WindowsAMD64: {"windows/amd64", AMD64, false},
+	FreeBSDAMD64: {"freebsd/amd64", AMD64, false},
+	FreeBSDARM64: {"freebsd/arm64", ARM64, false},
 }
 
 // Targets lists every target.
@@ -58,3 +69,6 @@ func (t Target) Arch() ID { return targets[t].processor }
 
 // Processor returns the description of the target's processor.
 func (t Target) Processor() *abi.Processor { return t.Arch().Processor() }
+
+// HasGuards reports whether the target's system can run guarded code.
+func (t Target) HasGuards() bool { return targets[t].guards }

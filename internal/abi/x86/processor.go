@@ -8,14 +8,15 @@ import (
 
 // Processor describes the target.
 var Processor = abi.Processor{
-	Machine:     62, // EM_X86_64
-	MaxPageSize: 4 << 10,
-	Baseline:    []string{V3, FSGSBase},
-	FrameSetup:  FrameSetup,
-	PushSize:    1,
-	Exits:       exits,
-	Unlink:      func(code []byte) { clear(code[:4]) },
-	CallPushes:  true,
+	Machine:       62, // EM_X86_64
+	MaxPageSize:   4 << 10,
+	CPUs:          []abi.CPU{V3, V2},
+	GuardFeatures: []string{FSGSBase},
+	FrameSetup:    FrameSetup,
+	PushSize:      1,
+	Exits:         exits,
+	Unlink:        func(code []byte) { clear(code[:4]) },
+	CallPushes:    true,
 	// System V x86-64 ABI, "DWARF Register Number Mapping".
 	DWARF: abi.DWARFRegisters{
 		SP: 7, FP: 6, ReturnAddress: 16,

@@ -25,7 +25,8 @@ import "github.com/pithwasm/pith/internal/abi"
 
 // The registers and the sequences that those rules name.
 const (
-	// Context and Reference are register numbers, as instructions encode them.
+	// Context, Reference and Meter are register numbers, as instructions encode them.
+	Meter     = 13
 	Context   = 15
 	Reference = 11
 
@@ -85,5 +86,6 @@ func IsExit(code []byte) bool {
 // The features of the processor that code needs, by the names that images hold.
 const (
 	V3       = "x86-64-v3"
+	V2       = "x86-64-v2"
 	FSGSBase = "fsgsbase"
 )

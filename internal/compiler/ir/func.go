@@ -66,6 +66,8 @@ const (
 	// Ordered marks an access that is sequentially consistent with those of other threads. It is done
 	// exactly once, no other access moves past it, and no load after it reuses a value from before.
 	Ordered
+	// ChargesFrame makes an OpPoll subtract the size of the frame too.
+	ChargesFrame
 )
 
 // BlockData is a basic block. Its last instruction is its only terminator.

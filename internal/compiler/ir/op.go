@@ -93,6 +93,12 @@ const (
 	OpStackPointer
 	OpClock // the processor's time-stamp counter
 
+	// OpCharge subtracts Imm from the abi.Meter, and its I64 operand too if it has one.
+	OpCharge
+	// OpPoll subtracts Imm. If the count is then negative it calls abi.ServicePoll, which may trap, but
+	// keeps every register and all memory as they are. Flags: ChargesFrame.
+	OpPoll
+
 	OpCall   // Imm: the Callee. It has no value itself, and is followed by all its results.
 	OpResult // Imm: which result of the call that is its operand
 	OpTrapIf // Aux: the abi.Trap
@@ -215,6 +221,9 @@ var ops = [NumOps]struct {
 	OpStoreCell:         {"store_cell", special, writes | aside},
 	OpStackPointer:      {"stack_pointer", special, reads},
 	OpClock:             {"clock", special, reads | writes | aside},
+
+	OpCharge: {"charge", special, writes | aside},
+	OpPoll:   {"poll", special, writes | aside | traps},
 
 	OpCall:   {"call", special, reads | writes | traps | list},
 	OpResult: {"result", special, reads},

@@ -61,6 +61,10 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 		return t == Void && !slices.Contains(args, Void)
 	case OpResult:
 		return t != Void
+	case OpCharge:
+		return t == Void && (are(args) || are(args, I64))
+	case OpPoll:
+		return t == Void && are(args)
 	case OpTrapIf:
 		return t == Void && are(args, I32)
 	}

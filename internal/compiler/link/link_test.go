@@ -59,7 +59,7 @@ func (t *toyStubs) Make(s Symbol, slots *Slots) (Code, abi.CodeKind, string) {
 // input has a function for each code. Only the first escapes.
 func input(codes ...Code) Input {
 	m := &wasm.Module{Types: make([]wasm.SubType, 1), Funcs: make([]wasm.TypeIndex, len(codes))}
-	in := Input{Plan: plan.New(m, make([]wasm.Summary, len(codes)), false, nil), Stubs: new(toyStubs), Format: &toy}
+	in := Input{Plan: plan.New(m, make([]wasm.Summary, len(codes)), plan.Options{}, nil), Stubs: new(toyStubs), Format: &toy}
 	in.Plan.Funcs[0].Escapes = true
 	for _, code := range codes {
 		in.Funcs = append(in.Funcs, Compiled{Code: code})

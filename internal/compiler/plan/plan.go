@@ -14,8 +14,24 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
+// Options are the choices of the kind of code that are the same for every target.
+type Options struct {
+	// Small is set if bytes count for more than time.
+	Small bool
+	// Explicit code checks for itself, and needs neither guard pages nor signals.
+	Explicit bool
+	// Fuel is charged for each wasm instruction.
+	Fuel bool
+	// CanonicalNaNs is set if arithmetic must make no other NaN.
+	CanonicalNaNs bool
+}
+
+// Metered reports whether the code counts down an abi.Meter.
+func (o Options) Metered() bool { return o.Explicit || o.Fuel }
+
 // Plan is what every function's compilation may rely on.
 type Plan struct {
+	Options
 	Module  *wasm.Module
 	Funcs   []Func
 	Tables  []Table
@@ -29,8 +45,6 @@ type Plan struct {
 	HeapSlot, TypesSlot abi.ContextOffset
 	// Primary is the region that the target reaches without a base address.
 	Primary ir.Region
-	// Small is set if bytes count for more than time.
-	Small bool
 	// Switches is set if the module uses stack switching.
 	Switches bool
 
@@ -65,10 +79,10 @@ type Record struct {
 }
 
 // New plans the compilation of m, given the summary of each of its function bodies.
-func New(m *wasm.Module, summaries []wasm.Summary, small bool, meter *budget.Meter) *Plan {
+func New(m *wasm.Module, summaries []wasm.Summary, options Options, meter *budget.Meter) *Plan {
 	p := &Plan{
 		Module:      m,
-		Small:       small,
+		Options:     options,
 		Funcs:       make([]Func, len(m.Funcs)),
 		Tables:      make([]Table, len(m.Tables)),
 		Globals:     make([]Global, len(m.Globals)),

@@ -15,7 +15,7 @@ import (
 func planOf(t *testing.T, text string, small bool) *Plan {
 	t.Helper()
 	m, summaries := wattest.Validated(t, text)
-	return New(m, summaries, small, nil)
+	return New(m, summaries, Options{Small: small}, nil)
 }
 
 // funcsThat lists the indexes of the functions of which something holds.

@@ -16,6 +16,12 @@ func (p *Plan) Describe(prog *image.Program) {
 	if p.Switches {
 		prog.Requires = append(prog.Requires, image.FeatureFibers)
 	}
+	if p.Explicit {
+		prog.Requires = append(prog.Requires, image.FeatureExplicit)
+	}
+	if p.Fuel {
+		prog.Requires = append(prog.Requires, image.FeatureFuel)
+	}
 	for t, slot := range p.typeSlots {
 		if slot != image.NoSlot {
 			prog.TypeSlots = append(prog.TypeSlots, image.TypeSlot{Type: wasm.TypeIndex(t), Slot: slot})

@@ -45,7 +45,7 @@ func New(a Assembler, p *plan.Plan, fragments []outline.Fragment) *Maker {
 		sp: register(machine.SP), fp: register(machine.FP), scratch: register(machine.Scratch),
 		context: register(machine.Context), reference: register(machine.Reference),
 	}
-	saved := slices.Collect((machine.CalleeSaved & machine.Allocatable[regalloc.Int]).All)
+	saved := slices.Collect((machine.CalleeSaved&machine.Allocatable[regalloc.Int] | machine.Pinned).All)
 	for i := range r.arg {
 		r.arg[i], r.saved[i] = register(machine.Args[regalloc.Int][i]), register(saved[i])
 	}

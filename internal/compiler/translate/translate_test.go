@@ -19,7 +19,7 @@ func translated(t *testing.T, text string) *ir.Func {
 	t.Helper()
 	m, summaries := wattest.Validated(t, text+`(export "f" (func $f))`)
 	f := new(ir.Func)
-	if err := New(plan.New(m, summaries, false, nil)).Func(wasm.FuncIndex(m.Exports[0].Index), f); err != nil {
+	if err := New(plan.New(m, summaries, plan.Options{}, nil)).Func(wasm.FuncIndex(m.Exports[0].Index), f); err != nil {
 		t.Fatal(err)
 	}
 	if err := ir.Verify(f); err != nil {

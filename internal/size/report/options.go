@@ -57,7 +57,7 @@ func PriceOptions(ctx context.Context, img *size.Image, q *Query) (*Report, erro
 	var native, recorded []build.Options
 	for _, line := range traceOptions {
 		o, err := build.ParseOptions(line.flags)
-		o.Goal = built.Goal
+		o.Code = built.Code
 		switch {
 		case err != nil:
 			return nil, err

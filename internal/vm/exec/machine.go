@@ -63,6 +63,7 @@ func (t *Thread) HostContext() uint64 { return sys.AddressOf(&t.m.context) }
 type machine struct {
 	slots  Slots      // at abi.StoreValues
 	fibers abi.Fibers // at abi.StoreFibers
+	meter  abi.Meter  // at abi.StoreMeter
 
 	exit  exit
 	guest guestState

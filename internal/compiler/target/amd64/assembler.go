@@ -5,15 +5,26 @@ import (
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/compiler/stubs"
 )
 
 // Assembler implements stubs.Assembler. Nearly every operation is one instruction, or a comparison and a jump.
-type Assembler struct{ buffer }
+type Assembler struct {
+	buffer
+	machine stubs.Machine
+}
+
+// NewAssembler returns an Assembler for a convention.
+func NewAssembler(c *lower.Convention) *Assembler {
+	a := &Assembler{buffer{variant: c.Variant}, stubMachine}
+	a.machine.Convention = c
+	return a
+}
 
 var stubMachine = stubs.Machine{
-	Convention: &Convention, SP: rsp, FP: rbp, Scratch: scratchXMM,
+	SP: rsp, FP: rbp, Scratch: scratchXMM,
 	FrameAtEntry: -wordSize, // The return address has been pushed, but not yet the frame pointer.
 	EntryMark:    "\x90",    // nop
 	FiberMark:    x86.FiberMark,
@@ -21,7 +32,7 @@ var stubMachine = stubs.Machine{
 }
 
 // Machine implements stubs.Assembler.
-func (a *Assembler) Machine() *stubs.Machine { return &stubMachine }
+func (a *Assembler) Machine() *stubs.Machine { return &a.machine }
 
 // Append implements stubs.Assembler.
 func (a *Assembler) Append(code string) { a.Code = append(a.Code, code...) }

@@ -35,6 +35,9 @@ const (
 
 	contextReg   reg = x86.Context
 	referenceReg reg = x86.Reference
+	meterReg     reg = x86.Meter
+	// baseReg has the address of the primary region in explicit code, which leaves GS alone.
+	baseReg = r14
 	// scratchXMM is never allocated. It carries moves between slots, and is the operand that scalar
 	// instructions take their unused lanes from.
 	scratchXMM = xmm0 + 15
@@ -46,8 +49,20 @@ const (
 	calleeSaved regalloc.RegSet = 1<<rbx | 1<<rsi | 1<<rdi | 1<<r12 | 1<<r13 | 1<<r14
 )
 
-// Convention is the private convention.
-var Convention = lower.Convention{
+// NewConvention returns the private convention of a kind of code.
+func NewConvention(v lower.Variant) *lower.Convention {
+	c := convention
+	c.Variant = v
+	if v.Explicit {
+		c.Pin(baseReg)
+	}
+	if v.Metered {
+		c.Pin(meterReg)
+	}
+	return &c
+}
+
+var convention = lower.Convention{
 	Machine: regalloc.Machine{
 		Allocatable: [...]regalloc.RegSet{regalloc.Int: integerRegs, regalloc.Float: vectorRegs},
 		CalleeSaved: calleeSaved,
@@ -56,5 +71,5 @@ var Convention = lower.Convention{
 		regalloc.Int:   {rax, rdx, rcx, r8, r9, r10},
 		regalloc.Float: {xmm0, xmm1, xmm2, xmm3, xmm0 + 4, xmm0 + 5, xmm0 + 6, xmm0 + 7},
 	},
-	Context: contextReg, Reference: referenceReg, StackAlign: wordSize,
+	Context: contextReg, Reference: referenceReg, Meter: meterReg, StackAlign: wordSize,
 }

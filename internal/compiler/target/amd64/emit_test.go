@@ -47,11 +47,11 @@ func (b *builder) compile(t *testing.T) link.Code {
 	}
 	var l layout.Layout
 	l.Compute(&b.Func)
-	backend := New()
+	backend := New(&convention)
 	var f lower.Func
 	backend.Select(&b.Func, &l, &f)
-	regalloc.New(&Convention.Machine).Allocate(&f.Func, math.MaxInt)
-	if err := regalloc.Check(&Convention.Machine, &f.Func); err != nil {
+	regalloc.New(&convention.Machine).Allocate(&f.Func, math.MaxInt)
+	if err := regalloc.Check(&convention.Machine, &f.Func); err != nil {
 		t.Fatal(err)
 	}
 	return backend.Emit(&f, nil).Code

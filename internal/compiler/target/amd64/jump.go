@@ -8,10 +8,14 @@ import (
 	"github.com/pithwasm/pith/internal/abi/x86"
 	"github.com/pithwasm/pith/internal/compiler/emit"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 )
 
 // buffer encodes instructions.
-type buffer struct{ emit.Buffer }
+type buffer struct {
+	emit.Buffer
+	variant lower.Variant
+}
 
 type label = emit.Label
 

@@ -11,12 +11,13 @@ import (
 // selector covers the instructions that package lower leaves to a target.
 type selector struct {
 	lower.Selector
-	insts []inst // by lower.Detail
+	convention *lower.Convention
+	insts      []inst // by lower.Detail
 }
 
 func (s *selector) run(f *ir.Func, l *layout.Layout, out *lower.Func) {
 	s.insts = append(s.insts[:0], inst{form: formShared})
-	s.Run(s, &Convention, f, l, out)
+	s.Run(s, s.convention, f, l, out)
 }
 
 // SelectBlock implements lower.Machine.

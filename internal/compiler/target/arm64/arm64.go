@@ -43,9 +43,10 @@ type Backend struct {
 }
 
 // New returns a Backend.
-func New() *Backend {
+func New(c *lower.Convention) *Backend {
 	b := new(Backend)
-	b.emitter.Init(&b.emitter, &Convention, &encoding, &b.emitter.Buffer)
+	b.selector.convention, b.emitter.variant = c, c.Variant
+	b.emitter.Init(&b.emitter, c, &encoding, &b.emitter.Buffer)
 	return b
 }
 

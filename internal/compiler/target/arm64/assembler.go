@@ -5,18 +5,29 @@ import (
 	"github.com/pithwasm/pith/internal/abi/aarch64"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/compiler/stubs"
 )
 
 // Assembler implements stubs.Assembler. It brings an operand that is in memory to x17, and forms addresses
 // and numbers in x16. A stub is reached by a call, so it may also change x9, which passes nothing.
-type Assembler struct{ buffer }
+type Assembler struct {
+	buffer
+	machine stubs.Machine
+}
+
+// NewAssembler returns an Assembler for a convention.
+func NewAssembler(c *lower.Convention) *Assembler {
+	a := &Assembler{buffer{variant: c.Variant}, stubMachine}
+	a.machine.Convention = c
+	return a
+}
 
 const spareReg = x9
 
 var stubMachine = stubs.Machine{
-	Convention: &Convention, SP: sp, FP: fp, Scratch: scratchV,
+	SP: sp, FP: fp, Scratch: scratchV,
 	FrameAtEntry: -abi.FrameLinkSize,
 	EntryMark:    "\x1f\x20\x03\xd5", // nop
 	FiberMark:    aarch64.FiberMark,
@@ -24,7 +35,7 @@ var stubMachine = stubs.Machine{
 }
 
 // Machine implements stubs.Assembler.
-func (a *Assembler) Machine() *stubs.Machine { return &stubMachine }
+func (a *Assembler) Machine() *stubs.Machine { return &a.machine }
 
 // Done implements stubs.Assembler.
 func (a *Assembler) Done() link.Code {

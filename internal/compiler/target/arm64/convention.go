@@ -32,6 +32,7 @@ const (
 	baseReg      reg = 25
 	contextReg   reg = aarch64.Context
 	referenceReg reg = aarch64.Reference
+	meterReg     reg = aarch64.Meter
 	scratchV         = v0 + 31
 )
 
@@ -47,8 +48,17 @@ const (
 	stackAlign = 16
 )
 
-// Convention is the private convention.
-var Convention = lower.Convention{
+// NewConvention returns the private convention of a kind of code.
+func NewConvention(v lower.Variant) *lower.Convention {
+	c := convention
+	c.Variant = v
+	if v.Metered {
+		c.Pin(meterReg)
+	}
+	return &c
+}
+
+var convention = lower.Convention{
 	Machine: regalloc.Machine{
 		Allocatable: [...]regalloc.RegSet{regalloc.Int: integerRegs, regalloc.Float: vectorRegs},
 		CalleeSaved: calleeSaved,
@@ -57,7 +67,7 @@ var Convention = lower.Convention{
 		regalloc.Int:   {x0, x1, x2, x3, x4, x5, x6, x7},
 		regalloc.Float: {v0, v0 + 1, v0 + 2, v0 + 3, v0 + 4, v0 + 5, v0 + 6, v0 + 7},
 	},
-	Context: contextReg, Reference: referenceReg, StackAlign: stackAlign,
+	Context: contextReg, Reference: referenceReg, Meter: meterReg, StackAlign: stackAlign,
 }
 
 func isVector(r reg) bool { return r >= v0 }

@@ -4,10 +4,14 @@ import (
 	"encoding/binary"
 
 	"github.com/pithwasm/pith/internal/compiler/emit"
+	"github.com/pithwasm/pith/internal/compiler/lower"
 )
 
 // buffer encodes instructions.
-type buffer struct{ emit.Buffer }
+type buffer struct {
+	emit.Buffer
+	variant lower.Variant
+}
 
 type label = emit.Label
 

@@ -10,8 +10,9 @@ import (
 // selector covers the instructions that package lower leaves to a target.
 type selector struct {
 	lower.Selector
-	nest  *layout.Nest
-	insts []inst // by lower.Detail
+	convention *lower.Convention
+	nest       *layout.Nest
+	insts      []inst // by lower.Detail
 	// located has the located constants that were asked for last, so that neighbours share a register.
 	located [16]vreg
 	newest  int
@@ -21,7 +22,7 @@ type selector struct {
 func (s *selector) run(f *ir.Func, l *layout.Layout, nest *layout.Nest, out *lower.Func) {
 	s.nest, s.insts, s.located = nest, append(s.insts[:0], inst{form: formShared}), [len(s.located)]vreg{}
 	s.vectors.reset()
-	s.Run(s, &Convention, f, l, out)
+	s.Run(s, s.convention, f, l, out)
 }
 
 // SelectBlock implements lower.Machine.

@@ -1,0 +1,35 @@
+package abi
+
+// Explicit code has no instruction that can fault, and needs no signal:
+//
+//   - It compares each address with a slot of its context that follows the memory's size.
+//   - It raises a trap by calling ServiceTrap, so the return address is the trap's site.
+//   - It counts down the [Meter], and so comes to ServicePoll soon, whatever it does.
+//   - It keeps its frames above the stack's limit, apart from StackHeadroom.
+//   - It loads the address of each memory, and of the heap, again after every public call, during which they may move.
+
+// MemorySlack is how far past its end a processor that mispredicts a check of explicit code may read a
+// memory, even an empty one. Those bytes must hold no secret, if they can be read at all.
+const MemorySlack = 4096
+
+// Meter is what code that is explicit, or counts fuel, needs of its store, at StoreMeter.
+//
+// Such code keeps one of the two counts in the target's meter register: Fuel if it counts that, and otherwise
+// Countdown. It loads the count whenever it is entered, and stores it before each public call, return and
+// switch of stacks. It subtracts as it goes. If the count is negative at a poll, it calls ServicePoll.
+//
+// Code that loads Countdown lowers it to the room that is left on the stack, and each function that makes calls
+// subtracts the size of its frame. So one test finds both that time is up and that the stack may be full.
+type Meter struct {
+	Countdown, Fuel int64
+	// Saved is where code may keep its registers during ServicePoll.
+	Saved [96]uint64
+}
+
+// The layout of a Meter, as offsets in the store's state.
+const (
+	StoreMeter     = FibersSaved + 8*40
+	MeterCountdown = StoreMeter
+	MeterFuel      = StoreMeter + 8
+	MeterSaved     = StoreMeter + 16
+)

@@ -1,0 +1,110 @@
+package build
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/arch"
+	"github.com/pithwasm/pith/internal/compiler/plan"
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// Code is the options that choose the kind of machine code, whatever is kept for traces.
+type Code struct {
+	Goal Goal
+	// Checks and CPU are empty if they are left to the target, or to this machine.
+	Checks Checks
+	CPU    abi.CPU
+	// Fuel counts the instructions that run, and CanonicalNaNs gives every NaN that arithmetic makes the same bits.
+	Fuel, CanonicalNaNs bool
+}
+
+// Checks says how code finds its traps, and how it is stopped.
+type Checks string
+
+// The kinds of check.
+const (
+	// ChecksGuard leaves both to guard pages and signals.
+	ChecksGuard Checks = "guard"
+	// ChecksExplicit is code that checks for itself.
+	ChecksExplicit Checks = "explicit"
+)
+
+// ChecksNames lists the kinds of check as users name them.
+func ChecksNames() []string { return []string{string(ChecksGuard), string(ChecksExplicit)} }
+
+// CPUNames lists the levels of every processor.
+func CPUNames() (names []string) {
+	for id := range arch.Count {
+		names = append(names, cpuNames(id)...)
+	}
+	return names
+}
+
+func cpuNames(id arch.ID) (names []string) {
+	for _, cpu := range id.Processor().CPUs {
+		names = append(names, string(cpu))
+	}
+	return names
+}
+
+func (r Request) code() (c Code, err error) {
+	c = Code{Checks: Checks(r.Checks), CPU: abi.CPU(r.CPU), Fuel: r.Fuel, CanonicalNaNs: r.CanonicalNaNs}
+	switch {
+	case r.Checks != "" && !slices.Contains(ChecksNames(), r.Checks):
+		return Code{}, fmt.Errorf("unknown kind of checks %q: choose %s", r.Checks, strings.Join(ChecksNames(), " or "))
+	case r.CPU != "" && !slices.Contains(CPUNames(), r.CPU):
+		return Code{}, fmt.Errorf("unknown CPU %q: choose from %s", r.CPU, strings.Join(CPUNames(), ", "))
+	}
+	c.Goal, err = parseGoal(r.Optimize)
+	return c, err
+}
+
+// roomForGuards is the least address space in which guarded code is chosen. In less, a host would run out
+// after a few instances.
+const roomForGuards = 16 * abi.MemoryReach
+
+// forThisMachine fills in the fastest code that this process can run.
+func (c Code) forThisMachine(m *wasm.Module) Code {
+	if !sys.Supported {
+		return c
+	}
+	c.CPU = cmp.Or(c.CPU, image.FastestCPU())
+	space := uint64(roomForGuards)
+	for _, memory := range m.Memories {
+		space += abi.Reach(memory.Is64) + abi.MemoryGuard
+	}
+	if c.Checks == "" && sys.CheckGuards(space) != nil {
+		c.Checks = ChecksExplicit
+	}
+	return c
+}
+
+// forTarget fills in what is still open, and leaves out what needs no flag.
+func (c Code) forTarget(target arch.Target) (Code, error) {
+	switch {
+	case c.Checks == ChecksGuard && !target.HasGuards():
+		return Code{}, fmt.Errorf("guarded code runs only on Linux, so %v needs explicit checks", target)
+	case c.Checks == ChecksGuard:
+		c.Checks = ""
+	case !target.HasGuards():
+		c.Checks = ChecksExplicit
+	}
+	switch i := slices.Index(target.Processor().CPUs, c.CPU); {
+	case i == 0:
+		c.CPU = ""
+	case i < 0 && c.CPU != "":
+		return Code{}, fmt.Errorf("%v has no CPU %q: choose %s", target, c.CPU, strings.Join(cpuNames(target.Arch()), " or "))
+	}
+	return c, nil
+}
+
+// Plan returns the part of c that the compiler's plan takes.
+func (c Code) Plan() plan.Options {
+	return plan.Options{Small: c.Goal == GoalSize, Explicit: c.Checks == ChecksExplicit, Fuel: c.Fuel, CanonicalNaNs: c.CanonicalNaNs}
+}

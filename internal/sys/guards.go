@@ -1,0 +1,32 @@
+package sys
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pithwasm/pith/internal/sys/denied"
+)
+
+// Lacks returns the parts of a level of this machine's processor that it does not have. Any other name has none.
+func Lacks(cpu string) []string {
+	if denied.Has(cpu) {
+		return []string{"what a test has denied it"}
+	}
+	return lacks(cpu)
+}
+
+// CheckGuards says why this process cannot run guarded code that reserves that much address space, in words
+// that follow a mention of such code.
+func CheckGuards(addressSpace uint64) error {
+	if denied.Has(denied.Guards) {
+		return errors.New("which a test has denied")
+	}
+	if err := systemHasGuards(); err != nil {
+		return err
+	}
+	if allowed, free := process.room(); free < addressSpace {
+		return fmt.Errorf("which reserves %d MiB of address space, and this process has only %d MiB to spare, of %d (see ulimit -v)",
+			addressSpace>>20, free>>20, allowed>>20)
+	}
+	return nil
+}
