@@ -1,5 +1,7 @@
 package abi
 
+import "github.com/pithwasm/pith/internal/wasm"
+
 // Explicit code has no instruction that can fault, and needs no signal:
 //
 //   - It compares each address with a slot of its context that follows the memory's size.
@@ -11,6 +13,29 @@ package abi
 // MemorySlack is how far past its end a processor that mispredicts a check of explicit code may read a
 // memory, even an empty one. Those bytes must hold no secret, if they can be read at all.
 const MemorySlack = 4096
+
+// Raised is a Trap in its low byte, with what explicit code says about it.
+type Raised uint32
+
+const (
+	// RaisedByCall says that a stub has found the trap, so that its site is a call and no trap's own.
+	RaisedByCall Raised = 1 << 8
+
+	raisedMemoryShift = 16
+)
+
+// RaisedIn is for an access outside a memory, whose address is given too.
+func RaisedIn(memory wasm.MemoryIndex) Raised {
+	return Raised(TrapMemoryBounds) | Raised(memory+1)<<raisedMemoryShift
+}
+
+// Trap returns the kind of trap.
+func (r Raised) Trap() Trap { return Trap(r) }
+
+// Memory undoes RaisedIn.
+func (r Raised) Memory() (wasm.MemoryIndex, bool) {
+	return wasm.MemoryIndex(r>>raisedMemoryShift - 1), r>>raisedMemoryShift != 0
+}
 
 // Meter is what code that is explicit, or counts fuel, needs of its store, at StoreMeter.
 //

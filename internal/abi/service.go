@@ -60,8 +60,7 @@ const (
 	// record above the frame pointer. It changes neither the value area nor the heap, and moves nothing.
 	ServicePoll
 
-	// ServiceTrap raises a trap. If that is for an access, memory is one more than its index, and otherwise zero.
-	ServiceTrap // trap, memory, address
+	ServiceTrap // a Raised, the address of an access
 	// Explicit code leaves long copies and fills to these, which can be stopped.
 	ServiceMemoryCopy // to, from, count, target memory, source memory
 	ServiceMemoryFill // to, value, count, memory
@@ -126,7 +125,7 @@ var services = [NumServices]struct {
 
 	ServicePoll: {"poll", 0, 0, MeterServices},
 
-	ServiceTrap:       {"trap", 3, 0, ExplicitServices},
+	ServiceTrap:       {"trap", 2, 0, ExplicitServices},
 	ServiceMemoryCopy: {"memory.copy", 5, 0, ExplicitServices},
 	ServiceMemoryFill: {"memory.fill", 4, 0, ExplicitServices},
 }

@@ -39,6 +39,7 @@ type pipeline struct {
 	f          ir.Func
 	translator *translate.Translator
 	recorder   *instrument.Recorder // nil for native frames
+	checker    *instrument.Checker  // nil for guarded code
 	optimizer  opt.Optimizer
 	layout     layout.Layout
 	backend    target.Backend
@@ -65,6 +66,9 @@ func (w *worker) reset(meter *budget.Meter) {
 	w.optimizer.DemoteAll = w.opts.InFrames
 	if i, ok := w.plan.Primary.Memory(); ok {
 		w.optimizer.MinMemory = w.plan.Memories[i].Min * wasm.PageSize
+	}
+	if w.plan.Explicit {
+		w.checker = instrument.NewChecker(w.plan)
 	}
 	if w.recording != nil {
 		w.recorder = instrument.NewRecorder(w.recording)
@@ -158,7 +162,11 @@ func (w *worker) optimise() error {
 			return err
 		}
 	}
-	return nil
+	if w.checker == nil {
+		return nil
+	}
+	w.checker.Run(&w.f)
+	return w.inspect("check")
 }
 
 func (w *worker) inspect(step string) error {

@@ -103,7 +103,7 @@ func TestALesserProcessorIsRefused(t *testing.T) {
 		}
 		return
 	}
-	want := fmt.Sprintf("the image requires a processor with %s, and this machine lacks %s", lesser.feature, lesser.part)
+	want := fmt.Sprintf("needs a processor with %s, and this machine lacks %s", lesser.feature, lesser.part)
 	if _, err := mustBuild(t, sample()).MapCode(); err == nil || err.Error() != want {
 		t.Errorf("error = %v, want %q", err, want)
 	}

@@ -77,20 +77,27 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 
 // addModule makes m's code ready to run, and keeps it so for the store's life.
 func (s *Store) addModule(m *Module) error {
-	if err := exec.HandleSignals(); err != nil {
-		return err
+	known := slices.Contains(s.modules, m)
+	if !known {
+		if err := m.load(); err != nil {
+			return err
+		}
 	}
-	if slices.Contains(s.modules, m) {
+	if !m.program.Has(image.FeatureExplicit) {
+		if err := exec.HandleSignals(); err != nil {
+			return err
+		}
+	}
+	if known {
 		return nil
 	}
-	if err := m.load(); err != nil {
+	if err := s.thread.AddCode(m.code); err != nil {
 		return err
 	}
 	if err := m.Acquire(); err != nil {
 		return err
 	}
 	s.modules = append(s.modules, m)
-	s.thread.AddCode(m.code)
 	return nil
 }
 

@@ -129,7 +129,8 @@ func (m *Module) index() {
 	})
 }
 
-// load maps the code and makes it known to the signal handler.
+// load maps the code and makes it known to the signal handler, if there ever is one. That must know explicit code
+// too, to which guarded code may have left too little stack for a frame.
 func (m *Module) load() error {
 	m.loadMu.Lock()
 	defer m.loadMu.Unlock()

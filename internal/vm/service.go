@@ -37,6 +37,11 @@ var services = func() (funcs [abi.NumServices]exec.Func) {
 		abi.ServiceContThrowRef: (*Instance).contThrowRef,
 		abi.ServiceArrive:       (*Instance).arrive,
 		abi.ServiceGrowStack:    (*Instance).growStack,
+
+		abi.ServicePoll:       (*Instance).poll,
+		abi.ServiceTrap:       (*Instance).trap,
+		abi.ServiceMemoryCopy: (*Instance).memoryCopy,
+		abi.ServiceMemoryFill: (*Instance).memoryFill,
 	} {
 		funcs[i] = exec.Service(func(t *exec.Thread) error { return serve(instanceAt(t.CallerContext()), t.Slots()) })
 	}
@@ -65,6 +70,27 @@ func (inst *Instance) memoryGrow(v *exec.Slots) error {
 func (inst *Instance) memoryInit(v *exec.Slots) error {
 	to, from, count, data, memory := v[0], v[1], v[2], v[3], v[4]
 	return copySpan(inst.store, inst.memories[memory].bytes(), inst.data(data), to, from, count, abi.TrapMemoryBounds)
+}
+
+func (inst *Instance) memoryCopy(v *exec.Slots) error {
+	to, from, count, target, source := v[0], v[1], v[2], v[3], v[4]
+	return copySpan(inst.store, inst.memories[target].bytes(), inst.memories[source].bytes(), to, from, count, abi.TrapMemoryBounds)
+}
+
+func (inst *Instance) memoryFill(v *exec.Slots) error {
+	to, value, count, memory := v[0], v[1], v[2], v[3]
+	bytes, ok := span(inst.memories[memory].bytes(), to, count)
+	if !ok {
+		return exec.TrapError(abi.TrapMemoryBounds)
+	}
+	exec.Fill(&inst.store.thread, bytes, byte(value))
+	return nil
+}
+
+func (inst *Instance) poll(*exec.Slots) error { return inst.store.thread.Poll() }
+
+func (inst *Instance) trap(v *exec.Slots) error {
+	return inst.store.thread.Raise(abi.Raised(v[0]), v[1])
 }
 
 func (inst *Instance) dataDrop(v *exec.Slots) error {

@@ -53,6 +53,10 @@ func (s *Store) explain(end *exec.Stop) *Stop {
 	if end.FaultAddress != nil {
 		c.fault = s.memoryFault(*end.FaultAddress)
 	}
+	if a := end.Access; a != nil {
+		size := instanceAt(end.Context).memories[a.Memory].Size()
+		c.fault = &trace.Fault{Address: max(a.Address, size), MemoryBytes: size} // the first byte outside, as a processor gives it
+	}
 	switch {
 	case end.Reason == exec.Threw: // Its stack pointer is not that of the throw.
 		stop.Exception = s.uncaught(end.Thrown)

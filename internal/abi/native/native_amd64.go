@@ -15,6 +15,8 @@ var Features = []string{x86.V3}
 var Marks = abi.Marks{FiberBase: x86.FiberMark, Prologue: x86.PrologueMark}
 
 const (
+	// CallSize is the length of a direct call.
+	CallSize = x86.CallSize
 	// FiberSlack is the room below a fiber's limit.
 	FiberSlack = x86.FiberSlack
 	// Filler is a byte of which a run faults when it is executed.

@@ -15,6 +15,8 @@ var Features = []string{aarch64.V8}
 var Marks = abi.Marks{FiberBase: aarch64.FiberMark, Prologue: aarch64.PrologueMark}
 
 const (
+	// CallSize is the length of a direct call.
+	CallSize = aarch64.InstructionSize
 	// FiberSlack is the room below a fiber's limit.
 	FiberSlack = aarch64.FiberSlack
 	// Filler is a byte of which a run faults when it is executed.

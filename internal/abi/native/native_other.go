@@ -15,3 +15,6 @@ var Marks abi.Marks
 
 // FiberSlack is none.
 const FiberSlack = 0
+
+// CallSize is none either.
+const CallSize = 1

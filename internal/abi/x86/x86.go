@@ -32,7 +32,7 @@ const (
 
 	// FrameSetup is "push rbp; mov rbp, rsp".
 	FrameSetup = "\x55\x48\x89\xe5"
-	// CallSize is the length of the call to a Fragment.
+	// CallSize is the length of a direct call.
 	CallSize = 5
 	// Return is "ret".
 	Return = "\xc3"

@@ -35,12 +35,15 @@ type controlFlow struct {
 	edgeLabels []Label
 }
 
-// detour is code off the main path: the moves of an edge and a jump, or else a trap.
+// detour is code off the main path: the moves of an edge and a jump, or else a trap or a poll.
 type detour struct {
 	label  Label
 	origin frametable.Origin
 	edge   *regalloc.Edge
-	trap   abi.Trap
+	to     link.Symbol
+	// back is where a poll goes on, and kind that of its site.
+	back Label
+	kind frametable.SpanKind
 }
 
 const noLabel Label = -1
@@ -106,7 +109,7 @@ func (e *Emitter) block(b regalloc.BlockID) {
 	case lower.Return:
 		e.leave()
 	case lower.Trap:
-		e.trap(e.Inst.Origin, abi.Trap(e.Inst.Imm))
+		e.trap(e.Inst.Origin, trapSymbol(abi.Trap(e.Inst.Imm)))
 	}
 	if !falls {
 		e.placeDetours()
@@ -193,10 +196,19 @@ func sameMove(x, y regalloc.Move) bool {
 
 // TrapLabel returns where the current instruction jumps to raise a trap. Each wasm instruction has its
 // own, as the place of the trap is all that tells which one it was.
-func (e *Emitter) TrapLabel(t abi.Trap) Label {
+func (e *Emitter) TrapLabel(t abi.Trap) Label { return e.raiseLabel(trapSymbol(t)) }
+
+// FaultLabel is TrapLabel for the current instruction, whose Imm is that of an ir.OpCheckBounds.
+func (e *Emitter) FaultLabel(address regalloc.Reg) Label {
+	in := ir.Inst{Imm: e.Inst.Imm}
+	memory, _ := in.Region().Memory()
+	return e.raiseLabel(link.Access{Memory: memory, Register: uint8(address), Offset: uint16(in.Offset())}.Symbol())
+}
+
+func (e *Emitter) raiseLabel(to link.Symbol) Label {
 	c, origin := &e.flow, e.Inst.Origin
-	if n := len(c.detours) - 1; n < 0 || c.detours[n] != (detour{label: c.detours[n].label, origin: origin, trap: t}) {
-		c.detours = append(c.detours, detour{label: e.b.NewLabel(), origin: origin, trap: t})
+	if n := len(c.detours) - 1; n < 0 || c.detours[n] != (detour{label: c.detours[n].label, origin: origin, to: to}) {
+		c.detours = append(c.detours, detour{label: e.b.NewLabel(), origin: origin, to: to})
 	}
 	return c.detours[len(c.detours)-1].label
 }
@@ -219,8 +231,16 @@ func (e *Emitter) placeDetours() {
 
 func (e *Emitter) placeDetour(d detour, falls bool) {
 	e.b.Bind(d.label)
-	if d.edge == nil {
-		e.trap(d.origin, d.trap)
+	switch {
+	case d.edge != nil:
+	case d.to.Kind() == link.Poll:
+		e.Span(d.origin, d.kind)
+		e.machine.Call(d.to)
+		e.Span(d.origin, frametable.Plain)
+		e.b.Jump(Always, d.back)
+		return
+	default:
+		e.trap(d.origin, d.to)
 		return
 	}
 	if d.edge.Unwinds {

@@ -38,9 +38,17 @@ type Machine interface {
 	// CompleteTable finishes the instructions that read the function's i'th table.
 	CompleteTable(code []byte, i int, table Table)
 
+	// SwitchStacks encodes the current instruction, which is of that kind.
+	SwitchStacks()
+	// Subtract takes an amount from the meter, and a register unless that is regalloc.NoReg. It returns the
+	// condition that the meter is then negative.
+	Subtract(amount int64, r regalloc.Reg) Cond
+	Stack
+
 	Call(to link.Symbol)
 	TailCall(to link.Symbol)
 	Return()
+	// Trap encodes an instruction that faults.
 	Trap(t abi.Trap)
 }
 
@@ -160,7 +168,44 @@ func (e *Emitter) Unwind(step frametable.UnwindStep) {
 	e.unwind = append(e.unwind, pendingUnwind{e.b.Here(), step})
 }
 
-func (e *Emitter) trap(origin frametable.Origin, t abi.Trap) {
-	e.Span(origin, frametable.Trap)
-	e.machine.Trap(t)
+// Shared encodes the current instruction, which package lower has made and which ends no block.
+func (e *Emitter) Shared() {
+	switch in := e.Inst; in.Kind {
+	case lower.Call:
+		e.Span(in.Origin, frametable.Call)
+		e.machine.Call(link.CalleeSymbol(in.Callee()))
+	case lower.SwitchStacks:
+		e.machine.SwitchStacks()
+	case lower.Charge:
+		r := regalloc.NoReg
+		if len(e.Operands) > 0 {
+			r = e.Operands[0].Loc.Reg()
+		}
+		e.machine.Subtract(in.Imm, r)
+	case lower.EntryPoll:
+		e.poll(in.Imm+int64(e.Frame.Depth+abi.FrameLinkSize), frametable.Plain)
+	case lower.Poll:
+		e.poll(in.Imm, frametable.Plain)
+	case lower.FuelPoll:
+		e.poll(in.Imm, frametable.Trap)
+	}
 }
+
+func (e *Emitter) poll(amount int64, kind frametable.SpanKind) {
+	d := detour{label: e.b.NewLabel(), origin: e.Inst.Origin, to: link.Poll.Symbol(0), kind: kind}
+	e.b.Jump(e.machine.Subtract(amount, regalloc.NoReg), d.label)
+	d.back = e.b.LabelHere()
+	e.flow.detours = append(e.flow.detours, d)
+}
+
+// trap encodes the raising of a link.Trap or a link.Fault.
+func (e *Emitter) trap(origin frametable.Origin, to link.Symbol) {
+	e.Span(origin, frametable.Trap)
+	if e.convention.Explicit {
+		e.machine.Call(to)
+	} else {
+		e.machine.Trap(abi.Raised(to.Index()).Trap())
+	}
+}
+
+func trapSymbol(t abi.Trap) link.Symbol { return link.Trap.Symbol(uint32(t)) }

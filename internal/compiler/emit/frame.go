@@ -2,6 +2,7 @@ package emit
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/compiler/lower"
@@ -14,8 +15,8 @@ import (
 type Frame struct {
 	// Offsets has each slot's, from the frame pointer.
 	Offsets []int32
-	// Size is that of all but the saved registers.
-	Size int32
+	// Size is that of all but the saved registers, and Depth that of all.
+	Size, Depth int32
 	// Saved has the registers that the function must restore. With the context register, it has landing pads.
 	Saved regalloc.RegSet
 
@@ -32,7 +33,7 @@ func (fr *Frame) layOut(f *lower.Func, c *lower.Convention) {
 		fr.Saved |= m.To.Set()
 	}
 	fr.Saved &= c.CalleeSaved
-	if source.ChecksStack && slices.ContainsFunc(f.Code, func(in lower.Inst) bool { return in.Kind == lower.SwitchStacks }) {
+	if source.GrowsStack && slices.ContainsFunc(f.Code, func(in lower.Inst) bool { return in.Kind == lower.SwitchStacks }) {
 		fr.Saved = c.CalleeSaved
 	}
 	// An exception skips the epilogues of the frames that it leaves, which may have changed them all.
@@ -56,6 +57,13 @@ func (fr *Frame) layOut(f *lower.Func, c *lower.Convention) {
 		fr.Offsets[i] = -fr.Size
 	}
 	fr.Size = RoundUp(fr.Size, c.StackAlign)
+	fr.Depth = fr.Size + SavedSize(fr.Saved, c.StackAlign)
+}
+
+// SavedSize returns the room that saving some integer registers takes.
+func SavedSize(set regalloc.RegSet, stackAlign int32) int32 {
+	const wordSize = 8
+	return RoundUp(wordSize*int32(bits.OnesCount64(uint64(set))), stackAlign)
 }
 
 // RoundUp returns the least multiple of unit that is not below n.

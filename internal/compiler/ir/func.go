@@ -105,8 +105,10 @@ type Func struct {
 	Primary Region
 	// Small is set if bytes count for more than time.
 	Small bool
-	// ChecksStack is set if the function may run on a stack that has no guard.
-	ChecksStack bool
+	// GrowsStack is set if the function may run on a fiber's stack, which it must ask for room.
+	GrowsStack bool
+	// ChecksRoom is set if it must find an overflow of a whole stack in its prologue, having no OpPoll that does.
+	ChecksRoom bool
 	// Crowded is set if the function has run over its Budget, and is being compiled again without
 	// one. Only then does it get Cells.
 	Crowded bool
@@ -168,7 +170,7 @@ func (f *Func) Reset(index wasm.FuncIndex, body wasm.CodeOffset) {
 	f.Vars, f.Inlines = f.Vars[:0], f.Inlines[:0]
 	f.lists, f.cases, f.vectors = f.lists[:0], f.cases[:0], f.vectors[:0]
 	f.Record = Record{Pushed: f.Record.Pushed[:0]}
-	f.Crowded, f.Cells = false, Cells{}
+	f.Crowded, f.Cells, f.ChecksRoom = false, Cells{}, false
 	f.constants.reset()
 	f.Layout = append(f.Layout[:0], f.NewBlock())
 }

@@ -96,7 +96,7 @@ const (
 	// OpCharge subtracts Imm from the abi.Meter, and its I64 operand too if it has one.
 	OpCharge
 	// OpPoll subtracts Imm. If the count is then negative it calls abi.ServicePoll, which may trap, but
-	// keeps every register and all memory as they are. Flags: ChargesFrame.
+	// keeps every register and all memory as they are. Flags: ChargesFrame, and Safe unless it is the site of a trap.
 	OpPoll
 
 	OpCall   // Imm: the Callee. It has no value itself, and is followed by all its results.
@@ -106,6 +106,10 @@ const (
 	// first. To a processor that speculates past the trap it is zero, so no pass may put the operand in
 	// its place, whatever a branch has shown. Aux: the abi.Trap.
 	OpCheckIndex
+	// OpCheckBounds is the check of an access, whose Imm and Aux it has. It traps unless its first operand, an
+	// address, plus its third, a constant, is below its second. If it has a type, it is the address with a guard
+	// as for OpCheckIndex, which keeps that within abi.MemorySlack of the memory's end.
+	OpCheckBounds
 
 	OpJump
 	OpBranch // to the first successor if the operand is not zero, else to the second
@@ -229,7 +233,8 @@ var ops = [NumOps]struct {
 	OpResult: {"result", special, reads},
 	OpTrapIf: {"trap_if", special, traps},
 
-	OpCheckIndex: {"check_index", intBinary, traps},
+	OpCheckIndex:  {"check_index", intBinary, traps},
+	OpCheckBounds: {"check_bounds", special, traps},
 
 	OpJump:     {"jump", special, terminates},
 	OpBranch:   {"branch", special, terminates},

@@ -118,7 +118,7 @@ func (p *printer) operand(v Value) string {
 var flagNames = [...]struct {
 	flag Flags
 	name string
-}{{Signed, "signed"}, {Saturate, "saturate"}, {Safe, "safe"}, {Ordered, "ordered"}}
+}{{Signed, "signed"}, {Saturate, "saturate"}, {Safe, "safe"}, {Ordered, "ordered"}, {ChargesFrame, "frame"}}
 
 func (p *printer) inst(v Value) string {
 	in := &p.f.Insts[v]
@@ -159,7 +159,7 @@ func (p *printer) immediates(in *Inst) (before, after string) {
 			after = fmt.Sprintf("lane %d", in.Aux)
 		}
 		return in.VectorOp().String(), after
-	case OpLoad, OpStore:
+	case OpLoad, OpStore, OpCheckBounds:
 		before = fmt.Sprint(in.Aux)
 		if in.Region() != MemoryRegion(0) {
 			before += " " + in.Region().String()
@@ -171,7 +171,7 @@ func (p *printer) immediates(in *Inst) (before, after string) {
 		return "", fmt.Sprintf("%+d", in.Imm)
 	case OpCall, OpTailCall:
 		return in.Callee().String(), ""
-	case OpResult:
+	case OpResult, OpCharge, OpPoll:
 		return fmt.Sprint(in.Imm), ""
 	case OpTrap, OpTrapIf, OpCheckIndex:
 		return fmt.Sprintf("%q", in.Trap()), ""

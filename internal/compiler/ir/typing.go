@@ -65,6 +65,8 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 		return t == Void && (are(args) || are(args, I64))
 	case OpPoll:
 		return t == Void && are(args)
+	case OpCheckBounds:
+		return isInt(first) && are(args, first, I64, I64) && (t == first || t == I32 || t == Void)
 	case OpTrapIf:
 		return t == Void && are(args, I32)
 	}

@@ -30,6 +30,15 @@ const (
 	Fragment
 	// Landing is the stub with which a landing pad selects the primary memory.
 	Landing
+	// GrowStack is the adapter that a prologue calls if its frame would end below abi.Fibers.Limit. It takes
+	// abi.Fibers.Wanted in the reference register, and keeps the arguments and the callee-saved registers.
+	GrowStack
+	// Poll is the adapter that calls abi.ServicePoll, and keeps every register.
+	Poll
+	// Trap is what explicit code calls to raise a trap. Its index is an abi.Raised.
+	Trap
+	// Fault is the same for an access. Its index is an Access.
+	Fault
 	// Support is any other stub or adapter. Its index means something only to the [Stubs].
 	Support
 )
@@ -48,6 +57,27 @@ func EntranceSymbol(f wasm.FuncIndex) Symbol { return Entrance.Symbol(uint32(f))
 // Symbol names the one of any kind but Callee that has the given index.
 func (k SymbolKind) Symbol(index uint32) Symbol {
 	return math.MinInt64 | Symbol(k)<<kindShift | Symbol(index)
+}
+
+// Access says where the address is that has failed its check: at an offset from a register, in a memory.
+type Access struct {
+	Memory   wasm.MemoryIndex
+	Register uint8
+	// Offset is at most abi.MemorySlack.
+	Offset uint16
+}
+
+const accessOffsetShift, accessMemoryShift = 5, 18
+
+// Symbol names the Fault for a.
+func (a Access) Symbol() Symbol {
+	return Fault.Symbol(uint32(a.Memory)<<accessMemoryShift | uint32(a.Offset)<<accessOffsetShift | uint32(a.Register))
+}
+
+// Access returns that of a Fault.
+func (s Symbol) Access() Access {
+	i := s.Index()
+	return Access{wasm.MemoryIndex(i >> accessMemoryShift), uint8(i % (1 << accessOffsetShift)), uint16(i % (1 << accessMemoryShift) >> accessOffsetShift)}
 }
 
 // Kind returns what sort of thing s names.

@@ -48,6 +48,10 @@ const (
 	Call              // Imm is the ir.Callee
 	SwitchStacks      // the same, for one that switches stacks
 
+	Charge    // Imm and any operand are subtracted from the meter
+	Poll      // as an ir.OpPoll that is Safe
+	EntryPoll // as one that ChargesFrame
+	FuelPoll  // as one that can trap
 	Jump
 	Branch
 	Switch // Imm is that of the ir.OpSwitch

@@ -93,7 +93,7 @@ func (s *Selector) Run(m Machine, c *Convention, f *ir.Func, l *layout.Layout, o
 	s.describeLoops()
 	out.Prices = out.Prices[:0]
 	// The room that a fiber's check leaves has none for a fragment's return address.
-	if f.Small && !f.ChecksStack {
+	if f.Small && !f.GrowsStack {
 		for _, b := range l.Order {
 			out.Prices = append(out.Prices, priceOf(&l.Blocks[b]))
 		}
@@ -172,6 +172,10 @@ func (s *Selector) control(in *ir.Inst) bool {
 	switch in.Op {
 	case ir.OpCall:
 		s.call(in, s.block[s.waiting+1:])
+	case ir.OpCharge:
+		s.charge(in)
+	case ir.OpPoll:
+		s.Start(pollKind(in), NoDetail).Imm = in.Imm
 	case ir.OpJump:
 		s.Start(Jump, NoDetail)
 	case ir.OpCatch:

@@ -30,11 +30,24 @@ func (p *Plan) NewSlot(size abi.ContextOffset) abi.ContextOffset {
 // layOutContext puts what the code uses most at the lowest offsets, which have the shortest encoding.
 func (b *builder) layOutContext() {
 	m := b.Module
-	for _, t := range m.Memories {
-		b.Memories = append(b.Memories, image.Memory{MemoryType: t, Slot: b.NewSlot(8), BaseSlot: b.NewSlot(8)})
+	addMemorySlots := func() {
+		for i := range b.Memories {
+			b.Memories[i].Slot, b.Memories[i].BaseSlot = b.NewSlot(8), b.NewSlot(8)
+		}
 	}
-	b.layOutGlobals()
+	for _, t := range m.Memories {
+		b.Memories = append(b.Memories, image.Memory{MemoryType: t})
+	}
+	if b.Explicit {
+		b.layOutBounds(nearReaches[:])
+		b.layOutGlobals()
+		addMemorySlots()
+	} else {
+		addMemorySlots()
+		b.layOutGlobals()
+	}
 	b.layOutTypes()
+	b.layOutBounds(farReaches[:])
 	for i := range b.Tables {
 		if !b.Tables[i].Constant {
 			b.Tables[i].Slot = b.NewSlot(8)

@@ -74,6 +74,8 @@ func (m *Maker) arrive() {
 	m.Bind(ready)
 	m.Move(4, w.left, w.continuation)
 	m.selectMemory()
+	m.findStore()
+	m.loadMeter(m.fp)
 	m.Move(4, w.continuation, w.left)
 	w.jumpBack()
 }

@@ -1,8 +1,6 @@
 package stubs
 
 import (
-	"math/bits"
-
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/emit"
 	"github.com/pithwasm/pith/internal/compiler/ir"
@@ -11,10 +9,6 @@ import (
 )
 
 // This file keeps the adapters of a module that switches stacks within its fiber's stack.
-
-// GrowStack names the adapter that a prologue calls if its frame would end below abi.Fibers.Limit. It takes
-// abi.Fibers.Wanted in the reference register, and keeps the arguments and the callee-saved registers.
-func GrowStack() link.Symbol { return stackGrowth.symbol() }
 
 // guardStack precedes a public call of the reference register, and changes the first argument register.
 func (m *Maker) guardStack() {
@@ -35,7 +29,7 @@ func (m *Maker) makeRoomFor(saved regalloc.RegSet) {
 	if !m.plan.Switches {
 		return
 	}
-	wanted, size := m.arg[0], emit.RoundUp(wordSize*int32(bits.OnesCount64(uint64(saved))), m.machine.StackAlign)
+	wanted, size := m.arg[0], emit.SavedSize(saved, m.machine.StackAlign)
 	m.copy(wanted, m.slot(abi.ContextStore))
 	m.copy(wanted, wanted.at(abi.FibersLimit))
 	m.Compute(ir.OpAdd, wordSize, wanted, number(int64(size)))
@@ -47,33 +41,48 @@ func (m *Maker) makeRoomFor(saved regalloc.RegSet) {
 func (m *Maker) growTo(wanted Operand) {
 	m.Push(m.reference.Reg.Set())
 	m.copy(m.reference, wanted)
-	m.CallTo(symbol(GrowStack()))
+	m.CallTo(symbol(link.GrowStack.Symbol(0)))
 	m.Pop(m.reference.Reg.Set())
 }
 
-// growStack calls abi.ServiceGrowStack. It keeps registers in the store, as the stack has no room for them.
+// growStack is a link.GrowStack.
 func (m *Maker) growStack() {
+	kept := m.machine.Allocatable[regalloc.Int] &^ m.reference.Reg.Set()
+	for _, r := range m.machine.Args[regalloc.Float] {
+		kept |= r.Set()
+	}
+	m.keeping(kept, abi.FibersSaved, len(abi.Fibers{}.Saved), func() {
+		m.copy(m.store.at(abi.FibersWanted), m.reference)
+		m.callService(abi.ServiceGrowStack)
+	})
+}
+
+// keeping writes an adapter whose call leaves some registers as they were. It keeps them in so many words of
+// the store, as a fiber's stack has no room for them.
+func (m *Maker) keeping(kept regalloc.RegSet, area int32, words int, call func()) {
 	each := func(do func(size uint8, r, place Operand)) {
-		m.copy(m.store, m.slot(abi.ContextStore))
-		offset := int32(abi.FibersSaved)
-		for r := range (m.machine.Allocatable[regalloc.Int] &^ (m.store.Reg.Set() | m.reference.Reg.Set())).All {
-			do(wordSize, register(r), m.store.at(offset))
-			offset += wordSize
+		offset := area
+		for r := range (kept &^ m.store.Reg.Set()).All {
+			size := uint8(wordSize)
+			if m.machine.Allocatable[regalloc.Float].Has(r) {
+				size *= 2
+			}
+			do(size, register(r), m.store.at(offset))
+			offset += int32(size)
 		}
-		for _, r := range m.machine.Args[regalloc.Float] {
-			do(2*wordSize, register(r), m.store.at(offset))
-			offset += 2 * wordSize
-		}
-		if int(offset-abi.FibersSaved) > wordSize*len(abi.Fibers{}.Saved) {
-			panic("stubs: abi.Fibers.Saved is too small for the target's registers")
+		if int(offset-area) > wordSize*words {
+			panic("stubs: the store has too little room for the target's registers")
 		}
 	}
 	m.EnterFrame()
 	m.Push(m.store.Reg.Set())
+	m.copy(m.store, m.slot(abi.ContextStore))
 	each(func(size uint8, r, place Operand) { m.Move(size, place, r) })
-	m.copy(m.store.at(abi.FibersWanted), m.reference)
-	m.callService(abi.ServiceGrowStack)
+	m.saveMeter()
+	call()
 	m.selectMemory()
+	m.copy(m.store, m.slot(abi.ContextStore))
+	m.loadMeter(m.fp)
 	each(m.Move)
 	m.Pop(m.store.Reg.Set())
 	m.leave()

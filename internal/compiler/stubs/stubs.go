@@ -24,6 +24,8 @@ type Maker struct {
 	plan      *plan.Plan
 	fragments []outline.Fragment
 	slots     *link.Slots
+	// kind is that of the stub being made.
+	kind abi.CodeKind
 
 	signatures   []signature
 	signatureIDs map[signature]signatureID
@@ -32,8 +34,8 @@ type Maker struct {
 
 // registers are those that stubs use, by what the convention does with them.
 type registers struct {
-	sp, fp, context, reference, scratch Operand
-	arg, saved                          [6]Operand
+	sp, fp, context, reference, meter, scratch Operand
+	arg, saved                                 [6]Operand
 	// store is saved[0], in which adapters keep the address of the store's state.
 	store Operand
 }
@@ -43,7 +45,7 @@ func New(a Assembler, p *plan.Plan, fragments []outline.Fragment) *Maker {
 	machine := a.Machine()
 	r := registers{
 		sp: register(machine.SP), fp: register(machine.FP), scratch: register(machine.Scratch),
-		context: register(machine.Context), reference: register(machine.Reference),
+		context: register(machine.Context), reference: register(machine.Reference), meter: register(machine.Meter),
 	}
 	saved := slices.Collect((machine.CalleeSaved&machine.Allocatable[regalloc.Int] | machine.Pinned).All)
 	for i := range r.arg {
@@ -63,11 +65,11 @@ const (
 	entryAdapter support = iota
 	exitAdapter
 	tailExitAdapter
-	// The others have no signature: all exits share the first, and all switches the rest.
+	// The others have no signature: all exits share the first, all switches the next two, and all traps the last.
 	publicCall
 	arrival
 	fiberStart
-	stackGrowth
+	raising
 
 	supportBits = 4
 )
@@ -90,8 +92,12 @@ func (m *Maker) Needs(t link.Symbol) link.Needs {
 	switch c := t.Callee(); {
 	case t == arrival.symbol():
 		return calls(abi.ServiceArrive)
-	case t == stackGrowth.symbol():
+	case t == raising.symbol():
+		return calls(abi.ServiceTrap)
+	case t.Kind() == link.GrowStack:
 		return calls(abi.ServiceGrowStack)
+	case t.Kind() == link.Poll:
+		return calls(abi.ServicePoll)
 	case t.Kind() == link.Entrance:
 		return leadsTo(link.FuncSymbol(wasm.FuncIndex(t.Index())))
 	case t.Kind() == link.Fragment && m.fragments[t.Index()].Calls:
@@ -101,6 +107,10 @@ func (m *Maker) Needs(t link.Symbol) link.Needs {
 		return calls(c.Service())
 	case c.Kind() == ir.CallMakeRoom:
 		return calls(abi.ServiceReserve)
+	case c.Kind() == ir.CallMemoryCopy && m.plan.Explicit:
+		return calls(abi.ServiceMemoryCopy)
+	case c.Kind() == ir.CallMemoryFill && m.plan.Explicit:
+		return calls(abi.ServiceMemoryFill)
 	case c.Kind() == ir.CallThrow:
 		return calls(abi.ServiceThrow)
 	case c.Kind() == ir.CallIndirect && m.plan.Tables[c.Table()].Constant:
@@ -113,32 +123,61 @@ func (m *Maker) Needs(t link.Symbol) link.Needs {
 
 // Make implements link.Stubs.
 func (m *Maker) Make(s link.Symbol, slots *link.Slots) (code link.Code, kind abi.CodeKind, name string) {
-	m.slots, kind = slots, abi.LeafStub
+	m.slots, m.kind = slots, kindOf(s)
 	switch s.Kind() {
 	case link.Support:
-		kind, name = abi.Adapter, m.adapter(support(s.Index()&(1<<supportBits-1)), signatureID(s.Index()>>supportBits))
+		name = m.support(support(s.Index()&(1<<supportBits-1)), signatureID(s.Index()>>supportBits))
 	case link.Entrance:
 		name = fmt.Sprintf("record[%d]", s.Index())
 		m.entrance(wasm.FuncIndex(s.Index()))
 	case link.Landing:
 		name = "landing"
-		m.selectMemory()
-		m.Return()
+		m.land()
+	case link.GrowStack:
+		name = "grow_stack"
+		m.growStack()
+	case link.Poll:
+		name = "poll"
+		m.poll()
+	case link.Trap:
+		name = "trap"
+		m.trap(abi.Raised(s.Index()))
+	case link.Fault:
+		name = "trap"
+		m.fault(s.Access())
 	case link.Fragment:
-		kind, name = abi.Fragment, "outlined"
+		name = "outlined"
 		m.fragment(m.fragments[s.Index()])
 	default:
 		if s.Callee().SwitchesStacks() {
-			return m.switchStacks(s.Callee()), abi.Adapter, s.Callee().String()
+			return m.switchStacks(s.Callee()), m.kind, s.Callee().String()
 		}
 		name = s.Callee().String()
 		m.callee(s.Callee())
 	}
-	return m.Done(), kind, name
+	return m.Done(), m.kind, name
 }
 
-// adapter writes a link.Support, and returns its name.
-func (m *Maker) adapter(kind support, id signatureID) string {
+func kindOf(s link.Symbol) abi.CodeKind {
+	switch k := s.Kind(); {
+	case k == link.Fragment:
+		return abi.Fragment
+	case k == link.Support && s != raising.symbol(), k == link.GrowStack, k == link.Poll, k == link.Callee && s.Callee().SwitchesStacks():
+		return abi.Adapter
+	}
+	return abi.LeafStub
+}
+
+// land is a link.Landing. No register has a value yet.
+func (m *Maker) land() {
+	m.selectMemory()
+	m.findStore()
+	m.loadMeter(m.sp)
+	m.Return()
+}
+
+// support writes a link.Support, and returns its name.
+func (m *Maker) support(kind support, id signatureID) string {
 	switch kind {
 	case entryAdapter:
 		m.entry(m.signatures[id])
@@ -159,8 +198,8 @@ func (m *Maker) adapter(kind support, id signatureID) string {
 		m.startFiber()
 		return abi.FiberStartName
 	}
-	m.growStack()
-	return "grow_stack"
+	m.callTrapService()
+	return "trap"
 }
 
 // callee writes the leaf stub that a call goes to.

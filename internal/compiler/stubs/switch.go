@@ -114,6 +114,7 @@ func (w *switcher) mend(checks func(wrong emit.Label), write func()) {
 // begin prepares the running fiber to wait in this instance.
 func (w *switcher) begin() {
 	w.copy(w.store, w.slot(abi.ContextStore))
+	w.saveMeter() // Its register may be one of those that a switch needs, and so may the base's.
 	w.copy(w.heap, w.slot(w.plan.HeapSlot))
 	w.copy(w.left, w.store.at(abi.FibersCurrent))
 	w.mend(func(wrong emit.Label) { w.ifDifferent(w.context, w.left.at(abi.FiberContext), wrong) }, func() {
@@ -130,6 +131,10 @@ func (w *switcher) end() {
 	w.copy(w.left.at(abi.FiberFP), w.fp)
 	w.makeCurrent()
 	w.ifDifferent(w.context, w.entered.at(abi.FiberContext), other)
+	w.loadMeter(w.fp)
+	if w.plan.Explicit {
+		w.selectMemory()
+	}
 	w.jumpBack()
 	w.Bind(other)
 	w.jumpToPC()
@@ -157,8 +162,13 @@ func (w *switcher) jumpBack() { w.JumpTo(w.fp.at(wordSize)) }
 
 func (w *switcher) fiberOf(k Operand) Operand { return w.heap.indexed(k, 0, abi.ContFiber) }
 
-// open takes the fiber that is entered from the continuation in k. A null faults.
+// open takes the fiber that is entered from the continuation in k. A null faults, unless
+// the meter is out of its register.
 func (w *switcher) open(k Operand, raise func(emit.Label, abi.Trap)) {
+	if w.plan.Metered() {
+		null := w.jumpAhead(4, k, ir.Eq, number(0))
+		w.aside(func() { raise(null, abi.TrapNullReference) })
+	}
 	consumed := w.NewLabel()
 	w.copy(w.entered, w.fiberOf(k))
 	w.ifZero(w.entered, consumed)
@@ -204,5 +214,13 @@ func (w *switcher) capture() {
 func (w *switcher) abandon(l emit.Label, t abi.Trap) {
 	w.Bind(l)
 	w.allocate()
+	w.loadMeter(w.fp)
+	w.Trap(t)
+}
+
+// raise is abandon for a resume, which has no room to take.
+func (w *switcher) raise(l emit.Label, t abi.Trap) {
+	w.Bind(l)
+	w.loadMeter(w.fp)
 	w.Trap(t)
 }

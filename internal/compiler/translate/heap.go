@@ -9,7 +9,7 @@ import (
 )
 
 // A field is read by an ordinary load in the heap's region, from the bits of its object's reference. A
-// null then faults, and needs no check.
+// null then faults, and only explicit code needs a check.
 
 // object translates in if it acts on a struct or an array.
 func (t *Translator) object(in *wasm.Instr) bool {
@@ -86,10 +86,21 @@ func (t *Translator) element(typ wasm.TypeIndex, array, i ir.Value) field {
 	return field{array, address, 0, t.elementType(typ), ir.Safe}
 }
 
-// checkedElement needs no guard against speculation: any 32-bit address is in the store's own heap.
+// checkedElement needs no guard against speculation in guarded code, where any 32-bit address is in the store's own heap.
 func (t *Translator) checkedElement(typ wasm.TypeIndex, array, i ir.Value) field {
+	if t.plan.Explicit {
+		return t.element(typ, array, t.checkIndex(i, t.arrayLength(array), abi.TrapArrayBounds))
+	}
 	t.trapIf(t.compare(ir.GeU, i, t.arrayLength(array)), abi.TrapArrayBounds)
 	return t.element(typ, array, i)
+}
+
+// checkNull precedes an access to f.
+func (t *Translator) checkNull(f *field) {
+	if t.plan.Explicit && f.flags&ir.Safe == 0 {
+		t.trapIf(t.isZero(f.object), abi.TrapNullReference)
+		f.flags |= ir.Safe
+	}
 }
 
 func (t *Translator) arrayLength(array ir.Value) ir.Value {
@@ -100,12 +111,14 @@ func (t *Translator) getField(f field, signed bool) ir.Value {
 	if signed {
 		f.flags |= ir.Signed
 	}
+	t.checkNull(&f)
 	address, at := t.addressIn(ir.Heap, f.address), ir.Heap.At(uint32(f.offset))
 	return t.emit(ir.Inst{Op: ir.OpLoad, Type: t.irType(f.typ), Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: at, Args: [3]ir.Value{address}})
 }
 
 // initField stores in an object that is young, and so needs no log.
 func (t *Translator) initField(f field, v ir.Value) {
+	t.checkNull(&f)
 	address, at := t.addressIn(ir.Heap, f.address), ir.Heap.At(uint32(f.offset))
 	t.emit(ir.Inst{Op: ir.OpStore, Aux: t.fieldSize(f.typ), Flags: f.flags, Imm: at, Args: [3]ir.Value{address, v}})
 }

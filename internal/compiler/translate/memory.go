@@ -64,18 +64,21 @@ func placeOf(in *wasm.Instr, address ir.Value) place {
 }
 
 func (t *Translator) load(typ ir.Type, size int, flags ir.Flags, p place) ir.Value {
-	address, at := t.locate(p, size)
-	return t.emit(ir.Inst{Op: ir.OpLoad, Type: typ, Aux: uint8(size), Flags: flags, Imm: at, Args: [3]ir.Value{address}})
+	address, at, safe := t.locate(p, size)
+	return t.emit(ir.Inst{Op: ir.OpLoad, Type: typ, Aux: uint8(size), Flags: flags | safe, Imm: at, Args: [3]ir.Value{address}})
 }
 
 func (t *Translator) store(size int, p place, v ir.Value) {
-	address, at := t.locate(p, size)
-	t.emit(ir.Inst{Op: ir.OpStore, Aux: uint8(size), Imm: at, Args: [3]ir.Value{address, v}})
+	address, at, safe := t.locate(p, size)
+	t.emit(ir.Inst{Op: ir.OpStore, Aux: uint8(size), Flags: safe, Imm: at, Args: [3]ir.Value{address, v}})
 }
 
 // locate returns the address and the Imm of an access that cannot get past the guard. That takes a check for a
 // 64-bit address, and for an offset that is too large, which then moves into the address.
-func (t *Translator) locate(p place, size int) (address ir.Value, at int64) {
+//
+// Explicit code gets its checks of the primary memory from package instrument, and those of any other here, where
+// the address has no base yet. The flags are then ir.Safe.
+func (t *Translator) locate(p place, size int) (address ir.Value, at int64, _ ir.Flags) {
 	memory, typ := &t.plan.Memories[p.memory], t.typeOf(p.address)
 	reach, moved := abi.Reach(memory.Is64), uint64(0)
 	if p.offset > abi.MemoryGuard-uint64(size) {
@@ -87,7 +90,13 @@ func (t *Translator) locate(p place, size int) (address ir.Value, at int64) {
 		address = t.binary(ir.OpAdd, address, t.f.Const(typ, int64(moved)))
 	}
 	region := ir.MemoryRegion(p.memory)
-	return t.addressIn(region, address), region.At(uint32(p.offset))
+	if !t.plan.Explicit || region == t.plan.Primary {
+		return t.addressIn(region, address), region.At(uint32(p.offset)), 0
+	}
+	slot, more := t.plan.Bound(p.memory, uint32(size))
+	args := [3]ir.Value{t.withConst(ir.OpAdd, t.widen(address), int64(p.offset)), t.loadContext(ir.I64, slot), t.f.Const(ir.I64, more)}
+	address = t.emit(ir.Inst{Op: ir.OpCheckBounds, Type: ir.I64, Aux: uint8(size), Imm: region.At(0), Args: args})
+	return t.addressIn(region, address), region.At(0), ir.Safe
 }
 
 // addressIn returns the operand for an access at an address that counts from the start of a region.

@@ -81,7 +81,7 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	f.Reset(index, m.Body(index).Start)
 	t.f, t.block, t.origin = f, ir.Entry, frametable.Origin{Offset: f.Body}
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
-	t.group.block, f.ChecksStack = ir.NoBlock, t.plan.Switches
+	t.group.block, f.GrowsStack = ir.NoBlock, t.plan.Switches
 	f.Small, t.deepest, t.allocations = t.plan.Small, 0, 0
 	f.Primary = t.plan.Primary
 	sig := m.FuncType(index)

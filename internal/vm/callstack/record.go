@@ -47,6 +47,14 @@ func (c *Code) callerRecord(fp uint64, raised bool) record {
 	return c.readRecord(fp, c.recording.standard, c.recording.ip || c.recording.trapIP && raised)
 }
 
+// checkRecord reads the frame at fp, which is at a trap or a poll.
+func (c *Code) checkRecord(fp uint64, kind frametable.SpanKind) record {
+	if !c.recording.on {
+		return record{}
+	}
+	return c.readRecord(fp, c.recording.standard, c.recording.trapIP && kind == frametable.Trap)
+}
+
 // stoppedRecord reads the frame of a function that a signal has stopped, given its caller's frame
 // pointer. It reports false if the function records, but is before its push or after its pop.
 func (c *Code) stoppedRecord(r *native.Registers, offset uint32, callerFP uint64, kind frametable.SpanKind) (record, bool) {

@@ -44,14 +44,21 @@ func (w *Walker) Locate(pc uint64) (*Code, uint32) {
 func (w *Walker) InHost(im *wasm.Import, frames Frames, outer *Segment) *Segment {
 	stack := &Segment{Outer: outer, imported: im}
 	stack.add(place{}, record{})
-	w.addCallers(stack, frames, false)
+	w.addCallers(stack, frames, site{kind: frametable.Call})
 	return stack
 }
 
 // InService walks a guest that waits for the runtime. It overwrites stack, and reuses its memory.
 func (w *Walker) InService(stack *Segment, frames Frames, outer *Segment) *Segment {
 	*stack = Segment{places: stack.places[:0], records: stack.records[:0], Outer: outer}
-	w.addCallers(stack, frames, true)
+	w.addCallers(stack, frames, site{frametable.Call, true})
+	return stack
+}
+
+// AtCheck walks a guest whose call of the runtime stands for no call, but for a site of another kind: a trap or a poll.
+func (w *Walker) AtCheck(kind frametable.SpanKind, frames Frames, outer *Segment) *Segment {
+	stack := &Segment{Outer: outer}
+	w.addCallers(stack, frames, site{kind: kind})
 	return stack
 }
 
@@ -74,7 +81,7 @@ func (w *Walker) Stopped(r *native.Registers, kind frametable.SpanKind, frames F
 		}
 	}
 	frames.Return, frames.FP = &caller.ReturnAddress, caller.FP
-	w.addCallers(stack, frames, part != abi.Function && kind == frametable.Trap)
+	w.addCallers(stack, frames, site{frametable.Call, part != abi.Function && kind == frametable.Trap})
 	return stack
 }
 
@@ -106,8 +113,14 @@ func (w *Walker) placeOf(returnAddress uint64) (p place, shown bool) {
 // several times their size in garbage.
 const deepStack = 512
 
-// addCallers appends a chain. raised is as for callerRecord, and holds for the first function.
-func (w *Walker) addCallers(stack *Segment, frames Frames, raised bool) {
+// A site says what the call of a chain's first function stands for. raised is as for callerRecord.
+type site struct {
+	kind   frametable.SpanKind
+	raised bool
+}
+
+// addCallers appends a chain.
+func (w *Walker) addCallers(stack *Segment, frames Frames, first site) {
 	for f, n := frames, 0; f.More(); f, n = f.Next(), n+1 {
 		var skipped uint32
 		if f, skipped = w.skipMiddle(f, n); skipped != 0 {
@@ -121,10 +134,15 @@ func (w *Walker) addCallers(stack *Segment, frames Frames, raised bool) {
 		case p.Boundary:
 			stack.add(p, record{})
 		default:
-			if !p.Code.lacksRecord(p.Offset) {
-				stack.add(p, p.Code.callerRecord(f.FP, raised))
+			switch {
+			case p.Code.lacksRecord(p.Offset):
+			case first.kind == frametable.Call:
+				stack.add(p, p.Code.callerRecord(f.FP, first.raised))
+			default:
+				p.Offset, p.Kind = p.Offset-(native.CallSize-1), first.kind
+				stack.add(p, p.Code.checkRecord(f.FP, first.kind))
 			}
-			raised = false
+			first = site{kind: frametable.Call}
 			if stack.Len() == 2 {
 				stack.addImportRecord(f.FP)
 			}

@@ -100,10 +100,10 @@ func (t *Thread) Poke() {
 	}
 }
 
-// signal interrupts the carrier and reports true, unless a host function is running. That has
-// no need of it, since the thread looks at its attention flag afterwards.
+// signal interrupts the carrier and reports true, unless a host function or explicit code is running. Neither
+// has any need of it, since the thread soon looks at its attention flag.
 func (t *Thread) signal() bool {
-	if t.loan.isOut() {
+	if t.loan.isOut() || !t.guarded.Load() {
 		return false
 	}
 	if id := t.carrier.id.Load(); id != 0 {

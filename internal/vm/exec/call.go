@@ -110,6 +110,7 @@ func (t *Thread) endUnusual() {
 	} else {
 		t.refusals = refusals{}
 		t.leaveProfiler()
+		t.stopTimer()
 		t.plain = t.stack.top != 0 && t.spent == nil && t.counters == nil && t.fibers == nil
 	}
 	t.call = outer
@@ -135,8 +136,8 @@ func (t *Thread) Run(f *Func) error {
 	if err := t.ensureStack(); err != nil {
 		return err
 	}
-	if sys.NeedsTimer() {
-		return t.runTimed(f)
+	if err := t.ensureTimer(); err != nil {
+		return err
 	}
 	t.followProfiler()
 	return t.runAt(f, t.stack.top)
@@ -147,16 +148,26 @@ func callsAreTimed() bool {
 	return sys.NeedsTimer() || profiler.Load() != nil
 }
 
-func (t *Thread) runTimed(f *Func) error {
+// ensureTimer has guarded code interrupted until the outermost call ends, if Go will not do that.
+func (t *Thread) ensureTimer() (err error) {
+	if t.timed || !t.guarded.Load() || !sys.NeedsTimer() {
+		return nil
+	}
 	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	timer, err := sys.NewTimer(preemptionInterval, nil)
-	if err != nil {
+	if t.timer, err = sys.NewTimer(preemptionInterval, nil); err != nil {
+		runtime.UnlockOSThread()
 		return err
 	}
-	defer timer.Stop()
-	t.followProfiler()
-	return t.runAt(f, t.stack.top)
+	t.timed, t.plain = true, false
+	return nil
+}
+
+func (t *Thread) stopTimer() {
+	if t.timed {
+		t.timer.Stop()
+		t.timed = false
+		runtime.UnlockOSThread()
+	}
 }
 
 // runAt runs f on the guest's stack below top.

@@ -30,6 +30,8 @@ func dispatch(t *Thread) {
 		if t.call.stop != nil {
 			t.m.exit = exitStopped
 		}
+	} else if t.profiling.clock != nil {
+		t.recordHostTicks()
 	}
 	if t.call.stack != nil {
 		t.call.stack = nil

@@ -56,3 +56,20 @@ func Copy[T any](t *Thread, dst, src []T, backwards bool) {
 		copy(dst[start:end], src[start:end])
 	}
 }
+
+// Fill sets every byte to a value.
+func Fill(t *Thread, bytes []byte, value byte) {
+	for start, end := range t.Steps(len(bytes)) {
+		switch step := bytes[start:end]; {
+		case value == 0:
+			clear(step)
+		case start > 0:
+			copy(step, bytes)
+		default:
+			step[0] = value
+			for done := 1; done < len(step); done *= 2 {
+				copy(step[done:], step[:done])
+			}
+		}
+	}
+}

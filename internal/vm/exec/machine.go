@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
@@ -102,8 +103,14 @@ var machines = sync.Pool{New: func() any {
 	return m
 }}
 
-// HandleSignals must precede the running of compiled code.
+// handlesSignals says that the process has had guarded code.
+var handlesSignals atomic.Bool
+
+// HandleSignals must precede the running of guarded code.
 func HandleSignals() error {
+	if !handlesSignals.Load() {
+		handlesSignals.Store(true)
+	}
 	return sys.HandleSignals(sys.Landing{
 		PC: landingAddress(), Offset: unsafe.Offsetof(machine{}.interruption), HostEntry: uintptr(hostEntryAddress()),
 	})

@@ -103,6 +103,15 @@ func (t *Thread) overdue() error {
 	return t.interruption()
 }
 
+// pastDeadline is a quick look at the clock and the current call's context.
+func (t *Thread) pastDeadline() bool {
+	if !mayEnd(&t.call.ctx) {
+		return false
+	}
+	deadline, ok := t.call.ctx.Deadline()
+	return ok && time.Until(deadline) <= 0 || t.call.ctx.Err() != nil
+}
+
 // timerGrace is how long a context gets to notice that its deadline has passed.
 const timerGrace = 5 * time.Millisecond
 

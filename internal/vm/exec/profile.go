@@ -19,6 +19,8 @@ import (
 //
 // The signal handler counts a tick and sets the thread's attention flag. In guest code the signal
 // also parks the guest, and in a host function the flag is seen on the way back.
+//
+// A process that has had only explicit code has no handler, and reads a cpuClock instead.
 type Profiler struct {
 	interval time.Duration
 	record   func(stack *callstack.Segment, ticks uint64)
@@ -26,7 +28,9 @@ type Profiler struct {
 	mu sync.Mutex
 	// tickers is by carrier, and nil once the profiler has stopped.
 	tickers map[sys.ThreadID]*ticker
-	err     error
+	// clocks has, by goroutine, that of the innermost call which uses one.
+	clocks map[uintptr]*cpuClock
+	err    error
 }
 
 // A ticker is a carrier's timer and its count. Attention is the flag of the thread that it is running.
@@ -51,7 +55,7 @@ func StartProfiler(interval time.Duration, record func(stack *callstack.Segment,
 	if !sys.Supported {
 		return nil, sys.ErrCannotRun
 	}
-	p := &Profiler{interval: interval, record: record, tickers: make(map[sys.ThreadID]*ticker)}
+	p := &Profiler{interval: interval, record: record, tickers: make(map[sys.ThreadID]*ticker), clocks: make(map[uintptr]*cpuClock)}
 	if !profiler.CompareAndSwap(nil, p) {
 		return nil, errors.New("guests are being profiled already")
 	}
@@ -115,6 +119,7 @@ func (k *ticker) release() {
 type profiling struct {
 	profiler *Profiler
 	ticker   *ticker
+	clock    *cpuClock
 	// outerAttention and outerTicks belong to another thread, whose host function made the call.
 	outerAttention *atomic.Bool
 	outerTicks     uint64
@@ -138,8 +143,11 @@ func (t *Thread) followProfiler() {
 		return
 	}
 	runtime.LockOSThread()
-	if k := p.acquire(); k != nil {
-		t.profiling = profiling{p, k, k.Attention.Swap(&t.attention), k.Ticks.Swap(0), 0}
+	if !handlesSignals.Load() {
+		t.profiling.clock = p.startClock()
+		t.shortenSlice()
+	} else if k := p.acquire(); k != nil {
+		t.profiling = profiling{p, k, nil, k.Attention.Swap(&t.attention), k.Ticks.Swap(0), 0}
 	}
 }
 
@@ -152,6 +160,9 @@ func (t *Thread) leaveProfiler() (ticks uint64) {
 	if k != nil {
 		k.Attention.Store(t.profiling.outerAttention)
 		ticks = k.Ticks.Swap(t.profiling.outerTicks)
+	}
+	if c := t.profiling.clock; c != nil {
+		t.profiling.profiler.stopClock(c)
 	}
 	if t.profiling.profiler != nil {
 		runtime.UnlockOSThread()
@@ -168,11 +179,12 @@ func (t *Thread) recordTicks(stack func() *callstack.Segment) {
 	ticks := t.profiling.due
 	t.profiling.due = 0
 	t.followProfiler()
-	k, p := t.profiling.ticker, t.profiling.profiler
-	if k == nil {
-		return
+	p := t.profiling.profiler
+	if k := t.profiling.ticker; k != nil {
+		ticks += k.Ticks.Swap(0)
+	} else {
+		ticks = t.profiling.clock.ticks()
 	}
-	ticks += k.Ticks.Swap(0)
 	if ticks == 0 {
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/vm/callstack"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // Reason says why a guest did not finish.
@@ -36,6 +37,8 @@ type Stop struct {
 	Context uint64
 	// FaultAddress is what an access was to, if that is how the guest trapped.
 	FaultAddress *uint64
+	// Access takes its place in explicit code.
+	Access *Access
 	// Refusal is a request that was refused, and that the guest is not known to have got over.
 	Refusal *limit.Error
 }
@@ -45,10 +48,27 @@ type TrapError abi.Trap
 
 func (t TrapError) Error() string { return abi.Trap(t).String() }
 
+// An Access is an address in one of the memories of the instance that was running.
+type Access struct {
+	Memory  wasm.MemoryIndex
+	Address uint64
+}
+
+// An accessError wraps the TrapError for an Access.
+type accessError struct {
+	error
+	Access
+}
+
+func (e *accessError) Unwrap() error { return e.error }
+
 // trapped returns the Stop for an error that is or wraps a TrapError.
 func trapped(trap TrapError, err error, stack *callstack.Segment) *Stop {
 	stop := &Stop{Reason: Trapped, Trap: abi.Trap(trap), Stack: stack}
 	stop.Refusal, _ = errors.AsType[*limit.Error](err)
+	if outside, ok := errors.AsType[*accessError](err); ok {
+		stop.Access = &outside.Access
+	}
 	return stop
 }
 

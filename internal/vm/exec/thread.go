@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/callstack"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -64,6 +65,12 @@ type Thread struct {
 	attention atomic.Bool
 	alarm     alarm
 	carrier   carrier
+	// guarded says that some of its code can be stopped only by a signal, and timed that a timer is sending those.
+	guarded atomic.Bool
+	timed   bool
+	timer   sys.Timer
+	// polls counts those of explicit code.
+	polls uint32
 	// loan and request are the two ways in which another goroutine gets the stack.
 	loan      loan
 	request   atomic.Pointer[snapshotRequest]
@@ -86,6 +93,7 @@ type Thread struct {
 // Init prepares a zero Thread, which must not move afterwards.
 func (t *Thread) Init(options Options) {
 	t.options, t.m = options, machines.Get().(*machine)
+	t.m.meter.Countdown, t.m.meter.Fuel = longestSlice, 0
 }
 
 func (t *Thread) free() {
@@ -98,11 +106,19 @@ func (t *Thread) free() {
 	t.options.Owner.Free()
 }
 
-// AddCode lets the thread run code that has been placed.
-func (t *Thread) AddCode(c *callstack.Code) {
+// AddCode lets the thread run code that has been placed. A call must have begun.
+func (t *Thread) AddCode(c *callstack.Code) error {
+	if c.Image.Program.Has(image.FeatureExplicit) {
+		if err := t.PublishStackLimit(); err != nil {
+			return err
+		}
+	} else {
+		t.guarded.Store(true)
+	}
 	t.Walker.Add(c)
 	// A processor may have fetched ahead from what was at that address before. Noting a carrier makes it fetch anew.
 	t.carrier.key = 0
+	return t.ensureTimer()
 }
 
 // Spent returns why the thread runs no more code, or nil.

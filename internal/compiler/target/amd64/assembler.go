@@ -197,6 +197,10 @@ func (a *Assembler) GiveBack() { a.op(opLoad|wide, rax, at(rsp, -wordSize)) }
 // SelectMemory implements stubs.Assembler. It seldom needs to change GS, and reading the base is many
 // times faster than writing it.
 func (a *Assembler) SelectMemory(slot stubs.Operand) {
+	if a.variant.Explicit {
+		a.op(opLoad|wide, baseReg, rmOf(slot))
+		return
+	}
 	a.op(opLoad|wide, rax, rmOf(slot))
 	a.opDigit(opRdgsbase, direct(rcx), 0)
 	a.op(opCmp|wide, rax, direct(rcx))

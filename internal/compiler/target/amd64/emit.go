@@ -3,7 +3,6 @@ package amd64
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/emit"
-	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
@@ -111,6 +110,10 @@ func (e *emitter) rm() operand {
 		o.base = rbp
 	case onStack:
 		o.base = rsp
+	case inLinear:
+		if e.variant.Explicit {
+			o = indexed(baseReg, o.base, 0, o.disp)
+		}
 	}
 	// As a base, r13 needs a displacement.
 	if o.base == r13 && o.index != noReg && o.shift == 0 {
@@ -162,23 +165,14 @@ func (e *emitter) encodeInst() {
 	case formClock:
 		e.clock()
 	case formShared:
-		e.shared()
+		e.Shared()
+	case formCheckBounds:
+		e.checkBounds(dst)
 	case formTrapIf:
 		e.Jump(in.cc, e.TrapLabel(abi.Trap(e.Inst.Imm)))
 	default:
 		e.mayFault()
 		e.single(dst, e.rm())
-	}
-}
-
-// shared encodes an instruction that package lower has made.
-func (e *emitter) shared() {
-	switch e.Inst.Kind {
-	case lower.Call:
-		e.Span(e.Inst.Origin, frametable.Call)
-		e.Call(link.CalleeSymbol(e.Inst.Callee()))
-	case lower.SwitchStacks:
-		e.switchStacks()
 	}
 }
 
@@ -314,6 +308,9 @@ func (e *emitter) minMax(dst, a reg, b operand) {
 func (e *emitter) divide(divisor operand) {
 	in, done := e.in, e.NewLabel()
 	signed, remainder := in.op&^wide == opIdiv, e.Inst.Imm != 0
+	if e.variant.Explicit {
+		e.checkDivisor(divisor, signed && !remainder)
+	}
 	if !signed || remainder {
 		e.op(opXor, rdx, direct(rdx))
 	}
@@ -326,7 +323,9 @@ func (e *emitter) divide(divisor operand) {
 		e.legacyPrefixes(in.op&wide, 0, false)
 		e.bytes(0x99) // cdq or cqo
 	}
-	e.Span(e.Inst.Origin, frametable.Trap)
+	if !e.variant.Explicit {
+		e.Span(e.Inst.Origin, frametable.Trap)
+	}
 	e.opDigit(in.op, divisor, 0)
 	e.Bind(done)
 }

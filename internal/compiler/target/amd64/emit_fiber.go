@@ -6,8 +6,8 @@ import (
 	"github.com/pithwasm/pith/internal/frametable"
 )
 
-// switchStacks encodes a call of a switch, which makes the adapter's frame and leaves it: see package stubs.
-func (e *emitter) switchStacks() {
+// SwitchStacks implements emit.Machine. The site makes the adapter's frame and leaves it: see package stubs.
+func (e *emitter) SwitchStacks() {
 	e.legacyPrefixes(wide, high(referenceReg)<<2, false)
 	e.bytes(byte(opLea), byte(referenceReg)&7<<3|5, 0, 0, 0, 0)
 	afterLea := len(e.Code)

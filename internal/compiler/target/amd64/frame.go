@@ -18,10 +18,7 @@ const (
 // Prologue implements emit.Machine.
 func (e *emitter) Prologue() {
 	e.Code = append(e.Code, x86.FrameSetup...)
-	pushed := e.pushRecord()
-	if e.Source.ChecksStack {
-		pushed = e.checkStack(pushed)
-	}
+	pushed := e.CheckStack(e.pushRecord())
 	left := e.Frame.Size - pushed
 	for ; left > abi.StackProbeStep; left -= abi.StackProbeStep {
 		e.arithmeticImm(opSub|wide, direct(rsp), abi.StackProbeStep)
@@ -62,7 +59,7 @@ func (e *emitter) Epilogue() {
 
 // Land implements emit.Machine. The context was pushed last.
 func (e *emitter) Land() {
-	e.op(opLea|wide, rsp, at(rbp, -e.Frame.Size-savedSize(e.Frame.Saved)))
+	e.op(opLea|wide, rsp, at(rbp, -e.Frame.Depth))
 	e.op(opLoad|wide, contextReg, at(rsp, 0))
 }
 

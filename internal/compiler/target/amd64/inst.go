@@ -40,6 +40,7 @@ const (
 	formDivide                   // the same, after extending rax; imm is not zero for a signed remainder
 	formClock                    // rax = the time-stamp counter
 	formTrapIf                   // imm is the abi.Trap
+	formCheckBounds              // an ir.OpCheckBounds of a against b, with its Imm; more is added to a in c first, if there is a c
 	formBranch                   // a lower.Branch, taken if cc
 	formSwitch                   // a lower.Switch on a; a jump table changes dst and c
 )
@@ -67,6 +68,8 @@ type inst struct {
 	faults bool
 	// fields has one more than each field's index among the instruction's operands.
 	fields [numFields]uint8
+	// more is what a formCheckBounds adds to its address.
+	more int16
 	// The address, whose registers are operands.
 	space space
 	shift uint8

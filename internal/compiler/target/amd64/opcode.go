@@ -226,6 +226,7 @@ func storeOpcode(t ir.Type, size uint8) opcode {
 type condition = emit.Cond
 
 const (
+	ccO  condition = 0x0
 	ccB  condition = 0x2
 	ccAE condition = 0x3
 	ccE  condition = 0x4

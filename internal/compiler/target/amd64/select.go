@@ -54,6 +54,8 @@ func (s *selector) value(in *ir.Inst) vreg {
 		return s.choose(in)
 	case ir.OpCheckIndex:
 		return s.checkIndex(in)
+	case ir.OpCheckBounds:
+		return s.checkBounds(in)
 	case ir.OpWrap, ir.OpZeroExtend, ir.OpSignExtend:
 		return s.resize(in)
 	case ir.OpBitcast, ir.OpConvert, ir.OpTrunc, ir.OpFResize:
@@ -78,6 +80,8 @@ func (s *selector) effect(in *ir.Inst) {
 		s.store(in)
 	case ir.OpStoreRecord, ir.OpStoreCalleeRecord:
 		s.storeRecord(in)
+	case ir.OpCheckBounds:
+		s.checkBounds(in)
 	case ir.OpTrapIf:
 		s.trapIf(s.condition(in.Args[0]), in.Trap())
 	case ir.OpBranch:

@@ -81,7 +81,7 @@ func (s *selector) addressOfSum(sp space, m sum) address {
 func (s *selector) linearAddress(access *ir.Inst) address {
 	v, offset, native := access.Args[0], int64(access.Offset()), access.Region() != s.Source.Primary
 	in := s.Inst(v)
-	absorbs := offset == 0 && s.OnlyAddresses(v) && s.Uses(v) <= maxAddressCopies
+	absorbs := offset == 0 && !s.convention.Explicit && s.OnlyAddresses(v) && s.Uses(v) <= maxAddressCopies
 	switch {
 	case native && in.Op == ir.OpAdd && s.Near(v) && s.Inst(in.Args[1]).Op != ir.OpConst:
 		return address{space: absolute, base: s.Reg(in.Args[0]), index: s.Reg(in.Args[1]), disp: int32(offset)}

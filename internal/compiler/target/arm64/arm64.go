@@ -52,8 +52,9 @@ func New(c *lower.Convention) *Backend {
 
 // Select fills in out with the instructions for f, to which it adds the native addresses of accesses.
 func (b *Backend) Select(f *ir.Func, l *layout.Layout, out *lower.Func) {
-	b.nest.Compute(l, objectsMove(f))
-	b.locator.run(f, l, &b.nest)
+	moves := f.Primary == ir.Heap || b.emitter.variant.Explicit
+	b.nest.Compute(l, moves)
+	b.locator.run(f, l, &b.nest, moves)
 	b.selector.run(f, l, &b.nest, out)
 }
 

@@ -3,7 +3,6 @@ package arm64
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/emit"
-	"github.com/pithwasm/pith/internal/compiler/link"
 	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/outline"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
@@ -114,18 +113,9 @@ func (e *emitter) encodeInst() {
 	case formTrapIf:
 		e.Jump(e.Condition(), e.TrapLabel(abi.Trap(e.Inst.Imm)))
 	case formShared:
-		e.shared()
-	}
-}
-
-// shared encodes an instruction that package lower has made.
-func (e *emitter) shared() {
-	switch e.Inst.Kind {
-	case lower.Call:
-		e.Span(e.Inst.Origin, frametable.Call)
-		e.Call(link.CalleeSymbol(e.Inst.Callee()))
-	case lower.SwitchStacks:
-		e.switchStacks()
+		e.Shared()
+	case formCheckBounds:
+		e.checkBounds(d, n, m)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 // savedSize returns the room that saving some registers takes.
 func savedSize(set regalloc.RegSet) int64 {
-	return int64(emit.RoundUp(wordSize*int32(bits.OnesCount64(uint64(set))), stackAlign))
+	return int64(emit.SavedSize(set, stackAlign))
 }
 
 // maxStep returns how far the first store or the last load of some saved registers can move the stack pointer.
@@ -64,13 +64,9 @@ func (b *buffer) saveOrRestore(a access, set regalloc.RegSet, offset, step int64
 // Prologue implements emit.Machine.
 func (e *emitter) Prologue() {
 	saved := e.Frame.Saved
-	e.depth = int64(e.Frame.Size) + savedSize(saved)
+	e.depth = int64(e.Frame.Depth)
 	e.Append(aarch64.FrameSetup)
-	made := e.pushRecord()
-	if e.Source.ChecksStack {
-		made = e.checkStack(made)
-	}
-	left := e.depth - made
+	left := e.depth - int64(e.CheckStack(e.pushRecord()))
 	if saved == 0 || left > maxStep(saved) {
 		e.descend(left - savedSize(saved))
 		left = savedSize(saved)
@@ -95,7 +91,7 @@ func (e *emitter) descend(size int64) {
 }
 
 // pushRecord pushes the record's first words, and returns the room that they take.
-func (e *emitter) pushRecord() (size int64) {
+func (e *emitter) pushRecord() (size int32) {
 	pushed := e.Source.Record.Pushed
 	if len(pushed) == 0 {
 		return 0

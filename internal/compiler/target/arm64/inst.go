@@ -26,6 +26,7 @@ const (
 	formPopcnt                   // d = the ones in n, of op's size
 	formTruncate                 // op, which converts a float to an integer, with its checks
 	formStackPointer             // d = sp
+	formCheckBounds              // an ir.OpCheckBounds of n against m, with its Imm
 	formTrapIf                   // imm is the abi.Trap; n is the register that cc tests, if it tests one
 	formBranch                   // a lower.Branch, taken if cc, with n likewise
 	formSwitch                   // a lower.Switch on n

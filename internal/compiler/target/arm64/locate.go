@@ -22,9 +22,10 @@ import (
 //
 // One walk of the dominator tree sums the costs of both ways, and a second rewrites. The cost is linear.
 type locator struct {
-	f    *ir.Func
-	l    *layout.Layout
-	nest *layout.Nest
+	f     *ir.Func
+	l     *layout.Layout
+	nest  *layout.Nest
+	moves bool
 
 	addresses []addressState // by value
 	anchors   []anchor
@@ -60,14 +61,12 @@ type anchor struct {
 // The memory of this pass for each value, with an anchor, and for each block, in bytes.
 const addressBytes, exitBytes = 40, 4
 
-// objectsMove reports whether an address in the primary region means nothing after a call.
-func objectsMove(f *ir.Func) bool { return f.Primary == ir.Heap }
-
-func (p *locator) run(f *ir.Func, l *layout.Layout, nest *layout.Nest) {
+// run takes moves, which says that a located address means nothing after a call.
+func (p *locator) run(f *ir.Func, l *layout.Layout, nest *layout.Nest, moves bool) {
 	if f.Primary == ir.NoRegion {
 		return
 	}
-	p.f, p.l, p.nest = f, l, nest
+	p.f, p.l, p.nest, p.moves = f, l, nest, moves
 	f.Meter.Charge(addressBytes*len(f.Insts) + exitBytes*len(f.Blocks))
 	p.addresses = scratch.Zeroed(p.addresses, len(f.Insts))
 	p.walk(p.weigh)
@@ -107,7 +106,7 @@ func (p *locator) entering(b ir.Block) (common stretch) {
 		from := p.f.Edges[e].From
 		switch {
 		case p.exits[from] == 0 && p.nest.IsCallFree(b) && p.nest.Dominates(b, from):
-		case p.l.Blocks[from].Cold && !p.l.Blocks[b].Cold && !objectsMove(p.f):
+		case p.l.Blocks[from].Cold && !p.l.Blocks[b].Cold && !p.moves:
 		case p.exits[from] == 0, common != 0 && common != p.exits[from]:
 			return 0
 		default:
@@ -234,7 +233,7 @@ func (p *locator) rewrite(data *ir.BlockData) {
 
 // keep locates a value that has just been defined.
 func (p *locator) keep(v, next ir.Value) {
-	if !p.f.Crowded && !objectsMove(p.f) {
+	if !p.f.Crowded && !p.moves {
 		p.addresses[v].kept = p.f.Append(p.block, p.conversion(ir.OpLocate, v, next))
 	}
 }

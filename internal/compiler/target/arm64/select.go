@@ -51,6 +51,8 @@ func (s *selector) value(in *ir.Inst) vreg {
 		return s.choose(in)
 	case ir.OpCheckIndex:
 		return s.checkIndex(in)
+	case ir.OpCheckBounds:
+		return s.checkBounds(in)
 	case ir.OpWrap, ir.OpZeroExtend, ir.OpSignExtend:
 		return s.resize(in)
 	case ir.OpBitcast, ir.OpConvert, ir.OpTrunc, ir.OpFResize:
@@ -71,6 +73,8 @@ func (s *selector) value(in *ir.Inst) vreg {
 // effect selects an instruction that has no value.
 func (s *selector) effect(in *ir.Inst) {
 	switch in.Op {
+	case ir.OpCheckBounds:
+		s.checkBounds(in)
 	case ir.OpTrapIf:
 		s.trapIf(s.test(in.Args[0]), in.Trap())
 	case ir.OpBranch:

@@ -21,6 +21,9 @@ func (s *selector) from(place int64) address {
 	if place == 0 {
 		return address{space: inLinear}
 	}
+	if s.convention.Explicit { // The base may change at any call, so nothing that is made of it is a constant.
+		return address{base: s.op((opAdd|wide).with(baseReg, atM), ir.I64, s.number(ir.I64, uint64(place)))}
+	}
 	var bytes ir.Vector
 	binary.LittleEndian.PutUint64(bytes[:], uint64(place))
 	bytes[locatedMark] = 1
