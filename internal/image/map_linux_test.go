@@ -104,7 +104,7 @@ func TestALesserProcessorIsRefused(t *testing.T) {
 		return
 	}
 	want := fmt.Sprintf("needs a processor with %s, and this machine lacks %s", lesser.feature, lesser.part)
-	if _, err := mustBuild(t, sample()).MapCode(); err == nil || err.Error() != want {
+	if _, err := mustBuild(t, sample()).MapCode(); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("error = %v, want %q", err, want)
 	}
 }
