@@ -2,7 +2,9 @@ package wasi_test
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -18,15 +20,19 @@ import (
 	"github.com/pithwasm/pith/wasi"
 )
 
-// buildGuest builds testdata/guest with the given flags of go build.
-func buildGuest(t *testing.T, flags ...string) *pith.Image {
+var guests = flag.String("guests", "", "a folder with testdata/guest built as exe.wasm and c-shared.wasm, for where there is no go command")
+
+// buildGuest builds testdata/guest in the given mode of go build.
+func buildGuest(t *testing.T, mode string) *pith.Image {
 	t.Helper()
 	testenv.NeedRuntime(t)
-	path := filepath.Join(t.TempDir(), "guest.wasm")
-	build := exec.Command(testenv.Tool(t, "go"), append(append([]string{"build", "-o", path}, flags...), "./testdata/guest")...)
-	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	path := filepath.Join(cmp.Or(*guests, t.TempDir()), mode+".wasm")
+	if *guests == "" {
+		build := exec.Command(testenv.Tool(t, "go"), "build", "-o", path, "-buildmode", mode, "./testdata/guest")
+		build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+		if output, err := build.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
 	}
 	module, err := os.ReadFile(path)
 	check(t, err)
@@ -37,7 +43,7 @@ func buildGuest(t *testing.T, flags ...string) *pith.Image {
 }
 
 func TestGoCommand(t *testing.T) {
-	img := buildGuest(t)
+	img := buildGuest(t, "exe")
 
 	t.Run("streams", func(t *testing.T) {
 		var out strings.Builder
@@ -87,7 +93,7 @@ func TestGoCommand(t *testing.T) {
 }
 
 func TestGoReactor(t *testing.T) {
-	img := buildGuest(t, "-buildmode=c-shared")
+	img := buildGuest(t, "c-shared")
 	var out strings.Builder
 	system, err := wasi.New(wasi.Config{Env: []string{"NAME=reactor"}, Stdout: &out, Stderr: t.Output()})
 	check(t, err)

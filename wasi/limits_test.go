@@ -92,11 +92,6 @@ func TestLongTransfersCanBeStopped(t *testing.T) {
 				p.expectStopped(func() bool { return write.written() > 0 }, write.call[0].(string), write.call[1:]...)
 				equal(t, fmt.Sprint(write.call, " went half way"), write.written() >= size/2, false)
 			}
-
-			allocated, fd := sizeOf("c"), p.open("c", oCreate, canWrite)
-			p.expectStopped(func() bool { return allocated() > 0 }, "fd_allocate", fd, 0, 8*size)
-			equal(t, "fd_allocate went half way", allocated() >= 4*size, false)
-			p.expect(eNospc, "fd_allocate", fd, 0, int64(1<<60))
 		})
 	}
 }

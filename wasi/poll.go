@@ -67,8 +67,8 @@ func (c call) pollOneoff(p struct {
 		c.subscriptions = append(c.subscriptions, c.subscription(in))
 	}
 
-	for start := time.Now(); ; {
-		n, timeout := c.collectEvents(out, time.Since(start))
+	for start := c.clock.Monotonic(); ; {
+		n, timeout := c.collectEvents(out, c.clock.Monotonic()-start)
 		if n > 0 {
 			le.PutUint32(result, n)
 			return success

@@ -49,6 +49,7 @@ const (
 	eIsdir       errno = 31
 	eLoop        errno = 32
 	eMfile       errno = 33
+	eNametoolong errno = 37
 	eNoent       errno = 44
 	eNospc       errno = 51
 	eNotconn     errno = 53
@@ -72,6 +73,7 @@ const (
 	fdNonblock         = 4
 	canRead            = 1 << 1
 	canWrite           = 1 << 6
+	setAccessed        = 1
 	setModified        = 4
 	memorySize         = 4 << 16
 	result             = 0 // the address for results

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -47,6 +48,11 @@ func TestWriteToAClosedPipe(t *testing.T) {
 	r, w := io.Pipe()
 	check(t, r.Close())
 	newProxy(t, wasi.Config{Stdout: w}).expect(ePipe, "fd_write", 1, []string{"x"}, result)
+
+	readEnd, writeEnd, err := os.Pipe()
+	check(t, errors.Join(err, readEnd.Close()))
+	defer writeEnd.Close()
+	newProxy(t, wasi.Config{Stdout: writeEnd}).expect(ePipe, "fd_write", 1, []string{"x"}, result)
 }
 
 type panickingWriter struct{}
@@ -159,6 +165,37 @@ func testSockets(t *testing.T, l net.Listener) {
 	check(t, p.system.Close())
 	_, err = l.Accept()
 	equal(t, "the listener is closed", errors.Is(err, net.ErrClosed), true)
+}
+
+// A guest's last write must not depend on the process living on, and one that does not fit must wait.
+func TestAPlainSocketIsWrittenAtOnce(t *testing.T) {
+	l := listen(t)
+	p := newProxy(t, wasi.Config{Listeners: []net.Listener{l}})
+	client := dial(t, l)
+	p.expect(ok, "sock_accept", 3, fdNonblock, result)
+	conn, large, sent := p.u32(result), p.iovecs(strings.Repeat("x", 100<<10)), int64(0)
+	p.expect(eAgain, "fd_read", conn, []string{"x"}, result)
+	for {
+		e, err := p.try("fd_write", conn, large, 1, result)
+		check(t, err)
+		if e != ok {
+			equal(t, "errno", e, eAgain)
+			break
+		}
+		sent += int64(p.u32(result))
+	}
+	received := make(chan int64)
+	time.AfterFunc(5*time.Millisecond, func() {
+		n, _ := io.Copy(io.Discard, client)
+		received <- n
+	})
+	expectEvents(t, p.poll(subscribe(1, onWrite, conn, 0)), event{userdata: 1, kind: onWrite})
+	p.expect(ok, "fd_fdstat_set_flags", conn, 0)
+	for range 100 {
+		p.expect(ok, "fd_write", conn, large, 1, result)
+	}
+	p.expect(ok, "fd_close", conn)
+	equal(t, "received", <-received, sent+100*100<<10)
 }
 
 // pipeListener accepts one end of an unbuffered connection.

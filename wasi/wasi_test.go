@@ -60,7 +60,7 @@ func TestArgumentsClocksAndRandomness(t *testing.T) {
 }
 
 func TestBadPointersHaveNoEffect(t *testing.T) {
-	dir := tree(t, fstest.MapFS{"f": text("x"), "l": link("f")})
+	dir := tree(t, fstest.MapFS{"f": text("x")})
 	config := mountAt(dir)
 	config.Args, config.Env, config.Listeners = []string{"a"}, []string{"a=b"}, []net.Listener{listen(t)}
 	p := newProxy(t, config)

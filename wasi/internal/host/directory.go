@@ -7,7 +7,7 @@ type Directory interface {
 	StatAt(op Op, path string, follow bool) (Stat, error)
 	Readlink(op Op, path string) (string, error)
 	// list calls visit with each entry other than "." and "..", and the place after it, until that
-	// returns false.
+	// returns false. It starts from zero, or from the last place that it gave.
 	list(from place, visit func(Entry, place) bool) error
 }
 
@@ -31,4 +31,15 @@ type OpenMode struct {
 	Append, Sync, Nonblocking              bool
 	// Follow is for a link at the end of the path.
 	Follow bool
+	// onlyToSearch needs no right to read the directory.
+	onlyToSearch bool
 }
+
+// lookUp is how to open a directory only to look names up in it.
+func lookUp(follow bool) OpenMode {
+	return OpenMode{Directory: true, Follow: follow, onlyToSearch: true}
+}
+
+func (how OpenMode) mustBeNew() bool { return how.Create && how.Exclusive }
+
+func (how OpenMode) changes() bool { return how.Write || how.Create || how.Truncate }

@@ -21,6 +21,7 @@ const (
 	ErrAcces       Errno = 2
 	ErrAgain       Errno = 6
 	ErrBadf        Errno = 8
+	ErrBusy        Errno = 10
 	ErrExist       Errno = 20
 	ErrFault       Errno = 21
 	ErrFbig        Errno = 22
@@ -36,6 +37,7 @@ const (
 	ErrNotdir      Errno = 54
 	ErrNotsock     Errno = 57
 	ErrNotsup      Errno = 58
+	ErrNxio        Errno = 60
 	ErrPerm        Errno = 63
 	ErrPipe        Errno = 64
 	ErrRofs        Errno = 69
@@ -67,6 +69,9 @@ var hostErrnos = [...]syscall.Errno{
 	71: syscall.ESRCH, syscall.ESTALE, syscall.ETIMEDOUT, syscall.ETXTBSY, syscall.EXDEV,
 }
 
+// numberOf returns Success for one that is not there.
+func numberOf(e syscall.Errno) Errno { return Errno(max(0, slices.Index(hostErrnos[:], e))) }
+
 // portableErrors are what file systems and streams that are written in Go return.
 var portableErrors = []struct {
 	err   error
@@ -92,8 +97,11 @@ func ErrnoOf(err error) Errno {
 		return e
 	}
 	if e, ok := errors.AsType[syscall.Errno](err); ok {
-		if i := slices.Index(hostErrnos[:], e); i > 0 {
-			return Errno(i)
+		if errno, ok := systemErrnos[e]; ok {
+			return errno
+		}
+		if errno := numberOf(e); errno != Success {
+			return errno
 		}
 	}
 	for _, known := range portableErrors {

@@ -12,7 +12,9 @@ type File struct {
 	file fs.File
 	// host is the same file if it is under a host directory, and nil if it is from an fs.FS.
 	// Only then can it be changed.
-	host   *os.File
+	host *os.File
+	// writer is host, or what appends to it.
+	writer io.Writer
 	kind   fs.FileMode
 	id     Identity
 	permit permit
@@ -23,6 +25,9 @@ func (f *File) Type() fs.FileMode { return f.kind }
 
 // Stat implements Resource.
 func (f *File) Stat() (Stat, error) {
+	if f.host != nil {
+		return statFile(f.host)
+	}
 	info, err := f.file.Stat()
 	if err != nil {
 		return Stat{}, err
@@ -54,7 +59,7 @@ func (op Op) sync(f *os.File) error {
 	if g.syncing != nil && !op.await(g.syncing) {
 		return ErrIntr
 	}
-	work := func() { g.syncErr = errors.Join(g.syncErr, f.Sync()) }
+	work := func() { g.syncErr = errors.Join(g.syncErr, syncFile(f)) }
 	if op.canEnd() {
 		g.syncing = newTask(work)
 		g.syncing.start(g)
@@ -70,11 +75,11 @@ func (op Op) sync(f *os.File) error {
 }
 
 // SetAppend says whether writes go to the end.
-func (f *File) SetAppend(on bool) error {
-	if f.host == nil {
-		return nil
+func (f *File) SetAppend(on bool) (err error) {
+	if f.host != nil {
+		f.writer, err = setAppend(f.host, on)
 	}
-	return setAppend(f.host, on)
+	return err
 }
 
 // Truncate sets the file's size.
@@ -82,11 +87,14 @@ func (f *File) Truncate(size int64) error { return f.host.Truncate(size) }
 
 // Allocate sets space aside for a range of the file.
 func (f *File) Allocate(op Op, offset, length int64) error {
+	if length == 0 {
+		return ErrInval
+	}
 	return allocate(op, f.host, offset, length)
 }
 
 // Write writes all of list.
-func (f *File) Write(op Op, list Buffers) (int, error) { return op.writeTo(f.host, list) }
+func (f *File) Write(op Op, list Buffers) (int, error) { return op.writeTo(f.writer, list) }
 
 // Read fills the buffers, unless the file ends first.
 func (f *File) Read(op Op, list Buffers) (int, error) {

@@ -1,99 +1,99 @@
+//go:build linux && !pith_posix
+
 package host
 
 import (
-	"math"
+	"encoding/binary"
+	"errors"
+	"io"
+	"io/fs"
 	"os"
-	"syscall"
-	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// setFileTimes is futimens. Before Linux 5.8 that takes a null path, which x/sys cannot pass.
-func setFileTimes(f *os.File, times Times) error {
-	specs := times.timespecs()
-	return withHandle(f, func(h handle) error {
-		if _, _, errno := unix.Syscall6(unix.SYS_UTIMENSAT, uintptr(h), 0, uintptr(unsafe.Pointer(&specs[0])), 0, 0, 0); errno != 0 {
-			return errno
-		}
-		return nil
-	})
+// openBeneath opens a path that must stay below h, or gives ErrPerm.
+func (h handle) openBeneath(path string, how OpenMode) (handle, error) {
+	return h.openat2(path, how.flags())
 }
 
-// setAt sets the times of an entry in dir, and follows no link.
-func (times Times) setAt(dir handle, entry string) error {
-	return unix.UtimesNanoAt(int(dir), entry, times.timespecs(), unix.AT_SYMLINK_NOFOLLOW)
-}
-
-func (times Times) timespecs() []unix.Timespec {
-	specs := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, {Nsec: unix.UTIME_OMIT}}
-	for i, t := range []time.Time{times.Accessed, times.Modified} {
-		if !t.IsZero() {
-			specs[i] = unix.NsecToTimespec(t.UnixNano())
-		}
+func (h handle) statBeneath(path string, follow bool) (Stat, error) {
+	flags := unix.O_PATH | unix.O_CLOEXEC
+	if !follow {
+		flags |= unix.O_NOFOLLOW
 	}
-	return specs
+	found, err := h.openat2(path, flags)
+	if err != nil {
+		return Stat{}, err
+	}
+	defer found.close()
+	return found.stat()
 }
 
-func setAppend(f *os.File, on bool) error {
-	return withHandle(f, func(h handle) error {
-		flags, err := unix.FcntlInt(uintptr(h), unix.F_GETFL, 0)
-		if err != nil {
-			return err
-		}
-		flags &^= unix.O_APPEND
-		if on {
-			flags |= unix.O_APPEND
-		}
-		_, err = unix.FcntlInt(uintptr(h), unix.F_SETFL, flags)
+func (h handle) openat2(path string, flags int) (handle, error) {
+	how := unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_MAGICLINKS}
+	if flags&unix.O_CREAT != 0 {
+		how.Mode = newFileMode
+	}
+	var fd int
+	err := uninterrupted(func() (err error) {
+		fd, err = unix.Openat2(int(h), path, &how)
 		return err
 	})
-}
-
-// allocationStep is a few milliseconds of work for tmpfs, which is the slowest to allocate.
-const allocationStep = 16 << 20
-
-// allocate goes in steps, so that it can be stopped. Those would fill the disk before they failed,
-// so it first refuses a range that cannot fit.
-func allocate(op Op, f *os.File, offset, length int64) error {
-	return withHandle(f, func(h handle) error {
-		if length > allocationStep && !h.hasRoomFor(length) {
-			return unix.ENOSPC
-		}
-		for !op.Stopped() {
-			step := min(length, allocationStep)
-			if err := unix.Fallocate(int(h), 0, offset, step); err != nil || step == length {
-				return err
-			}
-			offset, length = offset+step, length-step
-		}
-		return ErrIntr
-	})
-}
-
-// hasRoomFor reports whether a file could have length bytes, or that there is no telling.
-func (h handle) hasRoomFor(length int64) bool {
-	var disk unix.Statfs_t
-	var file unix.Stat_t
-	if unix.Fstatfs(int(h), &disk) != nil || unix.Fstat(int(h), &file) != nil || disk.Blocks == 0 {
-		return true
+	switch errno, _ := errors.AsType[unix.Errno](err); errno {
+	case unix.EXDEV:
+		return noHandle, ErrPerm
+	case unix.ENOSYS, unix.EPERM: // what filters answer, and kernels before 5.6
+	case unix.EAGAIN: // something, anywhere, was renamed while the kernel resolved a ".."
+	case unix.ELOOP: // the kernel counts links twice if it has to start again
+	default:
+		return handle(fd), err
 	}
-	return uint64(length) <= disk.Bfree*uint64(disk.Bsize)+uint64(file.Blocks)*512
+	return noHandle, errMustWalk
 }
 
-func isTerminal(f syscall.Conn) bool {
-	return withHandle(f, func(h handle) error {
-		_, err := unix.IoctlGetTermios(int(h), unix.TCGETS)
+// file takes the handle over.
+func (h handle) file(fs.FileMode) *os.File { return os.NewFile(uintptr(h), "") }
+
+func (h handle) reserve(offset, length int64) error { return unix.Fallocate(int(h), 0, offset, length) }
+
+// The offsets of the fields of struct linux_dirent64.
+const (
+	direntInode  = 0
+	direntLength = 16
+	direntType   = 18
+	direntName   = 19
+)
+
+// readEntries returns the next few entries, or none at the end.
+func (d *hostDirectory) readEntries(restart bool) (entries []Entry, err error) {
+	if restart {
+		if _, err := d.file.Seek(0, io.SeekStart); err != nil {
+			return nil, err
+		}
+	}
+	var buffer [leastBuffer]byte
+	var n int
+	err = withHandle(d.file, func(h handle) (err error) {
+		n, err = unix.Getdents(int(h), buffer[:])
 		return err
-	}) == nil
+	})
+	for rest := buffer[:max(n, 0)]; len(rest) > 0; rest = rest[binary.NativeEndian.Uint16(rest[direntLength:]):] {
+		entries = append(entries, d.entryOf(rest))
+	}
+	return entries, err
 }
 
-// processDescriptors returns how many descriptors the process may have open.
-func processDescriptors() int64 {
-	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
-		return math.MaxInt64
+func (d *hostDirectory) entryOf(dirent []byte) Entry {
+	entry := Entry{
+		Name:  unix.ByteSliceToString(dirent[direntName:]),
+		Inode: binary.NativeEndian.Uint64(dirent[direntInode:]),
+		Type:  types[dirent[direntType]&15],
 	}
-	return int64(min(limit.Cur, math.MaxInt64))
+	if dirent[direntType] == unix.DT_UNKNOWN && isListed(entry.Name) { // as some file systems always say
+		if stat, err := d.statEntry(entry.Name); err == nil {
+			entry.Type = stat.Type
+		}
+	}
+	return entry
 }

@@ -70,7 +70,7 @@ func (d *fsDirectory) Close() error { return nil }
 func (d *fsDirectory) Open(op Op, path string, how OpenMode) (Resource, error) {
 	name, stat, err := d.find(path, how.Follow)
 	switch {
-	case how.Write || how.Create || how.Truncate:
+	case how.changes():
 		return nil, ErrRofs
 	case err != nil:
 		return nil, err

@@ -19,7 +19,7 @@ type Guest struct {
 	// syncing is the last task that synchronised a file, and syncErr its error until that is told.
 	syncing *task
 	syncErr error
-	// joined is kept from write to write only to save allocating it.
+	// joined is kept from call to call only to save allocating it.
 	joined []byte
 }
 
@@ -104,13 +104,16 @@ func (op Op) await(t *task) bool {
 // retry calls try, at longer and longer intervals, until it returns true or the operation is stopped.
 // It is for waiting on what cannot be polled.
 func (op Op) retry(try func() bool) bool {
-	const longest = 20 * time.Millisecond
-	for pause := 100 * time.Microsecond; !try(); pause = min(2*pause, longest) {
+	for pause := longerPause(0); !try(); pause = longerPause(pause) {
 		if !op.Wait(pause) {
 			return false
 		}
 	}
 	return true
+}
+
+func longerPause(last time.Duration) time.Duration {
+	return min(max(2*last, 100*time.Microsecond), 20*time.Millisecond)
 }
 
 // awaitBriefly waits until t is not busy, for no longer than limit.

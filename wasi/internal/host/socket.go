@@ -59,13 +59,12 @@ func (l *Listener) Accept(op Op, blocking bool) (*Stream, error) {
 		return nil, err
 	}
 	s := &Stream{kind: fs.ModeSocket, conn: conn, permit: permit}
-	isDirect := false
 	// Any other type may do more than its descriptor does, even if it embeds one of these.
 	switch conn.(type) {
 	case *net.TCPConn, *net.UnixConn:
-		s.in, s.out, isDirect = directly(conn.(syscall.Conn))
+		s.in, s.out = directSocket(conn.(syscall.Conn))
 	}
-	if !isDirect {
+	if s.in == nil {
 		s.in, s.out = newBufferedInput(op.guest, conn), newBufferedOutput(op.guest, conn)
 	}
 	return s, nil

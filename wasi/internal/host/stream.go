@@ -22,7 +22,7 @@ type Stream struct {
 	permit permit
 }
 
-// input is the reading half of a stream: a *direct or a *bufferedInput.
+// input is the reading half of a stream: a *direct, a *probe or a *bufferedInput.
 type input interface {
 	read(Op, Buffers, ReadMode) (int, error)
 	poll(Op) Readiness

@@ -1,27 +1,33 @@
-//go:build !linux
+//go:build !(linux || darwin || freebsd || windows)
 
 package host
 
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 	"os"
+	"runtime"
 	"syscall"
 )
 
-// Guests run only on Linux. These are what a port must write, and let the package build meanwhile.
+// These let the package build for a system that guests do not run on.
 
 // OpenDirectory opens a directory of the host.
 func OpenDirectory(string) (WritableDirectory, error) {
-	return nil, fmt.Errorf("%w: guests run only on Linux", errors.ErrUnsupported)
+	return nil, fmt.Errorf("%w: guests do not run on %s", errors.ErrUnsupported, runtime.GOOS)
 }
 
-func directly(syscall.Conn) (input, output, bool) { return nil, nil, false }
-func setFileTimes(*os.File, Times) error          { return ErrNotsup }
-func setAppend(*os.File, bool) error              { return ErrNotsup }
-func allocate(_ Op, _ *os.File, _, _ int64) error { return ErrNotsup }
-func isTerminal(syscall.Conn) bool                { return false }
-func addHostStat(*Stat, fs.FileInfo)              {}
-func processDescriptors() int64                   { return math.MaxInt64 }
+var systemErrnos map[syscall.Errno]Errno
+
+func directSocket(syscall.Conn) (input, output)       { return nil, nil }
+func statFile(*os.File) (Stat, error)                 { return Stat{}, ErrNotsup }
+func syncFile(*os.File) error                         { return ErrNotsup }
+func setFileTimes(*os.File, Times) error              { return ErrNotsup }
+func setAppend(f *os.File, _ bool) (io.Writer, error) { return f, ErrNotsup }
+func allocate(_ Op, _ *os.File, _, _ int64) error     { return ErrNotsup }
+func isTerminal(syscall.Conn) bool                    { return false }
+func addHostStat(*Stat, fs.FileInfo)                  {}
+func processDescriptors() int64                       { return math.MaxInt64 }

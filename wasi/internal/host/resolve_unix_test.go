@@ -1,3 +1,5 @@
+//go:build linux || darwin || freebsd
+
 package host
 
 import (
@@ -5,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
 
 func TestAWalkDoesNotAscendFromADirectoryThatWasMovedOut(t *testing.T) {
@@ -18,13 +18,13 @@ func TestAWalkDoesNotAscendFromADirectoryThatWasMovedOut(t *testing.T) {
 	}
 	top := t.TempDir()
 	check(os.MkdirAll(filepath.Join(top, "mount/a/b"), 0o777))
-	root, err := unix.Open(filepath.Join(top, "mount"), lookUp, 0)
+	root, err := openRoot(filepath.Join(top, "mount"), lookUp(true))
 	check(err)
-	defer unix.Close(root)
+	defer root.close()
 
-	w := newWalk(handle(root))
+	w := newWalk(root)
 	defer w.close()
-	_, _, err = w.resolve(NewGuest(DescriptorLimit{}).Begin(t.Context()), "a/b/.")
+	_, err = w.resolve(NewGuest(DescriptorLimit{}).Begin(t.Context()), "a/b/.")
 	check(err)
 	check(os.Rename(filepath.Join(top, "mount/a/b"), filepath.Join(top, "b")))
 	if err := w.ascend(); !errors.Is(err, ErrNoent) {

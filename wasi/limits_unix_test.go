@@ -1,3 +1,5 @@
+//go:build linux || darwin || freebsd
+
 package wasi_test
 
 import (
@@ -59,4 +61,19 @@ func TestGuestsLeaveDescriptorsForTheHostAndEachOther(t *testing.T) {
 		p.open("f", 0, canRead)
 	}
 	check(t, p.system.Close())
+}
+
+func TestAllocatingCanBeStopped(t *testing.T) {
+	const size = 64 << 20
+	dir := t.TempDir()
+	p := newProxy(t, mountAt(dir))
+	fd := p.open("f", oCreate, canWrite)
+	allocated := func() int64 {
+		info, err := os.Stat(filepath.Join(dir, "f"))
+		check(t, err)
+		return info.Size()
+	}
+	p.expectStopped(func() bool { return allocated() > 0 }, "fd_allocate", fd, 0, size)
+	equal(t, "fd_allocate went half way", allocated() >= size/2, false)
+	p.expect(eNospc, "fd_allocate", fd, 0, int64(1<<60))
 }
