@@ -119,6 +119,10 @@ func (s *selector) vex(op opcode, t ir.Type, a vreg, b source) vreg { return s.v
 func (s *selector) vexImm(op opcode, t ir.Type, a vreg, b source, imm uint8) vreg {
 	s.start(formVex, op).Imm = int64(imm)
 	dst := s.def(t)
+	if s.isV2() {
+		s.overwritingSources(op, a, b)
+		return dst
+	}
 	if a != regalloc.NoVReg {
 		s.use(a)
 	}

@@ -3,15 +3,25 @@ package amd64
 import "github.com/pithwasm/pith/internal/compiler/ir"
 
 // memory.copy and memory.fill do a short range as two pieces that may overlap, one from each end,
-// and a long one in a loop of two 32-byte pieces, with the last turn overlapping the one before.
+// and a long one in a loop of two of the widest pieces, with the last turn overlapping the one before.
 
 // The arguments of the two stubs, by the private convention.
 const (
 	toReg, fromReg, countReg = rax, rdx, rcx
 
-	ymmSize  = 32
-	turnSize = 2 * ymmSize
+	xmmSize, ymmSize = 16, 32
 )
+
+// widest returns the size of the widest piece.
+func (a *Assembler) widest() uint8 {
+	if a.isV2() {
+		return xmmSize
+	}
+	return ymmSize
+}
+
+// turnSize returns how many bytes a loop does in one turn.
+func (a *Assembler) turnSize() int64 { return 2 * int64(a.widest()) }
 
 // piece returns the instructions that move size bytes, and two registers to move them through.
 func piece(size uint8) (load, store opcode, x, y reg) {
@@ -29,22 +39,22 @@ func endOf(r reg, back int32) operand { return indexed(r, countReg, 0, -back) }
 // shortRanges calls move for each size of piece, in code that runs if the count is from one to two
 // such pieces. It returns a label for the counts above those.
 func (a *Assembler) shortRanges(move func(size uint8)) label {
-	a.arithmeticImm(opCmp|wide, direct(countReg), turnSize)
+	a.arithmeticImm(opCmp|wide, direct(countReg), a.turnSize())
 	long := a.JumpAhead(ccA)
-	for size := uint8(ymmSize); size > 0; size /= 2 {
+	for size := a.widest(); size > 0; size /= 2 {
 		a.arithmeticImm(opCmp|wide, direct(countReg), int64(size))
 		shorter := a.JumpAhead(ccB)
 		move(size)
-		a.leaveStub(size == ymmSize)
+		a.leaveStub(size)
 		a.Bind(shorter)
 	}
 	a.Return()
 	return long
 }
 
-// leaveStub returns. Code without VEX prefixes is slow while the upper halves of registers are in use.
-func (a *Assembler) leaveStub(usedYMM bool) {
-	if usedYMM {
+// leaveStub returns after pieces of the given size. Code without VEX prefixes is slow while the upper halves of registers are in use.
+func (a *Assembler) leaveStub(size uint8) {
+	if size == ymmSize {
 		a.bytes(0xc5, 0xf8, 0x77) // vzeroupper
 	}
 	a.Return()
@@ -69,8 +79,8 @@ func fromEnd(back int32) func(reg) operand {
 
 // repeatWhileLong ends a loop over a range, which runs until at most one turn is left.
 func (a *Assembler) repeatWhileLong(loop label) {
-	a.arithmeticImm(opSub|wide, direct(countReg), turnSize)
-	a.arithmeticImm(opCmp|wide, direct(countReg), turnSize)
+	a.arithmeticImm(opSub|wide, direct(countReg), a.turnSize())
+	a.arithmeticImm(opCmp|wide, direct(countReg), a.turnSize())
 	a.Jump(ccA, loop)
 }
 
@@ -83,51 +93,63 @@ func (a *Assembler) CopyBytes() {
 	a.op(opCmp|wide, r8, direct(countReg))
 	backwards := a.JumpAhead(ccB)
 
-	a.copyLoop(fromEnd(turnSize), fromEnd(ymmSize), func() {
-		a.copyPair(ymmSize, fromStart(0), fromStart(ymmSize))
-		a.arithmeticImm(opAdd|wide, direct(toReg), turnSize)
-		a.arithmeticImm(opAdd|wide, direct(fromReg), turnSize)
+	size := a.widest()
+	first, second := fromStart(0), fromStart(int32(size))
+	lastButOne, last := fromEnd(2*int32(size)), fromEnd(int32(size))
+	a.copyLoop(lastButOne, last, func() {
+		a.copyPair(size, first, second)
+		a.arithmeticImm(opAdd|wide, direct(toReg), a.turnSize())
+		a.arithmeticImm(opAdd|wide, direct(fromReg), a.turnSize())
 	})
 	a.Bind(backwards)
-	a.copyLoop(fromStart(0), fromStart(ymmSize), func() { a.copyPair(ymmSize, fromEnd(ymmSize), fromEnd(turnSize)) })
+	a.copyLoop(first, second, func() { a.copyPair(size, last, lastButOne) })
 }
 
 // copyLoop repeats a turn. The two pieces at the far end are loaded first, before the loop can
 // overwrite them, and stored last.
 func (a *Assembler) copyLoop(first, second func(reg) operand, turn func()) {
-	a.op(opMovups|ymm, xmm2, first(fromReg))
-	a.op(opMovups|ymm, xmm3, second(fromReg))
+	load, store, _, _ := piece(a.widest())
+	a.op(load, xmm2, first(fromReg))
+	a.op(load, xmm3, second(fromReg))
 	loop := a.LabelHere()
 	turn()
 	a.repeatWhileLong(loop)
-	a.op(opMovupsStore|ymm, xmm2, first(toReg))
-	a.op(opMovupsStore|ymm, xmm3, second(toReg))
-	a.leaveStub(true)
+	a.op(store, xmm2, first(toReg))
+	a.op(store, xmm3, second(toReg))
+	a.leaveStub(a.widest())
 }
 
 // FillBytes implements stubs.Assembler.
 func (a *Assembler) FillBytes() {
 	const valueReg = fromReg
 	a.op(opMovdToXMM, xmm0, direct(valueReg))
-	a.op(opPbroadcastb, xmm0, direct(xmm0))
+	if a.isV2() {
+		a.op(opXorps, xmm1, direct(xmm1))
+		a.op(opPshufb, xmm0, direct(xmm1))
+	} else {
+		a.op(opPbroadcastb, xmm0, direct(xmm0))
+	}
 	a.op(opMovdFromXMM, xmm0, direct(r8))
-	widen := func() { a.op(opPbroadcastb|ymm, xmm0, direct(xmm0)) }
+	widen := func(size uint8) {
+		if size == ymmSize {
+			a.op(opPbroadcastb|ymm, xmm0, direct(xmm0))
+		}
+	}
 	fillPair := func(size uint8, first, second operand) {
 		_, store, x, _ := piece(size)
 		a.op(store, x, first)
 		a.op(store, x, second)
 	}
 	a.Bind(a.shortRanges(func(size uint8) {
-		if size == ymmSize {
-			widen()
-		}
+		widen(size)
 		fillPair(size, at(toReg, 0), endOf(toReg, int32(size)))
 	}))
-	widen()
+	size := a.widest()
+	widen(size)
 	loop := a.LabelHere()
-	fillPair(ymmSize, at(toReg, 0), at(toReg, ymmSize))
-	a.arithmeticImm(opAdd|wide, direct(toReg), turnSize)
+	fillPair(size, at(toReg, 0), at(toReg, int32(size)))
+	a.arithmeticImm(opAdd|wide, direct(toReg), a.turnSize())
 	a.repeatWhileLong(loop)
-	fillPair(ymmSize, endOf(toReg, turnSize), endOf(toReg, ymmSize))
-	a.leaveStub(true)
+	fillPair(size, endOf(toReg, 2*int32(size)), endOf(toReg, int32(size)))
+	a.leaveStub(a.widest())
 }

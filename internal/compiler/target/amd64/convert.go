@@ -55,15 +55,15 @@ func (s *selector) fromUnsigned(t, from ir.Type, x vreg) vreg {
 func (e *emitter) fromUnsigned(dst, x reg) {
 	const half = spareReg
 	op := e.in.op
-	e.op3(op, dst, scratchXMM, direct(x), 0)
+	e.combine(op, dst, scratchXMM, direct(x))
 	e.op(opTest|wide, x, direct(x))
 	done := e.JumpAhead(ccS.Negated())
 	e.op(opLea, half, indexed(x, x, 0, 0))
 	e.arithmeticImm(opAnd, direct(half), 2)
 	e.op(opOr|wide, half, direct(x))
 	e.opDigit(opShrImm|wide, direct(half), 1)
-	e.op3(op, dst, scratchXMM, direct(half), 0)
-	e.op3(opFAdd.forFloat(op.floatSize()), dst, dst, direct(dst), 0)
+	e.combine(op, dst, scratchXMM, direct(half))
+	e.combine(opFAdd.forFloat(op.floatSize()), dst, dst, direct(dst))
 	e.Bind(done)
 }
 
@@ -155,7 +155,7 @@ func (e *emitter) toUnsigned(dst, x reg) {
 	const rest, sum = spareXMM, spareReg
 	op, size := e.in.op, e.in.op.floatSize()
 	e.op(op, dst, direct(x))
-	e.op3(opFSub.forFloat(size), rest, x, e.constant(floatOfSize(size, 1<<63)), 0)
+	e.combine(opFSub.forFloat(size), rest, x, e.constant(floatOfSize(size, 1<<63)))
 	e.op(op, sum, direct(rest))
 	e.op(opOr|wide, sum, direct(dst))
 	e.op(opTest|wide, dst, direct(dst))

@@ -143,8 +143,10 @@ func (e *emitter) encodeInst() {
 		e.load(dst, e.field(fieldA))
 		e.legacyPrefixes(in.op, high(dst), false)
 		e.bytes(0x0f, 0xc8|byte(dst)&7)
+	case formVex:
+		e.vex(dst, min(e.reg(fieldA), scratchXMM), e.rm())
 	case formVexImm:
-		e.op3(in.op, in.op.extension(), dst, direct(e.reg(fieldA)), e.Inst.Imm)
+		e.vexImm(dst, e.reg(fieldA))
 	case formExtract:
 		e.op3(in.op, e.reg(fieldA), 0, direct(dst), e.Inst.Imm)
 	case formSetcc:
@@ -187,8 +189,6 @@ func (e *emitter) single(dst reg, b operand) {
 		} else {
 			e.encode(in.op, dst, 0, b, 4, e.Inst.Imm)
 		}
-	case formVex:
-		e.vex(dst, min(e.reg(fieldA), scratchXMM), b)
 	case formStore, formCompare:
 		e.op3(in.op, e.reg(fieldA), 0, b, e.Inst.Imm)
 	case formStoreImm:
@@ -209,11 +209,23 @@ func (e *emitter) vex(dst, a reg, b operand) {
 	if in.has(fieldC) {
 		imm = int64(e.reg(fieldC)&15) << 4
 	}
-	// The short prefix has no room for the high bit of the r/m register.
-	if in.op.has(commutes) && b.kind == inRegister && high(b.base) > high(a) {
+	switch {
+	case e.isV2():
+		b = e.overwrite(dst, a, b)
+	case in.op.has(commutes) && b.kind == inRegister && high(b.base) > high(a):
+		// The short prefix has no room for the high bit of the r/m register.
 		a, b.base = b.base, a
 	}
+	e.mayFault()
 	e.op3(in.op, dst, a, b, imm)
+}
+
+func (e *emitter) vexImm(dst, a reg) {
+	if e.isV2() {
+		e.load(dst, e.field(fieldA))
+		a = dst
+	}
+	e.op3(e.in.op, e.in.op.extension(), dst, direct(a), e.Inst.Imm)
 }
 
 func (e *emitter) testZero(b operand) {
@@ -290,6 +302,9 @@ func (e *emitter) choose(dst reg) {
 // or both are zeros.
 func (e *emitter) minMax(dst, a reg, b operand) {
 	op, size, joinZeros := e.in.op, e.in.op.floatSize(), opOrps
+	if e.isV2() {
+		a, b = dst, e.overwrite(dst, a, b)
+	}
 	if op&0xff == opFMax {
 		joinZeros = opAndps
 	}

@@ -101,13 +101,21 @@ func (e *emitter) materialise(r reg, v vreg) {
 	case r < xmm0:
 		e.loadImm(r, low)
 	case low|upper == 0:
-		// Any register will do twice over, and a low one has the short prefix.
-		e.op3(opXorps, r, xmm0, direct(xmm0), 0)
+		e.withItself(opXorps, r)
 	case ^low|^upper == 0:
-		e.op3(opPcmpeqd, r, xmm0, direct(xmm0), 0)
+		e.withItself(opPcmpeqd, r)
 	default:
 		e.op(loadOpcode(ir.V128, e.Func.VRegs[v].Size, false), r, e.place(regalloc.Constant, v))
 	}
+}
+
+// withItself encodes an instruction whose result is the same for any register, if that is both its sources.
+func (e *emitter) withItself(op opcode, dst reg) {
+	source := xmm0 // A low one has the short prefix.
+	if e.isV2() {
+		source = dst
+	}
+	e.op3(op, dst, source, direct(source), 0)
 }
 
 func (e *emitter) storeConstant(to operand, v vreg, size uint8) {

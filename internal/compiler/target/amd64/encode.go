@@ -74,7 +74,18 @@ func (b *buffer) op3(op opcode, r, v reg, rm operand, imm int64) {
 	b.encode(op, r, v, rm, size, imm)
 }
 
+// combine encodes "op dst, a, rm" on vector registers. On x86-64-v2, rm may be dst only if a is too, or if op commutes.
+func (b *buffer) combine(op opcode, dst, a reg, rm operand) {
+	if b.isV2() {
+		rm = b.overwrite(dst, a, rm)
+	}
+	b.op3(op, dst, a, rm, 0)
+}
+
 func (b *buffer) encode(op opcode, r, v reg, rm operand, immSize uint8, imm int64) {
+	if op.has(vex) && b.isV2() {
+		op, rm = op&^vex, b.aligned(op, rm)
+	}
 	switch rm.space {
 	case inLinear:
 		b.bytes(0x65)
@@ -105,8 +116,13 @@ func (b *buffer) legacyPrefixes(op opcode, rex byte, needsREX bool) {
 	if rex != 0 || needsREX {
 		b.bytes(0x40 | rex)
 	}
-	if op.opcodeMap() != 0 {
+	switch op & map0F3A {
+	case map0F:
 		b.bytes(0x0f)
+	case map0F38:
+		b.bytes(0x0f, 0x38)
+	case map0F3A:
+		b.bytes(0x0f, 0x3a)
 	}
 }
 

@@ -18,15 +18,18 @@ const (
 	pF2     opcode = 3 << 10
 
 	wide     opcode = 1 << 12 // REX.W or VEX.W
-	vex      opcode = 1 << 13
+	vex      opcode = 1 << 13 // has a VEX prefix, except on x86-64-v2
 	ymm      opcode = 1 << 14 // VEX.L
 	byteReg  opcode = 1 << 15 // the ModRM reg field is a byte register
 	byteRM   opcode = 1 << 16 // so is the r/m field, if it is a register
 	withImm8 opcode = 1 << 17 // an immediate byte follows
 	commutes opcode = 1 << 18 // the two sources may be swapped
+	// unaligned marks a vector instruction that takes any address even without a VEX prefix: movups, and those
+	// that access less than a whole vector.
+	unaligned opcode = 1 << 19
 
 	// digit is the unit of an opcode extension in the ModRM reg field, "/n" in the manuals.
-	digit opcode = 1 << 19
+	digit opcode = 1 << 20
 
 	// The common kinds of vector instruction.
 	vexNone = vex | map0F
@@ -66,6 +69,8 @@ const (
 	opMovsxW          = 0xbf | map0F
 	opMovsxD          = 0x63 | wide
 	opPopcnt          = 0xb8 | map0F | pF3
+	opBsf             = 0xbc | map0F
+	opBsr             = 0xbd | map0F
 	opTzcnt           = 0xbc | map0F | pF3
 	opLzcnt           = 0xbd | map0F | pF3
 	opCmov            = 0x40 | map0F
@@ -84,6 +89,9 @@ const (
 	opIdiv    = 0xf7 | 7*digit
 	opRolCL   = 0xd3 | 0*digit
 	opRorCL   = 0xd3 | 1*digit
+	opShlCL   = 0xd3 | 4*digit
+	opShrCL   = 0xd3 | 5*digit
+	opSarCL   = 0xd3 | 7*digit
 	opRorImm  = 0xc1 | 1*digit | withImm8
 	opShlImm  = 0xc1 | 4*digit | withImm8
 	opShrImm  = 0xc1 | 5*digit | withImm8
@@ -100,12 +108,12 @@ const (
 
 // Moves and bitwise operations on vector registers.
 const (
-	opMovups      = 0x10 | vexNone
-	opMovupsStore = 0x11 | vexNone
+	opMovups      = 0x10 | vexNone | unaligned
+	opMovupsStore = 0x11 | vexNone | unaligned
 	opMovaps      = 0x28 | vexNone
 	opMovapsStore = 0x29 | vexNone
-	opMovdToXMM   = 0x6e | vex66
-	opMovdFromXMM = 0x7e | vex66
+	opMovdToXMM   = 0x6e | vex66 | unaligned
+	opMovdFromXMM = 0x7e | vex66 | unaligned
 	opAndps       = 0x54 | vexNone | commutes
 	opAndnps      = 0x55 | vexNone
 	opOrps        = 0x56 | vexNone | commutes
@@ -134,9 +142,9 @@ const (
 // forFloat returns a scalar instruction for floats of the given size.
 func (op opcode) forFloat(size uint8) opcode {
 	if size == 4 {
-		return op | vexF3
+		return op | vexF3 | unaligned
 	}
-	return op | vexF2
+	return op | vexF2 | unaligned
 }
 
 // floatSize is the inverse of forFloat.
@@ -149,9 +157,9 @@ func (op opcode) floatSize() uint8 {
 
 func ucomis(size uint8) opcode {
 	if size == 4 {
-		return 0x2e | vexNone
+		return 0x2e | vexNone | unaligned
 	}
-	return 0x2e | vex66
+	return 0x2e | vex66 | unaligned
 }
 
 // forInt returns op for 32-bit or 64-bit integers.

@@ -37,7 +37,7 @@ func (s *selector) float(in *ir.Inst) vreg {
 	case ir.OpFSqrt:
 		return s.vex(op, t, regalloc.NoVReg, s.rm(x))
 	case ir.OpFCeil, ir.OpFFloor, ir.OpFTrunc, ir.OpFNearest:
-		return s.vexImm(vex3A|0x0a|opcode(t.Size()/8), t, regalloc.NoVReg, s.rm(x), floatOps[in.Op].rounding)
+		return s.vexImm(lane3A|0x0a|opcode(t.Size()/8), t, regalloc.NoVReg, s.rm(x), floatOps[in.Op].rounding)
 	case ir.OpFMin, ir.OpFMax:
 		dst := s.vex(op, t, s.Reg(x), register(s.Reg(y)))
 		s.last().form = formMinMax

@@ -7,15 +7,15 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
 
-var integerOps = [ir.NumOps]struct{ plain, withCount opcode }{
+var integerOps = [ir.NumOps]struct{ plain, withCount, withCL opcode }{
 	ir.OpClz:      {plain: opLzcnt},
 	ir.OpCtz:      {plain: opTzcnt},
 	ir.OpPopcnt:   {plain: opPopcnt},
-	ir.OpShl:      {opShlx, opShlImm},
-	ir.OpShrS:     {opSarx, opSarImm},
-	ir.OpShrU:     {opShrx, opShrImm},
-	ir.OpRotl:     {plain: opRolCL},
-	ir.OpRotr:     {opRorCL, opRorImm},
+	ir.OpShl:      {opShlx, opShlImm, opShlCL},
+	ir.OpShrS:     {opSarx, opSarImm, opSarCL},
+	ir.OpShrU:     {opShrx, opShrImm, opShrCL},
+	ir.OpRotl:     {withCL: opRolCL},
+	ir.OpRotr:     {withCount: opRorImm, withCL: opRorCL},
 	ir.OpMulHighS: {plain: opImulRM},
 	ir.OpMulHighU: {plain: opMulWide},
 	ir.OpDivS:     {plain: opIdiv},
@@ -28,6 +28,9 @@ func (s *selector) integer(in *ir.Inst) vreg {
 	t, op := in.Type, integerOps[in.Op].plain.forInt(in.Type)
 	switch in.Op {
 	case ir.OpClz, ir.OpCtz, ir.OpPopcnt:
+		if in.Op != ir.OpPopcnt && s.isV2() {
+			return s.scanBits(in)
+		}
 		return s.unary(op, t, near(s.rm(in.Args[0])))
 	case ir.OpShl, ir.OpShrS, ir.OpShrU, ir.OpRotl, ir.OpRotr:
 		return s.shift(in)
@@ -77,10 +80,11 @@ func (s *selector) arithmetic(in *ir.Inst) vreg {
 	if c, ok := s.Source.IntConst(x); ok && c == 0 && op == opSub {
 		return s.inPlace(opNeg, t, s.Low(y), 0)
 	}
-	if op == opAnd && s.isComplement(y) {
+	hasAndn := op == opAnd && !s.isV2()
+	if hasAndn && s.isComplement(y) {
 		x, y = y, x
 	}
-	if op == opAnd && s.isComplement(x) {
+	if hasAndn && s.isComplement(x) {
 		return s.vex(opAndn.forInt(t), t, s.Low(s.Inst(x).Args[0]), s.rm(y))
 	}
 	if op.has(commutes) {
@@ -109,10 +113,10 @@ func (s *selector) shift(in *ir.Inst) vreg {
 		y = s.Inst(y).Args[0]
 	}
 	count := s.Low(y)
-	if ops.plain.has(vex) {
+	if ops.plain != 0 && !s.isV2() {
 		return s.vex(ops.plain.forInt(t), t, count, near(s.rm(x)))
 	}
-	dst := s.inPlace(ops.plain, t, s.Low(x), 0)
+	dst := s.inPlace(ops.withCL, t, s.Low(x), 0)
 	s.Fixed(count, regalloc.Use, rcx)
 	return dst
 }

@@ -171,13 +171,30 @@ func (s *selector) memoryLast(x, y ir.Value) (first, second ir.Value) {
 func (s *selector) packedShift(op opcode, a vreg, imm uint8) vreg {
 	s.start(formVexImm, op).Imm = int64(imm)
 	dst := s.def(ir.V128)
-	s.use(a)
+	if s.isV2() {
+		s.tied(a, regalloc.Tied)
+	} else {
+		s.use(a)
+	}
 	return dst
+}
+
+// blendDwords returns the instruction that takes each lane of four bytes from the source that its immediate names.
+func (s *selector) blendDwords() opcode {
+	if s.isV2() {
+		return opBlendps
+	}
+	return opPblendd
 }
 
 // blend returns the lanes of b where the mask has its sign set, and elsewhere those of a. Lanes of two
 // bytes need the sign of both.
 func (s *selector) blend(l laneSize, a vreg, b source, mask vreg) vreg {
+	if s.isV2() {
+		dst := s.packed(opBlendvXMM0[l], a, b)
+		s.Fixed(mask, regalloc.Use, xmm0)
+		return dst
+	}
 	dst := s.packed(opBlendv[l], a, b)
 	s.operand(fieldC, mask, regalloc.Use, 0)
 	return dst

@@ -16,6 +16,12 @@ func (s *selector) eachFloat(l laneSize, value float64) source {
 }
 
 func (s *selector) compareFloatLanes(predicate uint8, l laneSize, a vreg, b source) vreg {
+	switch {
+	case predicate == floatGe && s.isV2():
+		predicate, a, b = floatLe, s.loaded(b), anywhere(a)
+	case predicate == floatGt && s.isV2():
+		predicate, a, b = floatLt, s.loaded(b), anywhere(a)
+	}
 	return s.packedImm(opFCompare.forPacked(l), a, b, predicate)
 }
 

@@ -23,7 +23,7 @@ func (s *selector) shiftLanes(k shiftKind, l laneSize, a vreg, by ir.Value) vreg
 		return s.packed(opPacksswb, low, register(high))
 	case l == 1:
 		// Shifting a full byte in the same way shows which bits did not come from a neighbour.
-		kept := s.unary(opPbroadcastb, ir.V128, register(s.packed(k.byCount(2), s.each(2, math.MaxUint8).v, count)))
+		kept := s.broadcast(1, register(s.packed(k.byCount(2), s.each(2, math.MaxUint8).v, count)))
 		return s.packed(opPand, s.packed(k.byCount(2), a, count), register(kept))
 	case l == 8 && k == shiftSigned:
 		sign := s.packed(shiftRight.byCount(l), s.each(l, l.signBit()).v, count)
@@ -45,7 +45,7 @@ func (s *selector) shiftBy(k shiftKind, l laneSize, a vreg, n uint8) vreg {
 		}
 		unsigned := s.shiftBy(shiftRight, l, a, n)
 		if l == 8 && n < 32 {
-			return s.packedImm(opPblendd, unsigned, register(s.shiftBy(k, 4, a, n)), 0b1010)
+			return s.packedImm(s.blendDwords(), unsigned, register(s.shiftBy(k, 4, a, n)), 0b1010)
 		}
 		return s.spreadSign(l, unsigned, s.each(l, l.signBit()>>n))
 	case l == 1 && k == shiftLeft:

@@ -24,9 +24,30 @@ func (s *selector) splat(l laneSize, x ir.Value) vreg {
 		return s.permute(s.rm(from), repeatedLane(l, index))
 	}
 	if in.Type.InVectorRegister() || s.LoadSize(x) == uint8(l) {
-		return s.unary(opPbroadcast[l], ir.V128, s.lowBytes(x, l))
+		return s.broadcast(l, s.lowBytes(x, l))
 	}
-	return s.unary(opPbroadcast[l], ir.V128, register(s.unary(opMovdToXMM.forInt(in.Type), ir.V128, s.rm(x))))
+	return s.broadcast(l, register(s.unary(opMovdToXMM.forInt(in.Type), ir.V128, s.rm(x))))
+}
+
+// broadcast repeats the first lane of b, and reads no other.
+func (s *selector) broadcast(l laneSize, b source) vreg {
+	if l == 8 || !s.isV2() {
+		return s.unary(opPbroadcast[l], ir.V128, b)
+	}
+	a := b.v
+	switch {
+	case b.isMemory() && l == 4:
+		a = s.unary(opMovdToXMM, ir.V128, b)
+	case b.isMemory():
+		a = s.unary(opMovdToXMM, ir.V128, register(s.unary(loadOpcode(ir.I32, uint8(l), false), ir.I32, b)))
+	}
+	switch l {
+	case 1:
+		return s.packed(opPshufb, a, register(s.zeroVector()))
+	case 2:
+		a = s.unaryImm(opPshuflw, ir.V128, register(a), 0)
+	}
+	return s.unaryImm(opPshufd, ir.V128, register(a), 0)
 }
 
 func (s *selector) extractLane(in *ir.Inst) vreg {
@@ -63,7 +84,7 @@ func (s *selector) replaceLane(l laneSize, index uint8, x, y ir.Value) vreg {
 	case l == 8 && b.isMemory():
 		return s.packed(opMovlps, a, b)
 	case t == ir.F64:
-		return s.packedImm(opPblendd, a, register(b.v), 0b0011)
+		return s.packedImm(s.blendDwords(), a, register(b.v), 0b0011)
 	case t == ir.F32:
 		return s.packedImm(opInsertps, a, b, index<<4)
 	}

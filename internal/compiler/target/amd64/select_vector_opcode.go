@@ -8,6 +8,12 @@ func (l laneSize) bits() uint8 { return 8 * uint8(l) }
 // byLane is a family of instructions, indexed by laneSize.
 type byLane [9]opcode
 
+// The kinds of instruction that access one lane in memory, and half a vector.
+const (
+	lane3A = vex3A | unaligned
+	half38 = vex38 | unaligned
+)
+
 var (
 	opPadd       = byLane{1: 0xfc | vex66 | commutes, 2: 0xfd | vex66 | commutes, 4: 0xfe | vex66 | commutes, 8: 0xd4 | vex66 | commutes}
 	opPsub       = byLane{1: 0xf8 | vex66, 2: 0xf9 | vex66, 4: 0xfa | vex66, 8: 0xfb | vex66}
@@ -20,13 +26,15 @@ var (
 	opPunpckl    = byLane{1: 0x60 | vex66, 2: 0x61 | vex66, 4: 0x62 | vex66, 8: 0x6c | vex66}
 	opPunpckh    = byLane{1: 0x68 | vex66, 2: 0x69 | vex66, 4: 0x6a | vex66, 8: 0x6d | vex66}
 	opPbroadcast = byLane{1: opPbroadcastb, 2: 0x79 | vex38, 4: 0x58 | vex38, 8: opMovddup}
-	opPextr      = byLane{1: 0x14 | vex3A, 2: 0x15 | vex3A, 4: 0x16 | vex3A, 8: 0x16 | vex3A | wide}
-	opPinsr      = byLane{1: 0x20 | vex3A, 2: 0xc4 | vex66 | withImm8, 4: 0x22 | vex3A, 8: 0x22 | vex3A | wide}
+	opPextr      = byLane{1: 0x14 | lane3A, 2: 0x15 | lane3A, 4: 0x16 | lane3A, 8: 0x16 | lane3A | wide}
+	opPinsr      = byLane{1: 0x20 | lane3A, 2: 0xc4 | vex66 | withImm8 | unaligned, 4: 0x22 | lane3A, 8: 0x22 | lane3A | wide}
 	opBlendv     = byLane{1: 0x4c | vex3A, 2: 0x4c | vex3A, 4: 0x4a | vex3A, 8: 0x4b | vex3A}
+	// The blends of x86-64-v2, whose mask is in xmm0.
+	opBlendvXMM0 = byLane{1: 0x10 | vex38, 2: 0x10 | vex38, 4: 0x14 | vex38, 8: 0x15 | vex38}
 
 	// These double the size of the lanes in the low half.
-	opPmovsx = byLane{1: 0x20 | vex38, 2: 0x23 | vex38, 4: 0x25 | vex38}
-	opPmovzx = byLane{1: 0x30 | vex38, 2: 0x33 | vex38, 4: 0x35 | vex38}
+	opPmovsx = byLane{1: 0x20 | half38, 2: 0x23 | half38, 4: 0x25 | half38}
+	opPmovzx = byLane{1: 0x30 | half38, 2: 0x33 | half38, 4: 0x35 | half38}
 )
 
 // shiftKind is a direction of shift, numbered as the opcode extension of its immediate form.
@@ -76,14 +84,15 @@ const (
 	opPalignr     = 0x0f | vex3A
 	opPblendw     = 0x0e | vex3A
 	opPblendd     = 0x02 | vex3A
-	opInsertps    = 0x21 | vex3A
+	opBlendps     = 0x0c | vex3A
+	opInsertps    = 0x21 | lane3A
 	opPsrldq      = 0x73 | vex66 | withImm8 | 3*digit
 	opPslldq      = 0x73 | vex66 | withImm8 | 7*digit
-	opMovq        = 0x7e | vexF3
-	opMovddup     = 0x12 | vexF2
-	opMovlps      = 0x12 | vexNone // only from memory
-	opMovhps      = 0x16 | vexNone // from memory, or as movlhps from a register
-	opMovhpsStore = 0x17 | vexNone
+	opMovq        = 0x7e | vexF3 | unaligned
+	opMovddup     = 0x12 | vexF2 | unaligned
+	opMovlps      = 0x12 | vexNone | unaligned // only from memory
+	opMovhps      = 0x16 | vexNone | unaligned // from memory, or as movlhps from a register
+	opMovhpsStore = 0x17 | vexNone | unaligned
 )
 
 // Packed floating-point instructions. Those without a prefix, and the scalar ones, take forPacked.
@@ -93,7 +102,8 @@ const (
 	opRoundpd          = 0x09 | vex3A
 	opCvtdq2ps         = 0x5b | vexNone
 	opCvttps2dq        = 0x5b | vexF3
-	opCvtdq2pd         = 0xe6 | vexF3
+	opCvtps2pd         = opFResize | vexNone | unaligned
+	opCvtdq2pd         = 0xe6 | vexF3 | unaligned
 	opCvttpd2dq        = 0xe6 | vex66
 )
 
@@ -105,7 +115,7 @@ func (op opcode) forPacked(l laneSize) opcode {
 	return op | vex66
 }
 
-// The immediates of opFCompare. Only floatNe and floatUnordered hold for a NaN.
+// The immediates of opFCompare. Only floatNe and floatUnordered hold for a NaN. The last two need a VEX prefix.
 const (
 	floatEq        = 0x0
 	floatLt        = 0x1

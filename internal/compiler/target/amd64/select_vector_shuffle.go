@@ -26,7 +26,7 @@ func (s *selector) shuffle(x, y ir.Value, p pattern) vreg {
 		x, y, p = y, x, p.swapped()
 	}
 	for range 2 {
-		if op, imm := p.instruction(); op != 0 {
+		if op, imm := s.shuffleInstruction(p); op != 0 {
 			return s.packedImm(op, s.Reg(x), s.rm(y), imm)
 		}
 		if p[0] < fromSecond && p == window(p[0]) {
@@ -42,11 +42,11 @@ func (s *selector) isZeroVector(v ir.Value) bool {
 	return ok && c == ir.Vector{}
 }
 
-// instruction returns the one that does all of a shuffle of two operands, in their order, or zero.
-func (p pattern) instruction() (op opcode, imm uint8) {
+// shuffleInstruction returns the one that does all of a shuffle of two operands, in their order, or zero.
+func (s *selector) shuffleInstruction(p pattern) (op opcode, imm uint8) {
 	switch inPlace := p.merged() == identity(); {
 	case inPlace && p.movesLanes(4):
-		return opPblendd, uint8(p.seconds(4))
+		return s.blendDwords(), uint8(p.seconds(4))
 	case inPlace && p.movesLanes(2):
 		return opPblendw, uint8(p.seconds(2))
 	case p.movesLanes(4) && p.seconds(4) == 0b1100:
@@ -96,9 +96,9 @@ func (s *selector) permute(b source, p pattern) vreg {
 	case unpack != 0:
 		return s.packed(unpack, a, register(a))
 	case p == repeatedLane(1, 0):
-		return s.unary(opPbroadcast[1], ir.V128, anywhere(a))
+		return s.broadcast(1, anywhere(a))
 	case p == repeatedLane(2, 0):
-		return s.unary(opPbroadcast[2], ir.V128, anywhere(a))
+		return s.broadcast(2, anywhere(a))
 	case p == window(p[0]).merged():
 		return s.packedImm(opPalignr, a, register(a), p[0])
 	}

@@ -258,5 +258,5 @@ var vectorRules = [wasm.NumOpcodes]vectorRule{
 	wasm.OpF32x4ConvertI32x4S:    {kind: vectorUnary, lane: 4, op: opCvtdq2ps},
 	wasm.OpF32x4DemoteF64x2Zero:  {kind: vectorUnary, lane: 4, op: opFResize | vex66},
 	wasm.OpF64x2ConvertLowI32x4S: {kind: vectorWiden, lane: 8, op: opCvtdq2pd},
-	wasm.OpF64x2PromoteLowF32x4:  {kind: vectorWiden, lane: 8, op: opFResize | vexNone},
+	wasm.OpF64x2PromoteLowF32x4:  {kind: vectorWiden, lane: 8, op: opCvtps2pd},
 }
