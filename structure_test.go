@@ -90,7 +90,7 @@ var boundaries = []boundary{
 			`(?i:\b(ud[12]|lea|cmov\w*|i?mulx|idiv|[ltp]zcnt|mov[sz]x\w*|v?mov(dq[au]|[au]p[sd])|vzero\w+|iretq|rdtsc|cpuid|jmp|jcc)\b)|\b0x[cC]3\b.*\bret\b`),
 	},
 	{
-		what: "arm64", within: "abi/aarch64 compiler/target/arm64/...", suffixes: "_arm64.go _arm64.s",
+		what: "arm64", within: "abi/aarch64 compiler/target/arm64/...", suffixes: "_arm64.go _arm64.s _amd64.s", // And the other way round.
 		imports: "golang.org/x/arch/arm64/...",
 		text: regexp.MustCompile(`(?i:(^|[^\\\w])([xw](8|9|[12]\d|30)|[xw]zr|nzcv|fp[cs]r|tpidr\w*)\b)|` +
 			`(?i:\b(ld[pr]|stp|ldur|stur|adrp|[ct]bn?z|cs(el|et|inc|inv|neg)|ccmp|mov[kz]|m(add|sub)|[su]bf(x|iz)|[su]xt[bhw]|udf|blr|isb|d[ms]b)\b)`),

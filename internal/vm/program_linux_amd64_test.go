@@ -25,9 +25,14 @@ func (c *code) move(op, reg, base byte, offset int) {
 	c.address(reg, base, offset)
 }
 
-// moveVector emits vmovdqu between a ymm register and [r14+offset].
-func (c *code) moveVector(op, reg byte, offset int) {
-	c.emit(0xc4, 0x41|(^reg>>3&1)<<7, 0x7e, map[byte]byte{opLoad: 0x6f, opStore: 0x7f}[op])
+// moveVector emits a move of 16 or 32 bytes between a vector register and [r14+offset].
+func (c *code) moveVector(op, reg byte, size, offset int) {
+	if size == 32 {
+		c.emit(0xc4, 0x41|(^reg>>3&1)<<7, 0x7e) // vmovdqu
+	} else {
+		c.emit(0xf3, 0x41|reg>>3<<2, 0x0f) // movdqu
+	}
+	c.emit(map[byte]byte{opLoad: 0x6f, opStore: 0x7f}[op])
 	c.address(reg, r14, offset)
 }
 

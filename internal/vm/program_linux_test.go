@@ -22,6 +22,7 @@ func instantiate(t *testing.T, body code) (*Store, *Func) {
 	t.Helper()
 	c := function(body)
 	img, err := image.New(image.Header{}, &image.Program{
+		CPU:            image.FastestCPU(),
 		Code:           c,
 		ConstantsStart: uint32(len(c)),
 		ContextSize:    uint32(abi.ContextHeaderSize),

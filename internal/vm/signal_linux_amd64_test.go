@@ -1,17 +1,37 @@
 package vm
 
 import (
+	"bytes"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/testenv"
 )
+
+func TestParkKeepsAllState(t *testing.T) {
+	t.Run("xmm", func(t *testing.T) { checkState(t, 16) })
+	if sys.HasAVX() {
+		t.Run("ymm", func(t *testing.T) { checkState(t, 32) })
+	}
+}
+
+func TestParkKeepsAllStateWithoutAVX(t *testing.T) {
+	cmd := testenv.Command(t, os.Args[0], "-test.v", "-test.run=^TestParkKeepsAllState$")
+	cmd.Env = append(os.Environ(), "GODEBUG=cpu.avx=off")
+	out, err := cmd.CombinedOutput()
+	if err != nil || !bytes.Contains(out, []byte("PASS: TestParkKeepsAllState/xmm")) || bytes.Contains(out, []byte("/ymm")) {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
 
 // The guest loads every register and its red zone from the value area, spins without touching the
 // flags until it is told to stop, and then writes them all back.
-func TestParkKeepsAllState(t *testing.T) {
+func checkState(t *testing.T, vectorSize int) {
 	const (
 		gprs, vectors, red, flags, gs = 0, 16, 80, 96, 97 // slots
 		size                          = 98
@@ -27,7 +47,7 @@ func TestParkKeepsAllState(t *testing.T) {
 	for i := range 16 {
 		c.move(opLoad, rax, r14, 8*(red+i))
 		c.move(opStore, rax, rsp, -8-8*i)
-		c.moveVector(opLoad, byte(i), 8*(vectors+4*i))
+		c.moveVector(opLoad, byte(i), vectorSize, 8*(vectors+4*i))
 	}
 	for _, r := range free {
 		c.move(opLoad, r, r14, 8*(gprs+int(r)))
@@ -41,21 +61,27 @@ func TestParkKeepsAllState(t *testing.T) {
 	for i := range 16 {
 		c.move(opLoad, rax, rsp, -8-8*i)
 		c.move(opStore, rax, r14, 8*(out+red+i))
-		c.moveVector(opStore, byte(i), 8*(out+vectors+4*i))
+		c.moveVector(opStore, byte(i), vectorSize, 8*(out+vectors+4*i))
 	}
 	c.emit(0x9c, 0x58, 0x25, arithmeticFlags&0xff, arithmeticFlags>>8, 0, 0) // pushf; pop rax; and eax, arithmeticFlags
 	c.move(opStore, rax, r14, 8*(out+flags))
 	c.emit(0xf3, 0x48, 0x0f, 0xae, 0xc8) // rdgsbase rax
 	c.move(opStore, rax, r14, 8*(out+gs))
 
-	checkParks(t, c, code{0x31, 0xc0, 0xf3, 0x48, 0x0f, 0xae, 0xd8, 0xc5, 0xfc, 0x77}, // GS base = 0; vzeroall
+	spoiler := code{0x31, 0xc0, 0xf3, 0x48, 0x0f, 0xae, 0xd8} // GS base = 0
+	for i := range byte(16) {
+		spoiler.moveVector(opLoad, i, vectorSize, 0)
+	}
+	checkParks(t, c, spoiler,
 		func(guest int) []uint64 {
 			state := make([]uint64, size)
 			for _, r := range free {
 				state[gprs+int(r)] = rand.Uint64()
 			}
 			for i := vectors; i < flags; i++ {
-				state[i] = rand.Uint64()
+				if (i-vectors)%4 < vectorSize/8 {
+					state[i] = rand.Uint64()
+				}
 			}
 			state[flags], state[gs] = uint64(guest%2*arithmeticFlags), rand.Uint64()>>20
 			return state

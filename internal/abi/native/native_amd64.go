@@ -9,7 +9,7 @@ import (
 type Registers = x86.Registers
 
 // Features are what the ways into and out of a guest need of the processor.
-var Features = []string{x86.V3}
+var Features = []string{x86.V2}
 
 // Marks are those of the target.
 var Marks = abi.Marks{FiberBase: x86.FiberMark, Prologue: x86.PrologueMark}

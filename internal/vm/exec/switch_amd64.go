@@ -4,7 +4,13 @@ import (
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/sys"
 )
+
+// hasAVX says whether the vector registers have upper halves, which a park must then keep.
+//
+//nolint:unused // The linter does not read assembly.
+var hasAVX = sys.HasAVX()
 
 // Where the machine has a parked guest's registers.
 //

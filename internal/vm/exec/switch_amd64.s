@@ -12,6 +12,18 @@
 #define GENERAL(n) (const_savedGeneral+8*n)(AX)
 #define VECTOR(n) (const_savedVectors+32*n)(AX)
 
+#define EACH_VECTOR(do) \
+	do(0, X0, Y0); do(1, X1, Y1); do(2, X2, Y2); do(3, X3, Y3); \
+	do(4, X4, Y4); do(5, X5, Y5); do(6, X6, Y6); do(7, X7, Y7); \
+	do(8, X8, Y8); do(9, X9, Y9); do(10, X10, Y10); do(11, X11, Y11); \
+	do(12, X12, Y12); do(13, X13, Y13); do(14, X14, Y14); do(15, X15, Y15)
+
+#define SAVE_XMM(n, x, y) MOVUPS x, VECTOR(n)
+#define SAVE_YMM(n, x, y) VMOVDQU y, VECTOR(n)
+#define LOAD_XMM(n, x, y) MOVUPS VECTOR(n), x
+#define LOAD_YMM(n, x, y) VMOVDQU VECTOR(n), y
+#define JOIN_UPPER_HALF(n, x, y) VPOR (const_savedVectors+32*n+16)(AX), X0, X0
+
 // LEAVE_GO records where the goroutine's stack is now, and points the guest's oldest frame record
 // there. It takes the machine in AX and Go's return address at SP, and leaves the link in CX.
 #define LEAVE_GO(fp) \
@@ -36,11 +48,10 @@
 	MOVL AX, (Thread_carrier+carrier_id)(BX);  \
 noted:
 
-// BACK_TO_GO undoes LEAVE_GO. Go's SSE instructions are slow while the upper vector halves are in use.
+// BACK_TO_GO undoes LEAVE_GO.
 #define BACK_TO_GO \
 	MOVQ const_goSP(AX), SP; \
-	MOVQ const_goFP(AX), BP; \
-	VZEROUPPER
+	MOVQ const_goFP(AX), BP
 
 // func enter(t *Thread, m *machine)
 TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-16
@@ -105,26 +116,17 @@ TEXT hostReturn<>(SB), NOSPLIT|NOFRAME, $0
 // function that Run has just called. It saves what the handler has not. Go's profiles and goroutine
 // dumps show it in place of the guest.
 TEXT ·runningGuest(SB), NOSPLIT|NOFRAME, $0-0
-	VMOVDQU   Y0, VECTOR(0)
-	VMOVDQU   Y1, VECTOR(1)
-	VMOVDQU   Y2, VECTOR(2)
-	VMOVDQU   Y3, VECTOR(3)
-	VMOVDQU   Y4, VECTOR(4)
-	VMOVDQU   Y5, VECTOR(5)
-	VMOVDQU   Y6, VECTOR(6)
-	VMOVDQU   Y7, VECTOR(7)
-	VMOVDQU   Y8, VECTOR(8)
-	VMOVDQU   Y9, VECTOR(9)
-	VMOVDQU   Y10, VECTOR(10)
-	VMOVDQU   Y11, VECTOR(11)
-	VMOVDQU   Y12, VECTOR(12)
-	VMOVDQU   Y13, VECTOR(13)
-	VMOVDQU   Y14, VECTOR(14)
-	VMOVDQU   Y15, VECTOR(15)
 	MOVQ      $const_exitInterrupted, machine_exit(AX)
 	RDGSBASEQ CX
 	MOVQ      CX, const_savedGSBase(AX)
+	CMPB      ·hasAVX(SB), $0
+	JEQ       narrow
+	EACH_VECTOR(SAVE_YMM)
 	VZEROUPPER
+	RET
+
+narrow:
+	EACH_VECTOR(SAVE_XMM)
 	RET
 
 // func resume(t *Thread, m *machine)
@@ -145,24 +147,24 @@ TEXT ·resume(SB), NOSPLIT|NOFRAME, $0-16
 	PUSHQ CX
 	PUSHQ const_savedRIP(AX)
 
+	// SSE instructions, which Go and x86-64-v2 use, are slow while the upper vector halves are in use. Only
+	// the stubs that copy and fill use those, and they clear them as they return. So no other guest gets them back.
+	CMPB   ·hasAVX(SB), $0
+	JEQ    narrow
+	VZEROUPPER
+	VPXOR  X0, X0, X0
+	EACH_VECTOR(JOIN_UPPER_HALF)
+	VPTEST X0, X0
+	JEQ    narrow
+	EACH_VECTOR(LOAD_YMM)
+	JMP    general
+
+narrow:
+	EACH_VECTOR(LOAD_XMM)
+
+general:
 	MOVQ      const_savedGSBase(AX), CX
 	WRGSBASEQ CX
-	VMOVDQU   VECTOR(0), Y0
-	VMOVDQU   VECTOR(1), Y1
-	VMOVDQU   VECTOR(2), Y2
-	VMOVDQU   VECTOR(3), Y3
-	VMOVDQU   VECTOR(4), Y4
-	VMOVDQU   VECTOR(5), Y5
-	VMOVDQU   VECTOR(6), Y6
-	VMOVDQU   VECTOR(7), Y7
-	VMOVDQU   VECTOR(8), Y8
-	VMOVDQU   VECTOR(9), Y9
-	VMOVDQU   VECTOR(10), Y10
-	VMOVDQU   VECTOR(11), Y11
-	VMOVDQU   VECTOR(12), Y12
-	VMOVDQU   VECTOR(13), Y13
-	VMOVDQU   VECTOR(14), Y14
-	VMOVDQU   VECTOR(15), Y15
 	MOVQ      GENERAL(8), R8
 	MOVQ      GENERAL(9), R9
 	MOVQ      GENERAL(10), R10
