@@ -1,5 +1,6 @@
 // Package atomicfile replaces a group of files so that a failure or a kill never leaves one half
-// written, and a process that has an old one open or mapped keeps it whole.
+// written, and a process that has an old one open or mapped keeps it whole. Windows replaces
+// a file only if it is closed, or is not the main one and was opened with sys.OpenReplaceable.
 //
 // The last file of a group is its main one, and the others belong to it. No system call renames
 // several files at once, so a group is replaced in steps:
@@ -21,6 +22,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // File is the new contents of a path.
@@ -49,7 +52,7 @@ func (f *File) writeTo(w io.Writer) error {
 }
 
 // rename and remove are variables so that tests can stop between any two steps.
-var rename, remove = os.Rename, os.Remove
+var rename, remove = sys.Rename, os.Remove
 
 // Previous returns the name that the old file at path has while its group is being replaced.
 func Previous(path string) string {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 func wantContents(t *testing.T, path, want string) {
@@ -38,7 +40,8 @@ func TestOneFailureReplacesNothing(t *testing.T) {
 	}
 }
 
-func TestLinksAreFollowedAndOldContentsSurvive(t *testing.T) {
+func TestOldContentsSurviveWithLinks(t *testing.T) {
+	testenv.NeedLinks(t)
 	dir := t.TempDir()
 	target, symbolic, hard := filepath.Join(dir, "target"), filepath.Join(dir, "symbolic"), filepath.Join(dir, "hard")
 	if err := errors.Join(Write(File{Path: target, Data: []byte("old")}), os.Symlink(target, symbolic), os.Link(target, hard)); err != nil {

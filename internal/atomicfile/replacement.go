@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 
 	"github.com/pithwasm/pith/internal/sys"
 )
@@ -19,6 +21,7 @@ type replacement struct {
 	stream        bool // a device or a pipe, which has no draft
 	target, draft string
 	file          *os.File // the draft, from claim to install
+	unlock        func()   // for the draft's name, from claim to release
 }
 
 func newReplacement(f File) (*replacement, error) {
@@ -28,7 +31,10 @@ func newReplacement(f File) (*replacement, error) {
 	}
 	r := &replacement{File: f, stream: err == nil && !info.Mode().IsRegular(), target: resolve(f.Path)}
 	dir, name := filepath.Split(r.target)
-	h := fnv.New64a() // the name itself may leave no room for more
+	h := fnv.New64a()                                          // the name itself may leave no room for more
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" { // where names that differ in case are mostly one file
+		name = strings.ToLower(name)
+	}
 	h.Write([]byte(name))
 	r.draft = filepath.Join(dir, fmt.Sprintf(".pith-%016x.tmp", h.Sum64()))
 	return r, nil
@@ -44,7 +50,11 @@ func (r *replacement) collides(other *replacement) bool {
 // claim makes an empty draft, once no other writer has one. Before it removes one that a killed
 // writer had filled, it calls undo, if that is set.
 func (r *replacement) claim(undo func() error) error {
-	for !r.stream && r.file == nil {
+	if r.stream {
+		return nil
+	}
+	r.unlock = sys.LockName(r.draft)
+	for r.file == nil {
 		f, err := os.OpenFile(r.draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, r.mode())
 		switch {
 		case errors.Is(err, fs.ErrExist):
@@ -136,6 +146,9 @@ func (r *replacement) release() {
 		sys.BeforeMoving(r.file)
 		_ = remove(r.draft) // or else the next writer does
 		r.file.Close()
+	}
+	if r.unlock != nil {
+		r.unlock()
 	}
 }
 

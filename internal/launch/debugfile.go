@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"sync"
@@ -32,15 +33,29 @@ func (r *run) findDebugFile(ctx context.Context) (string, error) {
 // holdDebugFile sets loadDebugFile. Reading the file waits until it is needed, but it is opened now,
 // so that a guest whose image is rebuilt while it runs keeps its names and lines.
 func (r *run) holdDebugFile(path string) (release func()) {
-	held, err := os.Open(path)
+	held, err := sys.OpenReplaceable(path)
 	r.loadDebugFile = sync.OnceValue(func() error {
 		loadErr := r.img.LoadDebugFile(path)
-		if loadErr != nil && err == nil && r.img.LoadDebugFile(sys.PathOf(held)) == nil {
+		if loadErr != nil && err == nil && (r.img.LoadDebugFile(sys.PathOf(held)) == nil || r.loadCopy(held) == nil) {
 			return nil
 		}
 		return loadErr
 	})
 	return func() { held.Close() }
+}
+
+// loadCopy is for a system where no path leads to a debug file that has been replaced.
+func (r *run) loadCopy(held *os.File) error {
+	temp, err := os.CreateTemp("", "pith-debug")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	_, err = io.Copy(temp, held)
+	if err := errors.Join(err, temp.Close()); err != nil {
+		return err
+	}
+	return r.img.LoadDebugFile(temp.Name())
 }
 
 // useDebugFile completes the frames of an image if it has a debug file.

@@ -3,19 +3,25 @@ package launch
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pithwasm/pith/wasi"
 )
 
-// Mounts returns the mounts that specs of the form HOST or HOST::GUEST ask for.
+// Mounts returns the mounts that specs of the form HOST or HOST::GUEST ask for. A guest knows only slashes.
 func Mounts(specs []string, readOnly bool) ([]wasi.Mount, error) {
 	var mounts []wasi.Mount
 	for _, spec := range specs {
-		host, guest, renamed := strings.Cut(spec, "::")
+		drive := ""
+		if len(filepath.VolumeName(spec)) == len("C:") && strings.HasPrefix(spec[1:], ":::") {
+			drive = spec[:2]
+		}
+		host, guest, renamed := strings.Cut(spec[len(drive):], "::")
+		host = drive + host
 		if !renamed {
-			guest = host
+			guest = filepath.ToSlash(host)
 		}
 		if host == "" || guest == "" {
 			return nil, fmt.Errorf("directory %q is not of the form HOST or HOST::GUEST", spec)

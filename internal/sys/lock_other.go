@@ -4,7 +4,7 @@ package sys
 
 import "os"
 
-// LockFile does nothing. Windows does not remove a file that is open, so a second writer fails there.
+// LockFile does nothing. On Windows, LockName does its work.
 func LockFile(*os.File) {}
 
 // BeforeMoving closes f, so that Windows can rename or remove it.

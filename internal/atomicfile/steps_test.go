@@ -3,6 +3,7 @@ package atomicfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,10 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 var members = []string{"debug", "map", "z-image"} // in the order of both a group and a folder
@@ -34,17 +39,23 @@ func wantOnlyGroup(t *testing.T, dir, version string) {
 	}
 }
 
-// kills writes a group, and returns a copy of dir as a kill before each step would leave it.
+// kills writes a group, and returns a copy of dir as a kill before each step would leave it. A kill
+// takes the locks of Windows with it.
 func kills(t *testing.T, dir, version string) (copies []string) {
 	snapshot := func() {
 		copies = append(copies, t.TempDir())
-		if err := os.CopyFS(copies[len(copies)-1], os.DirFS(dir)); err != nil {
-			t.Fatal(err)
+		names, _ := fs.Glob(os.DirFS(dir), "*")
+		for _, name := range slices.DeleteFunc(names, func(name string) bool { return filepath.Ext(name) == ".lock" }) {
+			data, err := os.ReadFile(filepath.Join(dir, name))
+			if err != nil {
+				t.Fatal(err)
+			}
+			testenv.WriteFile(t, copies[len(copies)-1], name, data)
 		}
 	}
 	rename = func(from, to string) error { snapshot(); return os.Rename(from, to) }
 	remove = func(path string) error { snapshot(); return os.Remove(path) }
-	defer func() { rename, remove = os.Rename, os.Remove }()
+	defer func() { rename, remove = sys.Rename, os.Remove }()
 	if err := writeGroup(dir, version); err != nil {
 		t.Fatal(err)
 	}
@@ -80,10 +91,10 @@ func TestKillsNeverPartTheMainFileFromItsOthers(t *testing.T) {
 }
 
 func TestAFailedRenameIsUndone(t *testing.T) {
-	defer func() { rename = os.Rename }()
+	defer func() { rename = sys.Rename }()
 	for failing := range 2*len(members) - 1 {
 		dir := t.TempDir()
-		rename = os.Rename
+		rename = sys.Rename
 		if err := writeGroup(dir, "old"); err != nil {
 			t.Fatal(err)
 		}
@@ -118,7 +129,26 @@ func TestWritersTakeTurns(t *testing.T) {
 	}
 }
 
-func TestOnePathCannotBeTwoFiles(t *testing.T) {
+func TestAReaderKeepsTheOldFile(t *testing.T) {
+	dir := t.TempDir()
+	if err := writeGroup(dir, "old"); err != nil {
+		t.Fatal(err)
+	}
+	held, errHeld := sys.OpenReplaceable(filepath.Join(dir, "debug"))
+	brief, errBrief := os.Open(filepath.Join(dir, "z-image"))
+	time.AfterFunc(20*time.Millisecond, func() { brief.Close() })
+	if err := errors.Join(errHeld, errBrief, writeGroup(dir, "new")); err != nil {
+		t.Fatal(err)
+	}
+	if data, err := io.ReadAll(held); string(data) != "old" {
+		t.Errorf("the reader gets %q and %v", data, err)
+	}
+	held.Close()
+	wantOnlyGroup(t, dir, "new")
+}
+
+func TestOnePathCannotBeTwoFilesWithLinks(t *testing.T) {
+	testenv.NeedLinks(t)
 	t.Chdir(t.TempDir())
 	if err := os.Symlink(".", "here"); err != nil {
 		t.Fatal(err)
