@@ -102,9 +102,9 @@ lint:
 		dirs=$$({ go $(PACKAGE_FILES); GOARCH=$(OTHER_ARCH) go $(PACKAGE_FILES); } | sort | uniq -u | cut -d' ' -f1 | uniq) && \
 		GOARCH=$(OTHER_ARCH) golangci-lint run $$dirs) || status=1; done; exit $$status
 
-CROSS := darwin/amd64 darwin/arm64 linux/amd64 linux/arm64 windows/amd64 windows/arm64
+CROSS := darwin/amd64 darwin/arm64 freebsd/amd64 freebsd/arm64 linux/amd64 linux/arm64 windows/amd64 windows/arm64
 
-# Only running needs Linux. Everything must build and pass go vet for each target of internal/dist,
+# Everything must build and pass go vet for each target of internal/dist,
 # without cgo, but for bench/, which links Wasmtime. With -trimpath, test/release finds these packages compiled.
 cross:
 	@status=0; for t in $(or $(TARGETS),$(CROSS)); do for m in . test; do echo "== $$m for $$t"; \

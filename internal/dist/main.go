@@ -20,7 +20,7 @@ import (
 	"github.com/pithwasm/pith/internal/atomicfile"
 )
 
-var allTargets = []string{"darwin/amd64", "darwin/arm64", "linux/amd64", "linux/arm64", "windows/amd64", "windows/arm64"}
+var allTargets = []string{"darwin/amd64", "darwin/arm64", "freebsd/amd64", "freebsd/arm64", "linux/amd64", "linux/arm64", "windows/amd64", "windows/arm64"}
 
 // shipped are the files and folders of the repository that every archive has, at the same paths.
 var shipped = []string{"LICENSE", "README.md", "SECURITY.md", "docs", "tools/pith-gdb.py"}

@@ -9,13 +9,14 @@ import (
 	"github.com/pithwasm/pith/internal/sys"
 )
 
-// readOrMap maps a regular file where code can run, and reads anything else.
+// readOrMap maps a regular file on Linux, and reads anything else. Other systems would not keep a
+// mapping from changing with the file, or would lock the file, and macOS runs no file that is not signed.
 func (img *Image) readOrMap(path string, populate bool) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	if info, err := f.Stat(); err != nil || !sys.Supported || !info.Mode().IsRegular() || info.Size() == 0 {
+	if info, err := f.Stat(); err != nil || !sys.OnLinux() || !info.Mode().IsRegular() || info.Size() == 0 {
 		defer f.Close()
 		img.data, err = io.ReadAll(f)
 		return err

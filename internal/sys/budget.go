@@ -86,11 +86,10 @@ func InUse() Usage {
 	return process.used
 }
 
-// AddressSpace returns how much of it the process can have. Something must have been reserved before.
+// AddressSpace returns how much of it the process can have.
 func AddressSpace() uint64 {
-	process.mu.Lock()
-	defer process.mu.Unlock()
-	return process.capacity.AddressSpace
+	allowed, _ := process.room()
+	return allowed
 }
 
 // room returns how much address space the process can have, and how much of that could ever be Pith's. What
@@ -145,7 +144,7 @@ func (b *budget) check(more Usage) error {
 
 func (b *budget) takeCensus() {
 	start := time.Now()
-	b.capacity = capacity()
+	b.capacity = Usage{mappingLimit(), min(Extent(), addressLimit())}
 	b.reserve = Usage{min(reservedMappings, b.capacity.Mappings/4), b.capacity.AddressSpace / reservedShare}
 	if used, err := census(); err == nil { // Without /proc, the estimate has to do.
 		b.used, b.hosts = used, cmp.Or(b.hosts, used)

@@ -34,17 +34,12 @@ func findExtent() uint64 {
 	return least
 }
 
-// capacity returns the most that the process may have.
-func capacity() Usage {
-	most := Usage{usualMaxMapCount, Extent()}
+// mappingLimit returns how many mappings the process may have.
+func mappingLimit() uint64 {
 	if n, err := readNumber("/proc/sys/vm/max_map_count"); err == nil {
-		most.Mappings = n
+		return n
 	}
-	var rlimit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_AS, &rlimit) == nil {
-		most.AddressSpace = min(most.AddressSpace, rlimit.Cur)
-	}
-	return most
+	return usualMaxMapCount
 }
 
 // census returns what the process has.

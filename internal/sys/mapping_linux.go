@@ -9,53 +9,25 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pithwasm/pith/internal/sys/denied"
 )
 
-// Supported says whether code can run on this system.
-const Supported = true
+const (
+	// mapLazily keeps pages from counting as memory before they are written.
+	mapLazily = unix.MAP_NORESERVE
+	// mapIfFree gives errNotFree where something is in the way. Before Linux 4.17 it gives another address.
+	mapIfFree  = unix.MAP_FIXED_NOREPLACE
+	errNotFree = unix.EEXIST
+)
 
-var protections = [...]int{
-	NoAccess:   unix.PROT_NONE,
-	Readable:   unix.PROT_READ,
-	Writable:   unix.PROT_READ | unix.PROT_WRITE,
-	Executable: unix.PROT_READ | unix.PROT_EXEC,
-}
-
-func pointer(address uint64) unsafe.Pointer {
-	return unsafe.Pointer(unsafe.SliceData(Bytes(address, 0)))
-}
-
-// mapNothing maps inaccessible pages at an address, or anywhere if that is zero.
-func mapNothing(address, size uint64) (uint64, error) {
-	flags := unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_NORESERVE
-	if address != 0 {
-		flags |= unix.MAP_FIXED
-	}
-	p, err := unix.MmapPtr(-1, 0, pointer(address), uintptr(size), unix.PROT_NONE, flags)
-	return uint64(uintptr(p)), err
-}
+// OnLinux reports whether to use what only Linux has: mapped files, huge pages and its way of discarding pages.
+func OnLinux() bool { return !denied.Has(denied.Linux) }
 
 func mapFile(address, size uint64, file File, access Access) error {
 	_, err := unix.MmapPtr(int(file), 0, pointer(address), uintptr(size), protections[access],
 		unix.MAP_PRIVATE|unix.MAP_FIXED|unix.MAP_NORESERVE)
 	return err
-}
-
-// unmap can fail only if it splits a mapping when the host has used up the reserve, and then nothing
-// better can be done than to leave it.
-func unmap(address, size uint64) {
-	_ = unix.MunmapPtr(pointer(address), uintptr(size))
-}
-
-func protect(address, size uint64, access Access) error {
-	if size == 0 {
-		return nil
-	}
-	return unix.Mprotect(Bytes(address, size), protections[access])
-}
-
-func discard(address, size uint64) error {
-	return unix.Madvise(Bytes(address, size), unix.MADV_DONTNEED)
 }
 
 // populate saves the faults of pages that are about to be written.
@@ -96,6 +68,9 @@ type File int
 
 // NewSealedFile returns a file in RAM that holds contents and cannot be changed.
 func NewSealedFile(contents []byte) (File, error) {
+	if !OnLinux() {
+		return 0, unix.ENOSYS
+	}
 	file, err := unix.MemfdCreate("pith-data", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
 		return 0, err

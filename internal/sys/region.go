@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"syscall"
 
 	"github.com/pithwasm/pith/internal/limit"
@@ -24,10 +23,14 @@ const (
 
 // UsesHugePages reports whether to ask for any. Over larger pages than the least, a huge one has 32 or
 // 512 MiB, which is too much to give a guest on a guess or to copy during a park.
-func UsesHugePages() bool { return PageSize == MinPageSize }
+func UsesHugePages() bool { return OnLinux() && PageSize == MinPageSize }
 
 // ErrCannotRun is the error where Supported is false.
-var ErrCannotRun = fmt.Errorf("%w: running WebAssembly needs linux/amd64 or linux/arm64, and this is %s/%s", errors.ErrUnsupported, runtime.GOOS, runtime.GOARCH)
+var ErrCannotRun = fmt.Errorf("%w: running WebAssembly needs Linux, macOS or FreeBSD on amd64 or arm64, or Windows on amd64, and this is %s",
+	errors.ErrUnsupported, Host())
+
+// errOccupied means that the system has given some of the wanted addresses to something else.
+var errOccupied = fmt.Errorf("%w: the addresses that it needs are in use", limit.Err)
 
 // Access is what may be done with pages.
 type Access uint8
@@ -53,30 +56,63 @@ type Region struct {
 
 // Reserve returns an inaccessible region that may be divided into that many mappings at once.
 // Rather than fail, it has those who keep regions for later give them up.
-func Reserve(size, mappings uint64) (Region, error) {
-	r, err := tryReserve(size, mappings)
-	for _, reclaim := range reclaimers {
-		if err != nil && reclaim() {
-			r, err = tryReserve(size, mappings)
+func Reserve(size, mappings uint64) (r Region, err error) {
+	err = withReclaim(func() (err error) {
+		if err = process.claim(Usage{mappings, size}); err == nil {
+			r, err = reserveClaimed(size, mappings)
 		}
-	}
+		return err
+	})
 	return r, err
 }
 
-func tryReserve(size, mappings uint64) (Region, error) {
-	if err := process.claim(Usage{mappings, size}); err != nil {
-		return Region{}, err
+func withReclaim(try func() error) error {
+	err := try()
+	for _, reclaim := range reclaimers {
+		if err != nil && !errors.Is(err, errOccupied) && reclaim() {
+			err = try()
+		}
 	}
-	return reserveClaimed(size, mappings)
+	return err
 }
 
 func reserveClaimed(size, mappings uint64) (r Region, err error) {
 	r = Region{Size: size, mappings: mappings}
-	if r.Base, err = mapNothing(0, size); err != nil {
+	if r.Base, err = reserve(size); err != nil {
 		process.refund(r.usage())
 		return Region{}, refusal(err)
 	}
 	return r, nil
+}
+
+// ReserveAt is Reserve at an address that is a multiple of MaxPageSize.
+func ReserveAt(address, size, mappings uint64) (Region, error) {
+	r := Region{Base: address}
+	err := r.extend(Usage{mappings, size})
+	return r, err
+}
+
+// Extend adds inaccessible pages to a region whose end is a multiple of MaxPageSize, if the addresses are free.
+func (r *Region) Extend(size uint64) error { return r.extend(Usage{AddressSpace: size - r.Size}) }
+
+func (r *Region) extend(more Usage) error {
+	return withReclaim(func() error {
+		if err := process.claim(more); err != nil {
+			return err
+		}
+		if err := reserveAt(r.End(), more.AddressSpace); err != nil {
+			process.refund(more)
+			return refusal(err)
+		}
+		r.Size, r.mappings = r.Size+more.AddressSpace, r.mappings+more.Mappings
+		return nil
+	})
+}
+
+// CheckAllocation returns an error if Go's runtime would likely be refused that many bytes, of which it would die.
+func CheckAllocation(size uint64) error {
+	const spare = 128 << 20 // Go takes 64 MiB at a time, and must be able to go on.
+	return withReclaim(func() error { return refusal(tryAllocation(size + spare)) })
 }
 
 // refusal makes the kernel's own want of room a limit like the budget's.
@@ -104,7 +140,7 @@ func (r *Region) Divide(mappings uint64) error {
 	return err
 }
 
-// Protect sets what may be done with a part of the region.
+// Protect sets what may be done with a part of the region. Pages that become inaccessible may lose their contents.
 func (r *Region) Protect(address, size uint64, access Access) error {
 	return refusal(protect(address, size, access))
 }
@@ -114,7 +150,7 @@ func (r *Region) MapFile(address, size uint64, file File, access Access) error {
 	return refusal(mapFile(address, size, file, access))
 }
 
-// Discard gives pages back, after which they read as zeros, or as the file that is mapped there. It
+// Discard gives writable pages back, after which they read as zeros, or as the file that is mapped there. It
 // fails if the process has locked its memory.
 func (r *Region) Discard(address, size uint64) error { return discard(address, size) }
 
@@ -167,7 +203,7 @@ func copyOf(contents []byte) func([]byte) error {
 // Wipe makes a part of the region as it was when it was reserved, whatever anyone has done with it
 // since. The rest must still be so.
 func (r *Region) Wipe(address, size uint64) error {
-	if _, err := mapNothing(address, size); err != nil {
+	if err := wipe(address, size); err != nil {
 		return refusal(err)
 	}
 	process.refund(Usage{Mappings: r.mappings - 1})

@@ -6,8 +6,9 @@ package testenv
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
+
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // Skip skips the test for want of something, or fails it in CI.
@@ -32,8 +33,8 @@ func Slow(t testing.TB) {
 // NeedRuntime lets the test go on only where Pith can run code.
 func NeedRuntime(t testing.TB) {
 	t.Helper()
-	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
-		Skip(t, "running WebAssembly needs linux/amd64 or linux/arm64")
+	if !sys.Supported {
+		Skip(t, "%v", sys.ErrCannotRun)
 	}
 }
 

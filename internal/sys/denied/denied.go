@@ -3,11 +3,15 @@ package denied
 
 import "slices"
 
-// List has levels of the processor, or Guards. Only tests may set it, before they use Pith.
+// List has levels of the processor, Guards or Linux. Only tests may set it, before they use Pith.
 var List []string
 
-// Guards stands for all that guarded code needs.
-const Guards = "guards"
+const (
+	// Guards stands for all that guarded code needs.
+	Guards = "guards"
+	// Linux stands for what explicit code uses only there. Without it, Linux runs the code of macOS and FreeBSD.
+	Linux = "linux"
+)
 
 // Has reports whether something is denied.
 func Has(name string) bool { return slices.Contains(List, name) }

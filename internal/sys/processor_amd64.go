@@ -1,21 +1,13 @@
 package sys
 
 import (
-	"errors"
 	"slices"
 	"sync"
 
 	"golang.org/x/sys/cpu"
-	"golang.org/x/sys/unix"
 
 	"github.com/pithwasm/pith/internal/abi/x86"
 )
-
-// maxExtent is what mmap chooses from, even with five levels of page tables.
-const maxExtent = 1 << 47
-
-// syncCode does nothing, since instruction caches follow stores.
-func syncCode(uint64, uint64) {}
 
 // cpuidECX returns the register ecx of a CPUID leaf. Package cpu leaves out three parts of
 // x86-64-v3, and a processor without one of them, LZCNT, would give wrong results, not a fault.
@@ -51,16 +43,6 @@ var lacking = sync.OnceValue(func() map[string][]string {
 	}
 	lacking[x86.V3] = slices.Concat(lacking[x86.V2], lacking[x86.V3])
 	return lacking
-})
-
-// systemHasGuards asks the kernel, because the instructions that write GS fault until it enables them.
-var systemHasGuards = sync.OnceValue(func() error {
-	const atHWCap2, hwcap2FSGSBase = 26, 1 << 1
-	auxv, _ := unix.Auxv() // empty if there is none
-	if slices.ContainsFunc(auxv, func(e [2]uintptr) bool { return e[0] == atHWCap2 && e[1]&hwcap2FSGSBase != 0 }) {
-		return nil
-	}
-	return errors.New("which writes the GS register, and this system does not offer that (FSGSBASE)")
 })
 
 func lacks(cpu string) []string { return lacking()[cpu] }

@@ -10,10 +10,16 @@
 #define LINE_SIZE(field) UBFX $field, R2, $4, R3; MOVD $4, R4; LSL R3, R4
 #define INNER_SHAREABLE 11
 
-// func syncLines(start, end uint64)
-TEXT ·syncLines(SB), NOSPLIT, $0-16
+// func cacheType() uint64
+TEXT ·cacheType(SB), NOSPLIT, $0-8
+	MRS  CTR_EL0, R0
+	MOVD R0, ret+0(FP)
+	RET
+
+// func syncLines(start, end, cacheType uint64)
+TEXT ·syncLines(SB), NOSPLIT, $0-24
 	MOVD end+8(FP), R1
-	MRS  CTR_EL0, R2
+	MOVD cacheType+16(FP), R2
 	TBNZ $IDC, R2, cleaned
 	LINE_SIZE(DATA_LINE)
 	MOVD start+0(FP), R0
