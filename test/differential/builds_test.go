@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/abi/arch"
@@ -26,7 +25,7 @@ type build struct {
 	unverified bool
 }
 
-// levels has the builds that every program gets: one for each level of optimisation.
+// levels has a build for each level of optimisation. Every program gets both, in some kinds of code.
 var levels = []build{
 	{name: "speed"},
 	{name: "size", options: pith.CompileOptions{Optimize: "size"}},
@@ -45,7 +44,8 @@ var recordings = []build{
 const recordEvery, inFramesEvery = 8, 16
 
 func buildsOf(seed uint64, p program) []build {
-	g, builds := &generator{Rand: rand.New(rand.NewPCG(seed, 2))}, slices.Clone(levels)
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 2))}
+	builds := g.someKinds(levels)
 	for i := range builds {
 		// An image's own table has only the instructions that the compiler thinks can trap.
 		if g.oneIn(2) {
@@ -53,8 +53,8 @@ func buildsOf(seed uint64, p program) []build {
 		}
 	}
 	if g.oneIn(recordEvery) {
-		b, recording := pick(g, levels...), pick(g, recordings...)
-		b.name = recording.name
+		b, recording := pick(g, builds...), pick(g, recordings...)
+		b.name, b.options.NoDebugInfo = recording.name, false
 		b.options.Frames, b.options.CallStackFeatures = recording.options.Frames, recording.options.CallStackFeatures
 		b.options.PerfProfiling = recording.options.PerfProfiling
 		builds = append(builds, b)

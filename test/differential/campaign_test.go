@@ -26,7 +26,7 @@ var (
 	programs  = flag.Uint64("programs", 1000, "how many programs to generate")
 	timeLimit = flag.Duration("time", 0, "stop after this long, and name the next seed")
 	workers   = flag.Int("workers", runtime.GOMAXPROCS(0), "how many programs to compare at once")
-	only      = flag.String("source", "", "make every program with this source: general, wasm-opt or objects")
+	only      = flag.String("source", "", "make every program with this source: general, edges, wasm-opt or objects")
 )
 
 // batchSize is how many programs there are to a line of progress.
@@ -35,9 +35,9 @@ const batchSize = 5000
 // A source makes programs.
 type source func(ctx context.Context, seed uint64) (program, error)
 
-var sources = map[string]source{"general": generalProgram, "wasm-opt": binaryenProgram, "objects": objectProgram}
+var sources = map[string]source{"general": generalProgram, "edges": edgeProgram, "wasm-opt": binaryenProgram, "objects": objectProgram}
 
-// sourceOf shares out the seeds. A program of the general generator costs a fraction of the others.
+// sourceOf shares out the seeds. A program of the package's own generators costs a fraction of the others.
 func sourceOf(seed uint64) string {
 	switch {
 	case *only != "":
@@ -46,6 +46,8 @@ func sourceOf(seed uint64) string {
 		return "objects"
 	case seed%40 == 10:
 		return "wasm-opt"
+	case seed%3 == 1:
+		return "edges"
 	}
 	return "general"
 }
@@ -74,16 +76,17 @@ func (t *tally) String() string {
 // campaign compares the programs of consecutive seeds, until one disagrees.
 type campaign struct {
 	*testing.T
-	start                                time.Time
-	sources, builds, references, endings tally
+	start                                       time.Time
+	sources, builds, kinds, references, endings tally
 }
 
 // This is the part of TestGeneratedPrograms that is quick, and needs no wasm-opt.
-func TestTheFirstProgramsOfTheGeneralGenerator(t *testing.T) {
+func TestTheFirstProgramsOfTheOwnGenerators(t *testing.T) {
 	testenv.NeedRuntime(t)
 	defer func(source string) { *only = source }(*only)
-	*only = "general"
-	(&campaign{T: t, start: time.Now()}).run(0, 100)
+	for _, *only = range []string{"general", "edges"} {
+		(&campaign{T: t, start: time.Now()}).run(0, 100)
+	}
 }
 
 func TestGeneratedPrograms(t *testing.T) {
@@ -102,7 +105,7 @@ func TestGeneratedPrograms(t *testing.T) {
 		done := next - *firstSeed
 		t.Logf("%d programs in a row agree, %.0f a second; to go on, -seed %d", done, float64(done)/time.Since(c.start).Seconds(), next)
 	}
-	t.Logf("\nprograms: %v\nbuilds: %v\nreferences: %v\ncalls: %v", &c.sources, &c.builds, &c.references, &c.endings)
+	t.Logf("\nprograms: %v\nbuilds: %v\nkinds: %v\nreferences: %v\ncalls: %v", &c.sources, &c.builds, &c.kinds, &c.references, &c.endings)
 }
 
 func (c *campaign) isOver() bool {
@@ -152,6 +155,7 @@ func (c *campaign) try(seed uint64) {
 	c.references.add(reference)
 	for _, b := range builds {
 		c.builds.add(b.name)
+		c.kinds.add(b.kind())
 	}
 	for _, o := range endings {
 		c.endings.add(o.ending())

@@ -19,7 +19,7 @@ func check(ctx context.Context, p program, builds []build) (reference string, en
 	ours := make([][]effect, len(builds))
 	for i, b := range builds {
 		if ours[i], err = b.run(ctx, p); err != nil {
-			return "", nil, fmt.Errorf("build %s: %w", b.name, err)
+			return "", nil, fmt.Errorf("build %s: %w", b, err)
 		}
 	}
 	return p.confirm(builds, ours)
@@ -35,7 +35,7 @@ func (p program) confirm(builds []build, ours [][]effect) (reference string, end
 		}
 		for i := 0; i < len(builds) && err == nil; i++ {
 			if err = p.compare(ours[i], theirs); err != nil {
-				err = fmt.Errorf("build %s: %w", builds[i].name, err)
+				err = fmt.Errorf("build %s: %w", builds[i], err)
 			}
 		}
 		if err == nil {

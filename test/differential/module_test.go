@@ -130,7 +130,7 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 	return p, err
 }
 
-func pick[T any](g *generator, from ...T) T { return from[g.IntN(len(from))] }
+func pick[T any](g interface{ IntN(int) int }, from ...T) T { return from[g.IntN(len(from))] }
 
 func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 

@@ -58,7 +58,7 @@ func wantEnding(t *testing.T, want, fields string) {
 	}
 	for _, collects := range []bool{false, true} {
 		p := program{binary: binary, Collects: collects, Stateless: true, Calls: []call{{Name: "f"}}}
-		if _, endings, err := check(t.Context(), p, levels); err != nil || !strings.HasPrefix(endings[0].String(), want) {
+		if _, endings, err := check(t.Context(), p, everyKind(levels)); err != nil || !strings.HasPrefix(endings[0].String(), want) {
 			t.Errorf("got %v, %v; want %s", endings, err, want)
 		}
 	}

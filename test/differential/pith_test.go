@@ -108,6 +108,8 @@ func (pi *pithInstance) call(name string, args []number) (outcome, error) {
 }
 
 // A memory that has been viewed through the API never returns to the pool, and qemu-user is slow to reserve another.
-func (pi *pithInstance) withMemory(use func([]byte)) { (*vm.Memory)(pi.inst.Memory()).Hold(use) }
+func (pi *pithInstance) withMemory(use func([]byte)) {
+	(*vm.Memory)(pi.inst.Export("memory").(*pith.Memory)).Hold(use)
+}
 
 func (pi *pithInstance) close() { pi.store.Close() }

@@ -32,6 +32,7 @@ type call struct {
 	Patches []patch
 }
 
+// A patch with a negative At counts from the end. An empty memory gets none.
 type patch struct {
 	At    int
 	Bytes []byte
@@ -91,8 +92,11 @@ func (w *watched) observe(c call) (o observation, err error) {
 	w.withMemory(func(memory []byte) {
 		w.grow(len(memory))
 		for _, p := range c.Patches {
-			copy(memory[p.At:], p.Bytes)
-			copy(w.before[p.At:], p.Bytes)
+			if size := len(memory); size > 0 {
+				at := (size + p.At) % size
+				copy(memory[at:], p.Bytes)
+				copy(w.before[at:], p.Bytes)
+			}
 		}
 	})
 	if o.Outcome, err = w.call(c.Name, c.Args); err != nil {

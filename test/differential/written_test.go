@@ -37,7 +37,7 @@ func agree(t *testing.T, body string, xs, ys []int64) {
 			patches = []patch{{0, pattern[:end]}, {pith.PageSize - end, pattern[pith.PageSize-end:]}}
 		}
 	}
-	if _, _, err := check(t.Context(), p, levels); err != nil {
+	if _, _, err := check(t.Context(), p, everyKind(levels)); err != nil {
 		t.Errorf("%.400s\n%v", body, err)
 	}
 }
