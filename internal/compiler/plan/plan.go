@@ -63,6 +63,8 @@ type Func struct {
 	// NoReturn is set if a call to it never returns.
 	NoReturn bool
 	Inline   Inlining
+	// ChecksFuelAtEnd is set if it must not return unless all has been paid for.
+	ChecksFuelAtEnd bool
 	// Slot holds the address of its abi.FuncRef, if the code needs that.
 	Slot abi.ContextOffset
 	// Record is set if it expects its callers to write its record.
@@ -93,6 +95,9 @@ func New(m *wasm.Module, summaries []wasm.Summary, options Options, meter *budge
 	b.findReachable()
 	b.layOutContext()
 	b.chooseInlining()
+	if p.Fuel {
+		b.placeFuelChecks()
+	}
 	return p
 }
 

@@ -15,6 +15,8 @@ type Table struct {
 	Constant bool
 	// Elements lists what a constant table holds other than null, by rising index.
 	Elements []Element
+	// MayHoldImports is clear if all that it can hold is the module's own. It is only for code that counts fuel.
+	MayHoldImports bool
 	// Slot holds the address of the abi.Table of one that is not constant.
 	Slot abi.ContextOffset
 }

@@ -31,6 +31,11 @@ type label struct {
 
 	// successor is one more than its index among the targets of the br_table being translated.
 	successor int32
+
+	// The fuel that has been paid in advance at the target and in the else arm, and the blocks that
+	// settle it for branches.
+	credit, otherwiseCredit fuel
+	tolls                   []ir.Block
 }
 
 // control translates in if it is a control instruction other than a call.
@@ -108,7 +113,7 @@ func (t *Translator) ifElse(l *label) {
 	t.saved = t.saved[:l.saved]
 	t.epoch++
 	t.continueIn(l.otherwise)
-	l.otherwise = ir.NoBlock
+	l.otherwise, t.credit = ir.NoBlock, l.otherwiseCredit
 }
 
 func (t *Translator) end() {
@@ -118,6 +123,9 @@ func (t *Translator) end() {
 	}
 	if l.dispatch != ir.NoBlock {
 		t.closeTry(t.labelAt(1).handler)
+	}
+	if l.tolls != nil {
+		t.placeTolls(l)
 	}
 	if l.op == wasm.OpLoop {
 		t.loops--
@@ -130,16 +138,17 @@ func (t *Translator) end() {
 // join falls into the target of l, where paths meet, and picks up the values that they carry.
 func (t *Translator) join(l *label) {
 	if t.block != ir.NoBlock {
+		t.settle(l.credit)
 		t.pass(l)
 	}
 	t.enter(l.target)
-	t.stack = t.stack[:l.height]
+	t.stack, t.credit = t.stack[:l.height], l.credit
 	for i := range l.types {
 		t.push(t.get(l.vars + ir.Var(i)))
 	}
 }
 
-// pass prepares a branch to l with the values on top of the stack, and returns its target. That
+// pass prepares a branch to l with the values on top of the stack, and returns where it goes. That
 // is harmless if the branch is not taken, as only the target reads the variables.
 func (t *Translator) pass(l *label) ir.Block {
 	if l.target == ir.NoBlock {
@@ -151,11 +160,14 @@ func (t *Translator) pass(l *label) ir.Block {
 	for i, v := range t.top(len(l.types)) {
 		t.set(l.vars+ir.Var(i), v)
 	}
+	if t.credit != l.credit {
+		return t.toll(l)
+	}
 	return l.target
 }
 
 func (t *Translator) branch(l *label) {
-	if l == &t.labels[0] {
+	if l == &t.labels[0] && !t.plan.Funcs[t.f.Index].ChecksFuelAtEnd {
 		t.returnFromFunction()
 		return
 	}

@@ -78,7 +78,7 @@ func (t *Translator) caughtValue(typ ir.Type, slot int64) ir.Value {
 // others are left for a new dispatch.
 func (t *Translator) beginClause(l *label, c wasm.Catch) {
 	t.enter(l.dispatch)
-	l.dispatch = ir.NoBlock
+	l.dispatch, t.credit = ir.NoBlock, 0
 	if c.All {
 		return
 	}
@@ -104,7 +104,7 @@ func (t *Translator) legacyCatch(c wasm.Catch) {
 // closeTry makes the rest of the innermost label's dispatch, off to the side of the current block.
 // What no clause wants goes to outer.
 func (t *Translator) closeTry(outer int) {
-	l, resume, height := t.labelAt(0), t.block, len(t.stack)
+	l, resume, credit, height := t.labelAt(0), t.block, t.credit, len(t.stack)
 	t.block = ir.NoBlock
 	for _, c := range l.catches {
 		if l.dispatch == ir.NoBlock {
@@ -128,6 +128,6 @@ func (t *Translator) closeTry(outer int) {
 			t.terminate(ir.Inst{Op: ir.OpNoReturn})
 		}
 	}
-	t.block = resume
+	t.block, t.credit = resume, credit
 	t.epoch++
 }

@@ -24,7 +24,11 @@ func (t *Translator) apply(op wasm.Opcode, inst ir.Inst) {
 	params, result, _ := op.Signature()
 	copy(inst.Args[:], t.popN(len(params)))
 	inst.Type = t.irType(result)
-	t.push(t.emit(inst))
+	if t.plan.CanonicalNaNs {
+		t.push(t.canonical(op, inst))
+	} else {
+		t.push(t.emit(inst))
+	}
 }
 
 var numericOps = [wasm.NumOpcodes]struct {

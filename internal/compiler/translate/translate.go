@@ -50,6 +50,12 @@ type Translator struct {
 	// mayHaveOrphans is set once a block may have been laid out that nothing leads to.
 	mayHaveOrphans bool
 	blocks         []ir.Block
+
+	// credit is the fuel that has been paid in advance, and lateTolls go after all other blocks.
+	credit    fuel
+	lateTolls []ir.Block
+	// rawResults is by value, for canonical NaNs.
+	rawResults []rawResult
 }
 
 // The memory of a label, and of the operands and immediates that each byte of a body may stand for.
@@ -68,6 +74,8 @@ type activation struct {
 	index  wasm.FuncIndex
 	locals ir.Var // the first
 	label  int    // the index in labels of the body's own
+
+	forecast forecast
 }
 
 // New returns a Translator for the functions of a planned module.
@@ -83,7 +91,7 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
 	t.group.block, f.GrowsStack = ir.NoBlock, t.plan.Switches
 	f.Small, t.deepest, t.allocations = t.plan.Small, 0, 0
-	f.Primary = t.plan.Primary
+	f.Primary, t.lateTolls, t.rawResults = t.plan.Primary, t.lateTolls[:0], t.rawResults[:0]
 	sig := m.FuncType(index)
 	for _, p := range sig.Params {
 		t.push(f.AddParam(ir.Entry, t.irType(p)))
@@ -97,6 +105,7 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	if t.block != ir.NoBlock {
 		t.returnFromFunction()
 	}
+	f.Layout = append(f.Layout, t.lateTolls...)
 	if t.mayHaveOrphans {
 		t.blocks, t.mayHaveOrphans = f.Relink(t.blocks), false
 	}
@@ -106,6 +115,11 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 // body translates a function whose arguments are on the stack, and leaves its results there.
 func (t *Translator) body(index wasm.FuncIndex) error {
 	a := &t.calls[t.depth]
+	if t.plan.Fuel {
+		if err := t.beginFuel(a, index); err != nil {
+			return err
+		}
+	}
 	if err := a.reader.ResetBody(t.plan.Module, index); err != nil {
 		return err
 	}
@@ -125,7 +139,7 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 	}
 	t.f.Meter.Charge(bodyByteBytes * t.bodySize(index))
 	t.open(wasm.OpBlock, 0, sig.Results)
-	for skipped := 0; a.reader.More(); {
+	for n, skipped := 0, 0; a.reader.More(); n++ {
 		t.f.Meter.Poll()
 		in, err := a.reader.Next()
 		if err != nil {
@@ -135,7 +149,12 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 			continue
 		}
 		t.origin.Offset = in.Offset
-		if err := t.instruction(in); err != nil {
+		if t.plan.Fuel {
+			err = t.meteredInstruction(in, n)
+		} else {
+			err = t.instruction(in)
+		}
+		if err != nil {
 			return err
 		}
 		t.previous = producer{in.Op, in.Index, in.Index2}
