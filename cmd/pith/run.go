@@ -68,6 +68,7 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
 	flags.BoolVar(&program.AllowPrecompiled, "allow-precompiled", false, "let FILE be an image, which is trusted native code, though its name does not end in .pith")
 	flags.StringVar(&program.Invoke, "invoke", "", "call the export `NAME` with ARGS, and print its results")
 	flags.DurationVar(&program.Timeout, "timeout", 0, "stop the guest after a `DURATION`, such as 500ms or 2m")
+	flags.Var(&program.Fuel, "fuel", "stop the guest with a trap after about `N` instructions, at the same one in every run")
 	flags.Var(&program.MaxMemory, "max-memory", "let the guest's linear memories grow to no more than `SIZE`, such as 64MiB")
 	addCompileMemoryFlag(cmd, &program.Compile.MemoryLimit)
 	addMachineFlags(cmd, &program.Compile.Checks, &program.Compile.CPU, &program.Compile.CanonicalNaNs, ", for a module")

@@ -52,6 +52,8 @@ type Stopped interface {
 	// PC returns the instruction's address, and Context the context register.
 	PC() uint64
 	Context() uint64
+	// Meter returns the register in which code keeps its count, if it has one.
+	Meter() int64
 	// Veneer returns where the instruction leads, if it is part of a veneer: a jump that the linker has put
 	// between a call and a target out of its reach. For the other methods, the code is then at that target.
 	Veneer(at Cursor) (target uint64, ok bool)

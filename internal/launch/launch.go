@@ -4,6 +4,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"sync"
@@ -29,6 +30,8 @@ type Program struct {
 	Invoke string
 	// Timeout, unless it is zero, limits the time for running. Compiling does not count.
 	Timeout time.Duration
+	// Fuel limits the instructions that run.
+	Fuel Fuel
 	// MaxMemory and MaxHeap are MemoryBytes and HeapBytes of pith.Limits.
 	MaxMemory, MaxHeap bytesize.Size
 	// System is what the guest can reach. Its Args are set from the fields above.
@@ -40,7 +43,7 @@ type Program struct {
 	// CrashDir, if set, is a folder that gets a file for each such stack, and CoreDump a file for the
 	// guest's state at that moment.
 	CrashDir, CoreDump string
-	// Compile is for a module. Its ModuleDir and Warn are ignored.
+	// Compile is for a module. Its ModuleDir, Warn and Fuel are ignored.
 	Compile pith.CompileOptions
 	// DebugFiles, for an image whose debug file is not beside it, are as Paths of locate.Options.
 	DebugFiles []string
@@ -101,6 +104,9 @@ func (p *Program) Run(ctx context.Context) error {
 
 	r.store = pith.NewStore(pith.Limits{MemoryBytes: uint64(p.MaxMemory), HeapBytes: uint64(p.MaxHeap), StackBytes: stackBytes})
 	defer r.store.Close()
+	if err := errors.Join(r.setFuel(), r.checkNaNs()); err != nil {
+		return err
+	}
 	if r.isImage {
 		path, err := r.findDebugFile(ctx)
 		if err != nil {

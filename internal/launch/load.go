@@ -40,6 +40,7 @@ func (r *run) load(ctx context.Context) error {
 	} else {
 		options := r.Compile
 		options.ModuleDir, options.Warn = filepath.Dir(r.Path), r.Warn
+		options.Fuel = r.Fuel.given
 		r.img, err = pith.Compile(ctx, data, &options)
 	}
 	if err != nil {

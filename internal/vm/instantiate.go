@@ -22,6 +22,8 @@ type InstanceConfig struct {
 	State []any
 	// OwnsStore ties the store to the instance: it is closed with it, or if there is none.
 	OwnsStore bool
+	// Fuel, unless it is nil, is given to the store first.
+	Fuel *uint64
 }
 
 // Instantiate adds an instance of m to the store. It takes the lock itself.
@@ -44,6 +46,14 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	defer m.Release()
 	if err := m.image.CheckFile(); err != nil {
 		return nil, err
+	}
+	if (s.fuelled || c.Fuel != nil) && !m.CountsFuel() {
+		return nil, ErrUnmetered
+	}
+	if c.Fuel != nil {
+		if err := s.SetFuel(*c.Fuel); err != nil {
+			return nil, err
+		}
 	}
 	m.index()
 	if err := m.register(ctx); err != nil {

@@ -87,7 +87,12 @@ func (inst *Instance) memoryFill(v *exec.Slots) error {
 	return nil
 }
 
-func (inst *Instance) poll(*exec.Slots) error { return inst.store.thread.Poll() }
+func (inst *Instance) poll(*exec.Slots) error {
+	if inst.module.CountsFuel() {
+		return inst.store.thread.Refuel()
+	}
+	return inst.store.thread.Poll()
+}
 
 func (inst *Instance) trap(v *exec.Slots) error {
 	return inst.store.thread.Raise(abi.Raised(v[0]), v[1])

@@ -47,6 +47,9 @@ func (r *Registers) PC() uint64 { return r.Address }
 // Context implements abi.Stopped.
 func (r *Registers) Context() uint64 { return r.General[Context] }
 
+// Meter implements abi.Stopped.
+func (r *Registers) Meter() int64 { return int64(r.General[Meter]) }
+
 // Veneer implements abi.Stopped.
 func (r *Registers) Veneer(at abi.Cursor) (target uint64, ok bool) {
 	const pageBits, length = 12, 3

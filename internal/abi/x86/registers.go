@@ -19,6 +19,9 @@ func (r *Registers) PC() uint64 { return r.RIP }
 // Context implements abi.Stopped.
 func (r *Registers) Context() uint64 { return r.General[Context] }
 
+// Meter implements abi.Stopped.
+func (r *Registers) Meter() int64 { return int64(r.General[Meter]) }
+
 // Veneer implements abi.Stopped. Every call reaches all of an image.
 func (r *Registers) Veneer(abi.Cursor) (target uint64, ok bool) { return 0, false }
 

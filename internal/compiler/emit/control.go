@@ -41,9 +41,10 @@ type detour struct {
 	origin frametable.Origin
 	edge   *regalloc.Edge
 	to     link.Symbol
-	// back is where a poll goes on, and kind that of its site.
-	back Label
-	kind frametable.SpanKind
+	// back is where a poll goes on, kind that of its site, and advance that of its ir.Poll.
+	advance int64
+	back    Label
+	kind    frametable.SpanKind
 }
 
 const noLabel Label = -1
@@ -234,10 +235,7 @@ func (e *Emitter) placeDetour(d detour, falls bool) {
 	switch {
 	case d.edge != nil:
 	case d.to.Kind() == link.Poll:
-		e.Span(d.origin, d.kind)
-		e.machine.Call(d.to)
-		e.Span(d.origin, frametable.Plain)
-		e.b.Jump(Always, d.back)
+		e.callPoll(d)
 		return
 	default:
 		e.trap(d.origin, d.to)
@@ -251,6 +249,20 @@ func (e *Emitter) placeDetour(d detour, falls bool) {
 	if !falls {
 		e.b.Jump(Always, e.flow.targets[d.edge.To])
 	}
+}
+
+func (e *Emitter) callPoll(d detour) {
+	if d.advance != 0 {
+		e.Span(d.origin, frametable.Plain)
+		e.machine.Subtract(-d.advance, regalloc.NoReg)
+	}
+	e.Span(d.origin, d.kind)
+	e.machine.Call(d.to)
+	e.Span(d.origin, frametable.Plain)
+	if d.advance != 0 {
+		e.machine.Subtract(d.advance, regalloc.NoReg)
+	}
+	e.b.Jump(Always, d.back)
 }
 
 func (e *Emitter) leave() {

@@ -183,16 +183,16 @@ func (e *Emitter) Shared() {
 		}
 		e.machine.Subtract(in.Imm, r)
 	case lower.EntryPoll:
-		e.poll(in.Imm+int64(e.Frame.Depth+abi.FrameLinkSize), frametable.Plain)
+		e.poll(in.Imm+int64(e.Frame.Depth+abi.FrameLinkSize), 0, frametable.Plain)
 	case lower.Poll:
-		e.poll(in.Imm, frametable.Plain)
+		e.poll(in.Imm, 0, frametable.Plain)
 	case lower.FuelPoll:
-		e.poll(in.Imm, frametable.Trap)
+		e.poll(ir.Poll(in.Imm).Amount(), ir.Poll(in.Imm).Advance(), frametable.Trap)
 	}
 }
 
-func (e *Emitter) poll(amount int64, kind frametable.SpanKind) {
-	d := detour{label: e.b.NewLabel(), origin: e.Inst.Origin, to: link.Poll.Symbol(0), kind: kind}
+func (e *Emitter) poll(amount, advance int64, kind frametable.SpanKind) {
+	d := detour{label: e.b.NewLabel(), origin: e.Inst.Origin, to: link.Poll.Symbol(0), kind: kind, advance: advance}
 	e.b.Jump(e.machine.Subtract(amount, regalloc.NoReg), d.label)
 	d.back = e.b.LabelHere()
 	e.flow.detours = append(e.flow.detours, d)

@@ -95,7 +95,7 @@ const (
 
 	// OpCharge subtracts Imm from the abi.Meter, and its I64 operand too if it has one.
 	OpCharge
-	// OpPoll subtracts Imm. If the count is then negative it calls abi.ServicePoll, which may trap, but
+	// OpPoll subtracts as the Poll in its Imm says. If the count is then negative it calls abi.ServicePoll, which may trap, but
 	// keeps every register and all memory as they are. Flags: ChargesFrame, and Safe unless it is the site of a trap.
 	OpPoll
 

@@ -171,8 +171,13 @@ func (p *printer) immediates(in *Inst) (before, after string) {
 		return "", fmt.Sprintf("%+d", in.Imm)
 	case OpCall, OpTailCall:
 		return in.Callee().String(), ""
-	case OpResult, OpCharge, OpPoll:
+	case OpResult, OpCharge:
 		return fmt.Sprint(in.Imm), ""
+	case OpPoll:
+		if poll := Poll(in.Imm); poll.Advance() != 0 {
+			return fmt.Sprint(poll.Amount(), " advance ", poll.Advance()), ""
+		}
+		return fmt.Sprint(Poll(in.Imm).Amount()), ""
 	case OpTrap, OpTrapIf, OpCheckIndex:
 		return fmt.Sprintf("%q", in.Trap()), ""
 	case OpSwitch:

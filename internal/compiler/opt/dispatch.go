@@ -16,20 +16,40 @@ func (o *Optimizer) threadDispatch() {
 	f := o.f
 	o.uses = o.uses[:0]
 	for _, b := range f.Layout {
-		variable, ok := dispatchVariable(f, b)
-		if !ok || !o.usedOnce(f.Blocks[b].Insts[0]) {
+		metered := 0
+		if o.Fuel {
+			metered = len(metering(f, b))
+		}
+		insts := f.Blocks[b].Insts[metered:]
+		variable, ok := dispatchVariable(f, insts)
+		if !ok || metered > maxCopiedMetering || !o.usedOnce(insts[0]) {
 			continue
 		}
 		for _, e := range f.Blocks[b].Preds {
-			if edge := &f.Edges[e]; len(f.Blocks[edge.From].Succs) <= 2 {
-				if k, ok := f.IntConst(valueAtEnd(f, edge.From, variable)); ok {
-					edge.To = f.Succ(b, successorFor(f, f.Terminator(b), k))
+			edge := &f.Edges[e]
+			succs := len(f.Blocks[edge.From].Succs)
+			if succs > 2 || succs > 1 && metered > 0 {
+				continue
+			}
+			k, ok := f.IntConst(valueAtEnd(f, edge.From, variable))
+			if !ok {
+				continue
+			}
+			edge.To = f.Succ(b, successorFor(f, f.Terminator(b), k))
+			if metered > 0 {
+				copyMetering(f, b, edge.From)
+				if past := pastToll(f, edge.To); past != edge.To {
+					copyMetering(f, edge.To, edge.From)
+					edge.To = past
 				}
 			}
 		}
 	}
 	o.relink()
 }
+
+// maxCopiedMetering is for a loop's poll and its charge. An edge that goes round them repeats them.
+const maxCopiedMetering = 2
 
 // usedOnce reports whether a value that a block tests has no other use, for which an edge that goes
 // round the block would leave it undefined. Most functions never need the counts.
@@ -40,8 +60,7 @@ func (o *Optimizer) usedOnce(v ir.Value) bool {
 	return o.uses[v] == 1
 }
 
-func dispatchVariable(f *ir.Func, b ir.Block) (ir.Var, bool) {
-	insts := f.Blocks[b].Insts
+func dispatchVariable(f *ir.Func, insts []ir.Value) (ir.Var, bool) {
 	if len(insts) != 2 {
 		return 0, false
 	}
@@ -92,7 +111,7 @@ func resumes(f *ir.Func) bool {
 	}
 	fresh, rejoins := successorFor(f, last, 0), 0
 	for i := range entry.Succs {
-		if i != fresh && len(f.Blocks[f.Succ(ir.Entry, i)].Preds) > 1 {
+		if i != fresh && len(f.Blocks[pastToll(f, f.Succ(ir.Entry, i))].Preds) > 1 {
 			rejoins++
 		}
 	}

@@ -4,6 +4,7 @@
 // No pass may add, drop or reorder an instruction that can trap, or change its origin, unless it has
 // proved that the trap cannot happen: traces must stay exact. Nor may it remove an ir.OpCheckIndex that
 // speculation could fail, or drop, repeat or move an ir.Ordered access, or let a load pass one.
+// Every trap and call must find the count of fuel as translation left it.
 package opt
 
 import "github.com/pithwasm/pith/internal/compiler/ir"
@@ -15,6 +16,8 @@ type Optimizer struct {
 	// DemoteAll keeps all of a crowded function's variables in its frame, so that tests can reach that
 	// code with small functions.
 	DemoteAll bool
+	// Fuel is set if functions count it.
+	Fuel bool
 
 	f      *ir.Func
 	dom    ir.Dominators
@@ -51,6 +54,8 @@ var Pipeline = [...]Pass{
 	{"dead", (*Optimizer).removeDead},
 	// Many blocks held nothing but writes to variables.
 	{"tidy", (*Optimizer).tidy},
+	// Once blocks are as long as they will be, and all that cannot trap is known.
+	{"charges", (*Optimizer).mergeCharges},
 	// Last, because it needs the dispatch merged into the entry block, and then splits it off.
 	{"resume", (*Optimizer).splitResume},
 }

@@ -23,6 +23,7 @@ func (t *Thread) parked() error {
 	}
 	stack := func() *callstack.Segment { return t.signalStack(frametable.Plain) }
 	if cause != nil {
+		t.recoverFuel(true)
 		return t.explain(t.interrupt(cause, stack()))
 	}
 	t.goOn(stack)

@@ -120,6 +120,7 @@ func (t *Thread) faulted() error {
 	if stop.Trap == abi.TrapStackOverflow {
 		kind = frametable.Plain // Any instruction that touches the stack can overflow it.
 	}
+	t.recoverFuel(kind == frametable.Plain)
 	stop.Stack = t.signalStack(kind)
 	return t.explain(stop)
 }

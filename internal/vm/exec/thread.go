@@ -71,6 +71,8 @@ type Thread struct {
 	timer   sys.Timer
 	// polls counts those of explicit code.
 	polls uint32
+	// reserve is the fuel that is not in the meter.
+	reserve uint64
 	// loan and request are the two ways in which another goroutine gets the stack.
 	loan      loan
 	request   atomic.Pointer[snapshotRequest]
