@@ -24,8 +24,3 @@ func (s *Store) Fuel() (uint64, error) {
 func WithFuel(fuel uint64) InstanceOption {
 	return func(c *instanceConfig) { c.fuel = &fuel }
 }
-
-// Store returns the store in which the host function is running.
-func (c *Caller) Store() *Store {
-	return (*Store)(c)
-}
