@@ -49,11 +49,11 @@ var engineKinds = []*engineKind{
 	{name: pithName, create: newPith},
 	{name: pithDebugName, create: newPithWithDebugFile, compileOnly: true},
 	{name: baselineName, create: newWasmtime, module: wasmtimePath},
-	{name: "wazero", create: newWazero, module: "github.com/tetratelabs/wazero", needsModule: true, codeSize: wazeroCodeSize},
+	{name: wazeroName, create: newWazero, module: "github.com/tetratelabs/wazero", needsModule: true, codeSize: wazeroCodeSize},
 	{name: "wazy", create: newWazy, module: "github.com/samyfodil/wazy", needsModule: true, codeSize: wazeroCodeSize},
 }
 
-const pithName, pithDebugName = "pith", "pith-debug"
+const pithName, pithDebugName, wazeroName = "pith", "pith-debug", "wazero"
 
 // baselineName is the engine that ratios are taken to, if it is measured.
 const baselineName = "wasmtime"

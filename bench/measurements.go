@@ -22,6 +22,8 @@ var measurements = []measurement{
 	{"run", (*session).measureRunning},
 	{"overhead", (*session).measureOverhead},
 	{"goals", (*session).measureGoals},
+	{"explicit", (*session).measureExplicit},
+	{"v2", (*session).measureV2},
 	{"traces", (*session).measureTraces},
 	{"triage", (*session).measureTriage},
 	{"size-reports", (*session).measureSizeReports},

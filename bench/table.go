@@ -32,14 +32,18 @@ func (t *table) add(label string, values []float64) {
 func (t *table) withMean() *table {
 	means := make([]float64, len(t.columns))
 	for i := range means {
-		sum := 0.0
-		for _, r := range t.rows {
-			sum += math.Log(r.values[i])
-		}
-		means[i] = math.Exp(sum / float64(len(t.rows)))
+		means[i] = t.mean(i)
 	}
 	t.add("Geometric mean", means)
 	return t
+}
+
+func (t *table) mean(column int) float64 {
+	sum := 0.0
+	for _, r := range t.rows {
+		sum += math.Log(r.values[column])
+	}
+	return math.Exp(sum / float64(len(t.rows)))
 }
 
 func (t *table) cell(r row, column int) string {
