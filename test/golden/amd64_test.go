@@ -8,7 +8,7 @@ import (
 )
 
 func TestAMD64(t *testing.T) {
-	checkListings(t, "amd64", pith.CompileOptions{Target: pith.LinuxAMD64}, x86Listing.withoutAddresses)
+	checkListings(t, "amd64", allExamples, pith.CompileOptions{Target: pith.LinuxAMD64}, x86Listing.withoutAddresses)
 }
 
 var x86Listing = listingSyntax{

@@ -22,7 +22,7 @@ import (
 )
 
 func TestARM64(t *testing.T) {
-	checkListings(t, "arm64", pith.CompileOptions{Target: pith.LinuxARM64}, armListing.withoutAddresses)
+	checkListings(t, "arm64", allExamples, pith.CompileOptions{Target: pith.LinuxARM64}, armListing.withoutAddresses)
 }
 
 var armListing = listingSyntax{

@@ -20,6 +20,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
+const allExamples = "*/*"
+
 // example is a module of testdata.
 type example struct {
 	binary []byte
@@ -28,7 +30,7 @@ type example struct {
 }
 
 func TestIR(t *testing.T) {
-	checkExamples(t, "testdata", func(t *testing.T, e example) string {
+	checkExamples(t, "testdata", allExamples, func(t *testing.T, e example) string {
 		return e.describe(func(f wasm.FuncIndex) string {
 			var steps strings.Builder
 			check(t, compiler.Explain(t.Context(), &steps, e.module, f, compiler.Options{Options: plan.Options{Small: e.small}}))
@@ -45,8 +47,8 @@ func lastIR(steps string) string {
 
 // checkListings compares the machine code that options give with that in a target's folder, once
 // tidy has taken out of each function's listing what depends on its place in the image.
-func checkListings(t *testing.T, target string, options pith.CompileOptions, tidy func(string) string) {
-	checkExamples(t, filepath.Join("testdata", target), func(t *testing.T, e example) string {
+func checkListings(t *testing.T, target, examples string, options pith.CompileOptions, tidy func(string) string) {
+	checkExamples(t, filepath.Join("testdata", target), examples, func(t *testing.T, e example) string {
 		options := options
 		if e.small {
 			options.Optimize = "size"
@@ -66,9 +68,9 @@ func checkListings(t *testing.T, target string, options pith.CompileOptions, tid
 	})
 }
 
-// checkExamples compares what show makes of each example with its golden file under dir.
-func checkExamples(t *testing.T, dir string, show func(*testing.T, example) string) {
-	sources, err := filepath.Glob("testdata/*/*.wat")
+// checkExamples compares what show makes of each example whose name matches a pattern with its golden file under dir.
+func checkExamples(t *testing.T, dir, pattern string, show func(*testing.T, example) string) {
+	sources, err := filepath.Glob("testdata/" + pattern + ".wat")
 	if err != nil || len(sources) == 0 {
 		t.Fatalf("no sources: %v", err)
 	}

@@ -1,0 +1,17 @@
+;; What x86-64-v2 has no instruction for, or only one that overwrites its first source.
+(module
+  (memory 1)
+  (func (export "leading zeros") (param $x i32) (result i32) (i32.clz (local.get $x)))
+  (func (export "trailing zeros") (param $x i64) (result i64) (i64.ctz (local.get $x)))
+  (func (export "shift") (param $x i64) (param $n i64) (result i64) (i64.shr_s (local.get $x) (local.get $n)))
+  (func (export "and not") (param $x i32) (param $y i32) (result i32)
+    (i32.and (local.get $x) (i32.xor (local.get $y) (i32.const -1))))
+  (func (export "first source lives on") (param $x f64) (param $y f64) (result f64)
+    (f64.div (f64.sub (local.get $x) (local.get $y)) (local.get $x)))
+  (func (export "unaligned operand") (param $p i32) (param $v v128) (result v128)
+    (i32x4.sub (local.get $v) (v128.load (local.get $p))))
+  (func (export "constant operand") (param $v v128) (result v128)
+    (i32x4.sub (local.get $v) (v128.const i32x4 1 2 3 4)))
+  (func (export "splat") (param $p i32) (result v128) (v128.load16_splat (local.get $p)))
+  (func (export "blend") (param $v v128) (param $w v128) (result v128)
+    (v128.bitselect (local.get $v) (local.get $w) (f32x4.gt (local.get $v) (local.get $w)))))
