@@ -1,4 +1,4 @@
-//go:build linux && (amd64 || arm64)
+//go:build ((linux || (darwin && !ios) || freebsd) && (amd64 || arm64)) || (windows && amd64)
 
 package pith_test
 

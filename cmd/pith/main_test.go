@@ -59,6 +59,7 @@ func setUp(env *testscript.Env) error {
 	env.Setenv("HOST", host.String())
 	env.Setenv("OTHER", others[0].String())
 	env.Setenv("BINUTILS", "linux/"+testenv.RealArch())
+	env.Setenv(testenv.DenyVariable, os.Getenv(testenv.DenyVariable))
 	return copyModules(env.WorkDir)
 }
 

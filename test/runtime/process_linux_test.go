@@ -59,7 +59,8 @@ func TestSentSignalsReachTheHost(t *testing.T) {
 	})
 }
 
-func TestQuitDumpsAGuestsGoroutine(t *testing.T) {
+func TestQuitDumpsAGuestsGoroutineWithGuards(t *testing.T) {
+	testenv.NeedGuards(t)
 	cmd := child(t)
 	if cmd == nil {
 		t.Fatal(signalGuest(t.Context(), t, syscall.SIGQUIT))
@@ -67,6 +68,17 @@ func TestQuitDumpsAGuestsGoroutine(t *testing.T) {
 	out, _ := cmd.CombinedOutput()
 	if !bytes.HasPrefix(out, []byte("SIGQUIT: quit")) || !bytes.Contains(out, []byte(".signalGuest(")) {
 		t.Errorf("the dump does not lead to the guest's caller:\n%s", out)
+	}
+}
+
+func TestQuitDumpsTheOtherGoroutinesBesideExplicitCode(t *testing.T) {
+	cmd := child(t, withoutGuards)
+	if cmd == nil {
+		t.Fatal(signalGuest(t.Context(), t, syscall.SIGQUIT))
+	}
+	out, _ := cmd.CombinedOutput()
+	if !bytes.HasPrefix(out, []byte("SIGQUIT: quit")) || !bytes.Contains(out, []byte("\nmain.main()")) || bytes.Contains(out, []byte("fatal")) {
+		t.Errorf("the dump is not whole:\n%s", out)
 	}
 }
 

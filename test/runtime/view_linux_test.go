@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"testing"
@@ -16,24 +15,6 @@ import (
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
 )
-
-var sink byte
-
-// isStale reports whether both reading and writing the last byte of a view fault.
-func isStale(view []byte) bool {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	panics := func(access func(*byte)) (did bool) {
-		defer func() { did = recover() != nil }()
-		access(&view[len(view)-1])
-		return false
-	}
-	return panics(func(p *byte) { sink = *p }) && panics(func(p *byte) { *p = 1 })
-}
-
-func wholeView(inst *pith.Instance) []byte {
-	view, _ := inst.Memory().View(0, inst.Memory().Size())
-	return view
-}
 
 func TestAViewThatOutlivesItsStoreFaultsOnAKernel(t *testing.T) {
 	testenv.NeedKernel(t, "thousands of reservations")

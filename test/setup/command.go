@@ -1,6 +1,8 @@
 package setup
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -8,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/sys/denied"
 	"github.com/pithwasm/pith/internal/testenv"
 )
 
@@ -26,7 +29,7 @@ func Main(m *testing.M) {
 
 // Command returns the path of pith, which it builds at the first call.
 var Command = sync.OnceValue(func() string {
-	path := build("pith", runtime.GOARCH)
+	path := build("pith"+map[string]string{"windows": ".exe"}[runtime.GOOS], runtime.GOARCH)
 	if err := testenv.MakeRunnable(path); err != nil {
 		panic(err)
 	}
@@ -36,12 +39,27 @@ var Command = sync.OnceValue(func() string {
 // CommandForARM64 returns the path of a pith for qemu-aarch64 to run, which it builds at the first call.
 var CommandForARM64 = sync.OnceValue(func() string { return build("pith-arm64", "arm64", "CGO_ENABLED=0") })
 
+// denyingOverlay makes the command lack what the tests are denied, if anything.
+func denyingOverlay() (path string) {
+	if len(denied.List) == 0 {
+		return ""
+	}
+	source, path := filepath.Join(dir, "denied.go"), filepath.Join(dir, "overlay.json")
+	if err := errors.Join(
+		os.WriteFile(source, fmt.Appendf(nil, "package denied\nfunc init() { List = %#v }", denied.List), 0o666),
+		os.WriteFile(path, fmt.Appendf(nil, `{"Replace": {"internal/sys/denied/list.go": %q}}`, source), 0o666),
+	); err != nil {
+		panic(err)
+	}
+	return path
+}
+
 func build(name, goarch string, env ...string) string {
 	if dir == "" {
 		panic("TestMain must call setup.Main")
 	}
 	path := filepath.Join(dir, name)
-	cmd := exec.Command("go", "-C", "../..", "build", "-o", path, "./cmd/pith")
+	cmd := exec.Command("go", "-C", "../..", "build", "-overlay="+denyingOverlay(), "-o", path, "./cmd/pith")
 	cmd.Env = append(append(cmd.Environ(), "GOARCH="+goarch), env...)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		panic(err.Error() + "\n" + string(output))

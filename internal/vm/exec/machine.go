@@ -68,6 +68,10 @@ type machine struct {
 
 	exit  exit
 	guest guestState
+	// goBounds has those of the goroutine's stack. Go keeps them in the first two words of a goroutine, where cgo
+	// relies on them. While a guest runs, those take in all addresses. Otherwise Go would crash if it found the
+	// guest's stack pointer, in its profiler on Windows and as it prints the goroutines for SIGQUIT.
+	goBounds [2]uintptr //nolint:unused // Assembly code uses it.
 
 	context [abi.ContextHeaderSize / 8]uint64
 

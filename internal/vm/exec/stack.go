@@ -60,7 +60,8 @@ func stackUsage(size uint64) sys.Usage {
 }
 
 func mapStack(size uint64) (stack, error) {
-	pages := sys.AlignUp(size, sys.PageSize)
+	const dumped = 256 // Go prints that much on each side of a stack pointer, if it cannot unwind from there.
+	pages := sys.AlignUp(size+dumped, sys.PageSize)
 	region, err := sys.Reserve(abi.StackGuard+pages, stackMappings)
 	if err != nil {
 		return stack{}, err

@@ -24,17 +24,24 @@
 #define LOAD_YMM(n, x, y) VMOVDQU VECTOR(n), y
 #define JOIN_UPPER_HALF(n, x, y) VPOR (const_savedVectors+32*n+16)(AX), X0, X0
 
-// LEAVE_GO records where the goroutine's stack is now, and points the guest's oldest frame record
+#define GOROUTINE(r) MOVQ TLS, r; MOVQ 0(r)(TLS*1), r
+
+// LEAVE_GO records where the goroutine's stack is now, widens its bounds, and points the guest's oldest frame record
 // there. It takes the machine in AX and Go's return address at SP, and leaves the link in CX.
 #define LEAVE_GO(fp) \
+	GOROUTINE(CX);                    \
+	MOVQ 0(CX), DX;                   \
+	MOVQ DX, machine_goBounds(AX);    \
+	MOVQ 8(CX), DX;                   \
+	MOVQ DX, machine_goBounds+8(AX);  \
+	MOVQ $0, 0(CX);                   \
+	MOVQ $-1, 8(CX);                  \
 	MOVQ SP, const_goSP(AX);          \
 	MOVQ fp, const_goFP(AX);          \
 	MOVQ GUEST(guestState_link), CX;  \
 	MOVQ 0(SP), DX;                   \
 	MOVQ fp, 0(CX);                   \
 	MOVQ DX, 8(CX)
-
-#define GOROUTINE(r) MOVQ TLS, r; MOVQ 0(r)(TLS*1), r
 
 // NOTE_CARRIER brings the Thread's carrier up to date. It takes the Thread in BX and the goroutine in CX,
 // and keeps no register.
@@ -48,10 +55,19 @@
 	MOVL AX, (Thread_carrier+carrier_id)(BX);  \
 noted:
 
+// RESTORE_BOUNDS changes CX and DX.
+#define RESTORE_BOUNDS \
+	GOROUTINE(CX);                   \
+	MOVQ machine_goBounds(AX), DX;   \
+	MOVQ DX, 0(CX);                  \
+	MOVQ machine_goBounds+8(AX), DX; \
+	MOVQ DX, 8(CX)
+
 // BACK_TO_GO undoes LEAVE_GO.
 #define BACK_TO_GO \
 	MOVQ const_goSP(AX), SP; \
-	MOVQ const_goFP(AX), BP
+	MOVQ const_goFP(AX), BP; \
+	RESTORE_BOUNDS
 
 // func enter(t *Thread, m *machine)
 TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-16
@@ -116,6 +132,7 @@ TEXT hostReturn<>(SB), NOSPLIT|NOFRAME, $0
 // function that Run has just called. It saves what the handler has not. Go's profiles and goroutine
 // dumps show it in place of the guest.
 TEXT ·runningGuest(SB), NOSPLIT|NOFRAME, $0-0
+	RESTORE_BOUNDS
 	MOVQ      $const_exitInterrupted, machine_exit(AX)
 	RDGSBASEQ CX
 	MOVQ      CX, const_savedGSBase(AX)

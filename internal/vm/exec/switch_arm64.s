@@ -14,9 +14,14 @@
 #define GUEST(field) (machine_guest+field)(R0)
 #define GENERAL(n) (8*n)(R0)
 
-// LEAVE_GO records where the goroutine's stack is now, and points the guest's oldest frame record
+// LEAVE_GO records where the goroutine's stack is now, widens its bounds, and points the guest's oldest frame record
 // there. It takes the machine in R0 and Go's return address in R30, and leaves the link in R1.
 #define LEAVE_GO(fp) \
+	LDP  (g), (R1, R2);              \
+	MOVD R1, machine_goBounds(R0);   \
+	MOVD R2, machine_goBounds+8(R0); \
+	MOVD $-1, R1;                    \
+	STP  (ZR, R1), (g);              \
 	MOVD RSP, R1;                    \
 	MOVD R1, const_goSP(R0);         \
 	MOVD fp, const_goFP(R0);         \
@@ -41,12 +46,19 @@
 	ISB   $15;                                  \
 noted:
 
+// RESTORE_BOUNDS changes R1 and R2.
+#define RESTORE_BOUNDS \
+	MOVD machine_goBounds(R0), R1;   \
+	MOVD machine_goBounds+8(R0), R2; \
+	STP  (R1, R2), (g)
+
 // BACK_TO_GO undoes LEAVE_GO.
 #define BACK_TO_GO \
-	MOVD const_goSP(R0), R1;  \
-	MOVD R1, RSP;             \
-	MOVD const_goFP(R0), R29; \
-	MOVD const_goReturn(R0), R30
+	MOVD const_goSP(R0), R1;      \
+	MOVD R1, RSP;                 \
+	MOVD const_goFP(R0), R29;     \
+	MOVD const_goReturn(R0), R30; \
+	RESTORE_BOUNDS
 
 // func enter(t *Thread, m *machine)
 TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-16
@@ -117,6 +129,7 @@ TEXT hostReturn<>(SB), NOSPLIT|NOFRAME, $0
 // function that Run has just called. It saves what the handler has not. Go's profiles and goroutine
 // dumps show it in place of the guest.
 TEXT ·runningGuest(SB), NOSPLIT|NOFRAME, $0-0
+	RESTORE_BOUNDS
 	ADD    $const_savedVectors, R0, R1
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R1)
 	VST1.P [V4.B16, V5.B16, V6.B16, V7.B16], 64(R1)

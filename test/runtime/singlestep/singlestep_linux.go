@@ -1,6 +1,7 @@
 //go:build amd64 || arm64
 
 // Package singlestep parks a guest before every instruction, by giving the handler of SIGPROF a signal there.
+// It does so to explicit code too, as any signal does in a process that has had guarded code.
 package singlestep
 
 import (

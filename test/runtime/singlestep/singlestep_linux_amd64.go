@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/vm/exec"
 )
 
 var stepping atomic.Bool
@@ -13,6 +14,9 @@ var stepping atomic.Bool
 // Run calls f with the processor's trap flag set, which steps through Go's code too. When the handler sends
 // the thread elsewhere, as it does to park a guest, stepping pauses until the guest's flags are restored.
 func Run(_ *pith.Store, f func()) error {
+	if err := exec.HandleSignals(); err != nil {
+		return err
+	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	defer handle(syscall.SIGTRAP)()

@@ -9,6 +9,7 @@ import (
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/exec"
 )
 
 // A process cannot set a trap flag on itself here. Instead the guest's code is made not executable, so no
@@ -46,6 +47,9 @@ var (
 // Run calls f, and steps through the code that the store has by now. No other store may run that meanwhile,
 // and the guest must not trap.
 func Run(store *pith.Store, f func()) error {
+	if err := exec.HandleSignals(); err != nil {
+		return err
+	}
 	page, err := syscall.Mmap(-1, 0, int(sys.PageSize), syscall.PROT_READ|syscall.PROT_WRITE|syscall.PROT_EXEC, syscall.MAP_PRIVATE|syscall.MAP_ANON)
 	if err != nil {
 		return err

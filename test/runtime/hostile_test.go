@@ -1,5 +1,3 @@
-//go:build amd64 || arm64
-
 package runtime
 
 import (
@@ -9,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -99,6 +98,24 @@ func (g *hostileGuests) overflow(ctx context.Context) error {
 		return fmt.Errorf("an overflow takes %d bytes to tell", n)
 	}
 	return unless(err, pith.TrapStackOverflow)
+}
+
+var sink byte
+
+// isStale reports whether both reading and writing the last byte of a view fault.
+func isStale(view []byte) bool {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	panics := func(access func(*byte)) (did bool) {
+		defer func() { did = recover() != nil }()
+		access(&view[len(view)-1])
+		return false
+	}
+	return panics(func(p *byte) { sink = *p }) && panics(func(p *byte) { *p = 1 })
+}
+
+func wholeView(inst *pith.Instance) []byte {
+	view, _ := inst.Memory().View(0, inst.Memory().Size())
+	return view
 }
 
 func (g *hostileGuests) view(inst *pith.Instance) []byte {

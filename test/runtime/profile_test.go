@@ -1,5 +1,3 @@
-//go:build amd64 || arm64
-
 package runtime
 
 import (
@@ -14,9 +12,9 @@ import (
 	"time"
 
 	format "github.com/google/pprof/profile"
-	"golang.org/x/sys/unix"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/profile"
 )
@@ -34,12 +32,23 @@ const profiledProgram = `(module
 			(then (call $deep (i32.sub (local.get $n) (i32.const 1))))
 			(else (call $long)))))`
 
+// shortProfile is some ticks of the coarsest clock, which is that of Windows.
+const shortProfile = 100 * time.Millisecond
+
 func threadTime() time.Duration {
-	var now unix.Timespec
-	if err := unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now); err != nil {
-		panic(err)
+	now, ok := sys.ThreadCPUTime()
+	if !ok {
+		panic("this system does not tell a thread's CPU time")
 	}
-	return time.Duration(now.Nano())
+	return now
+}
+
+// profileGo starts Go's own profiler.
+func profileGo(t *testing.T) (stop func()) {
+	if err := pprof.StartCPUProfile(io.Discard); err != nil {
+		t.Error(err)
+	}
+	return pprof.StopCPUProfile
 }
 
 // burn calls f until that has taken an amount of CPU time, and returns how much it did take.
@@ -85,10 +94,7 @@ func TestProfileAgreesWithTheKernelsClock(t *testing.T) {
 		return func() { must(inst.Call(t.Context(), name)) }
 	}
 	// Go's own profiler sends signals too, which must not count.
-	if err := pprof.StartCPUProfile(io.Discard); err != nil {
-		t.Fatal(err)
-	}
-	defer pprof.StopCPUProfile()
+	defer profileGo(t)()
 
 	want := make(map[string]time.Duration)
 	got := profileOf(t, func() {
@@ -145,7 +151,7 @@ func TestProfilesOfAGuestThatIsRunning(t *testing.T) {
 func TestProfileKeepsTheInnerEndOfADeepStack(t *testing.T) {
 	inst := instantiate(t, profiledProgram, hostOf(nil))
 	got := profileOf(t, func() {
-		burn(100*time.Millisecond, func() { must(inst.Call(t.Context(), "deep", pith.I32(5000))) })
+		burn(shortProfile, func() { must(inst.Call(t.Context(), "deep", pith.I32(5000))) })
 		inst.Close()
 	})
 	for stack := range got {
