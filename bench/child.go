@@ -67,7 +67,7 @@ func runChild(encoded string) error {
 	if j.Action == actionCommand {
 		return j.runCommand()
 	}
-	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, codeKinds, traceKinds, frameKinds, armKinds, []*engineKind{smallImage}), j.Engine)
+	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, codeKinds, traceKinds, frameKinds, fuelKinds, armKinds, []*engineKind{smallImage}), j.Engine)
 	if err != nil {
 		return err
 	}

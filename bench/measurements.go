@@ -28,6 +28,7 @@ var measurements = []measurement{
 	{"triage", (*session).measureTriage},
 	{"size-reports", (*session).measureSizeReports},
 	{"frames", (*session).measureFrames},
+	{"fuel", (*session).measureFuel},
 	{"gc", (*session).measureGC},
 	{"wasm3", (*session).measureWasm3},
 	{"fibers", (*session).measureFibers},

@@ -69,7 +69,11 @@ func (p pithImage) instantiate(w *workload) (instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	inst, err := system.Instantiate(context.Background(), p.img, &p.imports)
+	var options []pith.InstanceOption
+	if p.options.Fuel {
+		options = append(options, pith.WithFuel(ampleFuel))
+	}
+	inst, err := system.Instantiate(context.Background(), p.img, &p.imports, options...)
 	return pithInstance{inst, system}, err
 }
 

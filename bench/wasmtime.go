@@ -13,10 +13,14 @@ type wasmtimeEngine struct {
 	path   string
 	engine *wasmtime.Engine
 	linker *wasmtime.Linker
+
+	countsFuel bool
 }
 
-func newWasmtime(dir string) (engine, error) {
-	e := &wasmtimeEngine{path: filepath.Join(dir, "app.cwasm"), engine: wasmtime.NewEngine()}
+func newWasmtime(dir string) (engine, error) { return makeWasmtime(dir, wasmtime.NewConfig()) }
+
+func makeWasmtime(dir string, config *wasmtime.Config) (*wasmtimeEngine, error) {
+	e := &wasmtimeEngine{path: filepath.Join(dir, "app.cwasm"), engine: wasmtime.NewEngineWithConfig(config)}
 	e.linker = wasmtime.NewLinker(e.engine)
 	i32 := []*wasmtime.ValType{wasmtime.NewValType(wasmtime.KindI32)}
 	next := func(_ *wasmtime.Caller, args []wasmtime.Val) ([]wasmtime.Val, *wasmtime.Trap) {
@@ -50,6 +54,11 @@ type wasmtimeModule struct {
 
 func (m wasmtimeModule) instantiate(w *workload) (instance, error) {
 	store := wasmtime.NewStore(m.engine)
+	if m.countsFuel {
+		if err := store.SetFuel(ampleFuel); err != nil {
+			return nil, err
+		}
+	}
 	if w != nil {
 		config := wasmtime.NewWasiConfig()
 		config.SetArgv(w.commandLine())
