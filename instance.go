@@ -21,7 +21,9 @@ type instanceConfig struct {
 	store  *Store
 	limits Limits
 	state  []any
-	fuel   *uint64
+
+	fuel      *uint64
+	unmetered bool
 }
 
 // WithStore puts the instance in s, so that it can import what s holds.
@@ -76,7 +78,7 @@ func (img *Image) Instantiate(ctx context.Context, imports *Imports, options ...
 	} else if c.limits != (Limits{}) {
 		return nil, errors.New("WithLimits cannot be combined with WithStore: give the limits to NewStore")
 	}
-	config := vm.InstanceConfig{Resolve: imports.resolve, State: c.state, Fuel: c.fuel, OwnsStore: c.store == nil}
+	config := vm.InstanceConfig{Resolve: imports.resolve, State: c.state, Fuel: c.fuel, Unmetered: c.unmetered, OwnsStore: c.store == nil}
 	inst, err := store.vm().Instantiate(ctx, img.module, config)
 	if err != nil {
 		return nil, publicError(err)

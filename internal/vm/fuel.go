@@ -2,7 +2,6 @@ package vm
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/pithwasm/pith/internal/image"
 )
@@ -13,13 +12,26 @@ var ErrUnmetered = errors.New("fuel cannot limit an image that was built without
 // CountsFuel reports whether the module's code does.
 func (m *Module) CountsFuel() bool { return m.program.Has(image.FeatureFuel) }
 
+func (c *InstanceConfig) ignoresFuel(m *Module) bool { return !m.CountsFuel() && !c.Unmetered }
+
+// applyFuel comes before anything else is done for a new instance.
+func (s *Store) applyFuel(m *Module, c *InstanceConfig) error {
+	switch {
+	case c.ignoresFuel(m) && (s.fuelled || c.Fuel != nil):
+		return ErrUnmetered
+	case c.Fuel != nil:
+		return s.SetFuel(*c.Fuel)
+	}
+	return nil
+}
+
 // SetFuel takes the lock itself.
 func (s *Store) SetFuel(fuel uint64) error {
 	if err := s.Lock(); err != nil {
 		return err
 	}
 	defer s.Unlock()
-	if !s.fuelled && slices.ContainsFunc(s.modules, func(m *Module) bool { return !m.CountsFuel() }) {
+	if s.ignoresFuel {
 		return ErrUnmetered
 	}
 	s.fuelled = true

@@ -24,6 +24,8 @@ type InstanceConfig struct {
 	OwnsStore bool
 	// Fuel, unless it is nil, is given to the store first.
 	Fuel *uint64
+	// Unmetered allows code that does not count fuel in a store that has some.
+	Unmetered bool
 }
 
 // Instantiate adds an instance of m to the store. It takes the lock itself.
@@ -47,13 +49,8 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	if err := m.image.CheckFile(); err != nil {
 		return nil, err
 	}
-	if (s.fuelled || c.Fuel != nil) && !m.CountsFuel() {
-		return nil, ErrUnmetered
-	}
-	if c.Fuel != nil {
-		if err := s.SetFuel(*c.Fuel); err != nil {
-			return nil, err
-		}
+	if err := s.applyFuel(m, &c); err != nil {
+		return nil, err
 	}
 	m.index()
 	if err := m.register(ctx); err != nil {
@@ -66,6 +63,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	if err := s.addModule(m); err != nil {
 		return nil, err
 	}
+	s.ignoresFuel = s.ignoresFuel || c.ignoresFuel(m)
 	b := builder{Instance: &Instance{store: s, module: m, state: c.State, ownsStore: c.OwnsStore}, program: m.program}
 	s.Poll()
 	err = s.thread.Stoppably(func() error {

@@ -38,8 +38,9 @@ type Store struct {
 	tableElements uint64
 	space         sys.Quota // for the most that its memories, heap and stacks can come to
 
-	// fuelled is set once the host has given it fuel, after which it takes no code that would ignore that.
-	fuelled bool
+	// fuelled is set once the host has given it fuel, and ignoresFuel once it has code that would run for free
+	// without the host's leave. Either prevents the other.
+	fuelled, ignoresFuel bool
 
 	modules   []*Module
 	instances []*Instance

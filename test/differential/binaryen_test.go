@@ -58,8 +58,10 @@ func (g *generator) translateToFuzz(ctx context.Context) ([]byte, error) {
 		input[i] = byte(g.Uint32())
 	}
 	var problems bytes.Buffer
-	// The bits of a NaN are not specified, so each becomes zero.
-	cmd := exec.CommandContext(ctx, "wasm-opt", append(args, "--denan")...)
+	if !g.showsNaNs {
+		args = append(args, "--denan") // The bits of a NaN are not specified, so each becomes zero.
+	}
+	cmd := exec.CommandContext(ctx, "wasm-opt", args...)
 	cmd.Stdin, cmd.Stderr, cmd.Env = bytes.NewReader(input), &problems, append(os.Environ(), "BINARYEN_CORES=1")
 	binary, err := cmd.Output()
 	if err != nil {
@@ -72,7 +74,7 @@ func (g *generator) translateToFuzz(ctx context.Context) ([]byte, error) {
 // local that has no value.
 func binaryenProgram(ctx context.Context, seed uint64) (p program, err error) {
 	const attempts = 5
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), showsNaNs: showsNaNs(seed)}
 	engine, err := references[len(references)-1].engine()
 	if err != nil {
 		return p, err

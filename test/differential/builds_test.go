@@ -77,6 +77,10 @@ func (b build) run(ctx context.Context, p program) ([]effect, error) {
 	if isEmulated() {
 		return b.runEmulated(ctx, p)
 	}
+	return b.runHere(ctx, p)
+}
+
+func (b build) runHere(ctx context.Context, p program) ([]effect, error) {
 	main, err := b.image(ctx, p.binary)
 	if err != nil {
 		return nil, err

@@ -142,7 +142,11 @@ func (c *campaign) try(seed uint64) {
 		return
 	}
 	builds := buildsOf(seed, p)
-	reference, endings, err := check(c.Context(), p, builds)
+	compare := check
+	if countsFuel(seed) {
+		compare = fuelCheck{seed}.check
+	}
+	reference, endings, err := compare(c.Context(), p, builds)
 	if err != nil {
 		c.Errorf("-seed %d disagrees (%s, %d bytes, which -artifacts keeps): %v", seed, source, len(p.binary), err)
 		c.keep(fmt.Sprint(seed, ".wasm"), p.binary)

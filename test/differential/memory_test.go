@@ -126,7 +126,7 @@ func (g *generator) show(t valType, value string) string {
 	case t.isRef():
 		t, value = i32, "(ref.is_null "+value+")"
 	case t.isFloat():
-		value = canonical(t, value)
+		value = g.canonical(t, value)
 	case t == i32 && g.oneIn(2): // which shows the upper half of its register
 		t, value = i64, "(i64.extend_i32_u "+value+")"
 	}

@@ -14,7 +14,7 @@ import (
 
 // A program always ends: a function calls only those before it, and takes at most maxTurns backward
 // branches. Its behaviour is fully specified too: a computed NaN is made canonical wherever its
-// bits could be seen.
+// bits could be seen, unless the engines are to do that.
 
 var (
 	numbers  = []valType{i32, i64, f32, f64}
@@ -77,7 +77,8 @@ type generator struct {
 	// risk is the chance, in thousandths, that an operation is not kept from trapping.
 	risk int
 	// large programs have more functions and far longer ones.
-	large bool
+	large     bool
+	showsNaNs bool
 	features
 
 	funcs      []function
@@ -90,7 +91,7 @@ const callsPerExport = 6
 
 // generalProgram uses a little of everything.
 func generalProgram(_ context.Context, seed uint64) (p program, err error) {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), showsNaNs: showsNaNs(seed)}
 	g.large, g.types = g.oneIn(largeEvery), []valType{i32, pick(g, i32, i64)}
 	for _, t := range allTypes {
 		if t.isRef() && !g.oneIn(3) {

@@ -13,6 +13,8 @@ type pithInstance struct {
 	ctx           context.Context
 	store         *pith.Store
 	inst, support *pith.Instance
+	metering      metering
+	given         uint64 // the fuel of a program that counts it by itself
 }
 
 func toPith(n number) pith.Value {
@@ -48,7 +50,7 @@ func runInPith(ctx context.Context, p program, main, support *pith.Image, stress
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return p.run(func(p program) (instance, error) {
-		pi := &pithInstance{ctx: ctx, store: pith.NewStore(pith.Limits{})}
+		pi := &pithInstance{ctx: ctx, store: pith.NewStore(pith.Limits{}), metering: p.Metering}
 		if stress {
 			(*vm.Store)(pi.store).Stress()
 		}
@@ -65,6 +67,11 @@ func runInPith(ctx context.Context, p program, main, support *pith.Image, stress
 }
 
 func (pi *pithInstance) imports(p program, support *pith.Image) (imports *pith.Imports, err error) {
+	if p.Metering == byEngine {
+		if err := pi.store.SetFuel(ampleFuel); err != nil {
+			return nil, err
+		}
+	}
 	imports = new(pith.Imports)
 	if support != nil {
 		if pi.support, err = support.Instantiate(pi.ctx, nil, pith.WithStore(pi.store)); err != nil {

@@ -22,6 +22,7 @@ type program struct {
 	// Collects is set if it is there to test the collector, which its hosts then run.
 	Collects  bool
 	Stateless bool
+	Metering  metering
 	Calls     []call
 }
 
@@ -30,6 +31,7 @@ type call struct {
 	Name    string
 	Args    []number
 	Patches []patch
+	Fuel    uint64
 }
 
 // A patch with a negative At counts from the end. An empty memory gets none.
@@ -45,6 +47,7 @@ type observation struct {
 	Outcome    outcome
 	MemorySize int
 	Changes    []change
+	FuelUsed   uint64
 }
 
 // A change is a line of memory that differs from what it was before a call.
@@ -99,7 +102,7 @@ func (w *watched) observe(c call) (o observation, err error) {
 			}
 		}
 	})
-	if o.Outcome, err = w.call(c.Name, c.Args); err != nil {
+	if o.Outcome, o.FuelUsed, err = callWithFuel(w.instance, c); err != nil {
 		return o, err
 	}
 	w.withMemory(func(memory []byte) { o.MemorySize, o.Changes = len(memory), w.catchUp(memory) })

@@ -302,9 +302,12 @@ func (g *generator) exact(t valType, depth int) string {
 	case 2:
 		return fmt.Sprintf("(%s.reinterpret_%s %s)", t, bits, g.value(bits, depth))
 	}
-	return canonical(t, g.value(t, depth))
+	return g.canonical(t, g.value(t, depth))
 }
 
-func canonical(t valType, value string) string {
+func (g *generator) canonical(t valType, value string) string {
+	if g.showsNaNs {
+		return value
+	}
 	return fmt.Sprintf("(select (local.tee $%s %s) (%[1]s.const nan) (%[1]s.eq (local.get $%[1]s) (local.get $%[1]s)))", t, value)
 }

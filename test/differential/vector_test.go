@@ -81,12 +81,15 @@ func (g *generator) vectorInstruction(op vectorOp, depth int) string {
 	}
 	code := "(" + op.name + " " + immediates + " " + operands + ")"
 	if op.makesNaN {
-		return withoutNaNs(op.shape(), code)
+		return g.withoutNaNs(op.shape(), code)
 	}
 	return code
 }
 
-func withoutNaNs(shape valType, code string) string {
+func (g *generator) withoutNaNs(shape valType, code string) string {
+	if g.showsNaNs {
+		return code
+	}
 	return fmt.Sprintf("(v128.and (local.tee $v128 %s) (%s.eq (local.get $v128) (local.get $v128)))", code, shape)
 }
 
@@ -153,7 +156,7 @@ func (g *generator) vectorIdiom(depth int) string {
 	if g.oneIn(6) {
 		shape = pick[valType](g, "f32x4", "f64x2")
 		if g.oneIn(2) {
-			return withoutNaNs(shape, g.eitherWay(shape, "mul", x(), pick(g, made("splat"), g.shuffle(depth))))
+			return g.withoutNaNs(shape, g.eitherWay(shape, "mul", x(), pick(g, made("splat"), g.shuffle(depth))))
 		}
 		rounded := apply(shape, pick(g, "ceil", "floor", "trunc", "nearest"), x())
 		return apply("i32x4", "trunc_sat_"+string(shape)+pick(g, "_s", "_u")+map[valType]string{"f64x2": "_zero"}[shape], rounded)

@@ -120,8 +120,11 @@ func (r reference) start(p program) (instance, error) {
 	defer module.Close()
 	w := &wasmtimeInstance{store: wasmtime.NewStore(engine)}
 	var imports []wasmtime.AsExtern
+	if p.Metering == byEngine {
+		_, err = w.swapFuel(ampleFuel)
+	}
 	// The verdict must be right for any program, but making room costs more than most of them do.
-	if p.Collects || r.name == decider {
+	if err == nil && (p.Collects || strings.HasPrefix(r.name, decider)) {
 		err = w.makeRoom()
 	}
 	if err == nil {

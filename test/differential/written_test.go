@@ -33,7 +33,7 @@ func agree(t *testing.T, body string, xs, ys []int64) {
 	patches := []patch{{0, pattern}}
 	for _, x := range xs {
 		for _, y := range ys {
-			p.Calls = append(p.Calls, call{"f", []number{{i32, uint64(uint32(x))}, {i64, uint64(y)}}, patches})
+			p.Calls = append(p.Calls, call{Name: "f", Args: []number{{i32, uint64(uint32(x))}, {i64, uint64(y)}}, Patches: patches})
 			patches = []patch{{0, pattern[:end]}, {pith.PageSize - end, pattern[pith.PageSize-end:]}}
 		}
 	}
