@@ -24,6 +24,7 @@ type instanceConfig struct {
 
 	fuel      *uint64
 	unmetered bool
+	allocator MemoryAllocator
 }
 
 // WithStore puts the instance in s, so that it can import what s holds.
@@ -35,6 +36,12 @@ func WithStore(s *Store) InstanceOption {
 // [WithStore].
 func WithLimits(l Limits) InstanceOption {
 	return func(c *instanceConfig) { c.limits = l }
+}
+
+// WithMemoryAllocator has a supply the memories that the module defines. That needs explicit code (see
+// [CompileOptions]): with guarded code, instantiating fails with [errors.ErrUnsupported].
+func WithMemoryAllocator(a MemoryAllocator) InstanceOption {
+	return func(c *instanceConfig) { c.allocator = a }
 }
 
 // WithState attaches v to the instance, where host functions find it by its type with [State]. An
@@ -78,7 +85,9 @@ func (img *Image) Instantiate(ctx context.Context, imports *Imports, options ...
 	} else if c.limits != (Limits{}) {
 		return nil, errors.New("WithLimits cannot be combined with WithStore: give the limits to NewStore")
 	}
-	config := vm.InstanceConfig{Resolve: imports.resolve, State: c.state, Fuel: c.fuel, Unmetered: c.unmetered, OwnsStore: c.store == nil}
+	config := vm.InstanceConfig{
+		Resolve: imports.resolve, State: c.state, Fuel: c.fuel, Unmetered: c.unmetered, OwnsStore: c.store == nil, Allocator: c.allocator.vm(),
+	}
 	inst, err := store.vm().Instantiate(ctx, img.module, config)
 	if err != nil {
 		return nil, publicError(err)

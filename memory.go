@@ -9,15 +9,19 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// A Memory is a linear memory. It never moves, even when it grows.
+// A Memory is a linear memory.
 //
 // For Size, View, ReadAt and WriteAt, a nil Memory and one whose store is closed are empty. They
 // may be called from any goroutine, but nothing orders them with a running guest's own accesses.
 type Memory vm.Memory
 
 // NewMemory creates a memory for the store's instances to import.
-func (s *Store) NewMemory(t MemoryType) (*Memory, error) {
-	m, err := s.vm().NewMemory(wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax, Is64: t.Is64})
+func (s *Store) NewMemory(t MemoryType) (*Memory, error) { return s.NewMemoryFrom(t, nil) }
+
+// NewMemoryFrom is like [Store.NewMemory], with the bytes in a buffer from a, unless that is nil. Only
+// explicit code can import such a memory.
+func (s *Store) NewMemoryFrom(t MemoryType, a MemoryAllocator) (*Memory, error) {
+	m, err := s.vm().NewMemory(t.limits(), a.vm())
 	return (*Memory)(m), err
 }
 
@@ -43,7 +47,11 @@ func (m *Memory) Grow(pages uint64) (previous uint64, err error) {
 //
 // The slice is the memory itself, not a copy. In a host function it is safe until the function
 // returns, whatever other goroutines do. Once the store is closed, touching it faults, which ends the
-// process unless [runtime/debug.SetPanicOnFault] is on.
+// process unless [runtime/debug.SetPanicOnFault] is on. [SliceAllocator] avoids that.
+//
+// A memory that guarded code uses never moves. Any other may when it grows, which it does only if it is
+// from a [MemoryAllocator], or the process has thousands. The slice then keeps the bytes as they were, and is no
+// longer the memory.
 func (m *Memory) View(offset, length uint64) ([]byte, bool) {
 	b := m.vm().View()
 	if offset > uint64(len(b)) || length > uint64(len(b))-offset {
@@ -80,6 +88,10 @@ func (m *Memory) WriteAt(p []byte, offset int64) (n int, err error) {
 		n = copy(b[offset:], p)
 	})
 	return n, err
+}
+
+func (t MemoryType) limits() wasm.Limits {
+	return wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax, Is64: t.Is64}
 }
 
 func (m *Memory) vm() *vm.Memory { return (*vm.Memory)(m) }

@@ -39,8 +39,9 @@ type Limits struct {
 	// 65,000. A memory counts 7, the heap 8, and the stack 2, as does that of each fiber that has
 	// outgrown 32 KiB. The default is 10,000.
 	Mappings uint64
-	// AddressSpaceBytes is how much address space it may reserve. A memory counts 5 GiB, or 80 GiB if
-	// it is a 64-bit memory, and the heap a little over 8 GiB. The default is 5 TiB, or half
+	// AddressSpaceBytes is how much address space it may reserve. A memory that guarded code can use
+	// counts 5 GiB, or 80 GiB if it is a 64-bit memory, and such a heap a little over 8 GiB. Any other memory
+	// counts its size, and any other heap 71 MiB and up to three times its objects. The default is 5 TiB, or half
 	// of the addresses that the system gives a process if that is less.
 	AddressSpaceBytes uint64
 }

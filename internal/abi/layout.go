@@ -60,7 +60,7 @@ const (
 	FuncRefUnchecked = 28
 )
 
-// Memory is the state of a linear memory. Base never changes.
+// Memory is the state of a linear memory. Base changes only if all the code that uses it is explicit.
 type Memory struct {
 	Base  uint64
 	Bytes uint64

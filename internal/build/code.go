@@ -65,21 +65,17 @@ func (r Request) code() (c Code, err error) {
 	return c, err
 }
 
-// roomForGuards is the least address space in which guarded code is chosen. In less, a host would run out
-// after a few instances.
-const roomForGuards = 16 * abi.MemoryReach
-
 // forThisMachine fills in the fastest code that this process can run.
 func (c Code) forThisMachine(m *wasm.Module) Code {
 	if !sys.Supported {
 		return c
 	}
 	c.CPU = cmp.Or(c.CPU, image.FastestCPU())
-	space := uint64(roomForGuards)
+	var space uint64
 	for _, memory := range m.Memories {
 		space += abi.Reach(memory.Is64) + abi.MemoryGuard
 	}
-	if c.Checks == "" && sys.CheckGuards(space) != nil {
+	if c.Checks == "" && !sys.SuitsGuards(space) {
 		c.Checks = ChecksExplicit
 	}
 	return c

@@ -64,7 +64,7 @@ func (p *Program) guardedSpace() (bytes uint64) {
 		bytes += abi.Reach(m.Is64) + abi.MemoryGuard
 	}
 	if p.HeapSlot != NoSlot {
-		bytes += abi.MemoryReach + abi.MemoryGuard
+		bytes += 2*abi.MemoryReach + 4*abi.MemoryGuard // with the collector's tables
 	}
 	return bytes
 }

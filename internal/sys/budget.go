@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -60,6 +61,8 @@ type budget struct {
 	used, ceiling Usage
 	// capacity is the system's limit, and reserve the part of it that is the host's alone.
 	capacity, reserve Usage
+	// addressSpace is that of capacity, for those who cannot spare the time to lock.
+	addressSpace atomic.Uint64
 	// hosts is what the process had at the first census, before Pith had anything.
 	hosts Usage
 	// fresh is until when the last census is good enough to refuse by.
@@ -88,6 +91,9 @@ func InUse() Usage {
 
 // AddressSpace returns how much of it the process can have.
 func AddressSpace() uint64 {
+	if known := process.addressSpace.Load(); known != 0 {
+		return known
+	}
 	allowed, _ := process.room()
 	return allowed
 }
@@ -145,6 +151,7 @@ func (b *budget) check(more Usage) error {
 func (b *budget) takeCensus() {
 	start := time.Now()
 	b.capacity = Usage{mappingLimit(), min(Extent(), addressLimit())}
+	b.addressSpace.Store(b.capacity.AddressSpace)
 	b.reserve = Usage{min(reservedMappings, b.capacity.Mappings/4), b.capacity.AddressSpace / reservedShare}
 	if used, err := census(); err == nil { // Without /proc, the estimate has to do.
 		b.used, b.hosts = used, cmp.Or(b.hosts, used)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/sys/denied"
 )
 
@@ -13,6 +14,12 @@ func Lacks(cpu string) []string {
 		return []string{"what a test has denied it"}
 	}
 	return lacks(cpu)
+}
+
+// SuitsGuards reports whether guarded code that reserves that much address space is the better choice. It is not
+// if a host would run out after a few instances.
+func SuitsGuards(addressSpace uint64) bool {
+	return CheckGuards(addressSpace+16*abi.MemoryReach) == nil
 }
 
 // CheckGuards says why this process cannot run guarded code that reserves that much address space, in words

@@ -36,10 +36,10 @@ func reserveAt(address, size uint64) error {
 	got, err := mapZeros(address, size, NoAccess, mapLazily|mapIfFree)
 	switch {
 	case errors.Is(err, errNotFree):
-		return errOccupied
+		return ErrOccupied
 	case err == nil && got != address:
 		unmap(got, size)
-		return errOccupied
+		return ErrOccupied
 	}
 	return err
 }

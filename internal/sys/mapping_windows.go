@@ -40,7 +40,7 @@ func reserve(size uint64) (uint64, error) {
 func reserveAt(address, size uint64) error {
 	_, err := allocate(address, size, windows.MEM_RESERVE, windows.PAGE_NOACCESS)
 	if errors.Is(err, windows.ERROR_INVALID_ADDRESS) {
-		return errOccupied
+		return ErrOccupied
 	}
 	return err
 }

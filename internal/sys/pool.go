@@ -24,7 +24,7 @@ type Pool[T any] struct {
 	bytes uint64
 }
 
-// poolShare is the fraction of the extent that a pool may fill.
+// poolShare is the fraction of the address space that a pool may fill.
 const poolShare = 16
 
 // NewPool returns a pool of up to capacity items, given how to find an item's address space and how to
@@ -50,9 +50,10 @@ func (p *Pool[T]) Take(fits func(T) bool) (item T, ok bool) {
 
 // Put adds an item, and releases the oldest while there are too many.
 func (p *Pool[T]) Put(item T) {
+	most := AddressSpace() / poolShare
 	p.mu.Lock()
 	p.idle, p.bytes = append(p.idle, item), p.bytes+p.size(item)
-	for len(p.idle) > p.capacity || p.bytes > Extent()/poolShare {
+	for len(p.idle) > p.capacity || p.bytes > most {
 		oldest := p.idle[0]
 		p.idle, p.bytes = slices.Delete(p.idle, 0, 1), p.bytes-p.size(oldest)
 		p.mu.Unlock() // Others need not wait for the system.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 
 	"github.com/pithwasm/pith/internal/limit"
@@ -29,8 +30,8 @@ func UsesHugePages() bool { return OnLinux() && PageSize == MinPageSize }
 var ErrCannotRun = fmt.Errorf("%w: running WebAssembly needs Linux, macOS or FreeBSD on amd64 or arm64, or Windows on amd64, and this is %s",
 	errors.ErrUnsupported, Host())
 
-// errOccupied means that the system has given some of the wanted addresses to something else.
-var errOccupied = fmt.Errorf("%w: the addresses that it needs are in use", limit.Err)
+// ErrOccupied means that the system has given some of the wanted addresses to something else.
+var ErrOccupied = fmt.Errorf("%w: the addresses that it needs are in use", limit.Err)
 
 // Access is what may be done with pages.
 type Access uint8
@@ -52,6 +53,7 @@ const (
 type Region struct {
 	Base, Size uint64
 	mappings   uint64
+	plot       *plot // if it is from ReserveGrowing
 }
 
 // Reserve returns an inaccessible region that may be divided into that many mappings at once.
@@ -69,7 +71,7 @@ func Reserve(size, mappings uint64) (r Region, err error) {
 func withReclaim(try func() error) error {
 	err := try()
 	for _, reclaim := range reclaimers {
-		if err != nil && !errors.Is(err, errOccupied) && reclaim() {
+		if err != nil && !errors.Is(err, ErrOccupied) && reclaim() {
 			err = try()
 		}
 	}
@@ -85,34 +87,17 @@ func reserveClaimed(size, mappings uint64) (r Region, err error) {
 	return r, nil
 }
 
-// ReserveAt is Reserve at an address that is a multiple of MaxPageSize.
-func ReserveAt(address, size, mappings uint64) (Region, error) {
-	r := Region{Base: address}
-	err := r.extend(Usage{mappings, size})
-	return r, err
-}
+var allocating sync.Mutex
 
-// Extend adds inaccessible pages to a region whose end is a multiple of MaxPageSize, if the addresses are free.
-func (r *Region) Extend(size uint64) error { return r.extend(Usage{AddressSpace: size - r.Size}) }
-
-func (r *Region) extend(more Usage) error {
-	return withReclaim(func() error {
-		if err := process.claim(more); err != nil {
-			return err
-		}
-		if err := reserveAt(r.End(), more.AddressSpace); err != nil {
-			process.refund(more)
-			return refusal(err)
-		}
-		r.Size, r.mappings = r.Size+more.AddressSpace, r.mappings+more.Mappings
-		return nil
-	})
-}
-
-// CheckAllocation returns an error if Go's runtime would likely be refused that many bytes, of which it would die.
-func CheckAllocation(size uint64) error {
+// Allocate returns zeros in Go's heap. It refuses if the system would likely refuse Go's runtime, which would die of that.
+func Allocate(size uint64) ([]byte, error) {
 	const spare = 128 << 20 // Go takes 64 MiB at a time, and must be able to go on.
-	return withReclaim(func() error { return refusal(tryAllocation(size + spare)) })
+	allocating.Lock()
+	defer allocating.Unlock()
+	if err := withReclaim(func() error { return refusal(tryAllocation(size + spare)) }); err != nil {
+		return nil, err
+	}
+	return make([]byte, size), nil
 }
 
 // refusal makes the kernel's own want of room a limit like the budget's.
@@ -226,5 +211,8 @@ func (r *Region) Release() {
 		unmap(r.Base, r.Size)
 	}
 	process.refund(r.usage())
+	if r.plot != nil {
+		r.plot.zone.give(r.plot)
+	}
 	*r = Region{}
 }

@@ -42,9 +42,9 @@ func zeros(address, size uint64) uint64 { return uint64(bytes.Count(Bytes(addres
 func TestARegionGrowsInPlaceAndItsPartsActAsOne(t *testing.T) {
 	eachWay(t, func(t *testing.T) {
 		const unit = MaxPageSize
-		base := Extent() / 32 * 19
-		r, err := ReserveAt(base, 2*unit, 3)
+		r, err := ReserveGrowing(2*unit, 4*unit, 3)
 		check(t, err)
+		base := r.Base
 		defer r.Release()
 		check(t, r.Extend(4*unit))
 		check(t, r.Protect(base, 3*unit, Writable))
@@ -64,26 +64,28 @@ func TestARegionGrowsInPlaceAndItsPartsActAsOne(t *testing.T) {
 		if n := zeros(base, 4*unit); n != 4*unit {
 			t.Errorf("wiping has left only %d zeros", n)
 		}
-		r.Release()
-		r, err = ReserveAt(base, 4*unit, 1)
+		r.Retire(unit)
+		r, err = ReserveGrowing(4*unit, 4*unit, 1)
 		check(t, err)
+		if r.Base != base+unit || !faults(base) {
+			t.Errorf("after a region at %#x was retired, the next is at %#x", base, r.Base)
+		}
 	})
 }
 
 func TestARegionLeavesAnotherThatIsInItsWay(t *testing.T) {
 	eachWay(t, func(t *testing.T) {
 		const unit = MaxPageSize
-		base := Extent() / 32 * 19
-		r, err := ReserveAt(base, unit, 1)
+		r, err := ReserveGrowing(unit, 4*unit, 1)
 		check(t, err)
 		defer r.Release()
-		other, err := ReserveAt(base+2*unit, unit, 1)
-		check(t, err)
+		other := Region{Base: r.Base + 2*unit}
+		check(t, other.extend(Usage{1, unit}))
 		defer other.Release()
 		check(t, other.Protect(other.Base, unit, Writable))
 		fill(other.Base, unit)
 		before := InUse()
-		if err := r.Extend(4 * unit); !errors.Is(err, errOccupied) || r.Size != unit || InUse() != before {
+		if err := r.Extend(4 * unit); !errors.Is(err, ErrOccupied) || r.Size != unit || InUse() != before {
 			t.Errorf("extending gave %v and %d bytes, and the use went from %v to %v", err, r.Size, before, InUse())
 		}
 		check(t, r.Extend(2*unit))
@@ -108,8 +110,9 @@ func TestCopiedCodeCannotBeWritten(t *testing.T) {
 
 func TestAnAllocationThatWouldEndGoIsRefused(t *testing.T) {
 	eachWay(t, func(t *testing.T) {
-		check(t, CheckAllocation(1<<20))
-		if err := CheckAllocation(Extent() - 1<<30); !errors.Is(err, limit.Err) {
+		_, err := Allocate(1 << 20)
+		check(t, err)
+		if _, err := Allocate(Extent() - 1<<30); !errors.Is(err, limit.Err) {
 			t.Errorf("nearly all addresses: %v", err)
 		}
 	})

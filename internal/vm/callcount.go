@@ -9,11 +9,6 @@ import (
 // addRecording provides what recorded frames use.
 func (b *builder) addRecording() (err error) {
 	t, r := &b.store.thread, &b.program.Recording
-	if b.program.Has(image.FeatureBoundsChecks) {
-		if err := t.PublishStackLimit(); err != nil {
-			return err
-		}
-	}
 	if r.CountersSlot != image.NoSlot {
 		if b.counters, err = t.AddCounters(r.CountedFuncs); err != nil {
 			return err

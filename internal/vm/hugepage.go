@@ -45,6 +45,18 @@ func (r *reservation) keepPagesSmall(size uint64) {
 	}
 }
 
+// adviseFrom says of what has been added to the region what has been said of the rest.
+func (r *reservation) adviseFrom(start uint64) {
+	end := r.region.End()
+	huge := min(max(r.pages.hugeEnd, start), end)
+	if huge > start {
+		r.region.AdviseHuge(start, huge-start, true)
+	}
+	if huge < end && r.pages.small {
+		r.region.AdviseHuge(huge, end-huge, false)
+	}
+}
+
 // followFilling gives huge pages to what the guest is about to fill, and reports whether it gave any.
 func (r *reservation) followFilling() bool {
 	if !sys.UsesHugePages() {
@@ -56,7 +68,7 @@ func (r *reservation) followFilling() bool {
 		return false
 	}
 	end := min(max(start+hugeFactor*seen, filled), r.base+r.span)
-	r.region.AdviseHuge(start, end-start, true)
+	r.region.AdviseHuge(start, min(end, r.region.End())-start, true)
 	p.hugeStart, p.hugeEnd, p.seen, p.exchanged, p.filled = start, end, seen, max(p.exchanged, start), filled
 	return true
 }

@@ -22,6 +22,8 @@ type InstanceConfig struct {
 	State []any
 	// OwnsStore ties the store to the instance: it is closed with it, or if there is none.
 	OwnsStore bool
+	// Allocator, if set, gives the memories that the module defines.
+	Allocator Allocator
 	// Fuel, unless it is nil, is given to the store first.
 	Fuel *uint64
 	// Unmetered allows code that does not count fuel in a store that has some.
@@ -60,11 +62,14 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	if err != nil {
 		return nil, err
 	}
+	if err := m.prepareMemories(imports, c.Allocator); err != nil {
+		return nil, err
+	}
 	if err := s.addModule(m); err != nil {
 		return nil, err
 	}
 	s.ignoresFuel = s.ignoresFuel || c.ignoresFuel(m)
-	b := builder{Instance: &Instance{store: s, module: m, state: c.State, ownsStore: c.OwnsStore}, program: m.program}
+	b := builder{Instance: &Instance{store: s, module: m, state: c.State, ownsStore: c.OwnsStore}, program: m.program, allocator: c.Allocator}
 	s.Poll()
 	err = s.thread.Stoppably(func() error {
 		if err := b.build(imports); err != nil {
@@ -83,6 +88,26 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	return b.Instance, nil
 }
 
+// prepareMemories sees to it that all the memories of a module with guarded code will have guards.
+func (m *Module) prepareMemories(imports []Extern, allocator Allocator) error {
+	if m.explicit {
+		return nil
+	}
+	defined := len(m.program.Memories)
+	for i, extern := range imports {
+		if memory, ok := extern.(*Memory); ok {
+			if err := memory.guard(); err != nil {
+				return fmt.Errorf("import %q from %q: %w", m.program.Imports[i].Name, m.program.Imports[i].Module, err)
+			}
+			defined--
+		}
+	}
+	if allocator != nil && defined > 0 {
+		return errUnguarded
+	}
+	return nil
+}
+
 // addModule makes m's code ready to run, and keeps it so for the store's life.
 func (s *Store) addModule(m *Module) error {
 	known := slices.Contains(s.modules, m)
@@ -91,10 +116,11 @@ func (s *Store) addModule(m *Module) error {
 			return err
 		}
 	}
-	if !m.program.Has(image.FeatureExplicit) {
+	if !m.explicit {
 		if err := exec.HandleSignals(); err != nil {
 			return err
 		}
+		s.hasGuardedCode = true
 	}
 	if known {
 		return nil
@@ -112,8 +138,9 @@ func (s *Store) addModule(m *Module) error {
 // A builder fills an instance and its context as the Program says.
 type builder struct {
 	*Instance
-	program *image.Program
-	reader  wasm.Reader
+	program   *image.Program
+	allocator Allocator
+	reader    wasm.Reader
 }
 
 // build creates all that the instance holds. It changes nothing that was in the store before.
@@ -170,6 +197,13 @@ func (b *builder) addHeap() error {
 	}
 	if err := b.store.needHeap(); err != nil {
 		return err
+	}
+	if !b.module.explicit {
+		if err := b.store.heap.Guard(); err != nil {
+			return fmt.Errorf("cannot reserve address space for guarded code to use the heap: %w", err)
+		}
+	} else if b.program.HeapSlot != image.NoSlot {
+		b.store.heapSlots = append(b.store.heapSlots, sys.At[uint64](b.slot(b.program.HeapSlot)))
 	}
 	b.set(b.program.HeapSlot, b.store.heap.Base())
 	return nil
@@ -232,7 +266,7 @@ func (b *builder) checkRoom() error {
 		if err := checkLimits(m.Limits, maxPages(m.Limits)); err != nil {
 			return fmt.Errorf("memory: %w", err)
 		}
-		pages, space = pages+m.Min, space.Plus(memoryUsage(m.Is64))
+		pages, space = pages+m.Min, space.Plus(b.placement(nil).usage(m.Is64, pageBytes(m.Min)))
 	}
 	for _, t := range b.program.Tables[len(b.tables):] {
 		if err := checkLimits(t.Limits, maxTableLen); err != nil {
@@ -274,10 +308,14 @@ func (b *builder) addGlobals() error {
 	return nil
 }
 
+func (b *builder) placement(t *template) placement {
+	return placement{guarded: !b.module.explicit, allocator: b.allocator, template: t}
+}
+
 func (b *builder) addMemories() error {
 	for i, d := range b.program.Memories {
 		if i == len(b.memories) {
-			m, err := b.store.addMemory(d.Limits, b.module.templateFor(i))
+			m, err := b.store.addMemory(d.Limits, b.placement(b.module.templateFor(i)))
 			if err != nil {
 				return err
 			}

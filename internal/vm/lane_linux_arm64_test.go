@@ -21,7 +21,7 @@ func fill(t *testing.T) (memories []*Memory) {
 	t.Helper()
 	for {
 		s := NewStore(Limits{})
-		m, err := s.NewMemory(wasm.Limits{Min: 1})
+		m, err := s.NewMemory(wasm.Limits{Min: 1}, nil)
 		if err != nil {
 			if s.Close(); !errors.Is(err, limit.Err) {
 				t.Fatal(err)
@@ -94,7 +94,7 @@ func TestAnAddressSpaceOf39Bits(t *testing.T) {
 	s := NewStore(Limits{})
 	defer s.Close()
 	for i := range 4 {
-		if _, err := s.NewMemory(wasm.Limits{Is64: true}); (i < 3) != (err == nil) {
+		if _, err := s.NewMemory(wasm.Limits{Is64: true}, nil); (i < 3) != (err == nil) {
 			t.Errorf("64-bit memory %d: %v", i, err)
 		}
 	}

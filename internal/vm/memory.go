@@ -1,10 +1,12 @@
 package vm
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
@@ -18,18 +20,52 @@ type Memory struct {
 	state  abi.Memory
 	store  *Store
 	limits wasm.Limits
+	// The bytes are in buffer if that is not nil, and otherwise in space. A memory that has moved from the one to the
+	// other keeps its space until it is freed, for the sake of views.
 	space  reservation
-	users  []memoryUser
-	// held keeps the memory from being freed under a goroutine that has not locked the store.
+	buffer Buffer
+	// contents is state for other goroutines, and for Go's collector. It is nil once the memory is freed.
+	contents atomic.Pointer[[]byte]
+	// usage is what it counts for in the store's quota.
+	usage sys.Usage
+	users []memoryUser
+	// held keeps the bytes from being freed or moved under a goroutine that has not locked the store.
 	held sync.RWMutex
 	// viewed says that the host has been given a slice of it.
 	viewed atomic.Bool
 }
 
+// A placement says where a new memory's bytes are to be.
+type placement struct {
+	// guarded is for guarded code. It excludes an allocator.
+	guarded   bool
+	allocator Allocator
+	template  *template
+}
+
+// usage returns the most that a memory takes while it has that size.
+func (p placement) usage(is64 bool, size uint64) sys.Usage {
+	switch {
+	case p.guarded:
+		return sys.Usage{Mappings: memoryMappings, AddressSpace: laneSize(is64)}
+	case p.allocator != nil:
+		return sys.Usage{AddressSpace: size}
+	}
+	return sys.Usage{Mappings: memoryMappings, AddressSpace: size}
+}
+
 func maxPages(l wasm.Limits) uint64 { return abi.Reach(l.Is64) / wasm.PageSize }
 
-// NewMemory adds a memory to the store. It takes the lock itself.
-func (s *Store) NewMemory(limits wasm.Limits) (*Memory, error) {
+// maxBytes returns the size at which a memory stops growing.
+func maxBytes(l wasm.Limits) uint64 {
+	if l.HasMax {
+		return min(l.Max, maxPages(l)) * wasm.PageSize
+	}
+	return abi.Reach(l.Is64)
+}
+
+// NewMemory adds a memory to the store, from an allocator if that is not nil. It takes the lock itself.
+func (s *Store) NewMemory(limits wasm.Limits, allocator Allocator) (*Memory, error) {
 	if err := s.Lock(); err != nil {
 		return nil, err
 	}
@@ -40,7 +76,9 @@ func (s *Store) NewMemory(limits wasm.Limits) (*Memory, error) {
 	if err := s.checkMemoryRoom(limits.Min); err != nil {
 		return nil, err
 	}
-	return s.addMemory(limits, nil)
+	// It is not known what will import it. A wrong guess costs address space, or a call of guard.
+	guarded := s.hasGuardedCode || len(s.modules) == 0 && sys.SuitsGuards(abi.Reach(limits.Is64)+abi.MemoryGuard)
+	return s.addMemory(limits, placement{guarded: guarded && allocator == nil, allocator: allocator})
 }
 
 func (s *Store) checkMemoryRoom(pages uint64) error {
@@ -52,21 +90,89 @@ func pageBytes(pages uint64) uint64 {
 	return min(pages, math.MaxUint64/wasm.PageSize) * wasm.PageSize
 }
 
-// addMemory creates a memory for which the store has room, from a template if t is not nil.
-func (s *Store) addMemory(limits wasm.Limits, t *template) (*Memory, error) {
-	if err := s.space.Check(memoryUsage(limits.Is64)); err != nil {
-		return nil, err
-	}
+// addMemory creates a memory for which the store has room.
+func (s *Store) addMemory(limits wasm.Limits, p placement) (*Memory, error) {
 	size := limits.Min * wasm.PageSize
-	space, err := newReservation(size, limits.Is64, t)
-	if err != nil {
+	m := &Memory{store: s, limits: limits, usage: p.usage(limits.Is64, size)}
+	if err := s.space.Check(m.usage); err != nil {
 		return nil, err
 	}
-	m := &Memory{state: abi.Memory{Base: space.base, Bytes: size}, store: s, limits: limits, space: space}
+	if err := m.place(size, p); err != nil {
+		return nil, err
+	}
 	s.memories = append(s.memories, m)
 	s.memoryBytes += size
-	s.space.Take(memoryUsage(limits.Is64))
+	s.space.Take(m.usage)
 	return m, nil
+}
+
+// place gives a new memory its bytes.
+func (m *Memory) place(size uint64, p placement) (err error) {
+	if p.allocator != nil {
+		buffer, err := p.allocator(m.limits)
+		if err != nil {
+			return fmt.Errorf("cannot allocate a memory: %w", err)
+		}
+		return m.moveTo(buffer, size)
+	}
+	space, err := newReservation(size, m.limits.Is64, p)
+	switch {
+	case errors.Is(err, sys.ErrOccupied):
+		return m.moveTo(NewSlice(m.limits), size)
+	case err == nil:
+		m.space = space
+		m.publish(space.bytes())
+	}
+	return err
+}
+
+// moveTo puts the memory in an empty buffer, and gives it a size. If that fails, it frees the buffer.
+func (m *Memory) moveTo(buffer Buffer, size uint64) error {
+	contents, err := resizeBuffer(buffer, size)
+	if err != nil {
+		buffer.Free()
+		return err
+	}
+	copyWritten(contents, m.bytes())
+	m.buffer = buffer
+	m.publish(contents)
+	return nil
+}
+
+// publish tells all who use the memory where it is now, and how large.
+func (m *Memory) publish(contents []byte) {
+	m.contents.Store(&contents)
+	m.state = abi.Memory{Base: sys.AddressOf(unsafe.SliceData(contents)), Bytes: uint64(len(contents))}
+	for _, u := range m.users {
+		u.update(&m.state)
+	}
+}
+
+var errUnguarded = fmt.Errorf("%w: guarded code cannot use a memory that is a Go slice or comes from an allocator: "+
+	"build the image with explicit checks", errors.ErrUnsupported)
+
+// guard makes a memory fit for guarded code, without moving it.
+func (m *Memory) guard() error {
+	if m.buffer != nil {
+		return errUnguarded
+	}
+	if m.space.guarded {
+		return nil
+	}
+	more := placement{guarded: true}.usage(m.limits.Is64, 0).Minus(m.usage)
+	if err := m.store.space.Check(more); err != nil {
+		return err
+	}
+	if err := m.space.guard(); err != nil {
+		return fmt.Errorf("cannot reserve address space for guarded code to use a memory: %w", err)
+	}
+	m.take(more)
+	return nil
+}
+
+func (m *Memory) take(more sys.Usage) {
+	m.store.space.Take(more)
+	m.usage = m.usage.Plus(more)
 }
 
 // Store implements Extern.
@@ -82,15 +188,18 @@ func (m *Memory) ExternType() ExternType {
 // Size returns the number of bytes. A nil or freed memory has none.
 func (m *Memory) Size() uint64 { return uint64(len(m.bytes())) }
 
-// bytes returns the contents, which are valid until the store is freed.
+// bytes returns the contents, which are valid until the memory grows or is freed.
 func (m *Memory) bytes() []byte {
 	if m == nil {
 		return nil
 	}
-	return sys.Bytes(m.state.Base, atomic.LoadUint64(&m.state.Bytes))
+	if contents := m.contents.Load(); contents != nil {
+		return *contents
+	}
+	return nil
 }
 
-// View returns the contents for the host to keep. Once the store is freed, touching them faults.
+// View returns the contents for the host to keep. Once the store is freed, touching those of a reservation faults.
 func (m *Memory) View() []byte {
 	// If free does not see the flag, this sees that there are no bytes.
 	if m != nil && !m.viewed.Load() {
@@ -115,48 +224,74 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 		return 0, err
 	}
 	defer s.Unlock()
-	old, most := m.space.size/wasm.PageSize, maxPages(m.limits)
-	if m.limits.HasMax {
-		most = min(most, m.limits.Max)
-	}
-	if err := limit.Check(limit.OneMemory, m.space.size, pageBytes(pages), most*wasm.PageSize); err != nil {
+	old, more := m.state.Bytes, pageBytes(pages)
+	if err := limit.Check(limit.OneMemory, old, more, maxBytes(m.limits)); err != nil {
 		return 0, err
 	}
 	if err := s.checkMemoryRoom(pages); err != nil {
 		return 0, err
 	}
-	if err := m.space.resize((old + pages) * wasm.PageSize); err != nil {
+	usage := sys.Usage{AddressSpace: old + more}.Minus(m.usage)
+	if err := s.space.Check(usage); err != nil {
 		return 0, err
 	}
-	if (old*wasm.PageSize)/sys.HugePageSize != m.space.size/sys.HugePageSize {
-		m.space.followFilling()
+	if pages != 0 {
+		if err := m.resize(old + more); err != nil {
+			return 0, err
+		}
 	}
-	s.memoryBytes += pages * wasm.PageSize
-	atomic.StoreUint64(&m.state.Bytes, m.space.size)
-	for _, u := range m.users {
-		u.update(&m.state)
+	s.memoryBytes += more
+	m.take(usage)
+	return old / wasm.PageSize, nil
+}
+
+func (m *Memory) resize(size uint64) error {
+	if m.buffer == nil {
+		err := m.space.grow(size)
+		if err == nil {
+			m.publish(m.space.bytes())
+		}
+		if !errors.Is(err, sys.ErrOccupied) {
+			return err
+		}
 	}
-	return old, nil
+	m.held.Lock()
+	defer m.held.Unlock()
+	if m.buffer == nil {
+		return m.moveTo(NewSlice(m.limits), size)
+	}
+	contents, err := resizeBuffer(m.buffer, size)
+	if err == nil {
+		m.publish(contents)
+	}
+	return err
 }
 
 func (m *Memory) free() {
 	m.held.Lock()
 	defer m.held.Unlock()
-	atomic.StoreUint64(&m.state.Bytes, 0)
-	m.space.free(m.viewed.Load())
+	m.contents.Store(nil)
+	m.users = nil
+	if m.space.span != 0 {
+		m.space.free(m.viewed.Load())
+	}
+	if buffer := m.buffer; buffer != nil {
+		m.buffer = nil
+		buffer.Free()
+	}
 }
 
-// A memoryUser is a context that has copies of a memory's state, in the slots that its image gives.
+// A memoryUser is an instance whose context has copies of a memory's state, in the slots that its image gives.
 type memoryUser struct {
-	context uint64
-	slots   *image.Memory
+	inst  *Instance
+	slots *image.Memory
 }
 
 // addUser fills in an instance's copies. Only explicit code has any that can change.
 func (m *Memory) addUser(inst *Instance, slots *image.Memory) {
-	u := memoryUser{inst.context, slots}
+	u := memoryUser{inst, slots}
 	u.update(&m.state)
-	if inst.module.program.Has(image.FeatureExplicit) {
+	if inst.module.explicit {
 		m.users = append(m.users, u)
 	}
 }
@@ -164,7 +299,7 @@ func (m *Memory) addUser(inst *Instance, slots *image.Memory) {
 func (u memoryUser) update(state *abi.Memory) {
 	set := func(slot abi.ContextOffset, value uint64) {
 		if slot != image.NoSlot {
-			*sys.At[uint64](u.context + uint64(slot)) = value
+			*sys.At[uint64](u.inst.context + uint64(slot)) = value
 		}
 	}
 	set(u.slots.BaseSlot, state.Base)

@@ -19,6 +19,7 @@ type Module struct {
 	program    *image.Program
 	code       *callstack.Code
 	preloaders []preloader
+	explicit   bool
 	// users counts those that hold the module, the creator included, and has the moduleClosed bit.
 	users atomic.Int64
 
@@ -40,7 +41,7 @@ const moduleClosed = 1 << 62
 
 // NewModule takes ownership of img.
 func NewModule(img *image.Image) *Module {
-	m := &Module{image: img, program: img.Program, code: callstack.NewCode(img)}
+	m := &Module{image: img, program: img.Program, code: callstack.NewCode(img), explicit: img.Program.Has(image.FeatureExplicit)}
 	m.preloaders = newPreloaders(m.program.Preloads)
 	m.users.Store(1)
 	return m

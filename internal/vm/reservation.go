@@ -7,13 +7,15 @@ import (
 	"github.com/pithwasm/pith/internal/sys"
 )
 
-// A reservation is the address space of one memory: all that an access can reach from its base, of
-// which only the first size bytes are accessible.
+// A reservation is the address space of one memory, of which only the first size bytes are accessible. A guarded
+// one is all that an access can reach from its base. Any other is a little more than its size, and grows in a plot.
 type reservation struct {
 	lane
 	size     uint64
 	template *template // mapped over part of it, if not nil
 	pages    pageSizes
+	// inPlot says that the region starts at the base, and has no retired part.
+	guarded, inPlot bool
 }
 
 const (
@@ -22,6 +24,9 @@ const (
 	// Above maxPooled bytes, an idle reservation would keep too many page tables.
 	maxPooled = 64 << 20
 
+	// margin is reserved after a memory that has no guard, so that nothing else is within abi.MemorySlack of it.
+	margin = sys.MaxPageSize
+
 	// A reservation is three mappings: what lies before its base, the memory, and the rest. A template
 	// splits one of them in three, and so does a range of huge pages.
 	plainMappings  = 3
@@ -29,27 +34,29 @@ const (
 	memoryMappings = plainMappings + 2*splitMappings
 )
 
-// memoryUsage is the most that a memory can take.
-func memoryUsage(is64 bool) sys.Usage {
-	return sys.Usage{Mappings: memoryMappings, AddressSpace: laneSize(is64)}
-}
-
 // idleReservations holds reservations that have nothing in them but their templates.
 var idleReservations = sys.NewPool(64, func(r reservation) uint64 { return r.region.Size }, func(r reservation) { r.release() })
 
-// newReservation returns a reservation of size bytes, which are zeros except where t, if it is not
-// nil, says otherwise.
-func newReservation(size uint64, is64 bool, t *template) (r reservation, err error) {
-	span := abi.Reach(is64) + abi.MemoryGuard
+// newReservation returns a reservation of size bytes, which are zeros except where a template says
+// otherwise. The error matches sys.ErrOccupied if it is not to be guarded, and there is no plot for it.
+func newReservation(size uint64, is64 bool, p placement) (r reservation, err error) {
+	span, t := abi.Reach(is64)+abi.MemoryGuard, p.template
 	// An empty one is a single mapping, and has not asked for more.
-	fits := func(r reservation) bool { return r.span == span && r.template == t && (r.size == 0) == (size == 0) }
+	fits := func(r reservation) bool {
+		return r.span == span && r.guarded == p.guarded && r.template == t && (r.size == 0) == (size == 0)
+	}
 	r, reused := idleReservations.Take(func(r reservation) bool { return r.size == size && fits(r) })
 	if !reused {
 		r, reused = idleReservations.Take(fits)
 	}
 	if !reused {
-		r = reservation{template: t}
-		r.lane, err = newLane(span, laneSize(is64))
+		r = reservation{template: t, guarded: p.guarded, inPlot: !p.guarded}
+		if p.guarded {
+			r.lane, err = newLane(span, laneSize(is64))
+		} else {
+			r.region, err = sys.ReserveGrowing(size+margin, abi.Reach(is64), plainMappings-1)
+			r.base, r.span = r.region.Base, span
+		}
 		if err != nil {
 			return r, fmt.Errorf("cannot reserve address space for a memory: %w", err)
 		}
@@ -74,9 +81,53 @@ func (r *reservation) mappings() uint64 {
 	return plainMappings
 }
 
+func (r *reservation) bytes() []byte { return sys.Bytes(r.base, r.size) }
+
+// grow is resize for a memory that is in use.
+func (r *reservation) grow(size uint64) error {
+	old := r.size
+	err := r.resize(size)
+	if err == nil && old/sys.HugePageSize != size/sys.HugePageSize {
+		r.followFilling()
+	}
+	return err
+}
+
+// makeRoom extends a region that is too small for a size. It takes an eighth more, if it can.
+func (r *reservation) makeRoom(size uint64) error {
+	if r.guarded || size+margin <= r.region.Size {
+		return nil
+	}
+	if r.extend(min(sys.AlignUp(size+size/8, sys.MaxPageSize)+margin, r.span)) == nil {
+		return nil
+	}
+	return r.extend(size + margin)
+}
+
+func (r *reservation) extend(size uint64) error {
+	from := r.region.End()
+	err := r.region.Extend(size)
+	if err == nil {
+		r.adviseFrom(from)
+	}
+	return err
+}
+
+// guard reserves the rest of the span.
+func (r *reservation) guard() (err error) {
+	if r.region.Size < r.span {
+		err = r.extend(r.span)
+	}
+	r.guarded = err == nil
+	return err
+}
+
 func (r *reservation) resize(size uint64) error {
 	if size == r.size {
 		return nil
+	}
+	if err := r.makeRoom(size); err != nil {
+		return fmt.Errorf("cannot make a memory of %d bytes: %w", size, err)
 	}
 	r.keepPagesSmall(size)
 	from, to, access := r.size, size, sys.Writable
@@ -98,13 +149,23 @@ func (r *reservation) resize(size uint64) error {
 // mapped something else there, so no other memory gets those pages.
 func (r *reservation) free(viewed bool) {
 	switch {
+	case viewed && r.inPlot:
+		r.region.Retire(r.size)
 	case viewed:
 		r.retire()
-	case r.size > maxPooled || r.pages.hugeEnd != 0 || !r.reset():
+	case !r.isWorthPooling() || !r.reset():
 		r.release()
 	default:
 		idleReservations.Put(*r)
 	}
+}
+
+func (r *reservation) isWorthPooling() bool {
+	most := uint64(maxPooled)
+	if !sys.OnLinux() {
+		most = maxCleared // Discarding is then no faster than mapping anew, and Windows would go on charging for the pages.
+	}
+	return r.size <= most && r.pages.hugeEnd == 0 && r.guarded != r.inPlot
 }
 
 func (r *reservation) release() { r.lane.release(r.region.Base, r.region.Size) }
@@ -126,6 +187,6 @@ func (r *reservation) reset() bool {
 	if r.size > maxCleared {
 		return r.region.Discard(r.base, r.size) == nil
 	}
-	clear(sys.Bytes(r.base, r.size))
+	clear(r.bytes())
 	return true
 }

@@ -34,18 +34,23 @@ func (s *Store) Stress() {
 // needHeap creates the heap at its first use.
 func (s *Store) needHeap() (err error) {
 	if s.heap == nil {
-		if err := s.space.Check(heap.Usage); err != nil {
-			return fmt.Errorf("cannot make a heap: %w", err)
-		}
-		s.heap, err = heap.New(heap.Options{Limit: s.limits.HeapBytes, Stress: s.stress, Roots: s.visitRoots, Pause: s.thread.Pause})
+		s.heap, err = heap.New(heap.Options{
+			Limit: s.limits.HeapBytes, Quota: &s.space, Guarded: s.hasGuardedCode, Moved: s.publishHeap,
+			Stress: s.stress, Roots: s.visitRoots, Pause: s.thread.Pause,
+		})
 		if err != nil {
 			return err
 		}
-		s.space.Take(heap.Usage)
 	}
 	s.heap.Settle()
 	s.followAllocationProfiler()
 	return nil
+}
+
+func (s *Store) publishHeap() {
+	for _, slot := range s.heapSlots {
+		*slot = s.heap.Base()
+	}
 }
 
 // make allocates without collecting.

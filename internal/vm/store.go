@@ -42,6 +42,9 @@ type Store struct {
 	// without the host's leave. Either prevents the other.
 	fuelled, ignoresFuel bool
 
+	// hasGuardedCode says that one of its modules has.
+	hasGuardedCode bool
+
 	modules   []*Module
 	instances []*Instance
 	memories  []*Memory
@@ -53,6 +56,7 @@ type Store struct {
 
 	// heap is nil until something needs it.
 	heap       *heap.Heap
+	heapSlots  []*uint64 // the places in contexts that have its address
 	stress     bool
 	roots      roots
 	exceptions uint64   // how many have been made
@@ -104,6 +108,6 @@ func (s *Store) free() {
 	for t := range s.types {
 		heap.Release(t)
 	}
-	s.heap, s.roots, s.tags, s.types = nil, roots{}, nil, nil
+	s.heap, s.heapSlots, s.roots, s.tags, s.types = nil, nil, roots{}, nil, nil
 	s.modules, s.instances, s.memories, s.tables, s.globals, s.hostFuncs = nil, nil, nil, nil, nil, nil
 }

@@ -60,7 +60,7 @@ func (p *preloader) apply(m *Memory) {
 			return
 		}
 	}
-	if p.largest && p.copies.Add(1) == 2 && m.space.size > maxCleared {
+	if p.largest && m.space.size > maxCleared && p.copies.Add(1) == 2 {
 		p.template.Store(p.newTemplate(m.bytes()))
 	}
 }

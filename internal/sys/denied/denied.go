@@ -3,7 +3,7 @@ package denied
 
 import "slices"
 
-// List has levels of the processor, Guards or Linux. Only tests may set it, before they use Pith.
+// List has levels of the processor, Guards, Linux or Plots. Only tests may set it, before they use Pith.
 var List []string
 
 const (
@@ -11,6 +11,8 @@ const (
 	Guards = "guards"
 	// Linux stands for what explicit code uses only there. Without it, Linux runs the code of macOS and FreeBSD.
 	Linux = "linux"
+	// Plots stands for room to grow in place. Without it, the memories and heaps of explicit code move.
+	Plots = "plots"
 )
 
 // Has reports whether something is denied.

@@ -111,6 +111,7 @@ func (t *Thread) endUnusual() {
 		t.refusals = refusals{}
 		t.leaveProfiler()
 		t.stopTimer()
+		t.shareStack()
 		t.plain = t.stack.top != 0 && t.spent == nil && t.counters == nil && t.fibers == nil
 	}
 	t.call = outer

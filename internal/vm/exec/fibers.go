@@ -51,15 +51,6 @@ func (t *Thread) AddFibers(options fiber.Options, continuations abi.TypeID) erro
 	return nil
 }
 
-// PublishStackLimit prepares the thread for code that checks its stack by itself.
-func (t *Thread) PublishStackLimit() error {
-	err := t.ensureStack()
-	if err == nil && t.fibers == nil {
-		t.m.fibers.Limit = abi.GuardedLimit(t.stack.bottom)
-	}
-	return err
-}
-
 func (f *Fibers) mapFull() (bottom uint64, err error) {
 	st, err := f.thread.newStack()
 	if err == nil {

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/sys"
@@ -11,6 +12,8 @@ import (
 type stack struct {
 	region      sys.Region
 	bottom, top uint64
+	// extra says that it was taken when the process had all the stacks that idle threads may keep.
+	extra bool
 }
 
 const (
@@ -19,10 +22,17 @@ const (
 	stackMappings = 2
 	// A larger stack could keep too many pages resident while it is idle.
 	maxPooledStack = 1 << 20
+	// Threads of explicit code keep their stacks between calls while the process has at most maxKeptStacks, and
+	// these take at most the fraction keptShare of its address space.
+	maxKeptStacks = 256
+	keptShare     = 32
 )
 
 // idleStacks need no clearing, since a guest cannot read what is on its native stack.
 var idleStacks = sys.NewPool(64, func(st stack) uint64 { return st.region.Size }, func(st stack) { st.region.Release() })
+
+// stacksInUse counts those that threads have.
+var stacksInUse atomic.Uint64
 
 // ensureStack gives the thread its stack, if it has none yet.
 func (t *Thread) ensureStack() (err error) {
@@ -32,8 +42,20 @@ func (t *Thread) ensureStack() (err error) {
 	if err := checkProcessor(); err != nil {
 		return err
 	}
-	t.stack, err = t.newStack()
-	return err
+	if t.stack, err = t.newStack(); err != nil {
+		return err
+	}
+	t.m.fibers.Limit = abi.GuardedLimit(t.stack.bottom)
+	return nil
+}
+
+// shareStack follows an outermost call. It lets many idle threads cost no more stacks than a few.
+func (t *Thread) shareStack() {
+	if st := t.stack; st.extra && !t.guarded.Load() && t.fibers == nil && t.counters == nil {
+		t.forgetStack(st)
+		idleStacks.Put(st)
+		t.stack = stack{}
+	}
 }
 
 // newStack returns a stack of the size that the thread's options give, for freeStack.
@@ -52,6 +74,7 @@ func (t *Thread) newStack() (stack, error) {
 		}
 	}
 	t.options.Quota.Take(usage)
+	st.extra = stacksInUse.Add(1) > min(maxKeptStacks, sys.AddressSpace()/keptShare/st.region.Size)
 	return st, nil
 }
 
@@ -66,7 +89,7 @@ func mapStack(size uint64) (stack, error) {
 	if err != nil {
 		return stack{}, err
 	}
-	st := stack{region, region.Base + abi.StackGuard, region.Base + abi.StackGuard + size}
+	st := stack{region: region, bottom: region.Base + abi.StackGuard, top: region.Base + abi.StackGuard + size}
 	if size >= sys.HugePageSize {
 		region.AdviseHuge(region.Base, region.Size, false)
 	}
@@ -77,12 +100,17 @@ func mapStack(size uint64) (stack, error) {
 	return st, nil
 }
 
+func (t *Thread) forgetStack(st stack) {
+	t.options.Quota.Return(stackUsage(st.top - st.bottom))
+	stacksInUse.Add(^uint64(0))
+}
+
 func (t *Thread) freeStack(st stack) {
 	size := st.top - st.bottom
 	if size == 0 {
 		return
 	}
-	t.options.Quota.Return(stackUsage(size))
+	t.forgetStack(st)
 	if size > maxPooledStack {
 		st.region.Release()
 	} else {

@@ -110,11 +110,7 @@ func (t *Thread) free() {
 
 // AddCode lets the thread run code that has been placed. A call must have begun.
 func (t *Thread) AddCode(c *callstack.Code) error {
-	if c.Image.Program.Has(image.FeatureExplicit) {
-		if err := t.PublishStackLimit(); err != nil {
-			return err
-		}
-	} else {
+	if !c.Image.Program.Has(image.FeatureExplicit) {
 		t.guarded.Store(true)
 	}
 	t.Walker.Add(c)

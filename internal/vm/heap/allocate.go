@@ -21,7 +21,7 @@ func (h *Heap) Allocate(id abi.TypeID, length uint32) (abi.Ref, error) {
 	}
 	size := uint32(bytes)
 	if size > maxYoung || s.class >= dataArray && size > abi.ArrayElements+abi.MaxYoungArray {
-		if h.Due() || uint64(h.top)+bytes > uint64(h.threshold) {
+		if h.Due() || uint64(h.top)+bytes > uint64(h.threshold) || h.roomAhead(size) != nil {
 			if err := h.collect(size); err != nil {
 				return 0, err
 			}
@@ -80,6 +80,10 @@ func (h *Heap) Make(id abi.TypeID, length uint32) (abi.Ref, error) {
 }
 
 func (h *Heap) makeOld(id abi.TypeID, length, size uint32) (abi.Ref, error) {
+	if err := h.roomAhead(size); err != nil {
+		h.spilled = true
+		return 0, err
+	}
 	ref := h.takeOld(size)
 	if size > stride && h.pause() {
 		return 0, ErrStopped // It may not be all zeros.

@@ -3,10 +3,13 @@
 package heap
 
 import (
+	"cmp"
 	"context"
 	"testing"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -38,6 +41,17 @@ type guest struct {
 	roots []abi.Ref
 }
 
+// newHeap returns a heap without a quota, of the kind that the code under test would have.
+func newHeap(options Options) *Heap {
+	options.Guarded = options.Guarded || options.Quota == nil && testenv.Guarded()
+	options.Quota = cmp.Or(options.Quota, ampleQuota())
+	return must(New(options))
+}
+
+func ampleQuota() *sys.Quota {
+	return &sys.Quota{Limit: sys.Usage{Mappings: 100, AddressSpace: 1 << 40}}
+}
+
 func newGuest(t testing.TB, roots int, options Options) *guest {
 	g := &guest{roots: make([]abi.Ref, roots)}
 	options.Roots = func(v *Visitor) {
@@ -46,7 +60,7 @@ func newGuest(t testing.TB, roots int, options Options) *guest {
 		}
 		v.Ref(&g.roots[0]) // again, which must do no harm
 	}
-	g.Heap = must(New(options))
+	g.Heap = newHeap(options)
 	t.Cleanup(g.Free)
 	return g
 }

@@ -11,8 +11,10 @@ package heap
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
 )
 
 // MaxLimit is the greatest limit. It leaves room in the old generation for a whole nursery.
@@ -22,7 +24,13 @@ const MaxLimit = oldEnd - oldStart - 2*maxNursery
 type Options struct {
 	// Limit bounds the bytes of reachable objects. Zero stands for MaxLimit.
 	Limit uint64
+	// Quota is what the heap's address space counts against.
+	Quota *sys.Quota
+	// Guarded is as if Guard were called at once. Otherwise whatever allocates may move the heap, and then calls Moved.
+	Guarded bool
+	Moved   func()
 	// Stress makes every allocation and Poll collect, and overwrites the places that objects have left.
+	// Now and then it moves the heap too.
 	Stress bool
 	// Roots shows the visitor each reference that is outside the heap and is no Handle. A collection
 	// calls it several times. It must not use the heap.
@@ -42,6 +50,7 @@ type Stats struct {
 // Heap is the objects of one store.
 type Heap struct {
 	space
+	usage   sys.Usage
 	types   address
 	boxType abi.TypeID
 	options Options
@@ -87,13 +96,20 @@ func New(options Options) (*Heap, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := newSpace()
-	if err != nil {
-		return nil, err
-	}
 	h := &Heap{
-		space: s, types: registry.area.base(), boxType: registry.box.ID, options: options,
+		types: registry.area.base(), boxType: registry.box.ID, options: options,
 		limit: uint32(min(cmp.Or(options.Limit, MaxLimit), MaxLimit)), top: oldStart,
+	}
+	usage := growingUsage(firstEnd)
+	if options.Guarded {
+		usage = guardedUsage
+	}
+	err = h.changeUsage(usage, func() (err error) {
+		h.space, err = newSpace(options.Guarded)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a heap: %w", err)
 	}
 	h.visitor.heap = h
 	h.setThreshold(0)
@@ -101,9 +117,6 @@ func New(options Options) (*Heap, error) {
 	h.resetNursery(smallNursery, min(smallNurserySize, h.nurseryCeiling()))
 	return h, nil
 }
-
-// Base returns the address from which an abi.Ref counts. It never changes.
-func (h *Heap) Base() uint64 { return uint64(h.base) }
 
 // Free releases the heap and all that it holds. Only Release may be called afterwards.
 func (h *Heap) Free() {

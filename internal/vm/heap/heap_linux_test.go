@@ -4,6 +4,7 @@ package heap
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math"
 	"testing"
@@ -24,9 +25,9 @@ func byteArray() *Type { return newType(wasm.FormArray, wasm.ValType{Kind: wasm.
 // resident asks the kernel how much of a heap and its tables takes memory.
 func resident(t *testing.T, h *Heap) (bytes uint64) {
 	t.Helper()
-	for _, part := range [][2]uint64{{abi.HeapNullGuard, abi.MemoryReach}, {bitmapAt, spaceSize}} {
+	for _, part := range [][2]uint64{{h.Base(), h.Base() + h.end}, {uint64(h.bitmapAt), cmp.Or(h.own.End(), h.region.End())}} {
 		pages := make([]byte, (part[1]-part[0])/sys.PageSize)
-		if err := h.region.Resident(h.region.Base+part[0], pages); err != nil {
+		if err := h.region.Resident(part[0], pages); err != nil {
 			t.Fatal(err)
 		}
 		for _, p := range pages {
@@ -242,7 +243,7 @@ func TestBoxesAreCollectedByTheirNumber(t *testing.T) {
 
 func TestAReusedSpaceShowsNothingOfItsLastHeap(t *testing.T) {
 	for range 3 {
-		h := must(New(Options{}))
+		h := newHeap(Options{})
 		for _, n := range []uint32{100, 2 * abi.MaxYoungArray} {
 			array := must(h.Allocate(byteArray().ID, n))
 			if i := leadingZeros(h, array); i != n {
@@ -280,7 +281,7 @@ func TestSamplesEstimateCountsWithoutBias(t *testing.T) {
 func BenchmarkNewAndFree(b *testing.B) {
 	node := nodeType()
 	for b.Loop() {
-		h := must(New(Options{}))
+		h := newHeap(Options{})
 		must(h.Allocate(node.ID, 0))
 		h.Free()
 	}

@@ -22,6 +22,9 @@ type block [32]byte
 
 const blockSize = uint32(len(block{}))
 
+// stressMoves is after how many collections under stress a small heap moves.
+const stressMoves = 61
+
 // fiberTag marks an entry of the stack that is a continuation, and not a field.
 const fiberTag = 1
 
@@ -32,6 +35,14 @@ type promotion struct {
 }
 
 func (h *Heap) minor() error {
+	if err := h.roomFor(uint64(h.next() - h.youngStart)); err != nil {
+		return err
+	}
+	if h.options.Stress && !h.guarded && h.stats.Minor%(stressMoves+h.stats.Live>>10) == 0 {
+		if err := h.moveTo(newGrowingSpace(h.end)); err != nil {
+			return err
+		}
+	}
 	h.countInline()
 	h.handles.reclaim()
 	h.promotion = promotion{start: h.top}

@@ -256,8 +256,12 @@ func TestTheHeapAgreesWithAModel(t *testing.T) {
 		t.Run("", func(t *testing.T) {
 			const roots = 24
 			stress := seed%4 == 0
+			options := Options{Stress: stress}
+			if seed%8 < 3 {
+				options.Quota = ampleQuota() // so that it grows
+			}
 			m := &model{
-				guest: newGuest(t, roots, Options{Stress: stress}), t: t, rng: rand.New(rand.NewPCG(seed, 0)),
+				guest: newGuest(t, roots, options), t: t, rng: rand.New(rand.NewPCG(seed, 0)),
 				kinds: kinds, values: make([]value, roots), handles: map[Handle]value{},
 			}
 			if seed%3 == 0 {
@@ -266,8 +270,13 @@ func TestTheHeapAgreesWithAModel(t *testing.T) {
 					return func() { m.sampled -= int64(size) }
 				})
 			}
-			for range 10_000 {
+			for i := range 10_000 {
 				m.step()
+				if i == 5_000 && seed > 16 {
+					if err := m.Guard(); err != nil {
+						t.Fatal(err)
+					}
+				}
 			}
 			m.compare()
 			if s := m.Stats(); s.Full == 0 || stress && s.Minor < 2000 {

@@ -48,17 +48,22 @@ func (h *Heap) collect(extra uint32) error {
 	// Under stress, full collections are rarer in a larger heap, or they would take quadratic time.
 	stress := h.options.Stress && h.stats.Minor%(1+h.stats.Live>>14) == 0
 	stale := h.top > oldStart+minGrowth && h.churn > maxChurn*uint64(h.top-oldStart)
-	if stress || stale || uint64(h.top)+uint64(extra) > uint64(h.threshold) || h.boxes.fullDue(h.stats.Live) {
+	if stress || stale || uint64(h.top)+uint64(extra) > uint64(h.threshold) || h.boxes.fullDue(h.stats.Live) || h.roomAhead(extra) != nil {
 		if err := h.full(extra); err != nil {
 			return err
 		}
 	}
+	var err error
 	if uint64(h.top-oldStart)+uint64(extra) > uint64(h.limit) {
+		err = h.fullError(uint64(extra))
+	} else {
+		err = h.roomAhead(extra)
+	}
+	if err != nil {
 		// With no nursery, the next allocation comes back here, and nothing is added meanwhile.
 		h.youngEnd = h.youngStart
-		return h.fullError(uint64(extra))
 	}
-	return nil
+	return err
 }
 
 // fullError says that the old objects and extra more bytes would exceed the heap's limit.
@@ -112,7 +117,7 @@ func (h *Heap) renewNursery(work uint64) {
 	case used < size/2: // Something else than a full nursery was the cause.
 	case start == smallNursery:
 		n.excess = max(n.excess+work, uint64(used/smallAllowance)) - uint64(used/smallAllowance)
-		if n.excess > smallNurserySize && h.nurseryCeiling() > smallNurserySize {
+		if n.excess > smallNurserySize && h.nurseryCeiling() > smallNurserySize && h.openLargeNursery() {
 			h.useHugePages()
 			start, size, n.turns = largeNursery, max(n.large, minNursery), 0
 		}

@@ -72,6 +72,9 @@ func call(f func()) { f() }
 // Census tells the sampler of every object that is unreachable. It only marks, in both generations,
 // and so takes much less than Collect and leaves the heap as it was.
 func (h *Heap) Census() error {
+	if err := h.roomFor(uint64(h.next() - h.youngStart)); err != nil { // The stack is in proportion to that room.
+		return err
+	}
 	h.handles.reclaim()
 	marks, remembered := h.bitmap(), make([]uint64, len(h.remembered))
 	for i, field := range h.remembered {

@@ -1,8 +1,6 @@
 package heap
 
 import (
-	"fmt"
-
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/sys"
 )
@@ -26,12 +24,10 @@ const (
 	hugePage = sys.HugePageSize
 )
 
-// The collector's tables follow the heap's guard. Each is as large as the largest heap needs.
+// In a guarded space, the collector's tables follow the heap's guard. Each is as large as the largest heap needs.
 const (
 	bitmapAt  = abi.MemoryReach + abi.MemoryGuard
-	targetsAt = bitmapAt + abi.MemoryReach/maskSpan*maskSize
-	stackAt   = targetsAt + abi.MemoryReach/maskSpan*wordSize
-	spaceSize = stackAt + abi.MemoryReach
+	spaceSize = bitmapAt + abi.MemoryReach/maskSpan*(maskSize+wordSize) + abi.MemoryReach
 )
 
 // A space is two guards and what follows each. Its two ranges of huge pages each split one in three.
@@ -40,50 +36,84 @@ const (
 	hugeMappings  = plainMappings + 4
 )
 
-// Usage is the most that a heap takes.
-var Usage = sys.Usage{Mappings: hugeMappings, AddressSpace: spaceSize}
+var guardedUsage = sys.Usage{Mappings: hugeMappings, AddressSpace: spaceSize}
 
-// A space is the address space of a heap.
+// A space is the address space of a heap. Unless it is guarded, it grows as growth.go describes.
 type space struct {
 	region sys.Region
 	base   address
+	tables
+	// end is the offset that the old generation may reach.
+	end uint64
 	// dirty is where the old generation is known to be zero from.
-	dirty uint32
-	huge  bool
+	dirty                      uint32
+	guarded, nurseryOpen, huge bool
 	// spoiled says that work was stopped, which may have left anything in the tables.
 	spoiled bool
 }
 
+// Base returns the address from which an abi.Ref counts.
+func (s *space) Base() uint64 { return uint64(s.base) }
+
+type tables struct {
+	bitmapAt, targetsAt, stackAt address
+	// own is their region, unless they are in the heap's.
+	own sys.Region
+}
+
+// placeTables lays out those for a heap that ends at an offset.
+func placeTables(at, end uint64) tables {
+	targets := at + end/maskSpan*maskSize
+	return tables{bitmapAt: address(at), targetsAt: address(targets), stackAt: address(targets + end/maskSpan*wordSize)}
+}
+
 // bitmap has a bit for each word of the heap. It holds the marks during a full collection, and the
 // remembered fields at other times.
-func (s *space) bitmap() bitmap { return bitmap(s.base + address(tableOffsets[0])) }
+func (t *tables) bitmap() bitmap { return bitmap(t.bitmapAt) }
 
 // targets has, for each mask of the bitmap, the offset to which its first marked word moves.
-func (s *space) targets() address { return s.base + address(tableOffsets[1]) }
+func (t *tables) targets() address { return t.targetsAt }
 
 // stack holds the work that a collection has yet to do.
-func (s *space) stack() address { return s.base + address(tableOffsets[2]) }
-
-// tableOffsets is a variable so that the package builds where an address has 32 bits.
-var tableOffsets = [...]uint64{bitmapAt, targetsAt, stackAt}
+func (t *tables) stack() address { return t.stackAt }
 
 // idle holds the spaces of small heaps that were freed. Their bitmaps are clear.
-var idle = sys.NewPool(16, func(space) uint64 { return spaceSize }, func(s space) { s.region.Release() })
+var idle = sys.NewPool(16, func(s space) uint64 { return s.region.Size + s.own.Size }, func(s space) { s.release() })
 
-func newSpace() (space, error) {
-	if s, ok := idle.Take(func(space) bool { return true }); ok {
+// firstEnd is where a space that grows ends at first.
+const firstEnd = abi.HeapYoungEnd + hugePage
+
+func newSpace(guarded bool) (space, error) {
+	if guarded {
+		return newGuardedSpace()
+	}
+	if s, ok := idle.Take(func(s space) bool { return s.end == firstEnd }); ok {
+		return s, nil
+	}
+	return newGrowingSpace(firstEnd)
+}
+
+func newGuardedSpace() (space, error) {
+	if s, ok := idle.Take(func(s space) bool { return s.guarded }); ok {
 		return s, nil
 	}
 	region, err := mapZeros(spaceSize, plainMappings, abi.HeapNullGuard)
-	if err == nil {
-		if err = region.Protect(region.Base+abi.MemoryReach, abi.MemoryGuard, sys.NoAccess); err != nil {
-			region.Release()
-		}
-	}
 	if err != nil {
-		return space{}, fmt.Errorf("cannot reserve address space for a heap: %w", err)
+		return space{}, err
 	}
-	return space{region: region, base: address(region.Base), dirty: oldStart}, nil
+	if err := region.Protect(region.Base+abi.MemoryReach, abi.MemoryGuard, sys.NoAccess); err != nil {
+		region.Release()
+		return space{}, err
+	}
+	return space{
+		region: region, base: address(region.Base), tables: placeTables(region.Base+bitmapAt, abi.MemoryReach),
+		end: abi.MemoryReach, dirty: oldStart, guarded: true, nurseryOpen: true,
+	}, nil
+}
+
+func (s *space) release() {
+	s.region.Release()
+	s.own.Release()
 }
 
 // mapZeros returns a region of small pages that is writable, apart from the first guard bytes.
@@ -119,8 +149,8 @@ func (s *space) discard(table address, offset, size uint32) {
 func (s *space) isSmall() bool { return !s.huge && s.dirty-oldStart <= smallNurserySize }
 
 func (s *space) free() {
-	if !s.isSmall() || s.spoiled {
-		s.region.Release()
+	if !s.isSmall() || s.spoiled || !s.guarded && s.end != firstEnd {
+		s.release()
 	} else {
 		idle.Put(*s)
 	}
@@ -139,7 +169,7 @@ func (s *space) useHugePages() {
 	if r := &s.region; !s.huge && r.Divide(hugeMappings) == nil {
 		s.huge = true
 		r.AdviseHuge(r.Base+largeNursery, abi.HeapYoungEnd-largeNursery, sys.UsesHugePages())
-		r.AdviseHuge(r.Base+abi.HeapYoungEnd+hugePage, oldEnd-abi.HeapYoungEnd-hugePage, sys.UsesHugePages())
+		r.AdviseHuge(r.Base+abi.HeapYoungEnd+hugePage, min(oldEnd, r.Size)-abi.HeapYoungEnd-hugePage, sys.UsesHugePages())
 	}
 }
 

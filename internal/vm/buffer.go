@@ -1,0 +1,80 @@
+package vm
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/wasm"
+)
+
+// A Buffer holds the bytes of a memory that has no reservation. Package pith has the contract.
+type Buffer interface {
+	Resize(size uint64) ([]byte, error)
+	Free()
+}
+
+// An Allocator returns an empty Buffer for a memory.
+type Allocator func(wasm.Limits) (Buffer, error)
+
+// A slice is a Buffer in Go's heap. The collector frees it, so a view is valid for as long as anyone has it.
+type slice struct {
+	// contents has abi.MemorySlack more capacity than it will ever use.
+	contents []byte
+	most     uint64
+}
+
+// NewSlice returns a Buffer in Go's heap.
+func NewSlice(limits wasm.Limits) Buffer { return &slice{most: maxBytes(limits)} }
+
+func (s *slice) Resize(size uint64) ([]byte, error) {
+	if had := uint64(cap(s.contents)); size != 0 && size+abi.MemorySlack > had {
+		ample := max(size, min(sys.AlignUp(had+had/2, wasm.PageSize), s.most))
+		larger, err := sys.Allocate(ample + abi.MemorySlack)
+		if err != nil && ample > size {
+			larger, err = sys.Allocate(size + abi.MemorySlack)
+		}
+		if err != nil {
+			return nil, err
+		}
+		copyWritten(larger, s.contents)
+		s.contents = larger
+	}
+	s.contents = s.contents[:size]
+	return s.contents, nil
+}
+
+func (s *slice) Free() { s.contents = nil }
+
+// zeros is never written. An empty memory starts there.
+var zeros [abi.MemorySlack]byte
+
+// copyWritten copies to bytes that are zero. It skips pages of zeros, which then take no memory. Go can
+// preempt it between pages.
+func copyWritten(to, from []byte) {
+	for at := 0; at < len(from); at += len(zeros) {
+		copyPage(to[at:], from[at:min(at+len(zeros), len(from))])
+	}
+}
+
+//go:noinline
+func copyPage(to, page []byte) {
+	if !bytes.Equal(page, zeros[:len(page)]) {
+		copy(to, page)
+	}
+}
+
+// resizeBuffer does not trust the host's buffer to have made the room, since compiled code would.
+func resizeBuffer(b Buffer, size uint64) ([]byte, error) {
+	contents, err := b.Resize(size)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot make a memory of %d bytes: %w", size, err)
+	case uint64(len(contents)) < size:
+		return nil, fmt.Errorf("cannot make a memory of %d bytes: its buffer has given %d", size, len(contents))
+	case size == 0:
+		return zeros[:0], nil
+	}
+	return contents[:size], nil
+}
