@@ -95,6 +95,69 @@ func ExampleHostFunc() {
 	// Output: Hello from WebAssembly!
 }
 
+func ExampleWithMemoryAllocator() {
+	ctx := context.Background()
+	wasm, err := os.ReadFile("examples/embed/guest.wasm")
+	if err != nil {
+		log.Fatal(err)
+	}
+	img, err := pith.Compile(ctx, wasm, &pith.CompileOptions{Checks: "explicit"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer img.Close()
+
+	var text []byte
+	var imports pith.Imports
+	imports.Define("host", "print", pith.HostFunc(func(c *pith.Caller, p struct{ Address, Length uint32 }) (struct{}, error) {
+		text, _ = c.Memory().View(uint64(p.Address), uint64(p.Length))
+		return struct{}{}, nil
+	}))
+	inst, err := img.Instantiate(ctx, &imports, pith.WithMemoryAllocator(pith.SliceAllocator))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if _, err := inst.Call(ctx, "greet"); err != nil {
+		log.Fatal(err)
+	}
+	inst.Close()
+	fmt.Printf("%s\n", text) // The memory was a Go slice, so the view is still valid.
+	// Output: Hello from WebAssembly!
+}
+
+// A fixedBuffer is all that a memory will ever have, so that never moves.
+type fixedBuffer []byte
+
+func (b fixedBuffer) Resize(size uint64) ([]byte, error) {
+	if size > uint64(len(b)) {
+		return nil, errors.New("the buffer is full")
+	}
+	return b, nil
+}
+
+func (fixedBuffer) Free() {}
+
+func ExampleMemoryAllocator() {
+	store := pith.NewStore(pith.Limits{})
+	defer store.Close()
+	buffer := make(fixedBuffer, 2*pith.PageSize, 3*pith.PageSize) // No secret follows it.
+	memory, err := store.NewMemoryFrom(pith.MemoryType{Min: 1}, func(pith.MemoryType) (pith.MemoryBuffer, error) {
+		return buffer, nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(memory.Grow(1))
+	fmt.Println(memory.Grow(1))
+	fmt.Println(memory.WriteAt([]byte("hi"), pith.PageSize))
+	fmt.Printf("%s\n", buffer[pith.PageSize:][:2])
+	// Output:
+	// 1 <nil>
+	// 0 cannot make a memory of 196608 bytes: the buffer is full
+	// 2 <nil>
+	// hi
+}
+
 func ExampleTrap() {
 	inst := instantiateGuest()
 	defer inst.Close()

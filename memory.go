@@ -46,12 +46,12 @@ func (m *Memory) Grow(pages uint64) (previous uint64, err error) {
 // View returns length bytes of the memory from offset, or false if any is out of bounds.
 //
 // The slice is the memory itself, not a copy. In a host function it is safe until the function
-// returns, whatever other goroutines do. Once the store is closed, touching it faults, which ends the
+// returns, whatever other goroutines do. Once the store is closed, touching it may fault, which ends the
 // process unless [runtime/debug.SetPanicOnFault] is on. [SliceAllocator] avoids that.
 //
 // A memory that guarded code uses never moves. Any other may when it grows, which it does only if it is
-// from a [MemoryAllocator], or the process has thousands. The slice then keeps the bytes as they were, and is no
-// longer the memory.
+// from a [MemoryAllocator], or if the process has very many. The slice is then no longer the memory. It keeps
+// the bytes as they were, unless the host's own [MemoryBuffer] has freed them.
 func (m *Memory) View(offset, length uint64) ([]byte, bool) {
 	b := m.vm().View()
 	if offset > uint64(len(b)) || length > uint64(len(b))-offset {

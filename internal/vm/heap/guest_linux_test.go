@@ -76,6 +76,7 @@ func (g *guest) allocate(t *Type, length uint32) (abi.Ref, error) {
 			return 0, err
 		}
 	}
+	next = g.base.word(abi.HeapNext) // The heap may have moved.
 	ref := *next
 	*next += uint32(size)
 	*g.base.word(ref) = uint32(t.ID)
