@@ -2,6 +2,7 @@ package image
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -49,14 +50,27 @@ func (img *Image) checkMachine() error {
 		causes = append(causes, fmt.Sprintf("needs a processor with %s, and this machine lacks %s", cpu, strings.Join(parts, ", ")))
 		flags = append(flags, "--cpu "+string(FastestCPU()))
 	}
-	if err := sys.CheckGuards(img.Program.guardedSpace()); err != nil && !explicit && host.HasGuards() {
-		causes, flags = append(causes, "has guarded code, "+err.Error()), append(flags, "--checks explicit")
+	var unguarded error
+	if !explicit && host.HasGuards() {
+		unguarded = sys.CheckGuards(img.Program.guardedSpace())
+	}
+	if unguarded != nil {
+		causes, flags = append(causes, "has guarded code, "+unguarded.Error()), append(flags, "--checks explicit")
 	}
 	if causes == nil {
 		return nil
 	}
-	return container.Unsupported("the image %s: build it again with %s", strings.Join(causes, "; and it "), strings.Join(flags, " "))
+	return refusal{container.Unsupported("the image %s: build it again with %s", strings.Join(causes, "; and it "), strings.Join(flags, " ")), unguarded}
 }
+
+// A refusal also matches what its cause does, such as a limit.
+type refusal struct {
+	error
+	cause error
+}
+
+func (r refusal) Unwrap() error        { return r.error }
+func (r refusal) Is(target error) bool { return errors.Is(r.cause, target) }
 
 // guardedSpace returns the least address space in which guarded code can have an instance.
 func (p *Program) guardedSpace() (bytes uint64) {

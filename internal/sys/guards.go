@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/sys/denied"
 )
 
@@ -22,6 +23,12 @@ func SuitsGuards(addressSpace uint64) bool {
 	return CheckGuards(addressSpace+16*abi.MemoryReach) == nil
 }
 
+// A shortage is an error that matches limit.Err, and does not say so.
+type shortage string
+
+func (s shortage) Error() string { return string(s) }
+func (shortage) Unwrap() error   { return limit.Err }
+
 // CheckGuards says why this process cannot run guarded code that reserves that much address space, in words
 // that follow a mention of such code.
 func CheckGuards(addressSpace uint64) error {
@@ -32,8 +39,8 @@ func CheckGuards(addressSpace uint64) error {
 		return err
 	}
 	if allowed, free := process.room(); free < addressSpace {
-		return fmt.Errorf("which reserves %d MiB of address space, and this process has only %d MiB to spare, of %d (see ulimit -v)",
-			addressSpace>>20, free>>20, allowed>>20)
+		return shortage(fmt.Sprintf("which reserves %d MiB of address space, and this process has only %d MiB to spare, of %d (see ulimit -v)",
+			addressSpace>>20, free>>20, allowed>>20))
 	}
 	return nil
 }
