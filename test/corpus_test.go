@@ -49,7 +49,7 @@ func reopen(t *testing.T, img *pith.Image) *pith.Image {
 	return opened
 }
 
-func runWorkload(t *testing.T, img *pith.Image, w corpus.Workload) {
+func runWorkload(t *testing.T, img *pith.Image, w corpus.Workload, options ...pith.InstanceOption) {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	config := wasi.Config{Args: append([]string{w.Wasm}, w.Args...), Stdout: &stdout, Stderr: &stderr}
@@ -67,7 +67,7 @@ func runWorkload(t *testing.T, img *pith.Image, w corpus.Workload) {
 	// The deadline only stops code that was compiled into an endless loop.
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	err := wasi.Run(ctx, img, config)
+	err := wasi.Run(ctx, img, config, options...)
 	if sum := fmt.Sprintf("%x", sha256.Sum256(stdout.Bytes())); err != nil || sum != w.StdoutSHA256 {
 		t.Errorf("got error %v and %d bytes with SHA-256 %s, want %s\nstdout: %.500q\nstderr: %.500q",
 			err, stdout.Len(), sum, w.StdoutSHA256, stdout.String(), stderr.String())

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -120,7 +121,14 @@ func (r *runner) newStore() error {
 	if r.options.Stress {
 		(*vm.Store)(r.store).Stress()
 	}
-	return defineSpectest(&r.imports, r.store)
+	return errors.Join(r.refuel(), defineSpectest(&r.imports, r.store))
+}
+
+func (r *runner) refuel() error {
+	if !r.options.Compile.Fuel {
+		return nil
+	}
+	return r.store.SetFuel(math.MaxUint64)
 }
 
 func (r *runner) close() error {
@@ -132,6 +140,9 @@ func (r *runner) close() error {
 }
 
 func (r *runner) command(ctx context.Context, c wast.Command) error {
+	if err := r.refuel(); err != nil {
+		return err
+	}
 	switch c.Kind {
 	case wast.Define:
 		m, err := r.compile(ctx, c.Module)

@@ -46,16 +46,14 @@ func (t *Thread) Refuel() error {
 }
 
 // recoverFuel takes the count from the register of a guest that a signal has stopped for good. If that can have
-// been at any instruction, it may be in a stub that has something else there. The store's copy is then right, and
-// otherwise too high by at most a slice. So the lower of the two never gives fuel away.
+// been at any instruction, the register may hold something else. The count is then within the slice that the store has.
 func (t *Thread) recoverFuel(anywhere bool) {
 	registers := &t.m.interruption.Registers
-	code, offset := t.Walker.Locate(registers.PC())
-	if !code.Image.Program.Has(image.FeatureFuel) {
+	if code, _ := t.Walker.Locate(registers.PC()); !code.Image.Program.Has(image.FeatureFuel) {
 		return
 	}
 	count := registers.Meter()
-	if anywhere && offset < code.Image.Program.FunctionsStart {
+	if anywhere {
 		count = min(max(count, 0), t.m.meter.Fuel)
 	}
 	t.m.meter.Fuel = count
