@@ -25,7 +25,7 @@ var systemHasGuards = sync.OnceValue(func() error {
 	return errors.New("which writes the GS register, and this system does not offer that (FSGSBASE)")
 })
 
-// underGVisor knows gVisor by the kernel that it claims to be. Its newer versions offer FSGSBASE, and still use GS.
+// underGVisor knows gVisor by the kernel that it claims to be. What it says of FSGSBASE is not relied on.
 func underGVisor() bool {
 	var name unix.Utsname
 	if unix.Uname(&name) != nil {

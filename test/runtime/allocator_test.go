@@ -50,20 +50,21 @@ func (b *restlessBuffer) Free() { b.freed++ }
 
 func (b *restlessBuffer) allocate(pith.MemoryType) (pith.MemoryBuffer, error) { return b, nil }
 
-// mover counts to eight times its argument, in a field that it reaches on both sides of every way of growing.
+// mover counts to nine times its argument, in a field that it reaches on both sides of every way of growing.
 const mover = `(module
 	(import "env" "memory" (memory $m 1))
 	(import "env" "host" (func $host))
 	(import "env" "other" (func $other))
 	(memory $decoy 1)
 	(type $f (func)) (type $k (cont $f)) (tag $pause) (tag $thrown)
-	(table funcref (elem $grow))
+	(table funcref (elem $grow)) (global $p (mut i32) (i32.const 0))
 	(func $grow (export "grow") (drop (memory.grow $m (i32.const 1))))
 	(func $deep (param i32) (if (local.get 0) (then (call $deep (i32.sub (local.get 0) (i32.const 1)))) (else (call $grow))))
 	(func $throw (call $grow) (throw $thrown))
-	(func $fiber (call $grow) (suspend $pause))
+	(func $fiber (local $p i32) (local.set $p (global.get $p)) COUNT (suspend $pause) COUNT (call $grow))
 	(elem declare func $fiber)
 	(func (export "run") (param $p i32) (param $n i32) (result i32)
+		(global.set $p (local.get $p))
 		(loop $again
 			COUNT (drop (memory.grow $m (i32.const 1)))
 			COUNT (call $deep (local.get $n))
@@ -71,7 +72,8 @@ const mover = `(module
 			COUNT (call $host)
 			COUNT (call $other)
 			COUNT (block $caught (try_table (catch_all $caught) (call $throw)))
-			COUNT (drop (block $paused (result (ref $k)) (resume $k (on $pause $paused) (cont.new $k (ref.func $fiber))) (unreachable)))
+			(block $paused (result (ref $k)) (resume $k (on $pause $paused) (cont.new $k (ref.func $fiber))) (unreachable))
+			(call $grow) (resume $k)
 			COUNT (memory.fill $m (i32.const 200) (i32.const 1) (local.get $n))
 			(memory.copy $m $m (i32.const 300) (i32.const 200) (local.get $n))
 			(i32.store $m (i32.sub (i32.shl (memory.size $m) (i32.const 16)) (i32.const 4)) (local.get $n))
@@ -93,11 +95,11 @@ func TestCodeFollowsAMemoryThatMoves(t *testing.T) {
 			inst := must(img.Instantiate(t.Context(), e.Imports(), pith.WithStore(store)))
 
 			const rounds = 3
-			if got := must(inst.Call(t.Context(), "run", pith.I32(100), pith.I32(rounds)))[0].I32(); got != 8*rounds {
+			if got := must(inst.Call(t.Context(), "run", pith.I32(100), pith.I32(rounds)))[0].I32(); got != 9*rounds {
 				t.Errorf("it counted to %d", got)
 			}
 			end := int32(memory.Size())
-			if got := must(other.Call(t.Context(), "load", pith.I32(end-4)))[0].I32(); got != 1 || end != (1+7*rounds)*pith.PageSize {
+			if got := must(other.Call(t.Context(), "load", pith.I32(end-4)))[0].I32(); got != 1 || end != (1+8*rounds)*pith.PageSize {
 				t.Errorf("the other instance read %d at the end of %d bytes", got, end)
 			}
 			wantTrap(t, invoke(t.Context(), other, "load", pith.I32(end-3)), pith.TrapMemoryBounds)

@@ -41,6 +41,11 @@ func (m machine) runWorkload(img *pith.Image, w corpus.Workload) {
 	if err := img.Save(m.path(w.Wasm), nil); err != nil {
 		m.Fatal(err)
 	}
+	m.runFile(w.Wasm, w)
+}
+
+// runFile gives a workload to a module or an image.
+func (m machine) runFile(path string, w corpus.Workload) {
 	args, input := []string{"run", "--allow-precompiled"}, ""
 	for name, value := range w.Env {
 		args = append(args, "--env", name+"="+value)
@@ -52,7 +57,7 @@ func (m machine) runWorkload(img *pith.Image, w corpus.Workload) {
 		input = string(corpus.Read(m, w.Stdin))
 	}
 	var problems strings.Builder
-	cmd := m.prepare(input, append(append(args, w.Wasm), w.Args...))
+	cmd := m.prepare(input, append(append(args, path), w.Args...))
 	cmd.Stderr = &problems
 	output, err := cmd.Output()
 	if sum := fmt.Sprintf("%x", sha256.Sum256(output)); err != nil || sum != w.StdoutSHA256 {
