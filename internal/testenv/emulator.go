@@ -47,8 +47,9 @@ func NeedKernel(t testing.TB, what string) {
 	}
 }
 
-// Emulated reports whether this test runs under qemu-user, as it does with GOARCH=arm64 go test -exec qemu-aarch64.
-func Emulated() bool { return RealArch() != runtime.GOARCH }
+// Emulated reports whether this test runs under qemu-user, as it does with GOARCH=arm64 go test -exec qemu-aarch64,
+// or on an older model of this machine's processor, which QEMU_CPU names.
+func Emulated() bool { return RealArch() != runtime.GOARCH || os.Getenv("QEMU_CPU") != "" }
 
 // MakeRunnable lets a test start a program that was built for the test's own processor. A kernel need not
 // know of the emulator, so under one a script that starts it takes the program's place.
