@@ -17,8 +17,7 @@ import (
 type build struct {
 	name    string
 	options pith.CompileOptions
-	// stress makes every allocation collect.
-	stress bool
+	stress  stress
 	// inFrames treats every function as if it had too many live values for registers.
 	inFrames bool
 	// unverified turns the checks off, for an image that is too large for them.
@@ -51,6 +50,7 @@ func buildsOf(seed uint64, p program) []build {
 		if g.oneIn(2) {
 			builds[i].options.NoDebugInfo, builds[i].options.CallStackFeatures = true, []string{"func-idx,ip,trap-ip"}
 		}
+		builds[i].stress.Moves = !g.oneIn(4) && p.movable && builds[i].options.Checks == string(builder.ChecksExplicit)
 	}
 	if g.oneIn(recordEvery) {
 		b, recording := pick(g, builds...), pick(g, recordings...)
@@ -61,12 +61,12 @@ func buildsOf(seed uint64, p program) []build {
 	}
 	if g.oneIn(inFramesEvery) || p.Collects && g.oneIn(2) {
 		b := pick(g, builds...)
-		b.name, b.inFrames, b.stress = "in-frames", true, p.Collects
+		b.name, b.inFrames, b.stress.Collects = "in-frames", true, p.Collects
 		builds = append(builds, b)
 	}
 	if p.Collects {
 		b := pick(g, builds...)
-		b.name, b.stress = "always-collecting", true
+		b.name, b.stress.Collects = "always-collecting", true
 		builds = append(builds, b)
 	}
 	return builds

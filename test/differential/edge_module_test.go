@@ -78,6 +78,7 @@ func edgeProgram(_ context.Context, seed uint64) (p program, err error) {
 			edgeParams, edgeLocals, g.aimPointers(), g.edgeBody(pick(g, 4, 8, 16, 30))),
 		g.edgeState(), ")")
 	p = program{text: strings.Join(text, "\n"), Hosts: []signature{{[]valType{i32}, []valType{i32}}}, Calls: g.edgeCalls()}
+	p.movable = !slices.ContainsFunc(g.memories, func(m memory) bool { return m.bytes() >= 1<<31 })
 	p.binary, err = wat.Assemble(p.text)
 	return p, err
 }

@@ -62,7 +62,7 @@ func runMain(m *testing.M) (err error) {
 type job struct {
 	Program       program
 	Main, Support *files
-	Stress        bool
+	Stress        stress
 }
 
 type reply struct {

@@ -125,7 +125,7 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 		}
 	}
 	p.text = strings.Join(slices.Concat(text, exports, []string{g.state(), ")"}), "\n")
-	p.Calls = g.calls(exported, callsPerExport)
+	p.Calls, p.movable = g.calls(exported, callsPerExport), true
 	g.scribble(p.Calls)
 	p.binary, err = wat.Assemble(p.text)
 	return p, err

@@ -41,8 +41,27 @@ func fromPith(v pith.Value) number {
 	return floatNumber(f64, v.F64())
 }
 
-// runInPith runs the images of a program and of its support, if it has any. With stress, every allocation collects.
-func runInPith(ctx context.Context, p program, main, support *pith.Image, stress bool) ([]effect, error) {
+// stress makes what is rare happen whenever it can.
+type stress struct {
+	// Collects makes every allocation collect, and Moves makes every memory move when it grows. That needs explicit code.
+	Collects, Moves bool
+}
+
+// A movingBuffer spoils each place that it leaves, so that code which keeps a memory's address goes wrong.
+type movingBuffer struct{ bytes []byte }
+
+func (b *movingBuffer) Resize(size uint64) ([]byte, error) {
+	old := b.bytes
+	b.bytes = make([]byte, size)
+	copy(b.bytes, old)
+	clear(old)
+	return b.bytes, nil
+}
+
+func (b *movingBuffer) Free() {}
+
+// runInPith runs the images of a program and of its support, if it has any.
+func runInPith(ctx context.Context, p program, main, support *pith.Image, s stress) ([]effect, error) {
 	limit := hang
 	if *serves {
 		limit = emulatedHang
@@ -51,12 +70,16 @@ func runInPith(ctx context.Context, p program, main, support *pith.Image, stress
 	defer cancel()
 	return p.run(func(p program) (instance, error) {
 		pi := &pithInstance{ctx: ctx, store: pith.NewStore(pith.Limits{}), metering: p.Metering}
-		if stress {
+		options := []pith.InstanceOption{pith.WithStore(pi.store)}
+		if s.Collects {
 			(*vm.Store)(pi.store).Stress()
+		}
+		if s.Moves {
+			options = append(options, pith.WithMemoryAllocator(func(pith.MemoryType) (pith.MemoryBuffer, error) { return new(movingBuffer), nil }))
 		}
 		imports, err := pi.imports(p, support)
 		if err == nil {
-			pi.inst, err = main.Instantiate(ctx, imports, pith.WithStore(pi.store))
+			pi.inst, err = main.Instantiate(ctx, imports, options...)
 		}
 		if err != nil {
 			pi.close()

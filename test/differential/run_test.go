@@ -22,8 +22,10 @@ type program struct {
 	// Collects is set if it is there to test the collector, which its hosts then run.
 	Collects  bool
 	Stateless bool
-	Metering  metering
-	Calls     []call
+	// movable is set if its memories stay small enough to be copied whenever they grow.
+	movable  bool
+	Metering metering
+	Calls    []call
 }
 
 // A call is made after its patches have been written to memory.

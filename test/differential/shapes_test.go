@@ -18,9 +18,9 @@ func TestLargeFunctionsOfEveryShape(t *testing.T) {
 	testenv.Slow(t)
 	testenv.NeedRuntime(t)
 	locals := recordings[slices.IndexFunc(recordings, func(b build) bool { return b.name == "locals" })]
-	builds := append(slices.Clone(levels), locals, build{name: "in-frames", inFrames: true})
+	builds := append(slices.Clone(levels), locals, build{name: "in-frames", inFrames: true}, levels[0].as("explicit", ""))
 	for i := range builds {
-		builds[i].stress = true
+		builds[i].stress.Collects = true
 	}
 	for _, s := range shapes.All() {
 		t.Run(s.Name, func(t *testing.T) {

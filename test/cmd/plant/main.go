@@ -96,8 +96,15 @@ func (f fault) hunt(dir string, programs int) (report string, err error) {
 	return fmt.Sprintf("seed %s (%s), %s", m[1], m[2], m[3]), nil
 }
 
-// test runs generated programs. A fault in a target's own code needs them compiled for that.
+// test runs generated programs. A fault in a target's own code needs them compiled for that, and one in
+// a kind of code is found sooner if no other is built.
 func (f fault) test(flags ...string) ([]byte, error) {
+	switch kind, _, _ := strings.Cut(f.name, "-"); kind {
+	case "explicit":
+		flags = append(flags, "-checks=explicit")
+	case "v2":
+		flags = append(flags, "-processor=x86-64-v2")
+	}
 	if dir, name := path.Split(path.Dir(f.file)); dir == "target/" {
 		flags = append(flags, "-target=linux/"+name)
 	}
