@@ -9,6 +9,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/instrument"
+	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/shapes"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -41,6 +42,7 @@ func TestMemoryGrowsLinearly(t *testing.T) {
 	builds := map[string]Options{
 		"native": {Workers: 1},
 		"locals": {Workers: 1, Record: &instrument.RecordOptions{FuncIdx: true, IP: true, TrapIP: true, Values: true, Locals: true}},
+		"fuel":   {Workers: 1, Options: plan.Options{Fuel: true, CanonicalNaNs: true}},
 		"arm64":  {Workers: 1, Arch: arch.ARM64},
 	}
 	for _, s := range shapes.All() {

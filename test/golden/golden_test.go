@@ -27,13 +27,14 @@ type example struct {
 	binary []byte
 	module *wasm.Module
 	small  bool // it is optimised for size, as are all in the group of that name
+	fuel   bool // likewise
 }
 
 func TestIR(t *testing.T) {
 	checkExamples(t, "testdata", allExamples, func(t *testing.T, e example) string {
 		return e.describe(func(f wasm.FuncIndex) string {
 			var steps strings.Builder
-			check(t, compiler.Explain(t.Context(), &steps, e.module, f, compiler.Options{Options: plan.Options{Small: e.small}}))
+			check(t, compiler.Explain(t.Context(), &steps, e.module, f, compiler.Options{Options: plan.Options{Small: e.small, Fuel: e.fuel}}))
 			return lastIR(steps.String())
 		})
 	})
@@ -50,6 +51,7 @@ func lastIR(steps string) string {
 func checkListings(t *testing.T, target, examples string, options pith.CompileOptions, tidy func(string) string) {
 	checkExamples(t, filepath.Join("testdata", target), examples, func(t *testing.T, e example) string {
 		options := options
+		options.Fuel = e.fuel
 		if e.small {
 			options.Optimize = "size"
 		}
@@ -83,7 +85,7 @@ func checkExamples(t *testing.T, dir, pattern string, show func(*testing.T, exam
 			check(t, err)
 			module, err := wasm.Decode(binary)
 			check(t, err)
-			compare(t, filepath.Join(dir, group, name+".golden"), []byte(show(t, example{binary, module, group == "size"})))
+			compare(t, filepath.Join(dir, group, name+".golden"), []byte(show(t, example{binary, module, group == "size", group == "fuel"})))
 		})
 	}
 }
