@@ -64,11 +64,11 @@ func (f fuelCheck) check(ctx context.Context, p program, builds []build) (refere
 	rationed := p
 	rationed.Calls = ration(rand.New(rand.NewPCG(f.seed, 3)), p.Calls, counts)
 	ours, err := rationed.runAlike(ctx, builds)
-	if err == nil {
-		err = rationed.compareCounts(ours, counts)
-	}
 	if err != nil {
 		return "", nil, err
+	}
+	if err = rationed.compareCounts(ours, counts); err != nil {
+		return "", nil, fmt.Errorf("build %s: %w", builds[0], err)
 	}
 	p.Calls = p.Calls[:max(len(p.Calls)-1, 0)] // those that had enough
 	for _, r := range fuelReferences {
@@ -76,7 +76,7 @@ func (f fuelCheck) check(ctx context.Context, p program, builds []build) (refere
 			return r.name, convert(ours, func(e effect) outcome { return e.Call.Outcome }), nil
 		}
 	}
-	return "", nil, err
+	return "", nil, fmt.Errorf("build %s, %w", builds[0], err)
 }
 
 func (p program) countItself(ctx context.Context, canonicalNaNs bool) (_ []effect, err error) {
