@@ -4,6 +4,7 @@ package sys
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"sync"
 	"unsafe"
@@ -16,10 +17,11 @@ import (
 const (
 	// mapLazily keeps pages from counting as memory before they are written.
 	mapLazily = unix.MAP_NORESERVE
-	// mapIfFree gives errNotFree where something is in the way. Before Linux 4.17 it gives another address.
-	mapIfFree  = unix.MAP_FIXED_NOREPLACE
-	errNotFree = unix.EEXIST
+	// mapIfFree fails where something is in the way. Before Linux 4.17 it gives another address.
+	mapIfFree = unix.MAP_FIXED_NOREPLACE
 )
+
+func isNotFree(err error) bool { return errors.Is(err, unix.EEXIST) }
 
 // OnLinux reports whether to use what only Linux has: mapped files, huge pages and its way of discarding pages.
 func OnLinux() bool { return !denied.Has(denied.Linux) }

@@ -3,7 +3,6 @@
 package sys
 
 import (
-	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -35,7 +34,7 @@ func reserve(size uint64) (uint64, error) { return mapZeros(0, size, NoAccess, m
 func reserveAt(address, size uint64) error {
 	got, err := mapZeros(address, size, NoAccess, mapLazily|mapIfFree)
 	switch {
-	case errors.Is(err, errNotFree):
+	case isNotFree(err):
 		return ErrOccupied
 	case err == nil && got != address:
 		unmap(got, size)

@@ -38,6 +38,9 @@ type zone struct {
 	free, spent []*plot
 }
 
+// spentShare is the fraction of a zone's plots that must be spent before the oldest starts again.
+const spentShare = 4
+
 // Executables lie at two thirds of the extent.
 var zones = [...]zone{{from: 1, to: 8, reach: abi.MemoryReach}, {from: 8, to: 10, reach: abi.Memory64Reach}}
 
@@ -93,7 +96,7 @@ func (r *Region) extend(more Usage) error {
 	})
 }
 
-// Retire releases a region from ReserveGrowing. No other gets its first size bytes until all plots are spent.
+// Retire releases a region from ReserveGrowing. No other gets its first size bytes until many plots are spent.
 func (r *Region) Retire(size uint64) {
 	r.plot.next += size
 	r.Release()
@@ -109,7 +112,7 @@ func (z *zone) take() (p *plot) {
 		p, z.free = z.free[last], z.free[:last]
 		return p
 	}
-	if p = z.open(); p == nil && len(z.spent) > 0 {
+	if p = z.open(); p == nil && uint64(len(z.spent)) > z.opened/spentShare {
 		p, z.spent = z.spent[0], z.spent[1:]
 		p.next = p.start
 	}

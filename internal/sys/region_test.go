@@ -117,3 +117,24 @@ func TestAnAllocationThatWouldEndGoIsRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestRetiredAddressesWaitEvenIfFewPlotsAreLeft(t *testing.T) {
+	if !Supported {
+		t.Skip(ErrCannotRun)
+	}
+	z := zone{from: 1, to: 8, reach: Extent() / 128}
+	var plots []*plot
+	for p := z.take(); p != nil; p = z.take() {
+		plots = append(plots, p)
+	}
+	for i, p := range plots[:z.opened/spentShare+1] {
+		if z.take() != nil {
+			t.Fatalf("a plot starts again when only %d of %d are spent", i, len(plots))
+		}
+		p.next = p.end
+		z.give(p)
+	}
+	if p := z.take(); p != plots[0] || p.next != p.start {
+		t.Errorf("got %+v, want the oldest, %+v", p, plots[0])
+	}
+}

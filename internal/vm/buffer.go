@@ -6,6 +6,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -23,6 +24,8 @@ type slice struct {
 	// contents has abi.MemorySlack more capacity than it will ever use.
 	contents []byte
 	most     uint64
+	// thread is that of its memory's store, unless the host has wrapped it in a buffer of its own.
+	thread *exec.Thread
 }
 
 // NewSlice returns a Buffer in Go's heap.
@@ -38,7 +41,9 @@ func (s *slice) Resize(size uint64) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		copyWritten(larger, s.contents)
+		if err := copyWritten(s.thread, larger, s.contents); err != nil {
+			return nil, err
+		}
 		s.contents = larger
 	}
 	s.contents = s.contents[:size]
@@ -50,19 +55,18 @@ func (s *slice) Free() { s.contents = nil }
 // zeros is never written. An empty memory starts there.
 var zeros [abi.MemorySlack]byte
 
-// copyWritten copies to bytes that are zero. It skips pages of zeros, which then take no memory. Go can
-// preempt it between pages.
-func copyWritten(to, from []byte) {
+// copyWritten copies to bytes that are zero, unless the thread is stopped first. It skips pages of zeros, which then
+// take no memory. The thread may be nil.
+func copyWritten(t *exec.Thread, to, from []byte) error {
 	for at := 0; at < len(from); at += len(zeros) {
-		copyPage(to[at:], from[at:min(at+len(zeros), len(from))])
+		if page := from[at:min(at+len(zeros), len(from))]; !bytes.Equal(page, zeros[:]) {
+			copy(to[at:], page)
+		}
+		if t != nil && at%wasm.PageSize == 0 && t.Pause() {
+			return t.Spent()
+		}
 	}
-}
-
-//go:noinline
-func copyPage(to, page []byte) {
-	if !bytes.Equal(page, zeros[:len(page)]) {
-		copy(to, page)
-	}
+	return nil
 }
 
 // resizeBuffer does not trust the host's buffer to have made the room, since compiled code would.

@@ -128,12 +128,17 @@ func (m *Memory) place(size uint64, p placement) (err error) {
 
 // moveTo puts the memory in an empty buffer, and gives it a size. If that fails, it frees the buffer.
 func (m *Memory) moveTo(buffer Buffer, size uint64) error {
+	if s, ok := buffer.(*slice); ok {
+		s.thread = &m.store.thread
+	}
 	contents, err := resizeBuffer(buffer, size)
+	if err == nil {
+		err = copyWritten(&m.store.thread, contents, m.bytes())
+	}
 	if err != nil {
 		buffer.Free()
 		return err
 	}
-	copyWritten(contents, m.bytes())
 	m.buffer = buffer
 	m.publish(contents)
 	return nil

@@ -153,11 +153,13 @@ func (h *Heap) moveTo(to space, err error) error {
 		to.useHugePages()
 	}
 	for _, part := range [...][2]uint32{{abi.HeapNullGuard, logEnd}, {h.youngStart, h.next()}, {oldStart, h.top}} {
-		for at := part[0]; at < part[1]; h.pause() { // It is not stopped, since half a heap is of no use.
-			n := min(part[1]-at, stride)
-			copy(to.base.bytes(at, n), h.base.bytes(at, n))
-			at += n
+		for at, n := range h.steps(part[1]-part[0], stride) {
+			copy(to.base.bytes(part[0]+at, n), h.base.bytes(part[0]+at, n))
 		}
+	}
+	if h.pause() {
+		to.release()
+		return ErrStopped
 	}
 	clear(to.base.bytes(h.next(), h.zeroed-h.next()))
 	to.copyMasks(&h.tables, h.remembered)
