@@ -38,7 +38,7 @@ ARM64_PAGED := Memory|Template|Preload|Overflow|Guard|TestWalkAtEveryInstruction
 # What CI adds to `make test`, which has the tests that check arm64's code from outside.
 test-arm64-part:
 	$(ARM64_GO) -C test $(ARM64_TEST) -run 'Test(Spec|LegacyExceptions|StackSwitching)$$' .
-	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./runtime ./gc ./speculation
+	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./runtime ./gc ./speculation ./fuel
 	$(ARM64_GO) -C test $(ARM64_TEST) ./records -seeds 30
 	$(ARM64_GO) $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./internal/vm/... ./internal/sys ./internal/image
 	for size in $(if $(ARM64_EXEC),16384 65536); do export QEMU_PAGESIZE=$$size; \

@@ -187,6 +187,43 @@ func ExampleFunc_Call_timeout() {
 	// Output: true
 }
 
+func ExampleStore_SetFuel() {
+	ctx := context.Background()
+	wasm, err := os.ReadFile("examples/embed/guest.wasm")
+	if err != nil {
+		log.Fatal(err)
+	}
+	img, err := pith.Compile(ctx, wasm, &pith.CompileOptions{Fuel: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer img.Close()
+	var imports pith.Imports
+	imports.Define("host", "print", pith.HostFunc(func(*pith.Caller, struct{ _, _ uint32 }) (struct{}, error) {
+		return struct{}{}, nil
+	}))
+	inst, err := img.Instantiate(ctx, &imports)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer inst.Close()
+
+	for _, n := range []int32{30, 10} {
+		if err := inst.Store().SetFuel(10_000); err != nil {
+			log.Fatal(err)
+		}
+		results, err := inst.Call(ctx, "fib", pith.I32(n))
+		if trap, ok := errors.AsType[*pith.Trap](err); ok {
+			fmt.Println(trap.Kind)
+		} else if left, err := inst.Store().Fuel(); err == nil {
+			fmt.Println(results[0].I64(), "for", 10_000-left, "fuel")
+		}
+	}
+	// Output:
+	// out of fuel
+	// 55 for 1855 fuel
+}
+
 func ExampleImage_Exports() {
 	img := compileGuest()
 	defer img.Close()

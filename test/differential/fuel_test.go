@@ -9,11 +9,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"testing"
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
+	"github.com/pithwasm/pith/internal/wat"
 	"github.com/pithwasm/pith/test/fuel"
 )
 
@@ -184,4 +187,39 @@ func wasmtimeForgetsFuel(binary []byte) bool {
 		}
 	}
 	return false
+}
+
+// These are why wasmtimeForgetsFuel exists, and what docs/fuel.md says of Wasmtime.
+func TestWhereWasmtimeCountsOtherwise(t *testing.T) {
+	testenv.NeedRuntime(t)
+	for _, c := range []struct {
+		body           string
+		fuel           uint64
+		ours, wasmtime string
+	}{
+		{"(call $work)", 100, "6 used", "6 used"},
+		{"(call_ref $v (ref.func $work))", 100, "7 used", "3 used"},
+		{"(block (try_table (catch_all 0) (call $throw)))", 100, "10 used", "3 used"},
+		{"(drop (i32.eqz (i32.const 1)))", 2, "ran out", "2 used"},
+		{"", 1, "1 used", "ran out"},
+	} {
+		binary, err := wat.Assemble(`(module (memory (export "memory") 0) (type $v (func)) (tag $e) (elem declare func $work)
+			(func $work (drop (i32.add (i32.const 1) (i32.const 2)))) (func $throw (call $work) (throw $e))
+			(func (export "f") ` + c.body + `))`)
+		p := program{binary: binary, Stateless: true, Metering: byEngine, Calls: []call{{Name: "f", Fuel: c.fuel}}}
+		ours, ourErr := build{options: pith.CompileOptions{Fuel: true}}.run(t.Context(), p)
+		theirs, theirErr := p.run(fuelReferences[1].start)
+		if err = errors.Join(err, ourErr, theirErr); err != nil {
+			t.Fatal(err)
+		}
+		describe := func(o observation) string {
+			if o.Outcome.Trap == pith.TrapOutOfFuel {
+				return "ran out"
+			}
+			return fmt.Sprint(o.FuelUsed, " used")
+		}
+		if ours, theirs := describe(ours[0].Call), describe(theirs[0].Call); ours != c.ours || theirs != c.wasmtime {
+			t.Errorf("%s: Pith %s and Wasmtime %s, want %s and %s", c.body, ours, theirs, c.ours, c.wasmtime)
+		}
+	}
 }

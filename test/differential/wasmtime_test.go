@@ -63,6 +63,7 @@ const (
 
 var trapKinds = map[wasmtime.TrapCode]pith.TrapKind{
 	wasmtime.MemoryOutOfBounds:      pith.TrapMemoryBounds,
+	wasmtime.OutOfFuel:              pith.TrapOutOfFuel,
 	wasmtime.TableOutOfBounds:       pith.TrapTableBounds,
 	wasmtime.IndirectCallToNull:     pith.TrapNullElement,
 	wasmtime.BadSignature:           pith.TrapSignature,

@@ -102,14 +102,13 @@ func (f fault) test(flags ...string) ([]byte, error) {
 	switch kind, _, _ := strings.Cut(f.name, "-"); kind {
 	case "explicit":
 		flags = append(flags, "-checks=explicit")
+	case "fuel", "nan":
+		flags = append(flags, "-fuel")
 	case "v2":
 		flags = append(flags, "-processor=x86-64-v2")
 	}
 	if dir, name := path.Split(path.Dir(f.file)); dir == "target/" {
 		flags = append(flags, "-target=linux/"+name)
-	}
-	if strings.HasPrefix(f.name, "fuel-") || strings.HasPrefix(f.name, "nan-") {
-		flags = append(flags, "-fuel")
 	}
 	args := []string{"test", "./differential", "-vet=off", "-count=1", "-timeout=0", "-v", "-run", "TestGeneratedPrograms$"}
 	return exec.Command("go", slices.Concat(args, flags, []string{"-workers=1"})...).CombinedOutput()
