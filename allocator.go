@@ -21,8 +21,8 @@ type MemoryBuffer interface {
 	// The first call has the memory's least size, which may be zero, and each later one a greater size. After an
 	// error, the memory is as it was: instantiating or [Memory.Grow] returns the error, and memory.grow gives -1.
 	//
-	// No guest reaches past size. But a processor that mispredicts a check may read up to 4,096 bytes
-	// further, so if the guest is not trusted, those should be inaccessible or hold no secret.
+	// No guest reaches past size. But a processor that mispredicts a check may read as far as the next power
+	// of two and 16 KiB more, so if the guest is not trusted, those bytes should be inaccessible or hold no secret.
 	Resize(size uint64) ([]byte, error)
 	// Free is called once: when the store is freed, or when the first Resize has failed. That may be on any goroutine.
 	Free()
@@ -30,8 +30,8 @@ type MemoryBuffer interface {
 
 // SliceAllocator is a [MemoryAllocator] whose memories are ordinary Go slices. A [Memory.View] of one stays valid
 // for as long as it is reachable, even once the store is closed.
-func SliceAllocator(t MemoryType) (MemoryBuffer, error) {
-	return vm.NewSlice(t.limits()), nil
+func SliceAllocator(MemoryType) (MemoryBuffer, error) {
+	return vm.NewSlice(), nil
 }
 
 func (a MemoryAllocator) vm() vm.Allocator {

@@ -1,6 +1,10 @@
 package abi
 
-import "github.com/pithwasm/pith/internal/wasm"
+import (
+	"math/bits"
+
+	"github.com/pithwasm/pith/internal/wasm"
+)
 
 // Explicit code has no instruction that can fault, and needs no signal:
 //
@@ -10,9 +14,16 @@ import "github.com/pithwasm/pith/internal/wasm"
 //   - It keeps its frames above the stack's limit, apart from StackHeadroom.
 //   - It loads the address of each memory, and of the heap, again after every public call, during which they may move.
 
-// MemorySlack is how far past its end a processor that mispredicts a check of explicit code may read a
-// memory, even an empty one. Those bytes must hold no secret, if they can be read at all.
-const MemorySlack = 4096
+// MemorySlack is how far above a guarded address explicit code may reach without another guard.
+const MemorySlack = 16 << 10
+
+// AddressMask has the bits that an address in a memory of a size can have. An AND with it is a guard against
+// speculation that, unlike a conditional move, need not wait for the check's comparison.
+func AddressMask(size uint64) uint64 { return 1<<bits.Len64(max(size, 1)-1) - 1 }
+
+// Exposed returns how many bytes from the start of a memory a processor may read if it mispredicts a check of
+// explicit code. Those past its end must hold no secret, if they can be read at all.
+func Exposed(size uint64) uint64 { return AddressMask(size) + MemorySlack }
 
 // Raised is a Trap in its low byte, with what explicit code says about it.
 type Raised uint32

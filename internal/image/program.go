@@ -107,6 +107,8 @@ type Memory struct {
 	Slot, BaseSlot abi.ContextOffset
 	// Bounds are what explicit code compares addresses with.
 	Bounds []Bound
+	// MaskSlot receives the abi.AddressMask of its size, in 4 bytes.
+	MaskSlot abi.ContextOffset
 }
 
 // A Bound is a slot with the number of addresses in a memory at which Reach bytes exist. The runtime keeps it up to date.

@@ -212,7 +212,7 @@ func appendMemories(b []byte, p *Program) []byte {
 	return wire.AppendList(b, p.Memories, func(b []byte, m Memory) []byte {
 		b = appendSlot(appendSlot(wire.AppendBool(appendLimits(b, m.Limits), m.Shared), m.Slot), m.BaseSlot)
 		if p.Has(FeatureExplicit) {
-			b = wire.AppendList(b, m.Bounds, func(b []byte, bound Bound) []byte { return appendSlot(wire.Append(b, bound.Reach), bound.Slot) })
+			b = wire.AppendList(appendSlot(b, m.MaskSlot), m.Bounds, func(b []byte, bound Bound) []byte { return appendSlot(wire.Append(b, bound.Reach), bound.Slot) })
 		}
 		return b
 	})
@@ -222,6 +222,7 @@ func (d *decoder) memories() {
 	d.p.Memories = wire.ReadList(&d.Reader, func() (m Memory) {
 		m.Limits, m.Shared, m.Slot, m.BaseSlot = d.limits(), d.Bool(), d.slot(), d.slot()
 		if d.p.Has(FeatureExplicit) {
+			m.MaskSlot = d.slot()
 			m.Bounds = wire.ReadList(&d.Reader, func() Bound { return Bound{d.Uint32(), d.slot()} })
 		}
 		return m

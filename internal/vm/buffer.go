@@ -21,23 +21,18 @@ type Allocator func(wasm.Limits) (Buffer, error)
 
 // A slice is a Buffer in Go's heap. The collector frees it, so a view is valid for as long as anyone has it.
 type slice struct {
-	// contents has abi.MemorySlack more capacity than it will ever use.
+	// contents has the capacity that is abi.Exposed, which at least doubles when it is too little.
 	contents []byte
-	most     uint64
 	// thread is that of its memory's store, unless the host has wrapped it in a buffer of its own.
 	thread *exec.Thread
 }
 
 // NewSlice returns a Buffer in Go's heap.
-func NewSlice(limits wasm.Limits) Buffer { return &slice{most: maxBytes(limits)} }
+func NewSlice() Buffer { return new(slice) }
 
 func (s *slice) Resize(size uint64) ([]byte, error) {
-	if had := uint64(cap(s.contents)); size != 0 && size+abi.MemorySlack > had {
-		ample := max(size, min(sys.AlignUp(had+had/2, wasm.PageSize), s.most))
-		larger, err := sys.Allocate(ample + abi.MemorySlack)
-		if err != nil && ample > size {
-			larger, err = sys.Allocate(size + abi.MemorySlack)
-		}
+	if need := abi.Exposed(size); size != 0 && need > uint64(cap(s.contents)) {
+		larger, err := sys.Allocate(need)
 		if err != nil {
 			return nil, err
 		}

@@ -118,7 +118,7 @@ func (m *Memory) place(size uint64, p placement) (err error) {
 	space, err := newReservation(size, m.limits.Is64, p)
 	switch {
 	case errors.Is(err, sys.ErrOccupied):
-		return m.moveTo(NewSlice(m.limits), size)
+		return m.moveTo(NewSlice(), size)
 	case err == nil:
 		m.space = space
 		m.publish(space.bytes())
@@ -263,7 +263,7 @@ func (m *Memory) resize(size uint64) error {
 	m.held.Lock()
 	defer m.held.Unlock()
 	if m.buffer == nil {
-		return m.moveTo(NewSlice(m.limits), size)
+		return m.moveTo(NewSlice(), size)
 	}
 	contents, err := resizeBuffer(m.buffer, size)
 	if err == nil {
@@ -308,6 +308,9 @@ func (u memoryUser) update(state *abi.Memory) {
 		}
 	}
 	set(u.slots.BaseSlot, state.Base)
+	if slot := u.slots.MaskSlot; slot != image.NoSlot {
+		*sys.At[uint32](u.inst.context + uint64(slot)) = uint32(abi.AddressMask(state.Bytes))
+	}
 	for _, b := range u.slots.Bounds {
 		set(b.Slot, max(state.Bytes+1, uint64(b.Reach))-uint64(b.Reach))
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // A reservation is the address space of one memory, of which only the first size bytes are accessible. A guarded
-// one is all that an access can reach from its base. Any other is a little more than its size, and grows in a plot.
+// one is all that an access can reach from its base. Any other is at most about twice its size, and grows in a plot.
 type reservation struct {
 	lane
 	size     uint64
@@ -23,9 +23,6 @@ const (
 	maxCleared = 256 << 10
 	// Above maxPooled bytes, an idle reservation would keep too many page tables.
 	maxPooled = 64 << 20
-
-	// margin is reserved after a memory that has no guard, so that nothing else is within abi.MemorySlack of it.
-	margin = sys.MaxPageSize
 
 	// A reservation is three mappings: what lies before its base, the memory, and the rest. A template
 	// splits one of them in three, and so does a range of huge pages.
@@ -54,7 +51,7 @@ func newReservation(size uint64, is64 bool, p placement) (r reservation, err err
 		if p.guarded {
 			r.lane, err = newLane(span, laneSize(is64))
 		} else {
-			r.region, err = sys.ReserveGrowing(size+margin, abi.Reach(is64), plainMappings-1)
+			r.region, err = sys.ReserveGrowing(size+sys.MaxPageSize, abi.Reach(is64), plainMappings-1)
 			r.base, r.span = r.region.Base, span
 		}
 		if err != nil {
@@ -93,15 +90,14 @@ func (r *reservation) grow(size uint64) error {
 	return err
 }
 
-// makeRoom extends a region that is too small for a size. It takes an eighth more, if it can.
+// makeRoom extends a region over all that is abi.Exposed at a size. Where address space is too short for that, it
+// takes what the memory needs, and leaves the rest of the plot empty.
 func (r *reservation) makeRoom(size uint64) error {
-	if r.guarded || size+margin <= r.region.Size {
+	ample := min(sys.AlignUp(abi.Exposed(size), sys.MaxPageSize), r.span)
+	if r.guarded || ample <= r.region.Size || r.extend(ample) == nil || size < r.region.Size {
 		return nil
 	}
-	if r.extend(min(sys.AlignUp(size+size/8, sys.MaxPageSize)+margin, r.span)) == nil {
-		return nil
-	}
-	return r.extend(size + margin)
+	return r.extend(size + sys.MaxPageSize)
 }
 
 func (r *reservation) extend(size uint64) error {

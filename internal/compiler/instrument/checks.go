@@ -19,7 +19,7 @@ import (
 //
 // The first check of an address also guards it against speculation, and its result takes the address's place in
 // all that it dominates. Later checks of that address, or of one a little above it, need no guard: a processor
-// that passes them wrongly stays within abi.MemorySlack of the end. The cost is linear.
+// that passes them wrongly stays within what is abi.Exposed. The cost is linear.
 type Checker struct {
 	plan *plan.Plan
 	f    *ir.Func
@@ -44,7 +44,7 @@ type knowledge struct {
 	movedBy uint32
 	// reach is how many bytes exist from it.
 	reach uint32
-	// slack is how far it can be past the memory's end, even in speculation, plus one. Zero is unknown.
+	// slack is how far it can be above a guarded address, even in speculation, plus one. Zero is unknown.
 	slack uint32
 	// margin is how far below the greatest i32 it is at least.
 	margin uint32
@@ -74,6 +74,7 @@ func (c *Checker) Run(f *ir.Func) {
 	f.Meter.Charge(knowledgeBytes * len(f.Insts))
 	c.dom.Compute(f)
 	if _, ok := f.Primary.Memory(); ok {
+		f.Mask = c.plan.Memories[c.memory].MaskSlot
 		c.values, c.undo = scratch.Zeroed(c.values, len(f.Insts)), c.undo[:0]
 		for _, b := range c.dom.Order {
 			c.visitBlock(b)

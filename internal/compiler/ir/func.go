@@ -14,6 +14,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -103,6 +104,8 @@ type Func struct {
 	Record  Record
 	// Primary is the region whose addresses need no base.
 	Primary Region
+	// Mask is the slot with its abi.AddressMask, in explicit code.
+	Mask abi.ContextOffset
 	// Small is set if bytes count for more than time.
 	Small bool
 	// GrowsStack is set if the function may run on a fiber's stack, which it must ask for room.

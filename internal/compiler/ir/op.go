@@ -108,7 +108,7 @@ const (
 	OpCheckIndex
 	// OpCheckBounds is the check of an access, whose Imm and Aux it has. It traps unless its first operand, an
 	// address, plus its third, a constant, is below its second. If it has a type, it is the address with a guard
-	// as for OpCheckIndex, which keeps that within abi.MemorySlack of the memory's end.
+	// against speculation, which keeps that within the memory's abi.AddressMask.
 	OpCheckBounds
 
 	OpJump

@@ -47,3 +47,10 @@ func (p *Plan) Bound(memory wasm.MemoryIndex, reach uint32) (slot abi.ContextOff
 	}
 	return bounds[0].Slot, int64(reach - bounds[0].Reach)
 }
+
+// layOutMask gives the memory that may become the primary region the slot that guards its addresses.
+func (b *builder) layOutMask() {
+	if len(b.Memories) > 0 && !b.Memories[0].Is64 {
+		b.Memories[0].MaskSlot = b.NewSlot(4)
+	}
+}

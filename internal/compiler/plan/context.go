@@ -40,6 +40,7 @@ func (b *builder) layOutContext() {
 	}
 	if b.Explicit {
 		b.layOutBounds(nearReaches[:])
+		b.layOutMask()
 		b.layOutGlobals()
 		addMemorySlots()
 	} else {

@@ -11,8 +11,9 @@ import (
 // checkBounds selects an ir.OpCheckBounds. The result is regalloc.NoVReg if that has no type.
 func (s *selector) checkBounds(in *ir.Inst) (dst vreg) {
 	address, bound := s.Reg(in.Args[0]), s.rm(in.Args[1])
+	masks := in.Type != ir.Void && in.Region() == s.Source.Primary
 	s.start(formCheckBounds, opCmov.forInt(in.Type)).Imm = in.Imm
-	if in.Type != ir.Void {
+	if in.Type != ir.Void && !masks {
 		dst = s.def(in.Type)
 		s.operand(fieldA, address, regalloc.Use, regalloc.Tied)
 	} else {
@@ -23,10 +24,13 @@ func (s *selector) checkBounds(in *ir.Inst) (dst vreg) {
 		s.last().more = int16(more)
 		s.operand(fieldC, s.Temp(ir.I64), regalloc.Temp, 0)
 	}
+	if masks {
+		return s.binary(opAnd, ir.I32, address, contextSlot(s.Source.Mask))
+	}
 	return dst
 }
 
-// checkBounds takes the bound itself for its guard, since that is at hand and within the memory.
+// checkBounds takes the bound itself for a guard that is not a mask, since that is at hand and within the memory.
 func (e *emitter) checkBounds(dst reg) {
 	address, bound := e.reg(fieldA), e.rm()
 	end := address

@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/frametable"
 )
@@ -120,6 +121,10 @@ type source struct {
 }
 
 func (s source) isMemory() bool { return s.space != noAddress }
+
+func contextSlot(slot abi.ContextOffset) source {
+	return source{address: address{space: inContext, disp: int32(slot)}}
+}
 
 // register is a source that must be in a register.
 func register(v vreg) source { return source{v: v} }

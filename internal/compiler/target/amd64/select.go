@@ -33,14 +33,14 @@ func (s *selector) SelectBlock() {
 
 // StoreContext implements lower.Machine.
 func (s *selector) StoreContext(to abi.ContextOffset, v ir.Value) {
-	s.storeTo(source{address: address{space: inContext, disp: int32(to)}}, v, s.TypeOf(v).Size())
+	s.storeTo(contextSlot(to), v, s.TypeOf(v).Size())
 }
 
 // LoadContext implements lower.Machine.
 func (s *selector) LoadContext(to vreg, t ir.Type, from abi.ContextOffset) {
 	s.start(formUnary, loadOpcode(t, t.Size(), false))
 	s.operand(fieldDst, to, regalloc.Def, 0)
-	s.source(source{address: address{space: inContext, disp: int32(from)}}, regalloc.Use)
+	s.source(contextSlot(from), regalloc.Use)
 }
 
 // value selects an instruction that has a value, and returns the vreg that it ends up in.

@@ -51,6 +51,10 @@ func (s *selector) integer(in *ir.Inst) vreg {
 		}
 		return dst
 	case ir.OpAdd:
+		if c, ok := s.smallConst(in.Args[1]); ok && s.convention.Explicit && s.OnlyHere(in.Args[0], ir.OpZeroExtend) {
+			withOffset := address{space: absolute, base: s.Reg(s.Inst(in.Args[0]).Args[0]), disp: int32(c)}
+			return s.unary(opLea|wide, t, near(source{address: withOffset}))
+		}
 		if m := s.matchSum(in); m.shift != 0 || m.index != ir.None && m.disp != 0 {
 			return s.unary(opLea.forInt(t), t, near(source{address: s.addressOfSum(absolute, m)}))
 		}
