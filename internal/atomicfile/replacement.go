@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
-	"strings"
 
 	"github.com/pithwasm/pith/internal/sys"
 )
@@ -31,11 +29,8 @@ func newReplacement(f File) (*replacement, error) {
 	}
 	r := &replacement{File: f, stream: err == nil && !info.Mode().IsRegular(), target: resolve(f.Path)}
 	dir, name := filepath.Split(r.target)
-	h := fnv.New64a()                                          // the name itself may leave no room for more
-	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" { // where names that differ in case are mostly one file
-		name = strings.ToLower(name)
-	}
-	h.Write([]byte(name))
+	h := fnv.New64a() // the name itself may leave no room for more
+	h.Write([]byte(sys.FoldName(name)))
 	r.draft = filepath.Join(dir, fmt.Sprintf(".pith-%016x.tmp", h.Sum64()))
 	return r, nil
 }

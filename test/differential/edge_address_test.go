@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/abi"
 )
 
 const numEdgeAddresses = 10
@@ -53,7 +54,7 @@ func (g *edgeGenerator) edgeAddress(m memory, size int64) (address string, offse
 		return fmt.Sprintf("(%s.const %d)", t, at-offset), offset
 	case 9:
 		if g.oneIn(4) {
-			offset = pick[int64](g, 2048, 4096, pith.PageSize, 1<<31, math.MaxUint32) - g.Int64N(g.spread)
+			offset = pick[int64](g, 4096, abi.MemorySlack/2, abi.MemorySlack, pith.PageSize, 1<<31, math.MaxUint32) - g.Int64N(g.spread)
 		}
 	}
 	if reach := added + offset + size; reach < pith.PageSize {

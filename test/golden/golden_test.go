@@ -26,15 +26,15 @@ const allExamples = "*/*"
 type example struct {
 	binary []byte
 	module *wasm.Module
-	small  bool // it is optimised for size, as are all in the group of that name
-	fuel   bool // likewise
+	// The groups "size", "explicit" and "fuel" are compiled with those options.
+	options plan.Options
 }
 
 func TestIR(t *testing.T) {
 	checkExamples(t, "testdata", allExamples, func(t *testing.T, e example) string {
 		return e.describe(func(f wasm.FuncIndex) string {
 			var steps strings.Builder
-			check(t, compiler.Explain(t.Context(), &steps, e.module, f, compiler.Options{Options: plan.Options{Small: e.small, Fuel: e.fuel}}))
+			check(t, compiler.Explain(t.Context(), &steps, e.module, f, compiler.Options{Options: e.options}))
 			return lastIR(steps.String())
 		})
 	})
@@ -51,9 +51,12 @@ func lastIR(steps string) string {
 func checkListings(t *testing.T, target, examples string, options pith.CompileOptions, tidy func(string) string) {
 	checkExamples(t, filepath.Join("testdata", target), examples, func(t *testing.T, e example) string {
 		options := options
-		options.Fuel = e.fuel
-		if e.small {
+		if e.options.Small {
 			options.Optimize = "size"
+		}
+		options.Checks, options.Fuel = "guard", e.options.Fuel
+		if e.options.Explicit {
+			options.Checks = "explicit"
 		}
 		img, err := pith.Compile(t.Context(), e.binary, &options)
 		check(t, err)
@@ -85,7 +88,8 @@ func checkExamples(t *testing.T, dir, pattern string, show func(*testing.T, exam
 			check(t, err)
 			module, err := wasm.Decode(binary)
 			check(t, err)
-			compare(t, filepath.Join(dir, group, name+".golden"), []byte(show(t, example{binary, module, group == "size", group == "fuel"})))
+			options := plan.Options{Small: group == "size", Explicit: group == "explicit", Fuel: group == "fuel"}
+			compare(t, filepath.Join(dir, group, name+".golden"), []byte(show(t, example{binary, module, options})))
 		})
 	}
 }

@@ -19,6 +19,9 @@ var laterTraps = []string{
 		(i64.store offset=16 (local.get $zero) (i64.const 3)) (i64.store offset=24 (local.get $zero) (i64.const 4))`,
 	`(i32.add (i32.load offset=65532 (local.get $zero)) (i32.load (i32.add (local.get $zero) (i32.const 65534))))`,
 	`(loop (i32.store (local.get $zero) (local.get $zero)) (br_if 0 (local.tee $zero (i32.add (local.get $zero) (i32.const 12)))))`,
+	`(i32.load offset=16380 (i32.add (local.get $zero) (i32.const 49153)))`,
+	`(local.set $zero (i32.add (local.get $zero) (i32.const 55532)))
+		(i32.store offset=10000 (local.get $zero) (i32.const 1)) (i32.load offset=10001 (local.get $zero))`,
 	`(i32.div_u (i32.load (local.get $least)) (local.get $zero))`,
 	`(i32.load (i32.div_u (local.get $ones) (local.get $zero)))`,
 	`(i32.store (i32.add (local.get $ones) (i32.const 1)) (i32.const 1)) (i32.store offset=1 (local.get $ones) (i32.const 1))`,

@@ -63,11 +63,11 @@ func (k SymbolKind) Symbol(index uint32) Symbol {
 type Access struct {
 	Memory   wasm.MemoryIndex
 	Register uint8
-	// Offset is at most abi.MemorySlack.
+	// Offset is less than abi.MemorySlack.
 	Offset uint16
 }
 
-const accessOffsetShift, accessMemoryShift = 5, 18
+const accessOffsetShift, accessMemoryShift = 5, 21
 
 // Symbol names the Fault for a.
 func (a Access) Symbol() Symbol {

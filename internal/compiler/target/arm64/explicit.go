@@ -10,8 +10,12 @@ import (
 // checkBounds selects an ir.OpCheckBounds. The result is regalloc.NoVReg if that has no type.
 func (s *selector) checkBounds(in *ir.Inst) (d vreg) {
 	address, bound := s.whole(in.Args[0]), s.whole(in.Args[1])
-	if more, _ := s.Source.IntConst(in.Args[2]); more != 0 {
-		bound = s.op((opSub | wide).withSmallNumber(more), ir.I64, bound)
+	more, _ := s.Source.IntConst(in.Args[2])
+	high, low, _ := inTwoParts(more)
+	for _, part := range [...]int64{high, low} {
+		if part != 0 {
+			bound = s.op((opSub | wide).withSmallNumber(part), ir.I64, bound)
+		}
 	}
 	s.start(formCheckBounds, 0).Imm = in.Imm
 	if in.Type != ir.Void {
