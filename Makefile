@@ -9,7 +9,7 @@ override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
 override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
 export PITH_CORPUS_DIR PITH_SPEC_DIR
 
-.PHONY: build test test-arm64 test-arm64-part test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
+.PHONY: build test test-arm64 test-arm64-part test-v2 test-v2-part test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
 
 build:
 	go build -o bin/pith ./cmd/pith
@@ -17,6 +17,8 @@ build:
 # TESTFLAGS=-short=false adds the slow tests, as CI does. Vetting is left to lint and cross.
 test:
 	@status=0; for m in $(MODULES); do go -C $$m test -short -vet=off $(TESTFLAGS) ./... || status=1; done; exit $$status
+
+SPEC_TESTS := Test(Spec|LegacyExceptions|StackSwitching)$$
 
 # The go command for tests that run on arm64. Any other machine emulates it, and has a C compiler for the tests that need one.
 ARM64_GO = GOARCH=arm64 CGO_ENABLED=0 $(ARM64_ENV) go
@@ -37,7 +39,7 @@ ARM64_PAGED := Memory|Template|Preload|Overflow|Guard|TestWalkAtEveryInstruction
 
 # What CI adds to `make test`, which has the tests that check arm64's code from outside.
 test-arm64-part:
-	$(ARM64_GO) -C test $(ARM64_TEST) -run 'Test(Spec|LegacyExceptions|StackSwitching)$$' .
+	$(ARM64_GO) -C test $(ARM64_TEST) -run '$(SPEC_TESTS)' .
 	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./runtime ./gc ./speculation ./fuel
 	$(ARM64_GO) -C test $(ARM64_TEST) ./records -seeds 30
 	$(ARM64_GO) $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./internal/vm/... ./internal/sys ./internal/image
@@ -55,9 +57,27 @@ test-arm64: test-arm64-part
 	go test -vet=off $(TESTFLAGS) ./internal/compiler/target/arm64/... ./internal/abi/aarch64
 	go -C test test -vet=off $(TESTFLAGS) -run 'GDB|MiB|Veneers' ./tools ./size ./differential
 	go -C test test -vet=off $(TESTFLAGS) ./differential -target linux/arm64 -run EveryShape
-	go -C test test -vet=off -timeout 60m $(TESTFLAGS) ./targets -whole-corpus
+	go -C test test -vet=off -timeout 60m $(TESTFLAGS) ./targets -run CorpusOnArm64 -whole-corpus
 
-# Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time, -workers and -target.
+# Nehalem has all of x86-64-v2 and nothing later, so it cannot run guarded code. That runs on this machine, denied v3.
+NEHALEM_GO = QEMU_CPU=Nehalem PITH_TEST_DENY=guards CGO_ENABLED=0 go
+NEHALEM_TEST = test -vet=off -timeout 60m -exec qemu-x86_64 $(TESTFLAGS) -skip 'OnAKernel|WithGuards'
+GUARDED_V2_TEST = PITH_TEST_DENY=x86-64-v3 go -C test test -vet=off $(TESTFLAGS)
+
+# What CI adds to `make test`, which disassembles code for v2, compares it with Wasmtime and runs sqlite on Nehalem.
+test-v2-part:
+	$(GUARDED_V2_TEST) -run 'TestSpec/^(simd|relaxed|f32|f64|float|i32|i64|int|conv)' .
+	$(GUARDED_V2_TEST) ./simd
+	$(NEHALEM_GO) -C test $(NEHALEM_TEST) -run 'TestStackSwitching|TestSpec/^(i32|i64|bulk|call|conversions|simd_(lane|splat|bit_shift))\.wast' .
+
+test-v2:
+	$(GUARDED_V2_TEST) -run '$(SPEC_TESTS)' .
+	$(GUARDED_V2_TEST) ./simd ./runtime
+	$(NEHALEM_GO) -C test $(NEHALEM_TEST) -run '$(SPEC_TESTS)' .
+	$(NEHALEM_GO) -C test $(NEHALEM_TEST) ./simd ./runtime ./gc
+	go -C test test -vet=off -timeout 60m $(TESTFLAGS) ./targets -run 'CorpusOnNehalem|WithoutAVX' -whole-corpus
+
+# Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time, -workers, -target, -checks and -processor.
 fuzz:
 	CGO_ENABLED=1 go -C test test ./differential -run 'TestGeneratedPrograms$$' -v -timeout 0 -artifacts \
 		-seed "$$(date +%s)000000" -programs 200000 $(FUZZFLAGS)

@@ -56,3 +56,20 @@ func TestUnderALimitOnAddressSpace(t *testing.T) {
 func TestUnderAnEmulatorOfThisProcessor(t *testing.T) {
 	confined(t, testenv.Tool(t, "qemu-x86_64")).checkConfined("FSGSBASE")
 }
+
+// nehalem is the first processor that had all of x86-64-v2.
+func nehalem(t *testing.T) machine {
+	t.Helper()
+	return confined(t, testenv.Tool(t, "qemu-x86_64"), "-cpu", "Nehalem")
+}
+
+func TestOnAProcessorWithoutAVX(t *testing.T) {
+	m := nehalem(t)
+	if log := m.pith(134, "", "run", crashModule); !strings.Contains(log, "#0 peek at crash.c:6:10") || !strings.Contains(log, "--cpu=x86-64-v2") {
+		t.Errorf("the crash is\n%s", log)
+	}
+	thisMachine(t).pith(0, "", "build", "--checks", "explicit", "--cpu", "x86-64-v3", "-o", m.path("v3.pith"), crashModule)
+	if log := m.pith(1, "", "run", m.path("v3.pith")); !strings.Contains(log, "AVX2") || !strings.Contains(log, "--cpu x86-64-v2") {
+		t.Errorf("the refusal is\n%s", log)
+	}
+}

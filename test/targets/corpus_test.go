@@ -13,10 +13,18 @@ import (
 	"github.com/pithwasm/pith/test/corpus"
 )
 
-var wholeCorpus = flag.Bool("whole-corpus", false, "run every program for arm64, and not only sqlite")
+var wholeCorpus = flag.Bool("whole-corpus", false, "run every program under the emulators, and not only sqlite")
 
-// Compiling with the checks on would take most of the time under an emulator, so it is done here.
 func TestCorpusOnArm64(t *testing.T) {
+	checkCorpus(t, armMachine, pith.CompileOptions{Target: pith.LinuxARM64})
+}
+
+func TestCorpusOnNehalem(t *testing.T) {
+	checkCorpus(t, nehalem, pith.CompileOptions{Target: pith.LinuxAMD64, Checks: "explicit", CPU: "x86-64-v2"})
+}
+
+// checkCorpus runs programs on an emulated machine. Compiling with the checks on would take most of the time there, so it is done here.
+func checkCorpus(t *testing.T, emulated func(*testing.T) machine, options pith.CompileOptions) {
 	for _, w := range corpus.Workloads(t) {
 		if w.Name != "sqlite" && !*wholeCorpus {
 			continue
@@ -24,8 +32,9 @@ func TestCorpusOnArm64(t *testing.T) {
 		for _, goal := range []string{"speed", "size"} {
 			t.Run(w.Name+"/"+goal, func(t *testing.T) {
 				t.Parallel()
-				device := armMachine(t)
-				img := must(pith.Compile(t.Context(), w.Binary(t), &pith.CompileOptions{Target: pith.LinuxARM64, Optimize: goal, Verify: true, NoDebugInfo: true}))
+				device, options := emulated(t), options
+				options.Optimize, options.Verify, options.NoDebugInfo = goal, true, true
+				img := must(pith.Compile(t.Context(), w.Binary(t), &options))
 				defer img.Close()
 				// The Dart program needs a host of its own.
 				if !strings.Contains(w.Needs, "Dart host") {
