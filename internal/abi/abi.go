@@ -27,7 +27,7 @@
 //
 // # Traps
 //
-// There is no trap table. A fault in a memory's reservation is an access out of bounds, a fault
+// There is no trap table. Explicit code calls ServiceTrap: see explicit.go. In guarded code, a fault in a memory's reservation is an access out of bounds, a fault
 // in a stack's guard is an overflow, and other traps are told by the faulting instruction.
 // Whenever code can fault or be interrupted inside a function or a leaf stub, the context register
 // holds its instance's context. In an adapter it holds a context of the same store, except at the

@@ -46,11 +46,3 @@ func (r *run) setFuel() error {
 	}
 	return nil
 }
-
-// checkNaNs refuses an image that would silently give other results than were asked for.
-func (r *run) checkNaNs() error {
-	if r.Compile.CanonicalNaNs && !slices.Contains(r.img.BuildOptions(), "--canonical-nans") {
-		return fmt.Errorf("--canonical-nans cannot change %s, which is already compiled: give it to pith build", r.Path)
-	}
-	return nil
-}

@@ -104,7 +104,7 @@ func (p *Program) Run(ctx context.Context) error {
 
 	r.store = pith.NewStore(pith.Limits{MemoryBytes: uint64(p.MaxMemory), HeapBytes: uint64(p.MaxHeap), StackBytes: stackBytes})
 	defer r.store.Close()
-	if err := errors.Join(r.setFuel(), r.checkNaNs()); err != nil {
+	if err := errors.Join(r.setFuel(), r.checkKind()); err != nil {
 		return err
 	}
 	if r.isImage {

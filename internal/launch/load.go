@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/container"
@@ -65,4 +66,24 @@ func (r *run) trustImage(start []byte) error {
 	}
 	return fmt.Errorf("%s: this is an image, not a WebAssembly module, and its native code can do anything: "+
 		"if you trust it, give it a name that ends in .pith, or use --allow-precompiled", r.Path)
+}
+
+// checkKind refuses an image whose code is not what the flags ask for.
+func (r *run) checkKind() error {
+	if !r.isImage {
+		return nil
+	}
+	built, asked := r.img.BuildOptions(), r.Compile
+	var flag string
+	switch isV2 := slices.Contains(built, "--cpu=x86-64-v2"); {
+	case asked.CanonicalNaNs && !slices.Contains(built, "--canonical-nans"):
+		flag = "--canonical-nans"
+	case asked.Checks != "" && (asked.Checks == "explicit") != slices.Contains(built, "--checks=explicit"):
+		flag = "--checks"
+	case asked.CPU != "" && (asked.CPU == "x86-64-v2") != isV2:
+		flag = "--cpu"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s cannot change %s, which is already compiled: give it to pith build", flag, r.Path)
 }

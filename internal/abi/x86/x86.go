@@ -1,8 +1,8 @@
 // Package x86 is what package abi leaves to the x86-64 target.
 //
-// Code needs x86-64-v3 and the FSGSBASE instructions. The context register is r15, the reference
-// register r11 and the frame pointer rbp. The GS segment base belongs to compiled code, which sets
-// it on entry and after each public call; the runtime only saves and restores it around a
+// Code needs x86-64-v3 or v2. The context register is r15, the reference register r11 and the frame
+// pointer rbp. Guarded code needs the FSGSBASE instructions too: the GS segment base belongs to it, and it sets
+// that on entry and after each public call; the runtime only saves and restores it around a
 // park. The direction flag is always clear, and MXCSR has its default controls.
 //
 // A frame is set up by FrameSetup, before anything else. It is torn down by "leave" or

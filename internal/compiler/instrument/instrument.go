@@ -1,5 +1,6 @@
 // Package instrument has the passes that add code to a function, where package opt only takes it away.
-// So far they keep a record in each frame (record.go), and count and time calls (counters.go).
+// They keep a record in each frame (record.go), count and time calls (counters.go), and make code explicit
+// (checks.go and polls.go).
 //
 // A pass may assume IR that ir.Verify accepts, and must leave it so. What it adds takes the origin of
 // the instruction that it is added for, so that traces stay exact.
