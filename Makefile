@@ -32,7 +32,7 @@ ARM64_SKIP ?= ^$$
 
 # These take most of the time under an emulator, for little that is particular to arm64.
 ARM64_SLOWEST := TestFiberChains|TestEveryLongInstruction|TestAGuestChangesNoneOfTheHostsSignals|TestAHostCanBe|TestEmbeddingExample
-ARM64_SLOWEST := $(ARM64_SLOWEST)|TestAnAddressSpaceOf39Bits|TestTheHeapAgreesWithAModel|TestMarkingFindsAll
+ARM64_SLOWEST := $(ARM64_SLOWEST)|TestLongRunsCost|TestAnAddressSpaceOf39Bits|TestTheHeapAgreesWithAModel|TestMarkingFindsAll
 # With large pages, qemu-user copies a small file where it is asked to map it.
 ARM64_COPIED := TestCodeIsMappedFromTheFile
 ARM64_PAGED := Memory|Template|Preload|Overflow|Guard|TestWalkAtEveryInstruction$$
@@ -51,7 +51,7 @@ test-arm64-part:
 	go -C test test -vet=off $(TESTFLAGS) ./differential -target linux/arm64 -programs 500 -skip 'MiB|Veneers|TheFirstPrograms|EveryShape'
 
 test-arm64: test-arm64-part
-	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)' -run '$(ARM64_SLOWEST)' ./runtime
+	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)' -run '$(ARM64_SLOWEST)' ./runtime ./fuel
 	$(ARM64_GO) $(ARM64_TEST) -run '$(ARM64_SLOWEST)' ./internal/vm/...
 	$(ARM64_GO) -C test $(ARM64_TEST) ./records ./simd
 	go test -vet=off $(TESTFLAGS) ./internal/compiler/target/arm64/... ./internal/abi/aarch64

@@ -3,6 +3,7 @@ package fuel
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/pithwasm/pith"
@@ -49,13 +50,17 @@ var costs = []struct {
 }
 
 func withBody(body string) []byte {
+	wide := "" // An emulator takes 400 MB for each such memory.
+	if strings.Contains(body, "$wide") {
+		wide = "(memory $wide i64 1)"
+	}
 	return assemble(fmt.Sprintf(`(module
 		(type $v (func)) (type $k (cont $v)) (type $bytes (array (mut i8))) (type $funcs (array (mut funcref)))
-		(memory 16) (memory $wide i64 1) (table 400 funcref) (tag $e)
+		(memory 16) %s (table 400 funcref) (tag $e)
 		(elem (i32.const 0) $nop) (elem $elem func $nop $nop) (data $data "abc")
 		(func $nop) (func $throw (throw $e))
 		(func $bytes (result (ref $bytes)) (array.new_default $bytes (i32.const 500)))
-		(func (export "f") (param i32) %s))`, body))
+		(func (export "f") (param i32) %s))`, wide, body))
 }
 
 func TestWhatInstructionsCost(t *testing.T) {
@@ -73,6 +78,7 @@ func TestAModuleCountsTheSameByItself(t *testing.T) {
 		if got := must(inst.Global(Spent).Get()).I64(); uint64(got) != c.cost {
 			t.Errorf("%s: counted %d, want %d", c.name, got, c.cost)
 		}
+		inst.Close()
 	}
 }
 

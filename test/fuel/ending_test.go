@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/test/setup"
 )
 
@@ -93,6 +94,7 @@ func countOf(t *testing.T, module []byte, turns int32) uint64 {
 
 // The turns take several slices of fuel, so the code must keep its registers across polls.
 func TestLongRunsCostWhatTheyCountThemselves(t *testing.T) {
+	testenv.Slow(t)
 	const turns = 75_000
 	for name, fields := range programs {
 		t.Run(name, func(t *testing.T) {

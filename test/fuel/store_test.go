@@ -191,6 +191,7 @@ func TestInstancesOfAnyKindsShareTheStoresFuel(t *testing.T) {
 						t.Errorf("a trap in %v with fuel %v used %d with error %v, want %d", libKind, libKind.Fuel, used, err, want)
 					}
 				}
+				app.Store().Close()
 			}
 		}
 	})
