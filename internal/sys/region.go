@@ -92,7 +92,7 @@ var allocating sync.Mutex
 // Allocate returns zeros in Go's heap. It refuses if the system would likely refuse Go's runtime, which would die of that.
 func Allocate(size uint64) ([]byte, error) {
 	const spare = 128 << 20 // Go takes 64 MiB at a time, and must be able to go on.
-	if size > spare/128 { // Two of these could each find the same room.
+	if size > spare/128 {   // Two of these could each find the same room.
 		allocating.Lock()
 		defer allocating.Unlock()
 	}
