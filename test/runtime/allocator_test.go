@@ -222,3 +222,25 @@ func TestMovingAMemoryCanBeStopped(t *testing.T) {
 		t.Errorf("the memory has %d bytes, and holds %q", inst.Memory().Size(), view)
 	}
 }
+
+func TestExplicitCodeCountsTheSpaceThatItUses(t *testing.T) {
+	limited := func(text string, bytes uint64) (*pith.Instance, error) {
+		return compileWith(t, "explicit", text).Instantiate(t.Context(), nil, pith.WithLimits(pith.Limits{AddressSpaceBytes: bytes}))
+	}
+	inst := must(limited(grower, 3*pith.PageSize))
+	defer inst.Close()
+	must(inst.Memory().Grow(2))
+	_, growing := inst.Memory().Grow(1)
+	_, instantiating := limited(grower, pith.PageSize-1)
+	objects := must(limited(`(module (type (array i8)) (func (export "new") (param i32) (drop (array.new_default 0 (local.get 0)))))`, 100<<20))
+	defer objects.Close()
+	allocating := invoke(t.Context(), objects, "new", pith.I32(20<<20))
+	for _, err := range []error{growing, instantiating, allocating} {
+		if wantIs(t, err, pith.ErrLimit); !strings.Contains(err.Error(), "Limits.AddressSpaceBytes") {
+			t.Errorf("%q does not name the limit", err)
+		}
+	}
+	for range 10 {
+		must(objects.Call(t.Context(), "new", pith.I32(10<<20)))
+	}
+}

@@ -68,9 +68,12 @@ func TestInstancesLeaveTheHostAReserveOnAKernel(t *testing.T) {
 	testenv.Slow(t)
 	isolated(t, func(t *testing.T) {
 		withTemplate, _ := withData(8, "x", "")
-		wide := `(module (memory i64 1) (func (export "load") (param i32)))`
+		texts := []string{provider, objectGuest, withTemplate}
+		if testenv.Guarded() { // Explicit code would go on with slices, which take no mappings.
+			texts = append(texts, `(module (memory i64 1) (func (export "load") (param i32)))`)
+		}
 		defer leaveMappings(t, 12_000)()
-		for _, text := range []string{provider, objectGuest, withTemplate, wide} {
+		for _, text := range texts {
 			img := compile(t, text)
 			instances, err := fillProcess(t.Context(), img)
 			wantIs(t, err, pith.ErrLimit)
@@ -84,7 +87,8 @@ func TestInstancesLeaveTheHostAReserveOnAKernel(t *testing.T) {
 	})
 }
 
-func TestEmptyMemoriesCannotGrowIntoTheReserveOnAKernel(t *testing.T) {
+func TestEmptyMemoriesCannotGrowIntoTheReserveWithGuardsOnAKernel(t *testing.T) {
+	testenv.NeedGuards(t)
 	testenv.NeedKernel(t, "its limit on mappings")
 	isolated(t, func(t *testing.T) {
 		const memories = 1000
@@ -181,7 +185,8 @@ func TestFibersThatAreDroppedDoNotUseUpMappings(t *testing.T) {
 	must(instantiate(t, text, nil, pith.WithLimits(pith.Limits{StackBytes: 96 << 10, Mappings: 100})).Call(t.Context(), "f"))
 }
 
-func TestAStoresSpaceIsLimitedOnAKernel(t *testing.T) {
+func TestAStoresSpaceIsLimitedWithGuardsOnAKernel(t *testing.T) {
+	testenv.NeedGuards(t)
 	testenv.NeedKernel(t, "thousands of reservations")
 	memories := func(n int, kind string) string { return "(module" + strings.Repeat("(memory "+kind+" 0)", n) + ")" }
 	for _, c := range []struct {

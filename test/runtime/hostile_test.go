@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/wasi"
 )
 
@@ -147,7 +148,12 @@ func (g *hostileGuests) passLimits(ctx context.Context) error {
 func (g *hostileGuests) takeSpace(ctx context.Context) error {
 	inst := must(g.fibers.Instantiate(ctx, nil, pith.WithLimits(pith.Limits{StackBytes: 96 << 10, Mappings: 40})))
 	defer inst.Close()
-	return errors.Join(unless(invoke(ctx, inst, "f"), pith.TrapOutOfMemory, pith.ErrLimit), unlessLimit(errorOf(g.wide.Instantiate(ctx, nil))))
+	var limits pith.Limits
+	if !testenv.Guarded() { // Empty memories then take too little for the defaults to refuse.
+		limits.Mappings = 1000
+	}
+	_, err := g.wide.Instantiate(ctx, nil, pith.WithLimits(limits))
+	return errors.Join(unless(invoke(ctx, inst, "f"), pith.TrapOutOfMemory, pith.ErrLimit), unlessLimit(err))
 }
 
 func (g *hostileGuests) copyForEver(ctx context.Context) error {

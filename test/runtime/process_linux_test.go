@@ -126,7 +126,8 @@ func testTenThousandInstances(t *testing.T, img *pith.Image) {
 	}
 }
 
-func TestLackOfAddressSpaceIsAnErrorOnAKernel(t *testing.T) {
+func TestLackOfAddressSpaceIsAnErrorWithGuardsOnAKernel(t *testing.T) {
+	testenv.NeedGuards(t)
 	testenv.NeedKernel(t, "its limit on address space")
 	isolated(t, func(t *testing.T) {
 		img := compile(t, provider)
@@ -141,7 +142,8 @@ func TestLackOfAddressSpaceIsAnErrorOnAKernel(t *testing.T) {
 }
 
 // A 64-bit memory reserves so much that a few thousand fill the whole address space.
-func TestInstancesCanFillTheAddressSpaceOnAKernel(t *testing.T) {
+func TestInstancesCanFillTheAddressSpaceWithGuardsOnAKernel(t *testing.T) {
+	testenv.NeedGuards(t)
 	testenv.NeedKernel(t, "thousands of reservations")
 	isolated(t, func(t *testing.T) {
 		large, small := compile(t, `(module (memory i64 1))`), compile(t, provider)

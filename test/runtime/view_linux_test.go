@@ -45,7 +45,8 @@ func TestAViewThatOutlivesItsStoreFaultsOnAKernel(t *testing.T) {
 	}
 }
 
-func TestViewsStayStaleWhenManyStoresCloseAtOnceOnAKernel(t *testing.T) {
+func TestViewsStayStaleWhenManyStoresCloseAtOnceWithGuardsOnAKernel(t *testing.T) {
+	testenv.NeedGuards(t)
 	testenv.NeedKernel(t, "thousands of reservations")
 	img := compile(t, `(module (memory i64 1))`)
 	var stale [][]byte
