@@ -26,6 +26,7 @@ var (
 	programs  = flag.Uint64("programs", 1000, "how many programs to generate")
 	timeLimit = flag.Duration("time", 0, "stop after this long, and name the next seed")
 	workers   = flag.Int("workers", runtime.GOMAXPROCS(0), "how many programs to compare at once")
+	announce  = flag.Bool("announce", false, "print each seed first, to find one that crashes the process")
 	only      = flag.String("source", "", "make every program with this source: general, edges, wasm-opt or objects")
 )
 
@@ -135,6 +136,9 @@ func (c *campaign) run(first, end uint64) uint64 {
 }
 
 func (c *campaign) try(seed uint64) {
+	if *announce {
+		fmt.Println("trying -seed", seed)
+	}
 	source := sourceOf(seed)
 	p, err := sources[source](c.Context(), seed)
 	if err != nil {

@@ -2,9 +2,12 @@
 
 package differential
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
-const numEdgeActions = 16
+const numEdgeActions = 19
 
 // action returns a statement of an edge program. Whatever its mix, about half are accesses.
 func (g *edgeGenerator) action() string {
@@ -41,6 +44,10 @@ func (g *edgeGenerator) action() string {
 		return fmt.Sprintf("(block (block (block (br_table 0 1 2 (i32.and (local.get $y) (i32.const 3)))) %s) %s)", g.someActions(), g.someActions())
 	case 15:
 		return g.record()
+	case 16:
+		return g.furtherAtTimes()
+	case 17, 18:
+		return g.oneOfManyIndexes()
 	}
 	m := g.anyMemory()
 	return g.accessAt(m, func(size int64) (string, int64) { return g.edgeAddress(m, size) })
@@ -198,6 +205,30 @@ func (g *edgeGenerator) record() (code string) {
 			g.reaches = append(g.reaches, start+size)
 			return pointerInto(m, p), start
 		})
+	}
+	return code
+}
+
+// furtherAtTimes reaches further through a pointer on one path, and then on all.
+func (g *edgeGenerator) furtherAtTimes() string {
+	m, p, near := g.anyMemory(), g.anyPointer(), g.base+16
+	far := near + 1 + g.Int64N(g.spread)
+	g.reaches = append(g.reaches, far)
+	upTo := func(end int64) string {
+		return g.accessAt(m, func(size int64) (string, int64) { return pointerInto(m, p), end - size })
+	}
+	return fmt.Sprintf("%s (if %s (then %s) (else %s)) %s", upTo(near), g.test(), upTo(far), pick(g, "", upTo(far-1)), upTo(far))
+}
+
+// oneOfManyIndexes has each call make one access through a bounded index, so that none hides the others by trapping.
+func (g *edgeGenerator) oneOfManyIndexes() string {
+	m := g.anyMemory()
+	code := strings.Repeat("(block ", maxTurns+1) + fmt.Sprintf("(br_table %s (local.get $n)))", words(upTo(maxTurns)))
+	for left := maxTurns - 1; left >= 0; left-- {
+		code += g.accessAt(m, func(size int64) (string, int64) {
+			index, most := g.bounded(1 + g.IntN(2))
+			return convertInt(i32, m.address, index), g.offsetToEnd(m, most-1, size)
+		}) + fmt.Sprintf("(br %d))\n", left)
 	}
 	return code
 }

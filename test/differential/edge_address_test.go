@@ -5,12 +5,13 @@ package differential
 import (
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/abi"
 )
 
-const numEdgeAddresses = 10
+const numEdgeAddresses = 11
 
 // pointerInto returns a pointer of a memory's type.
 func pointerInto(m memory, pointer string) string {
@@ -21,8 +22,32 @@ func pointerInto(m memory, pointer string) string {
 }
 
 // edgeAddress returns the address and the offset for an access of the given size.
+// It is often one of the last few again, to end at the same byte or the next.
 func (g *edgeGenerator) edgeAddress(m memory, size int64) (address string, offset int64) {
+	if len(g.spots) > 0 && g.oneIn(4) {
+		if s := pick(g, g.spots[max(len(g.spots)-3, 0):]...); s.addressType == m.address && s.end >= size {
+			offset = min(s.end-size+g.Int64N(2), math.MaxUint32)
+			if added := g.Int64N(min(offset, 1<<20) + 1); g.oneIn(2) {
+				return fmt.Sprintf("(%s.add %s (%[1]s.const %[3]d))", m.address, s.address, added), offset - added
+			}
+			return s.address, offset
+		}
+	}
+	address, offset = g.newAddress(m, size)
+	g.spots = append(g.spots, spot{m.address, address, offset + size})
+	return address, offset
+}
+
+// A spot is an address, and how far from it an access has ended.
+type spot struct {
+	addressType valType
+	address     string
+	end         int64
+}
+
+func (g *edgeGenerator) newAddress(m memory, size int64) (address string, offset int64) {
 	t, near := m.address, func() int64 { return g.Int64N(g.spread) &^ pick[int64](g, 0, 3) }
+	g.base += g.Int64N(g.climb + 1)
 	plus := func(x string, n int64) string { return fmt.Sprintf("(%s.add %s (%[1]s.const %[3]d))", t, x, n) }
 	address, offset = pointerInto(m, g.anyPointer()), g.base+pick(g, 0, near(), near())
 	var added int64
@@ -54,8 +79,11 @@ func (g *edgeGenerator) edgeAddress(m memory, size int64) (address string, offse
 		return fmt.Sprintf("(%s.const %d)", t, at-offset), offset
 	case 9:
 		if g.oneIn(4) {
-			offset = pick[int64](g, 4096, abi.MemorySlack/2, abi.MemorySlack, pith.PageSize, 1<<31, math.MaxUint32) - g.Int64N(g.spread)
+			offset = pick[int64](g, pith.PageSize, abi.MemoryGuard, 1<<31, math.MaxUint32) - g.Int64N(g.spread)
 		}
+	case 10:
+		offset += pick[int64](g, 256, 4096, abi.MemorySlack/2, abi.MemorySlack) - near()
+		offset = max(offset, 0)
 	}
 	if reach := added + offset + size; reach < pith.PageSize {
 		g.reaches = append(g.reaches, reach)
@@ -92,13 +120,12 @@ func (g *edgeGenerator) bounded(depth int) (code string, most int64) {
 	case 2:
 		return binary("mul", fmt.Sprintf("(i32.const %d)", n+3)), a * (n + 3)
 	case 3:
-		return binary("mul", y), min(a*b, math.MaxUint32)
-	case 4:
-		return binary("or", y), a | b
-	case 5:
-		return binary("xor", y), a ^ b
+		return binary("mul", y), min(a, 1<<15) * min(b, 1<<15)
+	case 4, 5: // as fields are packed
+		shift := min(bits.Len64(uint64(a)), 16)
+		return binary(pick(g, "or", "xor"), fmt.Sprintf("(i32.shl %s (i32.const %d))", y, shift)), min(a|b<<shift, math.MaxUint32)
 	case 6:
-		return binary("and", y), a & b
+		return binary("and", y), pick(g, a&b, min(a, b))
 	case 7:
 		return fmt.Sprintf("(select %s %s %s)", x, y, g.test()), max(a, b)
 	case 8:
@@ -110,10 +137,10 @@ func (g *edgeGenerator) bounded(depth int) (code string, most int64) {
 }
 
 func (g *edgeGenerator) boundedLeaf() (code string, most int64) {
-	x, bits := pick(g, "(local.get $x)", "(local.get $y)"), 1+g.Int64N(12)
+	x, width := pick(g, "(local.get $x)", "(local.get $y)"), 1+g.Int64N(12)
 	switch g.IntN(10) {
 	case 0:
-		return fmt.Sprintf("(i32.shr_%s %s (i32.const %d))", pick(g, "u", "u", "s"), x, 32-bits), 1<<bits - 1
+		return fmt.Sprintf("(i32.shr_%s %s (i32.const %d))", pick(g, "u", "u", "s"), x, 32-width), 1<<width - 1
 	case 1:
 		return fmt.Sprintf("(i32.%s %s)", pick(g, "clz", "ctz", "popcnt"), x), 32
 	case 2:
@@ -124,11 +151,11 @@ func (g *edgeGenerator) boundedLeaf() (code string, most int64) {
 		m := g.anyMemory()
 		return fmt.Sprintf("(i32.load8_%s %d %s)", pick(g, "u", "u", "s"), m.index, pointerInto(m, "$p1")), math.MaxUint8
 	case 5:
-		divisor := pick[int64](g, 3, 7, 16, 1<<bits)
+		divisor := pick[int64](g, 3, 7, 16, 1<<width)
 		return fmt.Sprintf("(i32.rem_%s (i32.sub %s (i32.const 1)) (i32.const %d))", pick(g, "u", "u", "s"), x, divisor), divisor - 1
 	case 6:
 		return "(local.get $i1)", g.Int64N(maxTurns)
 	}
-	mask := pick(g, 1<<bits-1, 1+g.Int64N(1<<bits))
+	mask := pick(g, 1<<width-1, 1+g.Int64N(1<<width), 1<<width)
 	return fmt.Sprintf("(i32.and %s (i32.const %d))", x, mask), mask
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/wat"
 )
 
@@ -54,11 +55,13 @@ type edgeGenerator struct {
 	*generator
 	memories []memory
 	// Each program has its own mix of statements and of addresses, and its own spread of offsets, around a base.
+	// That may climb at each access, so that each reaches further than those before.
 	actions, addressForms []int
-	base, spread          int64
+	base, climb, spread   int64
 	vectors, throws       bool
 	// reaches has the distances from a pointer at which accesses end, and strides the steps that pointers take.
 	reaches, strides []int64
+	spots            []spot
 	// callees is how many functions the current one may call.
 	callees int
 }
@@ -66,8 +69,8 @@ type edgeGenerator struct {
 func edgeProgram(_ context.Context, seed uint64) (p program, err error) {
 	g := &edgeGenerator{generator: &generator{Rand: rand.New(rand.NewPCG(seed, 3))}, reaches: []int64{1}, strides: []int64{0}}
 	g.actions, g.addressForms = g.weights(numEdgeActions), g.weights(numEdgeAddresses)
-	g.base, g.spread = pick[int64](g, 0, 0, 0, 0, 0, 100, 2000, 4060, 40_000), pick[int64](g, 8, 16, 40, 40, 140, 300)
-	g.vectors, g.throws = g.oneIn(3), g.oneIn(12)
+	g.base, g.spread = pick[int64](g, 0, 0, 0, 0, 0, 100, 4060, abi.MemorySlack-30, abi.MemorySlack, 40_000), pick[int64](g, 8, 16, 40, 40, 140, 300)
+	g.climb, g.vectors, g.throws = pick[int64](g, 0, 4, 16), g.oneIn(3), g.oneIn(12)
 
 	text := []string{`(module (import "host" "0" (func $host (param i32) (result i32)))`, g.declareMemories()}
 	for ; g.callees < pick(g, 0, 1, 2); g.callees++ {
@@ -208,7 +211,7 @@ func (g *edgeGenerator) edgeCalls() []call {
 // pointer returns an address. At an edge, some access just fits or just does not, perhaps in a later turn of a loop.
 func (g *edgeGenerator) pointer(atEdge bool) (at int64, fromEnd bool) {
 	if !atEdge {
-		return pick(g, 400+g.Int64N(64), -slices.Max(g.reaches)-400+pith.PageSize), false
+		return pick(g, 200+g.Int64N(64), max(pith.PageSize-slices.Max(g.reaches)-400, 200)), false
 	}
 	reach := pick(g, g.reaches...) + pick(g, 0, pick(g, g.strides...)*g.Int64N(maxTurns))
 	switch g.IntN(12) {

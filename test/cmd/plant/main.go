@@ -71,8 +71,9 @@ func (f fault) apply(root string) (path, text string, err error) {
 	return path, strings.Replace(string(source), f.old, f.new, 1), nil
 }
 
-// disagreement matches what the test says if Pith is wrong, and not if Wasmtime or a generator fails.
-var disagreement = regexp.MustCompile(`-seed (\d+) disagrees \(([\w-]+), .*?\): (build .*)`)
+// caught matches what the test says if Pith is wrong, and not if Wasmtime or a generator fails. It also matches the death of
+// its process, since nothing handles a fault in explicit code.
+var caught = regexp.MustCompile(`-seed (\d+)(?: disagrees \(.*?\): |\n)((?:build |unexpected fault|fatal error|runtime: |SIG[A-Z]+:).*)`)
 
 // hunt runs the test with the fault, and says how it was caught.
 func (f fault) hunt(dir string, programs int) (report string, err error) {
@@ -85,15 +86,15 @@ func (f fault) hunt(dir string, programs int) (report string, err error) {
 	if err = errors.Join(err, os.WriteFile(faulty, []byte(text), 0o666), os.WriteFile(overlay, replacements, 0o666)); err != nil {
 		return "", err
 	}
-	output, err := f.test("-overlay", overlay, fmt.Sprint("-programs=", programs))
-	m := disagreement.FindSubmatch(output)
+	output, err := f.test("-overlay", overlay, "-announce", fmt.Sprint("-programs=", programs))
+	m := caught.FindSubmatch(output)
 	if m == nil {
-		return "", errors.Join(fmt.Errorf("not caught:\n%s", output), err)
+		return "", errors.Join(fmt.Errorf("not caught:\n%s", output[max(len(output)-2000, 0):]), err)
 	}
 	if output, err := f.test("-seed="+string(m[1]), "-programs=1"); err != nil {
 		return "", fmt.Errorf("seed %s fails without the fault too: %w\n%s", m[1], err, output)
 	}
-	return fmt.Sprintf("seed %s (%s), %s", m[1], m[2], m[3]), nil
+	return fmt.Sprintf("seed %s, %s", m[1], m[2]), nil
 }
 
 // test runs generated programs. A fault in a target's own code needs them compiled for that, and one in
