@@ -13,6 +13,7 @@ export PITH_CORPUS_DIR PITH_SPEC_DIR
 
 build:
 	go build -o bin/pith ./cmd/pith
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/pith-run ./cmd/pith-run
 
 # TESTFLAGS=-short=false adds the slow tests, as CI does. Vetting is left to lint and cross.
 test:

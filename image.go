@@ -35,6 +35,9 @@ type OpenOptions struct {
 	// SkipChecksum saves reading the whole image. Damage to its code then goes unnoticed, and can
 	// do anything.
 	SkipChecksum bool
+	// SHA256, if it is not empty, is the digest that the image must have, as the 64 hexadecimal digits that sha256sum
+	// prints. [Open] then reads the file into memory of its own, so the bytes that are checked are those that run.
+	SHA256 string
 }
 
 // Open maps the image that [Image.Save] or "pith build" wrote at path. It refuses one that is
@@ -66,7 +69,10 @@ func Load(b []byte, opts *OpenOptions) (*Image, error) {
 }
 
 func (o *OpenOptions) internal() image.OpenOptions {
-	return image.OpenOptions{SkipChecksum: o != nil && o.SkipChecksum}
+	if o == nil {
+		return image.OpenOptions{}
+	}
+	return image.OpenOptions{SkipChecksum: o.SkipChecksum, SHA256: o.SHA256}
 }
 
 func opened(file *image.Image) (*Image, error) {

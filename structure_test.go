@@ -58,15 +58,17 @@ var layers = []layer{
 
 	{"debuginfo/... traces", formats + spelling + "debuginfo/... trace traces"},
 	{"build", formats + "compiler compiler/instrument compiler/plan debuginfo/... sys"},
-	{"inspect", tools + "compiler/target/amd64/disasm compiler/target/arm64/disasm"},
-	{"size/...", tools + "size/..."},
+	{"inspect", tools + "bundle compiler/target/amd64/disasm compiler/target/arm64/disasm"},
+	{"size/...", tools + "bundle size/..."},
 	{"symbolize/... triage", tools + "symbolize/..."},
 	{".", tools + "sys vm/..."},
 	{"profile", basics + "trace vm/..."},
 	{"wasi/internal/host", ""},
 	{"wasi", ". wasi/internal/host"},
-	{"launch", tools + ". profile sys vm wasi"},
-	{"cmd/... dist", tools + ". inspect launch profile size/... symbolize triage wasi"},
+	{"launch", tools + ". vm wasi"},
+	{"launch/tooling", tools + ". launch profile sys vm wasi"},
+	{"bundle", formats + "build sys"},
+	{"cmd/... dist", tools + ". bundle inspect launch/... profile size/... symbolize triage wasi"},
 	{"examples/...", ". profile symbolize trace wasi"},
 
 	// Only tests import these.

@@ -13,8 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/pithwasm/pith"
-	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/bytesize"
@@ -23,10 +21,9 @@ import (
 )
 
 type buildFlags struct {
-	output  string
-	target  arch.Target
-	compile pith.CompileOptions
-	save    pith.SaveOptions
+	request build.Request
+	config  build.Config
+	save    build.Destination
 	// dumpCallStack is wamrc's way to ask for exact traces.
 	dumpCallStack bool
 }
@@ -48,96 +45,107 @@ traces into source lines: keep it, but there is no need to ship it.`,
 		ValidArgsFunction: filesEndingIn("wasm"),
 		RunE:              func(cmd *cobra.Command, args []string) error { return b.build(cmd, args[0]) },
 	}
+	cmd.Flags().StringVarP(&b.save.Path, "output", "o", "", "write the image to `OUT` (default APP.pith)")
+	addFuelFlag(cmd, &b.request.Fuel, "")
+	b.addFlags(cmd)
+	return cmd
+}
+
+// addFlags adds those that pith bundle has too.
+func (b *buildFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVarP(&b.output, "output", "o", "", "write the image to `OUT` (default APP.pith)")
-	flags.IntVarP(&b.compile.Workers, "jobs", "j", 0, "compile `N` functions at once (default: one for each core)")
-	flags.StringVarP(&b.compile.Optimize, "optimize", "O", "", "optimise for `GOAL`: speed (the default) or size")
-	flags.StringVar(&b.save.DebugInfoDir, "split-debug-info", "", "file the debug file by its build ID in `DIR`")
-	flags.BoolVar(&b.save.NoDebugInfo, "no-debug-info", false, "write no debug file")
-	flags.StringVar(&b.compile.DebugSource, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
-	flags.StringArrayVar(&b.compile.CallStackFeatures, "call-stack-features", nil,
+	flags.IntVarP(&b.config.Workers, "jobs", "j", 0, "compile `N` functions at once (default: one for each core)")
+	flags.StringVarP(&b.request.Optimize, "optimize", "O", "", "optimise for `GOAL`: speed (the default) or size")
+	flags.StringVar(&b.save.DebugDir, "split-debug-info", "", "file the debug file by its build ID in `DIR`")
+	flags.BoolVar(&b.save.NoDebugFile, "no-debug-info", false, "write no debug file")
+	flags.StringVar(&b.config.SourceFile, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
+	flags.StringArrayVar(&b.request.Features, "call-stack-features", nil,
 		"keep a `LIST` in the image: func-idx, ip, trap-ip, names, lines, all, values, locals, bounds-checks")
-	flags.StringVar(&b.compile.Frames, "frames", "", "the `KIND` of frames: native (the default), per-function or per-call")
+	flags.StringVar(&b.request.Frames, "frames", "", "the `KIND` of frames: native (the default), per-function or per-call")
 	flags.BoolVar(&b.dumpCallStack, "enable-dump-call-stack", false, "keep func-idx, ip and trap-ip, unless a list is given")
-	flags.BoolVar(&b.compile.PerfProfiling, "enable-perf-profiling", false, "count and time every call, for a table that run prints at exit")
-	flags.BoolVar(&b.compile.Obfuscate, "obfuscate", false, "replace the names and paths in the image with tokens")
+	flags.BoolVar(&b.request.PerfProfiling, "enable-perf-profiling", false, "count and time every call, for a table that run prints at exit")
+	flags.BoolVar(&b.request.Obfuscate, "obfuscate", false, "replace the names and paths in the image with tokens")
 	flags.StringVar(&b.save.ObfuscationMap, "save-obfuscation-map", "", "write the tokens and their originals to `FILE`")
-	addTargetFlag(cmd, &b.target, "compile for `OS/ARCH`: "+targetChoices())
-	addMachineFlags(cmd, &b.compile.Checks, &b.compile.CPU, &b.compile.CanonicalNaNs, "")
-	addFuelFlag(cmd, &b.compile.Fuel, "")
-	addCompileMemoryFlag(cmd, &b.compile.MemoryLimit)
+	addTargetFlag(cmd, &b.config.Target, "compile for `OS/ARCH`: "+targetChoices())
+	addMachineFlags(cmd, &b.request.Checks, &b.request.CPU, &b.request.CanonicalNaNs, "")
+	addCompileMemoryFlag(cmd, &b.config.MemoryLimit)
 	cmd.MarkFlagsMutuallyExclusive("split-debug-info", "no-debug-info")
 	cobra.CheckErr(cmd.MarkFlagDirname("split-debug-info"))
 	completeWith(cmd, "optimize", build.GoalNames())
 	completeWith(cmd, "frames", build.FrameModeNames())
 	completeWith(cmd, "call-stack-features", build.FeatureNames())
-	return cmd
 }
 
 // addCompileMemoryFlag is for every command that may compile a module.
 func addCompileMemoryFlag(cmd *cobra.Command, bytes *uint64) {
-	cmd.Flags().Var(positiveSize{(*bytesize.Size)(bytes)}, "max-compile-memory",
+	cmd.Flags().Var((*bytesize.Positive)(bytes), "max-compile-memory",
 		"refuse a module that needs more than `SIZE` of memory to compile (default 2GiB)")
-}
-
-// positiveSize is a flag that is 0 only if it is not given.
-type positiveSize struct{ *bytesize.Size }
-
-func (s positiveSize) Set(text string) error {
-	if err := s.Size.Set(text); err != nil || *s.Size > 0 {
-		return err
-	}
-	return errors.New("it must be more than 0")
 }
 
 func (b *buildFlags) build(cmd *cobra.Command, input string) error {
 	start := time.Now()
-	if b.output == "" {
-		b.output = strings.TrimSuffix(input, ".wasm") + ".pith"
+	if b.save.Path == "" {
+		b.save.Path = strings.TrimSuffix(input, ".wasm") + ".pith"
 	}
-	if b.dumpCallStack && len(b.compile.CallStackFeatures) == 0 {
-		b.compile.CallStackFeatures = []string{"func-idx", "ip", "trap-ip"}
-	}
-	switch {
-	case b.compile.Workers < 0:
-		return usageError(cmd, errors.New("the number of jobs is negative"))
-	case b.save.ObfuscationMap != "" && !b.compile.Obfuscate:
-		return usageError(cmd, errors.New("--save-obfuscation-map needs --obfuscate"))
-	}
-	for _, output := range []string{b.output, b.output + ".debug", b.save.ObfuscationMap} {
-		if atomicfile.Same(input, output) {
-			return fmt.Errorf("%s is the input, and would be overwritten", input)
-		}
-		// A module's external DWARF is often called *.debug too.
-		if atomicfile.Same(b.compile.DebugSource, output) {
-			return fmt.Errorf("%s is the debug source, and would be overwritten", output)
-		}
+	if err := b.check(cmd, input); err != nil {
+		return err
 	}
 	module, err := os.ReadFile(input)
 	if err != nil {
 		return err
 	}
-
-	b.compile.Target = pith.Target(cmp.Or(b.target, image.DefaultTarget()).String()) // The image is to be saved, so this process does not matter.
-	var finishProgress func()
-	b.compile.Progress, finishProgress = progressBar()
-	b.compile.ModuleDir, b.compile.NoDebugInfo, b.compile.Warn = filepath.Dir(input), b.save.NoDebugInfo, warner(cmd)
-	img, err := pith.Compile(cmd.Context(), module, &b.compile)
-	finishProgress()
-	if err != nil {
-		return fmt.Errorf("%s: %w", input, err)
-	}
-	defer img.Close()
-	if err := img.Save(b.output, &b.save); err != nil {
-		return err
-	}
-	info, err := os.Stat(b.output)
+	out, err := b.compile(cmd, input, module)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d bytes for %s from %d bytes of wasm in %.2fs, build ID %s\n",
-		printable.String(b.output), info.Size(), img.Target(), len(module), time.Since(start).Seconds(), img.BuildID())
+	if err := out.Save(b.save); err != nil {
+		return err
+	}
+	info, err := os.Stat(b.save.Path)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %d bytes for %v from %d bytes of wasm in %.2fs, build ID %v\n",
+		printable.String(b.save.Path), info.Size(), out.Image.Target, len(module), time.Since(start).Seconds(), out.Image.BuildID)
 	return err
+}
+
+func (b *buildFlags) check(cmd *cobra.Command, input string) error {
+	switch {
+	case b.config.Workers < 0:
+		return usageError(cmd, errors.New("the number of jobs is negative"))
+	case b.save.ObfuscationMap != "" && !b.request.Obfuscate:
+		return usageError(cmd, errors.New("--save-obfuscation-map needs --obfuscate"))
+	}
+	for _, output := range []string{b.save.Path, b.save.Path + ".debug", b.save.ObfuscationMap} {
+		if atomicfile.Same(input, output) {
+			return fmt.Errorf("%s is the input, and would be overwritten", input)
+		}
+		// A module's external DWARF is often called *.debug too.
+		if atomicfile.Same(b.config.SourceFile, output) {
+			return fmt.Errorf("%s is the debug source, and would be overwritten", output)
+		}
+	}
+	return nil
+}
+
+func (b *buildFlags) compile(cmd *cobra.Command, input string, module []byte) (out *build.Output, err error) {
+	if b.dumpCallStack && len(b.request.Features) == 0 {
+		b.request.Features = []string{"func-idx", "ip", "trap-ip"}
+	}
+	config := b.config
+	config.Target = cmp.Or(config.Target, image.DefaultTarget()) // The image is to be saved, so this process does not matter.
+	config.SourceDir, config.NoDebugInfo, config.Warn = filepath.Dir(input), b.save.NoDebugFile, warner(cmd)
+	if config.Options, err = b.request.Options(); err == nil {
+		var finishProgress func()
+		config.Progress, finishProgress = progressBar()
+		out, err = build.Compile(cmd.Context(), module, config)
+		finishProgress()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", input, err)
+	}
+	return out, nil
 }
 
 // progressBar returns functions to draw and to erase a bar, if standard error is a terminal. A bar

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,16 +16,10 @@ import (
 	"github.com/pithwasm/pith/internal/printable"
 	sizereport "github.com/pithwasm/pith/internal/size/report"
 	"github.com/pithwasm/pith/internal/triage"
-	"github.com/pithwasm/pith/wasi"
 )
 
-// The exit codes, apart from a guest's own.
-const (
-	exitError  = 1
-	exitLimit  = 3   // a size is over its limit, or a crash is new; Go itself exits with 2
-	exitTrap   = 134 // as for a native program that aborts, and as in Wasmtime
-	exitSignal = 128 // plus its number, as a shell reports a signal
-)
+// exitLimit says that a size is over its limit, or that a crash is new. Go itself exits with 2.
+const exitLimit = 3
 
 func main() {
 	os.Exit(report(os.Stderr, newRootCommand().Execute()))
@@ -39,6 +32,7 @@ func newRootCommand() *cobra.Command {
 		Example: `  pith build app.wasm                  compile to app.pith and app.pith.debug
   pith run app.pith input.txt          run the image
   pith run --dir . app.wasm input.txt  compile in memory and run, with access to this folder
+  pith bundle -o app app.pith          make one executable that runs the image
   pith symbolize -d app.pith.debug     turn the traces in a log into source lines
   pith triage -d symbols/ logs/        group the crashes in many logs
   pith size --by function app.pith     show what takes the room in an image
@@ -52,6 +46,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newBuildCommand(),
 		newRunCommand(),
+		newBundleCommand(),
 		newInspectCommand(),
 		newSymbolizeCommand(),
 		newTriageCommand(),
@@ -62,26 +57,14 @@ func newRootCommand() *cobra.Command {
 
 // report prints err if there is anything to say, and returns the exit code.
 func report(stderr io.Writer, err error) int {
-	if err == nil {
-		return 0
-	}
-	if exit, ok := errors.AsType[*wasi.ExitError](err); ok {
-		return int(exit.Code)
-	}
-	if signalled, ok := errors.AsType[*launch.SignalError](err); ok {
-		return exitSignal + int(signalled.Signal)
-	}
-	if errors.Is(err, launch.ErrStopped) {
-		return exitTrap
-	}
-	fmt.Fprintln(stderr, "pith:", printable.Lines(strings.TrimRight(err.Error(), "\n")))
+	code := launch.ExitCode(stderr, "pith", err)
 	if _, ok := errors.AsType[*sizereport.LimitError](err); ok {
 		return exitLimit
 	}
 	if _, ok := errors.AsType[triage.NewGroupsError](err); ok {
 		return exitLimit
 	}
-	return exitError
+	return code
 }
 
 // warner returns a function that prints a warning.

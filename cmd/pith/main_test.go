@@ -56,6 +56,9 @@ func TestScripts(t *testing.T) {
 func setUp(env *testscript.Env) error {
 	host := image.DefaultTarget()
 	others := slices.DeleteFunc(arch.Targets(), func(t arch.Target) bool { return t == host })
+	for _, name := range []string{"HOME", "LocalAppData"} { // where the compile cache goes
+		env.Setenv(name, filepath.Join(env.WorkDir, ".home"))
+	}
 	env.Setenv("HOST", host.String())
 	env.Setenv("OTHER", others[0].String())
 	env.Setenv("BINUTILS", "linux/"+testenv.RealArch())

@@ -71,7 +71,7 @@ func TestSIGQUITAndSIGABRTSayWhereTheGuestIs(t *testing.T) {
 			for try := 0; try < 100 && !regexp.MustCompile(frames).MatchString(stderr) && strings.Contains(stderr, " "+export+" ["); try++ {
 				stderr, code = signalled(t, sig, export)
 			}
-			if !regexp.MustCompile(`\Awasm interrupt: `+name+`\n  \[pith-image:.*\n`+frames).MatchString(stderr) || code != exitTrap {
+			if !regexp.MustCompile(`\Awasm interrupt: `+name+`\n  \[pith-image:.*\n`+frames).MatchString(stderr) || code != 134 {
 				t.Errorf("%s exits with %d and prints\n%s", export, code, stderr)
 			}
 		}
@@ -101,7 +101,7 @@ func TestARunningImageOutlivesItsRebuilding(t *testing.T) {
 	}
 	build("wait.wasm")
 	stderr, code := signalledAfter(t, func() { build("math.wasm") }, syscall.SIGQUIT, "--invoke", "spin", image)
-	if !regexp.MustCompile(`\Awasm interrupt: SIGQUIT\n(?s:.*)  #\d spin \[`).MatchString(stderr) || code != exitTrap {
+	if !regexp.MustCompile(`\Awasm interrupt: SIGQUIT\n(?s:.*)  #\d spin \[`).MatchString(stderr) || code != 134 {
 		t.Errorf("it exits with %d and prints\n%s", code, stderr)
 	}
 }
@@ -112,7 +112,7 @@ func TestASignalLeavesACrashFileAndACoreDump(t *testing.T) {
 		core := filepath.Join(dir, "core")
 		for _, flags := range [][]string{{"--crash-dir", dir}, {"--crash-dir", dir, "--coredump", core}} {
 			stderr, code := signalled(t, syscall.SIGABRT, export, flags...)
-			if !regexp.MustCompile(`\Awasm interrupt: SIGABRT\n(?s:.*)  #\d `+export+` \[`).MatchString(stderr) || code != exitTrap {
+			if !regexp.MustCompile(`\Awasm interrupt: SIGABRT\n(?s:.*)  #\d `+export+` \[`).MatchString(stderr) || code != 134 {
 				t.Errorf("%s exits with %d and prints\n%s", export, code, stderr)
 			}
 		}

@@ -34,11 +34,16 @@ type File struct {
 	Stream func(io.Writer) error
 	// Private keeps other users from reading it.
 	Private bool
+	// Executable lets all run it who can read it.
+	Executable bool
 }
 
 func (f *File) mode() fs.FileMode {
-	if f.Private {
+	switch {
+	case f.Private:
 		return 0o600
+	case f.Executable:
+		return 0o777
 	}
 	return 0o666
 }

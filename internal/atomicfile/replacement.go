@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/pithwasm/pith/internal/sys"
 )
@@ -22,6 +23,11 @@ type replacement struct {
 	unlock        func()   // for the draft's name, from claim to release
 }
 
+const draftPrefix = ".pith-"
+
+// IsDraft reports whether a name in a folder is that of a file that is being written, or whose writer was killed.
+func IsDraft(name string) bool { return strings.HasPrefix(name, draftPrefix) }
+
 func newReplacement(f File) (*replacement, error) {
 	info, err := os.Stat(f.Path)
 	if err == nil && info.IsDir() {
@@ -31,7 +37,7 @@ func newReplacement(f File) (*replacement, error) {
 	dir, name := filepath.Split(r.target)
 	h := fnv.New64a() // the name itself may leave no room for more
 	h.Write([]byte(sys.FoldName(name)))
-	r.draft = filepath.Join(dir, fmt.Sprintf(".pith-%016x.tmp", h.Sum64()))
+	r.draft = filepath.Join(dir, fmt.Sprintf("%s%016x.tmp", draftPrefix, h.Sum64()))
 	return r, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/debuginfo"
@@ -72,6 +73,7 @@ func (b *builder) compileCached() (*image.Image, *debuginfo.Layout, error) {
 	if !b.Verify {
 		img, layout, err := b.readEntry(entry)
 		if err == nil {
+			_ = os.Chtimes(entry+cachedLayoutSuffix, time.Time{}, time.Now()) // for TrimCache; a cache may be read-only
 			return img, layout, nil
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			warn(err)
@@ -111,8 +113,13 @@ func writeEntry(entry string, img *image.Image, layout *debuginfo.Layout) error 
 	if err := os.MkdirAll(filepath.Dir(entry), 0o700); err != nil {
 		return err
 	}
+	info, err := os.Stat(filepath.Dir(entry))
+	if err != nil {
+		return err
+	}
+	private := info.Mode()&0o077 == 0 // as the folder is, whatever the umask
 	return atomicfile.Write(
-		atomicfile.File{Path: entry + cachedLayoutSuffix, Data: encoded},
-		atomicfile.File{Path: entry + cachedImageSuffix, Data: img.Bytes()},
+		atomicfile.File{Path: entry + cachedLayoutSuffix, Data: encoded, Private: private},
+		atomicfile.File{Path: entry + cachedImageSuffix, Data: img.Bytes(), Private: private},
 	)
 }

@@ -82,6 +82,8 @@ type Destination struct {
 	NoDebugFile bool
 	// ObfuscationMap is a path too, if it is set.
 	ObfuscationMap string
+	// Bundle, if set, is an executable that holds the image, and goes to Path in its place.
+	Bundle []byte
 }
 
 // Save writes the files. None is replaced until all are on disk, and the image comes last, so that
@@ -117,7 +119,10 @@ func (o *Output) Save(to Destination) error {
 		}
 		files = append(files, atomicfile.File{Path: path, Data: b})
 	}
-	return atomicfile.Write(append(files, atomicfile.File{Path: to.Path, Data: img})...)
+	if to.Bundle != nil {
+		img = to.Bundle
+	}
+	return atomicfile.Write(append(files, atomicfile.File{Path: to.Path, Data: img, Executable: to.Bundle != nil})...)
 }
 
 // isStream reports whether path is something, such as /dev/null, beside which no file belongs.

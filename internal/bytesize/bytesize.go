@@ -1,31 +1,78 @@
-// Package bytesize reads the sizes that users give in flags.
+// Package bytesize reads the sizes that users give in flags. The libraries that can do so link big numbers, which
+// would make a runner larger and slower to start.
 package bytesize
 
 import (
+	"errors"
 	"fmt"
-	"regexp"
+	"math"
+	"math/bits"
 	"strconv"
-
-	"github.com/dustin/go-humanize"
+	"strings"
 )
 
 // Size is a number of bytes, and the value of a flag.
 type Size uint64
 
-// decimalComma matches a comma that does not part thousands. ParseBytes would read "1,5MB" as 15 MB.
-var decimalComma = regexp.MustCompile(`,(\d{0,2}|\d{4,})(\D|$)`)
-
 // Set reads a size such as "2MB", "1.5MiB" or "40000".
 func (s *Size) Set(text string) error {
-	bytes, err := humanize.ParseBytes(text)
-	if err != nil || decimalComma.MatchString(text) {
+	unitText := strings.TrimLeft(text, "0123456789.,")
+	unit, known := parseUnit(strings.ToLower(strings.TrimSpace(unitText)))
+	bytes, ok := scale(text[:len(text)-len(unitText)], unit)
+	if !known || !ok {
 		return fmt.Errorf("%q is not a size, such as 2MB, 1.5MiB or 40000", text)
 	}
 	*s = Size(bytes)
 	return nil
 }
 
+func parseUnit(text string) (unit uint64, ok bool) {
+	prefix, binary := strings.CutSuffix(strings.TrimSuffix(text, "b"), "i")
+	if len(prefix) != 1 {
+		return 1, prefix == "" && !binary
+	}
+	power := strings.Index("kmgtpe", prefix) + 1
+	if binary {
+		return 1 << (10 * power), power > 0
+	}
+	return uint64(math.Pow10(3 * power)), power > 0
+}
+
+// scale takes commas only between thousands, so that "1,5MB" is not read as 15 MB.
+func scale(number string, unit uint64) (bytes uint64, ok bool) {
+	groups := strings.Split(number, ",")
+	for _, group := range groups[1:] {
+		if whole, _, _ := strings.Cut(group, "."); len(whole) != 3 {
+			return 0, false
+		}
+	}
+	number = strings.Join(groups, "")
+	if n, err := strconv.ParseUint(number, 10, 64); err == nil {
+		over, bytes := bits.Mul64(n, unit)
+		return bytes, over == 0
+	}
+	f, err := strconv.ParseFloat(number, 64)
+	f *= float64(unit)
+	return uint64(f), err == nil && f < math.MaxUint64
+}
+
 func (s *Size) String() string { return strconv.FormatUint(uint64(*s), 10) }
 
 // Type names the value in a command's help.
 func (*Size) Type() string { return "SIZE" }
+
+// Positive is a Size that is 0 only if its flag is not given.
+type Positive Size
+
+// Set is that of Size, but refuses 0.
+func (p *Positive) Set(text string) error {
+	if err := (*Size)(p).Set(text); err != nil || *p > 0 {
+		return err
+	}
+	return errors.New("it must be more than 0")
+}
+
+func (p *Positive) String() string { return (*Size)(p).String() }
+
+// Type names the value in a command's help.
+func (*Positive) Type() string { return "SIZE" }

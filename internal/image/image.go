@@ -45,6 +45,8 @@ type Image struct {
 type OpenOptions struct {
 	// SkipChecksum saves reading the whole file.
 	SkipChecksum bool
+	// SHA256, if set, is the digest that it must have. It is then read, so that nothing can change it afterwards.
+	SHA256 string
 }
 
 // Is reports whether a file that begins with prefix, of 256 bytes or more, is an image.
@@ -55,7 +57,7 @@ func Is(prefix []byte) bool {
 // Open opens the image at path, by mapping it where that is possible.
 func Open(path string, opts OpenOptions) (*Image, error) {
 	img := &Image{path: path}
-	if err := img.readOrMap(path, !opts.SkipChecksum); err != nil {
+	if err := img.readOrMap(path, opts); err != nil {
 		return nil, err
 	}
 	if err := img.decode(opts); err != nil {
@@ -76,6 +78,9 @@ func Load(b []byte, opts OpenOptions) (*Image, error) {
 func (img *Image) decode(opts OpenOptions) error {
 	const kind = container.Image
 	b := img.data
+	if err := CheckDigest(b, opts.SHA256); err != nil {
+		return err
+	}
 	pre, err := container.ReadPreamble(b, uint64(len(b)), kind)
 	if err != nil {
 		return err

@@ -11,17 +11,17 @@ import (
 
 // readOrMap maps a regular file on Linux, and reads anything else. Other systems would not keep a
 // mapping from changing with the file, or would lock the file, and macOS runs no file that is not signed.
-func (img *Image) readOrMap(path string, populate bool) error {
+func (img *Image) readOrMap(path string, opts OpenOptions) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	if info, err := f.Stat(); err != nil || !sys.OnLinux() || !info.Mode().IsRegular() || info.Size() == 0 {
+	if info, err := f.Stat(); err != nil || !sys.OnLinux() || opts.SHA256 != "" || !info.Mode().IsRegular() || info.Size() == 0 {
 		defer f.Close()
 		img.data, err = io.ReadAll(f)
 		return err
 	}
-	if img.mapped, err = sys.MapWhole(f, populate); err != nil {
+	if img.mapped, err = sys.MapWhole(f, !opts.SkipChecksum); err != nil {
 		return &fs.PathError{Op: "map", Path: path, Err: err}
 	}
 	img.data = img.mapped.Bytes()
@@ -55,6 +55,10 @@ func (img *Image) mapCode() error {
 		if err := img.mapped.MakeExecutable(size); err != nil {
 			return fmt.Errorf("make the image's code executable: %w", err)
 		}
+		img.code = img.Program.Code
+		return nil
+	}
+	if sys.RunInSegment(img.data[:size]) {
 		img.code = img.Program.Code
 		return nil
 	}

@@ -8,21 +8,33 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/trace"
 )
 
-// MaxCrashFiles is how many files a CrashDir keeps.
-const MaxCrashFiles = 100
+// maxCrashFiles is how many files a CrashDir keeps.
+const maxCrashFiles = 100
 
-// crashName matches the name of a crash file. It starts with a serial number, by which the oldest go, since
+const crashTime = "20060102T150405Z"
+
+// serialOf reads the name of a crash file. It starts with a serial number, by which the oldest go, since
 // a device's clock may start anew at each boot. The time and the process ID part two that have one number.
-var crashName = regexp.MustCompile(`^crash-(\d{6,18})-\d{8}T\d{6}Z-\d+\.json$`)
+func serialOf(name string) (serial uint64, ok bool) {
+	stem, isJSON := strings.CutSuffix(name, ".json")
+	parts := strings.Split(stem, "-")
+	digits := func(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+	if !isJSON || len(parts) != 4 || parts[0] != "crash" || len(parts[1]) < 6 || len(parts[2]) != len(crashTime) || !digits(parts[3]) {
+		return 0, false
+	}
+	date, clock, _ := strings.Cut(strings.TrimSuffix(parts[2], "Z"), "T")
+	serial, err := strconv.ParseUint(parts[1], 10, 60)
+	return serial, err == nil && digits(date) && digits(clock)
+}
 
 type crashFile struct {
 	serial uint64
@@ -59,7 +71,7 @@ func (r *run) saveCrash(t trace.Trace) error {
 	if len(old) > 0 {
 		serial = old[len(old)-1].serial + 1
 	}
-	name := fmt.Sprintf("crash-%06d-%s-%d.json", serial, t.Time.Format("20060102T150405Z"), os.Getpid())
+	name := fmt.Sprintf("crash-%06d-%s-%d.json", serial, t.Time.Format(crashTime), os.Getpid())
 	if err := atomicfile.Write(atomicfile.File{Path: filepath.Join(r.CrashDir, name), Data: append(text, '\n')}); err != nil {
 		return err
 	}
@@ -70,8 +82,7 @@ func (r *run) saveCrash(t trace.Trace) error {
 func crashFiles(dir string) (files []crashFile, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		if match := crashName.FindStringSubmatch(entry.Name()); match != nil && entry.Type().IsRegular() {
-			serial, _ := strconv.ParseUint(match[1], 10, 64) // The pattern has bounded it.
+		if serial, ok := serialOf(entry.Name()); ok && entry.Type().IsRegular() {
 			files = append(files, crashFile{serial, entry.Name()})
 		}
 	}
@@ -81,7 +92,7 @@ func crashFiles(dir string) (files []crashFile, err error) {
 
 func removeOldCrashes(dir string) error {
 	files, err := crashFiles(dir)
-	for _, f := range files[:max(len(files)-MaxCrashFiles, 0)] {
+	for _, f := range files[:max(len(files)-maxCrashFiles, 0)] {
 		// Another process may be at the same job.
 		if removeErr := os.Remove(filepath.Join(dir, f.name)); !errors.Is(removeErr, fs.ErrNotExist) {
 			err = cmp.Or(err, removeErr)

@@ -10,10 +10,10 @@ import (
 	"github.com/pithwasm/pith/trace"
 )
 
-// A SignalError says that a signal ended a run whose profile was to be saved first.
-type SignalError struct{ Signal syscall.Signal }
+// A signalError says that a signal ended a run whose profile was to be saved first.
+type signalError struct{ signal syscall.Signal }
 
-func (e *SignalError) Error() string { return e.Signal.String() }
+func (e *signalError) Error() string { return e.signal.String() }
 
 // crashSignals has the names of the signals that ask where the guest is. A watchdog sends SIGABRT.
 var crashSignals = map[syscall.Signal]string{syscall.SIGQUIT: "SIGQUIT", syscall.SIGABRT: "SIGABRT"}
@@ -28,14 +28,17 @@ func (e crashSignalError) Error() string { return string(e) }
 func (r *run) finish(explain func() error) error {
 	r.finishOnce.Do(func() {
 		r.outcome = explain()
-		if err := r.saveProfiles(); err != nil {
+		if r.Save == nil {
+			return
+		}
+		if err := r.Save(); err != nil {
 			r.outcome = err
 		}
 	})
 	return r.outcome
 }
 
-// watchSignals has a signal finish the run and call Exit, until the result is called.
+// watchSignals has a signal finish the run and end the process, until the result is called.
 //
 // It cancels the guest's context only for a core dump, which needs the guest to have stopped. Under a
 // context that can end, every read and write of a pipe takes a second goroutine.
@@ -45,7 +48,7 @@ func (r *run) watchSignals(ctx context.Context) (stop func()) {
 		signal.Notify(signals, sig)
 	}
 	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM} {
-		if len(r.profiles) != 0 && !signal.Ignored(sig) {
+		if r.Save != nil && !signal.Ignored(sig) {
 			signal.Notify(signals, sig)
 		}
 	}
@@ -57,7 +60,8 @@ func (r *run) watchSignals(ctx context.Context) (stop func()) {
 				r.interrupt(crashSignalError(name))
 				return
 			}
-			r.Exit(r.finish(func() error { return r.signalled(ctx, sig.(syscall.Signal)) }))
+			err := r.finish(func() error { return r.signalled(ctx, sig.(syscall.Signal)) })
+			os.Exit(ExitCode(r.Stderr, r.Command, err))
 		case <-done:
 		}
 	}()
@@ -70,9 +74,9 @@ func (r *run) watchSignals(ctx context.Context) (stop func()) {
 func (r *run) signalled(ctx context.Context, sig syscall.Signal) error {
 	name, ok := crashSignals[sig]
 	if !ok {
-		return &SignalError{sig}
+		return &signalError{sig}
 	}
-	r.prepareTrace()
+	r.symbolize()
 	stack, err := (*vm.Store)(r.store).Thread().Snapshot(ctx)
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -14,7 +13,7 @@ type Fuel struct {
 	given  bool
 }
 
-// Set implements pflag.Value.
+// Set implements Value.
 func (f *Fuel) Set(text string) error {
 	amount, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {
@@ -31,18 +30,19 @@ func (f *Fuel) String() string {
 	return strconv.FormatUint(f.amount, 10)
 }
 
-// Type implements pflag.Value.
+// Type implements Value.
 func (f *Fuel) Type() string { return "number" }
+
+// Given reports whether there is a limit.
+func (f *Fuel) Given() bool { return f.given }
 
 // setFuel fills the store. With no --fuel, an image that counts it has no limit, like any other.
 func (r *run) setFuel() error {
-	switch counts := slices.Contains(r.img.BuildOptions(), "--fuel"); {
-	case r.Fuel.given && !counts:
-		return fmt.Errorf("--fuel cannot limit %s, which does not count fuel: make it with pith build --fuel", r.Path)
+	switch {
+	case !slices.Contains(r.Image.BuildOptions(), "--fuel"):
+		return nil
 	case r.Fuel.given:
 		return r.store.SetFuel(r.Fuel.amount)
-	case counts:
-		return r.store.SetFuel(math.MaxUint64)
 	}
-	return nil
+	return r.store.SetFuel(math.MaxUint64)
 }

@@ -1,177 +1,153 @@
-// Package launch runs a program as "pith run" does: from a file that is an image or a module, with
-// the settings and arguments of a command line.
+// Package launch runs a program with the settings and arguments of a command line. It is all of pith-run and of a
+// bundle, so it links no compiler and no debug information. Package tooling adds what only "pith run" has.
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/pithwasm/pith"
-	"github.com/pithwasm/pith/internal/bytesize"
-	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/wasi"
 )
 
-// stackBytes is what Linux gives a program's main thread, and so what programs are written for.
-const stackBytes = 8 << 20
+// defaultStack is what Linux gives a program's main thread, and so what programs are written for.
+const defaultStack = 8 << 20
 
 // Program says what to run, and how.
 type Program struct {
-	Path string
-	// AllowPrecompiled lets Path be an image whatever it is called.
-	AllowPrecompiled bool
-	// Args follow the program's name, and are also the arguments of Invoke.
-	Args []string
-	// Invoke names the export to call in place of _start. Its results go to System.Stdout.
-	Invoke string
-	// Timeout, unless it is zero, limits the time for running. Compiling does not count.
-	Timeout time.Duration
-	// Fuel limits the instructions that run.
-	Fuel Fuel
-	// MaxMemory and MaxHeap are MemoryBytes and HeapBytes of pith.Limits.
-	MaxMemory, MaxHeap bytesize.Size
-	// System is what the guest can reach. Its Args are set from the fields above.
-	System wasi.Config
-	// TraceFormat is the form of the stacks that go to System.Stderr. TraceExit asks for one also
-	// when the guest exits with a code other than 0.
-	TraceFormat TraceFormat
-	TraceExit   bool
-	// CrashDir, if set, is a folder that gets a file for each such stack, and CoreDump a file for the
-	// guest's state at that moment.
-	CrashDir, CoreDump string
-	// Compile is for a module. Its ModuleDir, Warn and Fuel are ignored.
-	Compile pith.CompileOptions
-	// DebugFiles, for an image whose debug file is not beside it, are as Paths of locate.Options.
-	DebugFiles []string
-	// CPUProfile and MemProfile, if set, are where to write profiles of the guest.
-	CPUProfile, MemProfile string
-	// MemProfileRate is as for profile.StartMemory.
-	MemProfileRate int64
+	Settings
+	// Path names the program, to the guest and in messages. Args follow that name.
+	Path  string
+	Args  []string
+	Image *pith.Image
+	// Compiled says that the image comes from a module, and so has debug information of its own.
+	Compiled bool
 
-	Warn func(error)
-	// Exit must end the process as if Run had returned the error. It is for a signal, which does
-	// not wait for the guest.
-	Exit func(error)
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Command is the name that messages start with.
+	Command string
+
+	Hooks
 }
 
-// A run is a Program that has been loaded.
+// Hooks let tools follow a run. Any may be nil.
+type Hooks struct {
+	// Prepare is called last before the guest starts.
+	Prepare func() error
+	// Enter calls the guest, in place of _start.
+	Enter func(context.Context, *pith.Instance) error
+	// Symbolize is called before frames are looked up for printing.
+	Symbolize func()
+	// Dump is called at a crash, once the guest has stopped.
+	Dump func(*pith.Store, *pith.Trap) error
+	// Ended is called once the guest has stopped and its crash is told. The instance is nil if there was none.
+	Ended func(*pith.Store, *pith.Instance)
+	// Save is called last, even if a signal ends the process while the guest runs.
+	Save func() error
+}
+
+// A run is a Program that has its store.
 type run struct {
 	*Program
-	img      *pith.Image
-	isImage  bool
 	store    *pith.Store
 	instance *pith.Instance
-	profiles []recording
-	// stderr is set for a CrashDir, and interrupt for a CoreDump.
+	// stderr is set for a CrashDir, and interrupt for a Dump.
 	stderr    *tail
 	interrupt context.CancelCauseFunc
-
-	loadDebugFile  func() error
-	triedDebugFile bool
 
 	finishOnce sync.Once
 	outcome    error
 }
 
-// Run runs the program. If the guest does not finish, it prints the stack, with all the names and
-// lines that can be found, and the error is ErrStopped. An exit gives a *wasi.ExitError.
+// Run runs the program. If the guest does not finish, it prints the stack, and the error is ErrStopped. An exit
+// gives a *wasi.ExitError. A signal may end the process, as [ExitCode] says.
 func (p *Program) Run(ctx context.Context) error {
-	r, config := &run{Program: p}, p.System
-	config.Args = append([]string{filepath.Base(p.Path)}, p.Args...)
-	if p.CrashDir != "" {
-		r.stderr = &tail{to: config.Stderr}
-		config.Stderr = r.stderr
+	r := &run{Program: p}
+	r.store = pith.NewStore(pith.Limits{
+		MemoryBytes: uint64(p.MaxMemory), HeapBytes: uint64(p.MaxHeap), StackBytes: cmp.Or(uint64(p.MaxStack), defaultStack),
+	})
+	defer r.store.Close()
+	if err := errors.Join(p.CheckImage(p.Path, p.Image.BuildOptions()), r.setFuel()); err != nil {
+		return err
 	}
-	system, err := wasi.New(config)
+	system, err := r.openSystem()
 	if err != nil {
 		return err
 	}
 	defer system.Close()
-	if err := r.load(ctx); err != nil {
+	if err := r.prepare(); err != nil {
 		return err
 	}
-	defer r.img.Close()
-	if r.isImage && p.Compile.DebugSource != "" {
-		return fmt.Errorf("--debug-source applies only to a module, and %s is already compiled: give it to pith build", p.Path)
-	}
-	if !r.isImage && len(p.DebugFiles) != 0 {
-		return fmt.Errorf("--debug applies only to an image, and %s is a module", p.Path)
-	}
-
-	r.store = pith.NewStore(pith.Limits{MemoryBytes: uint64(p.MaxMemory), HeapBytes: uint64(p.MaxHeap), StackBytes: stackBytes})
-	defer r.store.Close()
-	if err := errors.Join(r.setFuel(), r.checkKind()); err != nil {
-		return err
-	}
-	if r.isImage {
-		path, err := r.findDebugFile(ctx)
-		if err != nil {
-			return err
-		}
-		defer r.holdDebugFile(path)()
-	}
-	if err := r.checkFormat(); err != nil {
-		return err
-	}
-	if err := r.checkOutputs(); err != nil {
-		return err
-	}
-	if err := r.startProfiles(); err != nil {
-		return err
-	}
-	if p.CoreDump != "" {
+	if p.Dump != nil {
 		ctx, r.interrupt = context.WithCancelCause(ctx)
 		defer r.interrupt(nil)
 	}
 	defer r.watchSignals(ctx)()
 	err = r.call(ctx, system)
-	if p.MemProfile != "" {
-		_ = (*vm.Store)(r.store).Census() // A store that was interrupted cannot, and its garbage counts as live.
-	}
 	return r.finish(func() error {
-		if r.instance != nil {
-			defer r.printCallCounts(r.instance)
+		if p.Ended != nil {
+			defer p.Ended(r.store, r.instance)
 		}
 		return r.report(err)
 	})
 }
 
-// call instantiates the program and calls its entry point.
-func (r *run) call(ctx context.Context, system *wasi.System) error {
-	p, img := r.Program, r.img
-	if p.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, p.Timeout)
-		defer cancel()
+func (r *run) openSystem() (*wasi.System, error) {
+	mounts, err := r.mounts()
+	if err != nil {
+		return nil, err
 	}
-	var args []pith.Value
-	if p.Invoke != "" {
-		var err error
-		if args, err = parseArguments(img, p.Invoke, p.Args); err != nil {
+	config := wasi.Config{
+		Args: append([]string{filepath.Base(r.Path)}, r.Args...), Env: environment(r.Env), Mounts: mounts,
+		Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr,
+	}
+	if r.CrashDir != "" {
+		r.stderr = &tail{to: config.Stderr}
+		config.Stderr = r.stderr
+	}
+	if config.Listeners, err = listen(r.Listen); err != nil {
+		return nil, err
+	}
+	system, err := wasi.New(config)
+	if err != nil {
+		closeAll(config.Listeners)
+	}
+	return system, err
+}
+
+func (r *run) prepare() error {
+	if r.CrashDir != "" { // first, since other outputs may go there
+		if err := r.prepareCrashDir(); err != nil {
 			return err
 		}
 	}
-	inst, err := system.Instantiate(ctx, img, nil, pith.WithStore(r.store))
-	if err != nil {
-		return err
+	if r.Prepare != nil {
+		return r.Prepare()
 	}
-	r.instance = inst
+	return nil
+}
 
-	switch {
-	case p.Invoke == "_initialize": // instantiating has called it
-		return nil
-	case p.Invoke != "":
-		results, err := inst.Call(ctx, p.Invoke, args...)
-		for i := 0; i < len(results) && err == nil; i++ {
-			_, err = fmt.Fprintln(p.System.Stdout, results[i])
-		}
-		return err
-	case inst.Func("_start") == nil:
-		return fmt.Errorf("%s is not a command, since it exports no function _start: use --invoke NAME (%s)", p.Path, describeExports(img))
+// call instantiates the program and calls its entry point.
+func (r *run) call(ctx context.Context, system *wasi.System) (err error) {
+	if r.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, r.Timeout)
+		defer cancel()
 	}
-	return wasi.Start(ctx, inst)
+	if r.instance, err = r.instantiate(ctx, system); err != nil {
+		return err
+	}
+	switch {
+	case r.Enter != nil:
+		return r.Enter(ctx, r.instance)
+	case r.instance.Func("_start") == nil:
+		return fmt.Errorf("%s is not a command, since it exports no function _start", r.Path)
+	}
+	return wasi.Start(ctx, r.instance)
 }

@@ -14,10 +14,9 @@ import (
 // ErrStopped is the error of a guest that trapped or was interrupted. Its stack has been printed.
 var ErrStopped = errors.New("the guest was stopped")
 
-// prepareTrace must come before frames are looked up for printing.
-func (r *run) prepareTrace() {
-	if r.TraceFormat != FormatRaw {
-		r.useDebugFile()
+func (r *run) symbolize() {
+	if r.Symbolize != nil {
+		r.Symbolize()
 	}
 }
 
@@ -35,7 +34,7 @@ func (r *run) report(err error) error {
 	case exited && (exit.Code == 0 || !r.TraceExit && !errors.Is(trap, pith.ErrLimit)):
 		return exit
 	}
-	r.prepareTrace()
+	r.symbolize()
 	t := trap.ShortTrace()
 	if t.Limit != nil {
 		t.Limit.Setting = flags[t.Limit.Setting]
@@ -54,7 +53,7 @@ func (r *run) report(err error) error {
 
 // crashed prints a crash, and writes the files that were asked for. The trap is nil if there is none.
 func (r *run) crashed(t pith.Trace, trap *pith.Trap) {
-	if r.TraceFormat == FormatRaw && !r.isImage {
+	if r.TraceFormat == FormatRaw && r.Compiled {
 		t.Frames = traces.Addresses(t.Frames) // as from an image that was built with no options
 	}
 	var errs []error
@@ -64,8 +63,8 @@ func (r *run) crashed(t pith.Trace, trap *pith.Trap) {
 			errs = append(errs, fmt.Errorf("cannot write the crash file: %w", err))
 		}
 	}
-	if r.CoreDump != "" && trap != nil {
-		errs = append(errs, r.saveCoreDump(trap))
+	if r.Dump != nil && trap != nil {
+		errs = append(errs, r.Dump(r.store, trap))
 	}
 	if t.Kind == trace.KindExit && !r.TraceExit {
 		t = pith.Trace{Kind: t.Kind, Message: t.Message, Limit: t.Limit}
@@ -78,7 +77,7 @@ func (r *run) crashed(t pith.Trace, trap *pith.Trap) {
 
 func (r *run) print(t pith.Trace) {
 	// If standard error fails, there is nowhere to say so.
-	switch out := r.System.Stderr; r.TraceFormat {
+	switch out := r.Stderr; r.TraceFormat {
 	case FormatJSON:
 		_ = json.NewEncoder(out).Encode(t)
 	case FormatWAMR:

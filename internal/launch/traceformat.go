@@ -2,11 +2,7 @@ package launch
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/pithwasm/pith/internal/build"
 )
 
 // TraceFormat is the form in which a stack is printed. It is a flag's value.
@@ -38,20 +34,3 @@ func (f *TraceFormat) String() string { return string(*f) }
 
 // Type names the value in a usage message.
 func (*TraceFormat) Type() string { return "FORMAT" }
-
-// checkFormat refuses to start a guest whose crash could not be printed as asked.
-func (r *run) checkFormat() error {
-	if r.TraceFormat != FormatWAMR || !r.isImage {
-		return nil
-	}
-	if err := r.loadDebugFile(); err != nil && !r.keepsOffsets() {
-		return fmt.Errorf("--trace-format wamr needs offsets in the .wasm, which %s does not keep: "+
-			"build it with --call-stack-features=func-idx,ip,trap-ip, or put its debug file beside it (%w)", r.Path, err)
-	}
-	return nil
-}
-
-// keepsOffsets reports whether the image itself has the wasm offsets of its calls.
-func (r *run) keepsOffsets() bool {
-	return slices.Contains(build.LayerNamesIn(strings.Join(r.img.BuildOptions(), " ")), "ip")
-}

@@ -1,4 +1,4 @@
-package launch
+package tooling
 
 import (
 	"context"
@@ -17,15 +17,15 @@ import (
 // findDebugFile returns the path of an image's debug file. Only one that the user has asked for must exist.
 func (r *run) findDebugFile(ctx context.Context) (string, error) {
 	if len(r.DebugFiles) == 0 {
-		return debuginfo.PathBeside(r.Path, r.img.BuildID()), nil
+		return debuginfo.PathBeside(r.Path, r.Image.BuildID()), nil
 	}
 	finder, err := locate.New(locate.Options{Paths: r.DebugFiles})
 	if err != nil {
 		return "", err
 	}
-	path, err := finder.Find(ctx, r.img.BuildID())
+	path, err := finder.Find(ctx, r.Image.BuildID())
 	if err != nil {
-		return "", fmt.Errorf("%s has the build ID %s: %w", r.Path, r.img.BuildID(), err)
+		return "", fmt.Errorf("%s has the build ID %s: %w", r.Path, r.Image.BuildID(), err)
 	}
 	return path, nil
 }
@@ -35,8 +35,8 @@ func (r *run) findDebugFile(ctx context.Context) (string, error) {
 func (r *run) holdDebugFile(path string) (release func()) {
 	held, err := sys.OpenReplaceable(path)
 	r.loadDebugFile = sync.OnceValue(func() error {
-		loadErr := r.img.LoadDebugFile(path)
-		if loadErr != nil && err == nil && (r.img.LoadDebugFile(sys.PathOf(held)) == nil || r.loadCopy(held) == nil) {
+		loadErr := r.Image.LoadDebugFile(path)
+		if loadErr != nil && err == nil && (r.Image.LoadDebugFile(sys.PathOf(held)) == nil || r.loadCopy(held) == nil) {
 			return nil
 		}
 		return loadErr
@@ -55,7 +55,7 @@ func (r *run) loadCopy(held *os.File) error {
 	if err := errors.Join(err, temp.Close()); err != nil {
 		return err
 	}
-	return r.img.LoadDebugFile(temp.Name())
+	return r.Image.LoadDebugFile(temp.Name())
 }
 
 // useDebugFile completes the frames of an image if it has a debug file.

@@ -1,4 +1,4 @@
-package launch
+package tooling
 
 import (
 	"fmt"
@@ -9,11 +9,6 @@ import (
 
 // checkOutputs fails now, not after a long run, if a file that was asked for has nowhere to go.
 func (r *run) checkOutputs() error {
-	if r.CrashDir != "" { // first, since the others may go there
-		if err := r.prepareCrashDir(); err != nil {
-			return err
-		}
-	}
 	outputs := []struct{ what, path string }{{"profile", r.CPUProfile}, {"profile", r.MemProfile}, {"core dump", r.CoreDump}}
 	for i, o := range outputs {
 		if o.path == "" {

@@ -1,6 +1,7 @@
-package launch
+package tooling
 
 import (
+	"context"
 	"fmt"
 	"math/big"
 	"slices"
@@ -9,7 +10,33 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/printable"
+	"github.com/pithwasm/pith/wasi"
 )
+
+// entry returns what calls the guest.
+func (r *run) entry() (func(context.Context, *pith.Instance) error, error) {
+	if r.Invoke == "" {
+		return r.start, nil
+	}
+	args, err := parseArguments(r.Image, r.Invoke, r.Args)
+	return func(ctx context.Context, inst *pith.Instance) error {
+		if r.Invoke == "_initialize" { // instantiating has called it
+			return nil
+		}
+		results, err := inst.Call(ctx, r.Invoke, args...)
+		for i := 0; i < len(results) && err == nil; i++ {
+			_, err = fmt.Fprintln(r.Stdout, results[i])
+		}
+		return err
+	}, err
+}
+
+func (r *run) start(ctx context.Context, inst *pith.Instance) error {
+	if inst.Func("_start") == nil {
+		return fmt.Errorf("%s is not a command, since it exports no function _start: use --invoke NAME (%s)", r.Path, describeExports(r.Image))
+	}
+	return wasi.Start(ctx, inst)
+}
 
 // parseArguments converts texts to the parameters of the exported function with that name.
 func parseArguments(img *pith.Image, name string, texts []string) ([]pith.Value, error) {

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,8 +11,14 @@ import (
 	"github.com/pithwasm/pith/wasi"
 )
 
-// Mounts returns the mounts that specs of the form HOST or HOST::GUEST ask for. A guest knows only slashes.
-func Mounts(specs []string, readOnly bool) ([]wasi.Mount, error) {
+func (s *Settings) mounts() ([]wasi.Mount, error) {
+	writable, writableErr := parseMounts(s.Dirs, false)
+	readOnly, readOnlyErr := parseMounts(s.ReadOnlyDirs, true)
+	return append(writable, readOnly...), errors.Join(writableErr, readOnlyErr)
+}
+
+// parseMounts reads specs of the form HOST or HOST::GUEST. A guest knows only slashes.
+func parseMounts(specs []string, readOnly bool) ([]wasi.Mount, error) {
 	var mounts []wasi.Mount
 	for _, spec := range specs {
 		drive := ""
@@ -31,9 +38,9 @@ func Mounts(specs []string, readOnly bool) ([]wasi.Mount, error) {
 	return mounts, nil
 }
 
-// Environment returns the variables that specs ask for. NAME=VALUE sets one, and NAME passes on
+// environment returns the variables that specs ask for. NAME=VALUE sets one, and NAME passes on
 // this process's, if it has it. Of several with one name, the last counts.
-func Environment(specs []string) []string {
+func environment(specs []string) []string {
 	var env []string
 	for _, spec := range specs {
 		name, value, known := strings.Cut(spec, "=")

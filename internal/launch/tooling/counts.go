@@ -1,4 +1,4 @@
-package launch
+package tooling
 
 import (
 	"cmp"
@@ -26,7 +26,7 @@ func (r *run) printCallCounts(inst *pith.Instance) {
 	}
 	slices.SortStableFunc(counts, func(a, b pith.CallCount) int { return cmp.Compare(b.Total, a.Total) })
 	ms := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-	w := tabwriter.NewWriter(r.System.Stderr, 0, 0, 2, ' ', tabwriter.AlignRight)
+	w := tabwriter.NewWriter(r.Stderr, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprint(w, "calls\ttotal ms\tchildren ms\tself ms\t  function\n")
 	for _, c := range counts {
 		name := cmp.Or(printable.String(c.Name), fmt.Sprintf("$f%d", c.Func))

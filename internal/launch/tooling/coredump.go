@@ -1,4 +1,4 @@
-package launch
+package tooling
 
 import (
 	"fmt"
@@ -11,10 +11,10 @@ import (
 )
 
 // saveCoreDump writes the guest's state to a file that only its owner can read.
-func (r *run) saveCoreDump(trap *pith.Trap) error {
+func (r *run) saveCoreDump(store *pith.Store, trap *pith.Trap) error {
 	r.useDebugFile()
 	err := atomicfile.Write(atomicfile.File{Path: r.CoreDump, Private: true, Stream: func(w io.Writer) error {
-		return r.store.WriteCoreDump(w, filepath.Base(r.Path), trap)
+		return store.WriteCoreDump(w, filepath.Base(r.Path), trap)
 	}})
 	if err != nil {
 		return fmt.Errorf("cannot write the core dump: %w", err)

@@ -1,0 +1,35 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/wasi"
+)
+
+// instantiate gives the guest WASI and, if the settings say so, a trap for each other function. Nothing of a
+// guest runs until all is linked, so the first try costs nothing.
+func (r *run) instantiate(ctx context.Context, system *wasi.System) (*pith.Instance, error) {
+	inst, err := system.Instantiate(ctx, r.Image, nil, pith.WithStore(r.store))
+	unlinked, ok := errors.AsType[*pith.LinkError](err)
+	if !ok {
+		return inst, err
+	}
+	var imports pith.Imports
+	wasi.Define(&imports)
+	for _, im := range unlinked.Imports {
+		t, isFunc := im.Type.(pith.FuncType)
+		if !isFunc || im.Found != nil {
+			continue
+		}
+		if !r.TrapUnknownImports {
+			return nil, fmt.Errorf("%w\nIf the guest can do without those functions, use --trap-unknown-imports", err)
+		}
+		imports.Define(im.Module, im.Name, pith.DynamicHostFunc(t, func(*pith.Caller, []pith.Value) ([]pith.Value, error) {
+			return nil, fmt.Errorf("called the unknown import %q %q", im.Module, im.Name)
+		}))
+	}
+	return system.Instantiate(ctx, r.Image, &imports, pith.WithStore(r.store))
+}
