@@ -135,6 +135,11 @@ func (s *selector) compareFloats(cond ir.Cond, x, y ir.Value, absorbs bool) cond
 	cc := ccA
 	switch relation {
 	case ir.FEq:
+		if x == y { // It only tests for a NaN.
+			s.setFlags(ucomis(t.Size()), s.Reg(x), b)
+			cc = ccP.Negated()
+			break
+		}
 		// Equality would take two flags, so it goes through a mask.
 		mask := s.extract(opMovdFromXMM, ir.I32, s.vex(opFCompare.forFloat(t.Size()), t, s.Reg(x), b), 0)
 		s.onSource(formTestZero, opCmp, register(mask), 0)
