@@ -72,7 +72,7 @@ var layers = []layer{
 	{"examples/...", ". profile symbolize trace wasi"},
 
 	// Only tests import these.
-	{"shapes testenv wat/...", basics + "sys/... wat/..."},
+	{"shapes testenv wat/...", basics + "sys/denied wat/..."},
 }
 
 // A boundary keeps something within a few packages.

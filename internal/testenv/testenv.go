@@ -6,9 +6,9 @@ package testenv
 import (
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"testing"
-
-	"github.com/pithwasm/pith/internal/sys"
 )
 
 // Skip skips the test for want of something, or fails it in CI.
@@ -33,8 +33,11 @@ func Slow(t testing.TB) {
 // NeedRuntime lets the test go on only where Pith can run code.
 func NeedRuntime(t testing.TB) {
 	t.Helper()
-	if !sys.Supported {
-		Skip(t, "%v", sys.ErrCannotRun)
+	// Package sys knows, but it imports packages whose tests import this one.
+	unix := slices.Contains([]string{"linux", "android", "darwin", "freebsd"}, runtime.GOOS)
+	runs := runtime.GOARCH == "amd64" && (unix || runtime.GOOS == "windows") || runtime.GOARCH == "arm64" && unix
+	if !runs {
+		Skip(t, "Pith runs no code on %s/%s", runtime.GOOS, runtime.GOARCH)
 	}
 }
 
