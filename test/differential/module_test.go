@@ -99,6 +99,9 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 		}
 		g.types = append(g.types, slices.Repeat([]valType{t}, pick(g, 0, 0, 1, 3))...)
 	}
+	if g.showsNaNs {
+		g.types = append(g.types, f32, f32, f64, f64, v128)
+	}
 	g.statementWeights, g.valueWeights, g.forms = g.weights(numStatements), g.weights(numValues), g.weights(numIntegerForms)
 	g.risk, g.tableStart = pick(g, 0, 2, 10, 40, 200), pick(g, 0, 1, 5)
 	if g.oneIn(4) {

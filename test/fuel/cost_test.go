@@ -24,7 +24,7 @@ var costs = []struct {
 	{"call", `(call $nop)`, 3},
 	{"indirect call", `(call_indirect (i32.const 0))`, 4},
 	{"call of a reference", `(call_ref $v (ref.func $nop))`, 4},
-	{"tail call", `(return_call $nop)`, 3},
+	{"tail call", `(return_call $private)`, 4},
 	{"caught", `(block (try_table (catch_all 0) (call $throw)))`, 5},
 	{"caught, legacy", `try (call $throw) catch_all (drop (i32.const 1)) end`, 6},
 	{"fiber", `(resume $k (cont.new $k (ref.func $nop)))`, 5},
@@ -58,7 +58,7 @@ func withBody(body string) []byte {
 		(type $v (func)) (type $k (cont $v)) (type $bytes (array (mut i8))) (type $funcs (array (mut funcref)))
 		(memory 16) %s (table 400 funcref) (tag $e)
 		(elem (i32.const 0) $nop) (elem $elem func $nop $nop) (data $data "abc")
-		(func $nop) (func $throw (throw $e))
+		(func $nop) (func $private (drop (i32.const 1))) (func $throw (throw $e))
 		(func $bytes (result (ref $bytes)) (array.new_default $bytes (i32.const 500)))
 		(func (export "f") (param i32) %s))`, wide, body))
 }

@@ -147,3 +147,12 @@ func TestWhatOnlyMovesANaNKeepsItsBits(t *testing.T) {
 		}
 	}
 }
+
+// Two canonical f32 are a finite f64, and so its bits matter to arithmetic.
+func TestANaNIsCanonicalBeforeItIsReadInAnotherShape(t *testing.T) {
+	module := assemble(`(module (memory 1) (func (export "f") (param i32) (v128.store (i32.const 0)
+		(f64x2.add (f32x4.div (i32x4.splat (local.get 0)) (i32x4.splat (local.get 0))) (v128.const f64x2 1 1)))))`)
+	if got := binary.LittleEndian.Uint64(kind{CanonicalNaNs: true}.results(t, module, 1)); got != 0x7fc00000_7fc00000 {
+		t.Errorf("got %#x", got)
+	}
+}

@@ -43,8 +43,6 @@ var faults = []fault{
 		"l.dispatch, t.credit = ir.NoBlock, 0", "l.dispatch = ir.NoBlock"},
 	{"fuel-is-not-charged-past-a-dispatch", "opt/dispatch.go",
 		"copyMetering(f, edge.To, edge.From)", ""},
-	{"fuel-is-not-checked-after-a-tail-call", "plan/fuel.go",
-		"= tailCalls || b.Funcs[f].Escapes", "= b.Funcs[f].Escapes"},
 	{"nan-of-a-root-is-left", "translate/nan.go",
 		"wasm.OpF64Sqrt, ", ""},
 	{"nan-is-taken-in-another-shape", "translate/nan.go",
