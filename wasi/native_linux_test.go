@@ -42,7 +42,8 @@ func (w twins) agree(r *rapid.T, native func() error, name string, args ...any) 
 	err = native()
 	want, known := nativeErrnos[err]
 	// These may have two things wrong, and POSIX does not say which to tell.
-	either := want == eAcces && (got == eIsdir || got != ok && name == "path_rename")
+	either := want == eAcces && (got == eIsdir || got != ok && name == "path_rename") ||
+		name == "path_rename" && want == eNotempty && got == eNotdir
 	if !known || got != want && !either {
 		r.Fatalf("%s%v: got errno %d, and natively %v", name, args, got, err)
 	}

@@ -101,9 +101,9 @@ func crash(t *testing.T, img *pith.Image) string {
 const fullTrace = "0 secret_load @0x28, 1 secret_caller @0x10, 2 secret_entry @0x10"
 
 func TestAnOpenImageKnowsItsOptions(t *testing.T) {
-	img := open(t, save(t, compile(t, module, &pith.CompileOptions{Optimize: "size", CallStackFeatures: []string{"ip"}}), nil))
+	img := open(t, save(t, compile(t, module, &pith.CompileOptions{Optimize: "size", Checks: "explicit", CallStackFeatures: []string{"ip"}}), nil))
 	got := slices.Sorted(slices.Values(img.BuildOptions()))
-	if want := []string{"--call-stack-features=ip", "--optimize=size"}; !slices.Equal(got, want) {
+	if want := []string{"--call-stack-features=ip", "--checks=explicit", "--optimize=size"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -308,9 +308,9 @@ func TestCache(t *testing.T) {
 }
 
 func TestADebugFileSaysHowToRepeatItsBuild(t *testing.T) {
-	img := compile(t, module, &pith.CompileOptions{CallStackFeatures: []string{"lines", " names,"}, Obfuscate: true})
+	img := compile(t, module, &pith.CompileOptions{Checks: "explicit", CallStackFeatures: []string{"lines", " names,"}, Obfuscate: true})
 	file := must(debuginfo.Open(save(t, img, nil) + ".debug"))
-	if file.Version != pith.Version || file.Options != "--call-stack-features=all --obfuscate" {
+	if file.Version != pith.Version || file.Options != "--checks=explicit --call-stack-features=all --obfuscate" {
 		t.Errorf("header = %+v", file.Header)
 	}
 }

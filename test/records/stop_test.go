@@ -13,6 +13,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/aarch64"
 	"github.com/pithwasm/pith/internal/abi/x86"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wat"
 )
 
@@ -43,8 +44,8 @@ func TestOverflowIsACleanTrap(t *testing.T) {
 						t.Fatalf("frame %d is %+v, want %s", i+1, f, want)
 					}
 				}
-				// An address is also the offset in the image's file.
-				if _, checked := decodeTrap(file.Bytes()[frames[0].Address:]); checked != m.has("bounds-checks") {
+				// An address is also the offset in the image's file. Explicit code has no instruction that traps.
+				if _, checked := decodeTrap(file.Bytes()[frames[0].Address:]); checked != (m.has("bounds-checks") && testenv.Guarded()) {
 					t.Errorf("raised by a check: %v", checked)
 				}
 			}
@@ -128,7 +129,7 @@ func TestAConstantIsNoMark(t *testing.T) {
 			must(m.compile(t, must(wat.Assemble(text))).WriteTo(&file))
 			met = met || bytes.HasPrefix(file.Bytes()[frames[len(frames)-1].Address:], []byte(x86.PrologueMark))
 		}
-		if !met && m.frames == "per-function" {
+		if !met && m.frames == "per-function" && testenv.Guarded() { // Explicit code has its calls of traps there.
 			t.Error("the constant never followed the call")
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/symbolize"
 	"github.com/pithwasm/pith/wasi"
 )
@@ -93,6 +94,9 @@ func TestImageSaysWhatItRecordsAndHasNoTable(t *testing.T) {
 	} {
 		_, path := m.crash(t)
 		img := must(image.Load(must(os.ReadFile(path)), image.OpenOptions{}))
+		if !testenv.Guarded() {
+			want = append([]image.Feature{image.FeatureExplicit}, want...)
+		}
 		if !slices.Equal(img.Program.Requires, want) || (len(img.Frames) > 0) != (m == native) {
 			t.Errorf("%v requires %q, and has a frame table of %d bytes", m, img.Program.Requires, len(img.Frames))
 		}

@@ -19,7 +19,7 @@ const (
 	constantTable = funcs + `(table funcref (elem $seven $eight))`
 	sharedTable   = funcs + `(table (export "t") funcref (elem $seven $eight))`
 	typedTable    = funcs + `(table 2 (ref null $t)) (elem (i32.const 0) (ref $t) (ref.func $seven) (ref.func $eight))`
-	memory32      = `(memory 1) (data (i32.const 0) "\07")`
+	memory32      = `(memory 1) (data (i32.const 65532) "\07")`
 	memory64      = `(memory i64 1) (data (i64.const 0) "\07")`
 
 	x32, x64 = `(i32.wrap_i64 (local.get $x))`, `(local.get $x)`
@@ -65,8 +65,8 @@ var cases = []access{
 	{"short memory.copy", memory64, `(memory.copy (i64.const 8)` + x64 + `(i64.const 4)) (i32.load (i64.const 8))`, 1 << 40},
 
 	// A range that is out of bounds becomes empty.
-	{"memory.fill", memory32, `(memory.fill (i32.const 0) (i32.const 8)` + x32 + `) (i32.load (i32.const 0))`, -8},
-	{"memory.copy", memory32, `(memory.copy (i32.const 0) (i32.const 4)` + x32 + `) (i32.load (i32.const 0))`, -8},
+	{"memory.fill", memory32, `(memory.fill (i32.const 65532) (i32.const 8)` + x32 + `) (i32.load (i32.const 65532))`, 1000},
+	{"memory.copy", memory32, `(memory.copy (i32.const 65532) (i32.const 4)` + x32 + `) (i32.load (i32.const 65532))`, 1000},
 	{"memory.fill past a 64-bit memory", memory64, `(memory.fill` + x64 + `(i32.const 8) (i64.const 100)) (i32.load (i64.const 0))`, 1 << 40},
 	{"memory.copy that wraps round", memory64, `(memory.copy (i64.const 0)` + x64 + `(i64.const 100)) (i32.load (i64.const 0))`, -8},
 }
@@ -89,10 +89,10 @@ func (a access) reachesOnlyTheFirst(t *testing.T) {
 	}
 }
 
-func call(t *testing.T, built *image.Image, index int64) (pith.Value, error) {
+func call(t *testing.T, built *image.Image, index int64, options ...pith.InstanceOption) (pith.Value, error) {
 	img := must(pith.Load(built.Bytes(), nil))
 	defer img.Close()
-	inst := must(img.Instantiate(t.Context(), nil))
+	inst := must(img.Instantiate(t.Context(), nil, options...))
 	defer inst.Close()
 	results, err := inst.Call(t.Context(), "f", pith.I64(index))
 	if err != nil {

@@ -12,9 +12,27 @@ import (
 
 func TestAJumpTableReachesOnlyTheFirstCase(t *testing.T) { jumpTable.reachesOnlyTheFirst(t) }
 
+// leadsTo reports whether explicit code goes straight to the stub of a trap.
+func leadsTo(code []byte, at int, trap abi.Trap) bool {
+	for jumped := false; ; {
+		in, _ := x86asm.Decode(code[at:], 64)
+		at += in.Len
+		to, isJump := in.Args[0].(x86asm.Rel)
+		raised, isNumber := in.Args[1].(x86asm.Imm)
+		switch {
+		case isJump && (in.Op == x86asm.JMP || in.Op == x86asm.CALL):
+			at, jumped = at+int(to), true
+		case !jumped || in.Op != x86asm.LEA:
+			return jumped && in.Op == x86asm.MOV && isNumber && abi.Raised(raised).Trap() == trap
+		}
+	}
+}
+
 func mispredict(code []byte, start, end int) {
 	const nop, shortJump = 0x90, 0xeb
-	raises := func(at int, trap abi.Trap) bool { return bytes.HasPrefix(code[at:], x86.AppendTrap(nil, trap)) }
+	raises := func(at int, trap abi.Trap) bool {
+		return bytes.HasPrefix(code[at:], x86.AppendTrap(nil, trap)) || leadsTo(code, at, trap)
+	}
 	for at := start; at < end; {
 		in, err := x86asm.Decode(code[at:], 64)
 		if err != nil {

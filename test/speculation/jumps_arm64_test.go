@@ -33,18 +33,34 @@ func TestAJumpTableHasNoCheck(t *testing.T) {
 	}
 }
 
+// leadsTo reports whether explicit code goes straight to the stub of a trap.
+func leadsTo(code []byte, at int, trap abi.Trap) bool {
+	const moveMask, moveLowBits = 0x5fe00000, 0x52800000 // movz or movk, with no shift
+	for jumped := false; ; at += aarch64.InstructionSize {
+		in, _ := arm64asm.Decode(code[at:])
+		switch to, isJump := in.Args[0].(arm64asm.PCRel); {
+		case isJump:
+			at, jumped = at+int(to)-aarch64.InstructionSize, true
+		case jumped && in.Enc&moveMask == moveLowBits:
+			return abi.Raised(in.Enc>>5).Trap() == trap
+		case !jumped || in.Op != arm64asm.ADD && in.Op != arm64asm.MOV:
+			return false
+		}
+	}
+}
+
 func mispredict(code []byte, start, end int) {
-	const nop, higherOrSame, lower, higher, lowerOrSame, always = 0xd503201f, 2, 3, 8, 9, 14
+	const nop, higherOrSame, lower, higher, lowerOrSame, greaterOrEqual, always = 0xd503201f, 2, 3, 8, 9, 10, 14
 	raises := func(at int, trap abi.Trap) bool {
 		raised, ok := aarch64.DecodeTrap(code[at:])
-		return ok && raised == trap
+		return ok && raised == trap || leadsTo(code, at, trap)
 	}
 	for at := start; at < end; at += aarch64.InstructionSize {
 		in, _ := arm64asm.Decode(code[at:]) // It does not know the instruction of a trap.
 		cond, isJump := in.Args[0].(arm64asm.Cond)
 		switch to, _ := in.Args[1].(arm64asm.PCRel); {
 		case !isJump:
-		case cond.Value == higherOrSame, cond.Value == higher && raises(at+int(to), abi.TrapMemoryBounds),
+		case cond.Value == higherOrSame, (cond.Value == higher || cond.Value == greaterOrEqual) && raises(at+int(to), abi.TrapMemoryBounds),
 			cond.Value == lowerOrSame && (raises(at+int(to), abi.TrapTableBounds) || raises(at+int(to), abi.TrapUndefinedElement)):
 			binary.LittleEndian.PutUint32(code[at:], nop)
 		case cond.Value == lower && raises(at+aarch64.InstructionSize, abi.TrapUnreachable):
