@@ -57,7 +57,7 @@ var layers = []layer{
 	{"vm", formats + "sys trace vm/..."},
 
 	{"debuginfo/... traces", formats + spelling + "debuginfo/... trace traces"},
-	{"build", formats + "compiler compiler/instrument compiler/plan debuginfo/... sys"},
+	{"build", formats + "compiler compiler/instrument compiler/plan debuginfo/... sys sys/denied"},
 	{"inspect", tools + "bundle compiler/target/amd64/disasm compiler/target/arm64/disasm"},
 	{"size/...", tools + "bundle size/..."},
 	{"symbolize/... triage", tools + "symbolize/..."},

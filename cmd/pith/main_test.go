@@ -52,7 +52,7 @@ func TestScripts(t *testing.T) {
 }
 
 // setUp gives a script its modules, and in $HOST and $OTHER this machine's target and another.
-// $BINUTILS is the target whose files this machine's strip and objcopy can read.
+// $BINUTILS is the target whose files this machine's strip and objcopy can read, and $NOFILE matches each system's words.
 func setUp(env *testscript.Env) error {
 	host := image.DefaultTarget()
 	others := slices.DeleteFunc(arch.Targets(), func(t arch.Target) bool { return t == host })
@@ -62,6 +62,7 @@ func setUp(env *testscript.Env) error {
 	env.Setenv("HOST", host.String())
 	env.Setenv("OTHER", others[0].String())
 	env.Setenv("BINUTILS", "linux/"+testenv.RealArch())
+	env.Setenv("NOFILE", "(no such file|.* not found|The system cannot find)")
 	env.Setenv(testenv.DenyVariable, os.Getenv(testenv.DenyVariable))
 	return copyModules(env.WorkDir)
 }

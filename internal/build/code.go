@@ -11,6 +11,7 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/plan"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/sys/denied"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -88,7 +89,7 @@ func (c Code) forTarget(target arch.Target) (Code, error) {
 		return Code{}, fmt.Errorf("guarded code runs only on Linux, so %v needs explicit checks", target)
 	case c.Checks == ChecksGuard:
 		c.Checks = ""
-	case !target.HasGuards():
+	case !target.HasGuards(), denied.Has(denied.Guards):
 		c.Checks = ChecksExplicit
 	}
 	switch i := slices.Index(target.Processor().CPUs, c.CPU); {

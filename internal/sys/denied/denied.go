@@ -7,7 +7,7 @@ import "slices"
 var List []string
 
 const (
-	// Guards stands for all that guarded code needs.
+	// Guards stands for all that guarded code needs. Without it, no target gets such code unless that is asked for.
 	Guards = "guards"
 	// Linux stands for what explicit code uses only there. Without it, Linux runs the code of macOS and FreeBSD.
 	Linux = "linux"
