@@ -9,7 +9,7 @@ override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
 override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
 export PITH_CORPUS_DIR PITH_SPEC_DIR
 
-.PHONY: build test test-arm64 test-arm64-part test-v2 test-v2-part test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
+.PHONY: build test test-arm64 test-arm64-part test-explicit test-explicit-part test-arm64-explicit test-windows test-windows-part test-v2 test-v2-part test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
 
 build:
 	go build -o bin/pith ./cmd/pith
@@ -51,7 +51,7 @@ test-arm64-part:
 	done
 	go -C test test -vet=off $(TESTFLAGS) ./differential -target linux/arm64 -programs 500 -skip 'MiB|Veneers|TheFirstPrograms|EveryShape'
 
-test-arm64: test-arm64-part
+test-arm64: test-arm64-part test-arm64-explicit
 	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)' -run '$(ARM64_SLOWEST)' ./runtime ./fuel
 	$(ARM64_GO) $(ARM64_TEST) -run '$(ARM64_SLOWEST)' ./internal/vm/...
 	$(ARM64_GO) -C test $(ARM64_TEST) ./records ./simd
@@ -77,6 +77,51 @@ test-v2:
 	$(NEHALEM_GO) -C test $(NEHALEM_TEST) -run '$(SPEC_TESTS)' .
 	$(NEHALEM_GO) -C test $(NEHALEM_TEST) ./simd ./runtime ./gc
 	go -C test test -vet=off -timeout 60m $(TESTFLAGS) ./targets -run 'CorpusOnNehalem|WithoutAVX' -whole-corpus
+
+# Denying guards gives explicit code to every test that leaves the choice to Pith. Those that step through code install the
+# signal handler, which would hide a fault from the others, so they get a process of their own.
+EXPLICIT := PITH_TEST_DENY=guards
+EXPLICIT_TEST = test -vet=off -timeout 60m $(TESTFLAGS)
+STEPPING := EveryInstruction|NoInstruction|ThroughVeneers
+EXPLICIT_ARM64 = $(EXPLICIT) QEMU_PAGESIZE=16384 $(ARM64_GO) -C test $(ARM64_TEST) -count=1
+# What an emulator needs for each instance and each process is most of these.
+EXPLICIT_SLOWEST := $(ARM64_SLOWEST)|OnAKernel|LetsGoCollectAnd|MayFindExplicit
+
+test-explicit-part:
+	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -run '$(SPEC_TESTS)' .
+	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip 'WithGuards|$(STEPPING)|$(EXPLICIT_SLOWEST)' ./runtime ./speculation
+	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -run '$(STEPPING)' ./runtime ./records
+	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip '$(STEPPING)' ./records -seeds 20
+	$(EXPLICIT) go $(EXPLICIT_TEST) ./cmd/pith
+	$(EXPLICIT_ARM64) -run 'TestStackSwitching|TestSpec/^(address|memory_(grow|trap|fill)|call|traps|try_table|struct)\.wast' .
+	$(EXPLICIT_ARM64) -run 'Trap|Overflow|Preemption$$|TraceOf|Fiber|Index' -skip 'WithGuards|$(STEPPING)|$(EXPLICIT_SLOWEST)|Bounded' ./runtime ./speculation
+
+test-explicit:
+	$(EXPLICIT) go -C test $(EXPLICIT_TEST) .
+	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip 'WithGuards|$(STEPPING)|GDB' \
+		./runtime ./gc ./records ./simd ./speculation ./images ./symbolize ./traps ./tools ./wasi
+	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -run '$(STEPPING)' ./runtime ./records
+	$(EXPLICIT) go $(EXPLICIT_TEST) . ./cmd/pith ./wasi ./examples/...
+
+test-arm64-explicit:
+	$(EXPLICIT_ARM64) -run '$(SPEC_TESTS)' .
+	$(EXPLICIT_ARM64) -skip 'WithGuards|$(STEPPING)|$(ARM64_SKIP)' ./runtime ./gc ./records ./speculation
+	$(EXPLICIT_ARM64) -run '$(STEPPING)' ./runtime ./records
+	$(EXPLICIT_ARM64) -run 'TestCorpus$$' .
+
+# Wine has no symbolic links and no go command.
+WINE_TEST = $(CURDIR)/test/wine/go-test -vet=off -timeout 60m $(TESTFLAGS)
+WINE_SKIP := WithGuards|WithLinks|TestEmbeddingExample|TestGoCommand|TestGoReactor
+
+test-windows-part:
+	cd test && $(WINE_TEST) -run 'TestStackSwitching|TestLegacyExceptions|TestSpec/^(address|memory_(grow|trap|fill)|call|traps|linking|struct)\.wast' .
+	cd test && $(WINE_TEST) -run 'BusyHost|Preemption$$|KindsOfTrap|TraceOf|GosProfiler|ProfileKeeps|Alloc' ./runtime
+	$(WINE_TEST) -skip '$(WINE_SKIP)' ./wasi ./cmd/pith ./internal/sys
+
+test-windows:
+	cd test && $(WINE_TEST) -run '$(SPEC_TESTS)|TestCorpus$$' .
+	cd test && $(WINE_TEST) -skip '$(WINE_SKIP)' ./runtime ./records ./speculation ./wasi
+	$(WINE_TEST) -skip '$(WINE_SKIP)' ./wasi/... ./cmd/pith ./internal/sys ./internal/vm/... ./internal/launch ./internal/atomicfile
 
 # Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time, -workers, -target, -checks and -processor.
 fuzz:

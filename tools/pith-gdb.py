@@ -14,6 +14,7 @@ ARM64 = gdb.selected_inferior().architecture().name() == "aarch64"
 PC, SP, FP = ("pc", "sp", "x29") if ARM64 else ("rip", "rsp", "rbp")
 MADE_EXECUTABLE = "$x2 == 5 && $x0 == 0" if ARM64 else "$rdx == 5 && $rax == 0"  # after mprotect
 PREAMBLE = struct.Struct("<4s188x20s12x4s20xI4x")  # magic, build ID, note owner, end of the code
+TRAP_STUB = "raise_trap"
 loaded = {}  # by base address, the build ID
 
 
@@ -45,6 +46,17 @@ def unload(base):
     gdb.execute(f"remove-symbol-file -a {base + PREAMBLE.size}")
 
 
+def stop_at_traps():
+    """Explicit code has no signal at which gdb would stop, but all its traps go through one stub."""
+    if any(b.location == TRAP_STUB for b in gdb.breakpoints()):
+        return
+    try:
+        gdb.execute(f"info address {TRAP_STUB}", to_string=True)
+    except gdb.error:
+        return
+    gdb.Breakpoint(TRAP_STUB)
+
+
 def pith_load(_event=None):
     """Makes gdb's symbols match the images that are mapped now."""
     if not gdb.selected_inferior().pid or gdb.selected_inferior().connection.type == "core":
@@ -65,6 +77,7 @@ def pith_load(_event=None):
             quoted = path.replace("\\", "\\\\").replace('"', '\\"')
             gdb.execute(f'add-symbol-file "{quoted}" -o {base}', to_string=True)
             loaded[base] = build_id
+            stop_at_traps()
 
 
 class FrameID:

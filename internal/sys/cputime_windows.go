@@ -12,8 +12,10 @@ var (
 	getThreadTimes = kernel32.NewProc("GetThreadTimes")
 )
 
+// ThreadClockStep is how far ThreadCPUTime can be behind. Windows advances it only at the ticks of its clock.
+const ThreadClockStep = time.Second / 64
+
 // ThreadCPUTime returns for how long the calling thread has run, or false if the system does not tell.
-// Windows advances it only at the ticks of its clock, which are usually 15.6 ms apart.
 func ThreadCPUTime() (time.Duration, bool) {
 	const unit = 100 * time.Nanosecond
 	var created, exited, kernel, user uint64 // each a FILETIME

@@ -51,4 +51,3 @@ func TestExplicitCodeInstallsNoHandlerAndGetsNoSignal(t *testing.T) {
 		}
 	}, withoutGuards, "GODEBUG=asyncpreemptoff=1")
 }
-

@@ -88,6 +88,9 @@ func TestExplicitCodeLetsGoCollectAndCanBeStopped(t *testing.T) {
 	isolated(t, func(t *testing.T) {
 		for name, way := range restlessWays {
 			for _, options := range []pith.CompileOptions{{}, {Optimize: "size", Frames: "per-call"}} {
+				if testing.Short() && options.Frames != "" {
+					continue
+				}
 				t.Run(name, func(t *testing.T) { collectBeside(t, fmt.Sprintf(restless, way[0], way[1]), options) })
 			}
 		}

@@ -37,7 +37,7 @@ var laterTraps = []string{
 func TestExplicitCodeTrapsAsCodeWithGuards(t *testing.T) {
 	testenv.NeedGuards(t)
 	for name, options := range map[string]pith.CompileOptions{
-		"debug information": {},
+		"debug information":  {},
 		"optimised for size": {Optimize: "size"},
 		"tables alone":       {CallStackFeatures: []string{"names,ip,trap-ip"}, NoDebugInfo: true},
 		"records alone":      {Frames: "per-function", CallStackFeatures: []string{"func-idx,ip,trap-ip,locals"}, NoDebugInfo: true},

@@ -180,9 +180,11 @@ func playOn(t *testing.T, img, foreign *mappedImage, moves []move, lenient, stre
 			return 0, fmt.Errorf("%d moves from the end, the stack is %q, want %q", len(moves), got, model.stack)
 		}
 		// The raw chain goes on into Go where this call from Go began.
-		raw, err := rawChain(store, img, foreign)
-		if want := model.stack[innermost(model.stack, callback)+1:]; err != nil || !slices.Equal(raw, want) {
-			return 0, fmt.Errorf("%d moves from the end, the raw chain is %q (%w), want %q", len(moves), raw, err, want)
+		if hasRawChain {
+			raw, err := rawChain(store, img, foreign)
+			if want := model.stack[innermost(model.stack, callback)+1:]; err != nil || !slices.Equal(raw, want) {
+				return 0, fmt.Errorf("%d moves from the end, the raw chain is %q (%w), want %q", len(moves), raw, err, want)
+			}
 		}
 		for len(moves) > 0 {
 			mv := moves[0]

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -158,7 +159,7 @@ func TestBoundsChecksFollowTheRunningFiber(t *testing.T) {
 		&pith.CompileOptions{CallStackFeatures: []string{"func-idx", "bounds-checks"}}))
 	defer img.Close()
 	const stackBytes, headroom = 1 << 18, 2048
-	frameBytes := map[pith.Target]int32{"linux/amd64": 24, "linux/arm64": 32}[img.Target()]
+	frameBytes := map[string]int32{"amd64": 24, "arm64": 32}[runtime.GOARCH]
 	store := newStore(t, pith.Limits{StackBytes: stackBytes})
 	checked := must(img.Instantiate(t.Context(), nil, pith.WithStore(store)))
 	inst := instantiate(t, `(module

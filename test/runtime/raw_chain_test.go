@@ -22,6 +22,9 @@ import (
 // This file walks a guest's stack as perf does. It shares nothing with Pith's own walker or tables: it
 // reads the process's memory and maps from the kernel, and the debug file with the standard library.
 
+// hasRawChain says whether the kernel tells those.
+const hasRawChain = runtime.GOOS == "linux"
+
 // A mappedImage is an image that runs from its file.
 type mappedImage struct {
 	*pith.Image

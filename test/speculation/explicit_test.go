@@ -42,7 +42,8 @@ var explicitCases = []access{
 		`(local.get $all)`, memorySize - 4000},
 	{"a loop", pages, `(local $p i32) (local $all i32)
 		(loop (local.set $all (i32.or (local.get $all) (i32.load (local.get $p))))
-			(br_if 0 (i32.ne (local.tee $p (i32.add (local.get $p) (i32.const 64)))` + x32 + `))) (local.get $all)`, far},
+			(local.set $p (i32.add (local.get $p) (i32.const 64)))
+			(br_if 0 (i64.ne (local.tee $x (i64.sub (local.get $x) (i64.const 64))) (i64.const 0)))) (local.get $all)`, far},
 	{"after the guest's own test", pages, `(if (i32.ge_u` + x32 + `(i32.const 1000)) (then unreachable))` + load, far},
 	{"on one way of two", pages, `(if (i64.eqz (local.get $x)) (then (drop ` + load + `)))` + load, far},
 	{"second memory", `(memory 1) (memory $m 3)`, `(i32.load $m` + x32 + `)`, far},

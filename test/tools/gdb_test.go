@@ -46,6 +46,12 @@ func TestGDBStopsAtATrap(t *testing.T) {
 	})
 }
 
+func TestGDBStopsAtATrapOfExplicitCode(t *testing.T) {
+	m := machine{T: t}
+	out := m.debugApp(m.build(appModule(t), pith.CompileOptions{Checks: "explicit"}), "0x10000000", "run", "backtrace")
+	wantBacktrace(t, out, frame{"peek", "PEEK"}, frame{"small", "SMALL"}, frame{"leaf", "LEAF"})
+}
+
 func TestGDBStopsAtATrapWithTheDebugFileInAFolder(t *testing.T) {
 	dir := t.TempDir()
 	path := save(t, appModule(t), &pith.SaveOptions{DebugInfoDir: dir})

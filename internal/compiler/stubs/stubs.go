@@ -199,7 +199,7 @@ func (m *Maker) support(kind support, id signatureID) string {
 		return abi.FiberStartName
 	}
 	m.callTrapService()
-	return "trap"
+	return "raise_trap" // where tools/pith-gdb.py stops
 }
 
 // callee writes the leaf stub that a call goes to.

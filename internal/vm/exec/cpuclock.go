@@ -16,20 +16,22 @@ import (
 // guest's slices get ever shorter, so that the poll which finds a tick is near where the tick fell.
 type cpuClock struct {
 	interval time.Duration
-	// due is the CPU time of the next tick, and read the last that was seen.
+	// due is the call's CPU time at the next tick, and read the last that was seen.
 	due, read time.Duration
 	// look is the soonest that it can be due.
 	look time.Time
-	// outer is the clock of a call whose host function made this one, and began the CPU time then.
+	// start and startCPU are the real time and the carrier's when the call began.
+	start    time.Time
+	startCPU time.Duration
+	// outer is the clock of a call whose host function made this one.
 	outer *cpuClock
-	began time.Duration
 }
 
 const (
 	// unitsPerNanosecond is fewer than most code subtracts from its meter.
 	unitsPerNanosecond = 2
 	shortestSlice      = 64
-	// coarseWait is for a clock that has not moved since it was last read. Windows's moves every 16 ms.
+	// coarseWait is for a clock that has not moved since it was last read.
 	coarseWait = time.Millisecond
 )
 
@@ -38,10 +40,18 @@ func (p *Profiler) startClock() *cpuClock {
 	p.mu.Lock()
 	c.outer, p.clocks[g] = p.clocks[g], c
 	p.mu.Unlock()
-	c.began, _ = sys.ThreadCPUTime()
-	first := rand.N(p.interval)
-	c.due, c.read, c.look = c.began+first, c.began, time.Now().Add(first)
+	c.startCPU, _ = sys.ThreadCPUTime()
+	c.start, c.due = time.Now(), rand.N(p.interval)
+	c.look = c.start.Add(c.due)
 	return c
+}
+
+// used returns the call's CPU time. Where the carrier's clock moves in steps, it would give a short call none, so
+// real time counts for as long as that clock cannot tell it wrong.
+func (c *cpuClock) used() time.Duration {
+	passed := time.Since(c.start)
+	now, _ := sys.ThreadCPUTime()
+	return min(now-c.startCPU+sys.ThreadClockStep, passed)
 }
 
 // stopClock takes the call's time off that of the host function which made it.
@@ -52,8 +62,7 @@ func (p *Profiler) stopClock(c *cpuClock) {
 		delete(p.clocks, goroutine())
 		return
 	}
-	now, _ := sys.ThreadCPUTime()
-	c.outer.due += now - c.began
+	c.outer.due += c.used()
 	p.clocks[goroutine()] = c.outer
 }
 
@@ -62,7 +71,7 @@ func (c *cpuClock) ticks() (n uint64) {
 	if c == nil || time.Until(c.look) > 0 {
 		return 0
 	}
-	now, _ := sys.ThreadCPUTime()
+	now := c.used()
 	if now >= c.due {
 		n = uint64((now-c.due)/c.interval) + 1
 		c.due += time.Duration(n) * c.interval
