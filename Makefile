@@ -88,7 +88,7 @@ EXPLICIT_ARM64 = $(EXPLICIT) QEMU_PAGESIZE=16384 $(ARM64_GO) -C test $(ARM64_TES
 EXPLICIT_SLOWEST := $(ARM64_SLOWEST)|OnAKernel|LetsGoCollectAnd|MayFindExplicit
 
 test-explicit-part:
-	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -run '$(SPEC_TESTS)' .
+	$(EXPLICIT),linux go -C test $(EXPLICIT_TEST) -run '$(SPEC_TESTS)' .
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip 'WithGuards|$(STEPPING)|$(EXPLICIT_SLOWEST)' ./runtime ./speculation
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -run '$(STEPPING)' ./runtime ./records
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip '$(STEPPING)' ./records -seeds 20
@@ -97,6 +97,7 @@ test-explicit-part:
 	$(EXPLICIT_ARM64) -run 'Trap|Overflow|Preemption$$|TraceOf|Fiber|Index' -skip 'WithGuards|$(STEPPING)|$(EXPLICIT_SLOWEST)|Bounded' ./runtime ./speculation
 
 test-explicit:
+	$(EXPLICIT),linux go -C test $(EXPLICIT_TEST) -run '$(SPEC_TESTS)' .
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) .
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip 'WithGuards|$(STEPPING)|GDB' \
 		./runtime ./gc ./records ./simd ./speculation ./images ./symbolize ./traps ./tools ./wasi
@@ -107,7 +108,7 @@ test-arm64-explicit:
 	$(EXPLICIT_ARM64) -run '$(SPEC_TESTS)' .
 	$(EXPLICIT_ARM64) -skip 'WithGuards|$(STEPPING)|$(ARM64_SKIP)' ./runtime ./gc ./records ./speculation
 	$(EXPLICIT_ARM64) -run '$(STEPPING)' ./runtime ./records
-	$(EXPLICIT_ARM64) -run 'TestCorpus$$' .
+	$(EXPLICIT) QEMU_PAGESIZE=16384 go -C test $(EXPLICIT_TEST) -count=1 ./targets -run TestCorpusOnArm64 -whole-corpus
 
 # Wine has no symbolic links and no go command.
 WINE_TEST = $(CURDIR)/test/wine/go-test -vet=off -timeout 60m $(TESTFLAGS)

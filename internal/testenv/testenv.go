@@ -41,6 +41,15 @@ func NeedRuntime(t testing.TB) {
 	}
 }
 
+// NeedLinux is NeedRuntime for a test of what is made for Linux, or made with its tools.
+func NeedLinux(t testing.TB) {
+	t.Helper()
+	NeedRuntime(t)
+	if runtime.GOOS != "linux" {
+		Skip(t, "this test needs Linux")
+	}
+}
+
 // Corpus returns the folder of the corpus of real programs: the one that PITH_CORPUS_DIR names,
 // or else the one that `make corpus` fills. A test that needs it is [Slow].
 func Corpus(t testing.TB) string {

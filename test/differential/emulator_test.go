@@ -26,7 +26,7 @@ import (
 )
 
 var (
-	target = flag.String("target", "linux/"+runtime.GOARCH, "compile for this target, and emulate it if need be")
+	target = flag.String("target", runtime.GOOS+"/"+runtime.GOARCH, "compile for this target, and emulate it if need be")
 	serves = flag.Bool("serve", false, "run the jobs on standard input, in place of any test")
 )
 

@@ -46,7 +46,7 @@ func matching(names []string, pattern, except string) []string {
 }
 
 func TestAHostLinksOnlyWhatItAsksFor(t *testing.T) {
-	testenv.NeedRuntime(t)
+	testenv.NeedLinux(t)
 	testenv.Slow(t)
 	dir := t.TempDir()
 	build := exec.Command("go", "build", "-o", dir, "../release/testdata/runonly", "./testdata/host", "./testdata/asking")

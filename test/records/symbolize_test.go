@@ -12,7 +12,6 @@ import (
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/testenv"
-	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/symbolize"
 	"github.com/pithwasm/pith/wasi"
 )

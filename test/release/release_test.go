@@ -66,7 +66,7 @@ func doMainJob(t *testing.T, dir string) {
 }
 
 func TestArchive(t *testing.T) {
-	testenv.NeedRuntime(t)
+	testenv.NeedLinux(t)
 	testenv.Slow(t)
 	dir := t.TempDir()
 	shell(t, dir, `
@@ -97,7 +97,7 @@ func TestArchive(t *testing.T) {
 }
 
 func TestArchiveForARM64(t *testing.T) {
-	testenv.NeedRuntime(t)
+	testenv.NeedLinux(t)
 	testenv.Tool(t, "qemu-aarch64")
 	dir := t.TempDir()
 	shell(t, dir, `
@@ -111,7 +111,7 @@ func TestArchiveForARM64(t *testing.T) {
 // The work tree becomes a repository, which git is told to take for the module's address. The other
 // modules come from those already downloaded, so nothing here uses the network.
 func TestGoInstallFromGit(t *testing.T) {
-	testenv.NeedRuntime(t)
+	testenv.NeedLinux(t)
 	testenv.Slow(t)
 	testenv.Tool(t, "git")
 	dir := t.TempDir()
@@ -134,7 +134,7 @@ func TestGoInstallFromGit(t *testing.T) {
 }
 
 func TestAnotherModuleImportsTheLibrary(t *testing.T) {
-	testenv.NeedRuntime(t)
+	testenv.NeedLinux(t)
 	testenv.Slow(t)
 	out := shell(t, t.TempDir(), `
 		go -C "$ROOT" mod download

@@ -10,7 +10,7 @@ import (
 
 // With -v, this gives the figures of docs/performance.md.
 func TestWhatARunOnlyHostAdds(t *testing.T) {
-	testenv.NeedRuntime(t)
+	testenv.NeedLinux(t)
 	testenv.Slow(t)
 	dir := t.TempDir()
 	shell(t, dir, `

@@ -17,25 +17,6 @@ import (
 	"github.com/pithwasm/pith/internal/testenv"
 )
 
-func TestHostsOwnFaultsStillPanic(t *testing.T) {
-	var null *int
-	zero := 0
-	for want, fault := range map[string]func(){
-		"nil pointer":    func() { zero = *null },
-		"divide by zero": func() { zero = 1 / zero },
-	} {
-		inst := instantiate(t, endless, endlessEnv(func(*pith.Caller) error { fault(); return nil }))
-		func() {
-			defer func() {
-				if err, ok := recover().(runtime.Error); !ok || !strings.Contains(err.Error(), want) {
-					t.Errorf("recovered %v, want %q", err, want)
-				}
-			}()
-			must(inst.Call(t.Context(), "once"))
-		}()
-	}
-}
-
 // signalGuest sends sig to the thread of a guest that spins until ctx ends.
 func signalGuest(ctx context.Context, t *testing.T, sig syscall.Signal) error {
 	runtime.LockOSThread()

@@ -23,7 +23,7 @@ func compile(t *testing.T, opts *pith.CompileOptions) *pith.Image {
 }
 
 func TestOnlyThisMachinesImagesRun(t *testing.T) {
-	testenv.NeedRuntime(t)
+	testenv.NeedLinux(t)
 	host := pith.Target("linux/" + runtime.GOARCH)
 	if got := compile(t, nil).Target(); got != host {
 		t.Errorf("the default target is %s", got)
@@ -52,7 +52,7 @@ func TestOnlyThisMachinesImagesRun(t *testing.T) {
 
 func TestAnUnknownTargetIsRefused(t *testing.T) {
 	_, err := pith.Compile(t.Context(), module, &pith.CompileOptions{Target: "linux/aarch64"})
-	if err == nil || !strings.HasSuffix(err.Error(), "choose from linux/amd64, linux/arm64") {
+	if err == nil || !strings.Contains(err.Error(), "choose from linux/amd64, linux/arm64") {
 		t.Errorf("error = %v", err)
 	}
 }

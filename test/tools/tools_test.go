@@ -39,7 +39,7 @@ func run(t *testing.T, input, tool string, args ...string) (stdout, stderr strin
 // command returns the path of the pith command.
 func command(t *testing.T) string {
 	t.Helper()
-	testenv.NeedRuntime(t)
+	testenv.NeedLinux(t)
 	return setup.Command()
 }
 
