@@ -212,13 +212,13 @@ func TestOtherGoroutinesCanReadAMemoryThatMoves(t *testing.T) {
 
 func TestMovingAMemoryCanBeStopped(t *testing.T) {
 	ctx := &countdown{Context: t.Context()}
-	img := compileWith(t, "explicit", `(module (import "env" "started" (func $started)) (memory 1000) (data (i32.const 16) "kept")
+	img := compileWith(t, "explicit", `(module (import "env" "started" (func $started)) (memory 1024) (data (i32.const 16) "kept")
 		(func $run (export "run") (call $started) (drop (memory.grow (i32.const 1)))))`)
 	started := action(func(*pith.Caller) error { ctx.left.Store(20); return nil })
 	inst := must(img.Instantiate(t.Context(), env{"started": started}.Imports(), pith.WithMemoryAllocator(pith.SliceAllocator)))
 	defer inst.Close()
 	wantTrap(t, invoke(ctx, inst, "run"), pith.TrapInterrupted, "run")
-	if view, _ := inst.Memory().View(16, 4); inst.Memory().Size() != 1000*pith.PageSize || string(view) != "kept" {
+	if view, _ := inst.Memory().View(16, 4); inst.Memory().Size() != 1024*pith.PageSize || string(view) != "kept" {
 		t.Errorf("the memory has %d bytes, and holds %q", inst.Memory().Size(), view)
 	}
 }
