@@ -94,7 +94,7 @@ func binaryenProgram(ctx context.Context, seed uint64) (p program, err error) {
 		return p, err
 	}
 	exports, err := numericExports(p.binary)
-	p.Calls = g.calls(exports, 2)
+	p.Calls, p.showsNaNs = g.calls(exports, 2), g.showsNaNs
 	return p, err
 }
 

@@ -27,7 +27,7 @@ var (
 	timeLimit = flag.Duration("time", 0, "stop after this long, and name the next seed")
 	workers   = flag.Int("workers", runtime.GOMAXPROCS(0), "how many programs to compare at once")
 	announce  = flag.Bool("announce", false, "print each seed first, to find one that crashes the process")
-	only      = flag.String("source", "", "make every program with this source: general, edges, wasm-opt or objects")
+	only      = flag.String("source", "", "make every program with this source: general, edges, nans, wasm-opt or objects")
 )
 
 // batchSize is how many programs there are to a line of progress.
@@ -36,7 +36,7 @@ const batchSize = 5000
 // A source makes programs.
 type source func(ctx context.Context, seed uint64) (program, error)
 
-var sources = map[string]source{"general": generalProgram, "edges": edgeProgram, "wasm-opt": binaryenProgram, "objects": objectProgram}
+var sources = map[string]source{"general": generalProgram, "edges": edgeProgram, "nans": nanProgram, "wasm-opt": binaryenProgram, "objects": objectProgram}
 
 // sourceOf shares out the seeds. A program of the package's own generators costs a fraction of the others.
 func sourceOf(seed uint64) string {
@@ -47,6 +47,8 @@ func sourceOf(seed uint64) string {
 		return "objects"
 	case seed%40 == 10:
 		return "wasm-opt"
+	case showsNaNs(seed) && seed%4 == 1:
+		return "nans"
 	case seed%3 == 1:
 		return "edges"
 	}
@@ -147,7 +149,7 @@ func (c *campaign) try(seed uint64) {
 	}
 	builds := buildsOf(seed, p)
 	compare := check
-	if countsFuel(seed) {
+	if countsFuel(seed) || p.showsNaNs {
 		compare = fuelCheck{seed}.check
 	}
 	reference, endings, err := compare(c.Context(), p, builds)

@@ -25,7 +25,7 @@ var onlyFuel = flag.Bool("fuel", false, "build every program with fuel, in place
 // countsFuel shares no factor with sourceOf, so that each source has such programs.
 func countsFuel(seed uint64) bool { return *onlyFuel || seed%7 == 3 }
 
-// showsNaNs reports whether a program may let the bits of a computed NaN be seen, and so needs them canonical.
+// showsNaNs reports whether a generator need not hide the bits of computed NaNs.
 func showsNaNs(seed uint64) bool { return countsFuel(seed) && seed%11 < 5 }
 
 // fuelReferences lack Winch, which makes no NaN canonical.
@@ -58,9 +58,9 @@ func (f fuelCheck) check(ctx context.Context, p program, builds []build) (refere
 		p.Calls[i].Fuel = ampleFuel
 	}
 	for i := range builds {
-		builds[i].options.Fuel, builds[i].options.CanonicalNaNs = true, showsNaNs(f.seed)
+		builds[i].options.Fuel, builds[i].options.CanonicalNaNs = true, p.showsNaNs
 	}
-	counts, err := p.countItself(ctx, showsNaNs(f.seed))
+	counts, err := p.countItself(ctx)
 	if err != nil {
 		return "", nil, fmt.Errorf("counting by itself: %w", err)
 	}
@@ -82,7 +82,7 @@ func (f fuelCheck) check(ctx context.Context, p program, builds []build) (refere
 	return "", nil, fmt.Errorf("build %s, %w", builds[0], err)
 }
 
-func (p program) countItself(ctx context.Context, canonicalNaNs bool) (_ []effect, err error) {
+func (p program) countItself(ctx context.Context) (_ []effect, err error) {
 	p.Metering = byItself
 	if p.binary, err = fuel.Counted(p.binary); err == nil && p.support != nil {
 		p.support, err = fuel.Counted(p.support)
@@ -90,7 +90,7 @@ func (p program) countItself(ctx context.Context, canonicalNaNs bool) (_ []effec
 	if err != nil {
 		return nil, err
 	}
-	return build{options: pith.CompileOptions{NoDebugInfo: true, CanonicalNaNs: canonicalNaNs}, unverified: true}.runHere(ctx, p)
+	return build{options: pith.CompileOptions{NoDebugInfo: true, CanonicalNaNs: p.showsNaNs}, unverified: true}.runHere(ctx, p)
 }
 
 // ration gives all calls but the last enough fuel, and that one too little. Then it repeats them with any amount.

@@ -99,6 +99,7 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 		}
 		g.types = append(g.types, slices.Repeat([]valType{t}, pick(g, 0, 0, 1, 3))...)
 	}
+	p.showsNaNs = g.showsNaNs
 	if g.showsNaNs {
 		g.types = append(g.types, f32, f32, f64, f64, v128)
 	}

@@ -16,6 +16,8 @@ const hang, emulatedHang = 20 * time.Second, 2 * time.Minute
 type program struct {
 	binary []byte
 	text   string // if it has any
+	// showsNaNs is set if it lets the bits of computed NaNs be seen, and so needs them canonical.
+	showsNaNs bool
 	// It imports either hosts, as "host" "0" and so on, or the exports of the module support.
 	Hosts   []signature
 	support []byte
