@@ -65,7 +65,7 @@ func (s *space) extendTo(end uint64, remembered []uint32) error {
 	}
 	old := s.tables
 	s.tables, s.end = placeTables(region.Base, end), end
-	s.tables.own = region
+	s.own = region
 	s.copyMasks(&old, remembered)
 	old.own.Release()
 	return nil
