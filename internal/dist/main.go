@@ -17,7 +17,9 @@ import (
 	"strings"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/atomicfile"
+	"github.com/pithwasm/pith/internal/bundle"
 )
 
 var allTargets = []string{"darwin/amd64", "darwin/arm64", "freebsd/amd64", "freebsd/arm64", "linux/amd64", "linux/arm64", "windows/amd64", "windows/arm64"}
@@ -25,7 +27,7 @@ var allTargets = []string{"darwin/amd64", "darwin/arm64", "freebsd/amd64", "free
 // shipped are the files and folders of the repository that every archive has, at the same paths.
 var shipped = []string{"LICENSE", "README.md", "SECURITY.md", "docs", "tools/pith-gdb.py"}
 
-const command = "./cmd/pith"
+const command, runner = "./cmd/pith", "./cmd/pith-run"
 
 func main() {
 	log.SetFlags(0)
@@ -45,14 +47,18 @@ func release(dir string, targets []string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
+	runners, err := buildRunners()
+	if err != nil {
+		return err
+	}
 	var files []atomicfile.File
 	var sums bytes.Buffer
 	for _, name := range targets {
-		system, arch, ok := strings.Cut(name, "/")
+		system, processor, ok := strings.Cut(name, "/")
 		if !ok {
 			return fmt.Errorf("%q is not OS/ARCH", name)
 		}
-		file, data, err := target{system, arch}.archive()
+		file, data, err := target{system, processor}.archive(runners)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
@@ -63,15 +69,29 @@ func release(dir string, targets []string) error {
 	return atomicfile.Write(append(files, atomicfile.File{Path: filepath.Join(dir, "SHA256SUMS"), Data: sums.Bytes()})...)
 }
 
+// buildRunners makes one for each target. Every archive has them all, so that any machine can bundle for any other.
+func buildRunners() (map[arch.Target][]byte, error) {
+	runners := make(map[arch.Target][]byte)
+	for _, t := range arch.Targets() {
+		system, processor, _ := strings.Cut(t.String(), "/")
+		binary, err := target{system, processor}.build(runner)
+		if err != nil {
+			return nil, fmt.Errorf("the runner for %v: %w", t, err)
+		}
+		runners[t] = binary
+	}
+	return runners, nil
+}
+
 type target struct{ os, arch string }
 
 // archive returns the name and the bytes of the target's archive.
-func (t target) archive() (string, []byte, error) {
+func (t target) archive(runners map[arch.Target][]byte) (string, []byte, error) {
 	program, extension, pack := "pith", ".tar.gz", packTar
 	if t.os == "windows" {
 		program, extension, pack = "pith.exe", ".zip", packZip
 	}
-	binary, err := t.build()
+	binary, err := t.build(command)
 	if err != nil {
 		return "", nil, err
 	}
@@ -81,6 +101,13 @@ func (t target) archive() (string, []byte, error) {
 	}
 	folder := fmt.Sprintf("pith-%s-%s-%s", pith.Version, t.os, t.arch)
 	members := []member{{folder + "/" + program, 0o755, binary}, {folder + "/THIRD-PARTY-NOTICES.txt", 0o644, notices}}
+	for _, other := range arch.Targets() {
+		name := bundle.RunnerName(other)
+		if other.String() == t.os+"/"+t.arch {
+			name = "pith-run" + filepath.Ext(name)
+		}
+		members = append(members, member{folder + "/" + name, 0o755, runners[other]})
+	}
 	for _, root := range shipped {
 		err := fs.WalkDir(os.DirFS("."), root, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
@@ -99,14 +126,14 @@ func (t target) archive() (string, []byte, error) {
 	return folder + extension, b.Bytes(), err
 }
 
-func (t target) build() ([]byte, error) {
+func (t target) build(program string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "pith-dist")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "pith")
-	if _, err := t.goCommand("build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, command); err != nil {
+	if _, err := t.goCommand("build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, program); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(path)

@@ -18,7 +18,7 @@ func (t target) notices() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, err := t.goCommand("list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}\t{{.Dir}}{{end}}{{end}}", command)
+	listed, err := t.goCommand("list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}\t{{.Dir}}{{end}}{{end}}", command, runner)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +26,7 @@ func (t target) notices() ([]byte, error) {
 	slices.Sort(modules)
 
 	var b bytes.Buffer
-	b.WriteString("The pith command includes the following software, under these terms.\n")
+	b.WriteString("The pith command and its runners include the following software, under these terms.\n")
 	version, root, _ := strings.Cut(toolchain, "\n")
 	for _, line := range append([]string{"The Go runtime and standard library, " + version + "\t" + root}, slices.Compact(modules)...) {
 		name, dir, _ := strings.Cut(line, "\t")

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/testenv"
 )
 
@@ -79,6 +80,13 @@ func TestArchive(t *testing.T) {
 	dir = filepath.Join(dir, "pith-"+pith.Version+"-linux-"+runtime.GOARCH)
 	shell(t, dir, `for f in LICENSE README.md SECURITY.md docs/command.md tools/pith-gdb.py; do cmp $f "$ROOT/$f"; done`)
 	doMainJob(t, dir)
+	wantIn(t, shell(t, dir, `
+		for target in `+strings.Join(arch.TargetNames(), " ")+`; do
+			./pith bundle --target $target -o app-${target%/*}-${target#*/} "$ROOT/symbolize/testdata/crash.wasm" 2>warnings
+			test ! -s warnings
+		done
+		./pith-run --version
+		./app-linux-$(go env GOARCH) 2>&1 | ./pith symbolize -d app-linux-$(go env GOARCH).debug`), "for darwin/arm64", "pith-run "+pith.Version, "#0 peek")
 
 	program := filepath.Join(dir, "pith")
 	binary := must(elf.Open(program))

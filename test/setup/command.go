@@ -7,9 +7,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/pithwasm/pith/internal/abi/arch"
+	"github.com/pithwasm/pith/internal/bundle"
 	"github.com/pithwasm/pith/internal/sys/denied"
 	"github.com/pithwasm/pith/internal/testenv"
 )
@@ -29,7 +32,7 @@ func Main(m *testing.M) {
 
 // Command returns the path of pith, which it builds at the first call.
 var Command = sync.OnceValue(func() string {
-	path := build("pith"+map[string]string{"windows": ".exe"}[runtime.GOOS], runtime.GOARCH)
+	path := build("./cmd/pith", "pith"+map[string]string{"windows": ".exe"}[runtime.GOOS], runtime.GOARCH)
 	if err := testenv.MakeRunnable(path); err != nil {
 		panic(err)
 	}
@@ -37,7 +40,26 @@ var Command = sync.OnceValue(func() string {
 })
 
 // CommandForARM64 returns the path of a pith for qemu-aarch64 to run, which it builds at the first call.
-var CommandForARM64 = sync.OnceValue(func() string { return build("pith-arm64", "arm64", "CGO_ENABLED=0") })
+var CommandForARM64 = sync.OnceValue(func() string { return build("./cmd/pith", "pith-arm64", "arm64", "CGO_ENABLED=0") })
+
+var runners struct {
+	sync.Mutex
+	paths map[arch.Target]string
+}
+
+// Runner returns the path of pith-run for a target, which it builds at the first call.
+func Runner(target arch.Target) string {
+	runners.Lock()
+	defer runners.Unlock()
+	if runners.paths == nil {
+		runners.paths = make(map[arch.Target]string)
+	}
+	if runners.paths[target] == "" {
+		goos, goarch, _ := strings.Cut(target.String(), "/")
+		runners.paths[target] = build("./cmd/pith-run", bundle.RunnerName(target), goarch, "GOOS="+goos, "CGO_ENABLED=0", "GOFLAGS=-trimpath")
+	}
+	return runners.paths[target]
+}
 
 // denyingOverlay makes the command lack what the tests are denied, if anything.
 func denyingOverlay() (path string) {
@@ -54,12 +76,12 @@ func denyingOverlay() (path string) {
 	return path
 }
 
-func build(name, goarch string, env ...string) string {
+func build(program, name, goarch string, env ...string) string {
 	if dir == "" {
 		panic("TestMain must call setup.Main")
 	}
 	path := filepath.Join(dir, name)
-	cmd := exec.Command("go", "-C", "../..", "build", "-overlay="+denyingOverlay(), "-o", path, "./cmd/pith")
+	cmd := exec.Command("go", "-C", "../..", "build", "-overlay="+denyingOverlay(), "-o", path, program)
 	cmd.Env = append(append(cmd.Environ(), "GOARCH="+goarch), env...)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		panic(err.Error() + "\n" + string(output))

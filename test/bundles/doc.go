@@ -1,0 +1,2 @@
+// Package bundles tests pith-run, and the executables that pith bundle makes for every target.
+package bundles
