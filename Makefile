@@ -62,8 +62,8 @@ test-arm64: test-arm64-part test-arm64-explicit
 
 # Nehalem has all of x86-64-v2 and nothing later, so it cannot run guarded code. That runs on this machine, denied v3.
 NEHALEM_GO = QEMU_CPU=Nehalem PITH_TEST_DENY=guards CGO_ENABLED=0 go
-NEHALEM_TEST = test -vet=off -timeout 60m -exec qemu-x86_64 $(TESTFLAGS) -skip 'OnAKernel|WithGuards'
-GUARDED_V2_TEST = PITH_TEST_DENY=x86-64-v3 go -C test test -vet=off $(TESTFLAGS)
+NEHALEM_TEST = test -vet=off -count=1 -timeout 60m -exec qemu-x86_64 $(TESTFLAGS) -skip 'OnAKernel|WithGuards'
+GUARDED_V2_TEST = PITH_TEST_DENY=x86-64-v3 go -C test test -vet=off -count=1 $(TESTFLAGS)
 
 # What CI adds to `make test`, which disassembles code for v2, compares it with Wasmtime and runs sqlite on Nehalem.
 test-v2-part:

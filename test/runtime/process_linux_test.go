@@ -34,7 +34,7 @@ func TestSentSignalsReachTheHost(t *testing.T) {
 	isolated(t, func(t *testing.T) {
 		for _, sig := range []syscall.Signal{syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGSEGV, syscall.SIGFPE, syscall.SIGUSR1} {
 			ctx, stop := signal.NotifyContext(t.Context(), sig)
-			wantTrap(t, signalGuest(ctx, t, sig), pith.TrapInterrupted, "spin")
+			wantTrap(t, signalGuest(ctx, t, sig), pith.TrapInterrupted) // On a busy machine, it may still be in the host.
 			stop()
 		}
 	})

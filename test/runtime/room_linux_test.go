@@ -142,7 +142,8 @@ func TestExplicitCodeReservesAboutWhatItUsesOnAKernel(t *testing.T) {
 	})
 }
 
-func TestAMemoryGrowsInPlaceUntilSomethingIsInItsWay(t *testing.T) {
+func TestAMemoryGrowsInPlaceUntilSomethingIsInItsWayOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "mapping an address that is asked for")
 	deny(t)
 	inst := must(compileWith(t, "explicit", grower).Instantiate(t.Context(), nil))
 	defer inst.Close()

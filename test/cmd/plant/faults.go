@@ -70,6 +70,8 @@ var faults = []fault{
 		"if b.Reach == reach {", "if b.Reach == reach&^2 {"},
 	{"explicit-other-memory-ignores-the-width", "translate/memory.go",
 		"t.plan.Bound(p.memory, uint32(size))", "t.plan.Bound(p.memory, uint32(min(size, 8)))"},
+	{"explicit-memory-has-moved-in-a-call", "stubs/adapter.go",
+		"m.selectMemory()\n\tm.leave()", "m.leave()"},
 	{"explicit-arm64-bound-is-unsigned", "target/arm64/explicit.go",
 		"e.Jump(ccGE, e.FaultLabel", "e.Jump(ccHS, e.FaultLabel"},
 
