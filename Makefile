@@ -89,7 +89,7 @@ EXPLICIT_SLOWEST := $(ARM64_SLOWEST)|OnAKernel|LetsGoCollectAnd|MayFindExplicit
 
 test-explicit-part:
 	$(EXPLICIT),linux go -C test $(EXPLICIT_TEST) -run '$(SPEC_TESTS)' .
-	$(EXPLICIT),plots go -C test $(EXPLICIT_TEST) -count=1 -run 'TestSpec/^memory_(grow|size)|TestCorpus$$/^sqlite$$' .
+	$(EXPLICIT),plots go -C test $(EXPLICIT_TEST) -count=1 -run 'TestSpec$$/^memory_(grow|size)|TestCorpus$$/^sqlite$$' .
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip 'WithGuards|$(STEPPING)|$(EXPLICIT_SLOWEST)' ./runtime ./speculation
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -run '$(STEPPING)' ./runtime ./records
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip '$(STEPPING)' ./records -seeds 20
@@ -99,7 +99,7 @@ test-explicit-part:
 
 test-explicit:
 	$(EXPLICIT),linux go -C test $(EXPLICIT_TEST) -run '$(SPEC_TESTS)' .
-	$(EXPLICIT),plots go -C test $(EXPLICIT_TEST) -count=1 -run 'TestSpec/^memory_(grow|size)|TestCorpus$$/^sqlite$$' .
+	$(EXPLICIT),plots go -C test $(EXPLICIT_TEST) -count=1 -run 'TestSpec$$/^memory_(grow|size)|TestCorpus$$/^sqlite$$' .
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) .
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip 'WithGuards|$(STEPPING)|GDB' \
 		./runtime ./gc ./records ./simd ./speculation ./images ./symbolize ./traps ./tools ./wasi

@@ -41,7 +41,7 @@ type Limits struct {
 	Mappings uint64
 	// AddressSpaceBytes is how much address space it may reserve. A memory that guarded code can use
 	// counts 5 GiB, or 80 GiB if it is a 64-bit memory, and such a heap a little over 8 GiB. Any other memory
-	// counts its size, and any other heap 71 MiB and up to three times its objects. The default is 5 TiB, or half
+	// counts its size, and any other heap 71 MiB and about six times its objects. The default is 5 TiB, or half
 	// of the addresses that the system gives a process if that is less.
 	AddressSpaceBytes uint64
 }

@@ -111,7 +111,8 @@ func TestAGuestCanFillASmallAddressSpaceOnAKernel(t *testing.T) {
 				inst.Close()
 
 				inst = instantiate(t, hoarder, nil)
-				for must(inst.Call(t.Context(), "grow", pith.I32(16)))[0].I32() != -1 {
+				for before := int32(0); before != -1; {
+					before = must(inst.Call(t.Context(), "grow", pith.I32(16)))[0].I32()
 				}
 				if size := inst.Memory().Size() >> 20; size < 100 || size < 600 && name != "moving" {
 					t.Errorf("the memory stopped at %d MiB", size)
