@@ -1,7 +1,6 @@
 package pith
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -113,7 +112,7 @@ func (e *Exception) Error() string {
 
 // MarshalJSON writes the exception as [Trap.MarshalJSON] writes the trap that wraps it.
 func (e *Exception) MarshalJSON() ([]byte, error) {
-	return json.Marshal(e.shortTrace())
+	return e.shortTrace().MarshalJSON()
 }
 
 // Is makes [errors.Is] know an exception again after it has been through a guest.

@@ -12,7 +12,7 @@ import (
 // MarshalJSON writes the trap in at most 64 KiB, in the form that "pith symbolize" reads and that
 // unmarshals into a Trap or a symbolize.Trace.
 func (t *Trap) MarshalJSON() ([]byte, error) {
-	return json.Marshal(t.ShortTrace())
+	return t.ShortTrace().MarshalJSON()
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote. Of Err, only the text comes back. A kind of trap

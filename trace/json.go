@@ -3,10 +3,6 @@ package trace
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
-
-	"github.com/pithwasm/pith/internal/traces/fold"
-	"github.com/pithwasm/pith/internal/traces/syntax"
 )
 
 // jsonVersion would change only if a field's meaning did. New fields do not change it.
@@ -19,37 +15,6 @@ type jsonTrace struct {
 	Version int `json:"pith_trace"`
 	plainTrace
 	Fingerprint string `json:"fingerprint,omitempty"`
-}
-
-// MarshalJSON writes the trace, and its fingerprint if it has one, in a form that "pith symbolize"
-// reads. If that would take more than 64 KiB, it leaves out what [Trace.Shorten] does.
-func (t Trace) MarshalJSON() (text []byte, err error) {
-	fingerprint := t.Fingerprint()
-	measure := func(t *Trace) int {
-		j := jsonTrace{jsonVersion, plainTrace(*t), fingerprint}
-		if j.Frames == nil {
-			j.Frames = []Frame{}
-		}
-		text, err = json.Marshal(j)
-		return len(text) + len("\n")
-	}
-	if len(t.Frames) > fold.MaxShown || !t.mayFit(syntax.MaxSize) || measure(&t) > syntax.MaxSize {
-		t.Stderr = lastLines(t.Stderr, syntax.MaxSize/2)
-		t.fit(syntax.MaxSize, measure)
-	}
-	return text, err
-}
-
-// lastLines returns the last lines that take at most size bytes of JSON.
-func lastLines(lines []string, size int) []string {
-	for i, line := range slices.Backward(lines) {
-		quoted, _ := json.Marshal(line) // no string fails
-		size -= len(quoted) + len(",")
-		if size < 0 {
-			return append([]string{fmt.Sprintf("…(%d lines omitted)…", i+1)}, lines[i+1:]...)
-		}
-	}
-	return lines
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote, in this or any other version of Pith.
@@ -80,15 +45,6 @@ type jsonFrame struct {
 	Inlined       Inlining `json:"inlined,omitempty"`
 	Values        string   `json:"values,omitempty"`
 	Access        string   `json:"access,omitempty"`
-}
-
-// MarshalJSON writes the fields that are known.
-func (f Frame) MarshalJSON() ([]byte, error) {
-	j := jsonFrame{f.Host, f.FiberBoundary, f.BuildID, f.Address, f.Exact, nil, f.Offset, f.Name, f.File, f.Line, f.Column, f.Inlined, f.Values, f.Access}
-	if f.HasFunc {
-		j.Func = &f.Func
-	}
-	return json.Marshal(j)
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote.

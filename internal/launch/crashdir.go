@@ -2,7 +2,6 @@ package launch
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -56,7 +55,7 @@ func (p *Program) prepareCrashDir() error {
 // saveCrash writes a crash file, and then removes the oldest.
 func (r *run) saveCrash(t trace.Trace) error {
 	t.Program, t.Time, t.Stderr = filepath.Base(r.Path), time.Now().UTC(), r.stderr.lines()
-	text, err := json.Marshal(t)
+	text, err := t.MarshalJSON()
 	if err != nil {
 		return err
 	}
@@ -79,14 +78,20 @@ func (r *run) saveCrash(t trace.Trace) error {
 }
 
 // crashFiles lists the crash files in a folder, oldest first.
-func crashFiles(dir string) (files []crashFile, err error) {
-	entries, err := os.ReadDir(dir)
+func crashFiles(dir string) (files []*crashFile, err error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	entries, err := folder.ReadDir(-1)
 	for _, entry := range entries {
 		if serial, ok := serialOf(entry.Name()); ok && entry.Type().IsRegular() {
-			files = append(files, crashFile{serial, entry.Name()})
+			files = append(files, &crashFile{serial, entry.Name()})
 		}
 	}
-	slices.SortStableFunc(files, func(a, b crashFile) int { return cmp.Compare(a.serial, b.serial) })
+	// All sorts of pointers share one copy of the code.
+	slices.SortFunc(files, func(a, b *crashFile) int { return cmp.Or(cmp.Compare(a.serial, b.serial), cmp.Compare(a.name, b.name)) })
 	return files, err
 }
 

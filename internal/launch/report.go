@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -79,7 +78,9 @@ func (r *run) print(t pith.Trace) {
 	// If standard error fails, there is nowhere to say so.
 	switch out := r.Stderr; r.TraceFormat {
 	case FormatJSON:
-		_ = json.NewEncoder(out).Encode(t)
+		if text, err := t.MarshalJSON(); err == nil {
+			_, _ = out.Write(append(text, '\n'))
+		}
 	case FormatWAMR:
 		fmt.Fprint(out, traces.WAMR(t))
 	default:
