@@ -59,13 +59,13 @@ func Bind[P, R any](f *Func) (func(context.Context, P) (R, error), error) {
 	if err != nil {
 		return nil, err
 	}
-	if have, want := f.Type(), sig.funcType(); !slices.Equal(have.Params, want.Params) || !slices.Equal(have.Results, want.Results) {
+	if have, want := f.Type(), funcType(&sig.typ); !slices.Equal(have.Params, want.Params) || !slices.Equal(have.Results, want.Results) {
 		return nil, fmt.Errorf("cannot bind a %v as a %v", have, want)
 	}
 	if f.vm().Store() == nil {
 		return nil, errors.New("cannot bind a host function that is in no store")
 	}
-	bound := f.vm().Bind(sig.params.Layout, sig.results.Layout)
+	bound := f.vm().Bind(sig.params, sig.results)
 	return func(ctx context.Context, p P) (r R, err error) {
 		if err := bound.Call(ctx, unsafe.Pointer(&p), unsafe.Pointer(&r)); err != nil {
 			return r, publicError(err)

@@ -10,7 +10,6 @@ import (
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/internal/vm/callstack"
 	"github.com/pithwasm/pith/internal/vm/exec"
-	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // HostFunc makes a Go function available to guests, in any number of stores. Calls to it use
@@ -26,25 +25,25 @@ import (
 //go:noinline
 func HostFunc[P, R any](fn func(*Caller, P) (R, error)) *Func {
 	// A host links a copy of this for each P and R, so it is not inlined, and passes neither type on.
-	sig, typ := hostSignature(reflect.TypeOf(fn))
-	return (*Func)(vm.NewHostFunc(typ, func(s *vm.Store) error {
+	sig := hostSignature(reflect.TypeOf(fn))
+	return (*Func)(vm.NewHostFunc(sig.typ, func(s *vm.Store) error {
 		var p P
-		exec.Load(s.Thread().Slots(), &sig.params.Layout, (*byte)(unsafe.Pointer(&p)))
+		exec.Load(s.Thread().Slots(), &sig.params, (*byte)(unsafe.Pointer(&p)))
 		r, err := fn((*Caller)(s), p)
 		if err != nil {
 			return hostError(s, err)
 		}
-		exec.Save(s.Thread().Slots(), &sig.results.Layout, (*byte)(unsafe.Pointer(&r)))
+		exec.Save(s.Thread().Slots(), &sig.results, (*byte)(unsafe.Pointer(&r)))
 		return nil
 	}))
 }
 
-func hostSignature(fn reflect.Type) (*signature, wasm.FuncType) {
+func hostSignature(fn reflect.Type) *signature {
 	sig, err := signatureOf(fn.In(1), fn.Out(0))
 	if err != nil {
 		panic("pith.HostFunc: " + err.Error())
 	}
-	return sig, sig.funcType().wasm()
+	return sig
 }
 
 // DynamicHostFunc is like [HostFunc] for a signature that is known only at run time, or that has

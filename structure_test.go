@@ -64,7 +64,7 @@ var layers = []layer{
 	{".", tools + "sys vm/..."},
 	{"profile", basics + "trace vm/..."},
 	{"wasi/internal/host", ""},
-	{"wasi", ". wasi/internal/host"},
+	{"wasi", ". vm vm/exec wasi/internal/host wasm"},
 	{"launch", tools + ". vm wasi"},
 	{"launch/tooling", tools + ". launch profile sys vm wasi"},
 	{"bundle", formats + "build sys"},

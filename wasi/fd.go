@@ -22,7 +22,7 @@ const (
 	lastAdvice  = 5
 )
 
-func (c call) fdClose(p fdParams) errno {
+func (c call) fdClose(p *fdParams) errno {
 	d, e := c.table.get(p.fd, 0)
 	if e != success {
 		return e
@@ -31,7 +31,7 @@ func (c call) fdClose(p fdParams) errno {
 	return host.ErrnoOf(d.close())
 }
 
-func (c call) fdRenumber(p struct{ from, to fd }) errno {
+func (c call) fdRenumber(p *struct{ from, to fd }) errno {
 	d, e := c.table.get(p.from, 0)
 	if e != success {
 		return e
@@ -47,7 +47,7 @@ func (c call) fdRenumber(p struct{ from, to fd }) errno {
 }
 
 // query returns the descriptor that is asked about, and the place for an answer of that size.
-func (c call) query(p queryParams, need rights, size uint32) (*descriptor, []byte, errno) {
+func (c call) query(p *queryParams, need rights, size uint32) (*descriptor, []byte, errno) {
 	d, e := c.table.get(p.fd, need)
 	result := c.memory.at(p.result, size)
 	if e == success && result == nil {
@@ -56,7 +56,7 @@ func (c call) query(p queryParams, need rights, size uint32) (*descriptor, []byt
 	return d, result, e
 }
 
-func (c call) fdFdstatGet(p queryParams) errno {
+func (c call) fdFdstatGet(p *queryParams) errno {
 	d, result, e := c.query(p, 0, fdstatSize)
 	if e != success {
 		return e
@@ -69,7 +69,7 @@ func (c call) fdFdstatGet(p queryParams) errno {
 }
 
 // fdFdstatSetFlags leaves the flags for synchronous writes as they were opened, as Linux does.
-func (c call) fdFdstatSetFlags(p struct {
+func (c call) fdFdstatSetFlags(p *struct {
 	fd    fd
 	flags fdflags
 }) errno {
@@ -89,7 +89,7 @@ func (c call) fdFdstatSetFlags(p struct {
 	return success
 }
 
-func (c call) fdFdstatSetRights(p struct {
+func (c call) fdFdstatSetRights(p *struct {
 	fd                 fd
 	rights, inheriting rights
 }) errno {
@@ -104,7 +104,7 @@ func (c call) fdFdstatSetRights(p struct {
 	return success
 }
 
-func (c call) fdFilestatGet(p queryParams) errno {
+func (c call) fdFilestatGet(p *queryParams) errno {
 	d, result, e := c.query(p, rightStat, filestatSize)
 	if e != success {
 		return e
@@ -116,7 +116,7 @@ func (c call) fdFilestatGet(p queryParams) errno {
 	return host.ErrnoOf(err)
 }
 
-func (c call) fdFilestatSetSize(p struct {
+func (c call) fdFilestatSetSize(p *struct {
 	fd   fd
 	size uint64
 }) errno {
@@ -130,7 +130,7 @@ func (c call) fdFilestatSetSize(p struct {
 	return host.ErrnoOf(f.Truncate(int64(p.size)))
 }
 
-func (c call) fdFilestatSetTimes(p struct {
+func (c call) fdFilestatSetTimes(p *struct {
 	fd                 fd
 	accessed, modified timestamp
 	flags              fstflags
@@ -155,8 +155,8 @@ func (c call) node(n fd, need rights) (host.Node, errno) {
 	return dir, e
 }
 
-func (c call) fdSync(p fdParams) errno     { return c.sync(p.fd, rightSync) }
-func (c call) fdDatasync(p fdParams) errno { return c.sync(p.fd, rightDatasync) }
+func (c call) fdSync(p *fdParams) errno     { return c.sync(p.fd, rightSync) }
+func (c call) fdDatasync(p *fdParams) errno { return c.sync(p.fd, rightDatasync) }
 
 func (c call) sync(n fd, need rights) errno {
 	node, e := c.node(n, need)
@@ -167,7 +167,7 @@ func (c call) sync(n fd, need rights) errno {
 }
 
 // fdAdvise checks the advice, which it is free not to take.
-func (c call) fdAdvise(p struct {
+func (c call) fdAdvise(p *struct {
 	fd             fd
 	offset, length uint64
 	advice         uint32
@@ -179,7 +179,7 @@ func (c call) fdAdvise(p struct {
 	return e
 }
 
-func (c call) fdAllocate(p struct {
+func (c call) fdAllocate(p *struct {
 	fd             fd
 	offset, length uint64
 }) errno {
@@ -202,7 +202,7 @@ func (c call) mountPath(n fd) (string, errno) {
 	return "", host.ErrBadf
 }
 
-func (c call) fdPrestatGet(p queryParams) errno {
+func (c call) fdPrestatGet(p *queryParams) errno {
 	path, e := c.mountPath(p.fd)
 	result := c.memory.at(p.result, prestatSize)
 	switch {
@@ -216,7 +216,7 @@ func (c call) fdPrestatGet(p queryParams) errno {
 	return success
 }
 
-func (c call) fdPrestatDirName(p struct {
+func (c call) fdPrestatDirName(p *struct {
 	fd     fd
 	buffer pointer
 	size   uint32

@@ -2,9 +2,14 @@ package wasi
 
 import (
 	"errors"
+	"reflect"
 	"sync"
+	"unsafe"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/exec"
+	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
@@ -89,20 +94,38 @@ type call struct {
 
 var errNoSystem = errors.New("the instance has no WASI system: create it with System.Instantiate")
 
-// function makes a host function of f, whose parameters are the fields of P. A host links a copy of
-// it for each P, so it holds little, and inlining would make two.
+// maxParams is how many parameters path_open has.
+const maxParams = 9
+
+// function makes a host function of f. P points to a struct, whose fields are the parameters.
+//
+// A host links a copy of [pith.HostFunc] for each struct, which would be 170 kB for WASI. Go shares one
+// copy of this among all pointers. That takes unsafe, to keep the struct in the System.
 //
 //go:noinline
 func function[P any](f func(call, P) errno) *pith.Func {
-	return pith.HostFunc(func(caller *pith.Caller, params P) (errno, error) {
-		c, err := enter(caller)
+	layout, params, err := exec.LayoutOf(reflect.TypeFor[P]().Elem())
+	if err != nil || len(params) > maxParams {
+		panic("wasi: a function has parameters that cannot be passed")
+	}
+	return (*pith.Func)(vm.NewHostFunc(wasm.FuncType{Params: params, Results: errnoResult}, func(s *vm.Store) error {
+		c, err := enter((*pith.Caller)(s))
 		if err != nil {
-			return 0, err
+			return err
 		}
 		defer c.leave()
-		return c.result(f(c, params))
-	})
+		room := &c.params
+		exec.Load(s.Thread().Slots(), &layout, room)
+		e := f(c, *(*P)(unsafe.Pointer(&room)))
+		s.Thread().Slots()[0] = uint64(e)
+		if e == host.ErrIntr {
+			return c.interruption()
+		}
+		return nil
+	}))
 }
+
+var errnoResult = []wasm.ValType{wasm.I32}
 
 // enter starts a call, which must leave.
 func enter(caller *pith.Caller) (call, error) {
@@ -117,13 +140,6 @@ func enter(caller *pith.Caller) (call, error) {
 		return call{}, pith.ErrBusy
 	}
 	return call{a.system, a.system.guest.Begin(caller.Context()), a.view(inst)}, nil
-}
-
-func (c call) result(e errno) (errno, error) {
-	if e == host.ErrIntr {
-		return e, c.interruption()
-	}
-	return e, nil
 }
 
 func (s *System) leave() {

@@ -94,7 +94,7 @@ func (p *openParams) mode() host.OpenMode {
 // pathOpen takes only reading and writing from the rights that are asked for, and grants all the
 // others that the directory hands down. Wasmtime ignores them too, and programs have come to use
 // rights that they never asked for.
-func (c call) pathOpen(p openParams) errno {
+func (c call) pathOpen(p *openParams) errno {
 	dir, path, e := c.resolve(pathParams{p.fd, p.path, p.length}, p.needs())
 	if e != success {
 		return e
@@ -136,7 +136,7 @@ func (c call) pathOpen(p openParams) errno {
 	return success
 }
 
-func (c call) pathFilestatGet(p struct {
+func (c call) pathFilestatGet(p *struct {
 	fd     fd
 	lookup lookupflags
 	path   pointer
@@ -158,7 +158,7 @@ func (c call) pathFilestatGet(p struct {
 	return host.ErrnoOf(err)
 }
 
-func (c call) pathFilestatSetTimes(p struct {
+func (c call) pathFilestatSetTimes(p *struct {
 	fd                 fd
 	lookup             lookupflags
 	path               pointer
@@ -176,7 +176,7 @@ func (c call) pathFilestatSetTimes(p struct {
 }
 
 // pathReadlink cuts the target short to fit, as POSIX does.
-func (c call) pathReadlink(p struct {
+func (c call) pathReadlink(p *struct {
 	fd     fd
 	path   pointer
 	length uint32
@@ -199,20 +199,20 @@ func (c call) pathReadlink(p struct {
 	return host.ErrnoOf(err)
 }
 
-func (c call) pathCreateDirectory(p pathParams) errno {
-	return c.change(p, rightPathCreateDirectory, host.WritableDirectory.Mkdir)
+func (c call) pathCreateDirectory(p *pathParams) errno {
+	return c.change(*p, rightPathCreateDirectory, host.WritableDirectory.Mkdir)
 }
 
-func (c call) pathRemoveDirectory(p pathParams) errno {
-	return c.change(p, rightPathRemoveDirectory, host.WritableDirectory.Rmdir)
+func (c call) pathRemoveDirectory(p *pathParams) errno {
+	return c.change(*p, rightPathRemoveDirectory, host.WritableDirectory.Rmdir)
 }
 
-func (c call) pathUnlinkFile(p pathParams) errno {
-	return c.change(p, rightPathUnlinkFile, host.WritableDirectory.Unlink)
+func (c call) pathUnlinkFile(p *pathParams) errno {
+	return c.change(*p, rightPathUnlinkFile, host.WritableDirectory.Unlink)
 }
 
 // pathSymlink refuses an absolute target, which the guest could never follow but the host might.
-func (c call) pathSymlink(p struct {
+func (c call) pathSymlink(p *struct {
 	target       pointer
 	targetLength uint32
 	fd           fd
@@ -241,7 +241,7 @@ func (c call) changePair(from, to pathParams, fromNeeds, toNeeds rights,
 	})
 }
 
-func (c call) pathRename(p struct {
+func (c call) pathRename(p *struct {
 	fd        fd
 	path      pointer
 	length    uint32
@@ -254,7 +254,7 @@ func (c call) pathRename(p struct {
 }
 
 // pathLink cannot follow a link: only the kernel could, and it would not confine it.
-func (c call) pathLink(p struct {
+func (c call) pathLink(p *struct {
 	fd        fd
 	lookup    lookupflags
 	path      pointer

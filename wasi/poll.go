@@ -43,7 +43,7 @@ type event struct {
 	flags     uint16
 }
 
-func (c call) pollOneoff(p struct {
+func (c call) pollOneoff(p *struct {
 	subscriptions, events pointer
 	count                 uint32
 	result                pointer

@@ -28,7 +28,7 @@ type sizesParams struct{ count, size pointer }
 
 type stringsParams struct{ pointers, buffer pointer }
 
-func (l *stringList) putSizes(m memory, p sizesParams) errno {
+func (l *stringList) putSizes(m memory, p *sizesParams) errno {
 	count, size := m.at(p.count, 4), m.at(p.size, 4)
 	if count == nil || size == nil {
 		return host.ErrFault
@@ -38,7 +38,7 @@ func (l *stringList) putSizes(m memory, p sizesParams) errno {
 	return success
 }
 
-func (l *stringList) put(m memory, p stringsParams) errno {
+func (l *stringList) put(m memory, p *stringsParams) errno {
 	if len(l.offsets) == 0 {
 		return success // Rust passes dangling pointers for empty arrays
 	}
@@ -53,10 +53,10 @@ func (l *stringList) put(m memory, p stringsParams) errno {
 	return success
 }
 
-func (c call) argsSizesGet(p sizesParams) errno    { return c.args.putSizes(c.memory, p) }
-func (c call) argsGet(p stringsParams) errno       { return c.args.put(c.memory, p) }
-func (c call) environSizesGet(p sizesParams) errno { return c.env.putSizes(c.memory, p) }
-func (c call) environGet(p stringsParams) errno    { return c.env.put(c.memory, p) }
+func (c call) argsSizesGet(p *sizesParams) errno    { return c.args.putSizes(c.memory, p) }
+func (c call) argsGet(p *stringsParams) errno       { return c.args.put(c.memory, p) }
+func (c call) environSizesGet(p *sizesParams) errno { return c.env.putSizes(c.memory, p) }
+func (c call) environGet(p *stringsParams) errno    { return c.env.put(c.memory, p) }
 
 type clockID uint32
 
@@ -79,7 +79,7 @@ func (c call) readClock(id clockID) (timestamp, errno) {
 	return 0, host.ErrInval
 }
 
-func (c call) clockTimeGet(p struct {
+func (c call) clockTimeGet(p *struct {
 	clock     clockID
 	precision timestamp
 	result    pointer
@@ -91,7 +91,7 @@ func (c call) clockTimeGet(p struct {
 	return c.putTimestamp(p.result, now)
 }
 
-func (c call) clockResGet(p struct {
+func (c call) clockResGet(p *struct {
 	clock  clockID
 	result pointer
 }) errno {
@@ -110,7 +110,7 @@ func (c call) putTimestamp(p pointer, t timestamp) errno {
 	return success
 }
 
-func (c call) randomGet(p struct {
+func (c call) randomGet(p *struct {
 	buffer pointer
 	size   uint32
 }) errno {
@@ -121,10 +121,10 @@ func (c call) randomGet(p struct {
 	return host.ErrnoOf(host.Random(c.op, c.random, buffer))
 }
 
-func (call) schedYield(struct{}) errno {
+func (call) schedYield(*struct{}) errno {
 	runtime.Gosched()
 	return success
 }
 
 // procRaise refuses, since WASI gives a guest no way to handle a signal.
-func (call) procRaise(struct{ signal uint32 }) errno { return host.ErrNotsup }
+func (call) procRaise(*struct{ signal uint32 }) errno { return host.ErrNotsup }

@@ -8,7 +8,7 @@ import (
 
 // fdReaddir lists the directory when the cookie is zero. Other cookies are indexes into that
 // listing, so a guest that removes entries as it goes misses none.
-func (c call) fdReaddir(p struct {
+func (c call) fdReaddir(p *struct {
 	fd     fd
 	buffer pointer
 	size   uint32

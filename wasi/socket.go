@@ -2,7 +2,7 @@ package wasi
 
 import "github.com/pithwasm/pith/wasi/internal/host"
 
-func (c call) sockAccept(p struct {
+func (c call) sockAccept(p *struct {
 	fd     fd
 	flags  fdflags
 	result pointer
@@ -55,7 +55,7 @@ const (
 	receiveWaitAll
 )
 
-func (c call) sockRecv(p struct {
+func (c call) sockRecv(p *struct {
 	fd                  fd
 	iovecs              pointer
 	count               uint32
@@ -91,7 +91,7 @@ func (c call) sockRecv(p struct {
 	}
 }
 
-func (c call) sockSend(p struct {
+func (c call) sockSend(p *struct {
 	fd           fd
 	iovecs       pointer
 	count, flags uint32
@@ -120,7 +120,7 @@ const (
 	shutWrite
 )
 
-func (c call) sockShutdown(p struct {
+func (c call) sockShutdown(p *struct {
 	fd  fd
 	how sdflags
 }) errno {

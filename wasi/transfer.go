@@ -45,7 +45,7 @@ func transferred(result []byte, n int, err error) errno {
 	return success
 }
 
-func (c call) fdRead(p transferParams) errno {
+func (c call) fdRead(p *transferParams) errno {
 	d, e := c.table.get(p.fd, rightRead)
 	if e != success {
 		if d != nil && d.kind == typeDirectory {
@@ -68,7 +68,7 @@ func (c call) fdRead(p transferParams) errno {
 	return host.ErrNotconn
 }
 
-func (c call) fdWrite(p transferParams) errno {
+func (c call) fdWrite(p *transferParams) errno {
 	d, e := c.table.get(p.fd, rightWrite)
 	if e != success {
 		return e
@@ -104,15 +104,15 @@ func (c call) positioned(n fd, need rights) (*host.File, errno) {
 	return nil, host.ErrSpipe
 }
 
-func (c call) fdPread(p transferAtParams) errno {
+func (c call) fdPread(p *transferAtParams) errno {
 	return c.transferAt(p, rightRead, (*host.File).ReadAt)
 }
 
-func (c call) fdPwrite(p transferAtParams) errno {
+func (c call) fdPwrite(p *transferAtParams) errno {
 	return c.transferAt(p, rightWrite, (*host.File).WriteAt)
 }
 
-func (c call) transferAt(p transferAtParams, need rights, move func(*host.File, host.Op, host.Buffers, int64) (int, error)) errno {
+func (c call) transferAt(p *transferAtParams, need rights, move func(*host.File, host.Op, host.Buffers, int64) (int, error)) errno {
 	f, e := c.positioned(p.fd, need|rightSeek)
 	if e != success {
 		return e
@@ -135,7 +135,7 @@ type seekParams struct {
 	result pointer
 }
 
-func (c call) fdSeek(p seekParams) errno {
+func (c call) fdSeek(p *seekParams) errno {
 	need := rightSeek
 	if p.offset == 0 && p.whence == io.SeekCurrent {
 		need = rightTell
@@ -157,6 +157,6 @@ func (c call) fdSeek(p seekParams) errno {
 	return host.ErrnoOf(err)
 }
 
-func (c call) fdTell(p queryParams) errno {
-	return c.fdSeek(seekParams{fd: p.fd, whence: io.SeekCurrent, result: p.result})
+func (c call) fdTell(p *queryParams) errno {
+	return c.fdSeek(&seekParams{fd: p.fd, whence: io.SeekCurrent, result: p.result})
 }

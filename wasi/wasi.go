@@ -91,6 +91,7 @@ type System struct {
 	guest     *host.Guest
 
 	// These are kept from call to call only to save allocating them.
+	params        [maxParams]uint64
 	buffers       host.Buffers
 	subscriptions []subscription
 }

@@ -1,6 +1,12 @@
 package exec
 
-import "unsafe"
+import (
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/pithwasm/pith/internal/wasm"
+)
 
 // A Layout says where the numbers of a Go value are, in order. Calls copy them by offset, which
 // takes unsafe.
@@ -14,6 +20,32 @@ type Layout struct {
 type Field struct {
 	Offset uintptr
 	Wide   bool // 8 bytes, not 4
+}
+
+var numberTypes = map[reflect.Kind]wasm.ValType{
+	reflect.Int32: wasm.I32, reflect.Uint32: wasm.I32,
+	reflect.Int64: wasm.I64, reflect.Uint64: wasm.I64,
+	reflect.Float32: wasm.F32, reflect.Float64: wasm.F64,
+}
+
+// LayoutOf returns the layout of a number, or of a struct of numbers, and the types that they have.
+func LayoutOf(t reflect.Type) (Layout, []wasm.ValType, error) {
+	count := 1
+	if t.Kind() == reflect.Struct {
+		count = t.NumField()
+	}
+	l, types := Layout{Fields: make([]Field, count), Word: t.Size() == 4}, make([]wasm.ValType, count)
+	for i := range count {
+		member := reflect.StructField{Type: t}
+		if t.Kind() == reflect.Struct {
+			member = t.Field(i)
+		}
+		l.Fields[i], types[i] = Field{Offset: member.Offset, Wide: member.Type.Size() == 8}, numberTypes[member.Type.Kind()]
+		if types[i] == (wasm.ValType{}) {
+			return Layout{}, nil, fmt.Errorf("%v is no WebAssembly number: use int32, uint32, int64, uint64, float32 or float64", member.Type)
+		}
+	}
+	return l, types, nil
 }
 
 // Load fills the value that starts at v from the value area. It is generic so that it is inlined
