@@ -46,14 +46,18 @@ func scale(number string, unit uint64) (bytes uint64, ok bool) {
 			return 0, false
 		}
 	}
-	number = strings.Join(groups, "")
-	if n, err := strconv.ParseUint(number, 10, 64); err == nil {
-		over, bytes := bits.Mul64(n, unit)
-		return bytes, over == 0
+	whole, fraction, _ := strings.Cut(strings.Join(groups, ""), ".")
+	n, err := strconv.ParseUint("0"+whole, 10, 64)
+	if err != nil || whole+fraction == "" || strings.Contains(fraction, ".") {
+		return 0, false
 	}
-	f, err := strconv.ParseFloat(number, 64)
-	f *= float64(unit)
-	return uint64(f), err == nil && f < math.MaxUint64
+	var part uint64 // A float would make 4.1MB a byte short.
+	for i := len(fraction) - 1; i >= 0; i-- {
+		part = (uint64(fraction[i]-'0')*unit + part) / 10
+	}
+	over, bytes := bits.Mul64(n, unit)
+	bytes, carry := bits.Add64(bytes, part, 0)
+	return bytes, over == 0 && carry == 0
 }
 
 func (s *Size) String() string { return strconv.FormatUint(uint64(*s), 10) }
