@@ -17,7 +17,7 @@ import (
 )
 
 func main() {
-	p := launch.Program{Command: "pith-run", Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	p := launch.Program{Command: "pith-run", Exits: true, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	err := load(&p, os.Args)
 	if err == nil && p.Image != nil {
 		err = run(&p)

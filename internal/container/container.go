@@ -20,7 +20,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 
 	"github.com/pithwasm/pith/internal/filekind"
 )
@@ -151,15 +150,6 @@ func describe(b []byte, kind Kind) string {
 		return "it looks like WebAssembly text"
 	}
 	return "it is not an ELF file"
-}
-
-// Checksum returns the CRC-32C of a preamble, less the checksum's own field, and of the rest of
-// an image or the records of a debug file. Only the latter are read from a debug file.
-func Checksum(preamble, rest []byte) uint32 {
-	table := crc32.MakeTable(crc32.Castagnoli)
-	sum := crc32.Checksum(preamble[:checksumAt], table)
-	sum = crc32.Update(sum, table, preamble[checksumAt+4:PreambleSize])
-	return crc32.Update(sum, table, rest)
 }
 
 // Unsupported returns the error for a file that needs another Pith or another machine. It matches

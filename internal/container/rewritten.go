@@ -2,8 +2,6 @@ package container
 
 import (
 	"bytes"
-	"debug/elf"
-	"encoding/binary"
 	"fmt"
 )
 
@@ -20,9 +18,11 @@ func (rewrittenError) Unwrap() error { return ErrDamaged }
 // isWholeELF reports whether the ELF header in b accounts for a file of that size. Tools put the
 // section headers last, as Pith does, unless they drop them.
 func isWholeELF(b []byte, size uint64) bool {
-	var h elf.Header64
-	_, err := binary.Decode(b, le, &h)
-	return err == nil && (h.Shnum == 0 && h.Shoff == 0 || h.Shoff+uint64(h.Shnum)*uint64(h.Shentsize) == size)
+	if len(b) < headerSize {
+		return false
+	}
+	at, count, each := le.Uint64(b[sectionsOffsetAt:]), le.Uint16(b[sectionCountAt:]), le.Uint16(b[sectionSizeAt:])
+	return count == 0 && at == 0 || at+uint64(count)*uint64(each) == size
 }
 
 // BadChecksum returns the error for a file that passed ReadPreamble but not its checksum. A tool

@@ -8,6 +8,7 @@ type Extent struct {
 // Offsets in the ELF header and in a section header.
 const (
 	sectionsOffsetAt = 0x28
+	sectionSizeAt    = 0x3a
 	sectionCountAt   = 0x3c
 	extentOffsetAt   = 24
 	extentSizeAt     = 32

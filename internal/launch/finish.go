@@ -66,7 +66,7 @@ func (r *run) watchSignals(ctx context.Context) (stop func()) {
 		}
 	}()
 	return func() {
-		signal.Stop(signals)
+		go signal.Stop(signals) // It waits for two other threads, which a process that is ending need not.
 		close(done)
 	}
 }

@@ -32,6 +32,8 @@ type Program struct {
 	Stdout, Stderr io.Writer
 	// Command is the name that messages start with.
 	Command string
+	// Exits says that the process ends after Run, which then leaves the guest's memory for the system to free.
+	Exits bool
 
 	Hooks
 }
@@ -72,7 +74,9 @@ func (p *Program) Run(ctx context.Context) error {
 	r.store = pith.NewStore(pith.Limits{
 		MemoryBytes: uint64(p.MaxMemory), HeapBytes: uint64(p.MaxHeap), StackBytes: cmp.Or(uint64(p.MaxStack), defaultStack),
 	})
-	defer r.store.Close()
+	if !p.Exits {
+		defer r.store.Close()
+	}
 	if err := errors.Join(p.CheckImage(p.Path, p.Image.BuildOptions()), r.setFuel()); err != nil {
 		return err
 	}

@@ -105,6 +105,7 @@ func (b *budget) room() (allowed, free uint64) {
 	defer b.mu.Unlock()
 	if b.capacity == (Usage{}) {
 		b.takeCensus()
+		b.raiseCeiling(b.used)
 	}
 	return b.capacity.AddressSpace, b.capacity.Minus(b.reserve).Minus(b.hosts).AddressSpace
 }
@@ -119,10 +120,15 @@ func (b *budget) claim(more Usage) error {
 		if err := b.check(more); err != nil {
 			return fmt.Errorf("%w: %w", syscall.ENOMEM, err)
 		}
-		b.ceiling = b.used.Plus(more).Plus(b.step()).atMost(b.capacity.Minus(b.reserve))
+		b.raiseCeiling(b.used.Plus(more))
 	}
 	b.used = b.used.Plus(more)
 	return nil
+}
+
+// raiseCeiling puts the next census a step above a use that has been checked.
+func (b *budget) raiseCeiling(use Usage) {
+	b.ceiling = use.Plus(b.step()).atMost(b.capacity.Minus(b.reserve))
 }
 
 // borrow is claim for a moment's need, which may come out of the reserve.

@@ -44,7 +44,7 @@ func mappingLimit() uint64 {
 
 // census returns what the process has.
 func census() (used Usage, err error) {
-	maps, err := os.Open("/proc/self/maps")
+	maps, err := openProc("/proc/self/maps")
 	if err != nil {
 		return Usage{}, err
 	}
@@ -64,9 +64,24 @@ func census() (used Usage, err error) {
 }
 
 func readNumber(path string) (uint64, error) {
-	text, err := os.ReadFile(path)
+	f, err := openProc(path)
 	if err != nil {
 		return 0, err
 	}
-	return strconv.ParseUint(string(bytes.TrimSpace(text)), 10, 64)
+	defer f.Close()
+	var text [32]byte
+	n, err := f.Read(text[:])
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseUint(string(bytes.TrimSpace(text[:n])), 10, 64)
+}
+
+// openProc is os.Open, less its offer of the file to Go's poller, which takes five system calls and wakes a thread.
+func openProc(path string) (*os.File, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }
