@@ -21,6 +21,9 @@ func (r *run) symbolize() {
 
 // report tells of the crash that err is, if it is one, and returns what is left to say.
 func (r *run) report(err error) error {
+	if err == nil {
+		return nil
+	}
 	trap, isTrap := errors.AsType[*pith.Trap](err)
 	reason, interrupted := r.interruption(err)
 	exit, exited := errors.AsType[*wasi.ExitError](err)

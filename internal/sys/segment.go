@@ -16,7 +16,7 @@ func Segment(address, size uint64) (contents []byte, whole bool) {
 }
 
 // lastOfSegment keeps the compiler from dropping the read.
-var lastOfSegment byte
+var lastOfSegment byte //nolint:unused // That is its whole use.
 
 // RunInSegment makes code executable where it is, and reports true, if it is at the start of the Segment.
 func RunInSegment(code []byte) bool {
