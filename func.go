@@ -63,7 +63,7 @@ func Bind[P, R any](f *Func) (func(context.Context, P) (R, error), error) {
 		return nil, fmt.Errorf("cannot bind a %v as a %v", have, want)
 	}
 	if f.vm().Store() == nil {
-		return nil, errors.New("cannot bind a host function that is in no store")
+		return nil, errBindsNoStore
 	}
 	bound := f.vm().Bind(sig.params, sig.results)
 	return func(ctx context.Context, p P) (r R, err error) {
@@ -73,6 +73,44 @@ func Bind[P, R any](f *Func) (func(context.Context, P) (R, error), error) {
 		return r, nil
 	}, nil
 }
+
+// BindBits is like [Bind] for a signature that is known only at run time, or that has vectors. The function
+// that it returns takes the arguments from the start of a slice of words, and writes the results over them.
+//
+// A number is one word of its bits, and a v128 two, low half first. The upper half of a 32-bit
+// argument is ignored, and that of a result is zero. It is an error if f's type has a reference.
+func BindBits(f *Func) (func(context.Context, []uint64) error, error) {
+	if f == nil {
+		return nil, errNoFunc
+	}
+	t := f.Type()
+	params, paramsFit := wordLayout(t.Params)
+	results, resultsFit := wordLayout(t.Results)
+	switch {
+	case !paramsFit || !resultsFit:
+		return nil, fmt.Errorf("cannot bind a %v: a reference has no bits", t)
+	case f.vm().Store() == nil:
+		return nil, errBindsNoStore
+	}
+	bound, need := f.vm().Bind(params, results), max(len(params.Fields), len(results.Fields))
+	return func(ctx context.Context, words []uint64) error {
+		if len(words) < need {
+			return fmt.Errorf("got %d words, need %d for a %v", len(words), need, t)
+		}
+		start := unsafe.Pointer(unsafe.SliceData(words))
+		if err := bound.Call(ctx, start, start); err != nil {
+			return publicError(err)
+		}
+		for i, field := range results.Fields {
+			if !field.Wide {
+				words[i] = uint64(*(*uint32)(unsafe.Pointer(&words[i])))
+			}
+		}
+		return nil
+	}, nil
+}
+
+var errBindsNoStore = errors.New("cannot bind a host function that is in no store")
 
 func (f *Func) vm() *vm.Func { return (*vm.Func)(f) }
 

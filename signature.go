@@ -25,3 +25,17 @@ func signatureOf(p, r reflect.Type) (sig *signature, err error) {
 	}
 	return sig, funcType(&sig.typ).check()
 }
+
+// wordLayout returns the layout of values in a []uint64, or false if one is a reference.
+func wordLayout(types []ValueType) (l exec.Layout, ok bool) {
+	for _, t := range types {
+		if t > TypeV128 {
+			return l, false
+		}
+		for range exec.SlotCount(t.wasm()) {
+			l.Fields = append(l.Fields, exec.Field{Offset: uintptr(8 * len(l.Fields)), Wide: t != TypeI32 && t != TypeF32})
+		}
+	}
+	l.Word = len(l.Fields) == 1 && !l.Fields[0].Wide
+	return l, true
+}
