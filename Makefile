@@ -1,5 +1,5 @@
-# test/ and bench/ are modules of their own, so that their dependencies stay out of Pith's.
-MODULES := . test bench
+# test/ and bench/ are modules of their own, so that their dependencies stay out of Pith's. capi/ is one since it needs cgo.
+MODULES := . capi test bench
 
 XDG_CACHE_HOME ?= $(HOME)/.cache
 PITH_CORPUS_DIR ?= $(XDG_CACHE_HOME)/pith/corpus
@@ -14,6 +14,16 @@ export PITH_CORPUS_DIR PITH_SPEC_DIR
 build:
 	go build -o bin/pith ./cmd/pith
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/pith-run ./cmd/pith-run
+
+# The C library. docs/c.md explains these and their variables.
+CAPI_DIR ?= bin/capi
+.PHONY: capi install-capi
+
+capi:
+	$(MAKE) -C capi build OUT="$(abspath $(CAPI_DIR))"
+
+install-capi:
+	$(MAKE) -C capi install OUT="$(abspath $(CAPI_DIR))"
 
 # TESTFLAGS=-short=false adds the slow tests, as CI does. Vetting is left to lint and cross.
 test:

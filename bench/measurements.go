@@ -21,6 +21,7 @@ var measurements = []measurement{
 	{"start-up", (*session).measureStartUp},
 	{"run", (*session).measureRunning},
 	{"overhead", (*session).measureOverhead},
+	{"c", (*session).measureCLibrary},
 	{"goals", (*session).measureGoals},
 	{"explicit", (*session).measureExplicit},
 	{"v2", (*session).measureV2},

@@ -1,0 +1,28 @@
+;; Writes its arguments, its environment and one read of its input, and exits with the number of its arguments less one.
+(module
+  (import "wasi_snapshot_preview1" "args_sizes_get" (func $args_sizes (param i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "args_get" (func $args (param i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "environ_sizes_get" (func $environ_sizes (param i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "environ_get" (func $environ (param i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "path_create_directory" (func $mkdir (param i32 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+  (memory (export "memory") 1)
+  ;; A buffer's address and length are at 0 and 4.
+  (data (i32.const 0) "\00\04\00\00")
+  (data (i32.const 32) "made")
+
+  (func $print (export "print") (result i32) (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 12)))
+  (func (export "mkdir") (param i32) (result i32) (call $mkdir (local.get 0) (i32.const 32) (i32.const 4)))
+  (func (export "_start")
+    (drop (call $args_sizes (i32.const 8) (i32.const 4)))
+    (drop (call $args (i32.const 512) (i32.const 1024)))
+    (drop (call $print))
+    (drop (call $environ_sizes (i32.const 12) (i32.const 4)))
+    (drop (call $environ (i32.const 512) (i32.const 1024)))
+    (drop (call $print))
+    (i32.store (i32.const 4) (i32.const 100))
+    (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 4)))
+    (drop (call $print))
+    (call $exit (i32.sub (i32.load (i32.const 8)) (i32.const 1)))))
