@@ -104,8 +104,8 @@ test-explicit-part:
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -run '$(STEPPING)' ./runtime ./records
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip '$(STEPPING)' ./records -seeds 20
 	$(EXPLICIT) go $(EXPLICIT_TEST) ./cmd/pith
-	$(EXPLICIT_ARM64) -run 'TestStackSwitching|TestSpec/^(address|memory_(grow|trap|fill)|call|traps|try_table|struct)\.wast' .
-	$(EXPLICIT_ARM64) -run 'Trap|Overflow|Preemption$$|TraceOf|Fiber|Index' -skip 'WithGuards|$(STEPPING)|$(EXPLICIT_SLOWEST)|Bounded' ./runtime ./speculation
+	$(EXPLICIT_ARM64) -run 'TestStackSwitching|TestSpec$$/^(address|memory_(grow|trap|fill)|call|traps|try_table|struct)\.wast' .
+	$(EXPLICIT_ARM64) -run 'Trap|Overflow|Preemption$$|TraceOf|Fiber|Index|Secret' -skip 'WithGuards|$(STEPPING)|$(EXPLICIT_SLOWEST)|Bounded' ./runtime ./speculation
 
 test-explicit:
 	$(EXPLICIT),linux go -C test $(EXPLICIT_TEST) -run '$(SPEC_TESTS)' .
@@ -127,7 +127,7 @@ WINE_TEST = $(CURDIR)/test/wine/go-test -vet=off -timeout 60m $(TESTFLAGS)
 WINE_SKIP := WithGuards|WithLinks|TestEmbeddingExample|TestGoCommand|TestGoReactor
 
 test-windows-part:
-	cd test && $(WINE_TEST) -run 'TestStackSwitching|TestLegacyExceptions|TestSpec/^(address|memory_(grow|trap|fill)|call|traps|linking|struct)\.wast' .
+	cd test && $(WINE_TEST) -run 'TestStackSwitching|TestLegacyExceptions|TestSpec$$/^(address|memory_(grow|trap|fill)|call|traps|linking|struct)\.wast' .
 	cd test && $(WINE_TEST) -run 'BusyHost|Preemption$$|KindsOfTrap|TraceOf|GosProfiler|ProfileKeeps|Alloc' ./runtime
 	$(WINE_TEST) -skip '$(WINE_SKIP)' ./wasi ./cmd/pith ./internal/sys
 

@@ -25,6 +25,7 @@ var digests = map[string]string{
 	"v1b": "fb1de9fc028920cfd55905f4c8c6080297e8a9c3ff7116e9e18840daebd2c681",
 	"v1c": "b07aec92b1141a60e5e3ddf29680261e9f6ccc9d879c4050431e3224c9b349c9",
 	"v1d": "75c4fe2e617b075883202b546a5cbd8aa3d1c6c244c62b0477a63cde219b3877",
+	"v1e": "d3977c65f4c12cd90050df0a530bb132235c3079bccbca70c64979e0632e866e",
 }
 
 func must[T any](v T, err error) T {
@@ -49,7 +50,11 @@ func (f fixture) target() arch.Target {
 	return must(image.Load([]byte(read(f.image())), image.OpenOptions{})).Target
 }
 
-func (f fixture) runsHere() bool { return f.target() == image.DefaultTarget() }
+// runsHere allows for explicit code's running on any system with its processor.
+func (f fixture) runsHere() bool {
+	img, host := must(image.Load([]byte(read(f.image())), image.OpenOptions{})), image.DefaultTarget()
+	return img.Target == host || img.Target.Arch() == host.Arch() && img.Program.Has(image.FeatureExplicit)
+}
 
 func runnableFixtures() []fixture {
 	return slices.DeleteFunc(fixtures(), func(f fixture) bool { return !f.runsHere() })

@@ -37,7 +37,13 @@ func (c *contract) add(other contract) {
 func (c *contract) unannounced(img contract) (parts []string) {
 	isNew := func(f image.Feature) bool { return f != "" && !slices.Contains(c.features, f) }
 	for _, s := range img.services {
-		if !slices.Contains(c.services, s) && !isNew(image.ServiceFeature(s)) {
+		announced := isNew(image.ServiceFeature(s))
+		if s.Group() == abi.MeterServices { // Either of two features brings these.
+			announced = slices.ContainsFunc(img.features, func(f image.Feature) bool {
+				return isNew(f) && (f == image.FeatureExplicit || f == image.FeatureFuel)
+			})
+		}
+		if !slices.Contains(c.services, s) && !announced {
 			parts = append(parts, "service "+s.String())
 		}
 	}

@@ -38,11 +38,15 @@ func leadsTo(code []byte, at int, trap abi.Trap) bool {
 	const moveMask, moveLowBits = 0x5fe00000, 0x52800000 // movz or movk, with no shift
 	for jumped := false; ; at += aarch64.InstructionSize {
 		in, _ := arm64asm.Decode(code[at:])
-		switch to, isJump := in.Args[0].(arm64asm.PCRel); {
+		to, isJump := in.Args[0].(arm64asm.PCRel)
+		raised, isNumber := in.Args[1].(arm64asm.Imm64)
+		switch {
 		case isJump:
 			at, jumped = at+int(to)-aarch64.InstructionSize, true
 		case jumped && in.Enc&moveMask == moveLowBits:
 			return abi.Raised(in.Enc>>5).Trap() == trap
+		case jumped && in.Op == arm64asm.MOV && isNumber && uint8(raised.Imm) != 0:
+			return abi.Raised(raised.Imm).Trap() == trap
 		case !jumped || in.Op != arm64asm.ADD && in.Op != arm64asm.MOV:
 			return false
 		}
