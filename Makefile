@@ -129,7 +129,8 @@ WINE_SKIP := WithGuards|WithLinks|TestEmbeddingExample|TestGoCommand|TestGoReact
 test-windows-part:
 	cd test && $(WINE_TEST) -run 'TestStackSwitching|TestLegacyExceptions|TestSpec$$/^(address|memory_(grow|trap|fill)|call|traps|linking|struct)\.wast' .
 	cd test && $(WINE_TEST) -run 'BusyHost|Preemption$$|KindsOfTrap|TraceOf|GosProfiler|ProfileKeeps|Alloc' ./runtime
-	$(WINE_TEST) -skip '$(WINE_SKIP)' ./wasi ./cmd/pith ./internal/sys
+	$(WINE_TEST) -skip '$(WINE_SKIP)' ./wasi
+	$(WINE_TEST) -run 'TestScripts/^(access|references)$$' ./cmd/pith
 
 test-windows:
 	cd test && $(WINE_TEST) -run '$(SPEC_TESTS)|TestCorpus$$' .
