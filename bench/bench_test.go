@@ -89,8 +89,8 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 35 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 35 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 36 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 36 complete tables, got:\n%s", &out)
 	}
 }
 

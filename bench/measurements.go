@@ -22,6 +22,7 @@ var measurements = []measurement{
 	{"run", (*session).measureRunning},
 	{"overhead", (*session).measureOverhead},
 	{"c", (*session).measureCLibrary},
+	{"runner", (*session).measureRunner},
 	{"goals", (*session).measureGoals},
 	{"explicit", (*session).measureExplicit},
 	{"v2", (*session).measureV2},

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
+)
+
+const helloModule = `(module
+	(import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+	(memory (export "memory") 2)
+	(data (i32.const 0) "\08\00\00\00\0e\00\00\00Hello, world!\n")
+	(func (export "_start") (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 32)))))`
+
+// spawnsPerRun is many, because the difference that is wanted is less than a time slice.
+const spawnsPerRun = 200
+
+// measureRunner compares pith-run, and a bundle made of it, with an empty Go program.
+func (s *session) measureRunner() []*table {
+	empty, runner, hello := filepath.Join(s.scratch, "empty"), filepath.Join(s.scratch, "pith-run"), filepath.Join(s.scratch, "hello")
+	var samples []*sample
+	var sizes []float64
+	err := s.buildBundle(empty, runner, hello)
+	if err == nil {
+		sizes, err = fileSizes(empty, runner)
+	}
+	if err == nil {
+		samples, err = s.timeProcesses(empty, hello)
+	}
+	if err != nil {
+		s.failures = append(s.failures, fmt.Errorf("the runner: %w", err))
+		return nil
+	}
+	t := &table{title: "The runner, and a bundled hello world", baseline: noBaseline, columns: []string{"empty Go program", "Pith", "difference"}}
+	add := func(label string, pair []float64) { t.add(label, append(pair, pair[1]-pair[0])) }
+	add("Stripped executable, MB", sizes)
+	add("From exec to exit, wall-clock ms", figures(samples, wall, millisecond))
+	add("From exec to exit, CPU ms", figures(samples, cpu, millisecond))
+	add("Peak resident memory, MB", figures(samples, peak, megabyte))
+	return []*table{t}
+}
+
+// buildBundle writes the three executables, and checks what the last one prints.
+func (s *session) buildBundle(empty, runner, hello string) error {
+	module, moduleErr := wasmtime.Wat2Wasm(helloModule)
+	pith, pithErr := s.pithCommand()
+	err := errors.Join(moduleErr, pithErr, os.WriteFile(hello+".wasm", module, 0o666),
+		os.WriteFile(empty+".go", []byte("package main\n\nfunc main() {}\n"), 0o666))
+	if err != nil {
+		return err
+	}
+	err = errors.Join(buildStripped(empty, empty+".go"), buildStripped(runner, "./cmd/pith-run"))
+	if err != nil {
+		return err
+	}
+	if err := runTool(pith, "bundle", "--runner", runner, "-o", hello, hello+".wasm"); err != nil {
+		return err
+	}
+	output, err := exec.Command(hello).Output()
+	if err == nil && string(output) != "Hello, world!\n" {
+		return fmt.Errorf("wrong output: %.200q", output)
+	}
+	return err
+}
+
+// buildStripped builds a program as a release does.
+func buildStripped(path, source string) error {
+	return runTool("env", "CGO_ENABLED=0", "go", "-C", "..", "build", "-trimpath", "-ldflags=-s -w", "-o", path, source)
+}
+
+func fileSizes(paths ...string) (megabytes []float64, _ error) {
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		megabytes = append(megabytes, float64(info.Size())/megabyte)
+	}
+	return megabytes, nil
+}
+
+// timeProcesses returns the least cost of each program's whole process.
+func (s *session) timeProcesses(programs ...string) (samples []*sample, _ error) {
+	spawn := filepath.Join(s.scratch, "spawn")
+	if err := runTool("cc", "-O2", "-static", "-o", spawn, filepath.Join("spawn", "spawn.c")); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(spawn, append([]string{strconv.Itoa(s.runs * spawnsPerRun)}, programs...)...)
+	cmd.Stderr = s.log
+	output, err := cmd.Output()
+	if err != nil {
+		return nil, err
+	}
+	for line := range bytes.Lines(output) {
+		var got sample
+		if _, err := fmt.Sscan(string(line), &got.Wall, &got.CPU, &got.PeakBytes); err != nil {
+			return nil, err
+		}
+		samples = append(samples, &got)
+	}
+	return samples, nil
+}
