@@ -79,12 +79,7 @@ func (r *run) saveCrash(t trace.Trace) error {
 
 // crashFiles lists the crash files in a folder, oldest first.
 func crashFiles(dir string) (files []*crashFile, err error) {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	entries, err := folder.ReadDir(-1)
+	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if serial, ok := serialOf(entry.Name()); ok && entry.Type().IsRegular() {
 			files = append(files, &crashFile{serial, entry.Name()})

@@ -33,7 +33,7 @@ func nameValues(text string, names []debuginfo.Local) string {
 }
 
 func nameRune(r rune) rune {
-	if !unicode.IsGraphic(r) || unicode.IsSpace(r) || strings.ContainsRune("(){}[],=#", r) {
+	if !strconv.IsGraphic(r) || unicode.IsSpace(r) || strings.ContainsRune("(){}[],=#", r) {
 		return '_'
 	}
 	return r

@@ -20,7 +20,7 @@ func AppendEscaped(b []byte, s string) []byte {
 		}
 		r, size := utf8.DecodeRuneInString(s)
 		structural := r == '#' && isNumber(s[1:]) || strings.HasPrefix(s, "[pith") || isEscape(s)
-		if structural || !unicode.IsGraphic(r) || r == utf8.RuneError && size == 1 {
+		if structural || !strconv.IsGraphic(r) || r == utf8.RuneError && size == 1 {
 			for _, c := range []byte(s[:size]) {
 				b = fmt.Appendf(b, `\x%02x`, c)
 			}
