@@ -115,7 +115,7 @@ func everyOperation() []byte {
 	var text strings.Builder
 	text.WriteString(`(module (memory 1) (func (export "bulk") (param i32 i32 i32)
 		(memory.copy (local.get 0) (local.get 1) (local.get 2)) (memory.fill (local.get 0) (local.get 1) (local.get 2)))`)
-	for op := range wasm.Opcode(wasm.NumOpcodes) {
+	for op := range wasm.NumOpcodes {
 		params, result, ok := op.Signature()
 		if !op.IsAssigned() || !ok || len(params) == 0 || strings.Contains(op.String(), "atomic") {
 			continue
