@@ -9,7 +9,7 @@ import (
 
 func newInspectCommand() *cobra.Command {
 	var function string
-	var frames bool
+	var frames, asJSON bool
 	var target arch.Target
 	var compileMemory uint64
 	cmd := &cobra.Command{
@@ -20,6 +20,7 @@ func newInspectCommand() *cobra.Command {
 For --func and --frames, a module is compiled in memory, and an image is read together
 with FILE.debug if that is there.`,
 		Example: `  pith inspect app.pith
+  pith inspect --json app.pith
   pith inspect --func main app.pith
   pith inspect --frames --func 42 app.wasm`,
 		Args:              oneFile,
@@ -34,6 +35,8 @@ with FILE.debug if that is there.`,
 				return err
 			}
 			switch {
+			case asJSON:
+				return file.WriteJSON(cmd.OutOrStdout())
 			case frames:
 				return file.ListFrames(cmd.Context(), cmd.OutOrStdout(), function)
 			case function != "":
@@ -44,6 +47,9 @@ with FILE.debug if that is there.`,
 	}
 	cmd.Flags().StringVar(&function, "func", "", "disassemble the function with this `NAME|INDEX`")
 	cmd.Flags().BoolVar(&frames, "frames", false, "list the frame table: each call and trap, with its wasm offset")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON, whose shape is stable")
+	cmd.MarkFlagsMutuallyExclusive("json", "func")
+	cmd.MarkFlagsMutuallyExclusive("json", "frames")
 	addTargetFlag(cmd, &target, "compile a module for `OS/ARCH`: "+targetChoices())
 	addCompileMemoryFlag(cmd, &compileMemory)
 	return cmd

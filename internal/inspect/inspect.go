@@ -1,5 +1,5 @@
-// Package inspect describes modules, images and debug files for people: what they are, what they
-// import and export, their machine code and their frame tables. Its output is not a stable format.
+// Package inspect describes modules, images and debug files: what they are, what they
+// import and export, their machine code and their frame tables. Only its JSON is a stable format.
 //
 // Every name that it prints is escaped, since modules are untrusted.
 package inspect

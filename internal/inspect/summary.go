@@ -1,139 +1,100 @@
 package inspect
 
 import (
-	"cmp"
 	"fmt"
-	"io"
-	"slices"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/pithwasm/pith/internal/image"
-	"github.com/pithwasm/pith/internal/printable"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Summarize writes the file's header, features, imports and exports.
-func (f *File) Summarize(out io.Writer) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+// schemaVersion changes with any change to a summary's JSON, other than a new field.
+const schemaVersion = 1
+
+// fileKind says what a file is.
+type fileKind string
+
+const (
+	moduleFile fileKind = "module"
+	imageFile  fileKind = "image"
+	debugFile  fileKind = "debug_file"
+)
+
+// summary is what a file says of itself. It is also the JSON schema, in which a list that is nil does
+// not apply to the kind of file, and is left out.
+type summary struct {
+	Version int      `json:"version"`
+	Kind    fileKind `json:"kind"`
+	File    string   `json:"file"`
+	Bytes   int      `json:"bytes"`
+	*origin
+	WasmCodeBytes  int      `json:"wasm_code_bytes"`
+	WasmFeatures   []string `json:"wasm_features"`
+	Functions      *int     `json:"functions,omitzero"`
+	CustomSections []part   `json:"custom_sections,omitzero"`
+
+	Requires  []image.Feature `json:"requires,omitzero"`
+	DebugLink string          `json:"debug_link,omitzero"`
+	Parts     []part          `json:"parts,omitzero"`
+	Imports   []extern        `json:"imports,omitzero"`
+	Exports   []extern        `json:"exports,omitzero"`
+}
+
+// origin is the build that made an image or a debug file.
+type origin struct {
+	BuildID      string `json:"build_id"`
+	PithVersion  string `json:"pith_version"`
+	Target       string `json:"target"`
+	BuildOptions string `json:"build_options"`
+}
+
+type part struct {
+	Name  string `json:"name"`
+	Bytes int    `json:"bytes"`
+}
+
+func (f *File) summary() (*summary, error) {
+	s := &summary{Version: schemaVersion, File: f.path, Bytes: len(f.data)}
 	switch {
 	case f.module != nil:
-		features, err := f.module.ValidateBodies()
-		if err != nil {
-			return fmt.Errorf("%s: %w", f.path, err)
+		if err := s.describeModule(f.module); err != nil {
+			return nil, fmt.Errorf("%s: %w", f.path, err)
 		}
-		field(w, "Module", fmt.Sprintf("%s, %d bytes", f.path, len(f.data)))
-		field(w, "Code", fmt.Sprintf("%d bytes in %s", len(f.module.Code), count(len(f.module.Bodies), "function")))
-		field(w, "Custom sections", list(customSections(f.module)))
-		field(w, "Wasm features", list(features.Names()))
-		writeInterface(w, f.module.Imports, f.module.Exports, moduleTypes(f.module))
 	case f.image != nil:
-		field(w, "Image", fmt.Sprintf("%s, %d bytes", f.path, len(f.data)))
-		writeHeader(w, &f.image.Header)
-		field(w, "Requires", list(f.image.Requires))
-		field(w, "Debug link", cmp.Or(f.image.DebugLink, "none"))
-		fmt.Fprintln(w, "\nBytes:")
-		for _, part := range f.image.Parts() {
-			if part.Bytes > 0 {
-				fmt.Fprintf(w, "  %s\t%d\n", part.Name, part.Bytes)
-			}
-		}
-		p := f.image.Program
-		writeInterface(w, p.Imports, p.Exports, programTypes(p))
+		s.describeImage(f.image)
 	default:
-		field(w, "Debug file", fmt.Sprintf("%s, %d bytes", f.path, len(f.data)))
-		writeHeader(w, &f.debug.Header)
-		field(w, "Functions", fmt.Sprint(f.debug.Frames.Len()))
+		s.Kind, s.Functions = debugFile, new(f.debug.Frames.Len())
+		s.describeHeader(&f.debug.Header)
 	}
-	return w.Flush()
+	return s, nil
 }
 
-func field(w io.Writer, name, value string) {
-	fmt.Fprintf(w, "%s:\t%s\n", name, printable.String(value))
-}
-
-func list[S ~string](items []S) string {
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = string(item)
+func (s *summary) describeModule(m *wasm.Module) error {
+	features, err := m.ValidateBodies()
+	if err != nil {
+		return err
 	}
-	return cmp.Or(strings.Join(names, ", "), "none")
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-func writeHeader(w io.Writer, h *image.Header) {
-	field(w, "Build ID", h.BuildID.String())
-	field(w, "Built by", "pith "+h.Version)
-	field(w, "Target", h.Target.String())
-	field(w, "Options", cmp.Or(h.Options, "none"))
-	field(w, "Wasm code", fmt.Sprintf("%d bytes", h.WasmCodeSize))
-	field(w, "Wasm features", list(h.WasmFeatures))
-}
-
-func customSections(m *wasm.Module) []string {
-	var names []string
-	for _, s := range m.Sections {
-		if s.ID == wasm.SectionCustom {
-			names = append(names, s.Name)
+	s.Kind, s.Functions = moduleFile, new(len(m.Bodies))
+	s.WasmCodeBytes, s.WasmFeatures = len(m.Code), append([]string{}, features.Names()...)
+	s.CustomSections = []part{}
+	for _, section := range m.Sections {
+		if section.ID == wasm.SectionCustom {
+			s.CustomSections = append(s.CustomSections, part{section.Name, len(section.Contents)})
 		}
 	}
-	return names
+	s.Imports, s.Exports = externs(m.Imports, m.Exports, moduleTypes(m))
+	return nil
 }
 
-// typeFinder returns the type of an entry of an index space.
-type typeFinder func(kind wasm.ExternKind, index uint32) fmt.Stringer
-
-func moduleTypes(m *wasm.Module) typeFinder {
-	return func(kind wasm.ExternKind, index uint32) fmt.Stringer {
-		switch kind {
-		case wasm.ExternFunc:
-			return m.FuncType(wasm.FuncIndex(index))
-		case wasm.ExternTable:
-			return m.Tables[index].TableType
-		case wasm.ExternMemory:
-			return m.Memories[index]
-		case wasm.ExternGlobal:
-			return m.Globals[index].GlobalType
-		}
-		return m.Types[m.Tags[index]].Func
+func (s *summary) describeImage(img *image.Image) {
+	s.describeHeader(&img.Header)
+	s.Kind, s.Requires, s.DebugLink = imageFile, append([]image.Feature{}, img.Requires...), img.DebugLink
+	for _, p := range img.Parts() {
+		s.Parts = append(s.Parts, part{string(p.Name), p.Bytes})
 	}
+	s.Imports, s.Exports = externs(img.Program.Imports, img.Program.Exports, programTypes(img.Program))
 }
 
-func programTypes(p *image.Program) typeFinder {
-	return func(kind wasm.ExternKind, index uint32) fmt.Stringer {
-		switch kind {
-		case wasm.ExternTable:
-			return p.Tables[index].TableType
-		case wasm.ExternMemory:
-			return p.Memories[index].MemoryType
-		case wasm.ExternGlobal:
-			return p.Globals[index].GlobalType
-		case wasm.ExternTag:
-			return p.Types[p.Tags[index].Type].Func
-		}
-		i, _ := slices.BinarySearchFunc(p.Funcs, wasm.FuncIndex(index), func(f image.Func, index wasm.FuncIndex) int {
-			return cmp.Compare(f.Index, index)
-		})
-		return p.Types[p.Funcs[i].Type].Func
-	}
-}
-
-func writeInterface(w io.Writer, imports []wasm.Import, exports []wasm.Export, typeOf typeFinder) {
-	entry := func(kind wasm.ExternKind, index uint32, name string) {
-		fmt.Fprintf(w, "  %v %d\t%s\t%v\n", kind, index, printable.String(name), typeOf(kind, index))
-	}
-	fmt.Fprintf(w, "\nImports: %d\n", len(imports))
-	for _, im := range imports {
-		entry(im.Kind, im.Index, im.Module+"."+im.Name)
-	}
-	fmt.Fprintf(w, "\nExports: %d\n", len(exports))
-	for _, ex := range exports {
-		entry(ex.Kind, ex.Index, ex.Name)
-	}
+func (s *summary) describeHeader(h *image.Header) {
+	s.origin = &origin{h.BuildID.String(), h.Version, h.Target.String(), h.Options}
+	s.WasmCodeBytes, s.WasmFeatures = int(h.WasmCodeSize), append([]string{}, h.WasmFeatures...)
 }
