@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,40 +20,58 @@ func (t target) notices() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, err := t.goCommand("list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}\t{{.Dir}}{{end}}{{end}}", command, runner)
+	listed, err := t.goCommand("list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}\t{{.Dir}}\t{{$.Dir}}{{end}}{{end}}", command, runner)
 	if err != nil {
 		return nil, err
 	}
-	modules := strings.Split(listed, "\n")
-	slices.Sort(modules)
+	folders := packageFolders(listed)
 
 	var b bytes.Buffer
 	b.WriteString("The pith command and its runners include the following software, under these terms.\n")
 	version, root, _ := strings.Cut(toolchain, "\n")
-	for _, line := range append([]string{"The Go runtime and standard library, " + version + "\t" + root}, slices.Compact(modules)...) {
-		name, dir, _ := strings.Cut(line, "\t")
-		if err := appendNotices(&b, name, dir); err != nil {
+	for _, f := range append([]folder{{"The Go runtime and standard library, " + version, root, "."}}, folders...) {
+		if err := f.appendNotices(&b); err != nil {
 			return nil, err
 		}
 	}
 	return b.Bytes(), nil
 }
 
-func appendNotices(b *bytes.Buffer, name, dir string) error {
+// folder is one that may have notices, at path within the module in root.
+type folder struct{ module, root, path string }
+
+// packageFolders returns those of the listed packages, and all above them in their modules, since code that
+// a module took from elsewhere has a licence of its own. Each line has a module, its folder and a package's.
+func packageFolders(listed string) []folder {
+	var folders []folder
+	for line := range strings.SplitSeq(listed, "\n") {
+		module, dirs, _ := strings.Cut(line, "\t")
+		root, dir, _ := strings.Cut(dirs, "\t")
+		folders = append(folders, folder{module, root, "."})
+		for p := path.Join(".", filepath.ToSlash(strings.TrimPrefix(dir, root))); p != "."; p = path.Dir(p) {
+			folders = append(folders, folder{module, root, p})
+		}
+	}
+	slices.SortFunc(folders, func(a, b folder) int { return cmp.Or(cmp.Compare(a.module, b.module), cmp.Compare(a.path, b.path)) })
+	return slices.Compact(folders)
+}
+
+func (f folder) appendNotices(b *bytes.Buffer) error {
+	dir := filepath.Join(f.root, f.path)
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
 	}
 	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !noticeName.MatchString(e.Name()) })
-	if len(entries) == 0 {
-		return fmt.Errorf("%s has no licence in %s, so it cannot be shipped", name, dir)
+	if len(entries) == 0 && f.path == "." {
+		return fmt.Errorf("%s has no licence in %s, so it cannot be shipped", f.module, dir)
 	}
 	for _, e := range entries {
 		text, err := os.ReadFile(filepath.Join(dir, e.Name()))
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(b, "\n==== %s: %s ====\n\n%s\n", name, e.Name(), bytes.TrimRight(text, "\n"))
+		fmt.Fprintf(b, "\n==== %s: %s ====\n\n%s\n", f.module, path.Join(f.path, e.Name()), bytes.TrimRight(text, "\n"))
 	}
 	return nil
 }

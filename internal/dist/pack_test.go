@@ -25,7 +25,7 @@ func TestZipKeepsContentsAndModes(t *testing.T) {
 }
 
 func TestNothingShipsWithoutALicence(t *testing.T) {
-	if err := appendNotices(new(bytes.Buffer), "module", t.TempDir()); err == nil || !strings.Contains(err.Error(), "no licence") {
+	if err := (folder{"module", t.TempDir(), "."}).appendNotices(new(bytes.Buffer)); err == nil || !strings.Contains(err.Error(), "no licence") {
 		t.Errorf("error = %v", err)
 	}
 }
