@@ -16,6 +16,7 @@ func newSizeCommand() *cobra.Command {
 		Use:   "size [flags] FILE...",
 		Short: "Show what takes the room in images",
 		Long: `Divide each image into parts that add up to its size, or group its bytes with --by.
+Also give its size when compressed with zstd.
 
 A FILE is an image, or a module to compile first. An image's debug file is looked for beside it,
 then in the files and folders given with -d, then on the servers in DEBUGINFOD_URLS.
@@ -24,7 +25,8 @@ The exit code is 3 if a size is over --budget or --max-growth.`,
 		Example: `  pith size app.pith
   pith size --by package,function --top 5 app.pith
   pith size -o size.html app.pith
-  pith size --budget 2MB app.pith plugin.pith`,
+  pith size --budget 2MB app.pith plugin.pith
+  pith size --compressed --budget 500kB app.pith`,
 	}, 1, anyNumber, func(images []*size.Image, q *sizereport.Query) (*sizereport.Report, error) {
 		return sizereport.Size(images, q), nil
 	})
@@ -33,6 +35,7 @@ The exit code is 3 if a size is over --budget or --max-growth.`,
 	s.addSortFlag(cmd)
 	s.addGroupingFlags(cmd)
 	cmd.Flags().StringVar(&s.budget, "budget", "", "fail if the images together are larger than `SIZE`, such as 2MB")
+	cmd.Flags().BoolVar(&s.compressed, "compressed", false, "hold the compressed size to --budget")
 	cmd.AddCommand(newSizeWhyCommand(), newSizeDiffCommand(), newSizeDuplicatesCommand(), newSizeOptionsCommand())
 	return cmd
 }
@@ -76,9 +79,10 @@ The exit code is 3 if NEW is over --budget or --max-growth.`,
 		Example: `  pith size diff old.pith new.pith
   pith size diff --by package,generic -o diff.html old.pith new.pith
   pith size diff --target linux/amd64 --target linux/arm64 app.wasm app.wasm
-  pith size diff --max-growth 1% old.pith new.pith`,
+  pith size diff --max-growth 1% old.pith new.pith
+  pith size diff --format markdown old.pith new.pith`,
 	}, 2, 2, func(images []*size.Image, q *sizereport.Query) (*sizereport.Report, error) {
-		return sizereport.Compare(images[0], images[1], q)
+		return sizereport.Compare(images[0], images[1], q), nil
 	})
 	s.addBuildFlags(cmd)
 	s.addListFlags(cmd)
@@ -86,6 +90,7 @@ The exit code is 3 if NEW is over --budget or --max-growth.`,
 	s.addGroupingFlags(cmd)
 	cmd.Flags().StringVar(&s.budget, "budget", "", "fail if NEW is larger than `SIZE`, such as 2MB")
 	cmd.Flags().StringVar(&s.maxGrowth, "max-growth", "", "fail if NEW has grown by more than `LIMIT`, such as 1% or 10kB")
+	cmd.Flags().BoolVar(&s.compressed, "compressed", false, "hold the compressed size to --budget and --max-growth")
 	return cmd
 }
 

@@ -40,6 +40,7 @@ type sizeFlags struct {
 	top               int
 	filter, sort      string
 	budget, maxGrowth string
+	compressed        bool
 }
 
 type makeReport func([]*size.Image, *sizereport.Query) (*sizereport.Report, error)
@@ -84,7 +85,7 @@ func (s *sizeFlags) addBuildFlags(cmd *cobra.Command) {
 }
 
 func (s *sizeFlags) addListFlags(cmd *cobra.Command) {
-	cmd.Flags().IntVar(&s.top, "top", 0, fmt.Sprintf("show `N` entries of each list, or 0 for all (default: %d in text, otherwise all)", s.textTop))
+	cmd.Flags().IntVar(&s.top, "top", 0, fmt.Sprintf("show `N` entries of each list, or 0 for all (default: %d in text and Markdown, otherwise all)", s.textTop))
 	cmd.Flags().StringVar(&s.filter, "filter", "", "show only what has a name that matches `REGEXP`")
 }
 
@@ -131,22 +132,26 @@ func (s *sizeFlags) query(cmd *cobra.Command, format render.Format) (q *sizerepo
 }
 
 // limits takes a flag that is given, but empty, for a mistake: in CI it is an unset variable.
-func (s *sizeFlags) limits(cmd *cobra.Command) (budget, growth *sizereport.Limit, err error) {
-	if cmd.Flags().Changed("budget") {
-		if budget, err = sizereport.ParseBudget(s.budget); err != nil {
-			return nil, nil, err
-		}
+func (s *sizeFlags) limits(cmd *cobra.Command) (sizereport.Limits, error) {
+	limits := sizereport.Limits{Compressed: s.compressed}
+	hasBudget, hasGrowth := cmd.Flags().Changed("budget"), cmd.Flags().Changed("max-growth")
+	if s.compressed && !hasBudget && !hasGrowth {
+		return limits, errors.New("--compressed says which size a limit is for, and no limit is given: the report has both sizes without it")
 	}
-	if cmd.Flags().Changed("max-growth") {
-		growth, err = sizereport.ParseGrowth(s.maxGrowth)
+	var budgetErr, growthErr error
+	if hasBudget {
+		limits.Budget, budgetErr = sizereport.ParseBudget(s.budget)
 	}
-	return budget, growth, err
+	if hasGrowth {
+		limits.Growth, growthErr = sizereport.ParseGrowth(s.maxGrowth)
+	}
+	return limits, errors.Join(budgetErr, growthErr)
 }
 
 func (s *sizeFlags) run(cmd *cobra.Command, paths []string, report makeReport) error {
 	format, formatErr := render.Choose(s.format, s.output)
 	q, queryErr := s.query(cmd, format)
-	budget, growth, limitErr := s.limits(cmd)
+	limits, limitErr := s.limits(cmd)
 	options, optionsErr := s.request.Options()
 	if err := errors.Join(formatErr, queryErr, limitErr, optionsErr); err != nil {
 		return usageError(cmd, err)
@@ -181,5 +186,5 @@ func (s *sizeFlags) run(cmd *cobra.Command, paths []string, report makeReport) e
 	if err != nil {
 		return err
 	}
-	return r.Check(budget, growth)
+	return r.Check(limits)
 }

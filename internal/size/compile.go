@@ -34,7 +34,7 @@ func (o *Opener) compile(ctx context.Context, path string, module []byte, target
 	if err != nil {
 		return nil, err
 	}
-	img, err := New(path, file, debug)
+	img, err := whileCompressing(imageBytes, func() (*Image, error) { return New(path, file, debug) })
 	if err == nil {
 		img.module, img.compileMemory = module, o.CompileMemory
 	}

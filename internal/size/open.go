@@ -53,10 +53,14 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 	var missing []error
 	for i, path := range paths {
 		var img *Image
-		if b := files[i]; isModule(b) {
+		b := files[i]
+		if isModule(b) {
 			img, err = o.compile(ctx, path, b, targets[0])
 			targets = targets[1:]
-		} else if img, err = load(ctx, finder, path, b); errors.Is(err, locate.ErrNotFound) {
+		} else {
+			img, err = whileCompressing(b, func() (*Image, error) { return load(ctx, finder, path, b) })
+		}
+		if errors.Is(err, locate.ErrNotFound) {
 			missing, err = append(missing, fmt.Errorf("%s: %w (build ID %v), so its code cannot be divided into functions. "+
 				"Give it with -d FILE|DIR or DEBUGINFOD_URLS, or give the .wasm in place of the image", path, err, img.File.BuildID)), nil
 		}

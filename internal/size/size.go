@@ -18,6 +18,8 @@ type Image struct {
 	// Path is that of the image, or of the module that was compiled to it.
 	Path string
 	File *image.Image
+	// CompressedBytes is the size of the file when zstd has compressed it. An [Opener] sets it.
+	CompressedBytes int
 	// Debug is nil if no debug file was found.
 	Debug *debuginfo.File
 	// Charges add up to the size of each part. Those of one function are next to each other.
@@ -101,6 +103,13 @@ func New(path string, file *image.Image, debug *debuginfo.File) (*Image, error) 
 		img.flagFuncs()
 	}
 	return img, nil
+}
+
+// WithoutDebugFile returns the model that the image would have by itself.
+func (img *Image) WithoutDebugFile() *Image {
+	alone := &Image{Path: img.Path, File: img.File, CompressedBytes: img.CompressedBytes}
+	alone.charge()
+	return alone
 }
 
 // Bytes returns the size of the file.

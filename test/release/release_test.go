@@ -102,6 +102,7 @@ func TestArchive(t *testing.T) {
 	for _, dep := range info.Deps {
 		wantIn(t, notices, dep.Path+" "+dep.Version+": LICENSE")
 	}
+	wantIn(t, notices, "zstd/internal/xxhash/LICENSE.txt", "Caleb Spare") // which its module's own licence leaves out
 }
 
 func TestArchiveForARM64(t *testing.T) {

@@ -52,7 +52,7 @@ func TestNamesStayTextInEveryReport(t *testing.T) {
 	f.buildHostile()
 	formula := regexp.MustCompile(`(^|;)\s*([=+@]|-\D|-\d+\D)`)
 	for _, args := range everyReport {
-		for _, format := range []string{"text", "json", "csv", "html"} {
+		for _, format := range []string{"text", "markdown", "json", "csv", "html"} {
 			out := f.size(append(slices.Clone(args), "--format", format)...)
 			if i := strings.IndexAny(out, "\x1b\r\u009b\u202e"); i >= 0 || strings.Contains(out, "\nforged") {
 				t.Errorf("%s of %q has a control character, at %d", format, args, i)

@@ -30,8 +30,11 @@ type (
 		Images  []image
 		Total   *image
 		Diff    struct {
-			Delta int
-			Rows  []row
+			Delta              int
+			Rows               []row
+			OldCompressedBytes int `json:"old_compressed_bytes"`
+			CompressedBytes    int `json:"compressed_bytes"`
+			CompressedDelta    int `json:"compressed_delta"`
 		}
 		Why struct {
 			Function row
@@ -53,9 +56,10 @@ type (
 		}
 	}
 	image struct {
-		Bytes       int
-		Parts, Rows []row
-		Dropped     []struct{ Name, Fate string }
+		Bytes           int
+		CompressedBytes int `json:"compressed_bytes"`
+		Parts, Rows     []row
+		Dropped         []struct{ Name, Fate string }
 	}
 	row struct {
 		Kind, Name, Signature, Status, Detail string

@@ -81,6 +81,7 @@ func compareFigures(b *browser) {
 	b.open("bank.pith")
 	img := b.report("bank.pith", "--by", "item").Images[0]
 	b.expect("#total", comma(img.Bytes)+" bytes")
+	b.expect("#compressed", comma(img.CompressedBytes)+" compressed")
 	parts := map[string]string{}
 	for _, p := range img.Parts {
 		if p.Bytes > 0 {

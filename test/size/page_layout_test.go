@@ -46,7 +46,7 @@ func readNamesAndNumbers(b *browser) {
 			if first := b.texts("#rows tr:first-child td:not([hidden])"); !strings.Contains(fmt.Sprint(first), "10,100,0") {
 				b.Errorf("%s has the row %q", what, first)
 			}
-			b.equal(what+" cuts off", b.cutOff("td, th, dd, #total, #lists button, .tile b, .tile small"), "[]")
+			b.equal(what+" cuts off", b.cutOff("td, th, dd, #total, #compressed, #lists button, .tile b, .tile small"), "[]")
 			for _, c := range cases {
 				if shown := b.texts(rowOf(c.name))[0]; !strings.Contains(shown, c.kept) {
 					b.Errorf("%s shows %s as %s", what, c.name, shown)

@@ -6,9 +6,11 @@
 package page
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
 	"strings"
@@ -31,14 +33,16 @@ type content struct {
 	Style             template.CSS
 	Script            template.JS
 	// Note says what the report cannot show.
-	Note    string
-	Data    *data
-	Options []option
+	Note string
+	// Compressed gives the compressed size of what the page shows, if that is whole images.
+	Compressed string
+	Data       *data
+	Options    []option
 }
 
 // Write writes the page of a report.
 func Write(w io.Writer, r *report.Report) error {
-	t, err := template.New("").Funcs(template.FuncMap{"number": func(n int) string { return humanize.Comma(int64(n)) }}).ParseFS(files, "*.html")
+	t, err := template.New("").Funcs(template.FuncMap{"number": number}).ParseFS(files, "*.html")
 	if err != nil {
 		return err
 	}
@@ -47,7 +51,7 @@ func Write(w io.Writer, r *report.Report) error {
 		return err
 	}
 	tree := r.Tree()
-	c := content{Title: printable.String(tree.Name), Style: template.CSS(style), Note: note(r)}
+	c := content{Title: printable.String(tree.Name), Style: template.CSS(style), Note: note(r), Compressed: compressed(r)}
 	if r.Kind == report.KindOptions {
 		c.Options = options(r.Options)
 		return t.ExecuteTemplate(w, "options.html", c)
@@ -73,6 +77,22 @@ func join(names ...string) (string, error) {
 	}
 	// A browser turns CRLF into LF before it hashes a script.
 	return strings.ReplaceAll(strings.Join(texts, "\n"), "\r\n", "\n"), nil
+}
+
+func number(n int) string {
+	return humanize.Comma(int64(n))
+}
+
+func compressed(r *report.Report) string {
+	switch d := r.Diff; {
+	case d != nil:
+		sign := [...]string{"−", "", "+"}[1+cmp.Compare(d.CompressedDelta, 0)]
+		return fmt.Sprintf("%s → %s compressed (%s%s)",
+			number(d.OldCompressedBytes), number(d.CompressedBytes), sign, number(max(d.CompressedDelta, -d.CompressedDelta)))
+	case r.Kind == report.KindSize:
+		return number(cmp.Or(r.Total, &r.Images[0].Contents).CompressedBytes) + " compressed"
+	}
+	return ""
 }
 
 func note(r *report.Report) string {

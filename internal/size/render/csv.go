@@ -36,6 +36,9 @@ func numbers(values ...int) []string {
 	return cells
 }
 
+// compressedHeading is over a figure of the whole image, which each of its lines repeats.
+const compressedHeading = "image_compressed_bytes"
+
 // sheet writes one table. Its Writer keeps the first error.
 type sheet struct {
 	*csv.Writer
@@ -52,9 +55,9 @@ func writeCSV(w io.Writer, r *report.Report) error {
 	case report.KindSize:
 		s.size()
 	case report.KindDiff:
-		s.line(asStrings(s.By), []string{"kind", "status", "old_bytes", "bytes", "delta"})
+		s.line(asStrings(s.By), []string{"kind", "status", "old_bytes", "bytes", "delta", "old_" + compressedHeading, compressedHeading})
 		s.leaves(r.Diff.Rows, make([]string, len(r.By)), func(path []string, row *report.Row) {
-			s.line(path, []string{row.Kind, string(row.Status)}, numbers(row.OldBytes, row.Bytes, row.Delta))
+			s.line(path, []string{row.Kind, string(row.Status)}, numbers(row.OldBytes, row.Bytes, row.Delta, r.Diff.OldCompressedBytes, r.Diff.CompressedBytes))
 		})
 	case report.KindWhy:
 		s.why()
@@ -112,18 +115,18 @@ func rowCells(r *report.Row) []string {
 
 func (s sheet) size() {
 	if len(s.By) == 0 {
-		s.line([]string{"image", "part", "bytes"})
+		s.line([]string{"image", "part", "bytes", compressedHeading})
 		for _, img := range s.Images {
 			for _, p := range img.Parts {
-				s.line([]string{words(img.File), p.Name}, numbers(p.Bytes))
+				s.line([]string{words(img.File), p.Name}, numbers(p.Bytes, img.CompressedBytes))
 			}
 		}
 		return
 	}
-	s.line([]string{"image"}, asStrings(s.By), rowHeadings)
+	s.line([]string{"image"}, asStrings(s.By), rowHeadings, []string{compressedHeading})
 	for _, img := range s.Images {
 		s.leaves(img.Rows, make([]string, len(s.By)), func(path []string, row *report.Row) {
-			s.line([]string{words(img.File)}, path, rowCells(row))
+			s.line([]string{words(img.File)}, path, rowCells(row), numbers(img.CompressedBytes))
 		})
 	}
 }

@@ -19,6 +19,9 @@ func writeProfile(w io.Writer, r *report.Report) error {
 	if r.Diff != nil {
 		p.SampleType = append(p.SampleType, &profile.ValueType{Type: "old_size", Unit: "bytes"}, &profile.ValueType{Type: "change", Unit: "bytes"})
 	}
+	for i, img := range r.Images {
+		p.Comments = append(p.Comments, printable.String(r.Title(i)+": "+sizes(&img.Contents)))
+	}
 	locations := map[string]*profile.Location{}
 	var stack []*profile.Location // outermost first
 	walk([]*report.Row{r.Tree()}, 0, func(row *report.Row, depth int) {

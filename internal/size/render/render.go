@@ -1,4 +1,4 @@
-// Package render writes size reports as text, JSON, CSV, HTML or a pprof profile.
+// Package render writes size reports as text, Markdown, JSON, CSV, HTML or a pprof profile.
 //
 // Names come from untrusted modules. Each format escapes them so that a terminal, a spreadsheet or
 // a browser shows them and does not act on them.
@@ -11,11 +11,9 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
+	"github.com/pithwasm/pith/internal/printable"
 	"github.com/pithwasm/pith/internal/size/page"
 	"github.com/pithwasm/pith/internal/size/report"
 )
@@ -25,7 +23,7 @@ type Format struct {
 	Name       string
 	extensions []string
 	Write      func(io.Writer, *report.Report) error
-	// IsText is set for the format that people read as it is.
+	// IsText is set for the formats that people read from top to bottom, whose lists are short by default.
 	IsText bool
 	// TreeKeys is set if it draws the report's Tree, and so wants every row. They are its default
 	// keys, and give every byte a place.
@@ -35,6 +33,7 @@ type Format struct {
 
 var formats = []Format{
 	{Name: "text", Write: writeText, IsText: true},
+	{Name: "markdown", extensions: []string{".md", ".markdown"}, Write: writeMarkdown, IsText: true},
 	{Name: "json", extensions: []string{".json"}, Write: writeJSON},
 	{Name: "csv", extensions: []string{".csv"}, Write: writeCSV},
 	{Name: "html", extensions: []string{".html", ".htm"}, Write: page.Write, TreeKeys: []report.Key{report.ByCategory, report.ByPackage, report.ByItem}},
@@ -66,7 +65,7 @@ func Choose(name, path string) (Format, error) {
 	return formats[0], nil
 }
 
-// writeJSON keeps names exact. It also escapes the characters that JSON allows but a terminal acts on.
+// writeJSON keeps names exact.
 func writeJSON(w io.Writer, r *report.Report) error {
 	var encoded bytes.Buffer
 	e := json.NewEncoder(&encoded)
@@ -75,20 +74,6 @@ func writeJSON(w io.Writer, r *report.Report) error {
 	if err := e.Encode(r); err != nil {
 		return err
 	}
-	for b := encoded.Bytes(); ; {
-		i := bytes.IndexFunc(b, func(c rune) bool { return c > '~' && !strconv.IsPrint(c) })
-		if i < 0 {
-			_, err := w.Write(b)
-			return err
-		}
-		c, n := utf8.DecodeRune(b[i:])
-		escaped := b[:i:i]
-		for _, unit := range utf16.AppendRune(nil, c) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
-		}
-		if _, err := w.Write(escaped); err != nil {
-			return err
-		}
-		b = b[i+n:]
-	}
+	_, err := w.Write(printable.JSON(encoded.Bytes()))
+	return err
 }

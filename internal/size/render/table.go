@@ -14,44 +14,79 @@ import (
 
 // table is text in columns. A name may be of any length, so it comes last and is not padded.
 type table struct {
-	// A column whose heading starts with leftAligned holds words. The others hold numbers.
-	headings []string
-	rows     [][]string
+	columns []column
+	rows    []tableRow
 }
 
-const leftAligned = "<"
+type column struct {
+	heading string
+	content content
+	index   int
+}
 
+// content is what a column holds. Only names are untrusted.
+type content uint8
+
+const (
+	ofNumbers content = iota
+	ofWords
+	ofNames
+)
+
+type tableRow struct {
+	cells []string
+	// depth is how far the last cell is indented.
+	depth int
+}
+
+// newTable returns a table that starts with columns of numbers.
 func newTable(headings ...string) *table {
-	return &table{headings: headings}
+	return new(table).with(ofNumbers, headings...)
+}
+
+// with adds columns.
+func (t *table) with(c content, headings ...string) *table {
+	for _, heading := range headings {
+		t.columns = append(t.columns, column{heading, c, len(t.columns)})
+	}
+	return t
 }
 
 func (t *table) add(cells ...string) {
-	t.rows = append(t.rows, cells)
+	t.addAt(0, cells...)
 }
 
-// write leaves out the columns that are empty.
+func (t *table) addAt(depth int, cells ...string) {
+	t.rows = append(t.rows, tableRow{cells, depth})
+}
+
+// usedColumns leaves out those that are empty, but never the last.
+func (t *table) usedColumns() []column {
+	return slices.DeleteFunc(slices.Clone(t.columns), func(c column) bool {
+		return c.index < len(t.columns)-1 && !slices.ContainsFunc(t.rows, func(r tableRow) bool { return r.cells[c.index] != "" })
+	})
+}
+
 func (t *table) write(w io.Writer) {
-	widths, headings := make([]int, len(t.headings)), make([]string, len(t.headings))
-	for i, h := range t.headings {
-		headings[i] = strings.TrimPrefix(h, leftAligned)
+	columns := t.usedColumns()
+	widths, headings := make([]int, len(t.columns)), make([]string, len(t.columns))
+	for _, c := range columns {
+		headings[c.index], widths[c.index] = c.heading, len(c.heading)
 		for _, row := range t.rows {
-			if row[i] != "" {
-				widths[i] = max(widths[i], utf8.RuneCountInString(row[i]), len(headings[i]))
-			}
+			widths[c.index] = max(widths[c.index], utf8.RuneCountInString(row.cells[c.index]))
 		}
 	}
 	var line []byte
-	for _, row := range slices.Insert(t.rows, 0, headings) {
+	for _, row := range slices.Insert(t.rows, 0, tableRow{cells: headings}) {
 		line = line[:0]
-		for i, cell := range row {
-			switch {
-			case i == len(row)-1:
-				line = append(append(line, "  "...), cell...)
-			case widths[i] == 0:
-			case strings.HasPrefix(t.headings[i], leftAligned):
-				line = fmt.Appendf(line, "  %-*s", widths[i], cell)
+		for _, c := range columns {
+			switch cell := row.cells[c.index]; {
+			case c.index == len(t.columns)-1:
+				line = append(append(line, strings.Repeat("  ", 1+row.depth)...), cell...)
+			case c.content == ofNumbers:
+				line = fmt.Appendf(line, "  %*s", widths[c.index], cell)
 			default:
-				line = fmt.Appendf(line, "  %*s", widths[i], cell)
+				line = fmt.Appendf(line, "  %-*s", widths[c.index], cell)
 			}
 		}
 		fmt.Fprintln(w, printable.String(string(line)))

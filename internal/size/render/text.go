@@ -1,30 +1,26 @@
 package render
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/pithwasm/pith/internal/printable"
 	"github.com/pithwasm/pith/internal/size"
 	"github.com/pithwasm/pith/internal/size/report"
 )
 
-// text writes a report for people. Its layout is not a stable format.
+// text is the wording of a report for people, which is not a stable format.
 type text struct {
 	*report.Report
-	out     *bufio.Writer
-	started bool
+	document
 }
 
-func writeText(w io.Writer, r *report.Report) error {
-	t := text{Report: r, out: bufio.NewWriter(w)}
+func describe(r *report.Report, d document) {
+	t := text{r, d}
 	switch r.Kind {
 	case report.KindSize:
 		t.size()
@@ -37,45 +33,34 @@ func writeText(w io.Writer, r *report.Report) error {
 	case report.KindOptions:
 		t.options()
 	}
-	return t.out.Flush()
-}
-
-func (t *text) line(format string, args ...any) {
-	fmt.Fprintln(t.out, printable.String(fmt.Sprintf(format, args...)))
-}
-
-func (t *text) paragraph(format string, args ...any) {
-	if t.started {
-		fmt.Fprintln(t.out)
-	}
-	t.started = true
-	t.line(format, args...)
 }
 
 func (t *text) size() {
 	for i := range t.Images {
 		img := &t.Images[i]
-		t.contents(t.Title(i), &img.Contents, img.HasDebugFile)
+		t.paragraph("%s: %s", untrusted(t.Title(i)), sizes(&img.Contents))
+		t.contents(&img.Contents, img.HasDebugFile)
 		t.dropped(img)
 	}
 	if t.Total != nil {
-		t.contents(fmt.Sprintf("Total of %d images", len(t.Images)), t.Total, true)
-	}
-	if len(t.By) == 0 && t.Images[0].HasDebugFile {
-		t.paragraph("To look closer, add --by package, --by function or -o size.html.")
+		t.paragraph("Total of %d images: %s", len(t.Images), sizes(t.Total))
+		t.contents(t.Total, true)
 	}
 }
 
+func sizes(c *report.Contents) string {
+	return fmt.Sprintf("%s bytes, %s compressed", number(c.Bytes), number(c.CompressedBytes))
+}
+
 // contents shows the rows, or the parts if there are none or they may say less.
-func (t *text) contents(title string, c *report.Contents, complete bool) {
-	t.paragraph("%s: %s bytes", title, number(c.Bytes))
+func (t *text) contents(c *report.Contents, complete bool) {
 	hasRows := slices.ContainsFunc(c.Rows, func(r *report.Row) bool { return r.Kind != report.Rest })
 	if len(t.By) == 0 || !hasRows && !complete {
-		table := newTable("bytes", "share", "part")
+		table := newTable("bytes", "share").with(ofWords, "part")
 		for _, p := range c.Parts {
 			table.add(number(p.Bytes), share(p.Bytes, c.Bytes), p.Name)
 		}
-		table.write(t.out)
+		t.table(table)
 		return
 	}
 	t.rows(c.Rows, c.Bytes, t.keys())
@@ -93,13 +78,13 @@ func walk(rows []*report.Row, depth int, visit func(r *report.Row, depth int)) {
 }
 
 // title names a row. It gives the kind of one that the heading does not.
-func (t *text) title(r *report.Row, depth int) string {
+func (t *text) title(r *report.Row) string {
 	name := r.Name
 	if kind := size.Kind(r.Kind); !slices.Contains(t.By, report.Key(kind)) && !strings.HasPrefix(name, r.Kind) &&
 		slices.Contains([]size.Kind{size.Stub, size.Import, size.Export, size.Type, size.Data}, kind) {
 		name = r.Kind + " " + name
 	}
-	return strings.Repeat("  ", depth) + name
+	return name
 }
 
 func index(r *report.Row) string {
@@ -118,11 +103,11 @@ func asStrings[T ~string](list []T) []string {
 }
 
 func (t *text) rows(rows []*report.Row, whole int, heading string) {
-	table := newTable("bytes", "share", "funcs", "index", "wasm", "code", "sites", "frames", "unwind", "retained", "<flags", heading)
+	table := newTable("bytes", "share", "funcs", "index", "wasm", "code", "sites", "frames", "unwind", "retained").with(ofWords, "flags").with(ofNames, heading)
 	walk(rows, 0, func(r *report.Row, depth int) {
-		cells, name := []string{number(r.Bytes), share(r.Bytes, whole), "", index(r)}, t.title(r, depth)
+		cells, name := []string{number(r.Bytes), share(r.Bytes, whole), "", index(r)}, t.title(r)
 		if f := r.Function; f != nil {
-			table.add(append(cells, number(f.WasmBytes), number(f.CodeBytes), number(f.PatchedSites), number(f.FrameTableBytes),
+			table.addAt(depth, append(cells, number(f.WasmBytes), number(f.CodeBytes), number(f.PatchedSites), number(f.FrameTableBytes),
 				number(f.UnwindBytes), number(f.RetainedBytes), strings.Join(asStrings(f.Flags), ","), name+"  "+f.Signature)...)
 			return
 		}
@@ -132,9 +117,9 @@ func (t *text) rows(rows []*report.Row, whole int, heading string) {
 		if r.Detail != "" {
 			name += "  " + r.Detail
 		}
-		table.add(append(cells, "", "", "", "", "", "", "", name)...)
+		table.addAt(depth, append(cells, "", "", "", "", "", "", "", name)...)
 	})
-	table.write(t.out)
+	t.table(table)
 }
 
 func (t *text) dropped(img *report.Image) {
@@ -146,7 +131,7 @@ func (t *text) dropped(img *report.Image) {
 	if len(img.Dropped) == 0 {
 		return
 	}
-	table := newTable("wasm", "index", "<fate", "function")
+	table := newTable("wasm", "index").with(ofWords, "fate").with(ofNames, "function")
 	for _, d := range img.Dropped {
 		fate := string(d.Fate)
 		if d.InlinedInto > 0 {
@@ -154,55 +139,59 @@ func (t *text) dropped(img *report.Image) {
 		}
 		table.add(number(d.WasmBytes), strconv.Itoa(d.Index), fate, d.Name)
 	}
-	table.write(t.out)
+	t.table(table)
 }
 
 func (t *text) diff() {
 	d := t.Diff
-	t.paragraph("%s to %s: %s to %s bytes, %s (%s)", t.Title(0), t.Title(1),
-		number(d.OldBytes), number(d.Bytes), signed(d.Delta), cmp.Or(growth(d.Delta, d.OldBytes), "no change"))
+	t.paragraph("%s to %s: %s", untrusted(t.Title(0)), untrusted(t.Title(1)), change(d.OldBytes, d.Bytes))
+	t.line("Compressed: %s", change(d.OldCompressedBytes, d.CompressedBytes))
 	changed := slices.DeleteFunc(slices.Clone(d.Parts), func(r *report.Row) bool { return r.Delta == 0 })
 	if len(changed) > 0 && !slices.Contains(t.By, report.BySection) {
 		t.changes(changed, "part")
-		fmt.Fprintln(t.out)
 	}
 	t.changes(d.Rows, t.keys())
 }
 
+func change(before, after int) string {
+	delta := after - before
+	return fmt.Sprintf("%s to %s bytes, %s (%s)", number(before), number(after), signed(delta), cmp.Or(growth(delta, before), "no change"))
+}
+
 func (t *text) changes(rows []*report.Row, heading string) {
-	table := newTable("change", "", "old", "new", "<status", heading)
+	table := newTable("change", "", "old", "new").with(ofWords, "status").with(ofNames, heading)
 	walk(rows, 0, func(r *report.Row, depth int) {
-		status, name := string(r.Status), t.title(r, depth)
+		status, name := string(r.Status), t.title(r)
 		if r.Kind == report.Rest {
 			status = ""
 		}
 		if r.Kind == string(size.Function) && max(r.Functions, r.OldFunctions) > 1 {
 			name += fmt.Sprintf("  (%d of that name, from %d)", r.Functions, r.OldFunctions)
 		}
-		table.add(signed(r.Delta), growth(r.Delta, r.OldBytes), number(r.OldBytes), number(r.Bytes), status, name)
+		table.addAt(depth, signed(r.Delta), growth(r.Delta, r.OldBytes), number(r.OldBytes), number(r.Bytes), status, name)
 	})
-	table.write(t.out)
+	t.table(table)
 }
 
 func (t *text) why() {
 	if w := t.Why; w != nil {
 		f := w.Function
-		t.paragraph("%s  %s", f.Name, f.Signature)
+		t.paragraph("%s  %s", untrusted(f.Name), untrusted(f.Signature))
 		t.line("Function %d %s", *f.Index, describeFate(w))
 		for _, c := range w.Chains {
 			t.chain(c)
 		}
 		if len(w.Retained) > 0 {
 			t.paragraph("Without it, %s bytes would go (%s of the image):", number(f.RetainedBytes), share(f.RetainedBytes, t.Images[0].Bytes))
-			table := newTable("bytes", "retained", "index", "name")
+			table := newTable("bytes", "retained", "index").with(ofNames, "name")
 			for _, r := range w.Retained {
 				retained := ""
 				if r.Function != nil {
 					retained = number(r.RetainedBytes)
 				}
-				table.add(number(r.Bytes), retained, index(r), t.title(r, 0))
+				table.add(number(r.Bytes), retained, index(r), t.title(r))
 			}
-			table.write(t.out)
+			t.table(table)
 		}
 	}
 	t.dropped(&t.Images[0])
@@ -221,10 +210,10 @@ func describeFate(w *report.Why) string {
 }
 
 func (t *text) chain(c report.Chain) {
-	t.paragraph("From %s:", c.From())
+	t.paragraph("From %s:", untrusted(c.From()))
 	for i, s := range c.Steps {
 		if i == 0 {
-			t.line("  %s", s.Name)
+			t.item("%s", untrusted(s.Name))
 			continue
 		}
 		var notes []string
@@ -238,9 +227,9 @@ func (t *text) chain(c report.Chain) {
 			notes = append(notes, "through inlined "+strings.Join(s.Through, ", "))
 		}
 		if len(notes) > 0 {
-			t.line("  -> %s  (%s)", s.Name, strings.Join(notes, ", "))
+			t.item("-> %s  (%s)", untrusted(s.Name), untrusted(strings.Join(notes, ", ")))
 		} else {
-			t.line("  -> %s", s.Name)
+			t.item("-> %s", untrusted(s.Name))
 		}
 	}
 }
@@ -266,7 +255,7 @@ func (t *text) groups(title string, list *report.DuplicateList) {
 		return
 	}
 	t.paragraph("%s: %s bytes to save, in %s", title, number(list.Saving), english.Plural(list.Count, "group", ""))
-	table := newTable("saving", "copies", "<targets", "bytes", "index", "address", "<image", "name")
+	table := newTable("saving", "copies").with(ofWords, "targets").with(ofNumbers, "bytes", "index", "address").with(ofNames, "image", "name")
 	for _, g := range list.Groups {
 		group := []string{number(g.Saving), number(len(g.Copies)), ""}
 		if list == &t.Duplicates.Identical {
@@ -292,14 +281,14 @@ func (t *text) groups(title string, list *report.DuplicateList) {
 			table.add("", "", "", "", "", "", "", fmt.Sprintf("[%d more]", more))
 		}
 	}
-	table.write(t.out)
+	t.table(table)
 }
 
 func (t *text) options() {
-	t.paragraph("%s: what each trace option adds to the image", t.Images[0].File)
-	table := newTable("bytes", "cost", "", "<flags", "a trace shows, without the debug file")
+	t.paragraph("%s: what each trace option adds to the image", untrusted(t.Images[0].File))
+	table := newTable("bytes", "cost", "").with(ofNames, "flags").with(ofWords, "a trace shows, without the debug file")
 	for _, o := range t.Options {
 		table.add(number(o.Bytes), signed(o.Cost), growth(o.Cost, t.Options[0].Bytes), cmp.Or(o.Flags, "(none)"), o.Gives)
 	}
-	table.write(t.out)
+	t.table(table)
 }

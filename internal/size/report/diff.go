@@ -11,8 +11,11 @@ import (
 type Diff struct {
 	Bytes int `json:"bytes"`
 	Change
-	Parts []*Row `json:"parts"`
-	Rows  []*Row `json:"rows"`
+	OldCompressedBytes int    `json:"old_compressed_bytes"`
+	CompressedBytes    int    `json:"compressed_bytes"`
+	CompressedDelta    int    `json:"compressed_delta"`
+	Parts              []*Row `json:"parts"`
+	Rows               []*Row `json:"rows"`
 }
 
 // Change goes with a number of bytes in the later image.
@@ -67,15 +70,12 @@ func changeRow(kind Key, name string, before, after int) *Row {
 
 // Compare reports what changed between two images. Rows are matched by name, so functions that
 // share one are a single row. If only one image has its debug file, neither's is used.
-func Compare(before, after *size.Image, q *Query) (*Report, error) {
+func Compare(before, after *size.Image, q *Query) *Report {
 	r := newReport(KindDiff, q, before, after)
 	images := []*size.Image{before, after}
 	if (before.Debug == nil) != (after.Debug == nil) {
 		for i, img := range images {
-			var err error
-			if images[i], err = size.New(img.Path, img.File, nil); err != nil {
-				return nil, err
-			}
+			images[i] = img.WithoutDebugFile()
 			r.Images[i].Model = images[i]
 		}
 	}
@@ -85,11 +85,14 @@ func Compare(before, after *size.Image, q *Query) (*Report, error) {
 	g.add(images[1], chargesFor(q, images[1]), current)
 
 	whole := changeRow("", "", before.Bytes(), after.Bytes())
-	r.By, r.Diff = q.By, &Diff{Bytes: whole.Bytes, Change: *whole.Change, Rows: g.finish()}
+	r.By, r.Diff = q.By, &Diff{
+		Bytes: whole.Bytes, Change: *whole.Change, Rows: g.finish(),
+		OldCompressedBytes: before.CompressedBytes, CompressedBytes: after.CompressedBytes, CompressedDelta: after.CompressedBytes - before.CompressedBytes,
+	}
 	for i, p := range r.Images[1].Parts {
 		r.Diff.Parts = append(r.Diff.Parts, changeRow(BySection, p.Name, r.Images[0].Parts[i].Bytes, p.Bytes))
 	}
-	return r, nil
+	return r
 }
 
 // pairing matches the functions of two images that have no names, and so only indexes that shift.

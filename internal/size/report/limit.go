@@ -52,22 +52,33 @@ type LimitError struct {
 
 func (e *LimitError) Error() string { return e.message }
 
-// Check returns a *LimitError if the images together, or the later one of a diff, are over the
-// budget, or if a diff shows more growth than is allowed. Either limit may be nil.
-func (r *Report) Check(budget, growth *Limit) error {
-	last := r.Images[len(r.Images)-1]
-	subject, bytes := last.File+" takes", last.Bytes
+// Limits are what a report is held to. Either may be nil.
+type Limits struct {
+	// Budget is for the images together, or the later one of a diff, and Growth for a diff.
+	Budget, Growth *Limit
+	// Compressed says that they are for compressed sizes.
+	Compressed bool
+}
+
+// Check returns a *LimitError if a size is over its limit.
+func (r *Report) Check(l Limits) error {
+	unit, sizeOf := "bytes", func(c *Contents) int { return c.Bytes }
+	if l.Compressed {
+		unit, sizeOf = "bytes compressed", func(c *Contents) int { return c.CompressedBytes }
+	}
+	last := &r.Images[len(r.Images)-1]
+	subject, bytes := last.File+" takes", sizeOf(&last.Contents)
 	if r.Total != nil {
-		subject, bytes = "the images together take", r.Total.Bytes
+		subject, bytes = "the images together take", sizeOf(r.Total)
 	}
 	var over []string
-	if !budget.allows(bytes, 0) {
-		over = append(over, fmt.Sprintf("%s %s bytes, which is %s over the budget of %s",
-			subject, humanize.Comma(int64(bytes)), humanize.Comma(int64(bytes)-int64(budget.bytes)), budget.text))
+	if !l.Budget.allows(bytes, 0) {
+		over = append(over, fmt.Sprintf("%s %s %s, which is %s over the budget of %s",
+			subject, humanize.Comma(int64(bytes)), unit, humanize.Comma(int64(bytes)-int64(l.Budget.bytes)), l.Budget.text))
 	}
-	if d := r.Diff; d != nil && !growth.allows(d.Delta, d.OldBytes) {
-		over = append(over, fmt.Sprintf("%s grew by %s bytes (%.2f%%), which is more than %s",
-			last.File, humanize.Comma(int64(d.Delta)), 100*float64(d.Delta)/float64(d.OldBytes), growth.text))
+	if old := sizeOf(&r.Images[0].Contents); r.Diff != nil && !l.Growth.allows(bytes-old, old) {
+		over = append(over, fmt.Sprintf("%s grew by %s %s (%.2f%%), which is more than %s",
+			last.File, humanize.Comma(int64(bytes-old)), unit, 100*float64(bytes-old)/float64(old), l.Growth.text))
 	}
 	if len(over) > 0 {
 		return &LimitError{strings.Join(over, "; ")}

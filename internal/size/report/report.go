@@ -62,9 +62,11 @@ type Image struct {
 
 // Contents is a number of bytes, divided in two ways.
 type Contents struct {
-	Bytes int    `json:"bytes"`
-	Parts []Part `json:"parts"`
-	Rows  []*Row `json:"rows,omitempty"`
+	Bytes int `json:"bytes"`
+	// CompressedBytes is that of each file by itself, so it is not divided.
+	CompressedBytes int    `json:"compressed_bytes"`
+	Parts           []Part `json:"parts"`
+	Rows            []*Row `json:"rows,omitempty"`
 }
 
 // Part is one of the parts of an image.
@@ -114,7 +116,7 @@ func newReport(kind Kind, q *Query, images ...*size.Image) *Report {
 	for _, img := range images {
 		out := Image{
 			File: img.Path, BuildID: img.File.BuildID.String(), Target: img.File.Target.String(), BuildOptions: img.File.Options,
-			HasDebugFile: img.Debug != nil, Contents: Contents{Bytes: img.Bytes()}, Fates: map[size.Fate]int{}, Model: img,
+			HasDebugFile: img.Debug != nil, Contents: Contents{Bytes: img.Bytes(), CompressedBytes: img.CompressedBytes}, Fates: map[size.Fate]int{}, Model: img,
 		}
 		for _, p := range img.File.Parts() {
 			out.Parts = append(out.Parts, Part{string(p.Name), p.Bytes})
@@ -156,9 +158,10 @@ func Size(images []*size.Image, q *Query) *Report {
 		}
 	}
 	if len(images) > 1 {
-		r.Total = &Contents{Parts: slices.Clone(r.Images[0].Parts), Bytes: r.Images[0].Bytes, Rows: total.finish()}
+		r.Total = &Contents{Parts: slices.Clone(r.Images[0].Parts), Bytes: r.Images[0].Bytes, CompressedBytes: r.Images[0].CompressedBytes, Rows: total.finish()}
 		for _, img := range r.Images[1:] {
 			r.Total.Bytes += img.Bytes
+			r.Total.CompressedBytes += img.CompressedBytes
 			for i, p := range img.Parts {
 				r.Total.Parts[i].Bytes += p.Bytes
 			}
