@@ -10,15 +10,16 @@ import (
 func newInspectCommand() *cobra.Command {
 	var function string
 	var frames, asJSON bool
+	var debugPaths []string
 	var target arch.Target
 	var compileMemory uint64
 	cmd := &cobra.Command{
 		Use:   "inspect [flags] FILE",
-		Short: "Show what an image, a module or a debug file holds",
-		Long: `Show the header, features, imports and exports of an image, a module or a debug file.
+		Short: "Show what an image, a bundle, a module or a debug file holds",
+		Long: `Show the header, features, imports and exports of an image, a bundle, a module or a debug file.
 
 For --func and --frames, a module is compiled in memory, and an image is read together
-with FILE.debug if that is there.`,
+with its debug file, if that is beside it or given with -d.`,
 		Example: `  pith inspect app.pith
   pith inspect --json app.pith
   pith inspect --func main app.pith
@@ -30,7 +31,7 @@ with FILE.debug if that is there.`,
 			if err != nil {
 				return err
 			}
-			file.CompileMemory = compileMemory
+			file.CompileMemory, file.DebugPaths = compileMemory, debugPaths
 			if err := file.SetTarget(target); err != nil {
 				return err
 			}
@@ -50,6 +51,7 @@ with FILE.debug if that is there.`,
 	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON, whose shape is stable")
 	cmd.MarkFlagsMutuallyExclusive("json", "func")
 	cmd.MarkFlagsMutuallyExclusive("json", "frames")
+	cmd.Flags().StringArrayVarP(&debugPaths, "debug", "d", nil, "look for the debug file in `FILE|DIR` (repeatable)")
 	addTargetFlag(cmd, &target, "compile a module for `OS/ARCH`: "+targetChoices())
 	addCompileMemoryFlag(cmd, &compileMemory)
 	return cmd

@@ -18,7 +18,7 @@ func newSizeCommand() *cobra.Command {
 		Long: `Divide each image into parts that add up to its size, or group its bytes with --by.
 Also give its size when compressed with zstd.
 
-A FILE is an image, or a module to compile first. An image's debug file is looked for beside it,
+A FILE is an image, a bundle, or a module to compile first. A debug file is looked for beside it,
 then in the files and folders given with -d, then on the servers in DEBUGINFOD_URLS.
 
 The exit code is 3 if a size is over --budget or --max-growth.`,

@@ -1,4 +1,4 @@
-// Package inspect describes modules, images and debug files: what they are, what they
+// Package inspect describes modules, images, bundles and debug files: what they are, what they
 // import and export, their machine code and their frame tables. Only its JSON is a stable format.
 //
 // Every name that it prints is escaped, since modules are untrusted.
@@ -8,22 +8,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/bundle"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/debuginfo/locate"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// File is a module, an image or a debug file.
+// File is a module, an image, a bundle or a debug file.
 type File struct {
 	// CompileMemory is the MemoryLimit for compiling a module.
 	CompileMemory uint64
+	// DebugPaths are files and folders to search, for an image that has no debug file beside it.
+	DebugPaths []string
 
 	path string
 	data []byte
@@ -34,11 +37,13 @@ type File struct {
 	module *wasm.Module
 	// image is that of a module once it has been compiled.
 	image *image.Image
-	// debug is the file itself, the one beside an image, or that of a compiled module.
+	// bundle is set if the image is in one.
+	bundle *bundle.Bundle
+	// debug is the file itself, that of an image, or that of a compiled module.
 	debug *debuginfo.File
 }
 
-// Open reads the file at path. warn is told of a debug file beside an image that cannot be used.
+// Open reads the file at path. warn is told of a debug file of an image that cannot be used.
 func Open(path string, warn func(error)) (*File, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -48,8 +53,8 @@ func Open(path string, warn func(error)) (*File, error) {
 	switch {
 	case container.Identify(data) == container.DebugFile:
 		f.debug, err = debuginfo.Load(data)
-	case len(data) > 0 && data[0] == 0x7f: // as ELF files start, and no module does
-		f.image, err = image.Load(data, image.OpenOptions{})
+	case bundle.IsCompiled(data):
+		f.image, f.bundle, err = bundle.LoadImage(data)
 	default:
 		f.module, err = wasm.Decode(data)
 	}
@@ -72,12 +77,11 @@ func (f *File) SetTarget(target arch.Target) error {
 func (f *File) loadCode(ctx context.Context) error {
 	switch {
 	case f.debug != nil:
+		return nil
 	case f.module != nil:
 		return f.compile(ctx)
-	default:
-		f.debug = f.debugFileBeside()
 	}
-	return nil
+	return f.findDebugFile(ctx)
 }
 
 func (f *File) compile(ctx context.Context) error {
@@ -89,17 +93,15 @@ func (f *File) compile(ctx context.Context) error {
 	return nil
 }
 
-func (f *File) debugFileBeside() *debuginfo.File {
-	path := debuginfo.PathBeside(f.path, f.image.BuildID.String())
-	debug, err := debuginfo.Open(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-	case err != nil:
+// findDebugFile warns of one that cannot be used, and of finding none where it was told to look.
+func (f *File) findDebugFile(ctx context.Context) error {
+	finder, err := locate.New(locate.Options{Paths: f.DebugPaths})
+	if err != nil {
+		return err
+	}
+	f.debug, err = finder.OpenFor(ctx, f.path, f.image)
+	if err != nil && (len(f.DebugPaths) > 0 || !errors.Is(err, locate.ErrNotFound)) {
 		f.warn(err)
-	case debug.BuildID != f.image.BuildID:
-		f.warn(fmt.Errorf("%s belongs to build %v, not %v", path, debug.BuildID, f.image.BuildID))
-	default:
-		return debug
 	}
 	return nil
 }

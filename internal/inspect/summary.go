@@ -3,6 +3,7 @@ package inspect
 import (
 	"fmt"
 
+	"github.com/pithwasm/pith/internal/bundle"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -16,6 +17,7 @@ type fileKind string
 const (
 	moduleFile fileKind = "module"
 	imageFile  fileKind = "image"
+	bundleFile fileKind = "bundle"
 	debugFile  fileKind = "debug_file"
 )
 
@@ -27,6 +29,7 @@ type summary struct {
 	File    string   `json:"file"`
 	Bytes   int      `json:"bytes"`
 	*origin
+	*runner
 	WasmCodeBytes  int      `json:"wasm_code_bytes"`
 	WasmFeatures   []string `json:"wasm_features"`
 	Functions      *int     `json:"functions,omitzero"`
@@ -47,6 +50,14 @@ type origin struct {
 	BuildOptions string `json:"build_options"`
 }
 
+// runner is what a bundle adds to an image.
+type runner struct {
+	RunnerVersion string   `json:"runner_version"`
+	Flags         []string `json:"flags"`
+	ImageOffset   uint64   `json:"image_offset"`
+	ImageBytes    int      `json:"image_bytes"`
+}
+
 type part struct {
 	Name  string `json:"name"`
 	Bytes int    `json:"bytes"`
@@ -59,6 +70,9 @@ func (f *File) summary() (*summary, error) {
 		if err := s.describeModule(f.module); err != nil {
 			return nil, fmt.Errorf("%s: %w", f.path, err)
 		}
+	case f.bundle != nil:
+		s.describeImage(f.image)
+		s.describeBundle(f.bundle)
 	case f.image != nil:
 		s.describeImage(f.image)
 	default:
@@ -88,10 +102,19 @@ func (s *summary) describeModule(m *wasm.Module) error {
 func (s *summary) describeImage(img *image.Image) {
 	s.describeHeader(&img.Header)
 	s.Kind, s.Requires, s.DebugLink = imageFile, append([]image.Feature{}, img.Requires...), img.DebugLink
-	for _, p := range img.Parts() {
+	s.addParts(img.Parts())
+	s.Imports, s.Exports = externs(img.Program.Imports, img.Program.Exports, programTypes(img.Program))
+}
+
+func (s *summary) describeBundle(b *bundle.Bundle) {
+	s.Kind, s.runner = bundleFile, &runner{b.Runner.Version, append([]string{}, b.Flags...), b.ImageOffset, len(b.Image)}
+	s.addParts(b.Parts(s.Bytes))
+}
+
+func (s *summary) addParts(parts []image.Part) {
+	for _, p := range parts {
 		s.Parts = append(s.Parts, part{string(p.Name), p.Bytes})
 	}
-	s.Imports, s.Exports = externs(img.Program.Imports, img.Program.Exports, programTypes(img.Program))
 }
 
 func (s *summary) describeHeader(h *image.Header) {

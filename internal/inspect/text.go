@@ -25,6 +25,12 @@ func (f *File) Summarize(out io.Writer) error {
 	case imageFile:
 		field(w, "Image", title)
 		s.writeImage(w)
+	case bundleFile:
+		field(w, "Bundle", title)
+		field(w, "Runner", "pith-run "+s.RunnerVersion)
+		field(w, "Flags", list(s.Flags))
+		field(w, "Image", fmt.Sprintf("%d bytes at %#x", s.ImageBytes, s.ImageOffset))
+		s.writeImage(w)
 	case debugFile:
 		field(w, "Debug file", title)
 		s.writeHeader(w)

@@ -1,20 +1,17 @@
 package size
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/bundle"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
-	"github.com/pithwasm/pith/internal/image"
 )
 
 // Opener says where debug files are, and how to compile a module.
@@ -30,7 +27,7 @@ type Opener struct {
 	Warn func(error)
 }
 
-// Open returns the models of images, and of modules, which it compiles.
+// Open returns the models of images and bundles, and of modules, which it compiles.
 func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 	finder, err := locate.New(o.Options)
 	if err != nil {
@@ -41,7 +38,7 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 		if files[i], err = os.ReadFile(path); err != nil {
 			return nil, err
 		}
-		if isModule(files[i]) {
+		if !bundle.IsCompiled(files[i]) {
 			modules++
 		}
 	}
@@ -54,7 +51,7 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 	for i, path := range paths {
 		var img *Image
 		b := files[i]
-		if isModule(b) {
+		if !bundle.IsCompiled(b) {
 			img, err = o.compile(ctx, path, b, targets[0])
 			targets = targets[1:]
 		} else {
@@ -78,9 +75,6 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 	return images, nil
 }
 
-// isModule goes by the first byte of an ELF file, which no module has.
-func isModule(file []byte) bool { return len(file) == 0 || file[0] != 0x7f }
-
 // targetsFor returns a target for each of the modules. With none, it refuses flags that would be ignored.
 func (o *Opener) targetsFor(modules int, firstPath string) ([]arch.Target, error) {
 	const ignored = "%v applies only to a module, and %s is already compiled: give the .wasm"
@@ -99,46 +93,24 @@ func (o *Opener) targetsFor(modules int, firstPath string) ([]arch.Target, error
 	return o.Targets, nil
 }
 
-// load returns the model of the image in b, even if the error is that it has no debug file.
+// load returns the model of the image or bundle in b, even if the error is that it has no debug file.
 func load(ctx context.Context, finder *locate.Finder, path string, b []byte) (*Image, error) {
-	file, err := image.Load(b, image.OpenOptions{})
+	file, bundled, err := bundle.LoadImage(b)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	debug, findErr := findDebugFile(ctx, finder, path, file)
+	debug, findErr := finder.OpenFor(ctx, path, file)
 	if findErr != nil && !errors.Is(findErr, locate.ErrNotFound) {
 		return nil, findErr
 	}
 	img, err := New(path, file, debug)
-	return img, cmp.Or(err, findErr)
-}
-
-// findDebugFile looks beside the image, then where the finder does. If the file that is named for
-// the image is of another build, and no other place has the right one, that is an error.
-func findDebugFile(ctx context.Context, finder *locate.Finder, path string, file *image.Image) (*debuginfo.File, error) {
-	beside := debuginfo.PathBeside(path, file.BuildID.String())
-	id, besideErr := debuginfo.ReadBuildID(beside)
-	if besideErr == nil && id == file.BuildID {
-		return debuginfo.Open(beside)
-	} else if besideErr == nil {
-		besideErr = mismatch(beside, id, path, file.BuildID)
-	}
-	// An image that was renamed still says what its debug file was called.
-	linked := filepath.Join(filepath.Dir(path), filepath.Base(file.DebugLink))
-	if id, err := debuginfo.ReadBuildID(linked); err == nil && id == file.BuildID {
-		return debuginfo.Open(linked)
-	}
-	found, err := finder.Find(ctx, file.BuildID.String())
-	if errors.Is(err, locate.ErrNotFound) && !errors.Is(besideErr, fs.ErrNotExist) {
-		return nil, besideErr
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return debuginfo.Open(found)
-}
-
-func mismatch(debugPath string, debugID image.BuildID, path string, id image.BuildID) error {
-	return fmt.Errorf("%s is the debug file of another build: its build ID is %v, and that of %s is %v", debugPath, debugID, path, id)
+	if bundled != nil {
+		img.addBundle(bundled.Parts(len(b)))
+	}
+	return img, findErr
 }
 
 // refuseStrangers fails if a debug file was named that belongs to none of the images.
@@ -153,7 +125,7 @@ func (o *Opener) refuseStrangers(images []*Image) error {
 		}
 		if !slices.ContainsFunc(images, func(img *Image) bool { return img.File.BuildID == id }) {
 			img := images[max(0, slices.IndexFunc(images, func(img *Image) bool { return img.Debug == nil }))]
-			return mismatch(path, id, img.Path, img.File.BuildID)
+			return locate.Mismatch(path, id, img.Path, img.File.BuildID)
 		}
 	}
 	return nil

@@ -15,11 +15,13 @@ import (
 
 // Image is the model of one image.
 type Image struct {
-	// Path is that of the image, or of the module that was compiled to it.
+	// Path is that of the image or its bundle, or of the module that was compiled to it.
 	Path string
 	File *image.Image
 	// CompressedBytes is the size of the file when zstd has compressed it. An [Opener] sets it.
 	CompressedBytes int
+	// BundleParts has the rest of the file, if that is a bundle.
+	BundleParts []image.Part
 	// Debug is nil if no debug file was found.
 	Debug *debuginfo.File
 	// Charges add up to the size of each part. Those of one function are next to each other.
@@ -105,16 +107,31 @@ func New(path string, file *image.Image, debug *debuginfo.File) (*Image, error) 
 	return img, nil
 }
 
+func (img *Image) addBundle(parts []image.Part) {
+	img.BundleParts = parts
+	for _, part := range parts {
+		if part.Bytes > 0 {
+			owner := &Owner{Kind: Structure, Name: string(part.Name), Index: NoIndex}
+			img.Charges = append(img.Charges, Charge{Part: part.Name, Bytes: part.Bytes, Owner: owner})
+		}
+	}
+}
+
 // WithoutDebugFile returns the model that the image would have by itself.
 func (img *Image) WithoutDebugFile() *Image {
 	alone := &Image{Path: img.Path, File: img.File, CompressedBytes: img.CompressedBytes}
 	alone.charge()
+	alone.addBundle(img.BundleParts)
 	return alone
 }
 
 // Bytes returns the size of the file.
 func (img *Image) Bytes() int {
-	return len(img.File.Bytes())
+	bytes := len(img.File.Bytes())
+	for _, part := range img.BundleParts {
+		bytes += part.Bytes
+	}
+	return bytes
 }
 
 // readFacts decodes the debug file's facts, and checks every index and offset in them.

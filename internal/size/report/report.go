@@ -121,12 +121,28 @@ func newReport(kind Kind, q *Query, images ...*size.Image) *Report {
 		for _, p := range img.File.Parts() {
 			out.Parts = append(out.Parts, Part{string(p.Name), p.Bytes})
 		}
+		out.Parts = append(out.Parts, bundleParts(img, images)...)
 		for i := range img.Funcs {
 			out.Fates[img.Funcs[i].Fate]++
 		}
 		r.Images = append(r.Images, out)
 	}
 	return r
+}
+
+// bundleParts gives all the images of a report the parts of a bundle, if any is one, so that their parts line up.
+func bundleParts(img *size.Image, all []*size.Image) (parts []Part) {
+	i := slices.IndexFunc(all, func(other *size.Image) bool { return other.BundleParts != nil })
+	if i < 0 {
+		return nil
+	}
+	for n, p := range all[i].BundleParts {
+		parts = append(parts, Part{Name: string(p.Name)})
+		if img.BundleParts != nil {
+			parts[n].Bytes = img.BundleParts[n].Bytes
+		}
+	}
+	return parts
 }
 
 // Title names image i: by its file, and by its target too unless all have the same.
