@@ -75,6 +75,9 @@ type linker struct {
 	islands []*island
 	visit   uint32
 
+	// gap is the padding before the first piece.
+	gap uint32
+
 	// These have the offsets of the read-only data.
 	tables    []uint32 // by index; unplaced for those not needed
 	constants map[Constant]uint32
@@ -123,6 +126,7 @@ func Link(in Input, withLinks bool, meter *budget.Meter) (*Output, error) {
 	if l.placeCode(); l.size <= math.MaxInt32 {
 		l.placeVeneers()
 	}
+	l.moveGapToFront()
 	l.placeData()
 	if l.size > math.MaxInt32 {
 		return nil, fmt.Errorf("%w: the module's machine code would be larger than 2 GiB, the limit for one image", limit.Err)

@@ -117,3 +117,23 @@ func TestOnlyLinkedStubsGetSlots(t *testing.T) {
 		t.Errorf("the stubs were given the slots %v, want %v", p.Code[:2], want)
 	}
 }
+
+func TestAFunctionThatGrowsLeavesTheBytesOfThoseAfterIt(t *testing.T) {
+	constant := Constant{Bytes: ir.Vector{1, 2, 3}, Size: 16}
+	reader := calling(3, OwnConstant.Symbol(0))
+	reader.Constants = []Constant{constant}
+	for size := 1; size <= 17; size++ {
+		out, err := Link(input(calling(size, FuncSymbol(1)), reader), false, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, start := out.Program, out.Funcs[1].Start
+		if got := p.Code[start]; int(got) != len(reader.Bytes) {
+			t.Errorf("after a function of %d bytes, the constant is %d away", size, got)
+		}
+		// The entry has one byte.
+		if at := (1 + size + len(reader.Bytes) + 15) &^ 15; !slices.Equal(p.Code[at:], constant.Bytes[:]) || p.StubsStart != out.Stubs[0].Start {
+			t.Errorf("after a function of %d bytes, the code is %v, with stubs from %d", size, p.Code, p.StubsStart)
+		}
+	}
+}

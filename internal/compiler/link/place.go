@@ -23,8 +23,36 @@ func (l *linker) sortPieces() {
 	})
 }
 
+// moveGapToFront takes the gap that aligns the constants from after the code to before it. When a function
+// grows, those that follow it then keep their distance from the constants, and so their bytes: a delta from one
+// release to the next is smaller. But those before it move, which changes their entries in constant tables.
+// So the gap stays where it is if there are more of those.
+func (l *linker) moveGapToFront() {
+	distances, entries, align := 0, 0, uint64(1)
+	for _, p := range l.pieces {
+		for _, r := range p.Relocs {
+			if kind := r.To.Kind(); (kind == OwnConstant || kind == OwnData) && l.Format.Fields[r.Kind].Relative {
+				distances++
+			}
+		}
+		for _, c := range p.Constants {
+			align = max(align, uint64(c.Size))
+		}
+	}
+	for i, offset := range l.tables {
+		if offset != unplaced {
+			entries += len(l.Plan.Tables[i].Elements)
+		}
+	}
+	if distances > entries {
+		l.gap = uint32(-l.size % align)
+		l.placeCode()
+	}
+}
+
 func (l *linker) placeCode() {
-	l.size = 0
+	l.size = uint64(l.gap)
+	l.program.StubsStart, l.program.AdaptersStart, l.program.FunctionsStart = l.gap, l.gap, l.gap
 	for _, p := range l.pieces {
 		p.start = l.reserve(len(p.Bytes), 1)
 		if p.island != nil {
