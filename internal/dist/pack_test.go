@@ -4,8 +4,11 @@ import (
 	"archive/zip"
 	"bytes"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 // test/release unpacks and runs a whole archive for Linux.
@@ -27,5 +30,22 @@ func TestZipKeepsContentsAndModes(t *testing.T) {
 func TestNothingShipsWithoutALicence(t *testing.T) {
 	if err := (folder{"module", t.TempDir(), "."}).appendNotices(new(bytes.Buffer)); err == nil || !strings.Contains(err.Error(), "no licence") {
 		t.Errorf("error = %v", err)
+	}
+}
+
+func TestALinkedPackagesOwnLicenceShips(t *testing.T) {
+	root := t.TempDir()
+	files := fstest.MapFS{"LICENSE": {}, "used/COPYING": {}, "used/inner/code.go": {}, "unused/LICENSE": {}}
+	if err := os.CopyFS(root, files); err != nil {
+		t.Fatal(err)
+	}
+	var b bytes.Buffer
+	for _, f := range packageFolders("m\t" + root + "\t" + filepath.Join(root, "used", "inner") + "\nm\t" + root + "\t" + root) {
+		if err := f.appendNotices(&b); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, want := strings.Join(strings.Fields(b.String()), " "), "==== m: LICENSE ==== ==== m: used/COPYING ===="; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
