@@ -22,11 +22,12 @@ pkgconfig = sed -e 's|@PREFIX@|$1|' -e 's|@LIBDIR@|$2|' -e 's|@VERSION@|$(VERSIO
 .PHONY: build install
 
 # Both libraries are made from one object, in which only pith_* is global. Go's part comes first in it, as signals.c needs.
+# Go's code keeps a section of its own: it has no mapping symbols, and ld for arm64 reads past the end of a section that gets them late.
 build:
 	mkdir -p "$(OUT)/include" "$(OUT)/lib/pkgconfig"
 	CGO_ENABLED=1 GOOS=linux GOARCH=$(GOARCH) CC="$(CC)" go build -buildmode=c-archive -trimpath -buildvcs=false \
 		-tags netgo,osusergo -ldflags='-w -funcalign=16' -o "$(OUT)/go.a" .
-	$(CC) -r -nostdlib -o "$(OUT)/pith.o" -Wl,-d,--whole-archive "$(OUT)/go.a"
+	$(CC) -r -nostdlib -o "$(OUT)/pith.o" -Wl,-d,--unique=.text,--whole-archive "$(OUT)/go.a"
 	$(OBJCOPY) --strip-debug --wildcard --keep-global-symbol='pith_*' "$(OUT)/pith.o"
 	rm -f "$(OUT)/lib/libpith.a"
 	$(AR) crsD "$(OUT)/lib/libpith.a" "$(OUT)/pith.o"

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"debug/elf"
 	"fmt"
 	"os"
@@ -95,10 +96,28 @@ func (m *machine) testSymbols(t *testing.T) {
 			t.Errorf("%s defines\n%s\nwant\n%s", library, got, want)
 		}
 	}
+	m.checkMappingSymbols(t)
 	shared := must(elf.Open(m.path("lib/libpith.so")))
 	defer shared.Close()
 	if needed := must(shared.ImportedLibraries()); !slices.Equal(needed, []string{"libc.so.6"}) {
 		t.Errorf("libpith.so needs %q", needed)
+	}
+}
+
+// checkMappingSymbols looks for what makes ld crash on arm64, though only now and then.
+func (m *machine) checkMappingSymbols(t *testing.T) {
+	archive := must(os.ReadFile(m.path("lib/libpith.a")))
+	object := must(elf.NewFile(bytes.NewReader(archive[bytes.Index(archive, []byte(elf.ELFMAG)):])))
+	first := map[elf.SectionIndex]uint64{}
+	for _, s := range must(object.Symbols()) {
+		if offset, ok := first[s.Section]; s.Name == "$x" && (!ok || s.Value < offset) {
+			first[s.Section] = s.Value
+		}
+	}
+	for section, offset := range first {
+		if offset != 0 {
+			t.Errorf("the first mapping symbol of %s is at %#x", object.Sections[section].Name, offset)
+		}
 	}
 }
 

@@ -114,6 +114,15 @@ TEST(each_limit_holds) {
 	FAILS(instantiate("guest.pith", NULL, OPTIONS(.max_mappings = 1), &instance), PITH_ERROR_LIMIT, "mapping");
 	FAILS(instantiate("guest.pith", NULL, OPTIONS(.max_address_space_bytes = 1), &instance), PITH_ERROR_LIMIT, "address");
 	CHECK(instance == NULL);
+
+	instance = new_guest(NULL, NULL);
+	CHECK(apply(instance, "descend", 10000) == 10000 && apply(instance, "allocate", 4 << 20) == 4 << 20);
+	pith_instance_close(instance);
+	instance = new_guest(NULL, OPTIONS(.max_stack_bytes = 64 << 10, .max_heap_bytes = 2 << 20));
+	pith_value depth = pith_i32(10000), size = pith_i32(4 << 20);
+	TRAPS(pith_instance_call(instance, "descend", &depth, 1, &depth, 1), PITH_TRAP_STACK_OVERFLOW, "");
+	TRAPS(pith_instance_call(instance, "allocate", &size, 1, &size, 1), PITH_TRAP_OUT_OF_MEMORY, "");
+	pith_instance_close(instance);
 }
 
 TEST(fuel_runs_out) {
