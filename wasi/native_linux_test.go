@@ -1,6 +1,7 @@
 package wasi_test
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -85,8 +86,7 @@ func (w twins) step(r *rapid.T) {
 	case "symlink":
 		w.agree(r, func() error { return unix.Symlinkat(other, w.native, path) }, "path_symlink", other, firstMount, path)
 	case "rename":
-		w.agree(r, func() error { return unix.Renameat(w.native, path, w.native, start+other) },
-			"path_rename", firstMount, path, firstMount, start+other)
+		w.agree(r, func() error { return w.renameNatively(path, start+other) }, "path_rename", firstMount, path, firstMount, start+other)
 	case "link":
 		w.agree(r, func() error { return unix.Linkat(w.native, path, w.native, start+"new", 0) },
 			"path_link", firstMount, 0, path, firstMount, start+"new")
@@ -96,6 +96,18 @@ func (w twins) step(r *rapid.T) {
 			r.Fatalf("the trees differ at %s: %v and %v", path, got, want)
 		}
 	}
+}
+
+// renameNatively settles a case in which two errors apply, and versions of Linux differ: a file that is named as a
+// directory, and is to replace one that it is in.
+func (w twins) renameNatively(from, to string) error {
+	err := unix.Renameat(w.native, from, w.native, to)
+	var stat unix.Stat_t
+	if errors.Is(err, unix.ENOTEMPTY) && (strings.HasSuffix(from, "/") || strings.HasSuffix(to, "/")) &&
+		unix.Fstatat(w.native, strings.TrimRight(from, "/"), &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		return unix.ENOTDIR
+	}
+	return err
 }
 
 func (w twins) openBoth(r *rapid.T, path string, lookup int) {
