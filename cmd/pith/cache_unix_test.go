@@ -136,7 +136,7 @@ func TestACacheThatOthersCanWriteIsNotUsed(t *testing.T) {
 		"though sticky": func(u user, _ string) error { return os.Chmod(u.cache, 0o777|os.ModeSticky) },
 		"an ancestor":   func(u user, _ string) error { return os.Chmod(u.home, 0o777) },
 		"an entry":      func(_ user, entry string) error { return os.Chmod(entry, 0o666) },
-		"a link": func(u user, entry string) error {
+		"a link": func(_ user, entry string) error {
 			return os.Symlink(filepath.Join(os.TempDir(), "anyone's"), filepath.Join(filepath.Dir(entry), "link"))
 		},
 	}

@@ -49,7 +49,7 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	addRunFlags(cmd, &program.Settings)
-	program.Trust.AddFlags(sharedFlags{flags})
+	program.AddFlags(sharedFlags{flags})
 	flags.StringVar(&program.Invoke, "invoke", "", "call the export `NAME` with ARGS, and print its results")
 	addCompileMemoryFlag(cmd, &program.Compile.MemoryLimit)
 	addMachineFlags(cmd, &program.Compile.Checks, &program.Compile.CPU, &program.Compile.CanonicalNaNs, ", for a module")

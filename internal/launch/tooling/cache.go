@@ -65,12 +65,12 @@ func (c Cache) folder() (string, error) {
 
 func nearestExisting(path string) string {
 	for {
-		real, err := filepath.EvalSymlinks(path)
+		resolved, err := filepath.EvalSymlinks(path)
 		if parent := filepath.Dir(path); err != nil && parent != path {
 			path = parent
 			continue
 		}
-		return cmp.Or(real, path)
+		return cmp.Or(resolved, path)
 	}
 }
 
