@@ -43,7 +43,7 @@ ARM64_SKIP ?= ^$$
 
 # These take most of the time under an emulator, for little that is particular to arm64.
 ARM64_SLOWEST := TestFiberChains|TestEveryLongInstruction|TestAGuestChangesNoneOfTheHostsSignals|TestAHostCanBe|TestEmbeddingExample
-ARM64_SLOWEST := $(ARM64_SLOWEST)|TestLongRunsCost|TestAnAddressSpaceOf39Bits|TestTheHeapAgreesWithAModel|TestMarkingFindsAll
+ARM64_SLOWEST := $(ARM64_SLOWEST)|LetsGoCollectAnd|MayFindExplicit|TestLongRunsCost|TestAnAddressSpaceOf39Bits|TestTheHeapAgreesWithAModel|TestMarkingFindsAll
 # With large pages, qemu-user copies a small file where it is asked to map it.
 ARM64_COPIED := TestCodeIsMappedFromTheFile
 ARM64_PAGED := Memory|Template|Preload|Overflow|Guard|TestWalkAtEveryInstruction$$
@@ -56,7 +56,7 @@ test-arm64-part:
 	$(ARM64_GO) $(ARM64_TEST) -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)' ./internal/vm/... ./internal/sys ./internal/image
 	for size in $(if $(ARM64_EXEC),16384 65536); do export QEMU_PAGESIZE=$$size; \
 		$(ARM64_GO) $(ARM64_TEST) -count=1 -skip '$(ARM64_SKIP)|$(ARM64_SLOWEST)|$(ARM64_COPIED)' ./internal/vm ./internal/sys ./internal/image && \
-		$(ARM64_GO) -C test $(ARM64_TEST) -count=1 -run 'TestSpec/^(memory_(grow|trap|size)|address|data|call)\.wast' . && \
+		$(ARM64_GO) -C test $(ARM64_TEST) -count=1 -run 'TestSpec$$/^(memory_(grow|trap|size)|address|data|call)\.wast' . && \
 		$(ARM64_GO) -C test $(ARM64_TEST) -count=1 -skip '$(ARM64_SKIP)' -run '$(ARM64_PAGED)' ./runtime || exit; \
 	done
 	go -C test test -vet=off $(TESTFLAGS) ./differential -target linux/arm64 -programs 500 -skip 'MiB|Veneers|TheFirstPrograms|EveryShape'
@@ -77,9 +77,9 @@ GUARDED_V2_TEST = PITH_TEST_DENY=x86-64-v3 go -C test test -vet=off -count=1 $(T
 
 # What CI adds to `make test`, which disassembles code for v2, compares it with Wasmtime and runs sqlite on Nehalem.
 test-v2-part:
-	$(GUARDED_V2_TEST) -run 'TestSpec/^(simd|relaxed|f32|f64|float|i32|i64|int|conv)' .
+	$(GUARDED_V2_TEST) -run 'TestSpec$$/^(simd|relaxed|f32|f64|float|i32|i64|int|conv)' .
 	$(GUARDED_V2_TEST) ./simd
-	$(NEHALEM_GO) -C test $(NEHALEM_TEST) -run 'TestStackSwitching|TestSpec/^(i32|i64|bulk|call|conversions|simd_(lane|splat|bit_shift))\.wast' .
+	$(NEHALEM_GO) -C test $(NEHALEM_TEST) -run 'TestStackSwitching|TestSpec$$/^(i32|i64|bulk|call|conversions|simd_(lane|splat|bit_shift))\.wast' .
 
 test-v2:
 	$(GUARDED_V2_TEST) -run '$(SPEC_TESTS)' .
@@ -95,7 +95,7 @@ EXPLICIT_TEST = test -vet=off -timeout 60m $(TESTFLAGS)
 STEPPING := EveryInstruction|NoInstruction|ThroughVeneers
 EXPLICIT_ARM64 = $(EXPLICIT) QEMU_PAGESIZE=16384 $(ARM64_GO) -C test $(ARM64_TEST) -count=1
 # What an emulator needs for each instance and each process is most of these.
-EXPLICIT_SLOWEST := $(ARM64_SLOWEST)|OnAKernel|LetsGoCollectAnd|MayFindExplicit
+EXPLICIT_SLOWEST := $(ARM64_SLOWEST)|OnAKernel
 
 test-explicit-part:
 	$(EXPLICIT),linux go -C test $(EXPLICIT_TEST) -run '$(SPEC_TESTS)' .

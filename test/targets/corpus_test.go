@@ -16,7 +16,11 @@ import (
 var wholeCorpus = flag.Bool("whole-corpus", false, "run every program under the emulators, and not only sqlite")
 
 func TestCorpusOnArm64(t *testing.T) {
-	checkCorpus(t, armMachine, pith.CompileOptions{Target: pith.LinuxARM64})
+	options := pith.CompileOptions{Target: pith.LinuxARM64}
+	if !testenv.Guarded() { // With a target, what this machine is denied would not count.
+		options.Checks = "explicit"
+	}
+	checkCorpus(t, armMachine, options)
 }
 
 func TestCorpusOnNehalem(t *testing.T) {
