@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -66,6 +67,9 @@ func TestFoldedAccessesTrapAsThemselves(t *testing.T) {
 	}
 	expand := strings.NewReplacer("@", fmt.Sprintf("offset=%d (local.get $p)", offset), "$v", "(local.get $v)")
 	for _, a := range accesses {
+		if os.Getenv("QEMU_CPU") != "" && strings.Contains(a.text, "convert_low") {
+			continue // QEMU 7.2 reads 16 bytes for the x86-64 instruction, where a processor reads 8.
+		}
 		binary := module("(local $v v128) (local.set $v (i32x4.splat (local.get $n)))" + output("v128", 0, expand.Replace(a.text)))
 		// Before the offset come the alignment and the opcode, which has a prefix if it is SIMD.
 		want := bytes.Index(binary, []byte(encoded)) - 2
