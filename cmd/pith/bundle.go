@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -79,7 +78,7 @@ func (b *bundleFlags) bundle(cmd *cobra.Command, input string) error {
 	if err != nil {
 		return err
 	}
-	if bytes.HasPrefix(contents, []byte("\x7fELF")) {
+	if launch.IsELF(contents) {
 		return b.bundleImage(cmd, input, contents)
 	}
 	return b.bundleModule(cmd, input, contents)

@@ -49,14 +49,14 @@ func (t *Trust) Open(path string) (img *pith.Image, contents []byte, err error) 
 	defer f.Close()
 	// An image is mapped. A pipe cannot be read at an offset, and so is read below.
 	var start [container.PreambleSize]byte
-	if _, err := f.ReadAt(start[:], 0); err == nil && isELF(start[:]) {
+	if _, err := f.ReadAt(start[:], 0); err == nil && IsELF(start[:]) {
 		if err := t.trustImage(path, start[:]); err != nil {
 			return nil, nil, err
 		}
 		img, err = pith.Open(path, &pith.OpenOptions{SHA256: string(t.SHA256)})
 		return img, nil, err
 	}
-	if contents, err = t.read(path, f); err != nil || !isELF(contents) {
+	if contents, err = t.read(path, f); err != nil || !IsELF(contents) {
 		return nil, contents, err
 	}
 	if img, err = pith.Load(contents, nil); err != nil {
@@ -86,13 +86,14 @@ func (t *Trust) read(path string, f *os.File) ([]byte, error) {
 	if err := image.CheckDigest(b.Bytes(), string(t.SHA256)); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if isELF(b.Bytes()) {
+	if IsELF(b.Bytes()) {
 		return b.Bytes(), t.trustImage(path, b.Bytes())
 	}
 	return b.Bytes(), nil
 }
 
-func isELF(start []byte) bool { return bytes.HasPrefix(start, []byte("\x7fELF")) }
+// IsELF reports whether a file that has that start is to be taken for an image, and not for a module.
+func IsELF(start []byte) bool { return bytes.HasPrefix(start, []byte("\x7fELF")) }
 
 // trustImage decides whether the ELF file that has that start may run. Its contents must not, or whoever
 // supplies a module could leave the sandbox.

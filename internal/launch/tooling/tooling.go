@@ -87,15 +87,15 @@ func (r *run) checkFlags() error {
 	case r.isImage && r.Compile.DebugSource != "":
 		return fmt.Errorf("--debug-source applies only to a module, and %s is already compiled: give it to pith build", r.Path)
 	case r.isImage:
-		return CheckKind(r.Path, r.Image.BuildOptions(), r.Compile)
+		return checkKind(r.Path, r.Image.BuildOptions(), r.Compile)
 	case len(r.DebugFiles) != 0:
 		return fmt.Errorf("--debug applies only to an image, and %s is a module", r.Path)
 	}
 	return nil
 }
 
-// CheckKind refuses an image, which has those build options, if its code is not of the kind that is asked for.
-func CheckKind(path string, built []string, asked pith.CompileOptions) error {
+// checkKind refuses an image, which has those build options, if its code is not of the kind that is asked for.
+func checkKind(path string, built []string, asked pith.CompileOptions) error {
 	// The usual kind is not among the options.
 	differs := func(flag, value, unusual string) bool {
 		return value != "" && (value == unusual) != slices.Contains(built, flag+"="+unusual)
