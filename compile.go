@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // Version is this Pith's version. Every image records the version that built it.
@@ -19,6 +20,12 @@ type CompileOptions struct {
 	// MemoryLimit is the most bytes of memory that compiling may take, on all workers together. Zero means
 	// 2 GiB. A module that needs more gets an error that matches [ErrLimit], however many Workers there are.
 	MemoryLimit uint64
+	// RefuseFeatures lists extensions of WebAssembly that the module must not use. An element may be a list with
+	// commas. The error for a module that does names them, and matches [errors.ErrUnsupported].
+	//
+	//	simd  relaxed-simd  tail-call  function-references  gc  exceptions  legacy-exceptions
+	//	memory64  multi-memory  extended-const  threads  stack-switching
+	RefuseFeatures []string
 	// Progress, if set, is called now and then with the bytes of wasm code that have been compiled
 	// and their total. Calls never overlap.
 	Progress func(done, total int)
@@ -91,13 +98,13 @@ type CompileOptions struct {
 	Verify bool
 }
 
-// Compile validates a module in the binary format and compiles it. It keeps no reference to wasm.
+// Compile validates a module in the binary format and compiles it. It keeps no reference to its bytes.
 // If ctx ends, it returns the context's error at once. The error for a module that needs a feature which
 // Pith lacks matches [errors.ErrUnsupported].
 //
 // Unless NoDebugInfo is set, traps in the result have complete traces, with names and lines as far
 // as the module gives them. The module's debug information is not read until a trace needs it.
-func Compile(ctx context.Context, wasm []byte, opts *CompileOptions) (*Image, error) {
+func Compile(ctx context.Context, module []byte, opts *CompileOptions) (*Image, error) {
 	if opts == nil {
 		opts = &CompileOptions{}
 	}
@@ -112,9 +119,14 @@ func Compile(ctx context.Context, wasm []byte, opts *CompileOptions) (*Image, er
 	if err != nil {
 		return nil, err
 	}
-	out, err := build.Compile(ctx, wasm, build.Config{
+	refused, err := wasm.ParseFeatures(opts.RefuseFeatures)
+	if err != nil {
+		return nil, err
+	}
+	out, err := build.Compile(ctx, module, build.Config{
 		Target:      target,
 		Options:     options,
+		Refuse:      refused,
 		Workers:     opts.Workers,
 		MemoryLimit: opts.MemoryLimit,
 		Borrowed:    true,

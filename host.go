@@ -46,9 +46,35 @@ func hostSignature(fn reflect.Type) *signature {
 	return sig
 }
 
-// DynamicHostFunc is like [HostFunc] for a signature that is known only at run time, or that has
-// vectors or references. Results that do not match t count as an error of fn. DynamicHostFunc
-// panics if t is not a valid signature.
+// HostFuncBits is like [HostFunc] for a signature that is known only at run time, or that has vectors. fn finds
+// the arguments at the start of words, laid out as for [BindBits], and writes the results over them. There are
+// as many words as the longer of the two needs, and those after the arguments are zero.
+//
+// The words are fn's until it returns, even if it calls back into the guest. HostFuncBits panics if t is not a
+// valid signature, or has a reference.
+func HostFuncBits(t FuncType, fn func(c *Caller, words []uint64) error) *Func {
+	if err := t.check(); err != nil {
+		panic("pith.HostFuncBits: " + err.Error())
+	}
+	params, paramsFit := wordLayout(t.Params)
+	results, resultsFit := wordLayout(t.Results)
+	if !paramsFit || !resultsFit {
+		panic(fmt.Sprintf("pith.HostFuncBits: a reference has no bits, so use DynamicHostFunc for a %v", t))
+	}
+	count := max(len(params.Fields), len(results.Fields))
+	return (*Func)(vm.NewHostFunc(t.wasm(), func(s *vm.Store) error {
+		words := s.Thread().HostWords(count)
+		exec.LoadWords(s.Thread().Slots(), &params, words)
+		if err := fn((*Caller)(s), words); err != nil {
+			return hostError(s, err)
+		}
+		exec.Save(s.Thread().Slots(), &results, unsafe.SliceData(words))
+		return nil
+	}))
+}
+
+// DynamicHostFunc is like [HostFunc] for any signature, even one with references, and allocates. Results that
+// do not match t count as an error of fn. DynamicHostFunc panics if t is not a valid signature.
 func DynamicHostFunc(t FuncType, fn func(c *Caller, args []Value) ([]Value, error)) *Func {
 	if err := t.check(); err != nil {
 		panic("pith.DynamicHostFunc: " + err.Error())

@@ -18,12 +18,14 @@ import (
 	"github.com/pithwasm/pith/internal/bytesize"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/printable"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 type buildFlags struct {
 	request build.Request
 	config  build.Config
 	save    build.Destination
+	refuse  []string
 	// dumpCallStack is wamrc's way to ask for exact traces.
 	dumpCallStack bool
 }
@@ -69,6 +71,7 @@ func (b *buildFlags) addFlags(cmd *cobra.Command) {
 	addTargetFlag(cmd, &b.config.Target, "compile for `OS/ARCH`: "+targetChoices())
 	addMachineFlags(cmd, &b.request.Checks, &b.request.CPU, &b.request.CanonicalNaNs, "")
 	addCompileMemoryFlag(cmd, &b.config.MemoryLimit)
+	addRefuseFlag(cmd, &b.refuse)
 	cmd.MarkFlagsMutuallyExclusive("split-debug-info", "no-debug-info")
 	cobra.CheckErr(cmd.MarkFlagDirname("split-debug-info"))
 	completeWith(cmd, "optimize", build.GoalNames())
@@ -136,6 +139,9 @@ func (b *buildFlags) compile(cmd *cobra.Command, input string, module []byte) (o
 	config := b.config
 	config.Target = cmp.Or(config.Target, image.DefaultTarget()) // The image is to be saved, so this process does not matter.
 	config.SourceDir, config.NoDebugInfo, config.Warn = filepath.Dir(input), b.save.NoDebugFile, warner(cmd)
+	if config.Refuse, err = wasm.ParseFeatures(b.refuse); err != nil {
+		return nil, usageError(cmd, err)
+	}
 	if config.Options, err = b.request.Options(); err == nil {
 		var finishProgress func()
 		config.Progress, finishProgress = progressBar()

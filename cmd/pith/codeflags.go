@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // addMachineFlags is for every command that may compile a module. The usage of each flag ends with when.
@@ -26,4 +27,9 @@ func addRequestFlags(cmd *cobra.Command, r *build.Request, when string) {
 
 func addFuelFlag(cmd *cobra.Command, fuel *bool, when string) {
 	cmd.Flags().BoolVar(fuel, "fuel", false, "count the instructions that run, for pith run --fuel"+when)
+}
+
+func addRefuseFlag(cmd *cobra.Command, lists *[]string) {
+	cmd.Flags().StringArrayVar(lists, "refuse-features", nil, "refuse a module that uses any feature of a `LIST`, such as simd,gc,threads")
+	completeWith(cmd, "refuse-features", wasm.FeatureIDs())
 }

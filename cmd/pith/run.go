@@ -52,6 +52,7 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
 	program.AddFlags(sharedFlags{flags})
 	flags.StringVar(&program.Invoke, "invoke", "", "call the export `NAME` with ARGS, and print its results")
 	addCompileMemoryFlag(cmd, &program.Compile.MemoryLimit)
+	addRefuseFlag(cmd, &program.Compile.RefuseFeatures)
 	addMachineFlags(cmd, &program.Compile.Checks, &program.Compile.CPU, &program.Compile.CanonicalNaNs, ", for a module")
 	flags.BoolVar(&program.Cache.Off, "no-cache", false, "compile a module anew, and keep nothing in the user's cache folder")
 	flags.Var(&program.Cache.Size, "max-cache", "let the compiled modules in that folder take `SIZE` (default 1GiB)")

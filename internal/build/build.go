@@ -28,6 +28,8 @@ type Config struct {
 	InFrames bool
 	Verify   bool
 	Progress func(done, total int)
+	// Refuse is features that the module must not use.
+	Refuse wasm.Features
 	// MemoryLimit is in bytes. Zero means the default of package budget.
 	MemoryLimit uint64
 	// Borrowed is set if the module's bytes may change once Compile has returned.
@@ -116,7 +118,7 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 }
 
 func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
-	opts := compiler.Options{Arch: b.Target.Arch(), CPU: b.CPU, Options: b.Plan(), Record: b.recording(), Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
+	opts := compiler.Options{Arch: b.Target.Arch(), CPU: b.CPU, Options: b.Plan(), Record: b.recording(), Refuse: b.Refuse, Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
 	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
 	opts.NoFrames = !opts.Links && b.Layers == 0
 	m := b.source.module

@@ -14,6 +14,7 @@ import (
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // A cache entry is two files with one name: the image, and a debug file that holds only the layout.
@@ -73,6 +74,9 @@ func (b *builder) compileCached() (*image.Image, *debuginfo.Layout, error) {
 	if !b.Verify {
 		img, layout, err := b.readEntry(entry)
 		if err == nil {
+			if err := b.Refuse.Refuse(wasm.FeaturesNamed(img.WasmFeatures)); err != nil {
+				return nil, nil, errors.Join(err, img.Close())
+			}
 			_ = os.Chtimes(entry+cachedLayoutSuffix, time.Time{}, time.Now()) // for TrimCache; a cache may be read-only
 			return img, layout, nil
 		} else if !errors.Is(err, fs.ErrNotExist) {

@@ -34,6 +34,8 @@ type Options struct {
 	// InFrames compiles every function as a crowded one with all its variables in its frame. It is for
 	// tests, whose functions are too small to need that.
 	InFrames bool
+	// Refuse is features that the module must not use.
+	Refuse wasm.Features
 	// Workers is how many functions are compiled at once. Zero means one for each processor.
 	Workers int
 	// Verify checks the IR after every pass, and the register allocation.
@@ -133,6 +135,9 @@ func prepare(memory *budget.Budget, m *wasm.Module, opts Options) (*plan.Plan, w
 	features := m.Features
 	for i := range summaries {
 		features |= summaries[i].Features
+	}
+	if err := opts.Refuse.Refuse(features); err != nil {
+		return nil, 0, err
 	}
 	if missing := features &^ supported; missing != 0 {
 		return nil, 0, wasm.Unsupported{Features: missing}

@@ -33,6 +33,7 @@ type summary struct {
 	WasmCodeBytes  int      `json:"wasm_code_bytes"`
 	WasmFeatures   []string `json:"wasm_features"`
 	Functions      *int     `json:"functions,omitzero"`
+	ModuleName     string   `json:"module_name,omitzero"`
 	CustomSections []part   `json:"custom_sections,omitzero"`
 
 	Requires  []image.Feature `json:"requires,omitzero"`
@@ -89,7 +90,7 @@ func (s *summary) describeModule(m *wasm.Module) error {
 	}
 	s.Kind, s.Functions = moduleFile, new(len(m.Bodies))
 	s.WasmCodeBytes, s.WasmFeatures = len(m.Code), append([]string{}, features.Names()...)
-	s.CustomSections = []part{}
+	s.ModuleName, s.CustomSections = m.Names().Module, []part{}
 	for _, section := range m.Sections {
 		if section.ID == wasm.SectionCustom {
 			s.CustomSections = append(s.CustomSections, part{section.Name, len(section.Contents)})

@@ -44,6 +44,9 @@ func (s *summary) writeModule(w io.Writer) {
 	for _, section := range s.CustomSections {
 		sections = append(sections, section.Name)
 	}
+	if s.ModuleName != "" {
+		field(w, "Name", s.ModuleName)
+	}
 	field(w, "Code", fmt.Sprintf("%d bytes in %s", s.WasmCodeBytes, count(*s.Functions, "function")))
 	field(w, "Custom sections", list(sections))
 	field(w, "Wasm features", list(s.WasmFeatures))

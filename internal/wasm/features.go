@@ -25,27 +25,28 @@ const (
 	Features2 = FeatureSIMD
 )
 
-var featureNames = [...]string{
-	"SIMD",
-	"tail calls",
-	"typed function references",
-	"exceptions",
-	"legacy exceptions",
-	"GC",
-	"64-bit memories and tables",
-	"multiple memories",
-	"extended constants",
-	"relaxed SIMD",
-	"threads",
-	"stack switching",
+// featureNames has what messages and images call each feature, and the ID by which users choose it.
+var featureNames = [...]struct{ name, id string }{
+	{"SIMD", "simd"},
+	{"tail calls", "tail-call"},
+	{"typed function references", "function-references"},
+	{"exceptions", "exceptions"},
+	{"legacy exceptions", "legacy-exceptions"},
+	{"GC", "gc"},
+	{"64-bit memories and tables", "memory64"},
+	{"multiple memories", "multi-memory"},
+	{"extended constants", "extended-const"},
+	{"relaxed SIMD", "relaxed-simd"},
+	{"threads", "threads"},
+	{"stack switching", "stack-switching"},
 }
 
 // Names returns the name of each feature in the set.
 func (f Features) Names() []string {
 	var names []string
-	for i, name := range featureNames {
+	for i, row := range featureNames {
 		if f&(1<<i) != 0 {
-			names = append(names, name)
+			names = append(names, row.name)
 		}
 	}
 	return names

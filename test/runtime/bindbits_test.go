@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -59,4 +60,88 @@ func TestBindBitsErrors(t *testing.T) {
 	if trap, ok := errors.AsType[*pith.Trap](err); !ok || trap.Kind != pith.TrapUnreachable {
 		t.Errorf("got %v, want a trap", err)
 	}
+}
+
+func TestHostFuncBits(t *testing.T) {
+	const junk = 0xdeadbeef << 32
+	i32, i64, f32, v128 := pith.TypeI32, pith.TypeI64, pith.TypeF32, pith.TypeV128
+	var got []uint64
+	host := pith.HostFuncBits(pith.FuncType{Params: []pith.ValueType{i32, v128, f32}, Results: []pith.ValueType{i64, v128, i32, i32}},
+		func(_ *pith.Caller, words []uint64) error {
+			got = append(got[:0], words...)
+			copy(words, []uint64{junk | 5, junk | 6, junk | 7, junk | 8, junk | 9})
+			return nil
+		})
+	inst := instantiate(t, `(module
+		(import "env" "f" (func $f (param i32 v128 f32) (result i64 v128 i32 i32)))
+		(func (export "f") (param i32 v128 f32) (result i64 v128 i32 i64)
+			(call $f (local.get 0) (local.get 1) (local.get 2)) i64.extend_i32_u))`, env{"f": host})
+	call := must(pith.BindBits(inst.Func("f")))
+	for range 2 {
+		words := []uint64{junk | 1, junk | 2, junk | 3, junk | 4, junk}
+		if err := call(t.Context(), words); err != nil || !slices.Equal(words, []uint64{junk | 5, junk | 6, junk | 7, 8, 9}) {
+			t.Errorf("the guest got %#x and %v", words, err)
+		}
+		if want := []uint64{1, junk | 2, junk | 3, 4, 0}; !slices.Equal(got, want) {
+			t.Errorf("the host got %#x, want %#x", got, want)
+		}
+	}
+	words := make([]uint64, 5)
+	if n := testing.AllocsPerRun(100, func() { _ = call(t.Context(), words) }); n != 0 {
+		t.Errorf("a call allocates %v times", n)
+	}
+}
+
+func TestHostFuncBitsKeepsItsWordsWhileItCallsBack(t *testing.T) {
+	failed := errors.New("negative")
+	one := []pith.ValueType{pith.TypeI32}
+	sum := pith.HostFuncBits(pith.FuncType{Params: one, Results: one}, func(c *pith.Caller, words []uint64) error {
+		switch n := int32(words[0]); {
+		case n < 0:
+			return failed
+		case n > 0:
+			rest, err := c.Instance().Call(c.Context(), "sum", pith.I32(n-1))
+			if err != nil {
+				return err
+			}
+			words[0] += uint64(rest[0].I32())
+		}
+		return nil
+	})
+	inst := instantiate(t, `(module (import "env" "sum" (func $sum (param i32) (result i32)))
+		(func (export "sum") (param i32) (result i32) (call $sum (local.get 0))))`, env{"sum": sum})
+	if got := must(inst.Call(t.Context(), "sum", pith.I32(100)))[0].I32(); got != 5050 {
+		t.Errorf("got %d, want 5050", got)
+	}
+	if _, err := inst.Call(t.Context(), "sum", pith.I32(-1)); !errors.Is(err, failed) {
+		t.Errorf("got %v, want the host's error", err)
+	}
+}
+
+func TestHostFuncBitsRefusesReferences(t *testing.T) {
+	defer func() {
+		if message, _ := recover().(string); !strings.Contains(message, "use DynamicHostFunc") {
+			t.Errorf("the panic is %q", message)
+		}
+	}()
+	pith.HostFuncBits(pith.FuncType{Results: []pith.ValueType{pith.TypeExternRef}}, nil)
+}
+
+func BenchmarkBits(b *testing.B) {
+	two, one := []pith.ValueType{pith.TypeI32, pith.TypeI32}, []pith.ValueType{pith.TypeI32}
+	add := pith.HostFuncBits(pith.FuncType{Params: two, Results: one}, func(_ *pith.Caller, words []uint64) error {
+		words[0] += words[1]
+		return nil
+	})
+	inst := instantiate(b, `(module (import "env" "add" (func $add (param i32 i32) (result i32)))
+		(func (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))
+		(func (export "loop") (param $n i32)
+			(loop (br_if 0 (local.tee $n (call $add (local.get $n) (i32.const -1)))))))`, env{"add": add})
+	b.Run("GoToWasm", func(b *testing.B) {
+		call, words := must(pith.BindBits(inst.Func("add"))), []uint64{1, 2}
+		for b.Loop() {
+			_ = call(context.Background(), words)
+		}
+	})
+	b.Run("WasmToGo", func(b *testing.B) { must(inst.Call(context.Background(), "loop", pith.I32(int32(b.N)))) })
 }

@@ -86,6 +86,8 @@ func (r *run) checkFlags() error {
 	switch {
 	case r.isImage && r.Compile.DebugSource != "":
 		return fmt.Errorf("--debug-source applies only to a module, and %s is already compiled: give it to pith build", r.Path)
+	case r.isImage && len(r.Compile.RefuseFeatures) != 0:
+		return fmt.Errorf("--refuse-features applies only to a module, and %s is already compiled: give it to pith build", r.Path)
 	case r.isImage:
 		return checkKind(r.Path, r.Image.BuildOptions(), r.Compile)
 	case len(r.DebugFiles) != 0:

@@ -105,3 +105,22 @@ func (t *Thread) Callee() *Func { return sys.At[Func](t.m.guest.ref) }
 
 // CallerContext returns, during a host call, the context of the code that made it. That is HostContext if Go did.
 func (t *Thread) CallerContext() uint64 { return t.m.guest.context }
+
+// HostWords returns, during a host call, room that is its own until it returns. The value area is not: a call back
+// into the guest uses that.
+func (t *Thread) HostWords(count int) []uint64 {
+	if depth := len(t.outer); depth < len(t.hostWords) && count <= len(t.hostWords[depth]) {
+		return t.hostWords[depth][:count:count]
+	}
+	return t.newHostWords(count)
+}
+
+func (t *Thread) newHostWords(count int) []uint64 {
+	const least = 8
+	depth := len(t.outer)
+	for len(t.hostWords) <= depth {
+		t.hostWords = append(t.hostWords, nil)
+	}
+	t.hostWords[depth] = make([]uint64, max(count, least))
+	return t.hostWords[depth][:count:count]
+}

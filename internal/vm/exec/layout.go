@@ -79,3 +79,17 @@ func Save[T any](slots *Slots, l *Layout, v *T) {
 		}
 	}
 }
+
+// LoadWords is Load for a layout that has a word for each field. It zero-extends, and clears the words that are left.
+func LoadWords(slots *Slots, l *Layout, words []uint64) {
+	for i := range words {
+		switch {
+		case i >= len(l.Fields):
+			words[i] = 0
+		case l.Fields[i].Wide:
+			words[i] = slots[i]
+		default:
+			words[i] = uint64(*(*uint32)(unsafe.Pointer(&slots[i])))
+		}
+	}
+}

@@ -54,6 +54,8 @@ type Thread struct {
 	// call is the innermost call in progress, and outer those that wait for it, outermost first.
 	call  call
 	outer []call
+	// hostWords is what HostWords lends, by the number of outer calls.
+	hostWords [][]uint64
 	// plain says that an outermost call needs no preparation, and leaves nothing to clear up if it runs no Go code.
 	plain bool
 	// stoppable says that the work in progress is a guest's, and may be left undone.
