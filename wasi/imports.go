@@ -92,7 +92,7 @@ type call struct {
 	memory memory
 }
 
-var errNoSystem = errors.New("the instance has no WASI system: create it with System.Instantiate")
+var errNoSystem = errors.New("the instance has no WASI system: create it with System.Instantiate or WithSystem")
 
 // maxParams is how many parameters path_open has.
 const maxParams = 9

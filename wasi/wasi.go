@@ -103,6 +103,17 @@ type attachment struct {
 	memory *pith.Memory
 }
 
+// WithSystem attaches s to an instance, and calls nothing in it. It is for a host that calls
+// _initialize itself, or has no need to. [Define] must have added WASI to the instance's imports.
+func WithSystem(s *System) pith.InstanceOption {
+	return anew(func() pith.InstanceOption { return pith.WithState(&attachment{system: s}) })
+}
+
+// anew makes an option again for each instance that it is given to.
+func anew[O ~func(C), C any](option func() O) O {
+	return func(c C) { option()(c) }
+}
+
 // Instantiate instantiates img with this System. If it is a reactor, Instantiate also calls its
 // _initialize function.
 //
@@ -111,7 +122,7 @@ func (s *System) Instantiate(ctx context.Context, img *pith.Image, imports *pith
 	if imports == nil {
 		imports = onlyWASI()
 	}
-	inst, err := img.Instantiate(ctx, imports, append(slices.Clip(options), pith.WithState(&attachment{system: s}))...)
+	inst, err := img.Instantiate(ctx, imports, append(slices.Clip(options), WithSystem(s))...)
 	if err != nil {
 		return nil, err
 	}
