@@ -105,31 +105,57 @@ type CompileOptions struct {
 // Unless NoDebugInfo is set, traps in the result have complete traces, with names and lines as far
 // as the module gives them. The module's debug information is not read until a trace needs it.
 func Compile(ctx context.Context, module []byte, opts *CompileOptions) (*Image, error) {
+	config, err := opts.internal()
+	if err != nil {
+		return nil, err
+	}
+	config.Borrowed = true
+	out, err := build.Compile(ctx, module, config)
+	if err != nil {
+		return nil, err
+	}
+	return newImage(out), nil
+}
+
+// CompileFile is [Compile] for the module at path. With a CacheDir it is much faster for a large module that
+// has been compiled before: the cache keeps a copy of it too, so that it need only be compared.
+func CompileFile(ctx context.Context, path string, opts *CompileOptions) (*Image, error) {
+	config, err := opts.internal()
+	if err != nil {
+		return nil, err
+	}
+	out, err := build.CompileFile(ctx, path, config)
+	if err != nil {
+		return nil, err
+	}
+	return newImage(out), nil
+}
+
+func (opts *CompileOptions) internal() (build.Config, error) {
 	if opts == nil {
 		opts = &CompileOptions{}
 	}
 	target, err := opts.Target.internal()
 	if err != nil {
-		return nil, err
+		return build.Config{}, err
 	}
 	options, err := build.Request{
 		Optimize: opts.Optimize, Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate,
 		Checks: opts.Checks, CPU: opts.CPU, Fuel: opts.Fuel, CanonicalNaNs: opts.CanonicalNaNs,
 	}.Options()
 	if err != nil {
-		return nil, err
+		return build.Config{}, err
 	}
 	refused, err := wasm.ParseFeatures(opts.RefuseFeatures)
 	if err != nil {
-		return nil, err
+		return build.Config{}, err
 	}
-	out, err := build.Compile(ctx, module, build.Config{
+	return build.Config{
 		Target:      target,
 		Options:     options,
 		Refuse:      refused,
 		Workers:     opts.Workers,
 		MemoryLimit: opts.MemoryLimit,
-		Borrowed:    true,
 		Verify:      opts.Verify,
 		Progress:    opts.Progress,
 		NoDebugInfo: opts.NoDebugInfo,
@@ -137,9 +163,5 @@ func Compile(ctx context.Context, module []byte, opts *CompileOptions) (*Image, 
 		SourceFile:  opts.DebugSource,
 		CacheDir:    opts.CacheDir,
 		Warn:        opts.Warn,
-	})
-	if err != nil {
-		return nil, err
-	}
-	return newImage(out), nil
+	}, nil
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler"
 	"github.com/pithwasm/pith/internal/debuginfo"
-	"github.com/pithwasm/pith/internal/debuginfo/source"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -42,12 +41,16 @@ type Config struct {
 	CacheDir string
 	// Warn, if set, is told of debug information or a cache that cannot be used.
 	Warn func(error)
+
+	// shortcut, if set, is the path of the module's in the cache.
+	shortcut string
 }
 
 // builder is one build in progress.
 type builder struct {
 	Config
 	budget *budget.Budget
+	binary []byte
 	source moduleSource
 	// input waits for the digest of the input, which is worked out beside the compiler.
 	input func() digest
@@ -78,17 +81,12 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 	if err != nil {
 		return nil, err
 	}
-	if config.Target == 0 {
-		config.Target, config.Code = image.DefaultTarget(), config.forThisMachine(m)
-	}
-	if config.Code, err = config.forTarget(config.Target); err != nil {
+	if config, err = config.settled(addressSpace(m)); err != nil {
 		return nil, err
 	}
-	if config.Warn == nil {
-		config.Warn = func(error) {}
-	}
-	info := source.New(m, source.Options{Dir: config.SourceDir, File: config.SourceFile, Warn: config.Warn})
-	b := builder{config, memory, newModuleSource(m, info), sync.OnceValue(func() digest { return inputDigest(m, config.Target, config.Options) })}
+	b := builder{Config: config, budget: memory, binary: binary}
+	b.source = config.lazySource(func() (*wasm.Module, error) { return m, nil })
+	b.input = sync.OnceValue(func() digest { return inputDigest(m, config.Target, config.Options) })
 	var hashing sync.WaitGroup
 	hashing.Go(func() { b.input() })
 	defer hashing.Wait() // The caller may change binary once a failure is returned.
@@ -101,34 +99,54 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 	if err != nil {
 		return nil, err
 	}
-	out := &Output{Image: img, MemoryNeeded: memory.Needed()}
-	if config.Obfuscate {
-		_, out.renamings = debuginfo.EncodeSources(layout.Frames, b.source, config.sourceLayers())
+	out := config.output(img, layout, b.source)
+	out.MemoryNeeded = memory.Needed()
+	return out, nil
+}
+
+// settled fills in all that c leaves open, for a module whose memories take that address space if they have guards.
+func (c Config) settled(space uint64) (_ Config, err error) {
+	if c.Warn == nil {
+		c.Warn = func(error) {}
 	}
-	if !config.NoDebugInfo {
-		src := b.source
+	if c.Target == 0 {
+		c.Target, c.Code = image.DefaultTarget(), c.forThisMachine(space)
+	}
+	c.Code, err = c.forTarget(c.Target)
+	return c, err
+}
+
+func (c Config) output(img *image.Image, layout *debuginfo.Layout, src moduleSource) *Output {
+	out := &Output{Image: img}
+	if c.Obfuscate {
+		_, out.renamings = debuginfo.EncodeSources(layout.Frames, src, c.sourceLayers())
+	}
+	if !c.NoDebugInfo {
 		out.layout, out.resolver = layout, layout.WithSource(src)
 		out.debugFile = func() ([]byte, error) {
+			if _, err := src.decoded(); err != nil {
+				return nil, err
+			}
 			outlined := *layout
 			outlined.Outline = src.outline(layout.Frames)
 			return outlined.DebugFile(img.Program, src)
 		}
 	}
-	return out, nil
+	return out
 }
 
 func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
 	opts := compiler.Options{Arch: b.Target.Arch(), CPU: b.CPU, Options: b.Plan(), Record: b.recording(), Refuse: b.Refuse, Workers: b.Workers, InFrames: b.InFrames, Verify: b.Verify, Progress: b.Progress}
 	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
 	opts.NoFrames = !opts.Links && b.Layers == 0
-	m := b.source.module
+	m := b.source.module()
 	result, err := compiler.Compile(b.budget, m, opts)
 	if err != nil {
 		return nil, nil, err
 	}
 
 	layout := &debuginfo.Layout{Links: result.Links, Header: image.Header{
-		BuildID:       buildID(b.input(), result.Program.Code, b.source.info.Digest()),
+		BuildID:       buildID(b.input(), result.Program.Code, b.source.info().Digest()),
 		Target:        b.Target,
 		Version:       Version,
 		Options:       b.String(),

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"sync"
-	"time"
 
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/debuginfo"
@@ -67,7 +66,7 @@ func (b *builder) compileCached() (*image.Image, *debuginfo.Layout, error) {
 		warn(err)
 		return b.compile()
 	}
-	input, sources := b.input(), b.source.info.Digest()
+	input, sources := b.input(), b.source.info().Digest()
 	key := hash([]byte(identity), input[:], sources[:])
 	entry := filepath.Join(b.CacheDir, hex.EncodeToString(key[:]))
 
@@ -77,7 +76,8 @@ func (b *builder) compileCached() (*image.Image, *debuginfo.Layout, error) {
 			if err := b.Refuse.Refuse(wasm.FeaturesNamed(img.WasmFeatures)); err != nil {
 				return nil, nil, errors.Join(err, img.Close())
 			}
-			_ = os.Chtimes(entry+cachedLayoutSuffix, time.Time{}, time.Now()) // for TrimCache; a cache may be read-only
+			markUsed(entry, "")
+			_ = b.leaveShortcut(entry, img.BuildID.String()) // A cache may be read-only.
 			return img, layout, nil
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			warn(err)
@@ -89,11 +89,21 @@ func (b *builder) compileCached() (*image.Image, *debuginfo.Layout, error) {
 	}
 	if err := writeEntry(entry, img, layout); err != nil {
 		warn(err)
+	} else if err := b.leaveShortcut(entry, img.BuildID.String()); err != nil {
+		warn(err)
 	}
 	return img, layout, nil
 }
 
 func (b *builder) readEntry(entry string) (*image.Image, *debuginfo.Layout, error) {
+	img, layout, err := openEntry(entry)
+	if err == nil && img.BuildID != buildID(b.input(), img.Program.Code, b.source.info().Digest()) {
+		return nil, nil, errors.Join(fmt.Errorf("%s is of another build", entry), img.Close())
+	}
+	return img, layout, err
+}
+
+func openEntry(entry string) (*image.Image, *debuginfo.Layout, error) {
 	file, err := debuginfo.Open(entry + cachedLayoutSuffix)
 	if err != nil {
 		return nil, nil, err
@@ -102,7 +112,7 @@ func (b *builder) readEntry(entry string) (*image.Image, *debuginfo.Layout, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	if id := buildID(b.input(), img.Program.Code, b.source.info.Digest()); img.BuildID != id || file.BuildID != id {
+	if img.BuildID != file.BuildID {
 		return nil, nil, errors.Join(fmt.Errorf("%s is of another build", entry), img.Close())
 	}
 	return img, &file.Layout, nil
@@ -113,17 +123,25 @@ func writeEntry(entry string, img *image.Image, layout *debuginfo.Layout) error 
 	if err != nil {
 		return err
 	}
+	return writeInCache(
+		atomicfile.File{Path: entry + cachedLayoutSuffix, Data: encoded},
+		atomicfile.File{Path: entry + cachedImageSuffix, Data: img.Bytes()},
+	)
+}
+
+// writeInCache writes files that are in one folder.
+func writeInCache(files ...atomicfile.File) error {
+	dir := filepath.Dir(files[0].Path)
 	// Whoever can write an entry can run code in this process.
-	if err := os.MkdirAll(filepath.Dir(entry), 0o700); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	info, err := os.Stat(filepath.Dir(entry))
+	info, err := os.Stat(dir)
 	if err != nil {
 		return err
 	}
-	private := info.Mode()&0o077 == 0 // as the folder is, whatever the umask
-	return atomicfile.Write(
-		atomicfile.File{Path: entry + cachedLayoutSuffix, Data: encoded, Private: private},
-		atomicfile.File{Path: entry + cachedImageSuffix, Data: img.Bytes(), Private: private},
-	)
+	for i := range files {
+		files[i].Private = info.Mode()&0o077 == 0 // as the folder is, whatever the umask
+	}
+	return atomicfile.Write(files...)
 }

@@ -66,16 +66,20 @@ func (r Request) code() (c Code, err error) {
 	return c, err
 }
 
-// forThisMachine fills in the fastest code that this process can run.
-func (c Code) forThisMachine(m *wasm.Module) Code {
+// addressSpace returns what a module's memories take in guarded code.
+func addressSpace(m *wasm.Module) (space uint64) {
+	for _, memory := range m.Memories {
+		space += abi.Reach(memory.Is64) + abi.MemoryGuard
+	}
+	return space
+}
+
+// forThisMachine fills in the fastest code that this process can run, given a module's addressSpace.
+func (c Code) forThisMachine(space uint64) Code {
 	if !sys.Supported {
 		return c
 	}
 	c.CPU = cmp.Or(c.CPU, image.FastestCPU())
-	var space uint64
-	for _, memory := range m.Memories {
-		space += abi.Reach(memory.Is64) + abi.MemoryGuard
-	}
 	if c.Checks == "" && !sys.SuitsGuards(space) {
 		c.Checks = ChecksExplicit
 	}
@@ -99,6 +103,12 @@ func (c Code) forTarget(target arch.Target) (Code, error) {
 		return Code{}, fmt.Errorf("%v has no CPU %q: choose %s", target, c.CPU, strings.Join(cpuNames(target.Arch()), " or "))
 	}
 	return c, nil
+}
+
+// Spelt fills in what forTarget has left out.
+func (c Code) Spelt(target arch.Target) Code {
+	c.Checks, c.CPU = cmp.Or(c.Checks, ChecksGuard), cmp.Or(c.CPU, target.Processor().CPUs[0])
+	return c
 }
 
 // Plan returns the part of c that the compiler's plan takes.

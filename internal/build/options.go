@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 )
@@ -171,30 +172,46 @@ func (o Options) String() string {
 func ParseOptions(flags string) (Options, error) {
 	var r Request
 	for flag := range strings.FieldsSeq(flags) {
-		switch name, value, hasValue := strings.Cut(flag, "="); {
-		case name == layersFlag && hasValue:
-			r.Features = append(r.Features, value)
-		case name == optimizeFlag && hasValue:
-			r.Optimize = value
-		case name == checksFlag && hasValue:
-			r.Checks = value
-		case name == cpuFlag && hasValue:
-			r.CPU = value
-		case flag == fuelFlag:
-			r.Fuel = true
-		case flag == canonicalNaNsFlag:
-			r.CanonicalNaNs = true
-		case name == framesFlag && hasValue:
-			r.Frames = value
-		case flag == perfProfilingFlag:
-			r.PerfProfiling = true
-		case flag == ObfuscateFlag:
-			r.Obfuscate = true
-		default:
+		if !r.add(flag) {
 			return Options{}, fmt.Errorf("unknown build option %q", flag)
 		}
 	}
 	return r.Options()
+}
+
+// CodeIn returns the kind of code that an image's options give, less its Goal, even if others are of a later version.
+func CodeIn(flags []string) Code {
+	var r Request
+	for _, flag := range flags {
+		r.add(flag)
+	}
+	return Code{Checks: Checks(r.Checks), CPU: abi.CPU(r.CPU), Fuel: r.Fuel, CanonicalNaNs: r.CanonicalNaNs}
+}
+
+func (r *Request) add(flag string) (known bool) {
+	switch name, value, hasValue := strings.Cut(flag, "="); {
+	case name == layersFlag && hasValue:
+		r.Features = append(r.Features, value)
+	case name == optimizeFlag && hasValue:
+		r.Optimize = value
+	case name == checksFlag && hasValue:
+		r.Checks = value
+	case name == cpuFlag && hasValue:
+		r.CPU = value
+	case flag == fuelFlag:
+		r.Fuel = true
+	case flag == canonicalNaNsFlag:
+		r.CanonicalNaNs = true
+	case name == framesFlag && hasValue:
+		r.Frames = value
+	case flag == perfProfilingFlag:
+		r.PerfProfiling = true
+	case flag == ObfuscateFlag:
+		r.Obfuscate = true
+	default:
+		return false
+	}
+	return true
 }
 
 // tables returns the layers of the image's frame table. Recorded frames need none.

@@ -44,7 +44,7 @@ func (o *Output) Layout() *debuginfo.Layout {
 
 // Source returns the module's source information. There must be a Layout.
 func (o *Output) Source() *source.Info {
-	return o.resolver.Source.(moduleSource).info
+	return o.resolver.Source.(moduleSource).info()
 }
 
 // DebugFile returns the bytes of the image's debug file.

@@ -5,8 +5,8 @@ import (
 )
 
 func (s moduleSource) BodyStarts() []wasm.CodeOffset {
-	starts := make([]wasm.CodeOffset, s.module.Imported[wasm.ExternFunc], len(s.module.Funcs))
-	for _, body := range s.module.Bodies {
+	starts := make([]wasm.CodeOffset, s.module().Imported[wasm.ExternFunc], len(s.module().Funcs))
+	for _, body := range s.module().Bodies {
 		starts = append(starts, body.Start)
 	}
 	return starts

@@ -81,7 +81,7 @@ func (s *Settings) Check() error {
 
 // CheckImage refuses an image, which has those build options, if it cannot be limited as s says.
 func (s *Settings) CheckImage(path string, options []string) error {
-	if s.Fuel.Given() && !slices.Contains(options, "--fuel") {
+	if s.Fuel.Given() && !build.CodeIn(options).Fuel {
 		return fmt.Errorf("--fuel cannot limit %s, which does not count fuel: make it with pith build --fuel", path)
 	}
 	return nil

@@ -3,8 +3,9 @@ package launch
 import (
 	"errors"
 	"math"
-	"slices"
 	"strconv"
+
+	"github.com/pithwasm/pith/internal/build"
 )
 
 // Fuel is the value of --fuel.
@@ -39,7 +40,7 @@ func (f *Fuel) Given() bool { return f.given }
 // setFuel fills the store. With no --fuel, an image that counts it has no limit, like any other.
 func (r *run) setFuel() error {
 	switch {
-	case !slices.Contains(r.Image.BuildOptions(), "--fuel"):
+	case !build.CodeIn(r.Image.BuildOptions()).Fuel:
 		return nil
 	case r.Fuel.given:
 		return r.store.SetFuel(r.Fuel.amount)

@@ -85,6 +85,13 @@ func (in *Info) Digest() [sha256.Size]byte {
 	return [sha256.Size]byte(h.Sum(nil))
 }
 
+// SelfContained reports whether the module is all that Digest depends on, whatever files there may come to be.
+func (in *Info) SelfContained() bool {
+	_, namesDWARF := in.module.Custom(externalDWARFSection)
+	_, namesMap := in.module.Custom(sourceMapSection)
+	return !namesDWARF && !namesMap && in.opts.File == "" && len(in.read().splits) == 0
+}
+
 // Function returns the source function that f was compiled from. It is never nil.
 func (in *Info) Function(f wasm.FuncIndex) *Function {
 	return in.load().funcs[f].function

@@ -2,7 +2,6 @@ package tooling
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,15 +21,15 @@ type Cache struct {
 	Size bytesize.Positive
 }
 
-// compile is pith.Compile through the cache, if there can be one.
-func (c Cache) compile(ctx context.Context, module []byte, options pith.CompileOptions) (*pith.Image, error) {
+// use calls compile with the cache among its options, if there can be one.
+func (c Cache) use(options pith.CompileOptions, compile func(*pith.CompileOptions) (*pith.Image, error)) (*pith.Image, error) {
 	warn := func(err error) { options.Warn(fmt.Errorf("compile cache: %w", err)) }
 	dir, err := c.folder()
 	if err != nil {
 		warn(fmt.Errorf("not used, since %w", err))
 	}
 	options.CacheDir = dir
-	img, err := pith.Compile(ctx, module, &options)
+	img, err := compile(&options)
 	if dir != "" {
 		if err := build.TrimCache(dir, cmp.Or(int64(min(c.Size, 1<<62)), defaultCacheSize)); err != nil {
 			warn(err)

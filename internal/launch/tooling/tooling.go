@@ -5,11 +5,14 @@ package tooling
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/abi/arch"
+	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/launch"
 	"github.com/pithwasm/pith/internal/vm"
 )
@@ -67,18 +70,42 @@ func (p *Program) Run(ctx context.Context) error {
 }
 
 // load opens an image, or compiles a module.
-func (r *run) load(ctx context.Context) error {
-	img, module, err := r.Open(r.Path)
-	if r.Image, r.isImage = img, img != nil; err != nil || r.isImage {
-		return err
+func (r *run) load(ctx context.Context) (err error) {
+	compile := func(options *pith.CompileOptions) (*pith.Image, error) { return pith.CompileFile(ctx, r.Path, options) }
+	// A digest must be that of the very bytes that are compiled.
+	if r.SHA256 != "" || !isModuleFile(r.Path) {
+		img, module, err := r.Open(r.Path)
+		if r.Image, r.isImage = img, img != nil; err != nil || r.isImage {
+			return err
+		}
+		compile = func(options *pith.CompileOptions) (*pith.Image, error) {
+			img, err := pith.Compile(ctx, module, options)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", r.Path, err)
+			}
+			return img, nil
+		}
 	}
 	options := r.Compile
 	options.ModuleDir, options.Warn, options.Fuel = filepath.Dir(r.Path), r.Warn, r.Fuel.Given()
-	if r.Image, err = r.Cache.compile(ctx, module, options); err != nil {
-		return fmt.Errorf("%s: %w", r.Path, err)
-	}
+	r.Image, err = r.Cache.use(options, compile)
 	r.Compiled = true
-	return nil
+	return err
+}
+
+// isModuleFile reports whether path is a file that can be read twice, and starts as a module does.
+func isModuleFile(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var start [4]byte
+	_, err = f.ReadAt(start[:], 0)
+	return err == nil && string(start[:]) == "\x00asm"
 }
 
 // checkFlags refuses a flag that would silently do nothing.
@@ -89,27 +116,28 @@ func (r *run) checkFlags() error {
 	case r.isImage && len(r.Compile.RefuseFeatures) != 0:
 		return fmt.Errorf("--refuse-features applies only to a module, and %s is already compiled: give it to pith build", r.Path)
 	case r.isImage:
-		return checkKind(r.Path, r.Image.BuildOptions(), r.Compile)
+		return checkKind(r.Path, r.Image, r.Compile)
 	case len(r.DebugFiles) != 0:
 		return fmt.Errorf("--debug applies only to an image, and %s is a module", r.Path)
 	}
 	return nil
 }
 
-// checkKind refuses an image, which has those build options, if its code is not of the kind that is asked for.
-func checkKind(path string, built []string, asked pith.CompileOptions) error {
-	// The usual kind is not among the options.
-	differs := func(flag, value, unusual string) bool {
-		return value != "" && (value == unusual) != slices.Contains(built, flag+"="+unusual)
+// checkKind refuses an image if its code is not of the kind that is asked for.
+func checkKind(path string, img *pith.Image, asked pith.CompileOptions) error {
+	target, err := arch.ParseTarget(string(img.Target()))
+	if err != nil {
+		return err
 	}
+	built := build.CodeIn(img.BuildOptions()).Spelt(target)
 	var flags []string
-	if asked.CanonicalNaNs && !slices.Contains(built, "--canonical-nans") {
+	if asked.CanonicalNaNs && !built.CanonicalNaNs {
 		flags = append(flags, "--canonical-nans")
 	}
-	if differs("--checks", asked.Checks, "explicit") {
+	if asked.Checks != "" && build.Checks(asked.Checks) != built.Checks {
 		flags = append(flags, "--checks")
 	}
-	if differs("--cpu", asked.CPU, "x86-64-v2") {
+	if asked.CPU != "" && abi.CPU(asked.CPU) != built.CPU {
 		flags = append(flags, "--cpu")
 	}
 	if flags == nil {
