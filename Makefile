@@ -29,7 +29,7 @@ install-capi:
 test:
 	@status=0; for m in $(MODULES); do go -C $$m test -short -vet=off $(TESTFLAGS) ./... || status=1; done; exit $$status
 
-SPEC_TESTS := Test(Spec|LegacyExceptions|StackSwitching)$$
+SPEC_TESTS := Test(Spec|LegacyExceptions|StackSwitching|Proposals)$$
 
 # The go command for tests that run on arm64. Any other machine emulates it, and has a C compiler for the tests that need one.
 ARM64_GO = GOARCH=arm64 CGO_ENABLED=0 $(ARM64_ENV) go
@@ -79,7 +79,7 @@ GUARDED_V2_TEST = PITH_TEST_DENY=x86-64-v3 go -C test test -vet=off -count=1 $(T
 test-v2-part:
 	$(GUARDED_V2_TEST) -run 'TestSpec$$/^(simd|relaxed|f32|f64|float|i32|i64|int|conv)' .
 	$(GUARDED_V2_TEST) ./simd
-	$(NEHALEM_GO) -C test $(NEHALEM_TEST) -run 'TestStackSwitching|TestSpec$$/^(i32|i64|bulk|call|conversions|simd_(lane|splat|bit_shift))\.wast' .
+	$(NEHALEM_GO) -C test $(NEHALEM_TEST) -run 'TestStackSwitching|TestProposals|TestSpec$$/^(i32|i64|bulk|call|conversions|simd_(lane|splat|bit_shift))\.wast' .
 
 test-v2:
 	$(GUARDED_V2_TEST) -run '$(SPEC_TESTS)' .
@@ -104,7 +104,7 @@ test-explicit-part:
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -run '$(STEPPING)' ./runtime ./records
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip '$(STEPPING)' ./records -seeds 20
 	$(EXPLICIT) go $(EXPLICIT_TEST) ./cmd/pith
-	$(EXPLICIT_ARM64) -run 'TestStackSwitching|TestSpec$$/^(address|memory_(grow|trap|fill)|call|traps|try_table|struct)\.wast' .
+	$(EXPLICIT_ARM64) -run 'TestStackSwitching|TestProposals|TestSpec$$/^(address|memory_(grow|trap|fill)|call|traps|try_table|struct)\.wast' .
 	$(EXPLICIT_ARM64) -run 'Trap|Overflow|Preemption$$|TraceOf|Fiber|Index|Secret' -skip 'WithGuards|$(STEPPING)|$(EXPLICIT_SLOWEST)|Bounded' ./runtime ./speculation
 
 test-explicit:
@@ -127,7 +127,7 @@ WINE_TEST = $(CURDIR)/test/wine/go-test -vet=off -timeout 60m $(TESTFLAGS)
 WINE_SKIP := WithGuards|WithLinks|TestEmbeddingExample|TestGoCommand|TestGoReactor
 
 test-windows-part:
-	cd test && $(WINE_TEST) -run 'TestStackSwitching|TestLegacyExceptions|TestSpec$$/^(address|memory_(grow|trap|fill)|call|traps|linking|struct)\.wast' .
+	cd test && $(WINE_TEST) -run 'TestStackSwitching|TestProposals|TestLegacyExceptions|TestSpec$$/^(address|memory_(grow|trap|fill)|call|traps|linking|struct)\.wast' .
 	cd test && $(WINE_TEST) -run 'BusyHost|Preemption$$|KindsOfTrap|TraceOf|GosProfiler|ProfileKeeps|Alloc' ./runtime
 	$(WINE_TEST) -skip '$(WINE_SKIP)' ./wasi
 	$(WINE_TEST) -run 'TestScripts/^(access|references)$$' ./cmd/pith

@@ -16,7 +16,8 @@ type MemoryAllocator func(t MemoryType) (MemoryBuffer, error)
 // A MemoryBuffer holds the bytes of one memory.
 type MemoryBuffer interface {
 	// Resize returns at least size bytes: those that the memory had, and then zeros. They may be in another
-	// place than before. They must stay there until the next call that succeeds, or until Free.
+	// place than before. They must stay there until the next call that succeeds, or until Free. The address
+	// must be a multiple of 8. That of a shared memory must never change, and its calls may come from any goroutine, one at a time.
 	//
 	// The first call has the memory's least size, which may be zero, and each later one a greater size. After an
 	// error, the memory is as it was: instantiating or [Memory.Grow] returns the error, and memory.grow gives -1.
@@ -30,8 +31,8 @@ type MemoryBuffer interface {
 
 // SliceAllocator is a [MemoryAllocator] whose memories are ordinary Go slices. A [Memory.View] of one stays valid
 // for as long as it is reachable, even once the store is closed.
-func SliceAllocator(MemoryType) (MemoryBuffer, error) {
-	return vm.NewSlice(), nil
+func SliceAllocator(t MemoryType) (MemoryBuffer, error) {
+	return vm.NewSlice(wasm.Limits(t)), nil
 }
 
 func (a MemoryAllocator) vm() vm.Allocator {
@@ -39,7 +40,7 @@ func (a MemoryAllocator) vm() vm.Allocator {
 		return nil
 	}
 	return func(limits wasm.Limits) (vm.Buffer, error) {
-		buffer, err := a(externType(vm.ExternType{Kind: wasm.ExternMemory, Limits: limits}).(MemoryType))
+		buffer, err := a(MemoryType(limits))
 		if buffer == nil && err == nil {
 			err = errors.New("the allocator has returned no buffer")
 		}

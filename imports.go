@@ -17,7 +17,7 @@ type Extern interface {
 // Imports is a set of definitions for modules to import. The zero value is empty and ready to use.
 //
 // Once nothing more is defined in it, any number of goroutines can instantiate with it. Host
-// functions serve every store; any other definition serves only the store that holds it.
+// functions and shared memories serve every store; any other definition serves only the store that holds it.
 type Imports struct {
 	definitions map[importName]vm.Extern
 }

@@ -13,15 +13,18 @@ import (
 //
 // For Size, View, ReadAt and WriteAt, a nil Memory and one whose store is closed are empty. They
 // may be called from any goroutine, but nothing orders them with a running guest's own accesses.
+//
+// A shared memory serves any number of stores, and all its methods may be called from any goroutine. It counts
+// against the limits of the store that has made it, and lasts until that and all that have imported it are closed.
 type Memory vm.Memory
 
-// NewMemory creates a memory for the store's instances to import.
+// NewMemory creates a memory for the store's instances to import, or, if it is shared, for those of any store.
 func (s *Store) NewMemory(t MemoryType) (*Memory, error) { return s.NewMemoryFrom(t, nil) }
 
 // NewMemoryFrom is like [Store.NewMemory], with the bytes in a buffer from a, unless that is nil. Only
 // explicit code can import such a memory.
 func (s *Store) NewMemoryFrom(t MemoryType, a MemoryAllocator) (*Memory, error) {
-	m, err := s.vm().NewMemory(t.limits(), a.vm())
+	m, err := s.vm().NewMemory(wasm.Limits(t), a.vm())
 	return (*Memory)(m), err
 }
 
@@ -88,10 +91,6 @@ func (m *Memory) WriteAt(p []byte, offset int64) (n int, err error) {
 		n = copy(b[offset:], p)
 	})
 	return n, err
-}
-
-func (t MemoryType) limits() wasm.Limits {
-	return wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax, Is64: t.Is64}
 }
 
 func (m *Memory) vm() *vm.Memory { return (*vm.Memory)(m) }

@@ -36,6 +36,9 @@ const (
 	TrapUnhandled // a suspend or switch with no handler since the last call from the host
 	TrapOutOfFuel // code that counts fuel found none left
 
+	TrapUnaligned // an atomic access whose address is no multiple of its size
+	TrapUnshared  // a wait on a memory that is not shared
+
 	trapKindsEnd
 )
 
@@ -57,6 +60,8 @@ var trapKinds = [abi.NumTraps]TrapKind{
 	abi.TrapConsumed:          TrapConsumed,
 	abi.TrapUnhandled:         TrapUnhandled,
 	abi.TrapOutOfFuel:         TrapOutOfFuel,
+	abi.TrapUnaligned:         TrapUnaligned,
+	abi.TrapUnshared:          TrapUnshared,
 }
 
 // String describes the kind, in the specification's words if it has any.

@@ -10,7 +10,7 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// PageSize is the unit, in bytes, in which memories are sized and grown.
+// PageSize is the unit, in bytes, in which memories are sized and grown, unless their type has BytePages.
 const PageSize = 65536
 
 // A ValueType is the type of a value. Equivalent types are equal, whichever modules define them. One
@@ -129,6 +129,10 @@ type MemoryType struct {
 	Min, Max uint64
 	HasMax   bool
 	Is64     bool // addressed by i64
+	// Shared lets instances in any stores import the memory, and use it at once. It needs a maximum.
+	Shared bool
+	// BytePages says that a page is one byte, not [PageSize].
+	BytePages bool
 }
 
 // A TableType gives the type of a table's elements and their number. Max counts only if HasMax is
@@ -167,7 +171,14 @@ func (t FuncType) String() string {
 
 // String returns a form such as "memory(min 1, max 16)".
 func (t MemoryType) String() string {
-	return "memory(" + limitsText(t.Min, t.Max, t.HasMax, t.Is64) + ")"
+	text := limitsText(t.Min, t.Max, t.HasMax, t.Is64)
+	if t.Shared {
+		text += ", shared"
+	}
+	if t.BytePages {
+		text += ", page size 1"
+	}
+	return "memory(" + text + ")"
 }
 
 // String returns a form such as "table(funcref, min 10)".
@@ -210,7 +221,7 @@ func externType(t vm.ExternType) ExternType {
 	case wasm.ExternTag:
 		return TagType{funcType(t.Func).Params}
 	case wasm.ExternMemory:
-		return MemoryType{t.Limits.Min, t.Limits.Max, t.Limits.HasMax, t.Limits.Is64}
+		return MemoryType(t.Limits)
 	case wasm.ExternTable:
 		return TableType{valueType(t.Value), t.Limits.Min, t.Limits.Max, t.Limits.HasMax, t.Limits.Is64}
 	default:

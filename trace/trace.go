@@ -25,19 +25,31 @@ type Trace struct {
 	Fault       *Fault       `json:"fault,omitempty"`
 	Limit       *Limit       `json:"limit,omitempty"`
 	LinearStack *LinearStack `json:"linear_stack,omitempty"`
-	// Images describes the images that Frames refer to.
+	// Thread is the ID of the thread whose stack Frames is, if its program has spawned any. The first has 0.
+	Thread *uint32 `json:"thread,omitempty"`
+	// Images describes the images that Frames and OtherThreads refer to.
 	Images []Image `json:"images,omitempty"`
 	// Frames lists the calls, innermost first.
 	Frames []Frame `json:"frames"`
 	// Omitted counts the native frames that are missing from Frames, and Gaps says where, in order.
 	Omitted int   `json:"omitted,omitempty"`
 	Gaps    []Gap `json:"gaps,omitempty"`
+	// OtherThreads has the stacks of the program's other threads, by rising ID. A trap or an exit has none.
+	OtherThreads []Thread `json:"other_threads,omitempty"`
 
 	// A crash file of "pith run" also has the name of the program, the time of the crash, and the last
 	// lines of the guest's standard error. The text leaves them out.
 	Program string    `json:"program,omitempty"`
 	Time    time.Time `json:"time,omitzero"`
 	Stderr  []string  `json:"stderr,omitempty"`
+}
+
+// A Thread is the stack of one of a program's threads. Its other fields are as in a [Trace].
+type Thread struct {
+	ID      uint32  `json:"id"`
+	Frames  []Frame `json:"frames"`
+	Omitted int     `json:"omitted,omitempty"`
+	Gaps    []Gap   `json:"gaps,omitempty"`
 }
 
 // A Gap is Count native frames that a Trace leaves out. The first of them has the number First, which

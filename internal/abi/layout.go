@@ -60,7 +60,8 @@ const (
 	FuncRefUnchecked = 28
 )
 
-// Memory is the state of a linear memory. Base changes only if all the code that uses it is explicit.
+// Memory is the state of a linear memory. Base changes only if all the code that uses it is explicit. That of a shared
+// memory never does, but its Bytes and the copies in contexts may rise at any time: first each mask, then the bounds, then Bytes.
 type Memory struct {
 	Base  uint64
 	Bytes uint64

@@ -65,6 +65,11 @@ const (
 	ServiceMemoryCopy // to, from, count, target memory, source memory
 	ServiceMemoryFill // to, value, count, memory
 
+	// These check their address themselves. The offset is the instruction's. Only a wait blocks.
+	ServiceWait32 // address, expected, nanoseconds, offset, memory -> 0 if woken, 1 if not equal, 2 if timed out
+	ServiceWait64 // the same
+	ServiceNotify // address, count, offset, memory -> how many were woken
+
 	// NumServices is one more than the last service.
 	NumServices
 )
@@ -84,6 +89,7 @@ const (
 	// MeterServices are those of explicit code and of code that counts fuel, which say so themselves.
 	MeterServices
 	ExplicitServices
+	ThreadServices
 
 	// NumServiceGroups is one more than the last group.
 	NumServiceGroups
@@ -128,6 +134,10 @@ var services = [NumServices]struct {
 	ServiceTrap:       {"trap", 2, 0, ExplicitServices},
 	ServiceMemoryCopy: {"memory.copy", 5, 0, ExplicitServices},
 	ServiceMemoryFill: {"memory.fill", 4, 0, ExplicitServices},
+
+	ServiceWait32: {"memory.atomic.wait32", 5, 1, ThreadServices},
+	ServiceWait64: {"memory.atomic.wait64", 5, 1, ThreadServices},
+	ServiceNotify: {"memory.atomic.notify", 4, 1, ThreadServices},
 }
 
 // String returns the name of the instruction that the service stands for.

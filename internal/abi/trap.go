@@ -22,6 +22,8 @@ const (
 	TrapConsumed
 	TrapUnhandled
 	TrapOutOfFuel
+	TrapUnaligned
+	TrapUnshared
 
 	// NumTraps is one more than the last kind.
 	NumTraps
@@ -45,6 +47,8 @@ var trapMessages = [NumTraps]string{
 	TrapConsumed:          "continuation already consumed",
 	TrapUnhandled:         "unhandled tag",
 	TrapOutOfFuel:         "out of fuel",
+	TrapUnaligned:         "unaligned atomic",
+	TrapUnshared:          "expected shared memory",
 }
 
 // String describes the trap in the specification's words.

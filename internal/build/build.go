@@ -112,7 +112,7 @@ func (c Config) settled(space uint64) (_ Config, err error) {
 	if c.Target == 0 {
 		c.Target, c.Code = image.DefaultTarget(), c.forThisMachine(space)
 	}
-	c.Code, err = c.forTarget(c.Target)
+	c.Code, err = c.forTarget(c.Target, space)
 	return c, err
 }
 

@@ -2,7 +2,9 @@ package build
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -66,9 +68,15 @@ func (r Request) code() (c Code, err error) {
 	return c, err
 }
 
+// unguardable is the addressSpace of a module that cannot have guarded code.
+const unguardable = math.MaxInt64
+
 // addressSpace returns what a module's memories take in guarded code.
 func addressSpace(m *wasm.Module) (space uint64) {
 	for _, memory := range m.Memories {
+		if memory.BytePages {
+			return unguardable
+		}
 		space += abi.Reach(memory.Is64) + abi.MemoryGuard
 	}
 	return space
@@ -87,13 +95,15 @@ func (c Code) forThisMachine(space uint64) Code {
 }
 
 // forTarget fills in what is still open, and leaves out what needs no flag.
-func (c Code) forTarget(target arch.Target) (Code, error) {
+func (c Code) forTarget(target arch.Target, space uint64) (Code, error) {
 	switch {
+	case c.Checks == ChecksGuard && space == unguardable:
+		return Code{}, errors.New("a guard page cannot start at any byte, so a module whose memory has pages of one byte needs explicit checks")
 	case c.Checks == ChecksGuard && !target.HasGuards():
 		return Code{}, fmt.Errorf("guarded code runs only on Linux, so %v needs explicit checks", target)
 	case c.Checks == ChecksGuard:
 		c.Checks = ""
-	case !target.HasGuards(), denied.Has(denied.Guards):
+	case !target.HasGuards(), space == unguardable, denied.Has(denied.Guards):
 		c.Checks = ChecksExplicit
 	}
 	switch i := slices.Index(target.Processor().CPUs, c.CPU); {

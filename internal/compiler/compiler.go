@@ -58,9 +58,6 @@ type Result struct {
 	Features wasm.Features
 }
 
-// supported is the features that can be compiled.
-const supported = ^wasm.FeatureThreads
-
 // Compile compiles a decoded module, whose function bodies need not have been validated.
 func Compile(memory *budget.Budget, m *wasm.Module, opts Options) (*Result, error) {
 	p, features, err := prepare(memory, m, opts)
@@ -138,9 +135,6 @@ func prepare(memory *budget.Budget, m *wasm.Module, opts Options) (*plan.Plan, w
 	}
 	if err := opts.Refuse.Refuse(features); err != nil {
 		return nil, 0, err
-	}
-	if missing := features &^ supported; missing != 0 {
-		return nil, 0, wasm.Unsupported{Features: missing}
 	}
 	var p *plan.Plan
 	err = memory.Do(func(meter *budget.Meter) error {

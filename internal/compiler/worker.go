@@ -65,7 +65,7 @@ func (w *worker) reset(meter *budget.Meter) {
 	w.allocator = regalloc.New(&w.target.Convention.Machine)
 	w.optimizer.DemoteAll, w.optimizer.Fuel = w.opts.InFrames, w.plan.Fuel
 	if i, ok := w.plan.Primary.Memory(); ok {
-		w.optimizer.MinMemory = w.plan.Memories[i].Min * wasm.PageSize
+		w.optimizer.MinMemory = w.plan.LeastBytes(i)
 	}
 	if w.plan.Explicit {
 		w.checker = instrument.NewChecker(w.plan)

@@ -18,7 +18,7 @@ type Memory struct {
 }
 
 func appendMemoryType(b []byte, m Memory) []byte {
-	const hasMax, is64 = 1, 4
+	const hasMax, is64, hasPageSize = 1, 4, 8
 	var flags byte
 	if m.Limits.HasMax {
 		flags |= hasMax
@@ -26,9 +26,15 @@ func appendMemoryType(b []byte, m Memory) []byte {
 	if m.Limits.Is64 {
 		flags |= is64
 	}
-	b = wire.AppendCount(append(b, flags), len(m.Bytes)/wasm.PageSize)
+	if m.Limits.BytePages {
+		flags |= hasPageSize
+	}
+	b = wire.Append(append(b, flags), uint64(len(m.Bytes))/m.Limits.PageSize())
 	if m.Limits.HasMax {
 		b = wire.Append(b, m.Limits.Max)
+	}
+	if m.Limits.BytePages {
+		b = append(b, 0) // the size's logarithm
 	}
 	return b
 }

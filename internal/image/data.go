@@ -136,7 +136,7 @@ func bytesFor(memory wasm.MemoryIndex, placed []placedData) (n int) {
 }
 
 func fits(end uint64, m Memory) bool {
-	return (end+wasm.PageSize-1)/wasm.PageSize <= m.Min
+	return end <= m.Bytes(m.Min)
 }
 
 // constantAddress returns the value of an expression that is one i32.const and not negative.

@@ -22,6 +22,10 @@ const (
 	FeatureExplicit Feature = "explicit-checks"
 	// FeatureFuel says that it counts fuel.
 	FeatureFuel Feature = "fuel"
+	// FeatureThreads says that it has atomic operations or a shared memory.
+	FeatureThreads Feature = "threads"
+	// FeatureBytePages says that a memory has pages of one byte. The code is then explicit.
+	FeatureBytePages Feature = "byte-pages"
 )
 
 // processorFeatures returns what code for a level of a processor requires of it.
@@ -41,7 +45,7 @@ func Known(id arch.ID) (list []Feature) {
 		list = append(list, processorFeatures(id, cpu, false)...)
 	}
 	return append(list,
-		FeatureExplicit, FeatureFuel, FeatureHeap, FeatureExceptions, FeatureFibers,
+		FeatureExplicit, FeatureFuel, FeatureHeap, FeatureExceptions, FeatureFibers, FeatureThreads, FeatureBytePages,
 		FeaturePerFunction, FeaturePerCall, FeatureTinyFrames, FeatureStandardFrames,
 		FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts)
 }
@@ -63,6 +67,7 @@ var serviceFeatures = [abi.NumServiceGroups]Feature{
 	abi.HeapServices:      FeatureHeap,
 	abi.FiberServices:     FeatureFibers,
 	abi.ExplicitServices:  FeatureExplicit,
+	abi.ThreadServices:    FeatureThreads,
 }
 
 // ServiceFeature returns the feature that an image requires if it calls a service, or "" if every runtime
@@ -82,6 +87,9 @@ func (p *Program) features(id arch.ID) []Feature {
 	}
 	if len(p.Tags) > 0 {
 		add(FeatureExceptions)
+	}
+	if slices.ContainsFunc(p.Memories, func(m Memory) bool { return m.BytePages }) {
+		add(FeatureBytePages)
 	}
 	for _, s := range p.Services {
 		add(ServiceFeature(s.Service))

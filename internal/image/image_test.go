@@ -57,7 +57,7 @@ func sample() *Contents {
 				Table:    wasm.Table{TableType: wasm.TableType{Limits: wasm.Limits{Min: 3, Max: 9, HasMax: true}, Elem: wasm.FuncRef}, Init: []byte{0xd2, 4, 0x0b}},
 				Constant: true, Slot: 48,
 			}},
-			Memories: []Memory{{wasm.MemoryType{Limits: wasm.Limits{Min: 1 << 40, Is64: true}, Shared: true}, 56, 64, nil, NoSlot}},
+			Memories: []Memory{{wasm.MemoryType{Limits: wasm.Limits{Min: 1 << 40, Is64: true, Shared: true}}, 56, 64, nil, NoSlot}},
 			Globals: []Global{
 				{wasm.Global{GlobalType: wasm.GlobalType{Type: wasm.I32}}, NoSlot},
 				{wasm.Global{GlobalType: wasm.GlobalType{Type: wasm.I32, Mutable: true}, Init: i32Const(-5)}, 72},

@@ -220,7 +220,8 @@ func appendMemories(b []byte, p *Program) []byte {
 
 func (d *decoder) memories() {
 	d.p.Memories = wire.ReadList(&d.Reader, func() (m Memory) {
-		m.Limits, m.Shared, m.Slot, m.BaseSlot = d.limits(), d.Bool(), d.slot(), d.slot()
+		m.Limits = d.limits()
+		m.Shared, m.Slot, m.BaseSlot = d.Bool(), d.slot(), d.slot()
 		if d.p.Has(FeatureExplicit) {
 			m.MaskSlot = d.slot()
 			m.Bounds = wire.ReadList(&d.Reader, func() Bound { return Bound{d.Uint32(), d.slot()} })

@@ -24,6 +24,7 @@ const valNullable = 0x40
 const (
 	limitsHasMax = 1 << iota
 	limitsIs64
+	limitsBytePages
 	limitsEnd
 )
 
@@ -173,7 +174,7 @@ func (d *decoder) storageType() wasm.ValType {
 }
 
 func appendLimits(b []byte, l wasm.Limits) []byte {
-	b = wire.Append(wire.Append(b, flag(l.HasMax, limitsHasMax)|flag(l.Is64, limitsIs64)), l.Min)
+	b = wire.Append(wire.Append(b, flag(l.HasMax, limitsHasMax)|flag(l.Is64, limitsIs64)|flag(l.BytePages, limitsBytePages)), l.Min)
 	if l.HasMax {
 		b = wire.Append(b, l.Max)
 	}
@@ -182,7 +183,7 @@ func appendLimits(b []byte, l wasm.Limits) []byte {
 
 func (d *decoder) limits() wasm.Limits {
 	head := d.Below(limitsEnd)
-	l := wasm.Limits{HasMax: head&limitsHasMax != 0, Is64: head&limitsIs64 != 0, Min: d.Uint64()}
+	l := wasm.Limits{HasMax: head&limitsHasMax != 0, Is64: head&limitsIs64 != 0, BytePages: head&limitsBytePages != 0, Min: d.Uint64()}
 	if l.HasMax {
 		l.Max = d.Uint64()
 	}

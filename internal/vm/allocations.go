@@ -120,9 +120,9 @@ func (s *Store) setAllocationProfiler(p *AllocationProfiler) {
 }
 
 // recordGrowth follows a memory.grow that has succeeded. Those are few, so none is left out.
-func (s *Store) recordGrowth(pages uint64) {
-	if p := allocationProfiler.Load(); p != nil && pages != 0 {
-		freed := p.add(Allocation{Stack: s.thread.HostStack(), Size: pages * wasm.PageSize, Weight: 1})
+func (s *Store) recordGrowth(bytes uint64) {
+	if p := allocationProfiler.Load(); p != nil && bytes != 0 {
+		freed := p.add(Allocation{Stack: s.thread.HostStack(), Size: bytes, Weight: 1})
 		s.allocations.growths = append(s.allocations.growths, freed)
 	}
 }

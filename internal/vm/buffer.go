@@ -2,7 +2,9 @@ package vm
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/sys"
@@ -23,16 +25,23 @@ type Allocator func(wasm.Limits) (Buffer, error)
 type slice struct {
 	// contents has the capacity that is abi.Exposed, which at least doubles when it is too little.
 	contents []byte
+	// final is the most that a shared memory can hold. It has room for that from the start, since it cannot move.
+	final uint64
 	// thread is that of its memory's store, unless the host has wrapped it in a buffer of its own.
 	thread *exec.Thread
 }
 
 // NewSlice returns a Buffer in Go's heap.
-func NewSlice() Buffer { return new(slice) }
+func NewSlice(l wasm.Limits) Buffer {
+	if l.Shared {
+		return &slice{final: maxBytes(l)}
+	}
+	return new(slice)
+}
 
 func (s *slice) Resize(size uint64) ([]byte, error) {
-	if need := abi.Exposed(size); size != 0 && need > uint64(cap(s.contents)) {
-		larger, err := sys.Allocate(need)
+	if most := max(size, s.final); most != 0 && abi.Exposed(most) > uint64(cap(s.contents)) {
+		larger, err := sys.Allocate(abi.Exposed(most))
 		if err != nil {
 			return nil, err
 		}
@@ -65,15 +74,17 @@ func copyWritten(t *exec.Thread, to, from []byte) error {
 }
 
 // resizeBuffer does not trust the host's buffer to have made the room, since compiled code would.
-func resizeBuffer(b Buffer, size uint64) ([]byte, error) {
+func (m *Memory) resizeBuffer(b Buffer, size uint64) ([]byte, error) {
 	contents, err := b.Resize(size)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot make a memory of %d bytes: %w", size, err)
 	case uint64(len(contents)) < size:
 		return nil, fmt.Errorf("cannot make a memory of %d bytes: its buffer has given %d", size, len(contents))
-	case size == 0:
+	case size == 0 && (m.sharing == nil || cap(contents) == 0):
 		return zeros[:0], nil
+	case sys.AddressOf(unsafe.SliceData(contents))%8 != 0:
+		return nil, errors.New("cannot make a memory: its buffer must start at a multiple of 8, for atomic accesses")
 	}
 	return contents[:size], nil
 }

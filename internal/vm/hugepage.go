@@ -142,7 +142,7 @@ const (
 func (s *Store) watchFilling() (soon bool) {
 	w := &s.filling
 	switch {
-	case s.memoryBytes < minWatched:
+	case s.memoryBytes.Load() < minWatched && !s.sharesMemory:
 		return false
 	case w.wait > 0:
 		w.wait--
@@ -151,8 +151,7 @@ func (s *Store) watchFilling() (soon bool) {
 	deadline := time.Now().Add(lookTime)
 	for left := len(s.memories); left > 0 && time.Now().Before(deadline); left-- {
 		w.next = (w.next + 1) % len(s.memories)
-		r := &s.memories[w.next].space
-		if r.size >= minWatched && (r.followFilling() || r.exchangePages(time.Now().Add(lookTime))) {
+		if s.memories[w.next].lookAtFilling() {
 			w.misses, w.eager = 0, eagerParks
 		}
 	}
@@ -163,4 +162,14 @@ func (s *Store) watchFilling() (soon bool) {
 	w.misses = min(w.misses+1, maxMisses)
 	w.wait = 1<<w.misses/2 - 1
 	return false
+}
+
+// lookAtFilling reports whether it has had any work. It leaves a shared memory to another thread that is at it.
+func (m *Memory) lookAtFilling() bool {
+	if !m.sharing.tryLock() {
+		return false
+	}
+	defer m.sharing.unlock()
+	r := &m.space
+	return r.size >= minWatched && (r.followFilling() || r.exchangePages(time.Now().Add(lookTime)))
 }

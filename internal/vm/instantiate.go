@@ -8,6 +8,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/vm/heap"
@@ -62,7 +63,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	if err != nil {
 		return nil, err
 	}
-	if err := m.prepareMemories(imports, c.Allocator); err != nil {
+	if err := s.prepareMemories(m, imports, c.Allocator); err != nil {
 		return nil, err
 	}
 	if err := s.addModule(m); err != nil {
@@ -88,21 +89,24 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	return b.Instance, nil
 }
 
-// prepareMemories sees to it that all the memories of a module with guarded code will have guards.
-func (m *Module) prepareMemories(imports []Extern, allocator Allocator) error {
-	if m.explicit {
-		return nil
-	}
+// prepareMemories keeps the shared memories that a module imports. If its code is guarded, all its memories must have guards.
+func (s *Store) prepareMemories(m *Module, imports []Extern, allocator Allocator) error {
 	defined := len(m.program.Memories)
 	for i, extern := range imports {
-		if memory, ok := extern.(*Memory); ok {
-			if err := memory.guard(); err != nil {
-				return fmt.Errorf("import %q from %q: %w", m.program.Imports[i].Name, m.program.Imports[i].Module, err)
-			}
-			defined--
+		memory, ok := extern.(*Memory)
+		if !ok {
+			continue
 		}
+		err := s.share(memory)
+		if err == nil && !m.explicit {
+			err = memory.guard(s)
+		}
+		if err != nil {
+			return fmt.Errorf("import %q from %q: %w", m.program.Imports[i].Name, m.program.Imports[i].Module, err)
+		}
+		defined--
 	}
-	if allocator != nil && defined > 0 {
+	if allocator != nil && defined > 0 && !m.explicit {
 		return errUnguarded
 	}
 	return nil
@@ -260,13 +264,13 @@ func (b *builder) addFuncs(imports []Extern) {
 
 // checkRoom refuses an instance that is past the store's limits before any of it is counted.
 func (b *builder) checkRoom() error {
-	var pages, elements uint64
+	var bytes, elements uint64
 	var space sys.Usage
 	for _, m := range b.program.Memories[len(b.memories):] {
 		if err := checkLimits(m.Limits, maxPages(m.Limits)); err != nil {
 			return fmt.Errorf("memory: %w", err)
 		}
-		pages, space = pages+m.Min, space.Plus(b.placement(nil).usage(m.Is64, pageBytes(m.Min)))
+		bytes, space = bytes+m.Bytes(m.Min), space.Plus(b.placement(nil).usage(m.Limits))
 	}
 	for _, t := range b.program.Tables[len(b.tables):] {
 		if err := checkLimits(t.Limits, maxTableLen); err != nil {
@@ -274,7 +278,8 @@ func (b *builder) checkRoom() error {
 		}
 		elements += t.Min
 	}
-	return errors.Join(b.store.checkMemoryRoom(pages), b.store.checkTableRoom(elements), b.store.space.Check(space))
+	s := b.store
+	return errors.Join(limit.Check(limit.Memories, s.memoryBytes.Load(), bytes, s.limits.MemoryBytes), s.checkTableRoom(elements), s.space.Check(space))
 }
 
 func (b *builder) addGlobals() error {

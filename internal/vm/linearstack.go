@@ -31,7 +31,7 @@ func (inst *Instance) linearStack(stop *Stop) *linearStack {
 		return nil
 	}
 	index, top, ok := inst.module.stackPointer()
-	size := inst.memories[0].state.Bytes
+	size := inst.memories[0].Size()
 	if !ok || top > size {
 		return nil
 	}

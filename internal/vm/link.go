@@ -13,7 +13,7 @@ import (
 type Extern interface {
 	// ExternType returns the type, with the present size as the minimum.
 	ExternType() ExternType
-	// Store returns the store that holds it, or nil for a host function that serves any.
+	// Store returns the store that holds it, or nil for what serves any: a host function or a shared memory.
 	Store() *Store
 }
 
@@ -40,15 +40,15 @@ func (t ExternType) matches(want ExternType) bool {
 		return t.Mutable == want.Mutable && (t.Value == want.Value || !t.Mutable && heap.Matches(t.Value, want.Value))
 	}
 	have, need := t.Limits, want.Limits
-	return t.Value == want.Value && have.Is64 == need.Is64 && have.Min >= need.Min &&
-		(!need.HasMax || have.HasMax && have.Max <= need.Max)
+	return t.Value == want.Value && have.Is64 == need.Is64 && have.Shared == need.Shared && have.BytePages == need.BytePages &&
+		have.Min >= need.Min && (!need.HasMax || have.HasMax && have.Max <= need.Max)
 }
 
 // satisfies reports whether found can be imported as want. The host cannot declare a supertype or a
 // recursion group, so a function of no store needs only the signature, and takes the import's type.
 func satisfies(found Extern, want ExternType) bool {
 	have := found.ExternType()
-	if found.Store() == nil {
+	if found.Store() == nil && have.Kind == wasm.ExternFunc {
 		return want.Kind == wasm.ExternFunc && slices.Equal(have.Func.Params, want.Func.Params) && slices.Equal(have.Func.Results, want.Func.Results)
 	}
 	return have.matches(want)

@@ -3,13 +3,11 @@ package vm
 import (
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/pithwasm/pith/internal/abi"
-	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/limit"
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/wasm"
@@ -17,9 +15,12 @@ import (
 
 // Memory is a linear memory. Its exported methods need no lock.
 type Memory struct {
-	state  abi.Memory
+	state abi.Memory
+	// store has made it, and it counts against that one's limits. A shared memory may outlive it.
 	store  *Store
 	limits wasm.Limits
+	// sharing is nil unless the memory is shared.
+	sharing *sharing
 	// The bytes are in buffer if that is not nil, and otherwise in space. A memory that has moved from the one to the
 	// other keeps its space until it is freed, for the sake of views.
 	space  reservation
@@ -43,25 +44,29 @@ type placement struct {
 	template  *template
 }
 
-// usage returns the most that a memory takes while it has that size.
-func (p placement) usage(is64 bool, size uint64) sys.Usage {
+// usage returns the most that a memory takes while it has its least size. That of a shared one allows for all growth.
+func (p placement) usage(l wasm.Limits) sys.Usage {
+	size := l.Bytes(l.Min)
+	if l.Shared {
+		size = maxBytes(l)
+	}
 	switch {
 	case p.guarded:
-		return sys.Usage{Mappings: memoryMappings, AddressSpace: laneSize(is64)}
+		return sys.Usage{Mappings: memoryMappings, AddressSpace: laneSize(l.Is64)}
 	case p.allocator != nil:
 		return sys.Usage{AddressSpace: size}
 	}
 	return sys.Usage{Mappings: memoryMappings, AddressSpace: size}
 }
 
-func maxPages(l wasm.Limits) uint64 { return abi.Reach(l.Is64) / wasm.PageSize }
+func maxPages(l wasm.Limits) uint64 { return min(abi.Reach(l.Is64)/l.PageSize(), l.MaxPages()) }
 
 // maxBytes returns the size at which a memory stops growing.
 func maxBytes(l wasm.Limits) uint64 {
 	if l.HasMax {
-		return min(l.Max, maxPages(l)) * wasm.PageSize
+		return l.Bytes(min(l.Max, maxPages(l)))
 	}
-	return abi.Reach(l.Is64)
+	return l.Bytes(maxPages(l))
 }
 
 // NewMemory adds a memory to the store, from an allocator if that is not nil. It takes the lock itself.
@@ -73,35 +78,47 @@ func (s *Store) NewMemory(limits wasm.Limits, allocator Allocator) (*Memory, err
 	if err := checkLimits(limits, maxPages(limits)); err != nil {
 		return nil, fmt.Errorf("memory: %w", err)
 	}
-	if err := s.checkMemoryRoom(limits.Min); err != nil {
-		return nil, err
+	if limits.Shared && !limits.HasMax {
+		return nil, errors.New("a shared memory must have a maximum")
 	}
 	// It is not known what will import it. A wrong guess costs address space, or a call of guard.
 	guarded := s.hasGuardedCode || len(s.modules) == 0 && sys.SuitsGuards(abi.Reach(limits.Is64)+abi.MemoryGuard)
-	return s.addMemory(limits, placement{guarded: guarded && allocator == nil, allocator: allocator})
+	return s.addMemory(limits, placement{guarded: guarded && allocator == nil && !limits.BytePages, allocator: allocator})
 }
 
-func (s *Store) checkMemoryRoom(pages uint64) error {
-	return limit.Check(limit.Memories, s.memoryBytes, pageBytes(pages), s.limits.MemoryBytes)
+// takeMemory counts more bytes against the store's limit. It needs no lock, since any goroutine may grow a shared memory.
+func (s *Store) takeMemory(more uint64) error {
+	for {
+		used := s.memoryBytes.Load()
+		if err := limit.Check(limit.Memories, used, more, s.limits.MemoryBytes); err != nil {
+			return err
+		}
+		if s.memoryBytes.CompareAndSwap(used, used+more) {
+			return nil
+		}
+	}
 }
 
-// pageBytes saturates, since a guest can ask for any number of pages.
-func pageBytes(pages uint64) uint64 {
-	return min(pages, math.MaxUint64/wasm.PageSize) * wasm.PageSize
-}
+func (s *Store) returnMemory(bytes uint64) { s.memoryBytes.Add(-bytes) }
 
-// addMemory creates a memory for which the store has room.
 func (s *Store) addMemory(limits wasm.Limits, p placement) (*Memory, error) {
-	size := limits.Min * wasm.PageSize
-	m := &Memory{store: s, limits: limits, usage: p.usage(limits.Is64, size)}
-	if err := s.space.Check(m.usage); err != nil {
+	size := limits.Bytes(limits.Min)
+	m := &Memory{store: s, limits: limits, usage: p.usage(limits)}
+	if limits.Shared {
+		m.sharing = &sharing{stores: 1}
+	}
+	if err := s.takeMemory(size); err != nil {
 		return nil, err
 	}
-	if err := m.place(size, p); err != nil {
+	err := s.space.Check(m.usage)
+	if err == nil {
+		err = m.place(size, p)
+	}
+	if err != nil {
+		s.returnMemory(size)
 		return nil, err
 	}
 	s.memories = append(s.memories, m)
-	s.memoryBytes += size
 	s.space.Take(m.usage)
 	return m, nil
 }
@@ -115,23 +132,26 @@ func (m *Memory) place(size uint64, p placement) (err error) {
 		}
 		return m.moveTo(buffer, size)
 	}
-	space, err := newReservation(size, m.limits.Is64, p)
+	space, err := newReservation(wholePages(size), m.limits.Is64, p)
 	switch {
 	case errors.Is(err, sys.ErrOccupied):
-		return m.moveTo(NewSlice(), size)
+		return m.moveTo(NewSlice(m.limits), size)
 	case err == nil:
 		m.space = space
-		m.publish(space.bytes())
+		m.publish(space.bytes()[:size])
 	}
 	return err
 }
 
+// wholePages rounds up to the system's pages the size of a memory whose own are single bytes.
+func wholePages(size uint64) uint64 { return sys.AlignUp(size, sys.PageSize) }
+
 // moveTo puts the memory in an empty buffer, and gives it a size. If that fails, it frees the buffer.
 func (m *Memory) moveTo(buffer Buffer, size uint64) error {
-	if s, ok := buffer.(*slice); ok {
+	if s, ok := buffer.(*slice); ok && m.sharing == nil {
 		s.thread = &m.store.thread
 	}
-	contents, err := resizeBuffer(buffer, size)
+	contents, err := m.resizeBuffer(buffer, size)
 	if err == nil {
 		err = copyWritten(&m.store.thread, contents, m.bytes())
 	}
@@ -147,46 +167,61 @@ func (m *Memory) moveTo(buffer Buffer, size uint64) error {
 // publish tells all who use the memory where it is now, and how large.
 func (m *Memory) publish(contents []byte) {
 	m.contents.Store(&contents)
-	m.state = abi.Memory{Base: sys.AddressOf(unsafe.SliceData(contents)), Bytes: uint64(len(contents))}
+	now := abi.Memory{Base: sys.AddressOf(unsafe.SliceData(contents)), Bytes: uint64(len(contents))}
 	for _, u := range m.users {
-		u.update(&m.state)
+		u.update(now, m.sharing != nil)
 	}
+	if m.state.Base != now.Base {
+		m.state.Base = now.Base
+	}
+	setWord(&m.state.Bytes, now.Bytes, m.sharing != nil)
 }
 
 var errUnguarded = fmt.Errorf("%w: guarded code cannot use a memory that is a Go slice or comes from an allocator: "+
 	"build the image with explicit checks", errors.ErrUnsupported)
 
-// guard makes a memory fit for guarded code, without moving it.
-func (m *Memory) guard() error {
+// guard makes a memory fit for the guarded code of a store, without moving it. That store pays for the guards.
+func (m *Memory) guard(s *Store) error {
+	m.sharing.lock()
+	defer m.sharing.unlock()
 	if m.buffer != nil {
 		return errUnguarded
 	}
 	if m.space.guarded {
 		return nil
 	}
-	more := placement{guarded: true}.usage(m.limits.Is64, 0).Minus(m.usage)
-	if err := m.store.space.Check(more); err != nil {
+	more := placement{guarded: true}.usage(m.limits).Minus(m.usage)
+	if err := s.space.Check(more); err != nil {
 		return err
 	}
 	if err := m.space.guard(); err != nil {
 		return fmt.Errorf("cannot reserve address space for guarded code to use a memory: %w", err)
 	}
-	m.take(more)
+	s.space.Take(more)
+	m.usage = m.usage.Plus(more)
 	return nil
 }
 
-func (m *Memory) take(more sys.Usage) {
-	m.store.space.Take(more)
-	m.usage = m.usage.Plus(more)
+// faultAt returns the place in the memory of an address of the host, if a guard would catch an access to that.
+func (m *Memory) faultAt(address uint64) (offset uint64, ok bool) {
+	m.sharing.lock()
+	defer m.sharing.unlock()
+	offset = address - m.state.Base
+	return offset, m.space.guarded && offset < m.space.span
 }
 
 // Store implements Extern.
-func (m *Memory) Store() *Store { return m.store }
+func (m *Memory) Store() *Store {
+	if m.sharing != nil {
+		return nil
+	}
+	return m.store
+}
 
 // ExternType implements Extern.
 func (m *Memory) ExternType() ExternType {
 	limits := m.limits
-	limits.Min = m.Size() / wasm.PageSize
+	limits.Min = m.Size() / limits.PageSize()
 	return ExternType{Kind: wasm.ExternMemory, Limits: limits}
 }
 
@@ -224,52 +259,69 @@ func (m *Memory) Hold(use func([]byte)) {
 
 // Grow adds pages, and returns their number before.
 func (m *Memory) Grow(pages uint64) (uint64, error) {
+	if m.sharing != nil {
+		return m.growShared(pages)
+	}
 	s := m.store
 	if err := s.Lock(); err != nil {
 		return 0, err
 	}
 	defer s.Unlock()
-	old, more := m.state.Bytes, pageBytes(pages)
+	return m.grow(pages, &s.space)
+}
+
+// grow takes any more address space that the memory needs from a quota.
+func (m *Memory) grow(pages uint64, space *sys.Quota) (uint64, error) {
+	old, more := m.Size(), m.limits.Bytes(pages)
 	if err := limit.Check(limit.OneMemory, old, more, maxBytes(m.limits)); err != nil {
 		return 0, err
 	}
-	if err := s.checkMemoryRoom(pages); err != nil {
+	if pages == 0 {
+		return old / m.limits.PageSize(), nil
+	}
+	if err := m.store.takeMemory(more); err != nil {
 		return 0, err
 	}
 	usage := sys.Usage{AddressSpace: old + more}.Minus(m.usage)
-	if err := s.space.Check(usage); err != nil {
+	err := space.Check(usage)
+	if err == nil {
+		err = m.resize(old + more)
+	}
+	if err != nil {
+		m.store.returnMemory(more)
 		return 0, err
 	}
-	if pages != 0 {
-		if err := m.resize(old + more); err != nil {
-			return 0, err
-		}
-	}
-	s.memoryBytes += more
-	m.take(usage)
-	return old / wasm.PageSize, nil
+	space.Take(usage)
+	m.usage = m.usage.Plus(usage)
+	return old / m.limits.PageSize(), nil
 }
+
+var errMoved = errors.New("cannot grow a shared memory, because its buffer has moved it")
 
 func (m *Memory) resize(size uint64) error {
 	if m.buffer == nil {
-		err := m.space.grow(size)
+		err := m.space.grow(wholePages(size))
 		if err == nil {
-			m.publish(m.space.bytes())
+			m.publish(m.space.bytes()[:size])
 		}
-		if !errors.Is(err, sys.ErrOccupied) {
+		if !errors.Is(err, sys.ErrOccupied) || m.sharing != nil {
 			return err
 		}
 	}
 	m.held.Lock()
 	defer m.held.Unlock()
 	if m.buffer == nil {
-		return m.moveTo(NewSlice(), size)
+		return m.moveTo(NewSlice(m.limits), size)
 	}
-	contents, err := resizeBuffer(m.buffer, size)
-	if err == nil {
-		m.publish(contents)
+	contents, err := m.resizeBuffer(m.buffer, size)
+	switch {
+	case err != nil:
+		return err
+	case m.sharing != nil && sys.AddressOf(&contents[0]) != m.state.Base:
+		return errMoved
 	}
-	return err
+	m.publish(contents)
+	return nil
 }
 
 func (m *Memory) free() {
@@ -283,35 +335,5 @@ func (m *Memory) free() {
 	if buffer := m.buffer; buffer != nil {
 		m.buffer = nil
 		buffer.Free()
-	}
-}
-
-// A memoryUser is an instance whose context has copies of a memory's state, in the slots that its image gives.
-type memoryUser struct {
-	inst  *Instance
-	slots *image.Memory
-}
-
-// addUser fills in an instance's copies. Only explicit code has any that can change.
-func (m *Memory) addUser(inst *Instance, slots *image.Memory) {
-	u := memoryUser{inst, slots}
-	u.update(&m.state)
-	if inst.module.explicit {
-		m.users = append(m.users, u)
-	}
-}
-
-func (u memoryUser) update(state *abi.Memory) {
-	set := func(slot abi.ContextOffset, value uint64) {
-		if slot != image.NoSlot {
-			*sys.At[uint64](u.inst.context + uint64(slot)) = value
-		}
-	}
-	set(u.slots.BaseSlot, state.Base)
-	if slot := u.slots.MaskSlot; slot != image.NoSlot {
-		*sys.At[uint32](u.inst.context + uint64(slot)) = uint32(abi.AddressMask(state.Bytes))
-	}
-	for _, b := range u.slots.Bounds {
-		set(b.Slot, max(state.Bytes+1, uint64(b.Reach))-uint64(b.Reach))
 	}
 }

@@ -51,7 +51,7 @@ func newReservation(size uint64, is64 bool, p placement) (r reservation, err err
 		if p.guarded {
 			r.lane, err = newLane(span, laneSize(is64))
 		} else {
-			r.region, err = sys.ReserveGrowing(size+sys.MaxPageSize, abi.Reach(is64), plainMappings-1)
+			r.region, err = sys.ReserveGrowing(roomFor(size), abi.Reach(is64), plainMappings-1)
 			r.base, r.span = r.region.Base, span
 		}
 		if err != nil {
@@ -97,8 +97,11 @@ func (r *reservation) makeRoom(size uint64) error {
 	if r.guarded || ample <= r.region.Size || r.extend(ample) == nil || size < r.region.Size {
 		return nil
 	}
-	return r.extend(size + sys.MaxPageSize)
+	return r.extend(roomFor(size))
 }
+
+// roomFor returns the least region for a memory that is not guarded.
+func roomFor(size uint64) uint64 { return sys.AlignUp(size, sys.MaxPageSize) + sys.MaxPageSize }
 
 func (r *reservation) extend(size uint64) error {
 	from := r.region.End()
@@ -146,7 +149,7 @@ func (r *reservation) resize(size uint64) error {
 func (r *reservation) free(viewed bool) {
 	switch {
 	case viewed && r.inPlot:
-		r.region.Retire(r.size)
+		r.region.Retire(sys.AlignUp(r.size, sys.MaxPageSize))
 	case viewed:
 		r.retire()
 	case !r.isWorthPooling() || !r.reset():

@@ -74,7 +74,7 @@ func (b *builder) clearTemplates() {
 	for i := range b.module.preloaders {
 		m := b.memories[b.module.preloaders[i].Memory]
 		if t := m.space.template; t != nil {
-			clear(m.bytes()[t.start:t.end])
+			clear(m.space.bytes()[t.start:t.end])
 		}
 	}
 }

@@ -42,6 +42,10 @@ var services = func() (funcs [abi.NumServices]exec.Func) {
 		abi.ServiceTrap:       (*Instance).trap,
 		abi.ServiceMemoryCopy: (*Instance).memoryCopy,
 		abi.ServiceMemoryFill: (*Instance).memoryFill,
+
+		abi.ServiceWait32: (*Instance).wait32,
+		abi.ServiceWait64: (*Instance).wait64,
+		abi.ServiceNotify: (*Instance).notify,
 	} {
 		funcs[i] = exec.Service(func(t *exec.Thread) error { return serve(instanceAt(t.CallerContext()), t.Slots()) })
 	}
@@ -62,7 +66,7 @@ func (inst *Instance) memoryGrow(v *exec.Slots) error {
 	inst.store.thread.NoteGrowth(exec.MemoryGrowth, pages, err)
 	v[0] = growResult(old, err)
 	if err == nil {
-		inst.store.recordGrowth(pages)
+		inst.store.recordGrowth(inst.memories[memory].limits.Bytes(pages))
 	}
 	return nil
 }

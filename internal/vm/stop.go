@@ -84,8 +84,8 @@ func isSuccess(err error) bool {
 // memoryFault returns the fault on an address of the host, if that is in a memory's reservation.
 func (s *Store) memoryFault(address uint64) *trace.Fault {
 	for _, m := range s.memories {
-		if offset := address - m.state.Base; m.space.guarded && offset < m.space.span {
-			return &trace.Fault{Address: offset, MemoryBytes: m.state.Bytes}
+		if offset, ok := m.faultAt(address); ok {
+			return &trace.Fault{Address: offset, MemoryBytes: m.Size()}
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"cmp"
+	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/exec"
@@ -34,7 +35,7 @@ type Store struct {
 	thread exec.Thread
 
 	limits        Limits
-	memoryBytes   uint64
+	memoryBytes   atomic.Uint64 // of the memories that it has made
 	tableElements uint64
 	space         sys.Quota // for the most that its memories, heap and stacks can come to
 
@@ -44,6 +45,8 @@ type Store struct {
 
 	// hasGuardedCode says that one of its modules has.
 	hasGuardedCode bool
+	// sharesMemory says that it has imported a memory that another store has made.
+	sharesMemory bool
 
 	modules   []*Module
 	instances []*Instance
@@ -93,7 +96,7 @@ func (s *Store) Close() { s.thread.Close() }
 
 func (s *Store) free() {
 	for _, m := range s.memories {
-		m.free()
+		m.release(s)
 	}
 	for _, t := range s.tables {
 		t.resize(nil)

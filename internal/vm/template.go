@@ -61,7 +61,7 @@ func (p *preloader) apply(m *Memory) {
 		}
 	}
 	if p.largest && m.space.size > maxCleared && p.copies.Add(1) == 2 {
-		p.template.Store(p.newTemplate(m.bytes()))
+		p.template.Store(p.newTemplate(m.space.bytes()))
 	}
 }
 

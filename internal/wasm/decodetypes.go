@@ -181,15 +181,16 @@ const (
 	limitsHasMax = 1 << iota
 	limitsShared
 	limits64
+	limitsPageSize
 )
 
-func (d *decoder) limits(allowed byte) (l Limits, shared bool) {
+func (d *decoder) limits(allowed byte) Limits {
 	start := d.pos
 	flags := d.u8()
 	if flags&^allowed != 0 {
 		d.failAt(start, "malformed limits flags %#02x", flags)
 	}
-	l = Limits{Min: d.unsigned(64), HasMax: flags&limitsHasMax != 0, Is64: flags&limits64 != 0}
+	l := Limits{Min: d.unsigned(64), HasMax: flags&limitsHasMax != 0, Is64: flags&limits64 != 0, Shared: flags&limitsShared != 0}
 	if l.HasMax {
 		l.Max = d.unsigned(64)
 		if l.Min > l.Max {
@@ -199,7 +200,21 @@ func (d *decoder) limits(allowed byte) (l Limits, shared bool) {
 	if l.Is64 {
 		d.m.Features |= FeatureMemory64
 	}
-	return l, flags&limitsShared != 0
+	if flags&limitsPageSize != 0 {
+		l.BytePages = d.pageSize() == 1
+	}
+	return l
+}
+
+func (d *decoder) pageSize() uint64 {
+	start, shift := d.pos, d.u32()
+	size := uint64(1) << shift
+	if size == 1 {
+		d.m.Features |= FeatureCustomPageSizes
+	} else if size != PageSize {
+		d.failAt(start, "invalid custom page size 2^%d: it must be 1 or %d", shift, PageSize)
+	}
+	return size
 }
 
 // addressType returns the type of an index into the memory or table.
@@ -212,17 +227,9 @@ func (l *Limits) addressType() ValType {
 
 func (d *decoder) memoryType() MemoryType {
 	start := d.pos
-	if d.peek()&^(limitsHasMax|limitsShared|limits64) == limitsPageSize {
-		d.refuse(start, customPageSizes)
-	}
-	var t MemoryType
-	t.Limits, t.Shared = d.limits(limitsHasMax | limitsShared | limits64)
-	limit := uint64(maxPages32)
-	if t.Is64 {
-		limit = maxPages64
-	}
-	if max(t.Min, t.Max) > limit {
-		d.failAt(start, "memory size must be at most %d pages", limit)
+	t := MemoryType{d.limits(limitsHasMax | limitsShared | limits64 | limitsPageSize)}
+	if max(t.Min, t.Max) > t.MaxPages() {
+		d.failAt(start, "memory size must be at most %d pages", t.MaxPages())
 	}
 	if t.Shared {
 		d.m.Features |= FeatureThreads
@@ -240,7 +247,7 @@ func (d *decoder) tableType() TableType {
 	if d.peek()&^(limitsHasMax|limits64) == limitsShared {
 		d.refuse(start, sharedEverything)
 	}
-	t.Limits, _ = d.limits(limitsHasMax | limits64)
+	t.Limits = d.limits(limitsHasMax | limits64)
 	if !t.Is64 && max(t.Min, t.Max) > math.MaxUint32 {
 		d.failAt(start, "table size must be at most %d elements", uint32(math.MaxUint32))
 	}

@@ -42,14 +42,6 @@ func (e *Error) inFunc(m *Module, f FuncIndex) *Error {
 	return e
 }
 
-// Unsupported is the error for a valid module with features that cannot be compiled.
-type Unsupported struct{ Features Features }
-
-func (e Unsupported) Error() string { return needs(e.Features.String()) }
-
-// Unwrap returns errors.ErrUnsupported.
-func (Unsupported) Unwrap() error { return errors.ErrUnsupported }
-
 func needs(features string) string {
 	return "the module needs " + features + ", which Pith does not compile; build it with that turned off"
 }

@@ -20,6 +20,8 @@ const (
 	FeatureRelaxedSIMD                             // vector operations whose results vary by processor
 	FeatureThreads                                 // shared memories and atomic operations
 	FeatureStackSwitching                          // continuations, and tags with results
+	FeatureWideArithmetic                          // sums and products of 128 bits
+	FeatureCustomPageSizes                         // memories with pages of one byte
 
 	// Features2 is what WebAssembly 2.0 includes.
 	Features2 = FeatureSIMD
@@ -39,6 +41,8 @@ var featureNames = [...]struct{ name, id string }{
 	{"relaxed SIMD", "relaxed-simd"},
 	{"threads", "threads"},
 	{"stack switching", "stack-switching"},
+	{"wide arithmetic", "wide-arithmetic"},
+	{"custom page sizes", "custom-page-sizes"},
 }
 
 // Names returns the name of each feature in the set.

@@ -93,12 +93,16 @@ func (l Limits) String() string {
 	return s
 }
 
-// String spells the type as the text format does: "1 16 shared".
+// String spells the type as the text format does: "1 16 shared" or "4096 (pagesize 1)".
 func (t MemoryType) String() string {
+	s := t.Limits.String()
 	if t.Shared {
-		return t.Limits.String() + " shared"
+		s += " shared"
 	}
-	return t.Limits.String()
+	if t.BytePages {
+		s += " (pagesize 1)"
+	}
+	return s
 }
 
 // String spells the type as the text format does: "1 16 funcref".

@@ -35,9 +35,3 @@ const (
 	// A module may imply FreeImpliedValues, and one more for each byte of code.
 	FreeImpliedValues = 65_536
 )
-
-// The limits that the specification sets.
-const (
-	maxPages32 = 1 << 16
-	maxPages64 = 1 << 48
-)

@@ -12,7 +12,7 @@ type Opcode uint16
 const (
 	gcBase     Opcode = 0xe8
 	miscBase          = gcBase + 0x1f
-	simdBase          = miscBase + 0x12
+	simdBase          = miscBase + 0x17
 	atomicBase        = simdBase + 0x114
 
 	// NumOpcodes is the length of an array that has an element for every Opcode.
@@ -106,7 +106,16 @@ func (op Opcode) HasLane() bool {
 // IsSIMD reports whether op is a vector operation, relaxed or not.
 func (op Opcode) IsSIMD() bool { return op >= simdBase && op < atomicBase }
 
-func (op Opcode) isAtomic() bool { return op >= atomicBase }
+// IsAtomic reports whether op is one of the threads proposal's.
+func (op Opcode) IsAtomic() bool { return op >= atomicBase }
+
+// AtomicFamily returns the first of the family that an atomic operation is in, or the operation itself if it has none.
+func (op Opcode) AtomicFamily() Opcode {
+	if op < OpAtomicLoad {
+		return op
+	}
+	return op - (op-OpAtomicLoad)%AtomicWidths
+}
 
 // OpSet is a set of opcodes. The zero value is empty.
 type OpSet [(NumOpcodes + 63) / 64]uint64

@@ -269,6 +269,11 @@ const (
 	OpTableGrow       = miscBase + 0x0f
 	OpTableSize       = miscBase + 0x10
 	OpTableFill       = miscBase + 0x11
+
+	OpI64Add128   = miscBase + 0x13
+	OpI64Sub128   = miscBase + 0x14
+	OpI64MulWideS = miscBase + 0x15
+	OpI64MulWideU = miscBase + 0x16
 )
 
 // The vector operations.
@@ -529,4 +534,25 @@ const (
 	OpI16x8RelaxedQ15mulrS          = simdBase + 0x111
 	OpI16x8RelaxedDotI8x16I7x16S    = simdBase + 0x112
 	OpI32x4RelaxedDotI8x16I7x16AddS = simdBase + 0x113
+)
+
+// The operations after the prefix 0xfe. From OpAtomicLoad on, each is the first of a family of AtomicWidths,
+// which differ in their types and sizes.
+const (
+	OpAtomicNotify = atomicBase + 0x00
+	OpAtomicWait32 = atomicBase + 0x01
+	OpAtomicWait64 = atomicBase + 0x02
+	OpAtomicFence  = atomicBase + 0x03
+
+	OpAtomicLoad    = atomicBase + 0x10
+	OpAtomicStore   = atomicBase + 0x17
+	OpAtomicAdd     = atomicBase + 0x1e
+	OpAtomicSub     = atomicBase + 0x25
+	OpAtomicAnd     = atomicBase + 0x2c
+	OpAtomicOr      = atomicBase + 0x33
+	OpAtomicXor     = atomicBase + 0x3a
+	OpAtomicXchg    = atomicBase + 0x41
+	OpAtomicCmpxchg = atomicBase + 0x48
+
+	AtomicWidths = OpAtomicStore - OpAtomicLoad
 )

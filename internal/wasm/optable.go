@@ -315,6 +315,11 @@ var operations = [NumOpcodes]operation{
 	OpTableSize:       {name: "table.size", imm: immIndex},
 	OpTableFill:       {name: "table.fill", imm: immIndex},
 
+	OpI64Add128:   {name: "i64.add128", feature: FeatureWideArithmetic},
+	OpI64Sub128:   {name: "i64.sub128", feature: FeatureWideArithmetic},
+	OpI64MulWideS: {name: "i64.mul_wide_s", feature: FeatureWideArithmetic},
+	OpI64MulWideU: {name: "i64.mul_wide_u", feature: FeatureWideArithmetic},
+
 	OpV128Load:                      {name: "v128.load", imm: immMemory, in: inI32, out: KindV128, size: 16, feature: FeatureSIMD},
 	OpV128Load8x8S:                  {name: "v128.load8x8_s", imm: immMemory, in: inI32, out: KindV128, size: 8, feature: FeatureSIMD},
 	OpV128Load8x8U:                  {name: "v128.load8x8_u", imm: immMemory, in: inI32, out: KindV128, size: 8, feature: FeatureSIMD},

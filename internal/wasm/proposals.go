@@ -8,12 +8,10 @@ const (
 	components        proposal = "the component model"
 	compactImports    proposal = "compact imports"
 	customDescriptors proposal = "custom descriptors"
-	customPageSizes   proposal = "custom page sizes"
 	halfPrecision     proposal = "half-precision floats"
 	memoryControl     proposal = "memory control"
 	sharedEverything  proposal = "shared-everything threads"
 	stringReferences  proposal = "reference-typed strings"
-	wideArithmetic    proposal = "wide arithmetic"
 )
 
 // proposedOpcodes has the numbers, from first to last, that proposals take after a prefix byte.
@@ -25,7 +23,6 @@ var proposedOpcodes = [...]struct {
 	{prefixGC, 0x20, 0x26, customDescriptors},
 	{prefixGC, 0x80, 0xb8, stringReferences},
 	{prefixMisc, 0x12, 0x12, memoryControl},
-	{prefixMisc, 0x13, 0x16, wideArithmetic},
 	{prefixMisc, 0x30, 0x31, halfPrecision},
 	{prefixSIMD, 0x120, 0x14f, halfPrecision},
 	{prefixAtomic, 0x4f, 0x72, sharedEverything},
@@ -41,8 +38,7 @@ const (
 	codeExactFunc                      = 0x20
 	codeImportList, codeImportsOfAType = 0x7f, 0x7e
 
-	limitsPageSize = 0x08
-	globalShared   = 0x02
+	globalShared = 0x02
 )
 
 // refuse fails at a construct of p. It does nothing if p is empty, and so the caller goes on to say what

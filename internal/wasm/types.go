@@ -1,5 +1,7 @@
 package wasm
 
+import "math"
+
 // A module's index spaces each have a type of index. Imports come first in each space.
 type (
 	// TypeIndex identifies a defined type.
@@ -20,7 +22,7 @@ type (
 // does. Unlike a file offset, it stays the same when custom sections are stripped.
 type CodeOffset uint32
 
-// PageSize is the unit in which memories are sized.
+// PageSize is the unit in which memories are sized, unless they have BytePages.
 const PageSize = 1 << 16
 
 // Kind is the outermost constructor of a value type.
@@ -120,13 +122,37 @@ type Limits struct {
 	Min, Max uint64
 	HasMax   bool
 	Is64     bool // addressed by i64
+	// Only a memory can be Shared by threads, or have pages of one byte.
+	Shared, BytePages bool
+}
+
+// PageSize returns the bytes in each of a memory's pages.
+func (l Limits) PageSize() uint64 {
+	if l.BytePages {
+		return 1
+	}
+	return PageSize
+}
+
+// Bytes returns the size of that many of a memory's pages, or the greatest number if it is more.
+func (l Limits) Bytes(pages uint64) uint64 {
+	return min(pages, math.MaxUint64/l.PageSize()) * l.PageSize()
+}
+
+// MaxPages returns the most pages that the specification lets a memory have. Its addresses must cover them, and count them.
+func (l Limits) MaxPages() uint64 {
+	greatest := uint64(math.MaxUint32)
+	if l.Is64 {
+		greatest = math.MaxUint64
+	}
+	if l.BytePages {
+		return greatest
+	}
+	return greatest/PageSize + 1
 }
 
 // MemoryType describes a linear memory.
-type MemoryType struct {
-	Limits
-	Shared bool
-}
+type MemoryType struct{ Limits }
 
 // TableType describes a table.
 type TableType struct {

@@ -139,6 +139,8 @@ func (v *Validator) instruction(in *Instr) {
 		v.parametric(in)
 	case op <= OpTryTable:
 		v.control(in)
+	case op >= OpI64Add128:
+		v.wide(op)
 	case op < OpRefNull || op >= miscBase:
 		v.state(in)
 	case op >= OpStructNew && op <= OpStructSet:
@@ -179,6 +181,16 @@ func (v *Validator) fixed(in *Instr, o *operation) {
 	}
 }
 
+// wide checks an operation of wide arithmetic, which gives the two halves of its result.
+func (v *Validator) wide(op Opcode) {
+	if op == OpI64Add128 || op == OpI64Sub128 {
+		v.popEach(I64, I64)
+	}
+	v.popEach(I64, I64)
+	v.push(I64)
+	v.push(I64)
+}
+
 // access checks the immediates of a load or store, and returns the type of its address.
 func (v *Validator) access(in *Instr, size uint8) ValType {
 	if in.Index == 0 {
@@ -188,7 +200,7 @@ func (v *Validator) access(in *Instr, size uint8) ValType {
 	switch align := uint64(1) << in.Align; {
 	case align > uint64(size):
 		v.fail("alignment must not be larger than natural")
-	case in.Op.isAtomic() && align != uint64(size):
+	case in.Op.IsAtomic() && align != uint64(size):
 		v.fail("alignment must be natural")
 	case in.Imm>>32 != 0 && address.Kind == KindI32:
 		v.fail("offset out of range for a 32-bit memory")

@@ -71,11 +71,7 @@ var syntax = []struct {
 
 // instructions has every instruction by its name.
 var instructions = func() map[string]instruction {
-	// Package wasm has no rows for wide arithmetic.
-	all := map[string]instruction{
-		"i64.add128": {opcode: []byte{0xfc, 0x13}}, "i64.mul_wide_s": {opcode: []byte{0xfc, 0x15}},
-		"i64.sub128": {opcode: []byte{0xfc, 0x14}}, "i64.mul_wide_u": {opcode: []byte{0xfc, 0x16}},
-	}
+	all := map[string]instruction{}
 	for op := range wasm.NumOpcodes {
 		if _, taken := all[op.String()]; taken || !op.IsAssigned() {
 			continue

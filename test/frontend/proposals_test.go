@@ -16,20 +16,6 @@ func TestAMissingFeatureIsRefusedByName(t *testing.T) {
 		return append([]byte(header+function), append([]byte{0x0a, byte(len(code) + 4), 1, byte(len(code) + 2), 0}, code+"\x0b"...)...)
 	}
 	for want, modules := range map[string][][]byte{
-		"needs threads": {
-			assemble(t, `(memory 1 1 shared)`),
-			assemble(t, `(import "env" "memory" (memory 1 1 shared))`),
-			assemble(t, `(memory 1) (func (drop (i32.atomic.load (i32.const 0))))`),
-			assemble(t, `(func atomic.fence)`),
-		},
-		"needs wide arithmetic": {
-			assemble(t, `(func unreachable i64.add128 unreachable)`),
-			assemble(t, `(func unreachable i64.mul_wide_u unreachable)`),
-		},
-		"needs custom page sizes": {
-			assemble(t, `(memory 1 (pagesize 1))`),
-			assemble(t, `(import "env" "memory" (memory i64 1 2 (pagesize 65536)))`),
-		},
 		"needs memory control": {inFunction("\xfc\x12\x00")},
 		"needs shared-everything threads": {
 			[]byte(header + "\x01\x05\x01\x65\x60\x00\x00"),     // a type
@@ -60,22 +46,6 @@ func TestABadModuleIsNotUnsupported(t *testing.T) {
 	for _, module := range [][]byte{[]byte("(module)"), assemble(t, `(func i32.add)`), []byte("\x00asm\x01\x00\x00\x00\x05\x03\x01\x10\x00")} {
 		if _, err := pith.Compile(t.Context(), module, nil); !errors.As(err, new(*wasm.Error)) || errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("%q: got %v", module, err)
-		}
-	}
-}
-
-func TestNoValidModuleOfAProposalIsCalledMalformed(t *testing.T) {
-	for _, suite := range []string{"wide-arithmetic", "custom-page-sizes"} {
-		var refused int
-		for _, m := range specModules(t, suite) {
-			if _, err := validate(m.binary); errors.Is(err, errors.ErrUnsupported) {
-				refused++
-			} else if err != nil && m.isValid() {
-				t.Errorf("%s: %v", m.place, err)
-			}
-		}
-		if refused == 0 {
-			t.Errorf("no module of %s was refused", suite)
 		}
 	}
 }

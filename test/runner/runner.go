@@ -53,13 +53,10 @@ func Run(ctx context.Context, commands []wast.Command, options Options) (Counts,
 			continue
 		}
 		err := r.command(ctx, c)
-		var refused refusal
 		switch {
 		case c.Kind == wast.Register && !errors.Is(err, errUndefined):
 		case err == nil:
 			counts.Passed++
-		case errors.As(err, &refused):
-			counts.refuse(wasm.Features(refused))
 		case errors.Is(err, errEarlier):
 			counts.Failed++
 		default:
@@ -70,11 +67,6 @@ func Run(ctx context.Context, commands []wast.Command, options Options) (Counts,
 	return counts, failures, r.close()
 }
 
-// refusal is the outcome of a command that depends on a module that Pith refused for these features.
-type refusal wasm.Features
-
-func (r refusal) Error() string { return "refused: " + wasm.Features(r).String() }
-
 var (
 	// errEarlier is the outcome of a command that depends on one whose failure has been reported.
 	errEarlier   = errors.New("an earlier command failed")
@@ -83,8 +75,8 @@ var (
 
 // passOn returns the outcome for the commands that depend on one whose outcome was err.
 func passOn(err error) error {
-	if err == nil || errors.As(err, new(refusal)) {
-		return err
+	if err == nil {
+		return nil
 	}
 	return errEarlier
 }
@@ -191,7 +183,7 @@ func (r *runner) compile(ctx context.Context, source *wast.Module) (m *module, e
 	m.imports = decoded.Imports
 	img, err := pith.Compile(ctx, binary, &r.options.Compile)
 	if err != nil {
-		return m, asRefusal(err, decoded)
+		return m, err
 	}
 	if r.options.SaveDir != "" {
 		path := filepath.Join(r.options.SaveDir, fmt.Sprintf("%d.pith", len(r.images)))
@@ -204,21 +196,6 @@ func (r *runner) compile(ctx context.Context, source *wast.Module) (m *module, e
 	}
 	m.image, r.images = img, append(r.images, img)
 	return m, nil
-}
-
-// asRefusal turns err into a refusal if it names features beyond 2.0 that m, being valid, does use.
-func asRefusal(err error, m *wasm.Module) error {
-	used, _ := m.ValidateBodies()
-	var named wasm.Features
-	for f := wasm.Features(1); f != 0; f <<= 1 {
-		if used&^wasm.Features2&f != 0 && strings.Contains(err.Error(), f.String()) {
-			named |= f
-		}
-	}
-	if named == 0 {
-		return err
-	}
-	return refusal(named)
 }
 
 func (r *runner) addInstance(ctx context.Context, id string, m *module) error {
@@ -287,7 +264,7 @@ func (r *runner) assertRejected(ctx context.Context, c wast.Command) error {
 func (r *runner) assertNoInstance(ctx context.Context, c wast.Command) error {
 	m, compileErr := r.compile(ctx, c.Module)
 	_, err := r.instantiate(ctx, m)
-	if errors.As(err, new(refusal)) || errors.Is(err, errEarlier) {
+	if errors.Is(err, errEarlier) {
 		if c.Kind == wast.AssertTrap {
 			r.abandonShared(m, err)
 		}

@@ -46,14 +46,13 @@ const script = `(module $m (memory (export "mem") 1) (global (export "g") i64 (i
 (assert_invalid (module (func)) "type mismatch") ;; fails
 (assert_invalid (module (memory 1 1 shared)) "type mismatch") ;; fails
 (assert_malformed (module quote "(") "unexpected end") ;; text
-(module $threads (memory 1 1 shared) (func (export "f"))) ;; refused
-(assert_return (invoke "f")) ;; refused
-(register "threads")
-(module (import "threads" "f" (func))) ;; refused
+(module $broken (func (export "f") drop)) ;; fails
+(register "broken")
+(module (import "broken" "f" (func))) ;; follows a failure
 (assert_return (get $m "g") (i64.const 7)) ;; passes
 (register "m" $m)
-(module (import "m" "mem" (memory 1)) (func atomic.fence)) ;; refused
-(assert_return (get $m "g") (i64.const 7)) ;; refused
+(module (import "m" "mem" (memory 1)) (func drop)) ;; fails
+(assert_return (get $m "g") (i64.const 7)) ;; follows a failure
 (module (func drop) (func (export "f"))) ;; fails
 (invoke "f") ;; follows a failure
 `
@@ -74,7 +73,6 @@ func TestOutcomes(t *testing.T) {
 	}
 	want := runner.Counts{
 		Passed: len(lines("passes")), Failed: len(lines("fails")) + len(lines("follows a failure")), TextSyntax: len(lines("text")),
-		Refused: len(lines("refused")), ByFeature: map[string]int{"threads": len(lines("refused"))},
 	}
 	for _, options := range []runner.Options{{}, {SaveDir: t.TempDir()}} {
 		got, failures, err := runner.Run(t.Context(), commands, options)

@@ -31,10 +31,12 @@ func defineSpectest(imports *pith.Imports, store *pith.Store) error {
 		}
 		imports.Define(module, name, table)
 	}
-	memory, err := store.NewMemory(pith.MemoryType{Min: 1, Max: 2, HasMax: true})
-	if err != nil {
-		return err
+	for name, shared := range map[string]bool{"memory": false, "shared_memory": true} {
+		memory, err := store.NewMemory(pith.MemoryType{Min: 1, Max: 2, HasMax: true, Shared: shared})
+		if err != nil {
+			return err
+		}
+		imports.Define(module, name, memory)
 	}
-	imports.Define(module, "memory", memory)
 	return nil
 }

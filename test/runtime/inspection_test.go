@@ -43,6 +43,8 @@ var usesFeature = map[string]string{
 	"extended-const":      `(global i32 (i32.add (i32.const 1) (i32.const 2)))`,
 	"threads":             `(memory 1 1 shared)`,
 	"stack-switching":     `(type $f (func)) (type (cont $f))`,
+	"wide-arithmetic":     `(func unreachable i64.add128 unreachable)`,
+	"custom-page-sizes":   `(memory 1 (pagesize 1))`,
 }
 
 func TestEveryFeatureCanBeRefused(t *testing.T) {

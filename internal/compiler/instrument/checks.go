@@ -63,7 +63,7 @@ const knowledgeBytes = 48
 func NewChecker(p *plan.Plan) *Checker {
 	c := &Checker{plan: p}
 	if i, ok := p.Primary.Memory(); ok {
-		c.memory, c.least = i, p.Memories[i].Min*wasm.PageSize
+		c.memory, c.least = i, p.LeastBytes(i)
 	}
 	return c
 }

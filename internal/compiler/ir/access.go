@@ -6,7 +6,7 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// Region is the memory that an OpLoad or an OpStore is in: one of the module's, or the heap. Two of a
+// Region is the memory that an access is in: one of the module's, or the heap. Two of a
 // module's memories may be the same one, imported twice.
 //
 // The target keeps the base of one region, Func.Primary, at hand, and an address in that one is an
@@ -41,6 +41,9 @@ func (r Region) At(offset uint32) int64 { return int64(r)<<32 | int64(offset) }
 
 // IsAccess reports whether the instruction touches a region.
 func (in *Inst) IsAccess() bool { return ops[in.Op].properties&accesses != 0 }
+
+// IsAtomic reports whether it is an access that other threads see whole, and in order.
+func (in *Inst) IsAtomic() bool { return in.Flags&Ordered != 0 }
 
 // Region returns the region of an access.
 func (in *Inst) Region() Region { return Region(in.Imm >> 32) }

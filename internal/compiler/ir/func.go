@@ -104,6 +104,8 @@ type Func struct {
 	Record  Record
 	// Primary is the region whose addresses need no base.
 	Primary Region
+	// Racy is set if other threads may write to a region at any time, so that two loads of one place may differ.
+	Racy bool
 	// Mask is the slot with its abi.AddressMask, in explicit code.
 	Mask abi.ContextOffset
 	// Small is set if bytes count for more than time.

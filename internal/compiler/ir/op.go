@@ -72,6 +72,15 @@ const (
 	// of bytes; Flags: Signed, Ordered. A load of fewer bytes than its type has extends them.
 	OpLoad
 	OpStore
+	// These are Ordered accesses that combine their second operand with what is there, as one step. Their
+	// value is what was there, extended with zeros.
+	OpAtomicAdd
+	OpAtomicAnd
+	OpAtomicOr
+	OpAtomicXor
+	OpAtomicSwap
+	OpCompareAndSwap // stores its third operand, if the bytes that are there are the low ones of its second
+	OpFence          // orders all accesses, as an Ordered one would
 	// OpLocate turns an address in the primary region into a native one, which an access may take in its
 	// place, and OpUnlocate turns that back. Only a target that needs them makes them.
 	OpLocate
@@ -210,14 +219,21 @@ var ops = [NumOps]struct {
 	OpFNearest:  {"fnearest", floatUnary, 0},
 	OpVector:    {"vector", special, 0},
 
-	OpLoad:         {"load", special, accesses | reads | traps},
-	OpStore:        {"store", special, accesses | writes | traps},
-	OpLocate:       {"locate", special, 0},
-	OpUnlocate:     {"unlocate", special, 0},
-	OpLoadContext:  {"load_context", special, reads},
-	OpStoreContext: {"store_context", special, writes},
-	OpLoadNative:   {"load_native", special, reads},
-	OpStoreNative:  {"store_native", special, writes | aside},
+	OpLoad:           {"load", special, accesses | reads | traps},
+	OpStore:          {"store", special, accesses | writes | traps},
+	OpAtomicAdd:      {"atomic_add", special, accesses | reads | writes | traps},
+	OpAtomicAnd:      {"atomic_and", special, accesses | reads | writes | traps},
+	OpAtomicOr:       {"atomic_or", special, accesses | reads | writes | traps},
+	OpAtomicXor:      {"atomic_xor", special, accesses | reads | writes | traps},
+	OpAtomicSwap:     {"atomic_swap", special, accesses | reads | writes | traps},
+	OpCompareAndSwap: {"compare_and_swap", special, accesses | reads | writes | traps},
+	OpFence:          {"fence", special, writes},
+	OpLocate:         {"locate", special, 0},
+	OpUnlocate:       {"unlocate", special, 0},
+	OpLoadContext:    {"load_context", special, reads},
+	OpStoreContext:   {"store_context", special, writes},
+	OpLoadNative:     {"load_native", special, reads},
+	OpStoreNative:    {"store_native", special, writes | aside},
 
 	OpStoreRecord:       {"store_record", special, writes | aside},
 	OpStoreCalleeRecord: {"store_callee_record", special, writes | aside},

@@ -159,7 +159,7 @@ func (p *printer) immediates(in *Inst) (before, after string) {
 			after = fmt.Sprintf("lane %d", in.Aux)
 		}
 		return in.VectorOp().String(), after
-	case OpLoad, OpStore, OpCheckBounds:
+	case OpLoad, OpStore, OpCheckBounds, OpAtomicAdd, OpAtomicAnd, OpAtomicOr, OpAtomicXor, OpAtomicSwap, OpCompareAndSwap:
 		before = fmt.Sprint(in.Aux)
 		if in.Region() != MemoryRegion(0) {
 			before += " " + in.Region().String()

@@ -45,6 +45,10 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 		return are(args, address) && in.Aux <= t.Size()
 	case OpStore:
 		return t == Void && are(args, address, last) && in.Aux <= last.Size()
+	case OpAtomicAdd, OpAtomicAnd, OpAtomicOr, OpAtomicXor, OpAtomicSwap:
+		return isInt(t) && are(args, address, t) && in.Aux <= t.Size() && in.Flags&Ordered != 0
+	case OpCompareAndSwap:
+		return isInt(t) && are(args, address, t, t) && in.Aux <= t.Size() && in.Flags&Ordered != 0
 	case OpLoadContext, OpLoadCell:
 		return t != Void && are(args)
 	case OpStoreContext, OpStoreCell:
@@ -63,7 +67,7 @@ func (v *verifier) wellTyped(x Value, succs int) bool {
 		return t != Void
 	case OpCharge:
 		return t == Void && (are(args) || are(args, I64))
-	case OpPoll:
+	case OpPoll, OpFence:
 		return t == Void && are(args)
 	case OpCheckBounds:
 		return isInt(first) && are(args, first, I64, I64) && (t == first || t == I32 || t == Void)

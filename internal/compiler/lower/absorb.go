@@ -3,6 +3,7 @@ package lower
 import (
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
+	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
 
 // This file says which instructions a root may absorb, so that they need no code of their own.
@@ -32,12 +33,40 @@ func (s *Selector) LoadSize(v ir.Value) uint8 {
 		return 0
 	case load.writes != root.writes, in.CanTrap() && load.accesses+1 != root.accesses:
 		return 0
+	case in.IsAtomic(), s.Source.Racy && !s.onlyForRoot(v):
+		return 0
 	case in.Op == ir.OpLoad:
 		return in.Aux
 	case in.Op == ir.OpLoadContext, in.Op == ir.OpLoadNative, in.Op == ir.OpLoadCell:
 		return in.Type.Size()
 	}
 	return 0
+}
+
+// onlyForRoot reports whether nothing but the root depends on v. Otherwise an absorbed load might be made twice.
+func (s *Selector) onlyForRoot(v ir.Value) bool {
+	const deepestPattern = 8
+	for range deepestPattern {
+		if s.uses[v] != 1 {
+			break
+		}
+		if v = s.users[v]; v == s.Root {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Selector) findUsers() {
+	f := s.Source
+	s.users = scratch.Zeroed(s.users, len(f.Insts))
+	for _, b := range s.l.Order {
+		for _, v := range f.Blocks[b].Insts {
+			for _, arg := range f.Args(v) {
+				s.users[arg] = v
+			}
+		}
+	}
 }
 
 // IsWholeLoad reports whether the root can read v straight from memory.

@@ -36,7 +36,9 @@ type Selector struct {
 	convention *Convention
 	l          *layout.Layout
 
-	uses     []int32
+	uses []int32
+	// users has, in racy code, an instruction that uses each value.
+	users    []ir.Value
 	values   []valueState
 	blockIDs []regalloc.BlockID // by ir.Block
 	ranks    []int32            // by ir.Block: its place in the code
@@ -124,6 +126,9 @@ func (s *Selector) survey() {
 				accesses++
 			}
 		}
+	}
+	if f.Racy {
+		s.findUsers()
 	}
 	s.Out.CodeOrder = s.Out.CodeOrder[:0]
 	for rank, b := range s.l.Code {

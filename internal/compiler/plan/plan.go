@@ -47,6 +47,8 @@ type Plan struct {
 	Primary ir.Region
 	// Switches is set if the module uses stack switching.
 	Switches bool
+	// Threads is set if it has atomic operations or a shared memory.
+	Threads bool
 
 	typeSlots   []abi.ContextOffset // by canonical type
 	contextSize abi.ContextOffset
@@ -90,6 +92,8 @@ func New(m *wasm.Module, summaries []wasm.Summary, options Options, meter *budge
 		Globals:     make([]Global, len(m.Globals)),
 		contextSize: abi.ContextHeaderSize,
 	}
+	p.Threads = m.Features&wasm.FeatureThreads != 0 ||
+		slices.ContainsFunc(summaries, func(s wasm.Summary) bool { return s.Features&wasm.FeatureThreads != 0 })
 	b := builder{Plan: p, summaries: summaries, meter: meter}
 	b.findConstantTables()
 	b.findReachable()

@@ -16,6 +16,9 @@ func (p *Plan) Describe(prog *image.Program) {
 	if p.Switches {
 		prog.Requires = append(prog.Requires, image.FeatureFibers)
 	}
+	if p.Threads {
+		prog.Requires = append(prog.Requires, image.FeatureThreads)
+	}
 	if p.Explicit {
 		prog.Requires = append(prog.Requires, image.FeatureExplicit)
 	}

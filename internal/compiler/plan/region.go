@@ -4,6 +4,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // choosePrimary takes whichever of the heap and the first memory the reachable code accesses in more
@@ -35,6 +36,9 @@ func (p *Plan) BaseSlot(r ir.Region) abi.ContextOffset {
 	}
 	return image.NoSlot
 }
+
+// LeastBytes returns the size that a memory is sure to have.
+func (p *Plan) LeastBytes(i wasm.MemoryIndex) uint64 { return p.Memories[i].Bytes(p.Memories[i].Min) }
 
 // PrimarySlot returns the slot with the address of the primary region, or image.NoSlot.
 func (p *Plan) PrimarySlot() abi.ContextOffset { return p.BaseSlot(p.Primary) }

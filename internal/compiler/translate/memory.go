@@ -13,7 +13,7 @@ const maxUnrolledBytes = 64
 
 // memory translates in if it is a scalar load or store, or acts on a whole memory.
 func (t *Translator) memory(in *wasm.Instr) bool {
-	if in.Op.AccessSize() > 0 && !in.Op.IsSIMD() {
+	if in.Op.AccessSize() > 0 && !in.Op.IsSIMD() && !in.Op.IsAtomic() {
 		if _, result, _ := in.Op.Signature(); result.Kind != 0 {
 			t.push(t.load(t.irType(result), in.Op.AccessSize(), extension(in.Op), placeOf(in, t.pop())))
 		} else {
@@ -24,9 +24,7 @@ func (t *Translator) memory(in *wasm.Instr) bool {
 	}
 	switch in.Op {
 	case wasm.OpMemorySize:
-		size := t.loadNative(ir.I64, t.loadContext(ir.I64, t.plan.Memories[in.Index].Slot), abi.MemoryBytes)
-		pages := t.binary(ir.OpShrU, size, t.f.Const(ir.I64, int64(bits.TrailingZeros(wasm.PageSize))))
-		t.pushSize(pages, t.plan.Memories[in.Index].Limits)
+		t.pushSize(t.pages(wasm.MemoryIndex(in.Index)), t.plan.Memories[in.Index].Limits)
 	case wasm.OpMemoryGrow:
 		t.service(abi.ServiceMemoryGrow, in.Index)
 		t.pushSize(t.pop(), t.plan.Memories[in.Index].Limits)
@@ -42,6 +40,18 @@ func (t *Translator) memory(in *wasm.Instr) bool {
 		return false
 	}
 	return true
+}
+
+// pages returns the size of a memory. Growing a shared one by nothing gives that in order with other threads' growth.
+func (t *Translator) pages(i wasm.MemoryIndex) ir.Value {
+	memory := &t.plan.Memories[i]
+	if memory.Shared {
+		t.push(t.f.Const(ir.I64, 0))
+		t.service(abi.ServiceMemoryGrow, uint32(i))
+		return t.pop()
+	}
+	size := t.loadNative(ir.I64, t.loadContext(ir.I64, memory.Slot), abi.MemoryBytes)
+	return t.withConst(ir.OpShrU, size, int64(bits.TrailingZeros64(memory.PageSize())))
 }
 
 func extension(op wasm.Opcode) ir.Flags {

@@ -91,6 +91,7 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
 	t.group.block, f.GrowsStack = ir.NoBlock, t.plan.Switches
 	f.Small, t.deepest, t.allocations = t.plan.Small, 0, 0
+	f.Racy = t.plan.Threads
 	f.Primary, t.lateTolls, t.rawResults = t.plan.Primary, t.lateTolls[:0], t.rawResults[:0]
 	sig := m.FuncType(index)
 	for _, p := range sig.Params {
@@ -206,7 +207,7 @@ func (t *Translator) instruction(in *wasm.Instr) error {
 		t.tailCall(in)
 	default:
 		if !t.numeric(in) && !t.memory(in) && !t.control(in) && !t.vector(in) && !t.state(in) &&
-			!t.object(in) && !t.reference(in) && !t.exception(in) && !t.continuation(in) {
+			!t.object(in) && !t.reference(in) && !t.exception(in) && !t.continuation(in) && !t.atomic(in) && !t.wide(in) {
 			return fmt.Errorf("no translation for %s", in.Op)
 		}
 	}

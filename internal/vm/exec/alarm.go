@@ -95,6 +95,7 @@ func (t *Thread) ring() (off bool) {
 // attempt to preempt it. It needs no lock, and one that comes late or hits the wrong carrier does no harm.
 func (t *Thread) Poke() {
 	t.attention.Store(true)
+	t.wake()
 	if t.inUse() && t.signal() {
 		t.setAlarm()
 	}

@@ -160,6 +160,9 @@ TEXT ·resume(SB), NOSPLIT|NOFRAME, $0-16
 	VLD1.P 64(R1), [V24.B16, V25.B16, V26.B16, V27.B16]
 	VLD1.P 64(R1), [V28.B16, V29.B16, V30.B16, V31.B16]
 
+	// The guest may be between an exclusive load and its store, which must not pair with a load of Go's.
+	CLREX
+
 	MOVD const_savedFlags(R0), R1
 	MSR  R1, NZCV
 	MOVD const_savedAddress(R0), R1

@@ -65,8 +65,10 @@ type Thread struct {
 
 	// attention makes the next return from a host function look for a reason to stop.
 	attention atomic.Bool
-	alarm     alarm
-	carrier   carrier
+	// pokes is nil until the thread has been in Block.
+	pokes   atomic.Pointer[chan struct{}]
+	alarm   alarm
+	carrier carrier
 	// guarded says that some of its code can be stopped only by a signal, and timed that a timer is sending those.
 	guarded atomic.Bool
 	timed   bool
@@ -137,7 +139,7 @@ func HostFunc(host func(*Thread) error) Func {
 }
 
 // Service returns a function that carries out an instruction for the guests of any thread. Traces do not
-// show it. It must not block, and may change the stack.
+// show it. It must not block but in Block, and may change the stack.
 func Service(serve func(*Thread) error) Func {
 	return HostFunc(func(t *Thread) error {
 		t.stoppable = true

@@ -164,6 +164,17 @@ func (e *emitter) encodeInst() {
 		e.checkRange(e.reg(fieldA))
 	case formDivide:
 		e.divide(e.rm())
+	case formLocked, formCompareAndSwap:
+		e.locked(e.reg(fieldA))
+	case formExchange:
+		e.load(dst, e.field(fieldA))
+		e.locked(dst)
+	case formAtomicLoop:
+		e.atomicLoop(e.reg(fieldA), e.reg(fieldC), e.rm())
+	case formFence:
+		e.bytes(0x0f, 0xae, 0xf0)
+	case formWithCarry:
+		e.withCarry(dst)
 	case formClock:
 		e.clock()
 	case formShared:

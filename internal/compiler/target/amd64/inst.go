@@ -13,37 +13,43 @@ type vreg = regalloc.VReg
 type form uint8
 
 const (
-	formShared       form = iota // one that package lower has made
-	formCopy                     // dst = b, unless they are the same register
-	formUnary                    // op dst, b
-	formBinary                   // dst = a; op dst, b
-	formImm                      // dst = a; op dst, imm
-	formInPlace                  // dst = a; op dst[, imm8]
-	formByteSwap                 // dst = a; bswap dst
-	formMulImm                   // imul dst, b, imm
-	formVex                      // op dst, a, b[, imm8 or c]; without a, scratchXMM takes its place
-	formVexImm                   // op dst, a, imm8, where dst is in the VEX prefix
-	formExtract                  // op dst, a[, imm8], where dst is in the r/m field
-	formStore                    // op b, a[, imm8]
-	formStoreImm                 // mov b, imm
-	formUpdateImm                // op b, imm: arithmetic or a comparison
-	formCompare                  // op a, b
-	formTestImm                  // test b, imm
-	formTestZero                 // compares b with zero
-	formSetcc                    // dst = cc
-	formCmov                     // dst = b if cc, else a
-	formSelectVector             // the same, for vector registers
-	formMinMax                   // dst = op(a, b), with WebAssembly's rules for NaN and zero
-	formFromUnsigned             // dst = a, an unsigned i64, which op converts as a signed one
-	formToUnsigned               // dst = a, a float in the range of an unsigned i64, which op converts to a signed one
-	formCheckRange               // traps unless op can truncate a; the ir.Type is in imm, negated if it is signed
-	formMulWide                  // op b, on rax and rdx
-	formDivide                   // the same, after extending rax; imm is not zero for a signed remainder
-	formClock                    // rax = the time-stamp counter
-	formTrapIf                   // imm is the abi.Trap
-	formCheckBounds              // an ir.OpCheckBounds of a against b, with its Imm; more is added to a in c first, if there is a c
-	formBranch                   // a lower.Branch, taken if cc
-	formSwitch                   // a lower.Switch on a; a jump table changes dst and c
+	formShared         form = iota // one that package lower has made
+	formCopy                       // dst = b, unless they are the same register
+	formUnary                      // op dst, b
+	formBinary                     // dst = a; op dst, b
+	formWithCarry                  // dst = a; op dst, b or imm, where op also takes the carry flag
+	formImm                        // dst = a; op dst, imm
+	formInPlace                    // dst = a; op dst[, imm8]
+	formByteSwap                   // dst = a; bswap dst
+	formMulImm                     // imul dst, b, imm
+	formVex                        // op dst, a, b[, imm8 or c]; without a, scratchXMM takes its place
+	formVexImm                     // op dst, a, imm8, where dst is in the VEX prefix
+	formExtract                    // op dst, a[, imm8], where dst is in the r/m field
+	formStore                      // op b, a[, imm8]
+	formStoreImm                   // mov b, imm
+	formUpdateImm                  // op b, imm: arithmetic or a comparison
+	formCompare                    // op a, b
+	formTestImm                    // test b, imm
+	formTestZero                   // compares b with zero
+	formSetcc                      // dst = cc
+	formCmov                       // dst = b if cc, else a
+	formSelectVector               // the same, for vector registers
+	formMinMax                     // dst = op(a, b), with WebAssembly's rules for NaN and zero
+	formFromUnsigned               // dst = a, an unsigned i64, which op converts as a signed one
+	formToUnsigned                 // dst = a, a float in the range of an unsigned i64, which op converts to a signed one
+	formCheckRange                 // traps unless op can truncate a; the ir.Type is in imm, negated if it is signed
+	formMulWide                    // op b, on rax and rdx
+	formDivide                     // the same, after extending rax; imm is not zero for a signed remainder
+	formLocked                     // lock op b, a or imm
+	formExchange                   // dst = a; lock op b, dst
+	formCompareAndSwap             // lock cmpxchg b, a, on rax
+	formAtomicLoop                 // rax = b; b = op(rax, a), by way of c, until no other thread comes between
+	formFence                      // mfence
+	formClock                      // rax = the time-stamp counter
+	formTrapIf                     // imm is the abi.Trap
+	formCheckBounds                // an ir.OpCheckBounds of a against b, with its Imm; more is added to a in c first, if there is a c
+	formBranch                     // a lower.Branch, taken if cc
+	formSwitch                     // a lower.Switch on a; a jump table changes dst and c
 )
 
 // field names an operand of an instruction.
@@ -82,7 +88,7 @@ func (in *inst) has(f field) bool { return in.fields[f] != 0 }
 
 func (in *inst) readsFlags() bool {
 	switch in.form {
-	case formSetcc, formCmov, formSelectVector, formTrapIf, formBranch:
+	case formWithCarry, formSetcc, formCmov, formSelectVector, formTrapIf, formBranch:
 		return true
 	}
 	return false

@@ -54,6 +54,9 @@ const (
 	opXor opcode = 0x33 | commutes
 	opCmp opcode = 0x3b
 
+	opAdc opcode = 0x13 | commutes
+	opSbb opcode = 0x1b
+
 	opLoad     opcode = 0x8b
 	opStore    opcode = 0x89
 	opStoreImm opcode = 0xc7
@@ -63,6 +66,8 @@ const (
 	opTestImm  opcode = 0xf7
 	opImulImm  opcode = 0x69
 	opImul            = 0xaf | map0F | commutes
+	opXadd            = 0xc1 | map0F
+	opCmpxchg         = 0xb1 | map0F
 	opMovzxB          = 0xb6 | map0F | byteRM
 	opMovzxW          = 0xb7 | map0F
 	opMovsxB          = 0xbe | map0F | byteRM
@@ -198,7 +203,7 @@ func (op opcode) toMemory() opcode { return op &^ 2 }
 // arithmetic returns the instruction that a sized form, in either direction, is a form of.
 func (op opcode) arithmetic() opcode {
 	op = op&0xff | 3
-	if op == opSub || op == opCmp {
+	if op == opSub || op == opSbb || op == opCmp {
 		return op
 	}
 	return op | commutes

@@ -48,6 +48,8 @@ func (s *selector) value(in *ir.Inst) vreg {
 	switch in.Op {
 	case ir.OpLoad, ir.OpLoadContext, ir.OpLoadNative, ir.OpLoadCell:
 		return s.load(in)
+	case ir.OpAtomicAdd, ir.OpAtomicAnd, ir.OpAtomicOr, ir.OpAtomicXor, ir.OpAtomicSwap, ir.OpCompareAndSwap:
+		return s.atomic(in)
 	case ir.OpCompare:
 		return s.setcc(s.compare(in, true))
 	case ir.OpSelect:
@@ -82,6 +84,8 @@ func (s *selector) effect(in *ir.Inst) {
 		s.storeRecord(in)
 	case ir.OpCheckBounds:
 		s.checkBounds(in)
+	case ir.OpFence:
+		s.start(formFence, 0)
 	case ir.OpTrapIf:
 		s.trapIf(s.condition(in.Args[0]), in.Trap())
 	case ir.OpBranch:

@@ -25,6 +25,9 @@ var integerOps = [ir.NumOps]struct{ plain, withCount, withCL opcode }{
 }
 
 func (s *selector) integer(in *ir.Inst) vreg {
+	if sum, ok := s.withCarry(in); ok {
+		return sum
+	}
 	t, op := in.Type, integerOps[in.Op].plain.forInt(in.Type)
 	switch in.Op {
 	case ir.OpClz, ir.OpCtz, ir.OpPopcnt:

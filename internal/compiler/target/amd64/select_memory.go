@@ -103,9 +103,11 @@ func (s *selector) linearAddress(access *ir.Inst) address {
 // accessed returns the memory that a load or a store touches.
 func (s *selector) accessed(in *ir.Inst) source {
 	b := source{faults: in.CanTrap(), origin: in.Origin}
-	switch in.Op {
-	case ir.OpLoad, ir.OpStore:
+	if in.IsAccess() {
 		b.address = s.linearAddress(in)
+		return b
+	}
+	switch in.Op {
 	case ir.OpLoadContext, ir.OpStoreContext:
 		b.address = address{space: inContext, disp: int32(in.Imm)}
 	case ir.OpLoadCell, ir.OpStoreCell:
@@ -145,7 +147,9 @@ func (s *selector) store(in *ir.Inst) {
 	if in.Op == ir.OpStore {
 		size = in.Aux
 	}
-	if !s.update(in, v, size) && !s.storeLane(in, v, size) {
+	if in.IsAtomic() {
+		s.exchange(opXchg, in)
+	} else if !s.update(in, v, size) && !s.storeLane(in, v, size) {
 		s.storeTo(s.accessed(in), v, size)
 	}
 }

@@ -92,6 +92,8 @@ func (e *emitter) encodeInst() {
 		e.op3(op, d, n, m)
 	case formLoad, formStore:
 		e.loadOrStore(d, m)
+	case formOrdered, formAtomicLoop, formCompareAndSwap:
+		e.atomic(d, e.reg(fieldA), e.reg(fieldB))
 	case formSelectVector:
 		done := e.JumpAhead(in.cc.Negated())
 		e.copyReg(16, d, n)

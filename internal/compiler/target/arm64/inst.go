@@ -12,24 +12,27 @@ type vreg = regalloc.VReg
 type form uint8
 
 const (
-	formShared       form = iota // one that package lower has made
-	formPlain                    // op, with each register in its field
-	formTied                     // d = the tied operand; then as formPlain
-	formCopy                     // d = the tied operand
-	formLoad                     // d = memory, where op is the access
-	formStore                    // memory = d
-	formSelectVector             // d = n if cc, else the tied operand
-	formBitselect                // d = the bits of n where a is set, and elsewhere those of m
-	formLookUpInPair             // d = the bytes of pairStart and n that m names
-	formLane                     // op, which loads or stores lanes of d
-	formDivide                   // op, after its checks; imm is not zero for a remainder
-	formPopcnt                   // d = the ones in n, of op's size
-	formTruncate                 // op, which converts a float to an integer, with its checks
-	formStackPointer             // d = sp
-	formCheckBounds              // an ir.OpCheckBounds of n against m, with its Imm
-	formTrapIf                   // imm is the abi.Trap; n is the register that cc tests, if it tests one
-	formBranch                   // a lower.Branch, taken if cc, with n likewise
-	formSwitch                   // a lower.Switch on n
+	formShared         form = iota // one that package lower has made
+	formPlain                      // op, with each register in its field
+	formTied                       // d = the tied operand; then as formPlain
+	formCopy                       // d = the tied operand
+	formLoad                       // d = memory, where op is the access
+	formStore                      // memory = d
+	formOrdered                    // op, which loads or stores d in order
+	formAtomicLoop                 // d = memory; memory = op(d, a), by way of b, or a if op is zero; until no other thread comes between
+	formCompareAndSwap             // d = memory; memory = b if d is a
+	formSelectVector               // d = n if cc, else the tied operand
+	formBitselect                  // d = the bits of n where a is set, and elsewhere those of m
+	formLookUpInPair               // d = the bytes of pairStart and n that m names
+	formLane                       // op, which loads or stores lanes of d
+	formDivide                     // op, after its checks; imm is not zero for a remainder
+	formPopcnt                     // d = the ones in n, of op's size
+	formTruncate                   // op, which converts a float to an integer, with its checks
+	formStackPointer               // d = sp
+	formCheckBounds                // an ir.OpCheckBounds of n against m, with its Imm
+	formTrapIf                     // imm is the abi.Trap; n is the register that cc tests, if it tests one
+	formBranch                     // a lower.Branch, taken if cc, with n likewise
+	formSwitch                     // a lower.Switch on n
 )
 
 // field names an operand of an instruction.
@@ -40,6 +43,7 @@ const (
 	fieldN
 	fieldM
 	fieldA
+	fieldB
 	fieldTied
 	numFields
 )
@@ -59,6 +63,8 @@ type inst struct {
 	// faults is set if the access can trap, and probe is as in address.
 	faults bool
 	probe  uint8
+	// size is that of an atomic access.
+	size uint8
 }
 
 func (in *inst) has(f field) bool { return in.fields[f] != 0 }

@@ -38,6 +38,9 @@ func (s *selector) SelectBlock() {
 
 // value selects an instruction that has a value, and returns the vreg that it ends up in.
 func (s *selector) value(in *ir.Inst) vreg {
+	if in.IsAtomic() {
+		return s.atomic(in)
+	}
 	switch in.Op {
 	case ir.OpLoad, ir.OpLoadContext, ir.OpLoadNative, ir.OpLoadCell:
 		return s.load(in)
@@ -75,6 +78,8 @@ func (s *selector) effect(in *ir.Inst) {
 	switch in.Op {
 	case ir.OpCheckBounds:
 		s.checkBounds(in)
+	case ir.OpFence:
+		s.start(formPlain, opBarrier)
 	case ir.OpTrapIf:
 		s.trapIf(s.test(in.Args[0]), in.Trap())
 	case ir.OpBranch:

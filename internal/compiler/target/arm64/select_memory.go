@@ -70,12 +70,6 @@ func (s *selector) nativeAddress(v ir.Value, offset int64) address {
 // accessed returns the memory that a load or a store touches.
 func (s *selector) accessed(in *ir.Inst) (a address) {
 	switch in.Op {
-	case ir.OpLoad, ir.OpStore:
-		if in.Region() == s.Source.Primary {
-			a = s.primaryAddress(in.Args[0], int64(in.Offset()), in.Aux)
-		} else {
-			a = s.nativeAddress(in.Args[0], int64(in.Offset()))
-		}
 	case ir.OpLoadContext, ir.OpStoreContext:
 		a = address{space: inContext, disp: in.Imm}
 	case ir.OpLoadCell, ir.OpStoreCell:
@@ -84,8 +78,14 @@ func (s *selector) accessed(in *ir.Inst) (a address) {
 		a = address{space: inFrame, disp: in.Imm}
 	case ir.OpStoreCalleeRecord:
 		a = address{space: onStack, disp: in.Imm - abi.FrameLinkSize}
-	default:
+	case ir.OpLoadNative, ir.OpStoreNative:
 		a = s.nativeAddress(in.Args[0], in.Imm)
+	default:
+		if in.Region() == s.Source.Primary {
+			a = s.primaryAddress(in.Args[0], int64(in.Offset()), in.Aux)
+		} else {
+			a = s.nativeAddress(in.Args[0], int64(in.Offset()))
+		}
 	}
 	a.faults, a.origin = in.CanTrap(), in.Origin
 	// A store that faults may have written its bytes up to the memory's end. No object crosses the heap's.
@@ -117,6 +117,10 @@ func (s *selector) LoadContext(to vreg, t ir.Type, from abi.ContextOffset) {
 }
 
 func (s *selector) store(in *ir.Inst) {
+	if in.IsAtomic() {
+		s.atomic(in)
+		return
+	}
 	args := s.Source.Args(s.Root)
 	v := args[len(args)-1]
 	size := s.TypeOf(v).Size()
