@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/pithwasm/pith/wasi"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata/answers.txt, which must be done on Linux")
@@ -16,6 +18,14 @@ var update = flag.Bool("update", false, "rewrite testdata/answers.txt, which mus
 // TestEverySystemAnswersAsLinuxDoes makes each call with each kind of path. TestPathsMeanWhatTheyDoNatively
 // checks Linux's answers against its kernel.
 func TestEverySystemAnswersAsLinuxDoes(t *testing.T) {
+	testAnswers(t, func(files fstest.MapFS) wasi.Config { return mountAt(tree(t, files)) })
+}
+
+func TestAMountInMemoryAnswersAsLinuxDoes(t *testing.T) {
+	testAnswers(t, func(files fstest.MapFS) wasi.Config { return mountOf(inMemory(t, files)) })
+}
+
+func testAnswers(t *testing.T, mount func(fstest.MapFS) wasi.Config) {
 	files := fstest.MapFS{"f": text("x"), "d/f": text("x"), "d/e": {Mode: fs.ModeDir}, "e": {Mode: fs.ModeDir}}
 	paths := strings.Fields("f f/ f/. f/x d d/ d/. d/.. d/f d/e d/new e e/ new new/ new/x .")
 	names := map[errno]string{
@@ -37,7 +47,7 @@ func TestEverySystemAnswersAsLinuxDoes(t *testing.T) {
 	call := func(title, name string, args ...any) {
 		row(title, func(path string) string {
 			if p == nil {
-				p = newProxy(t, mountAt(tree(t, files)))
+				p = newProxy(t, mount(files))
 			}
 			filled := append([]any{firstMount}, args...)
 			for i := range filled {
@@ -79,7 +89,7 @@ func TestEverySystemAnswersAsLinuxDoes(t *testing.T) {
 	}
 
 	const golden = "testdata/answers.txt"
-	if *update {
+	if *update && strings.HasPrefix(t.Name(), "TestEverySystem") {
 		check(t, os.WriteFile(golden, []byte(table.String()), 0o666))
 	}
 	want, err := os.ReadFile(golden)

@@ -2,6 +2,7 @@ package wasi
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -43,6 +44,11 @@ type Config struct {
 
 	// Now tells the time of day. The default is [time.Now].
 	Now func() time.Time
+	// Monotonic tells the time since any start, and must not go back. The default is the real time since New.
+	Monotonic func() time.Duration
+	// Sleep passes the time when the guest waits with a timeout, which has expired once it returns nil. If ctx
+	// ends first, as it does when a descriptor may be ready, Sleep should return ctx's error. The default is a timer.
+	Sleep func(ctx context.Context, d time.Duration) error
 	// Random is the source of random bytes. The default is crypto/rand.
 	Random io.Reader
 }
@@ -55,9 +61,9 @@ type Mount struct {
 	Path string
 	// Dir is a directory of the host. No path leads out of it, by ".." or by a link.
 	Dir string
-	// FS is a file system, which the guest can only read. It must confine its own paths.
+	// FS is a file system, which the guest can only read unless it is from [Writable]. It must confine its own paths.
 	FS fs.FS
-	// ReadOnly keeps the guest from changing Dir.
+	// ReadOnly keeps the guest from changing either.
 	ReadOnly bool
 }
 
@@ -80,6 +86,7 @@ func New(config Config) (*System, error) {
 	if config.Now != nil {
 		s.clock.Now = config.Now
 	}
+	s.clock.Elapsed, s.clock.Sleep = config.Monotonic, config.Sleep
 	if config.Random != nil {
 		s.random = config.Random
 	}
@@ -125,7 +132,7 @@ func (config *Config) check() error {
 func (m Mount) open(place int) (*descriptor, error) {
 	d := &descriptor{
 		kind: typeDirectory, rights: directoryRights, inheriting: directoryRights | fileRights,
-		readOnly: m.ReadOnly || m.FS != nil, mountPath: m.Path,
+		readOnly: m.ReadOnly, mountPath: m.Path,
 	}
 	switch {
 	case m.Path == "" || strings.Contains(m.Path, "\x00"):
@@ -134,7 +141,12 @@ func (m Mount) open(place int) (*descriptor, error) {
 		return nil, errors.New("a mount needs either a directory or a file system")
 	case m.FS != nil:
 		// The host's device numbers are small, so these are apart from them.
-		d.Resource = host.NewFSDirectory(m.FS, math.MaxInt64-uint64(place))
+		device := math.MaxInt64 - uint64(place)
+		if w, ok := m.FS.(*writable); ok {
+			d.Resource = w.root(device)
+		} else {
+			d.Resource, d.readOnly = host.NewFSDirectory(m.FS, device), true
+		}
 		return d, nil
 	}
 	dir, err := host.OpenDirectory(m.Dir)

@@ -125,9 +125,9 @@ func (c countingFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	return entries, err
 }
 
-func (c countingFile) Seek(int64, int) (int64, error) {
+func (c countingFile) Stat() (fs.FileInfo, error) {
 	*c.asked++
-	return 0, nil
+	return c.File.Stat()
 }
 
 func (c countingEntry) Info() (fs.FileInfo, error) {

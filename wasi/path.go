@@ -27,7 +27,7 @@ func (c call) resolve(p pathParams, need rights) (host.Directory, string, errno)
 	return dir, path, e
 }
 
-// resolveToChange is resolve for rights that only a host directory can have.
+// resolveToChange is resolve for rights that only a writable directory can have.
 func (c call) resolveToChange(p pathParams, need rights) (host.WritableDirectory, string, errno) {
 	dir, path, e := c.resolve(p, need)
 	writable, ok := dir.(host.WritableDirectory)

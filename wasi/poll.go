@@ -67,15 +67,20 @@ func (c call) pollOneoff(p *struct {
 		c.subscriptions = append(c.subscriptions, c.subscription(in))
 	}
 
-	for start := c.clock.Monotonic(); ; {
-		n, timeout := c.collectEvents(out, c.clock.Monotonic()-start)
+	for elapsed := time.Duration(0); ; {
+		n, timeout := c.collectEvents(out, elapsed)
 		if n > 0 {
 			le.PutUint32(result, n)
 			return success
 		}
-		if c.op.Stopped() || !c.op.Wait(timeout) {
+		if c.op.Stopped() {
 			return host.ErrIntr
 		}
+		waited, err := c.clock.Wait(c.op, timeout)
+		if err != nil {
+			return host.ErrnoOf(err)
+		}
+		elapsed += waited
 	}
 }
 
@@ -85,12 +90,12 @@ func (c call) subscription(b []byte) subscription {
 		s.fd = fd(le.Uint32(b[16:]))
 		return s
 	}
-	now, e := c.readClock(clockID(le.Uint32(b[16:])))
-	timeout, flags := timestamp(le.Uint64(b[24:])), le.Uint16(b[40:])
+	clock, timeout, flags := clockID(le.Uint32(b[16:])), timestamp(le.Uint64(b[24:])), le.Uint16(b[40:])
 	if flags&absoluteTime != 0 {
+		now, _ := c.readClock(clock) // Only an invalid one fails.
 		timeout -= min(timeout, now)
 	}
-	s.timeout, s.invalid = timeout.duration(), e != success || flags&^absoluteTime != 0
+	s.timeout, s.invalid = timeout.duration(), clock > clockThreadTime || flags&^absoluteTime != 0
 	return s
 }
 

@@ -56,6 +56,7 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
 	addMachineFlags(cmd, &program.Compile.Checks, &program.Compile.CPU, &program.Compile.CanonicalNaNs, ", for a module")
 	flags.BoolVar(&program.Cache.Off, "no-cache", false, "compile a module anew, and keep nothing in the user's cache folder")
 	flags.Var(&program.Cache.Size, "max-cache", "let the compiled modules in that folder take `SIZE` (default 1GiB)")
+	flags.BoolVar(&program.TraceWASI, "trace-wasi", false, "log each call of WASI to standard error")
 	flags.StringVar(&program.CoreDump, "coredump", "", "on a crash, write a WebAssembly core dump to `FILE`")
 	flags.StringArrayVarP(&program.DebugFiles, "debug", "d", nil, "look for the image's debug file in `FILE|DIR`, and not beside it; can be repeated")
 	flags.StringVar(&program.Compile.DebugSource, "debug-source", "", "read a module's external DWARF or source map from `FILE`")

@@ -12,13 +12,17 @@ import (
 // instantiate gives the guest WASI and, if the settings say so, a trap for each other function. Nothing of a
 // guest runs until all is linked, so the first try costs nothing.
 func (r *run) instantiate(ctx context.Context, system *wasi.System) (*pith.Instance, error) {
-	inst, err := system.Instantiate(ctx, r.Image, nil, pith.WithStore(r.store))
+	var imports pith.Imports
+	if r.DefineWASI != nil {
+		r.DefineWASI(&imports)
+	} else {
+		wasi.Define(&imports)
+	}
+	inst, err := system.Instantiate(ctx, r.Image, &imports, pith.WithStore(r.store))
 	unlinked, ok := errors.AsType[*pith.LinkError](err)
 	if !ok {
 		return inst, err
 	}
-	var imports pith.Imports
-	wasi.Define(&imports)
 	for _, im := range unlinked.Imports {
 		t, isFunc := im.Type.(pith.FuncType)
 		if !isFunc || im.Found != nil {

@@ -42,6 +42,8 @@ type Program struct {
 type Hooks struct {
 	// Prepare is called last before the guest starts.
 	Prepare func() error
+	// DefineWASI is called in place of wasi.Define.
+	DefineWASI func(*pith.Imports)
 	// Enter calls the guest, in place of _start.
 	Enter func(context.Context, *pith.Instance) error
 	// Symbolize is called before frames are looked up for printing.

@@ -39,6 +39,9 @@ func NewHostFunc(t wasm.FuncType, call func(*Store) error) *Func {
 	return &Func{fn: exec.HostFunc(onThread(call)), typ: signature}
 }
 
+// RunHost does the work of a function from NewHostFunc, for another that wraps it.
+func (f *Func) RunHost(s *Store) error { return f.fn.Host(s.Thread()) }
+
 // Type returns the signature. It needs no lock.
 func (f *Func) Type() *wasm.FuncType { return f.typ }
 

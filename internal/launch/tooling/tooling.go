@@ -15,6 +15,7 @@ import (
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/launch"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/wasi"
 )
 
 // Program says what to run, and how. Its Image and Hooks are set by Run.
@@ -23,6 +24,8 @@ type Program struct {
 	launch.Trust
 	// Invoke names the export to call in place of _start, with Args. Its results go to Stdout.
 	Invoke string
+	// TraceWASI logs each call of WASI to Stderr.
+	TraceWASI bool
 	// CoreDump, if set, is a file for the guest's state at a crash.
 	CoreDump string
 	// Compile is for a module. Its ModuleDir, Warn, Fuel and CacheDir are ignored.
@@ -148,6 +151,9 @@ func checkKind(path string, img *pith.Image, asked pith.CompileOptions) error {
 
 func (r *run) setHooks() (err error) {
 	r.Hooks = launch.Hooks{Prepare: r.prepare, Symbolize: r.prepareTrace, Ended: r.ended}
+	if r.TraceWASI {
+		r.DefineWASI = func(imports *pith.Imports) { wasi.DefineTraced(imports, r.Stderr) }
+	}
 	if r.CoreDump != "" {
 		r.Dump = r.saveCoreDump
 	}

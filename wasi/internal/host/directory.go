@@ -11,7 +11,10 @@ type Directory interface {
 	list(from place, visit func(Entry, place) bool) error
 }
 
-// A WritableDirectory is one of the host's.
+// maxLinks is how many links a path may pass through, as in Linux.
+const maxLinks = 40
+
+// A WritableDirectory is one of the host's, or of a vfs.FS.
 type WritableDirectory interface {
 	Directory
 	Mkdir(op Op, path string) error

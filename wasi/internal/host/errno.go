@@ -25,6 +25,7 @@ const (
 	ErrExist       Errno = 20
 	ErrFault       Errno = 21
 	ErrFbig        Errno = 22
+	ErrIlseq       Errno = 25
 	ErrIntr        Errno = 27 // see Op
 	ErrInval       Errno = 28
 	ErrIO          Errno = 29
@@ -35,6 +36,7 @@ const (
 	ErrNoent       Errno = 44
 	ErrNotconn     Errno = 53
 	ErrNotdir      Errno = 54
+	ErrNotempty    Errno = 55
 	ErrNotsock     Errno = 57
 	ErrNotsup      Errno = 58
 	ErrNxio        Errno = 60
@@ -43,6 +45,7 @@ const (
 	ErrRofs        Errno = 69
 	ErrSpipe       Errno = 70
 	ErrTimedout    Errno = 73
+	ErrXdev        Errno = 75
 	ErrNotcapable  Errno = 76
 )
 

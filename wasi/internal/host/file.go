@@ -10,10 +10,11 @@ import (
 // A File never waits long: it is a regular file, or a device such as a disk or /dev/null.
 type File struct {
 	file fs.File
-	// host is the same file if it is under a host directory, and nil if it is from an fs.FS.
+	// host is the same file if it is under a host directory, and virtual if it is from a vfs.FS.
 	// Only then can it be changed.
-	host *os.File
-	// writer is host, or what appends to it.
+	host    *os.File
+	virtual virtualFile
+	// writer is one of those, or what appends to it.
 	writer io.Writer
 	kind   fs.FileMode
 	id     Identity
@@ -42,14 +43,22 @@ func (f *File) Close() error {
 }
 
 // SetTimes sets the file's times.
-func (f *File) SetTimes(times Times) error { return setFileTimes(f.host, times) }
+func (f *File) SetTimes(times Times) error {
+	if f.virtual != nil {
+		return f.virtual.setTimes(times)
+	}
+	return setFileTimes(f.host, times)
+}
 
 // Sync waits until the changes are on the disk.
 func (f *File) Sync(op Op) error {
-	if f.host == nil {
-		return nil
+	switch {
+	case f.virtual != nil:
+		return f.virtual.Sync()
+	case f.host != nil:
+		return op.sync(f.host)
 	}
-	return op.sync(f.host)
+	return nil
 }
 
 // sync leaves the waiting to a task, of which a guest has one at a time. The kernel tells of a
@@ -76,19 +85,30 @@ func (op Op) sync(f *os.File) error {
 
 // SetAppend says whether writes go to the end.
 func (f *File) SetAppend(on bool) (err error) {
-	if f.host != nil {
+	switch {
+	case f.virtual != nil:
+		f.virtual.setAppend(on)
+	case f.host != nil:
 		f.writer, err = setAppend(f.host, on)
 	}
 	return err
 }
 
 // Truncate sets the file's size.
-func (f *File) Truncate(size int64) error { return f.host.Truncate(size) }
+func (f *File) Truncate(size int64) error {
+	if f.virtual != nil {
+		return f.virtual.Truncate(size)
+	}
+	return f.host.Truncate(size)
+}
 
 // Allocate sets space aside for a range of the file.
 func (f *File) Allocate(op Op, offset, length int64) error {
-	if length == 0 {
+	switch {
+	case length == 0:
 		return ErrInval
+	case f.virtual != nil:
+		return f.virtual.extend(offset + length)
 	}
 	return allocate(op, f.host, offset, length)
 }
@@ -98,6 +118,7 @@ func (f *File) Write(op Op, list Buffers) (int, error) { return op.writeTo(f.wri
 
 // Read fills the buffers, unless the file ends first.
 func (f *File) Read(op Op, list Buffers) (int, error) {
+	f.readFor(op)
 	n, err := op.inPieces(list, func(b []byte, _ int) (int, error) { return f.file.Read(b) })
 	return n, ignoreEOF(err)
 }
@@ -108,13 +129,15 @@ func (f *File) ReadAt(op Op, list Buffers, offset int64) (int, error) {
 	if !ok {
 		return 0, ErrSpipe
 	}
+	f.readFor(op)
 	n, err := op.inPieces(list, func(b []byte, done int) (int, error) { return r.ReadAt(b, offset+int64(done)) })
 	return n, ignoreEOF(err)
 }
 
 // WriteAt is Write at an offset, and leaves the position alone.
 func (f *File) WriteAt(op Op, list Buffers, offset int64) (int, error) {
-	return op.inPieces(list, func(b []byte, done int) (int, error) { return f.host.WriteAt(b, offset+int64(done)) })
+	w := f.file.(io.WriterAt)
+	return op.inPieces(list, func(b []byte, done int) (int, error) { return w.WriteAt(b, offset+int64(done)) })
 }
 
 // Seek moves the position.

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// fsDirectory is a directory of an fs.FS. It is always on a read-only mount.
+// fsDirectory is a directory of an fs.FS, which it only reads.
 type fsDirectory struct {
 	fsys   fs.FS
 	name   string
@@ -90,7 +90,7 @@ func (d *fsDirectory) Open(op Op, path string, how OpenMode) (Resource, error) {
 		permit.release()
 		return nil, err
 	}
-	return &File{file: f, kind: stat.Type, id: stat.Identity, permit: permit}, nil
+	return &File{file: withPosition(f, d.fsys, name, stat.Type), kind: stat.Type, id: stat.Identity, permit: permit}, nil
 }
 
 func (d *fsDirectory) Readlink(_ Op, path string) (string, error) {

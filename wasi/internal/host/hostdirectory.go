@@ -217,8 +217,12 @@ func (d *hostDirectory) Symlink(op Op, target, name string) error {
 }
 
 func (d *hostDirectory) Rename(op Op, name string, to WritableDirectory, newName string) error {
+	other, ok := to.(*hostDirectory)
+	if !ok {
+		return ErrXdev
+	}
 	return d.withEntry(op, name, func(source entry) error {
-		return to.(*hostDirectory).withEntry(op, newName, func(target entry) error {
+		return other.withEntry(op, newName, func(target entry) error {
 			if source.name == "." || target.name == "." {
 				return ErrBusy
 			}
@@ -233,8 +237,12 @@ func (d *hostDirectory) Rename(op Op, name string, to WritableDirectory, newName
 }
 
 func (d *hostDirectory) Link(op Op, name string, to WritableDirectory, newName string) error {
+	other, ok := to.(*hostDirectory)
+	if !ok {
+		return ErrXdev
+	}
 	return d.withExisting(op, name, false, func(source entry) error {
-		return to.(*hostDirectory).withEntry(op, newName, func(target entry) error {
+		return other.withEntry(op, newName, func(target entry) error {
 			if err := target.mustBeFree(false); err != nil {
 				return err
 			}

@@ -16,8 +16,6 @@ import (
 // errMustWalk is the answer of a system that cannot confine a path.
 var errMustWalk = errors.New("the path must be walked")
 
-const maxLinks = 40 // as in Linux
-
 func openByWalking(op Op, root handle, path string, how OpenMode) (handle, error) {
 	w := newWalk(root)
 	defer w.close()

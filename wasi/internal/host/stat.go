@@ -1,8 +1,11 @@
 package host
 
 import (
+	"cmp"
 	"io/fs"
 	"time"
+
+	"github.com/pithwasm/pith/wasi/vfs"
 )
 
 // Identity tells files apart.
@@ -23,6 +26,10 @@ func statOf(info fs.FileInfo, id Identity) Stat {
 	stat := Stat{
 		Identity: id, Type: info.Mode().Type(), Links: 1, Size: uint64(max(0, info.Size())),
 		Accessed: modified, Modified: modified, Changed: modified,
+	}
+	if details, ok := info.Sys().(*vfs.Details); ok {
+		stat.Inode, stat.Links = cmp.Or(details.Inode, id.Inode), details.Links
+		stat.Accessed, stat.Changed = details.Accessed, details.Changed
 	}
 	addHostStat(&stat, info)
 	return stat
