@@ -26,6 +26,7 @@ var digests = map[string]string{
 	"v1c": "b07aec92b1141a60e5e3ddf29680261e9f6ccc9d879c4050431e3224c9b349c9",
 	"v1d": "75c4fe2e617b075883202b546a5cbd8aa3d1c6c244c62b0477a63cde219b3877",
 	"v1e": "d3977c65f4c12cd90050df0a530bb132235c3079bccbca70c64979e0632e866e",
+	"v1f": "f4de9fbbaf3e480657608030902080a2b91abf892b3c0d7adb887bcac9c1bff1",
 }
 
 func must[T any](v T, err error) T {
