@@ -127,6 +127,13 @@ func (c *Caller) Memory() *Memory {
 	return nil
 }
 
+// Yield calls f, and meanwhile lets any goroutine use the store, one at a time. So f can wait for a goroutine
+// or a coroutine that calls back into the guest. Such calls nest in this one, and Yield waits for any that is in
+// progress before it returns. f must not use the Caller, and the memory may grow while it runs.
+func (c *Caller) Yield(f func()) error {
+	return (*vm.Store)(c).Thread().Yield(f)
+}
+
 // Stack returns the frames that led to the host function, innermost first, starting with its own.
 func (c *Caller) Stack() []Frame {
 	return c.SaveStack().Trace().Frames

@@ -44,6 +44,12 @@ func (im *Imports) DefineInstance(module string, inst *Instance) {
 	}
 }
 
+// Func returns the function that is defined under a module and a name, or nil if there is none.
+func (im *Imports) Func(module, name string) *Func {
+	f, _ := im.resolve(module, name).(*vm.Func)
+	return (*Func)(f)
+}
+
 func (im *Imports) resolve(module, name string) vm.Extern {
 	if im == nil {
 		return nil

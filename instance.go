@@ -146,6 +146,16 @@ func (inst *Instance) Memory() *Memory {
 	return (*Memory)(inst.vm().Memory())
 }
 
+// Adopt returns a host function as if the instance had imported it: when Go calls the result, the instance is
+// the [Caller]'s. That lets one host function wrap another, such as one of WASI's.
+func (inst *Instance) Adopt(f *Func) (*Func, error) {
+	if f == nil {
+		return nil, errNoFunc
+	}
+	own, err := inst.vm().Adopt(f.vm())
+	return (*Func)(own), err
+}
+
 // Call calls the exported function with that name, as [Func.Call] does.
 func (inst *Instance) Call(ctx context.Context, name string, args ...Value) ([]Value, error) {
 	f := inst.Func(name)

@@ -54,7 +54,7 @@ func (f *Func) ExternType() ExternType {
 }
 
 func (f *Func) importedAs() *wasm.Import {
-	if f.importer == nil {
+	if f.importer == nil || f.fn.Ref.Target == notImported {
 		return nil
 	}
 	return &f.importer.module.program.Imports[f.fn.Ref.Target]
@@ -86,6 +86,33 @@ func (s *Store) adopt(f *Func) (*Func, error) {
 		s.hostFuncs[f].fn.Ref.Type = t.ID
 	}
 	return s.hostFuncs[f], nil
+}
+
+// notImported is the Target of a host function that has an importer, but is not among its imports.
+const notImported = ^uint64(0)
+
+// Adopt returns the instance's own copy of a host function. It takes the lock itself.
+func (inst *Instance) Adopt(f *Func) (*Func, error) {
+	if f.store != nil {
+		return nil, errors.New("only a host function that is in no store can be adopted")
+	}
+	if err := inst.store.Lock(); err != nil {
+		return nil, err
+	}
+	defer inst.store.Unlock()
+	if inst.adopted[f] == nil {
+		inStore, err := inst.store.adopt(f)
+		if err != nil {
+			return nil, err
+		}
+		if inst.adopted == nil {
+			inst.adopted = make(map[*Func]*Func)
+		}
+		own := *inStore
+		own.importer, own.fn.Ref.Target = inst, notImported
+		inst.adopted[f] = &own
+	}
+	return inst.adopted[f], nil
 }
 
 // FuncRef returns the reference to f, which is null if f is nil.

@@ -23,6 +23,9 @@ type Instance struct {
 	globals       []*Global
 	tags          []*Tag
 
+	// adopted has the results of Adopt.
+	adopted map[*Func]*Func
+
 	// elems holds the passive element segments that have not been dropped.
 	elems [][]uint64
 	// droppedData is nil until a data segment is dropped.

@@ -132,6 +132,11 @@ func (t *Thread) Run(f *Func) error {
 		if depth > maxNesting || top-entryFrame < t.stack.bottom {
 			return t.Fail(TrapError(abi.TrapStackOverflow))
 		}
+		if t.yielded != 0 {
+			if err := t.tieToCarrier(); err != nil {
+				return err
+			}
+		}
 		return t.runAt(f, top)
 	}
 	if err := t.ensureStack(); err != nil {

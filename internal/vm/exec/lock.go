@@ -15,6 +15,8 @@ type lock struct {
 	holder uintptr
 	// depth counts how often the holder has taken the lock beyond the first time.
 	depth int
+	// yielded is the mark of the innermost host function that is in Yield, or zero.
+	yielded uint32
 }
 
 // The bits of a lock's state.
@@ -55,6 +57,9 @@ func (t *Thread) Lock() error {
 		return ErrClosed
 	case t.heldBy(g):
 		t.depth++
+	case t.takeYielded():
+		t.setHolder(g)
+		t.depth++
 	default:
 		return ErrBusy
 	}
@@ -65,6 +70,9 @@ func (t *Thread) Lock() error {
 func (t *Thread) Unlock() {
 	if t.depth > 0 {
 		t.depth--
+		if t.depth == 0 && t.yielded != 0 {
+			t.offerLock()
+		}
 	} else if !t.tryUnlock() {
 		t.unlockClosed()
 	}
@@ -77,7 +85,7 @@ func (t *Thread) unlockClosed() {
 
 // Close frees the thread and its Owner, now or when its holder unlocks it. It needs no lock.
 func (t *Thread) Close() {
-	switch t.state.Or(closed) {
+	switch t.state.Or(closed) & (held | closed) {
 	case 0:
 		t.free()
 	case held:
