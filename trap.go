@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/internal/traces/syntax"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/internal/vm/callstack"
@@ -133,7 +134,7 @@ func (t *Trap) ShortTrace() Trace {
 func (t *Trap) explain(tr Trace) Trace {
 	if t.decoded != nil {
 		tr = *t.decoded
-		tr.Frames = slices.Clone(tr.Frames)
+		traces.ChangeStacks(&tr, slices.Clone)
 		return tr
 	}
 	tr.Kind, tr.Message = trace.KindTrap, t.Kind.String()

@@ -38,3 +38,16 @@ func TestTrapOfALaterVersion(t *testing.T) {
 		t.Errorf("it was written again as %s, %v", again, err)
 	}
 }
+
+func TestATrapKeepsItsThreadsInJSON(t *testing.T) {
+	const text = `{"pith_trace":1,"kind":"interrupt","message":"interrupted","thread":0,"frames":[],` +
+		`"other_threads":[{"id":1,"same_stack":[3],"frames":[{"build_id":"00112233","address":260}]}],"omitted_threads":2}`
+	var trap pith.Trap
+	if err := json.Unmarshal([]byte(text), &trap); err != nil {
+		t.Fatal(err)
+	}
+	trap.Trace().OtherThreads[0].Frames[0].Address++ // in a copy
+	if again, err := json.Marshal(&trap); err != nil || string(again) != text {
+		t.Errorf("it was written again as %s, %v", again, err)
+	}
+}

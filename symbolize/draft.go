@@ -23,13 +23,12 @@ const (
 
 // draft is a trace whose lines are still coming.
 type draft struct {
-	engine  engine
-	trace   Trace // all but what the entries give, unless it came whole
-	whole   bool
-	entries []entry
-	builds  []string // that its headers name
-	next    int      // the number of the next native frame
-	last    *traces.Line
+	engine engine
+	trace  Trace // all but what the entries give, unless it came whole
+	whole  bool
+	builds []string // that its headers name
+	stack           // the last so far
+	threads
 	// epilogue is the line after the frames of another engine that has their message.
 	epilogue         *draft
 	epilogueDistance logline.Distance
@@ -43,7 +42,7 @@ type draft struct {
 
 	hasCause    bool
 	doubtful    bool // its title had other names around it than its next line
-	lostLines   bool
+	lostLines   bool // of its first stack
 	tangled     bool // its lines cannot be told from another's
 	interrupted bool // its writer has written something else
 
@@ -51,6 +50,14 @@ type draft struct {
 	pending     []foreign.Frame
 	places      []*find
 	pendingLine int
+}
+
+// stack is the lines of one thread.
+type stack struct {
+	ids     []uint32 // unless it is the trace's first
+	entries []entry
+	next    int // the number of the next native frame
+	last    *traces.Line
 }
 
 // entry is a frame, or else a fold.
@@ -70,11 +77,13 @@ func (p *part) number() int {
 	return p.fold.First
 }
 
-// expects reports whether a frame or a fold is just what could come next.
+// expects reports whether a frame, a fold or another thread is just what could come next.
 func (d *draft) expects(p *part) bool {
 	switch {
 	case d.tangled:
 		return true
+	case p.kind == threadPart:
+		return d.more == p.thread.More+len(p.thread.IDs)
 	case p.kind == framePart && d.last != nil && d.last.Inlined != trace.NotInlined:
 		return p.frame.Number == d.last.Number && samePlace(p.frame.Frame, d.last.Frame) && p.frame.Part != d.last.Part
 	case p.kind == framePart && p.frame.BuildID != "" && len(d.builds) > 0 && !slices.Contains(d.builds, p.frame.BuildID):
@@ -83,8 +92,26 @@ func (d *draft) expects(p *part) bool {
 	return p.number() == d.next
 }
 
+// follows reports whether such a part could come next, if some lines were lost.
+func (d *draft) follows(p *part) bool {
+	if p.kind == threadPart {
+		return p.thread.More+len(p.thread.IDs) <= d.more || d.trace.Thread == nil && len(d.earlier) == 0
+	}
+	return p.number() >= d.next
+}
+
+// awaits reports whether a part that comes before a stack's second frame could be the draft's.
+func (d *draft) awaits(p *part) bool {
+	return d.engine == pithEngine && len(d.entries) == 0 && (len(d.earlier) == 0 || p.kind == framePart)
+}
+
+// isEmpty reports whether the draft has no line of any stack.
+func (d *draft) isEmpty() bool {
+	return len(d.entries) == 0 && len(d.earlier) == 0 && d.trace.Thread == nil
+}
+
 func (d *draft) isLoneTitle() bool {
-	return d != nil && len(d.entries) == 0 && len(d.builds) == 0 && !d.hasCause
+	return d != nil && d.isEmpty() && len(d.builds) == 0 && !d.hasCause
 }
 
 // givesWayTo reports whether a later draft has the same writer.
@@ -110,12 +137,15 @@ func (d *draft) add(p *part, f *find, suffix string) {
 			d.builds = append(d.builds, p.header.BuildID)
 		}
 		return
+	case threadPart:
+		d.addThread(p.thread)
+		return
 	}
 	if d.entries == nil {
 		d.entries = make([]entry, 0, 16)
 	}
 	if n := p.number(); n > d.next {
-		d.lostLines = true
+		d.lostLines = d.lostLines || len(d.earlier) == 0
 		d.addFold(traces.Fold{First: d.next, Last: n - 1})
 	}
 	if p.kind == foldPart {
@@ -137,17 +167,17 @@ func (d *draft) add(p *part, f *find, suffix string) {
 	}
 }
 
-func (d *draft) addFold(fold traces.Fold) {
+func (s *stack) addFold(fold traces.Fold) {
 	end := fold.Last + 1 + fold.Repeats*(fold.Last-fold.First+1)
 	switch {
-	case len(d.entries) < maxEntries:
-		d.entries = append(d.entries, entry{fold: fold})
-	case len(d.entries) == maxEntries:
-		d.entries = append(d.entries, entry{fold: traces.Fold{First: d.next, Last: end - 1}})
+	case len(s.entries) < maxEntries:
+		s.entries = append(s.entries, entry{fold: fold})
+	case len(s.entries) == maxEntries:
+		s.entries = append(s.entries, entry{fold: traces.Fold{First: s.next, Last: end - 1}})
 	default:
-		d.entries[maxEntries].fold.Last = end - 1
+		s.entries[maxEntries].fold.Last = end - 1
 	}
-	d.last, d.next = nil, end
+	s.last, s.next = nil, end
 }
 
 // decode decodes the frames that wait in a draft, those of each module together.
@@ -183,20 +213,26 @@ func (d *draft) assemble(headers map[string]trace.Image) Trace {
 	if e := d.epilogue; e.isLoneTitle() {
 		t.Kind, t.Message = e.trace.Kind, strings.TrimSuffix(e.trace.Message, d.suffix)
 	}
-	t.Frames = slices.Grow(t.Frames, len(d.entries))
-	starts := make([]int, len(d.entries)) // in t.Frames
-	for i, e := range d.entries {
+	d.assembleStacks(&t, headers)
+	return t
+}
+
+// assemble gives t the stack's frames, and their images.
+func (s *stack) assemble(t *Trace, headers map[string]trace.Image) {
+	t.Frames = slices.Grow(t.Frames, len(s.entries))
+	starts := make([]int, len(s.entries)) // in t.Frames
+	for i, e := range s.entries {
 		starts[i] = len(t.Frames)
 		switch f := e.frame; {
 		case f == nil:
-			d.unfold(&t, i, starts)
+			s.unfold(t, i, starts)
 		case len(f.resolved) > 0:
 			for _, line := range f.resolved {
 				t.Frames = append(t.Frames, line.Frame)
 			}
 		default:
-			if i > 0 && d.entries[i-1].frame != nil && f.engine == pithEngine {
-				t.Frames[len(t.Frames)-1].Inlined = inlining(d.entries[i-1].frame.frame, f.frame)
+			if i > 0 && s.entries[i-1].frame != nil && f.engine == pithEngine {
+				t.Frames[len(t.Frames)-1].Inlined = inlining(s.entries[i-1].frame.frame, f.frame)
 			}
 			t.Frames = append(t.Frames, f.frame.Frame)
 			header, ok := headers[f.frame.BuildID]
@@ -205,7 +241,6 @@ func (d *draft) assemble(headers map[string]trace.Image) Trace {
 			}
 		}
 	}
-	return t
 }
 
 // inlining returns who inlined a line's call, which shows only in the next line.
@@ -217,17 +252,17 @@ func inlining(l, next *traces.Line) trace.Inlining {
 }
 
 // unfold adds the fold that is entry i. It writes a cycle out at least once, so that the frames show the recursion.
-func (d *draft) unfold(t *Trace, i int, starts []int) {
-	fold := d.entries[i].fold
+func (s *stack) unfold(t *Trace, i int, starts []int) {
+	fold := s.entries[i].fold
 	length := fold.Last - fold.First + 1
 	gap := trace.Gap{First: fold.First, Count: length}
 	if fold.Repeats > 0 {
 		gap = trace.Gap{First: fold.Last + 1, Count: length * fold.Repeats}
 		first := i
-		for first > 0 && d.entries[first-1].frame != nil && d.entries[first-1].frame.frame.Number >= fold.First {
+		for first > 0 && s.entries[first-1].frame != nil && s.entries[first-1].frame.frame.Number >= fold.First {
 			first--
 		}
-		if first < i && d.entries[first].frame.frame.Number == fold.First {
+		if first < i && s.entries[first].frame.frame.Number == fold.First {
 			cycle, repeats := t.Frames[starts[first]:], fold.Repeats
 			if repeats > (maxUnfolded-len(t.Frames))/len(cycle) {
 				repeats = 1

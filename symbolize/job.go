@@ -75,8 +75,18 @@ func (j *job) trace(t Trace) Trace {
 	for _, header := range t.Images {
 		j.headers[header.BuildID] = header
 	}
-	frames := make([]Frame, 0, 2*len(t.Frames))
-	for _, native := range traces.Native(t.Frames) {
+	traces.ChangeStacks(&t, j.stack)
+	j.explainStack(&t)
+	return t
+}
+
+// stack symbolizes the frames of one thread.
+func (j *job) stack(logged []Frame) []Frame {
+	if len(logged) == 0 {
+		return logged
+	}
+	frames := make([]Frame, 0, 2*len(logged))
+	for _, native := range traces.Native(logged) {
 		// Frames may have been cut out of a longer list, so a run need not end where it should.
 		for len(native) > 0 {
 			n := 1
@@ -86,11 +96,7 @@ func (j *job) trace(t Trace) Trace {
 			frames, native = append(frames, j.native(native[:n], len(frames) == 0)...), native[n:]
 		}
 	}
-	if len(frames) > 0 {
-		t.Frames = frames
-	}
-	j.explainStack(&t)
-	return t
+	return frames
 }
 
 func samePlace(a, b Frame) bool {

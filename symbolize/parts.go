@@ -26,6 +26,7 @@ const (
 	titlePart partKind = iota
 	causePart
 	headerPart
+	threadPart
 	framePart
 	foldPart
 )
@@ -41,6 +42,7 @@ type part struct {
 	event    trace.Kind
 	cause    *Trace
 	header   *trace.Image
+	thread   *traces.ThreadLine
 	fold     traces.Fold
 	frame    *traces.Line
 	foreign  *foreign.Frame // which is yet to be decoded
@@ -119,6 +121,9 @@ func readTagged(text, brackets string) (p part, ok bool) {
 		p.kind, p.header = headerPart, new(trace.Image)
 		*p.header, _, ok = traces.FindImage(strings.Clone(brackets)) // It is kept for the whole log.
 		p.Span = traces.Span{Start: len(text) - len(brackets), End: len(text)}
+	case strings.HasPrefix(brackets, syntax.ThreadTag):
+		p.kind, p.thread = threadPart, new(traces.ThreadLine)
+		*p.thread, p.Span, ok = traces.FindThread(text)
 	default:
 		p.kind, p.cause = causePart, new(Trace)
 		p.Span, ok = traces.FindCause(strings.Clone(text), p.cause)

@@ -95,7 +95,7 @@ func (s *streams) closeWhile(over func(*draft) bool) error {
 		s.open[0], s.open = nil, s.open[1:]
 		s.decode(d)
 		switch {
-		case s.complete == nil || len(d.entries) == 0 && !d.whole && !d.hasCause:
+		case s.complete == nil || d.isEmpty() && !d.whole && !d.hasCause:
 		case d.tangled:
 			s.tangled.add(1, d.start, "")
 		default:
@@ -125,7 +125,7 @@ func (s *streams) add(p *part, f *find) {
 	switch {
 	case p.engine == listingEngine:
 		d = s.listed()
-	case p.kind == foldPart || p.kind == framePart && !isFirst(p.frame):
+	case p.kind == foldPart || p.kind == framePart && !isFirst(p.frame) || p.kind == threadPart && p.thread.Other:
 		d = s.continued(p)
 	default:
 		d = s.started(p)
@@ -206,19 +206,19 @@ func (s *streams) nearest(drafts []*draft, wanted func(*draft) bool) (best *draf
 	return best, least
 }
 
-// started returns the draft for a part that comes before a trace's second frame.
+// started returns the draft for a part that comes before a trace's second frame, or is the first frame of another thread.
 func (s *streams) started(p *part) *draft {
 	if p.engine != pithEngine {
 		return s.begin(p.engine)
 	}
-	d, distance := s.nearest(s.open, func(d *draft) bool { return d.engine == pithEngine && len(d.entries) == 0 })
+	d, distance := s.nearest(s.open, func(d *draft) bool { return d.awaits(p) })
 	if d == nil {
-		return s.untitled()
+		return s.untitled(p)
 	}
-	begun := func(d *draft) bool { return d.engine == pithEngine && len(d.entries) > 0 }
+	begun := func(d *draft) bool { return d.engine == pithEngine && !d.awaits(p) }
 	if !distance.Sure && d != s.latest {
 		if other, least := s.nearest(s.open, begun); other != nil && least.Sure && least.Compare(distance) < 0 {
-			return s.untitled() // Its writer is known, and is not that of the title.
+			return s.untitled(p) // Its writer is known, and is not that of the title.
 		}
 	}
 	after := len(s.open)
@@ -233,7 +233,10 @@ func (s *streams) started(p *part) *draft {
 }
 
 // untitled begins a draft of Pith's that has no title. That may have gone to another writer's lines.
-func (s *streams) untitled() *draft {
+func (s *streams) untitled(p *part) *draft {
+	if d := s.unannounced(p); d != nil {
+		return d
+	}
 	other, distance := s.nearest(s.open, func(d *draft) bool { return d.doubtful })
 	d := s.begin(pithEngine)
 	if other != nil && distance.Sure {
@@ -242,7 +245,7 @@ func (s *streams) untitled() *draft {
 	return d
 }
 
-// continued returns the draft for a fold, or a numbered frame other than the first.
+// continued returns the draft for a fold, or a numbered frame or a thread other than the first.
 func (s *streams) continued(p *part) *draft {
 	d, distance := s.nearest(s.open, func(d *draft) bool { return d.engine == p.engine })
 	if d != nil && d.expects(p) {
@@ -253,7 +256,7 @@ func (s *streams) continued(p *part) *draft {
 	case d != nil && rival != nil && least.Compare(distance) <= 0:
 		d.tangled, rival.tangled = true, true
 	case d != nil && distance.Sure:
-		d.tangled = p.number() < d.next // Otherwise, lines were lost.
+		d.tangled = !d.follows(p)
 	default:
 		alone := len(s.open) == 0
 		d = s.begin(p.engine)

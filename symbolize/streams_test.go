@@ -211,7 +211,7 @@ func TestScrapsOfLogs(t *testing.T) {
 	opts := withBuild1(t)
 	opts.Modules = []string{crashModule}
 	knowing, ignorant := must(symbolize.New(opts))(t), must(symbolize.New(symbolize.Options{}))(t)
-	scraps := slices.Concat(strings.Split(symbolizedLog+otherRawLog+readLog(t, "v8")+readLog(t, "wamr"), "\n"), []string{
+	scraps := slices.Concat(strings.Split(symbolizedLog+otherRawLog+deadlockLog+readLog(t, "v8")+readLog(t, "wamr"), "\n"), []string{
 		"\n", "\n", "\n", "\r", " ", `"`, ",", "\t", "#012", `\n`, `\`, "%0A", "<a>", "</a>", "<a b='", "'", "<![CDATA[", "]]>", "&lt;", "&#10;", "\x1b[1m", "\u00a0",
 		"{", "}", "[pith", "]", "#1 ", "dev-1 ", "7 ", "cause: a [pith-cause:fault address=1]", "... frames #1 to #3 omitted", "... frames #0 to #1 repeat 2000 more times",
 	})

@@ -33,7 +33,8 @@ type Group struct {
 }
 
 // Triage reads logs, each with its name, as [Symbolizer.Traces] does, and returns their distinct
-// crashes, most frequent first. A trace of [trace.KindStack] is no crash. Its memory grows with the
+// crashes, most frequent first. A trace of [trace.KindStack] is no crash, and one with threads
+// is one crash, which is grouped by its first stack. Its memory grows with the
 // number of groups and builds, and not with that of crashes.
 //
 // The groups are valid beside a [*MissingError], which also tells of traces that have lost lines, and
@@ -121,6 +122,9 @@ func (t *triage) add(d *draft) error {
 	detach(&crash)
 	t.batch[id] = &sighting{id: id, trace: crash, symbolized: d.engine != pithEngine, place: d.start, order: t.crashes, count: 1}
 	t.batchFrames += len(t.key)/64 + len(crash.Frames) + len(crash.Stderr) + 4
+	for _, other := range crash.OtherThreads {
+		t.batchFrames += 1 + len(other.Frames) + len(other.SameStack)/32
+	}
 	if t.batchFrames > maxBatchFrames {
 		t.flush()
 	}
@@ -157,9 +161,16 @@ func appendKey(b []byte, t *Trace) []byte {
 // detach copies the strings of a trace, each of which would keep a block of the log in memory.
 func detach(t *Trace) {
 	t.Message = strings.Clone(t.Message)
+	detachFrames(t.Frames)
+	for _, other := range t.OtherThreads {
+		detachFrames(other.Frames)
+	}
+}
+
+func detachFrames(frames []Frame) {
 	id := ""
-	for i := range t.Frames {
-		f := &t.Frames[i]
+	for i := range frames {
+		f := &frames[i]
 		if f.BuildID != id {
 			id = strings.Clone(f.BuildID)
 		}
@@ -167,7 +178,7 @@ func detach(t *Trace) {
 	}
 }
 
-// buildsOf returns the builds that have frames in a trace, from the innermost.
+// buildsOf returns the builds that have frames in a trace's first stack, from the innermost.
 func buildsOf(t *Trace) (ids []string) {
 	for _, f := range t.Frames {
 		if f.BuildID != "" && !slices.Contains(ids, f.BuildID) {

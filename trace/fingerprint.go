@@ -17,6 +17,8 @@ import (
 // first entered. So it stays the same when code moves, recurses to another depth, or is built with
 // another release of its compiler, within the limits that docs/triage.md gives.
 //
+// Of a trace with threads only the first stack counts, and not its ID.
+//
 // A function without a name counts by its index. If one has neither, the trace needs symbolizing,
 // and the result is empty, as it is for a trace with no frames.
 func (t Trace) Fingerprint() string {

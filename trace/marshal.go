@@ -57,14 +57,13 @@ func (e *encoder) trace(t *Trace, fingerprint string) {
 	e.optionalString("message", t.Message)
 	e.optionalString("cause", t.Cause)
 	e.causes(t)
-	e.images(t.Images)
-	e.open("frames", '[')
-	for i := range t.Frames {
-		e.frame(&t.Frames[i])
+	if t.Thread != nil {
+		e.int("thread", int64(*t.Thread))
 	}
-	e.close(']')
-	e.optionalInt("omitted", int64(t.Omitted))
-	e.gaps(t.Gaps)
+	e.images(t.Images)
+	e.stack(t.Frames, t.Omitted, t.Gaps)
+	e.otherThreads(t.OtherThreads)
+	e.optionalInt("omitted_threads", int64(t.OmittedThreads))
 	e.optionalString("program", t.Program)
 	if !t.Time.IsZero() {
 		e.marshalled("time", t.Time.MarshalText)
@@ -110,6 +109,38 @@ func (e *encoder) images(images []Image) {
 		e.string("version", img.Version)
 		e.optionalString("target", img.Target)
 		e.optionalStrings("options", img.Options)
+		e.close('}')
+	}
+	e.close(']')
+}
+
+func (e *encoder) stack(frames []Frame, omitted int, gaps []Gap) {
+	e.open("frames", '[')
+	for i := range frames {
+		e.frame(&frames[i])
+	}
+	e.close(']')
+	e.optionalInt("omitted", int64(omitted))
+	e.gaps(gaps)
+}
+
+func (e *encoder) otherThreads(threads []Thread) {
+	if len(threads) == 0 {
+		return
+	}
+	e.open("other_threads", '[')
+	for i := range threads {
+		t := &threads[i]
+		e.open("", '{')
+		e.int("id", int64(t.ID))
+		if len(t.SameStack) > 0 {
+			e.open("same_stack", '[')
+			for _, id := range t.SameStack {
+				e.int("", int64(id))
+			}
+			e.close(']')
+		}
+		e.stack(t.Frames, t.Omitted, t.Gaps)
 		e.close('}')
 	}
 	e.close(']')

@@ -12,13 +12,10 @@ import (
 // tagged returns what encoding/json writes by the tags alone. Traces are drawn by reflection, so a new
 // field fails the test until the encoder has it.
 func tagged(t *Trace, fingerprint string) ([]byte, error) {
-	frames := []jsonFrame{}
-	for _, f := range t.Frames {
-		j := jsonFrame{f.Host, f.FiberBoundary, f.BuildID, f.Address, f.Exact, nil, f.Offset, f.Name, f.File, f.Line, f.Column, f.Inlined, f.Values, f.Access}
-		if f.HasFunc {
-			j.Func = &f.Func
-		}
-		frames = append(frames, j)
+	frames := taggedFrames(t.Frames)
+	// No list of frames is null. What is in these is checked by the first stack.
+	for i := range t.OtherThreads {
+		t.OtherThreads[i].Frames = append([]Frame{}, t.OtherThreads[i].Frames...)
 	}
 	fields := []reflect.StructField{{Name: "Version", Type: reflect.TypeFor[int](), Tag: `json:"pith_trace"`}}
 	values := []reflect.Value{reflect.ValueOf(jsonVersion)}
@@ -34,6 +31,18 @@ func tagged(t *Trace, fingerprint string) ([]byte, error) {
 		whole.Field(i).Set(value)
 	}
 	return json.Marshal(whole.Interface())
+}
+
+func taggedFrames(list []Frame) []jsonFrame {
+	frames := []jsonFrame{}
+	for _, f := range list {
+		j := jsonFrame{f.Host, f.FiberBoundary, f.BuildID, f.Address, f.Exact, nil, f.Offset, f.Name, f.File, f.Line, f.Column, f.Inlined, f.Values, f.Access}
+		if f.HasFunc {
+			j.Func = &f.Func
+		}
+		frames = append(frames, j)
+	}
+	return frames
 }
 
 func TestTheEncoderWritesWhatEncodingJSONWould(t *testing.T) {

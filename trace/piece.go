@@ -8,7 +8,7 @@ import (
 )
 
 // A piece is some native frames, the first of which has the given number, and how often they repeat.
-// A trace is a list of pieces. Frames whose numbers are in none are omitted.
+// A stack is a list of pieces. Frames whose numbers are in none are omitted.
 type piece struct {
 	number  int
 	native  [][]Frame
@@ -21,9 +21,9 @@ func splitNative(frames []Frame) [][]Frame {
 	return syntax.Split(frames, func(f *Frame) bool { return f.Inlined == NotInlined })
 }
 
-// pieces folds the trace's frames, and returns the number of native frames that it stands for.
+// pieces folds the stack's frames, and returns the number of native frames that it stands for.
 // It passes over a Gap that does not fit them.
-func (t *Trace) pieces() (pieces []piece, total int) {
+func (t *Thread) pieces() (pieces []piece, total int) {
 	native := splitNative(t.Frames)
 	for _, gap := range t.Gaps {
 		before := gap.First - total
@@ -91,8 +91,8 @@ func ends(pieces []piece, most int) []piece {
 	return append(head, tail...)
 }
 
-// setPieces is the inverse of pieces.
-func (t *Trace) setPieces(pieces []piece, total int) {
+// withPieces is the inverse of pieces.
+func (t Thread) withPieces(pieces []piece, total int) Thread {
 	for _, gap := range t.Gaps {
 		t.Omitted -= gap.Count
 	}
@@ -112,4 +112,5 @@ func (t *Trace) setPieces(pieces []piece, total int) {
 		skipTo(p.end(), len(p.native))
 	}
 	skipTo(total, 0)
+	return t
 }

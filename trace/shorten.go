@@ -29,19 +29,24 @@ var brevities = [...]brevity{{text: 512, inlined: 64, fewest: 32}, {text: 128, i
 
 // Shorten returns the trace with its repeated frames as Gaps. If its text would still take more than
 // size bytes, which count as at least 2 KiB, long names are cut and the middle of the stack is left out.
+// OtherThreads keeps each distinct stack once, and loses its last ones if shortening them is not enough.
 func (t Trace) Shorten(size int) Trace {
 	return t.fit(max(size, minSize), func(t *Trace) int { return len(t.text()) })
 }
 
 // fit returns as much of t as measure finds to be within size.
 func (t Trace) fit(size int, measure func(*Trace) int) Trace {
-	pieces, total := t.pieces()
+	if len(t.OtherThreads) > 0 {
+		return t.fitThreads(size, measure)
+	}
+	stack := t.stack()
+	pieces, total := stack.pieces()
 	most := min(shown(pieces), fold.MaxShown)
 	if t.overflowed() && most > 3*overflowEnd {
 		most = 2 * overflowEnd
 	}
 	short := t
-	short.setPieces(ends(pieces, most), total)
+	short.setStack(stack.withPieces(ends(pieces, most), total))
 	if short.mayFit(size) && measure(&short) <= size {
 		return short
 	}
@@ -49,7 +54,7 @@ func (t Trace) fit(size int, measure func(*Trace) int) Trace {
 	for _, b := range brevities {
 		for n := most; n >= min(b.fewest, most); {
 			short = t
-			short.setPieces(b.apply(ends(pieces, n)), total)
+			short.setStack(stack.withPieces(b.apply(ends(pieces, n)), total))
 			short.dropUnusedImages()
 			have := measure(&short)
 			if have <= size {
@@ -63,12 +68,19 @@ func (t Trace) fit(size int, measure func(*Trace) int) Trace {
 
 // mayFit spares measuring a trace whose names alone are too long. Frames may hold each twice.
 func (t *Trace) mayFit(size int) bool {
-	left := fold.Copies*size - len(t.Message)
-	for i := 0; i < len(t.Frames) && left >= 0; i++ {
-		f := &t.Frames[i]
-		left -= len(syntax.FrameTag) + len(f.Name) + len(f.File) + len(f.Values) + len(f.Access)
+	left := roomAfter(t.Frames, fold.Copies*size-len(t.Message))
+	for i := range t.OtherThreads {
+		left = roomAfter(t.OtherThreads[i].Frames, left)
 	}
 	return left >= 0
+}
+
+func roomAfter(frames []Frame, left int) int {
+	for i := 0; i < len(frames) && left >= 0; i++ {
+		f := &frames[i]
+		left -= len(syntax.FrameTag) + len(f.Name) + len(f.File) + len(f.Values) + len(f.Access)
+	}
+	return left
 }
 
 // cutAllButFrames leaves most of size to the frames. An escape can make six bytes of one.
@@ -87,8 +99,14 @@ func (t *Trace) cutAllButFrames(size int) {
 
 func (t *Trace) dropUnusedImages() {
 	used := map[string]bool{}
-	for i := range t.Frames {
-		used[t.Frames[i].BuildID] = true
+	use := func(frames []Frame) {
+		for i := range frames {
+			used[frames[i].BuildID] = true
+		}
+	}
+	use(t.Frames)
+	for i := range t.OtherThreads {
+		use(t.OtherThreads[i].Frames)
 	}
 	t.Images = slices.DeleteFunc(slices.Clone(t.Images), func(image Image) bool { return !used[image.BuildID] })
 }

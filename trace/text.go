@@ -39,6 +39,10 @@ func (t *Trace) text() []byte {
 	if s := t.LinearStack; s != nil && !s.Overflowed {
 		b = s.appendLine(b) // after the header, from which a lost debug file can be made again
 	}
+	return t.appendStacks(b)
+}
+
+func (t *Thread) appendFrames(b []byte) []byte {
 	pieces, total := t.pieces()
 	next := 0
 	for _, p := range append(pieces, piece{number: total}) {

@@ -36,20 +36,14 @@ type Trace struct {
 	Gaps    []Gap `json:"gaps,omitempty"`
 	// OtherThreads has the stacks of the program's other threads, by rising ID. A trap or an exit has none.
 	OtherThreads []Thread `json:"other_threads,omitempty"`
+	// OmittedThreads counts the threads that are missing from OtherThreads.
+	OmittedThreads int `json:"omitted_threads,omitempty"`
 
 	// A crash file of "pith run" also has the name of the program, the time of the crash, and the last
 	// lines of the guest's standard error. The text leaves them out.
 	Program string    `json:"program,omitempty"`
 	Time    time.Time `json:"time,omitzero"`
 	Stderr  []string  `json:"stderr,omitempty"`
-}
-
-// A Thread is the stack of one of a program's threads. Its other fields are as in a [Trace].
-type Thread struct {
-	ID      uint32  `json:"id"`
-	Frames  []Frame `json:"frames"`
-	Omitted int     `json:"omitted,omitempty"`
-	Gaps    []Gap   `json:"gaps,omitempty"`
 }
 
 // A Gap is Count native frames that a Trace leaves out. The first of them has the number First, which

@@ -56,7 +56,7 @@ func (r *run) report(err error) error {
 // crashed prints a crash, and writes the files that were asked for. The trap is nil if there is none.
 func (r *run) crashed(t pith.Trace, trap *pith.Trap) {
 	if r.TraceFormat == FormatRaw && r.Compiled {
-		t.Frames = traces.Addresses(t.Frames) // as from an image that was built with no options
+		traces.ChangeStacks(&t, traces.Addresses) // as from an image that was built with no options
 	}
 	var errs []error
 	// The files come first, since standard error may be a pipe that is full or broken.

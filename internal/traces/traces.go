@@ -21,6 +21,14 @@ func Calls(frames []trace.Frame) [][]trace.Frame {
 	return slices.DeleteFunc(calls, func(call []trace.Frame) bool { return call[0].FiberBoundary })
 }
 
+// ChangeStacks replaces the frames of each of t's threads by what change returns. Copies of t stay as they are.
+func ChangeStacks(t *trace.Trace, change func([]trace.Frame) []trace.Frame) {
+	t.Frames, t.OtherThreads = change(t.Frames), append([]trace.Thread(nil), t.OtherThreads...)
+	for i := range t.OtherThreads {
+		t.OtherThreads[i].Frames = change(t.OtherThreads[i].Frames)
+	}
+}
+
 // Addresses returns the native frames, each with only what takes no table to know.
 func Addresses(frames []trace.Frame) []trace.Frame {
 	var bare []trace.Frame

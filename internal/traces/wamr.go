@@ -14,8 +14,12 @@ const UnknownWAMRFunc = "$f?"
 
 // WAMR returns the trace as WAMR's iwasm prints one: a line for each wasm or host call, and then the
 // message. An offset that is not known is 0, as it is there. Frames are left out only to stay within
-// the size of any trace.
+// the size of any trace. Other threads are only counted: WAMR's readers would take each stack for a crash.
 func WAMR(t trace.Trace) string {
+	for i := range t.OtherThreads {
+		t.OmittedThreads += 1 + len(t.OtherThreads[i].SameStack)
+	}
+	t.OtherThreads = nil
 	b := appendWAMR(nil, t)
 	for size := syntax.MaxSize; len(b) > syntax.MaxSize; size /= 2 {
 		b = appendWAMR(b[:0], t.Shorten(size))
@@ -45,6 +49,9 @@ func appendWAMR(b []byte, t trace.Trace) []byte {
 		number++
 	}
 	skipGaps()
+	if t.OmittedThreads > 0 {
+		b = syntax.AppendOmittedThreads(b, t.OmittedThreads)
+	}
 	b = append(b, '\n')
 	message := t.Message
 	if message == abi.TrapStackOverflow.String() {

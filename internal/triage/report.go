@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/symbolize"
 	"github.com/pithwasm/pith/trace"
 )
@@ -42,16 +43,19 @@ type Group struct {
 	Builds        []string       `json:"builds"` // most frequent first
 	CountsByBuild map[string]int `json:"counts_by_build"`
 
-	Kind        trace.Kind         `json:"kind,omitempty"`
-	Cause       string             `json:"cause"`
-	Fault       *trace.Fault       `json:"fault,omitempty"`
-	Limit       *trace.Limit       `json:"limit,omitempty"`
-	LinearStack *trace.LinearStack `json:"linear_stack,omitempty"`
-	Place       string             `json:"place"`
-	Frames      []trace.Frame      `json:"frames"`
-	Omitted     int                `json:"omitted,omitempty"`
-	Gaps        []trace.Gap        `json:"gaps,omitempty"`
-	Stderr      []string           `json:"stderr,omitempty"`
+	Kind           trace.Kind         `json:"kind,omitempty"`
+	Cause          string             `json:"cause"`
+	Fault          *trace.Fault       `json:"fault,omitempty"`
+	Limit          *trace.Limit       `json:"limit,omitempty"`
+	LinearStack    *trace.LinearStack `json:"linear_stack,omitempty"`
+	Place          string             `json:"place"`
+	Thread         *uint32            `json:"thread,omitempty"`
+	Frames         []trace.Frame      `json:"frames"`
+	Omitted        int                `json:"omitted,omitempty"`
+	Gaps           []trace.Gap        `json:"gaps,omitempty"`
+	OtherThreads   []trace.Thread     `json:"other_threads,omitempty"`
+	OmittedThreads int                `json:"omitted_threads,omitempty"`
+	Stderr         []string           `json:"stderr,omitempty"`
 }
 
 // New returns the report of some groups.
@@ -61,11 +65,13 @@ func New(groups []symbolize.Group) *Report {
 		builds := slices.AppendSeq([]string{}, maps.Keys(g.Builds))
 		slices.SortFunc(builds, func(a, b string) int { return cmp.Or(g.Builds[b]-g.Builds[a], cmp.Compare(a, b)) })
 		t := g.First.Shorten(maxStack)
+		traces.ChangeStacks(&t, func(frames []trace.Frame) []trace.Frame { return append([]trace.Frame{}, frames...) }) // never null
 		r.Crashes += g.Count
 		r.Groups = append(r.Groups, Group{
 			Count: g.Count, Fingerprint: g.Fingerprint, Unresolved: g.Unresolved, Builds: builds, CountsByBuild: g.Builds,
 			Kind: t.Kind, Cause: t.Message, Fault: t.Fault, Limit: t.Limit, LinearStack: t.LinearStack, Place: g.Place,
-			Frames: append([]trace.Frame{}, t.Frames...), Omitted: t.Omitted, Gaps: t.Gaps, Stderr: t.Stderr,
+			Thread: t.Thread, Frames: t.Frames, Omitted: t.Omitted, Gaps: t.Gaps,
+			OtherThreads: t.OtherThreads, OmittedThreads: t.OmittedThreads, Stderr: t.Stderr,
 		})
 	}
 	return r

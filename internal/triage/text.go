@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/pithwasm/pith/internal/printable"
+	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/internal/traces/syntax"
 	"github.com/pithwasm/pith/trace"
 )
@@ -60,18 +61,11 @@ func (g *Group) writeText(out io.Writer) {
 // stack returns the lines of the first crash's causes and frames, without the brackets that are
 // for the symbolizer, unless a frame has nothing else.
 func (g *Group) stack() (lines []string) {
-	t := trace.Trace{Fault: g.Fault, Limit: g.Limit, LinearStack: g.LinearStack, Frames: slices.Clone(g.Frames), Omitted: g.Omitted, Gaps: g.Gaps}
-	for i := range t.Frames {
-		switch f := &t.Frames[i]; {
-		case f.Name == "" && f.HasFunc:
-			f.Name = fmt.Sprintf("$f%d", f.Func)
-		case f.Name == "" && f.IsGuest() && f.BuildID == "":
-			f.Name = "??"
-		}
-		if f := &t.Frames[i]; f.Access != "" {
-			f.Values += " in " + f.Access
-		}
+	t := trace.Trace{
+		Fault: g.Fault, Limit: g.Limit, LinearStack: g.LinearStack, Thread: g.Thread, Frames: g.Frames, Omitted: g.Omitted, Gaps: g.Gaps,
+		OtherThreads: g.OtherThreads, OmittedThreads: g.OmittedThreads,
 	}
+	traces.ChangeStacks(&t, named)
 	for line := range strings.Lines(t.String()) {
 		line = strings.TrimSuffix(line, "\n")
 		words, _, _ := strings.Cut(line, " [pith")
@@ -82,4 +76,21 @@ func (g *Group) stack() (lines []string) {
 		}
 	}
 	return lines
+}
+
+// named returns the frames with all that the brackets would say in their names.
+func named(frames []trace.Frame) []trace.Frame {
+	frames = slices.Clone(frames)
+	for i := range frames {
+		switch f := &frames[i]; {
+		case f.Name == "" && f.HasFunc:
+			f.Name = fmt.Sprintf("$f%d", f.Func)
+		case f.Name == "" && f.IsGuest() && f.BuildID == "":
+			f.Name = "??"
+		}
+		if f := &frames[i]; f.Access != "" {
+			f.Values += " in " + f.Access
+		}
+	}
+	return frames
 }
