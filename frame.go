@@ -15,7 +15,7 @@ type Trace = trace.Trace
 
 // Trace returns the stack of the call that is in progress in the store, without ending it. It may
 // be called from any goroutine, whether the guest is running or waits for a host function. If no
-// call is in progress, the trace has no frames.
+// call is in progress, the trace has no frames. If the guest has spawned threads, it has their stacks too.
 //
 // A guest in its own code is paused for it, which can take about 20 ms. ctx limits the wait.
 func (s *Store) Trace(ctx context.Context) (Trace, error) {
@@ -28,5 +28,5 @@ func (s *Store) Trace(ctx context.Context) (Trace, error) {
 	if stack == nil {
 		t.Message = "idle"
 	}
-	return t, nil
+	return t, s.vm().DescribeThreads(ctx, &t)
 }

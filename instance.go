@@ -25,6 +25,7 @@ type instanceConfig struct {
 	fuel      *uint64
 	unmetered bool
 	allocator MemoryAllocator
+	newShared bool
 }
 
 // WithStore puts the instance in s, so that it can import what s holds.
@@ -42,6 +43,12 @@ func WithLimits(l Limits) InstanceOption {
 // [CompileOptions]): with guarded code, instantiating fails with [errors.ErrUnsupported].
 func WithMemoryAllocator(a MemoryAllocator) InstanceOption {
 	return func(c *instanceConfig) { c.allocator = a }
+}
+
+// WithNewSharedMemory makes a memory for each shared one that the module imports, and that has no definition.
+// A program with threads imports its memory, so that all its instances can have the same.
+func WithNewSharedMemory() InstanceOption {
+	return func(c *instanceConfig) { c.newShared = true }
 }
 
 // WithState attaches v to the instance, where host functions find it by its type with [State]. An
@@ -87,6 +94,7 @@ func (img *Image) Instantiate(ctx context.Context, imports *Imports, options ...
 	}
 	config := vm.InstanceConfig{
 		Resolve: imports.resolve, State: c.state, Fuel: c.fuel, Unmetered: c.unmetered, OwnsStore: c.store == nil, Allocator: c.allocator.vm(),
+		NewShared: c.newShared,
 	}
 	inst, err := store.vm().Instantiate(ctx, img.module, config)
 	if err != nil {

@@ -84,13 +84,15 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	gcPrograms = []gcProgram{{"trees", 10, "135854", 1}, {"graph", 10, "50168418", 1}} // as OCaml prints
 	defer func(full []shapes.Shape) { scaleShapes = full }(scaleShapes)
 	scaleShapes = []shapes.Shape{scaleShapes[0].At(100)}
+	defer func(atomics, spawns int) { atomicRounds, spawnRounds = atomics, spawns }(atomicRounds, spawnRounds)
+	atomicRounds, spawnRounds = 1000, 10
 	useCorpus(t, "hi")
 	var out strings.Builder
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 36 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 36 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 38 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 38 complete tables, got:\n%s", &out)
 	}
 }
 

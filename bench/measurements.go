@@ -34,6 +34,7 @@ var measurements = []measurement{
 	{"gc", (*session).measureGC},
 	{"wasm3", (*session).measureWasm3},
 	{"fibers", (*session).measureFibers},
+	{"threads", (*session).measureThreads},
 	{"scale", (*session).measureScale},
 	{"arm64", (*session).measureARM64},
 }

@@ -58,7 +58,7 @@ func (p pithImage) instantiate(w *workload) (instance, error) {
 		inst, err := p.img.Instantiate(context.Background(), &p.imports)
 		return pithInstance{inst: inst}, err
 	}
-	config := wasi.Config{Args: w.commandLine(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	config := wasi.Config{Args: w.commandLine(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, MaxThreads: mostThreads}
 	for name, value := range w.Env {
 		config.Env = append(config.Env, name+"="+value)
 	}

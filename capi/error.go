@@ -107,6 +107,8 @@ var trapKinds = [...]C.pith_trap{
 	pith.TrapConsumed:          C.PITH_TRAP_CONSUMED,
 	pith.TrapUnhandled:         C.PITH_TRAP_UNHANDLED,
 	pith.TrapOutOfFuel:         C.PITH_TRAP_OUT_OF_FUEL,
+	pith.TrapUnaligned:         C.PITH_TRAP_UNALIGNED,
+	pith.TrapUnshared:          C.PITH_TRAP_UNSHARED,
 }
 
 func trapToC(trap *pith.Trap) *C.pith_error {

@@ -95,7 +95,9 @@ enum {
 	PITH_TRAP_CONSUMED = 18,      /* a second use of a continuation */
 	PITH_TRAP_UNHANDLED = 19,     /* a suspension with no handler */
 	PITH_TRAP_OUT_OF_FUEL = 20,
-	PITH_TRAP_TIMEOUT = 21
+	PITH_TRAP_TIMEOUT = 21,
+	PITH_TRAP_UNALIGNED = 22, /* an atomic access */
+	PITH_TRAP_UNSHARED = 23   /* a wait on a memory that is not shared */
 };
 
 /*

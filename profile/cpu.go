@@ -48,6 +48,8 @@ func StartCPU() (*CPU, error) {
 // Stop ends the recording and writes the profile to w. The guests may still be running, or may
 // have been closed.
 //
+// If a guest has spawned threads, each sample has a label "thread" with its ID.
+//
 // Frames are looked up only now. Those of an opened image have names and lines if its debug file
 // has been loaded by then, with [github.com/pithwasm/pith.Image.LoadDebugFile].
 func (p *CPU) Stop(w io.Writer) error {
@@ -63,8 +65,10 @@ func (p *CPU) Stop(w io.Writer) error {
 		TimeNanos:     p.started.UnixNano(),
 		DurationNanos: int64(time.Since(p.started)),
 	})
-	for stack, ticks := range p.stacks.all() {
-		b.addSample(stack, int64(ticks), int64(ticks)*int64(cpuInterval))
+	for i, n := range p.stacks.nodes {
+		if ticks := int64(n.weight); ticks != 0 {
+			p.stacks.addSample(b, nodeID(i), ticks, ticks*int64(cpuInterval))
+		}
 	}
 	return errors.Join(samplingErr, b.Write(w))
 }

@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pithwasm/pith/internal/vm/callstack"
-
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/pithwasm/pith/internal/vm"
@@ -65,7 +63,7 @@ func StartMemory(rate int64) (*Memory, error) {
 }
 
 func (p *Memory) record(a vm.Allocation) (freed func()) {
-	key := siteKey{p.stacks.intern(a.Stack), a.Type}
+	key := siteKey{p.stacks.intern(a.Thread, a.Stack), a.Type}
 	s := p.index[key]
 	if s == nil {
 		s = &site{siteKey: key, module: a.Module}
@@ -78,7 +76,7 @@ func (p *Memory) record(a vm.Allocation) (freed func()) {
 
 // Stop ends the recording and writes the profile to w, with estimates of the objects and bytes that
 // were allocated and of those that are live. Each sample has a label "type". Frames and types are
-// named as [CPU.Stop] says.
+// named, and threads labelled, as [CPU.Stop] says.
 //
 // An object is live until a collection frees it or its store is closed. To count only what is
 // reachable, call [github.com/pithwasm/pith.Store.Collect] first.
@@ -101,13 +99,9 @@ func (p *Memory) Stop(w io.Writer) error {
 	names := typeNames{}
 	round := func(x float64) int64 { return int64(math.Round(x)) }
 	for _, s := range p.sites {
-		stack := p.stacks.stack(s.stack)
-		if len(stack) == 0 {
-			stack = []callstack.Frame{{}} // the host's
-		}
-		sample := b.addSample(stack, round(s.allocated.objects), round(s.allocated.bytes),
+		sample := p.stacks.addSample(b, s.stack, round(s.allocated.objects), round(s.allocated.bytes),
 			round(s.allocated.objects-s.freed.objects), round(s.allocated.bytes-s.freed.bytes))
-		sample.Label = map[string][]string{"type": {names.of(s.typ, s.module)}}
+		sample.Label["type"] = []string{names.of(s.typ, s.module)}
 	}
 	return b.Write(w)
 }

@@ -1,9 +1,12 @@
 package profile
 
 import (
-	"iter"
+	"strconv"
+
+	pprof "github.com/google/pprof/profile"
 
 	"github.com/pithwasm/pith/internal/vm/callstack"
+	"github.com/pithwasm/pith/internal/vm/exec"
 )
 
 // maxDepth is how many of a stack's innermost native frames a sample keeps. pprof's format spells
@@ -16,11 +19,14 @@ type stackTree struct {
 	nodes  []node
 	index  map[edge]nodeID
 	frames []callstack.Frame // scratch
+	// threaded says that some stack is of a spawned thread.
+	threaded bool
 }
 
 type nodeID int32
 
-const noCaller nodeID = -1
+// rootOf stands for the caller of a thread's outermost frames. It is negative, and no node's.
+func rootOf(thread exec.ID) nodeID { return ^nodeID(thread) }
 
 type edge struct {
 	caller nodeID
@@ -32,15 +38,15 @@ type node struct {
 	weight uint64
 }
 
-func (t *stackTree) add(stack *callstack.Segment, weight uint64) {
+func (t *stackTree) add(thread exec.ID, stack *callstack.Segment, weight uint64) {
 	// With no frames, the guest was in the adapter through which it is entered.
-	if at := t.intern(stack); at != noCaller {
+	if at := t.intern(thread, stack); at >= 0 {
 		t.nodes[at].weight += weight
 	}
 }
 
-// intern returns the node of a stack's innermost frame, or noCaller if it has none.
-func (t *stackTree) intern(stack *callstack.Segment) nodeID {
+// intern returns the node of a stack's innermost frame, or the thread's root if it has none.
+func (t *stackTree) intern(thread exec.ID, stack *callstack.Segment) nodeID {
 	t.frames = t.frames[:0]
 	for ; stack != nil && len(t.frames) < maxDepth; stack = stack.Outer {
 		for i := range min(stack.Len(), maxDepth-len(t.frames)) {
@@ -50,7 +56,8 @@ func (t *stackTree) intern(stack *callstack.Segment) nodeID {
 	if t.index == nil {
 		t.index = make(map[edge]nodeID)
 	}
-	at := noCaller
+	at := rootOf(thread)
+	t.threaded = t.threaded || thread != 0
 	for i := len(t.frames) - 1; i >= 0; i-- {
 		e := edge{at, t.frames[i].WithoutValues()}
 		var known bool
@@ -62,22 +69,19 @@ func (t *stackTree) intern(stack *callstack.Segment) nodeID {
 	return at
 }
 
-// stack returns the frames from a node outwards. It reuses the slice.
-func (t *stackTree) stack(at nodeID) []callstack.Frame {
+// addSample adds a sample with the stack of a node. In a profile with spawned threads, it is labelled with its own.
+func (t *stackTree) addSample(b *builder, at nodeID, values ...int64) *pprof.Sample {
 	t.frames = t.frames[:0]
-	for ; at != noCaller; at = t.nodes[at].caller {
+	for ; at >= 0; at = t.nodes[at].caller {
 		t.frames = append(t.frames, t.nodes[at].frame)
 	}
-	return t.frames
-}
-
-// all yields each stack, innermost frame first, with its weight. It reuses the slice.
-func (t *stackTree) all() iter.Seq2[[]callstack.Frame, uint64] {
-	return func(yield func([]callstack.Frame, uint64) bool) {
-		for i, n := range t.nodes {
-			if n.weight != 0 && !yield(t.stack(nodeID(i)), n.weight) {
-				return
-			}
-		}
+	if len(t.frames) == 0 {
+		t.frames = append(t.frames, callstack.Frame{}) // the host's
 	}
+	sample := b.addSample(t.frames, values...)
+	sample.Label = map[string][]string{}
+	if t.threaded {
+		sample.Label["thread"] = []string{strconv.Itoa(int(^at))}
+	}
+	return sample
 }

@@ -52,7 +52,7 @@ func reopen(t *testing.T, img *pith.Image) *pith.Image {
 func runWorkload(t *testing.T, img *pith.Image, w corpus.Workload, options ...pith.InstanceOption) {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	config := wasi.Config{Args: append([]string{w.Wasm}, w.Args...), Stdout: &stdout, Stderr: &stderr}
+	config := wasi.Config{Args: append([]string{w.Wasm}, w.Args...), Stdout: &stdout, Stderr: &stderr, MaxThreads: 2}
 	for name, value := range w.Env {
 		config.Env = append(config.Env, name+"="+value)
 	}

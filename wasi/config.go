@@ -41,6 +41,9 @@ type Config struct {
 	// Unless it is more than that, the guest is also held to its share of the process's descriptors:
 	// guests together get half of those, and none takes more than it leaves for the others.
 	MaxDescriptors int
+	// MaxThreads is how many threads the guest can have besides its first, through wasi-threads. By default it can
+	// spawn none. Host functions, and Sleep, are called by all threads at once.
+	MaxThreads int
 
 	// Now tells the time of day. The default is [time.Now].
 	Now func() time.Time
@@ -76,12 +79,13 @@ func New(config Config) (*System, error) {
 	}
 	limit := cmp.Or(config.MaxDescriptors, defaultMaxDescriptors)
 	s := &System{
-		args:   newStringList(config.Args),
-		env:    newStringList(config.Env),
-		table:  table{limit: limit},
-		clock:  host.NewClock(time.Now),
-		random: rand.Reader,
-		guest:  host.NewGuest(host.DescriptorLimit{Max: limit, Greedy: limit > defaultMaxDescriptors}),
+		args:    newStringList(config.Args),
+		env:     newStringList(config.Env),
+		table:   table{limit: limit},
+		threads: threads{most: config.MaxThreads},
+		clock:   host.NewClock(time.Now),
+		random:  rand.Reader,
+		guest:   host.NewGuest(host.DescriptorLimit{Max: limit, Greedy: limit > defaultMaxDescriptors}),
 	}
 	if config.Now != nil {
 		s.clock.Now = config.Now
@@ -124,6 +128,8 @@ func (config *Config) check() error {
 		return errors.New("a listener is nil")
 	case config.MaxDescriptors < 0:
 		return errors.New("MaxDescriptors is negative")
+	case config.MaxThreads < 0:
+		return errors.New("MaxThreads is negative")
 	}
 	return nil
 }

@@ -38,9 +38,15 @@ type descriptor struct {
 	mountPath string
 	// listing is what fd_readdir's cookies index.
 	listing *host.Listing
+	// users counts the turns that have got it. If it is closed meanwhile, it is closing until the last has ended.
+	users   int
+	closing bool
 }
 
 func (d *descriptor) close() error {
+	if d.closing = true; d.users > 0 {
+		return nil
+	}
 	if d.listing != nil {
 		d.listing.Close()
 	}
@@ -78,12 +84,17 @@ type table struct {
 	limit int
 	// No slot below firstFree is free.
 	firstFree int
+	// turn is that of the call which has the System, if that has one.
+	turn *turn
 }
 
 // get returns descriptor n if it has the given rights.
 func (t *table) get(n fd, need rights) (*descriptor, errno) {
 	if uint64(n) >= uint64(len(t.slots)) || t.slots[n] == nil {
 		return nil, host.ErrBadf
+	}
+	if t.turn != nil {
+		t.turn.use(t.slots[n])
 	}
 	return t.slots[n], t.slots[n].allows(need)
 }

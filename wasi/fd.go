@@ -28,7 +28,7 @@ func (c call) fdClose(p *fdParams) errno {
 		return e
 	}
 	c.table.remove(p.fd)
-	return host.ErrnoOf(d.close())
+	return host.ErrnoOf(c.close(d))
 }
 
 func (c call) fdRenumber(p *struct{ from, to fd }) errno {
@@ -42,7 +42,7 @@ func (c call) fdRenumber(p *struct{ from, to fd }) errno {
 	}
 	c.table.remove(p.from)
 	c.table.slots[p.to] = d
-	_ = replaced.close() // as with dup2, this error is lost
+	_ = c.close(replaced) // as with dup2, this error is lost
 	return success
 }
 

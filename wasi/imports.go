@@ -15,12 +15,13 @@ import (
 
 const moduleName = "wasi_snapshot_preview1"
 
-// Define adds the functions of wasi_snapshot_preview1 to imports. They serve any number of
+// Define adds the functions of wasi_snapshot_preview1 to imports, and that of wasi-threads. They serve any number of
 // instances, each through the System that instantiated it.
 func Define(imports *pith.Imports) {
 	for name, f := range functions() {
 		imports.Define(moduleName, name, f)
 	}
+	imports.Define(threadsModule, spawnName, threadSpawn())
 }
 
 var onlyWASI = sync.OnceValue(func() *pith.Imports {
@@ -88,6 +89,9 @@ const success = host.Success
 // call is one call of a WASI function.
 type call struct {
 	*System
+	*scratch
+	// turn is nil unless the guest has spawned a thread.
+	turn   *turn
 	op     host.Op
 	memory memory
 }
@@ -136,18 +140,30 @@ func enter(caller *pith.Caller) (call, error) {
 		return call{}, errNoSystem
 	case a.system.guest.Cancelled():
 		return call{}, pith.ErrClosed
-	case !a.system.inUse.TryLock():
+	}
+	c := call{System: a.system, scratch: &a.system.own}
+	switch {
+	case c.threads.spawned.Load() != nil:
+		c.turn = c.takeTurn()
+		c.scratch, c.op = &c.turn.scratch, c.turn.waiter.Begin(caller.Context())
+	case c.inUse.TryLock():
+		c.op = c.guest.Begin(caller.Context())
+	default:
 		return call{}, pith.ErrBusy
 	}
-	return call{a.system, a.system.guest.Begin(caller.Context()), a.view(inst)}, nil
+	c.memory = a.view(inst)
+	return c, nil
 }
 
-func (s *System) leave() {
-	clear(s.buffers) // no view of the memory outlives the call
-	s.buffers = s.buffers[:0]
-	s.inUse.Unlock()
-	if s.guest.Cancelled() {
-		_ = s.release() // Close has returned, so nobody is left to tell
+func (c call) leave() {
+	clear(c.buffers) // no view of the memory outlives the call
+	c.buffers = c.buffers[:0]
+	if c.turn != nil {
+		c.turn.end()
+	}
+	c.inUse.Unlock()
+	if c.guest.Cancelled() {
+		_ = c.release() // Close has returned, so nobody is left to tell
 	}
 }
 

@@ -121,8 +121,8 @@ func (c call) randomGet(p *struct {
 	return host.ErrnoOf(host.Random(c.op, c.random, buffer))
 }
 
-func (call) schedYield(*struct{}) errno {
-	runtime.Gosched()
+func (c call) schedYield(*struct{}) errno {
+	c.op.Aside(runtime.Gosched)
 	return success
 }
 

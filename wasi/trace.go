@@ -17,6 +17,7 @@ import (
 //
 //	path_open(fd=3, lookup=FOLLOW, path="in.txt", oflags=0, rights=READ, fdflags=0) = OK fd=4
 //
+// A spawned thread's lines start with its ID, as in "[thread 2] ".
 // The guest's text is quoted. Lines are written whole and one at a time, and errors in that are ignored.
 func DefineTraced(imports *pith.Imports, log io.Writer) {
 	t := &tracer{log: log}
@@ -26,6 +27,10 @@ func DefineTraced(imports *pith.Imports, log io.Writer) {
 			return t.trace(name, inner, s)
 		})))
 	}
+	spawn := (*vm.Func)(threadSpawn())
+	imports.Define(threadsModule, spawnName, (*pith.Func)(vm.NewHostFunc(*spawn.Type(), func(s *vm.Store) error {
+		return t.traceSpawn(spawn, s)
+	})))
 }
 
 // A tracer writes the lines of DefineTraced.
@@ -49,7 +54,7 @@ func (t *tracer) trace(name string, f *vm.Func, s *vm.Store) error {
 		c.memory = new(attachment).view(inst)
 	}
 	fields := traceFields(name)
-	head := name + "(" + strings.Join(c.describe(fields.in), ", ") + ")"
+	head := threadPrefix(s) + name + "(" + strings.Join(c.describe(fields.in), ", ") + ")"
 
 	told := make(chan struct{})
 	waiting := time.AfterFunc(patience, func() {
@@ -68,6 +73,28 @@ func (t *tracer) trace(name string, f *vm.Func, s *vm.Store) error {
 		t.print(head + " = E" + errnoNames[e])
 	default:
 		t.print(strings.Join(append([]string{head, "= OK"}, c.describe(fields.out)...), " "))
+	}
+	return err
+}
+
+func threadPrefix(s *vm.Store) string {
+	if id := s.Thread().ID(); id != 0 {
+		return fmt.Sprintf("[thread %d] ", id)
+	}
+	return ""
+}
+
+func (t *tracer) traceSpawn(spawn *vm.Func, s *vm.Store) error {
+	slots := s.Thread().Slots()
+	head := fmt.Sprintf("%s%s(start_arg=%#x)", threadPrefix(s), spawnName, uint32(slots[0]))
+	err := spawn.RunHost(s)
+	switch id := int32(slots[0]); {
+	case err != nil:
+		t.print(head + " = ?")
+	case id < 0:
+		t.print(head + " = E" + errnoNames[-id])
+	default:
+		t.print(fmt.Sprintf("%s = OK thread=%d", head, id))
 	}
 	return err
 }

@@ -24,6 +24,7 @@ import (
 	"sync"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
@@ -54,13 +55,16 @@ func Run(ctx context.Context, img *pith.Image, config Config, options ...pith.In
 }
 
 // Start runs a command, by calling its _start function. The result is nil if that returns or exits
-// with code 0, and wraps an [*ExitError] if it exits with another.
+// with code 0, and wraps an [*ExitError] if it exits with another. Any threads that it has spawned end with it.
 func Start(ctx context.Context, inst *pith.Instance) error {
 	start := inst.Func("_start")
 	if start == nil {
 		return errors.New("the module is not a WASI command: it exports no function _start")
 	}
 	_, err := start.Call(ctx)
+	if !errors.Is(err, pith.ErrBusy) {
+		(*vm.Store)(inst.Store()).EndThreads()
+	}
 	return ignoreSuccess(err)
 }
 
@@ -81,8 +85,10 @@ func firstError(a, b error) error {
 // A System is one guest's view of the host, with its open descriptors. The instances of one store
 // may share it.
 type System struct {
-	// inUse is held during a WASI function, and guards all that changes.
-	inUse sync.Mutex
+	// inUse is held during a WASI function, and guards all that changes. Once the guest has
+	// spawned a thread, a function waits for it, and lets go of it while it waits for anything else.
+	inUse   sync.Mutex
+	threads threads
 
 	args, env stringList
 	table     table
@@ -90,7 +96,11 @@ type System struct {
 	random    io.Reader
 	guest     *host.Guest
 
-	// These are kept from call to call only to save allocating them.
+	own scratch
+}
+
+// scratch is what a call needs to itself. It is kept for the next only to save allocating it.
+type scratch struct {
 	params        [maxParams]uint64
 	buffers       host.Buffers
 	subscriptions []subscription
@@ -118,11 +128,12 @@ func anew[O ~func(C), C any](option func() O) O {
 // _initialize function.
 //
 // If imports is nil, the module can import only WASI. Otherwise [Define] must have added WASI to it.
+// A shared memory that it imports is made for it, unless imports has one.
 func (s *System) Instantiate(ctx context.Context, img *pith.Image, imports *pith.Imports, options ...pith.InstanceOption) (*pith.Instance, error) {
 	if imports == nil {
 		imports = onlyWASI()
 	}
-	inst, err := img.Instantiate(ctx, imports, append(slices.Clip(options), WithSystem(s))...)
+	inst, err := img.Instantiate(ctx, imports, append(slices.Clip(options), WithSystem(s), pith.WithNewSharedMemory())...)
 	if err != nil {
 		return nil, err
 	}
@@ -137,8 +148,9 @@ func (s *System) Instantiate(ctx context.Context, img *pith.Image, imports *pith
 // Close closes the guest's files, directories, connections and listeners, but not its standard
 // streams. It may be called from any goroutine, and more than once. A guest that goes on using the
 // System is stopped with [pith.ErrClosed], though a read or write under a context that cannot end
-// finishes first.
+// finishes first. If it has spawned threads, they all stop.
 func (s *System) Close() error {
+	s.threads.abort()
 	s.guest.Cancel()
 	return s.release()
 }

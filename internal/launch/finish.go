@@ -83,6 +83,9 @@ func (r *run) signalled(ctx context.Context, sig syscall.Signal) error {
 	}
 	t := stack.AppendTo(nil).Summarize()
 	t.Kind, t.Message = trace.KindInterrupt, name
+	if err := (*vm.Store)(r.store).DescribeThreads(ctx, &t); err != nil {
+		return err
+	}
 	r.crashed(t, nil)
 	return ErrStopped
 }

@@ -22,6 +22,7 @@ type Settings struct {
 	Timeout                      time.Duration
 	Fuel                         Fuel
 	MaxMemory, MaxHeap, MaxStack bytesize.Positive
+	MaxThreads                   Threads
 
 	// TraceFormat is the form of the stacks that are printed. TraceExit asks for one also when the guest
 	// exits with a code other than 0.
@@ -60,6 +61,7 @@ func (s *Settings) AddFlags(flags FlagSet) {
 	flags.Var(&s.MaxMemory, "max-memory", "let the guest's linear memories grow to no more than `SIZE`, such as 64MiB")
 	flags.Var(&s.MaxHeap, "max-heap", "trap if the guest's reachable structs and arrays pass `SIZE`")
 	flags.Var(&s.MaxStack, "max-stack", "trap if the guest's native stack passes `SIZE` (default 8MiB)")
+	flags.Var(&s.MaxThreads, "max-threads", fmt.Sprintf("let the guest spawn no more than `N` threads at a time (default %d)", defaultThreads))
 	flags.Var(&s.TraceFormat, "trace-format", "print stacks in `FORMAT`: text, raw (with no debug information), wamr or json")
 	flags.BoolVar(&s.TraceExit, "trace-exit", false, "print the stack also when the guest exits with a code other than 0")
 	flags.StringVar(&s.CrashDir, "crash-dir", "", fmt.Sprintf(

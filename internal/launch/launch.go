@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/wasi"
 )
 
@@ -111,7 +112,7 @@ func (r *run) openSystem() (*wasi.System, error) {
 	}
 	config := wasi.Config{
 		Args: append([]string{filepath.Base(r.Path)}, r.Args...), Env: environment(r.Env), Mounts: mounts,
-		Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr,
+		Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr, MaxThreads: r.MaxThreads.limit(),
 	}
 	if r.CrashDir != "" {
 		r.stderr = &tail{to: config.Stderr}
@@ -151,6 +152,7 @@ func (r *run) call(ctx context.Context, system *wasi.System) (err error) {
 	}
 	switch {
 	case r.Enter != nil:
+		defer (*vm.Store)(r.store).EndThreads()
 		return r.Enter(ctx, r.instance)
 	case r.instance.Func("_start") == nil:
 		return fmt.Errorf("%s is not a command, since it exports no function _start", r.Path)

@@ -9,8 +9,8 @@ import (
 	"github.com/pithwasm/pith/internal/limit"
 )
 
-// flags has the flag that sets each field of pith.Limits. The other fields mean nothing to the command's user.
-var flags = map[string]string{limit.Memories.Setting(): "--max-memory", limit.Heap.Setting(): "--max-heap"}
+// flags has the flag that sets each limit. The others mean nothing to the command's user.
+var flags = map[string]string{limit.Memories.Setting(): "--max-memory", limit.Heap.Setting(): "--max-heap", limit.Threads.Setting(): "--max-threads"}
 
 // inCommandsWords makes an error name the flag behind a limit.
 func inCommandsWords(err error) error {

@@ -24,6 +24,9 @@ const (
 	Mappings
 	AddressSpace
 
+	// Threads is bounded by whoever lets a guest spawn them.
+	Threads
+
 	// These are bounded by the type of one memory or table.
 	OneMemory
 	OneTableElements
@@ -42,6 +45,7 @@ var wording = [...]struct{ name, need, unit, setting, bound string }{
 	FiberStacks:         {"fiber-stacks", "fibers need", "bytes", "Limits.HeapBytes", ""},
 	Mappings:            {"mappings", "the store needs", "of the kernel's mappings", "Limits.Mappings", ""},
 	AddressSpace:        {"address-space", "the store needs", "bytes of address space", "Limits.AddressSpaceBytes", ""},
+	Threads:             {"threads", "the program needs", "spawned threads", "Config.MaxThreads", ""},
 	OneMemory:           {"one-memory", "a memory needs", "bytes", "", "its maximum"},
 	OneTableElements:    {"one-table", "a table needs", "elements", "", "its maximum"},
 	ProcessMappings:     {"process-mappings", "the process needs", "of the kernel's mappings", "", "vm.max_map_count, less a reserve for the host,"},
@@ -52,7 +56,7 @@ var wording = [...]struct{ name, need, unit, setting, bound string }{
 // Name returns what traces call the resource.
 func (r Resource) Name() string { return wording[r].name }
 
-// Setting returns the field of a store's Limits that bounds the resource, or "" if none does.
+// Setting returns the field, such as one of a store's Limits, that bounds the resource, or "" if none does.
 func (r Resource) Setting() string { return wording[r].setting }
 
 // Error says that a request would have brought the use of a resource to Wanted, past Allowed.

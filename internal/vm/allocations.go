@@ -15,7 +15,8 @@ import (
 // An Allocation is a sampled object, or the growth of a memory.
 type Allocation struct {
 	// Stack is nil if the host made the object, or a constant expression did. It must not be kept.
-	Stack *callstack.Segment
+	Stack  *callstack.Segment
+	Thread exec.ID
 	// Module is that of the code that made the object, if Stack is not nil.
 	Module *Module
 	// Type is nil for a memory.
@@ -110,7 +111,7 @@ func (s *Store) setAllocationProfiler(p *AllocationProfiler) {
 		return
 	}
 	s.heap.SetSampler(p.rate, func(t *heap.Type, size uint32) func() {
-		a := Allocation{Type: t, Size: uint64(size), Weight: heap.Weight(p.rate, size)}
+		a := Allocation{Thread: s.thread.ID(), Type: t, Size: uint64(size), Weight: heap.Weight(p.rate, size)}
 		if inst := s.allocations.allocator; inst != nil {
 			inst.module.profiled.Store(true)
 			a.Module, a.Stack = inst.module, s.thread.Walker.InService(&s.allocations.stack, s.thread.Frames(), s.thread.OuterStack())
@@ -122,7 +123,7 @@ func (s *Store) setAllocationProfiler(p *AllocationProfiler) {
 // recordGrowth follows a memory.grow that has succeeded. Those are few, so none is left out.
 func (s *Store) recordGrowth(bytes uint64) {
 	if p := allocationProfiler.Load(); p != nil && bytes != 0 {
-		freed := p.add(Allocation{Stack: s.thread.HostStack(), Size: bytes, Weight: 1})
+		freed := p.add(Allocation{Thread: s.thread.ID(), Stack: s.thread.HostStack(), Size: bytes, Weight: 1})
 		s.allocations.growths = append(s.allocations.growths, freed)
 	}
 }

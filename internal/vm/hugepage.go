@@ -142,7 +142,7 @@ const (
 func (s *Store) watchFilling() (soon bool) {
 	w := &s.filling
 	switch {
-	case s.memoryBytes.Load() < minWatched && !s.sharesMemory:
+	case s.payer.memoryBytes.Load() < minWatched && !s.sharesMemory:
 		return false
 	case w.wait > 0:
 		w.wait--

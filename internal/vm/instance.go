@@ -16,6 +16,7 @@ type Instance struct {
 	context      uint64
 	contextWords []uint64
 
+	imports       []Extern
 	importedFuncs []*Func
 	funcs         []Func // parallel to Program.Funcs; of the imports, only host functions use theirs
 	tables        []*Table
@@ -30,8 +31,9 @@ type Instance struct {
 	elems [][]uint64
 	// droppedData is nil until a data segment is dropped.
 	droppedData []bool
-	// counters is nil unless the code counts its calls.
-	counters *exec.Counters
+	// These are nil unless the code counts its calls.
+	counters      *exec.Counters
+	spawnedCounts *spawnedCounts
 }
 
 // Store returns the store that holds the instance.

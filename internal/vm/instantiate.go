@@ -29,6 +29,11 @@ type InstanceConfig struct {
 	Fuel *uint64
 	// Unmetered allows code that does not count fuel in a store that has some.
 	Unmetered bool
+	// NewShared makes the shared memories that Resolve has no definition for.
+	NewShared bool
+
+	// twinOf, for a spawned thread, is the instance whose imports it gets. Its start function is left for later.
+	twinOf *Instance
 }
 
 // Instantiate adds an instance of m to the store. It takes the lock itself.
@@ -45,7 +50,9 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 		return nil, err
 	}
 	defer s.thread.End()
-	if err := m.Acquire(); err != nil {
+	if c.twinOf != nil {
+		m.hold() // The host may have closed it.
+	} else if err := m.Acquire(); err != nil {
 		return nil, err
 	}
 	defer m.Release()
@@ -59,7 +66,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	if err := m.register(ctx); err != nil {
 		return nil, err
 	}
-	imports, err := s.link(m, c.Resolve)
+	imports, err := s.link(m, &c)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +77,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 		return nil, err
 	}
 	s.ignoresFuel = s.ignoresFuel || c.ignoresFuel(m)
-	b := builder{Instance: &Instance{store: s, module: m, state: c.State, ownsStore: c.OwnsStore}, program: m.program, allocator: c.Allocator}
+	b := builder{Instance: &Instance{store: s, module: m, imports: imports, state: c.State, ownsStore: c.OwnsStore}, program: m.program, allocator: c.Allocator}
 	s.Poll()
 	err = s.thread.Stoppably(func() error {
 		if err := b.build(imports); err != nil {
@@ -81,12 +88,20 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 	if err != nil {
 		return nil, s.thread.Fail(err)
 	}
-	if m.program.HasStart {
-		if err := s.Run(b.function(m.program.Start)); err != nil {
-			return nil, err
-		}
+	if c.twinOf != nil {
+		b.spawnedCounts = c.twinOf.spawnedCounts
+	} else if err := b.start(); err != nil {
+		return nil, err
 	}
 	return b.Instance, nil
+}
+
+// start runs the start function, if there is one, in a call that has begun.
+func (inst *Instance) start() error {
+	if p := inst.module.program; p.HasStart {
+		return inst.store.Run(inst.function(p.Start))
+	}
+	return nil
 }
 
 // prepareMemories keeps the shared memories that a module imports. If its code is guarded, all its memories must have guards.
@@ -132,9 +147,7 @@ func (s *Store) addModule(m *Module) error {
 	if err := s.thread.AddCode(m.code); err != nil {
 		return err
 	}
-	if err := m.Acquire(); err != nil {
-		return err
-	}
+	m.hold()
 	s.modules = append(s.modules, m)
 	return nil
 }
@@ -279,7 +292,7 @@ func (b *builder) checkRoom() error {
 		elements += t.Min
 	}
 	s := b.store
-	return errors.Join(limit.Check(limit.Memories, s.memoryBytes.Load(), bytes, s.limits.MemoryBytes), s.checkTableRoom(elements), s.space.Check(space))
+	return errors.Join(limit.Check(limit.Memories, s.payer.memoryBytes.Load(), bytes, s.limits.MemoryBytes), s.checkTableRoom(elements), s.space.Check(space))
 }
 
 func (b *builder) addGlobals() error {

@@ -71,11 +71,17 @@ func (e *LinkError) Error() string {
 }
 
 // link returns the definition of each of m's imports.
-func (s *Store) link(m *Module, resolve func(module, name string) Extern) ([]Extern, error) {
+func (s *Store) link(m *Module, c *InstanceConfig) ([]Extern, error) {
+	if c.twinOf != nil {
+		return c.twinOf.imports, nil
+	}
 	externs := make([]Extern, len(m.program.Imports))
 	var bad []UnresolvedImport
 	for i, im := range m.program.Imports {
-		want, found := m.externType(&m.typeSpace, im.Kind, im.Index), resolve(im.Module, im.Name)
+		want, found := m.externType(&m.typeSpace, im.Kind, im.Index), c.Resolve(im.Module, im.Name)
+		if found == nil && c.NewShared && want.Limits.Shared {
+			continue
+		}
 		foreign := found != nil && found.Store() != nil && found.Store() != s
 		if found == nil || foreign || !satisfies(found, want) {
 			bad = append(bad, UnresolvedImport{Import{im.Module, im.Name, want}, found, foreign})
@@ -84,6 +90,14 @@ func (s *Store) link(m *Module, resolve func(module, name string) Extern) ([]Ext
 	}
 	if bad != nil {
 		return nil, &LinkError{bad}
+	}
+	for i, im := range m.program.Imports {
+		if externs[i] == nil {
+			var err error
+			if externs[i], err = s.addCheckedMemory(m.program.Memories[im.Index].Limits, placement{guarded: !m.explicit}); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return externs, nil
 }

@@ -75,31 +75,36 @@ func (s *Store) NewMemory(limits wasm.Limits, allocator Allocator) (*Memory, err
 		return nil, err
 	}
 	defer s.Unlock()
+	// It is not known what will import it. A wrong guess costs address space, or a call of guard.
+	guarded := s.hasGuardedCode || len(s.modules) == 0 && sys.SuitsGuards(abi.Reach(limits.Is64)+abi.MemoryGuard)
+	return s.addCheckedMemory(limits, placement{guarded: guarded && allocator == nil && !limits.BytePages, allocator: allocator})
+}
+
+// addCheckedMemory is addMemory for a type that the runtime may not be able to have.
+func (s *Store) addCheckedMemory(limits wasm.Limits, p placement) (*Memory, error) {
 	if err := checkLimits(limits, maxPages(limits)); err != nil {
 		return nil, fmt.Errorf("memory: %w", err)
 	}
 	if limits.Shared && !limits.HasMax {
 		return nil, errors.New("a shared memory must have a maximum")
 	}
-	// It is not known what will import it. A wrong guess costs address space, or a call of guard.
-	guarded := s.hasGuardedCode || len(s.modules) == 0 && sys.SuitsGuards(abi.Reach(limits.Is64)+abi.MemoryGuard)
-	return s.addMemory(limits, placement{guarded: guarded && allocator == nil && !limits.BytePages, allocator: allocator})
+	return s.addMemory(limits, p)
 }
 
 // takeMemory counts more bytes against the store's limit. It needs no lock, since any goroutine may grow a shared memory.
 func (s *Store) takeMemory(more uint64) error {
 	for {
-		used := s.memoryBytes.Load()
+		used := s.payer.memoryBytes.Load()
 		if err := limit.Check(limit.Memories, used, more, s.limits.MemoryBytes); err != nil {
 			return err
 		}
-		if s.memoryBytes.CompareAndSwap(used, used+more) {
+		if s.payer.memoryBytes.CompareAndSwap(used, used+more) {
 			return nil
 		}
 	}
 }
 
-func (s *Store) returnMemory(bytes uint64) { s.memoryBytes.Add(-bytes) }
+func (s *Store) returnMemory(bytes uint64) { s.payer.memoryBytes.Add(-bytes) }
 
 func (s *Store) addMemory(limits wasm.Limits, p placement) (*Memory, error) {
 	size := limits.Bytes(limits.Min)
@@ -327,6 +332,9 @@ func (m *Memory) resize(size uint64) error {
 func (m *Memory) free() {
 	m.held.Lock()
 	defer m.held.Unlock()
+	if m.store.payer != m.store {
+		m.store.returnMemory(m.Size())
+	}
 	m.contents.Store(nil)
 	m.users = nil
 	if m.space.span != 0 {

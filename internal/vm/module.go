@@ -60,6 +60,9 @@ func (m *Module) Acquire() error {
 	}
 }
 
+// hold is Acquire for a caller that knows of another user.
+func (m *Module) hold() { m.users.Add(1) }
+
 // Release undoes Acquire.
 func (m *Module) Release() {
 	_ = m.release() // Only unmapping can fail, and whoever closed the module has gone.

@@ -31,6 +31,7 @@ type Causes struct {
 	// Refusal is as in an exec.Stop.
 	Refusal *limit.Error
 	stack   *linearStack
+	threads *threads
 }
 
 // Describe adds the causes to t, whose Message is set.
@@ -44,10 +45,13 @@ func (c *Causes) Describe(t *trace.Trace) {
 	if c.stack != nil {
 		c.stack.describe(t)
 	}
+	if c.threads != nil {
+		c.threads.describe(t)
+	}
 }
 
 // explain adds what the store knows to the end of a call.
-func (s *Store) explain(end *exec.Stop) *Stop {
+func (s *Store) explain(end *exec.Stop) error {
 	stop := &Stop{Stop: end, Causes: Causes{Refusal: end.Refusal}}
 	c := &stop.Causes
 	if end.FaultAddress != nil {
@@ -66,6 +70,12 @@ func (s *Store) explain(end *exec.Stop) *Stop {
 	}
 	if *c != (Causes{}) && isSuccess(stop.Err) {
 		*c = Causes{}
+	}
+	if t := s.team.Load(); t != nil {
+		c.threads = &threads{id: s.thread.ID()}
+		if t.leader == s && end.Nesting == 0 {
+			return t.conclude(stop)
+		}
 	}
 	return stop
 }

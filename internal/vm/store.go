@@ -34,8 +34,10 @@ type Store struct {
 	// thread comes first, so that it has the store's address.
 	thread exec.Thread
 
-	limits        Limits
-	memoryBytes   atomic.Uint64 // of the memories that it has made
+	limits Limits
+	// memoryBytes counts the memories that it has made. For a spawned thread, the payer's does.
+	memoryBytes   atomic.Uint64
+	payer         *Store
 	tableElements uint64
 	space         sys.Quota // for the most that its memories, heap and stacks can come to
 
@@ -65,20 +67,27 @@ type Store struct {
 	exceptions uint64   // how many have been made
 	addresses  []uint64 // scratch for saveCalls
 
+	// team is nil until a guest has spawned a thread. The fuel is that of a team that this store leads.
+	team atomic.Pointer[team]
+	fuel exec.FuelPool
+
 	filling     fillWatch
 	allocations allocations
 }
 
 // NewStore returns an empty store.
-func NewStore(limits Limits) *Store {
+func NewStore(limits Limits) *Store { return newStore(limits, 0) }
+
+func newStore(limits Limits, id exec.ID) *Store {
 	limits.MemoryBytes = cmp.Or(limits.MemoryBytes, ^uint64(0))
 	limits.TableElements = cmp.Or(limits.TableElements, defaultTableElements)
 	s := &Store{limits: limits}
+	s.payer = s
 	s.space.Limit = sys.Usage{
 		Mappings:     cmp.Or(limits.Mappings, defaultMappings),
 		AddressSpace: cmp.Or(limits.AddressSpaceBytes, min(defaultAddressSpace, sys.Extent()/2)), // One store must leave room for others.
 	}
-	s.thread.Init(exec.Options{Owner: (*owner)(s), StackBytes: cmp.Or(limits.StackBytes, defaultStackBytes), Quota: &s.space})
+	s.thread.Init(exec.Options{Owner: (*owner)(s), ID: id, StackBytes: cmp.Or(limits.StackBytes, defaultStackBytes), Quota: &s.space})
 	return s
 }
 
@@ -95,6 +104,9 @@ func (s *Store) Unlock() { s.thread.Unlock() }
 func (s *Store) Close() { s.thread.Close() }
 
 func (s *Store) free() {
+	if t := s.team.Load(); t != nil && t.leader == s {
+		t.end(nil)
+	}
 	for _, m := range s.memories {
 		m.release(s)
 	}

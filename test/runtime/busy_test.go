@@ -25,9 +25,9 @@ const busyGoroutines = 64
 
 // A busyHost has what the goroutines of TestBusyHostOnAKernel share.
 type busyHost struct {
-	endless, traps, moody, fibers *pith.Image
-	imports                       *pith.Imports
-	hostile                       *hostileGuests
+	endless, traps, moody, fibers, threads *pith.Image
+	imports                                *pith.Imports
+	hostile                                *hostileGuests
 	// data is an image that is closed and replaced while others use it. saved is its file.
 	data   atomic.Pointer[pith.Image]
 	saved  []byte
@@ -75,7 +75,7 @@ func newBusyHost(t *testing.T) *busyHost {
 	definitions["host"] = action(nothing)
 	h := &busyHost{
 		endless: compile(t, endless), traps: compile(t, trapping("(i32.load (local.get $ones))")), moody: compile(t, moody),
-		fibers: compile(t, fiberGuest), imports: definitions.Imports(), saved: saved.Bytes(), hostile: newHostileGuests(t),
+		fibers: compile(t, fiberGuest), threads: compile(t, spawner), imports: definitions.Imports(), saved: saved.Bytes(), hostile: newHostileGuests(t),
 	}
 	h.data.Store(must(pith.Load(h.saved, nil)))
 	t.Cleanup(func() { h.data.Load().Close() })
@@ -114,7 +114,8 @@ func (h *busyHost) work(t *testing.T, duration time.Duration) {
 		wg.Go(func() {
 			for time.Now().Before(end) {
 				ctx, i := t.Context(), int(h.rounds.Add(1))
-				if err := errors.Join(h.trap(ctx), h.call(ctx, i), h.useData(ctx, i), h.useFibers(ctx), h.timeOut(ctx, i), h.hostile.try(ctx, i)); err != nil {
+				if err := errors.Join(h.trap(ctx), h.call(ctx, i), h.useData(ctx, i), h.useFibers(ctx), h.timeOut(ctx, i), h.hostile.try(ctx, i),
+					h.useThreads(ctx, i)); err != nil {
 					t.Error(err)
 					return
 				}

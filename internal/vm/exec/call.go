@@ -63,6 +63,8 @@ func (t *Thread) begin(ctx context.Context) error {
 	}
 	if t.call.ctx != nil {
 		t.nest(ctx)
+	} else if cause := t.member.abortion(); cause != nil {
+		return t.failAborted(cause)
 	}
 	t.call.ctx, t.call.deferred = ctx, true
 	if t.needsAlarm() {
@@ -112,7 +114,7 @@ func (t *Thread) endUnusual() {
 		t.leaveProfiler()
 		t.stopTimer()
 		t.shareStack()
-		t.plain = t.stack.top != 0 && t.spent == nil && t.counters == nil && t.fibers == nil
+		t.plain = t.stack.top != 0 && t.spent == nil && t.counters == nil && t.fibers == nil && t.member.fuel == nil
 	}
 	t.call = outer
 	if t.fibers != nil {
@@ -139,7 +141,7 @@ func (t *Thread) Run(f *Func) error {
 		}
 		return t.runAt(f, top)
 	}
-	if err := t.ensureStack(); err != nil {
+	if err := t.EnsureStack(); err != nil {
 		return err
 	}
 	if err := t.ensureTimer(); err != nil {

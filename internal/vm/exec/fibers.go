@@ -38,7 +38,7 @@ func (t *Thread) AddFibers(options fiber.Options, continuations abi.TypeID) erro
 	if t.counters != nil {
 		return errFibersAndCounters
 	}
-	if err := t.ensureStack(); err != nil {
+	if err := t.EnsureStack(); err != nil {
 		return err
 	}
 	f, quota := &Fibers{thread: t, state: &t.m.fibers, full: make(map[uint64]stack)}, t.options.Quota

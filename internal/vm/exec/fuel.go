@@ -2,6 +2,7 @@ package exec
 
 import (
 	"math"
+	"sync/atomic"
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/frametable"
@@ -11,14 +12,54 @@ import (
 // A thread's fuel is the sum of its reserve and of abi.Meter.Fuel, which is negative if code has overdrawn it.
 // The meter gets only a slice at a time, so that code which counts fuel needs no other reason to poll.
 
-// Fuel returns how much is left.
+// A FuelPool takes the place of the reserves of a program's threads.
+type FuelPool struct{ left atomic.Uint64 }
+
+const (
+	// poolShares keeps a thread that waits from holding much of what the others could use.
+	poolShares = 1024
+	// maxPooled is centuries' worth, and leaves room for what threads return.
+	maxPooled = math.MaxUint64 - 1<<50
+)
+
+// take returns what pays a debt and fills a meter, as far as there is enough.
+func (p *FuelPool) take(debt, slice uint64) uint64 {
+	for {
+		left := p.left.Load()
+		taken := min(left, debt+min(slice, left/poolShares+1))
+		if p.left.CompareAndSwap(left, left-taken) {
+			return taken
+		}
+	}
+}
+
+// ReturnFuel gives the pool what a thread that has joined one holds.
+func (t *Thread) ReturnFuel() {
+	if left, overdrawn := t.balance(); !overdrawn {
+		t.member.fuel.left.Add(min(left, maxPooled))
+		t.hold(0)
+	}
+}
+
+// Fuel returns how much is left, apart from what other threads hold.
 func (t *Thread) Fuel() uint64 {
 	left, _ := t.balance()
+	if pool := t.member.fuel; pool != nil {
+		left += min(pool.left.Load(), math.MaxUint64-left)
+	}
 	return left
 }
 
 // SetFuel replaces what is left, and forgives any debt.
 func (t *Thread) SetFuel(fuel uint64) {
+	if pool := t.member.fuel; pool != nil {
+		pool.left.Store(min(fuel, maxPooled))
+		fuel = 0
+	}
+	t.hold(fuel)
+}
+
+func (t *Thread) hold(fuel uint64) {
 	slice := min(fuel, uint64(t.slice()))
 	t.m.meter.Fuel, t.reserve = int64(slice), fuel-slice
 }
@@ -34,11 +75,14 @@ func (t *Thread) balance() (left uint64, overdrawn bool) {
 
 // Refuel is abi.ServicePoll, for code that counts fuel.
 func (t *Thread) Refuel() error {
+	if pool := t.member.fuel; pool != nil {
+		t.reserve += pool.take(uint64(max(-t.m.meter.Fuel, 0)), uint64(t.slice()))
+	}
 	left, overdrawn := t.balance()
 	if !overdrawn {
 		t.attend(frametable.Trap)
 	}
-	t.SetFuel(left)
+	t.hold(left)
 	if overdrawn {
 		return t.trapAt(frametable.Trap, abi.TrapOutOfFuel)
 	}

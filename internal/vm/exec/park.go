@@ -76,7 +76,7 @@ func (t *Thread) interruption() error {
 		return t.spent
 	}
 	poked := t.attention.Swap(false)
-	cause := error(nil)
+	cause := t.member.abortion()
 	if t.isClosed() {
 		cause = ErrClosed
 	}

@@ -23,7 +23,7 @@ import (
 // A process that has had only explicit code has no handler, and reads a cpuClock instead.
 type Profiler struct {
 	interval time.Duration
-	record   func(stack *callstack.Segment, ticks uint64)
+	record   func(thread ID, stack *callstack.Segment, ticks uint64)
 
 	mu sync.Mutex
 	// tickers is by carrier, and nil once the profiler has stopped.
@@ -51,7 +51,7 @@ var (
 
 // StartProfiler starts the process's one profiler. It calls record on the guests' goroutines, with
 // a stack and the number of intervals that it stands for, though never twice at once.
-func StartProfiler(interval time.Duration, record func(stack *callstack.Segment, ticks uint64)) (*Profiler, error) {
+func StartProfiler(interval time.Duration, record func(thread ID, stack *callstack.Segment, ticks uint64)) (*Profiler, error) {
 	if !sys.Supported {
 		return nil, sys.ErrCannotRun
 	}
@@ -192,6 +192,6 @@ func (t *Thread) recordTicks(stack func() *callstack.Segment) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.tickers != nil {
-		p.record(frames, ticks)
+		p.record(t.ID(), frames, ticks)
 	}
 }

@@ -34,8 +34,8 @@ var idleStacks = sys.NewPool(64, func(st stack) uint64 { return st.region.Size }
 // stacksInUse counts those that threads have.
 var stacksInUse atomic.Uint64
 
-// ensureStack gives the thread its stack, if it has none yet.
-func (t *Thread) ensureStack() (err error) {
+// EnsureStack gives the thread its stack, if it has none yet.
+func (t *Thread) EnsureStack() (err error) {
 	if t.stack.top != 0 {
 		return nil
 	}

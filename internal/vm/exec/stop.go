@@ -87,7 +87,7 @@ func (t *Thread) Fail(err error) error {
 func (t *Thread) explain(stop *Stop) error {
 	stop.Nesting = len(t.outer)
 	if stop.Reason != Interrupted {
-		stop.Refusal = cmp.Or(stop.Refusal, t.refusals[MemoryGrowth], t.refusals[TableGrowth])
+		stop.Refusal = cmp.Or(stop.Refusal, t.refusals[MemoryGrowth], t.refusals[TableGrowth], t.refusals[ThreadGrowth])
 	}
 	return t.options.Owner.Explain(stop)
 }
@@ -125,19 +125,20 @@ func (t *Thread) faulted() error {
 	return t.explain(stop)
 }
 
-// Growth is an instruction that tells a guest of a refusal only by its result.
+// Growth is a request that tells a guest of a refusal only by its result.
 type Growth uint8
 
-// The two.
+// The three.
 const (
 	MemoryGrowth Growth = iota
 	TableGrowth
+	ThreadGrowth
 )
 
 // refusals holds the last Growth of each kind, if it was refused. A guest mostly fails a little later, with
 // a trap that says nothing of it. It is forgotten when the guest has evidently got over it: when a later
 // instruction of the same kind has gained something, or the outermost call has ended.
-type refusals [TableGrowth + 1]*limit.Error
+type refusals [ThreadGrowth + 1]*limit.Error
 
 // NoteGrowth keeps the outcome of growing by count.
 func (t *Thread) NoteGrowth(kind Growth, count uint64, err error) {

@@ -42,6 +42,7 @@ type Owner interface {
 // Options configures a thread.
 type Options struct {
 	Owner Owner
+	ID    ID
 	// StackBytes is the size of its stack, and the most that a fiber's can be. They count against Quota.
 	StackBytes uint64
 	Quota      *sys.Quota
@@ -77,6 +78,7 @@ type Thread struct {
 	polls uint32
 	// reserve is the fuel that is not in the meter.
 	reserve uint64
+	member  membership
 	// loan and request are the two ways in which another goroutine gets the stack.
 	loan      loan
 	request   atomic.Pointer[snapshotRequest]

@@ -146,7 +146,7 @@ func (out *bufferedOutput) poll(Op) Readiness { return Readiness{Ready: !out.tas
 // flush returns the error of a write once.
 func (out *bufferedOutput) flush(op Op) error {
 	if !op.await(out.task) {
-		out.guest.awaitBriefly(out.task, writeGrace)
+		op.awaitBriefly(out.task, writeGrace)
 		return ErrIntr
 	}
 	err := out.err

@@ -44,7 +44,7 @@ func (c *Clock) sleep(op Op, timeout time.Duration) (time.Duration, error) {
 	ctx, cancel := context.WithCancel(op.ctx)
 	watched := make(chan struct{})
 	go func() {
-		op.guest.wait(ctx.Done(), Forever)
+		op.waiter.wait(ctx.Done(), Forever)
 		cancel()
 		close(watched)
 	}()
@@ -53,7 +53,8 @@ func (c *Clock) sleep(op Op, timeout time.Duration) (time.Duration, error) {
 		<-watched
 	}()
 	start := c.Monotonic()
-	err := c.Sleep(ctx, timeout)
+	var err error
+	op.Aside(func() { err = c.Sleep(ctx, timeout) })
 	switch {
 	case op.Stopped():
 		return 0, ErrIntr

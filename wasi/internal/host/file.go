@@ -65,6 +65,10 @@ func (f *File) Sync(op Op) error {
 // failed write only once, so the error of a task that was given up goes to the next call.
 func (op Op) sync(f *os.File) error {
 	g := op.guest
+	if err := g.syncs.take(op, true); err != nil {
+		return err
+	}
+	defer g.syncs.release(op)
 	if g.syncing != nil && !op.await(g.syncing) {
 		return ErrIntr
 	}

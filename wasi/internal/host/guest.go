@@ -8,12 +8,14 @@ import (
 
 // A Guest holds what the resources of one guest share.
 type Guest struct {
-	// wake holds a token if a task may have finished since the last wait.
-	wake      chan struct{}
-	timer     *time.Timer
-	cancelled atomic.Bool
-	limit     DescriptorLimit
-	account   *account
+	// first serves a guest that has no threads, and waiters has all the others.
+	first   Waiter
+	waiters atomic.Pointer[[]*Waiter]
+	// syncs and outputs are for syncing, and for writing to any standard stream.
+	syncs, outputs exclusive
+	cancelled      atomic.Bool
+	limit          DescriptorLimit
+	account        *account
 	// buffered counts the bytes in listings and in the buffers of streams.
 	buffered atomic.Int64
 	// syncing is the last task that synchronised a file, and syncErr its error until that is told.
@@ -25,13 +27,15 @@ type Guest struct {
 
 // NewGuest returns a Guest that has no resources yet.
 func NewGuest(limit DescriptorLimit) *Guest {
-	return &Guest{limit: limit, wake: make(chan struct{}, 1)}
+	g := &Guest{limit: limit}
+	g.first = Waiter{guest: g, wake: make(chan struct{}, 1)}
+	return g
 }
 
 // Cancel stops the guest's operations, now and from now on. Any goroutine may call it.
 func (g *Guest) Cancel() {
 	g.cancelled.Store(true)
-	g.notify()
+	g.Notify()
 }
 
 // Cancelled reports whether Cancel has been called.
@@ -40,12 +44,13 @@ func (g *Guest) Cancelled() bool { return g.cancelled.Load() }
 // An Op is an operation on behalf of a guest. Whatever takes one gives up with [ErrIntr] when its
 // context ends or the guest is cancelled.
 type Op struct {
-	ctx   context.Context
-	guest *Guest
+	ctx    context.Context
+	guest  *Guest
+	waiter *Waiter
 }
 
-// Begin starts an operation.
-func (g *Guest) Begin(ctx context.Context) Op { return Op{ctx, g} }
+// Begin starts an operation of a guest that has no threads.
+func (g *Guest) Begin(ctx context.Context) Op { return g.first.Begin(ctx) }
 
 // Context returns what Begin was given.
 func (op Op) Context() context.Context { return op.ctx }
@@ -53,48 +58,34 @@ func (op Op) Context() context.Context { return op.ctx }
 // Stopped reports whether the operation must give up.
 func (op Op) Stopped() bool { return op.guest.Cancelled() || op.ctx.Err() != nil }
 
-func (op Op) canEnd() bool { return op.ctx.Done() != nil }
+// canEnd reports whether op must wait only in Wait.
+func (op Op) canEnd() bool { return op.ctx.Done() != nil || op.waiter.lock != nil }
 
 // Wait returns when some resource may have become ready or the timeout has passed, or with false
 // when the operation is stopped.
-func (op Op) Wait(timeout time.Duration) bool { return op.guest.wait(op.ctx.Done(), timeout) }
+func (op Op) Wait(timeout time.Duration) bool { return op.wait(op.ctx.Done(), timeout) }
 
-func (g *Guest) notify() {
-	select {
-	case g.wake <- struct{}{}:
-	default:
+func (op Op) wait(stop <-chan struct{}, timeout time.Duration) (goOn bool) {
+	op.Aside(func() { goOn = op.waiter.wait(stop, timeout) })
+	return goOn
+}
+
+// Aside lets the guest's other threads use its resources while f runs.
+func (op Op) Aside(f func()) {
+	if lock := op.waiter.lock; lock != nil {
+		lock.Unlock()
+		defer lock.Lock()
 	}
+	f()
 }
 
 // Forever is a timeout that never comes.
 const Forever time.Duration = -1
 
-// wait returns when some task may have finished or the timeout has passed, or with false when
-// stop is closed or g is cancelled.
-func (g *Guest) wait(stop <-chan struct{}, timeout time.Duration) bool {
-	var expired <-chan time.Time
-	if timeout != Forever {
-		if g.timer == nil {
-			g.timer = time.NewTimer(timeout)
-		} else {
-			g.timer.Reset(timeout)
-		}
-		defer g.timer.Stop()
-		expired = g.timer.C
-	}
-	select {
-	case <-g.wake:
-	case <-expired:
-	case <-stop:
-		return false
-	}
-	return !g.cancelled.Load()
-}
-
 // await waits until t is not busy, or returns false because the call is interrupted.
 func (op Op) await(t *task) bool {
 	for t.busy() {
-		if !op.guest.wait(op.ctx.Done(), Forever) {
+		if !op.Wait(Forever) {
 			return false
 		}
 	}
@@ -117,12 +108,12 @@ func longerPause(last time.Duration) time.Duration {
 }
 
 // awaitBriefly waits until t is not busy, for no longer than limit.
-func (g *Guest) awaitBriefly(t *task, limit time.Duration) {
+func (op Op) awaitBriefly(t *task, limit time.Duration) {
 	for start := time.Now(); t.busy(); {
 		left := limit - time.Since(start)
 		if left <= 0 {
 			return
 		}
-		g.wait(nil, left)
+		op.wait(nil, left)
 	}
 }

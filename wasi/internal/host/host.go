@@ -2,7 +2,8 @@
 // It knows no guest memory, descriptor numbers or rights, and holds all of WASI that is particular
 // to an operating system.
 //
-// One goroutine at a time uses a [Guest] and its resources. No [Buffers] are kept, or passed to
+// One goroutine at a time uses a [Guest] and its resources. Its threads take turns, through [Waiter]s.
+// No [Buffers] are kept, or passed to
 // another goroutine, so they may be views of a guest's memory.
 //
 // Files that end in _unix are for Linux, macOS and FreeBSD. Those that end in _posix stand in for the

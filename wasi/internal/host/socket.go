@@ -71,12 +71,13 @@ func (l *Listener) Accept(op Op, blocking bool) (*Stream, error) {
 }
 
 func (l *Listener) next(op Op, blocking bool) (net.Conn, error) {
-	switch {
-	case l.Ready(op):
-	case !blocking:
-		return nil, ErrAgain
-	case !op.await(l.task):
-		return nil, ErrIntr
+	for !l.Ready(op) { // Another thread may get the connection first.
+		if !blocking {
+			return nil, ErrAgain
+		}
+		if !op.Wait(Forever) {
+			return nil, ErrIntr
+		}
 	}
 	conn, err := l.conn, l.err
 	l.conn, l.err = nil, nil

@@ -20,6 +20,8 @@ type Stream struct {
 	conn net.Conn
 	// permit is for conn.
 	permit permit
+	// reads and writes keep each whole, whatever other threads do.
+	reads, writes exclusive
 }
 
 // input is the reading half of a stream: a *direct, a *probe or a *bufferedInput.
@@ -97,13 +99,25 @@ func (s *Stream) Read(op Op, list Buffers, how ReadMode) (int, error) {
 	if len(list) == 0 {
 		return 0, nil
 	}
+	if err := s.reads.take(op, how.Blocking); err != nil {
+		return 0, err
+	}
+	defer s.reads.release(op)
 	return s.in.read(op, list, how)
 }
 
 // Write writes all of list, or if it may not block, what there is room for. A standard stream always
 // blocks, so that stdout and stderr stay in order.
 func (s *Stream) Write(op Op, list Buffers, blocking bool) (int, error) {
-	return s.out.write(op, list, blocking || s.file == nil && s.conn == nil)
+	writes := &s.writes
+	if s.file == nil && s.conn == nil {
+		writes, blocking = &op.guest.outputs, true
+	}
+	if err := writes.take(op, blocking); err != nil {
+		return 0, err
+	}
+	defer writes.release(op)
+	return s.out.write(op, list, blocking)
 }
 
 // PollRead tells whether Read would wait.

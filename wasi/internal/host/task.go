@@ -26,7 +26,7 @@ func newTask(work func()) *task {
 			t.panicked = recover()
 			t.finished.Done()
 			t.running.Store(false)
-			w.notify()
+			w.Notify()
 		}()
 		work()
 	}
