@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/pithwasm/pith"
+
+	"github.com/tetratelabs/wazero/sys"
+)
+
+// trapWords is a kind of trap as an error, in wazero's words.
+type trapWords pith.TrapKind
+
+func (w trapWords) Error() string {
+	switch kind := pith.TrapKind(w); kind {
+	case pith.TrapUnreachable:
+		return "unreachable"
+	case pith.TrapMemoryBounds:
+		return "out of bounds memory access"
+	case pith.TrapTableBounds, pith.TrapUndefinedElement, pith.TrapNullElement:
+		return "invalid table access"
+	case pith.TrapSignature:
+		return "indirect call type mismatch"
+	case pith.TrapDivideByZero:
+		return "integer divide by zero"
+	case pith.TrapIntegerOverflow:
+		return "integer overflow"
+	case pith.TrapInvalidConversion:
+		return "invalid conversion to integer"
+	case pith.TrapStackOverflow:
+		return "stack overflow"
+	case pith.TrapUnaligned:
+		return "unaligned atomic"
+	case pith.TrapUnshared:
+		return "expected shared memory"
+	case pith.TrapNullReference:
+		return "null reference"
+	default:
+		return kind.String()
+	}
+}
+
+// A panicked is what a host function has panicked with.
+type panicked struct {
+	value any
+	// goStack is kept for a fault of the Go code, such as a nil pointer.
+	goStack []byte
+}
+
+// recovered returns the error with which a host function fails, when it has panicked.
+func recovered(value any) error {
+	switch v := value.(type) {
+	case *sys.ExitError:
+		return v
+	case *callError:
+		return v.trap // Pith joins the stacks.
+	case runtime.Error:
+		return &panicked{value, debug.Stack()}
+	}
+	return &panicked{value: value}
+}
+
+func (p *panicked) Error() string { return fmt.Sprint(p.value) }
+
+func (p *panicked) Unwrap() error {
+	err, _ := p.value.(error)
+	return err
+}
+
+// A callError is a trap, told in wazero's words and then with Pith's trace.
+type callError struct{ trap *pith.Trap }
+
+func (e *callError) Unwrap() error { return e.trap }
+
+func (e *callError) Error() string {
+	trace, first, last := e.trap.ShortTrace(), "wasm error: "+trapWords(e.trap.Kind).Error(), ""
+	p, isPanic := e.trap.Err.(*panicked) //nolint:errorlint // One that is wrapped belongs to an inner call.
+	switch {
+	case isPanic:
+		first, trace.Message, trace.Cause = p.Error()+" (recovered by wazero)", pith.TrapHostError.String(), ""
+		if words, ok := p.value.(trapWords); ok {
+			first = "wasm error: " + words.Error()
+		}
+		if p.goStack != nil {
+			last = "\n\nGo runtime stack trace:\n" + string(p.goStack)
+		}
+	case e.trap.Kind == pith.TrapStackOverflow:
+		first = trapWords(e.trap.Kind).Error()
+	}
+	return first + "\nwasm stack trace:\n" + strings.TrimSuffix(trace.String(), "\n") + last
+}
+
+// explain returns what wazero would for the error of a call, or nil. If a context has ended the call, it closes the module.
+func (m *Module) explain(ctx context.Context, err error) error {
+	trap, trapped := err.(*pith.Trap) //nolint:errorlint // Pith does not wrap it.
+	if trapped {
+		switch cause := trap.Err.(type) { //nolint:errorlint // One that is wrapped belongs to an inner call.
+		case *sys.ExitError:
+			return cause
+		case *panicked:
+			return &callError{trap}
+		}
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		_ = m.CloseWithExitCode(ctx, sys.ExitCodeDeadlineExceeded) // The call's error says more.
+	case errors.Is(err, context.Canceled):
+		_ = m.CloseWithExitCode(ctx, sys.ExitCodeContextCanceled)
+	case !errors.Is(err, pith.ErrClosed) || !m.IsClosed():
+		if trapped {
+			return &callError{trap}
+		}
+		return err
+	}
+	return m.exit.Load()
+}
