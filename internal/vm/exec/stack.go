@@ -20,8 +20,9 @@ const (
 	// maxStackBytes is far more than can be mapped, and keeps the arithmetic from wrapping.
 	maxStackBytes = 1 << 60
 	stackMappings = 2
-	// A larger stack could keep too many pages resident while it is idle.
-	maxPooledStack = 1 << 20
+	// An idle stack keeps no more than maxIdleBytes resident. Above maxPooledStack, its page tables could take too much.
+	maxIdleBytes   = 1 << 20
+	maxPooledStack = 16 << 20
 	// Threads of explicit code keep their stacks between calls while the process has at most maxKeptStacks, and
 	// these take at most the fraction keptShare of its address space.
 	maxKeptStacks = 256
@@ -111,9 +112,14 @@ func (t *Thread) freeStack(st stack) {
 		return
 	}
 	t.forgetStack(st)
-	if size > maxPooledStack {
-		st.region.Release()
-	} else {
+	if size <= maxIdleBytes || size <= maxPooledStack && st.trim() {
 		idleStacks.Put(st)
+	} else {
+		st.region.Release()
 	}
+}
+
+// trim gives back the pages of all but the top, if that is faster than mapping another stack.
+func (st stack) trim() bool {
+	return sys.OnLinux() && st.region.Discard(st.bottom, sys.AlignUp(st.top-st.bottom-maxIdleBytes, sys.PageSize)) == nil
 }
