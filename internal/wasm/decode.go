@@ -49,8 +49,9 @@ type decoder struct {
 	m         *Module
 	meter     *budget.Meter
 	constants *Validator
-	depths    []uint8 // by TypeIndex: the number of supertypes
-	resultTag int     // the file offset of the first tag that has results, or zero
+	depths    []uint8    // by TypeIndex: the number of supertypes
+	scope     *typeScope // nil in a module
+	resultTag int        // the file offset of the first tag that has results, or zero
 }
 
 func (d *decoder) contents(id SectionID) {

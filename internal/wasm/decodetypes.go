@@ -81,7 +81,7 @@ func (d *decoder) subType(groupStart TypeIndex, groupLen uint32) SubType {
 // superType reads what the type being defined extends, and returns its depth as a subtype.
 func (d *decoder) superType() (super TypeIndex, depth uint8) {
 	start := d.pos
-	super = TypeIndex(d.index("type", len(d.m.Types)))
+	super = d.typeIndex()
 	switch {
 	case d.err != nil:
 	case d.m.Types[super].Final:
@@ -127,8 +127,11 @@ func (d *decoder) storageType(owner *SubType) ValType {
 func (d *decoder) typeBelow(n int) ValType {
 	start := d.pos
 	t := d.valType()
-	if t.Kind == KindRef && int(t.Heap) >= n {
-		d.failAt(start, "unknown type %d", t.Heap)
+	if written := t.Heap; t.Kind == KindRef && written >= 0 {
+		t.Heap = HeapType(d.scope.place(uint32(written)))
+		if int(t.Heap) >= n {
+			d.failAt(start, "unknown type %d", written)
+		}
 	}
 	d.m.Features |= t.features()
 	return t
@@ -167,9 +170,19 @@ func (m *Module) allMatch(subs, supers []ValType) bool {
 	return slices.EqualFunc(subs, supers, m.Matches)
 }
 
+func (d *decoder) typeIndex() TypeIndex {
+	start := d.pos
+	written := d.u32()
+	t := d.scope.place(written)
+	if uint64(t) >= uint64(len(d.m.Types)) {
+		d.failAt(start, "unknown type %d", written)
+	}
+	return TypeIndex(t)
+}
+
 func (d *decoder) funcTypeIndex() TypeIndex {
 	start := d.pos
-	t := TypeIndex(d.index("type", len(d.m.Types)))
+	t := d.typeIndex()
 	if d.err == nil && d.m.Types[t].Form != FormFunc {
 		d.failAt(start, "type mismatch: type %d is not a function type", t)
 	}

@@ -39,6 +39,11 @@ type Module struct {
 	// Features is what the module uses outside its function bodies.
 	Features Features
 
+	// Parts lists, in order, the modules that this one was joined from, if it was.
+	Parts []Part
+	// Overlays has the memories in whose place some part may see another, with the least pages of those.
+	Overlays map[MemoryIndex]uint64
+
 	registry  Registry
 	typeIDs   []CanonicalID // by TypeIndex
 	firstType []TypeIndex   // by CanonicalID

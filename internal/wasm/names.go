@@ -56,6 +56,17 @@ func (m *Module) Names() Names {
 	return m.names
 }
 
+// OwnName returns Names().Module, without the memory that the other names would take.
+func (m *Module) OwnName() string {
+	s, _ := m.Custom("name")
+	c := cursor{buf: s.Contents}
+	if c.u8() != 0 {
+		return ""
+	}
+	sub := cursor{buf: c.bytes(c.u32())}
+	return sub.name()
+}
+
 // FuncName finds one name for an error, without the memory that Names would take. It cuts a long one short.
 func (m *Module) FuncName(f FuncIndex) string {
 	const funcNames, maxBytes = 1, 200

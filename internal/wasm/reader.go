@@ -13,6 +13,8 @@ type Reader struct {
 	instr  Instr
 	module *Module // nil in a constant expression
 	fn     FuncIndex
+	// renumber is nil unless the body is of a Part.
+	renumber func(*Instr)
 }
 
 // ResetBody reads the local declarations of f, which must not be imported, and stops before its
@@ -20,7 +22,10 @@ type Reader struct {
 func (r *Reader) ResetBody(m *Module, f FuncIndex) error {
 	body := m.Body(f)
 	r.cursor = cursor{buf: m.Code[:body.End], pos: int(body.Start), base: m.CodeStart}
-	r.module, r.fn, r.Locals = m, f, r.Locals[:0]
+	r.module, r.fn, r.Locals, r.renumber = m, f, r.Locals[:0], nil
+	if part := m.PartOf(f); part != nil {
+		r.renumber = part.Renumber
+	}
 	var total uint64
 	for range r.count("local declarations", math.MaxInt32) {
 		start := r.pos
@@ -31,6 +36,10 @@ func (r *Reader) ResetBody(m *Module, f FuncIndex) error {
 		}
 		if r.err != nil {
 			break
+		}
+		if r.renumber != nil {
+			r.instr = Instr{Op: OpRefNull, Type: run.Type}
+			run.Type = r.renumbered().Type
 		}
 		r.Locals = append(r.Locals, run)
 	}
@@ -43,7 +52,24 @@ func (r *Reader) ResetBody(m *Module, f FuncIndex) error {
 // ResetExpr stops before the first instruction of e. Offsets count from the start of e.
 func (r *Reader) ResetExpr(e ConstExpr) {
 	r.cursor = cursor{buf: e}
-	r.module, r.Locals = nil, r.Locals[:0]
+	r.module, r.Locals, r.renumber = nil, r.Locals[:0], nil
+}
+
+// ResetAt stops before the instruction at an offset in the code of a valid module.
+func (r *Reader) ResetAt(m *Module, at CodeOffset) {
+	r.ResetExpr(m.Code[at:])
+	for i := range m.Parts {
+		if m.Parts[i].Code <= at {
+			r.renumber = m.Parts[i].Renumber
+		}
+	}
+}
+
+func (r *Reader) renumbered() *Instr {
+	if r.renumber != nil {
+		r.renumber(&r.instr)
+	}
+	return &r.instr
 }
 
 // More reports whether any instruction is left. The last one is the end that closes the body.
@@ -69,7 +95,7 @@ func (r *Reader) Next() (*Instr, error) {
 			switch o := &operations[op]; {
 			case o.imm == immIndex && a < 0x80:
 				in.Index, r.pos = uint32(a), pos+2
-				return in, nil
+				return r.renumbered(), nil
 			case o.imm == immNone && o.name != "":
 				r.pos = pos + 1
 				return in, nil
@@ -78,7 +104,7 @@ func (r *Reader) Next() (*Instr, error) {
 				return in, nil
 			case o.imm == immMemory && a < hasMemoryIndex && b < 0x80:
 				in.Align, in.Imm, r.pos = a, uint64(b), pos+3
-				return in, nil
+				return r.renumbered(), nil
 			}
 		}
 	}
@@ -88,7 +114,7 @@ func (r *Reader) Next() (*Instr, error) {
 	if r.err != nil {
 		return nil, r.failure()
 	}
-	return in, nil
+	return r.renumbered(), nil
 }
 
 // The bytes that begin a longer opcode.

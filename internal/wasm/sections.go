@@ -67,6 +67,11 @@ func (s Section) end() int { return int(s.Offset) + len(s.Contents) }
 
 const cutOffAdvice = "build or copy it again"
 
+// IsComponent reports whether file begins as a component does, of any version.
+func IsComponent(file []byte) bool {
+	return len(file) >= len(header) && bytes.HasPrefix(file, []byte(magic)) && file[4] != 0 && binary.LittleEndian.Uint16(file[6:]) == componentLayer
+}
+
 // checkHeader says what file is, unless it begins as a module does.
 func checkHeader(file []byte) *Error {
 	var message string
@@ -79,7 +84,7 @@ func checkHeader(file []byte) *Error {
 		message = "the file is empty, not a WebAssembly module; " + cutOffAdvice
 	case len(file) < len(header) && bytes.HasPrefix([]byte(magic), file[:min(len(file), len(magic))]):
 		return &Error{Offset: uint32(len(file)), Message: "the file is cut off inside its header; " + cutOffAdvice}
-	case bytes.HasPrefix(file, []byte(magic)) && file[4] != 0 && binary.LittleEndian.Uint16(file[6:]) == componentLayer:
+	case IsComponent(file):
 		message = "this is a WebAssembly component, not a core module; build for wasip1, " +
 			"or extract its modules with `wasm-tools component unbundle`"
 		return &Error{Message: message, NotModule: true, lacks: components}

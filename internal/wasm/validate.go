@@ -272,8 +272,11 @@ func (v *Validator) funcType(i uint32) FuncType {
 
 // ValidateBodies checks every function body in turn, and returns all that the module uses, inside
 // them and out.
-func (m *Module) ValidateBodies() (Features, error) {
-	v, features := NewValidator(m, nil), m.Features
+func (m *Module) ValidateBodies() (Features, error) { return m.ValidateBodiesMetered(nil) }
+
+// ValidateBodiesMetered is ValidateBodies for a module that is to be compiled.
+func (m *Module) ValidateBodiesMetered(meter *budget.Meter) (Features, error) {
+	v, features := NewValidator(m, meter), m.Features
 	var s Summary
 	for i := range m.Bodies {
 		if err := v.Validate(FuncIndex(m.Imported[ExternFunc])+FuncIndex(i), &s); err != nil {

@@ -58,3 +58,9 @@ func (s *space) lastIndex(l *list) uint32 {
 	l.end()
 	return index
 }
+
+// has reports whether an identifier is declared.
+func (s *space) has(id string) bool {
+	_, ok := s.ids[id]
+	return ok
+}

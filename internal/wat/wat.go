@@ -1,6 +1,6 @@
 // Package wat assembles the WebAssembly text format, for tests. It knows WebAssembly 3.0, legacy
-// exceptions, stack switching, threads, wide arithmetic and custom page sizes. It does not validate,
-// so it can make invalid modules too.
+// exceptions, stack switching, threads, wide arithmetic, custom page sizes and components. It does not
+// validate, so it can make invalid modules too.
 //
 // Identifiers and (@name "...") go into the name section, and (@custom "name" "contents") adds a
 // section before that. Where the binary format leaves a choice, it chooses as Wasmtime's assembler
@@ -15,7 +15,7 @@ import (
 	"github.com/pithwasm/pith/internal/wat/sexpr"
 )
 
-// Assemble returns the binary form of a (module ...), or of a module's fields alone.
+// Assemble returns the binary form of a (module ...) or a (component ...), or of a module's fields alone.
 func Assemble(text string) ([]byte, error) {
 	nodes, err := sexpr.Parse(text)
 	if err != nil {
@@ -36,6 +36,10 @@ func AssembleNodes(nodes []sexpr.Node) (binary []byte, err error) {
 		}
 	}()
 	m, fields := newModule(), &list{items: nodes}
+	if inner := fields.sub("component"); inner != nil {
+		fields.end()
+		return assembleComponent(nil, inner.id(), inner), nil
+	}
 	if inner := fields.sub("module"); inner != nil {
 		fields.end()
 		fields, m.name = inner, inner.binding().name

@@ -12,7 +12,7 @@ import (
 // handlers returns the table of the resume at an offset.
 func (m *Maker) handlers(site wasm.CodeOffset) (table []byte) {
 	var r wasm.Reader
-	r.ResetExpr(m.plan.Module.Code[site:])
+	r.ResetAt(m.plan.Module, site)
 	in, _ := r.Next() // It has been validated.
 	for _, h := range in.Handlers {
 		entry := uint32(m.plan.Tags[h.Tag].Slot)
