@@ -8,6 +8,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo"
+	"github.com/pithwasm/pith/internal/facade"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/traces"
@@ -20,6 +21,10 @@ type Image struct {
 	// file belongs to module. All but its Header may be read only between Acquire and Release.
 	file   *image.Image
 	output *build.Output
+}
+
+func init() {
+	facade.Module, facade.Error = func(img any) *vm.Module { return img.(*Image).module }, publicError
 }
 
 func newImage(out *build.Output) *Image {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/vm"
 )
 
@@ -97,11 +98,15 @@ func (img *Image) Instantiate(ctx context.Context, imports *Imports, options ...
 		NewShared: c.newShared,
 	}
 	inst, err := store.vm().Instantiate(ctx, img.module, config)
-	if err != nil {
+	if _, unlinked := errors.AsType[*vm.LinkError](err); unlinked && img.file.Program.Has(image.FeatureComponent) {
+		return nil, errComponent
+	} else if err != nil {
 		return nil, publicError(err)
 	}
 	return (*Instance)(inst), nil
 }
+
+var errComponent = errors.New("the image is of a component: open it with package component, or run it with `pith run`")
 
 // Store returns the store that holds the instance.
 func (inst *Instance) Store() *Store {

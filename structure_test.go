@@ -56,12 +56,18 @@ var layers = []layer{
 	{"vm/exec", formats + "abi/... sys vm/callstack vm/fiber"},
 	{"vm", formats + "sys trace vm/..."},
 
+	{"facade", "vm"},
+
+	// A component becomes a module before the compiler sees it, and the runtime knows none.
+	{"component/wit component/manifest component/decode component/fuse", basics + "component/wit component/manifest component/decode"},
+
 	{"debuginfo/... traces", formats + spelling + "debuginfo/... trace traces"},
 	{"build", formats + "compiler compiler/instrument compiler/plan debuginfo/... sys sys/denied"},
 	{"inspect", tools + "bundle compiler/target/amd64/disasm compiler/target/arm64/disasm"},
 	{"size/...", tools + "bundle size/..."},
 	{"symbolize/... triage", tools + "symbolize/..."},
-	{".", tools + "sys vm/..."},
+	{".", tools + "facade sys vm/..."},
+	{"component", basics + ". abi build component/fuse component/manifest component/wit facade vm vm/exec"},
 	{"profile", basics + "trace vm/..."},
 	{"wasi/vfs", ""},
 	{"wasi/internal/host", "wasi/vfs"},

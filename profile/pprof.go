@@ -72,7 +72,7 @@ func functionName(f trace.Frame) string {
 	case f.FiberBoundary:
 		return "(fiber)"
 	case f.HasFunc:
-		return fmt.Sprint("$f", f.Func)
+		return fmt.Sprint(f.Module, "$f", f.Func)
 	}
 	return ""
 }

@@ -80,7 +80,7 @@ func (sym *symbols) frames(raw Frame, room []Frame) []Frame {
 
 // names reports whether a frame that sym gave has a name, and not just that of an export.
 func (sym *symbols) names(f *Frame) bool {
-	return f.Name != "" && (sym.source == nil || !f.HasFunc || sym.source.HasName(wasm.FuncIndex(f.Func)))
+	return f.Name != "" && (sym.source == nil || !f.HasFunc || f.Module != "" || sym.source.HasName(wasm.FuncIndex(f.Func)))
 }
 
 // cachedBuild is a search for one build's symbols. Its result is set once done is closed.

@@ -6,7 +6,6 @@ import (
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
-	"github.com/pithwasm/pith/internal/wasm"
 )
 
 // symbolsOf returns the symbols of a build by Pith.
@@ -21,10 +20,10 @@ func symbolsOf(layout *debuginfo.Layout, resolver *debuginfo.Resolver) symbols {
 // recordedCall returns the call that a recorded frame stands for, from its offset alone. It returns
 // none for a twin, whose code section may lie elsewhere in its file: there the address must serve.
 func (sym *symbols) recordedCall(fileOffset uint32) []debuginfo.Frame {
-	if sym.bodies == nil || sym.twin || fileOffset < sym.resolver.CodeStart {
+	offset, ok := sym.resolver.CodeOffset(fileOffset)
+	if !ok || sym.bodies == nil || sym.twin {
 		return nil
 	}
-	offset := wasm.CodeOffset(fileOffset - sym.resolver.CodeStart)
 	f, ok := sym.bodies().FuncAt(offset)
 	if !ok {
 		return nil

@@ -175,6 +175,7 @@ func detachFrames(frames []Frame) {
 			id = strings.Clone(f.BuildID)
 		}
 		f.BuildID, f.Name, f.File, f.Values, f.Access = id, strings.Clone(f.Name), strings.Clone(f.File), strings.Clone(f.Values), strings.Clone(f.Access)
+		f.Module = strings.Clone(f.Module)
 	}
 }
 

@@ -68,7 +68,7 @@ func (t Trace) functions() (functions []toolchain.Function) {
 		case f.Name == "" && !f.HasFunc:
 			return nil
 		case f.Name == "":
-			f.Name = "$f" + strconv.FormatUint(uint64(f.Func), 10)
+			f.Name = f.Module + "$f" + strconv.FormatUint(uint64(f.Func), 10)
 		}
 		functions = append(functions, toolchain.Describe(f.Name, f.File, f.Inlined == InlinedInModule))
 	}

@@ -13,6 +13,9 @@ func (f Frame) AppendTo(b []byte) []byte {
 		b = append(described, ' ')
 	}
 	b = f.appendPlace(append(b, syntax.FrameTag...))
+	if f.Module != "" {
+		b = append(append(b, " module="...), syntax.Word(f.Module)...)
+	}
 	if f.HasFunc {
 		b = strconv.AppendUint(append(b, " func="...), uint64(f.Func), 10)
 	}

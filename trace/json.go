@@ -36,6 +36,7 @@ type jsonFrame struct {
 	BuildID       string   `json:"build_id,omitempty"`
 	Address       uint32   `json:"address,omitempty"`
 	Exact         bool     `json:"exact,omitempty"`
+	Module        string   `json:"module,omitempty"`
 	Func          *uint32  `json:"func,omitempty"`
 	Offset        uint32   `json:"offset,omitempty"`
 	Name          string   `json:"name,omitempty"`
@@ -53,7 +54,7 @@ func (f *Frame) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &j); err != nil {
 		return err
 	}
-	*f = Frame{j.Host, j.FiberBoundary, j.BuildID, j.Address, j.Exact, 0, j.Func != nil, j.Offset, j.Name, j.File, j.Line, j.Column, j.Inlined, j.Values, j.Access}
+	*f = Frame{j.Host, j.FiberBoundary, j.BuildID, j.Address, j.Exact, j.Module, 0, j.Func != nil, j.Offset, j.Name, j.File, j.Line, j.Column, j.Inlined, j.Values, j.Access}
 	if f.HasFunc {
 		f.Func = *j.Func
 	}

@@ -168,6 +168,7 @@ func (e *encoder) frame(f *Frame) {
 	e.optionalString("build_id", f.BuildID)
 	e.optionalInt("address", int64(f.Address))
 	e.optionalBool("exact", f.Exact)
+	e.optionalString("module", f.Module)
 	if f.HasFunc {
 		e.int("func", int64(f.Func))
 	}

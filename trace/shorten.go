@@ -78,7 +78,7 @@ func (t *Trace) mayFit(size int) bool {
 func roomAfter(frames []Frame, left int) int {
 	for i := 0; i < len(frames) && left >= 0; i++ {
 		f := &frames[i]
-		left -= len(syntax.FrameTag) + len(f.Name) + len(f.File) + len(f.Values) + len(f.Access)
+		left -= len(syntax.FrameTag) + len(f.Name) + len(f.File) + len(f.Values) + len(f.Access) + len(f.Module)
 	}
 	return left
 }
@@ -136,6 +136,7 @@ func (b brevity) cut(native []Frame) []Frame {
 	for i := range native {
 		f := &native[i]
 		f.Name, f.File, f.Access = syntax.Cut(f.Name, b.text)+note, syntax.Cut(f.File, b.text), syntax.Cut(f.Access, b.text)
+		f.Module = syntax.Cut(f.Module, b.text)
 		f.Values = syntax.CutValues(f.Values, b.text)
 	}
 	if note != "" {

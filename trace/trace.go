@@ -99,6 +99,9 @@ type Frame struct {
 	// a return address, and the frame belongs to the instruction before it.
 	Exact bool
 
+	// Module names the core module in a component, by its name or else its number. It is "glue" for the
+	// code between them, which has no Offset.
+	Module string
 	// Func is the function's index in its module, if HasFunc is set.
 	Func    uint32
 	HasFunc bool

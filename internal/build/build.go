@@ -44,6 +44,7 @@ type Config struct {
 
 	// shortcut, if set, is the path of the module's in the cache.
 	shortcut string
+	decode   Decoder
 }
 
 // builder is one build in progress.
@@ -58,6 +59,7 @@ type builder struct {
 
 // Compile builds the module in binary. If ctx ends it returns at once, and its work stops soon after.
 func Compile(ctx context.Context, binary []byte, config Config) (*Output, error) {
+	config.decode = decoderOf(ctx)
 	memory := budget.New(ctx, config.MemoryLimit)
 	err := memory.Do(func(meter *budget.Meter) error {
 		meter.Keep(len(binary))
@@ -75,7 +77,7 @@ func Compile(ctx context.Context, binary []byte, config Config) (*Output, error)
 func build(memory *budget.Budget, binary []byte, config Config) (*Output, error) {
 	var m *wasm.Module
 	err := memory.Do(func(meter *budget.Meter) (err error) {
-		m, err = wasm.DecodeMetered(binary, meter)
+		m, err = config.decode(binary, meter)
 		return err
 	})
 	if err != nil {
@@ -153,6 +155,7 @@ func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
 		WasmFeatures:  result.Features.Names(),
 		WasmCodeStart: m.CodeStart,
 		WasmCodeSize:  uint32(len(m.Code)),
+		Modules:       image.CoreModulesOf(m, true),
 	}}
 	for _, s := range result.Stubs {
 		layout.Stubs = append(layout.Stubs, debuginfo.Stub{Name: s.Name, Kind: s.Kind, Start: s.Start, Size: s.Size})
@@ -168,6 +171,7 @@ func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
 	}
 
 	contents := image.Contents{Header: layout.Header, Program: result.Program}
+	contents.Program.Manifest, contents.Modules = m.Manifest, image.CoreModulesOf(m, b.sourceLayers().Names && !b.Obfuscate)
 	if contents.Frames, err = frametable.EncodeCompact(layout.Frames, b.tables()); err != nil {
 		return nil, nil, err
 	}

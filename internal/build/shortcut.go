@@ -45,7 +45,7 @@ func CompileFile(ctx context.Context, path string, config Config) (*Output, erro
 	}
 	var binary bytes.Buffer
 	if info.Mode().IsRegular() {
-		config.shortcut = config.shortcutFor(path, info.Size())
+		config.shortcut, config.decode = config.shortcutFor(path, info.Size()), decoderOf(ctx)
 		if out := config.takeShortcut(f, info.Size()); out != nil {
 			if err := ctx.Err(); err != nil {
 				return nil, errors.Join(err, out.Image.Close())
@@ -130,7 +130,7 @@ func (c Config) takeShortcut(f *os.File, size int64) (out *Output) {
 		if _, err := kept.ReadAt(binary, 0); err != nil {
 			return nil, err
 		}
-		return wasm.Decode(binary)
+		return c.decode(binary, nil)
 	}))
 }
 

@@ -32,6 +32,7 @@ const (
 	TagTypeNames
 	TagTagNames
 	TagPlaces
+	TagManifest
 
 	numTags
 )

@@ -11,10 +11,22 @@ type AccessNamer interface {
 
 // Access describes the instruction at a Frame's Offset. An image itself has no such names.
 func (r *Resolver) Access(fileOffset uint32) string {
-	if namer, ok := r.Source.(AccessNamer); ok && fileOffset > r.CodeStart {
-		return namer.Access(wasm.CodeOffset(fileOffset - r.CodeStart))
+	namer, names := r.Source.(AccessNamer)
+	if at, ok := r.CodeOffset(fileOffset); ok && names && at > 0 {
+		return namer.Access(at)
 	}
 	return ""
+}
+
+// CodeOffset is the inverse of a Frame's Offset. Of several copies of a core module, it takes the first.
+func (r *Resolver) CodeOffset(fileOffset uint32) (wasm.CodeOffset, bool) {
+	for i := 1; i < len(r.Modules); i++ { // The last is the glue.
+		m := r.Modules[i-1]
+		if at := wasm.CodeOffset(fileOffset - m.FileOffset); at < r.Modules[i].Code-m.Code {
+			return m.Code + at, true
+		}
+	}
+	return wasm.CodeOffset(fileOffset - r.CodeStart), len(r.Modules) == 0 && fileOffset >= r.CodeStart
 }
 
 func (m *model) addAccesses(offsets bitSet, src Source) {

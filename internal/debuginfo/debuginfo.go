@@ -33,7 +33,9 @@ type Source interface {
 
 // Frame is one wasm frame, with as much as is known about it.
 type Frame struct {
-	Func wasm.FuncIndex
+	// Func is the image's index. In a component, OwnFunc is that in the core module with the name Module.
+	Func, OwnFunc wasm.FuncIndex
+	Module        string
 	// Offset counts from the start of the .wasm file.
 	Offset             uint32
 	HasFunc, HasOffset bool
@@ -51,6 +53,7 @@ type Resolver struct {
 	Source Source
 	// CodeStart is the file offset of the contents of the module's code section.
 	CodeStart uint32
+	Modules   image.CoreModules
 }
 
 // ForImage returns a Resolver of what img itself holds, which stays valid when img is closed.
@@ -58,7 +61,7 @@ type Resolver struct {
 func ForImage(img *image.Image) *Resolver {
 	frames, _ := frametable.ReadCompact(bytes.Clone(img.Frames))
 	sources, _ := readSourceTable(bytes.Clone(img.Sources))
-	return &Resolver{frames, sources, img.WasmCodeStart}
+	return &Resolver{frames, sources, img.WasmCodeStart, img.Modules}
 }
 
 // Resolve returns the frames at offset pc of the code, innermost first: those of the functions
@@ -76,10 +79,19 @@ func (r *Resolver) Resolve(pc uint32, kind frametable.SpanKind) []Frame {
 // Describe adds the source to a frame that a table or a record gave.
 func (r *Resolver) Describe(f frametable.Frame) (frame Frame) {
 	if f.HasFunc {
-		frame.Func, frame.HasFunc, frame.Name = f.Func, true, r.Source.FuncName(f.Func)
+		frame.Func, frame.OwnFunc, frame.HasFunc, frame.Name = f.Func, f.Func, true, r.Source.FuncName(f.Func)
+		if m := r.Modules.OfFunc(f.Func); m != nil {
+			frame.Module, frame.OwnFunc = m.Name, f.Func-m.FirstFunc+m.OwnFirstFunc
+		}
 	}
 	if f.HasOffset {
 		frame.Offset, frame.HasOffset = r.CodeStart+uint32(f.Offset), true
+		if m := r.Modules.At(f.Offset); m != nil {
+			frame.Module, frame.Offset = m.Name, m.FileOffset+uint32(f.Offset-m.Code)
+			if m.FileOffset == 0 {
+				frame.Offset, frame.HasOffset = 0, false
+			}
+		}
 		frame.Source = r.Source.AppendPositions(nil, f.Offset)
 	}
 	return frame

@@ -144,7 +144,7 @@ func read(r io.ReaderAt, size int64) (*File, error) {
 
 // WithSource returns a Resolver of the whole layout.
 func (l *Layout) WithSource(src Source) *Resolver {
-	return &Resolver{l.Frames, src, l.WasmCodeStart}
+	return &Resolver{l.Frames, src, l.WasmCodeStart, l.Modules}
 }
 
 func encodeStubs(stubs []Stub) []byte {

@@ -45,7 +45,7 @@ func Known(id arch.ID) (list []Feature) {
 		list = append(list, processorFeatures(id, cpu, false)...)
 	}
 	return append(list,
-		FeatureExplicit, FeatureFuel, FeatureHeap, FeatureExceptions, FeatureFibers, FeatureThreads, FeatureBytePages,
+		FeatureExplicit, FeatureFuel, FeatureHeap, FeatureExceptions, FeatureFibers, FeatureThreads, FeatureBytePages, FeatureComponent,
 		FeaturePerFunction, FeaturePerCall, FeatureTinyFrames, FeatureStandardFrames,
 		FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts)
 }
@@ -90,6 +90,9 @@ func (p *Program) features(id arch.ID) []Feature {
 	}
 	if slices.ContainsFunc(p.Memories, func(m Memory) bool { return m.BytePages }) {
 		add(FeatureBytePages)
+	}
+	if len(p.Manifest) > 0 {
+		add(FeatureComponent)
 	}
 	for _, s := range p.Services {
 		add(ServiceFeature(s.Service))

@@ -48,6 +48,8 @@ type Header struct {
 	WasmFeatures []string
 	// The contents of the module's code section were WasmCodeSize bytes at WasmCodeStart.
 	WasmCodeStart, WasmCodeSize uint32
+	// Modules says what that was joined from, for a component.
+	Modules CoreModules
 }
 
 // Record encodes all but the BuildID, which has a note of its own. Later versions may add fields at the end.
@@ -55,7 +57,15 @@ func (h *Header) Record() []byte {
 	b := wire.AppendBytes(wire.AppendBytes(nil, h.Version), h.Options)
 	b = wire.AppendList(b, h.WasmFeatures, wire.AppendBytes)
 	b = wire.Append(wire.Append(b, h.WasmCodeStart), h.WasmCodeSize)
-	return wire.AppendBytes(b, h.Target.String())
+	b = wire.AppendBytes(b, h.Target.String())
+	var modules []byte
+	for _, m := range h.Modules {
+		modules = appendCoreModule(modules, m)
+	}
+	if modules == nil {
+		return b
+	}
+	return wire.AppendBytes(b, modules)
 }
 
 // ReadHeader decodes what Record wrote, in the file that has that preamble.
@@ -69,7 +79,12 @@ func ReadHeader(pre *container.Preamble, record []byte) (Header, error) {
 	if r.More() {
 		name = r.Text()
 	}
-	if r.Failed() {
+	var modules wire.Reader
+	if r.More() {
+		modules = wire.NewReader(r.Bytes())
+		h.Modules = readCoreModules(&modules)
+	}
+	if r.Failed() || modules.Failed() {
 		return Header{}, pre.Kind.Damaged("its header is malformed")
 	}
 	var err error

@@ -109,7 +109,7 @@ func (img *Image) decode(opts OpenOptions) error {
 		return err
 	}
 
-	img.Program = &Program{Code: b[CodeAddress:pre.Records:pre.Records]}
+	img.Program = &Program{Code: b[CodeAddress:pre.Records:pre.Records], Manifest: img.records[container.TagManifest]}
 	img.Program.setFeatures(img.Target.Arch(), img.Requires)
 	for _, record := range programRecords {
 		d := decoder{wire.NewReader(img.records[record.tag]), img.Program}

@@ -57,6 +57,9 @@ type Program struct {
 	Preloads []Preload
 	Datas    []wasm.Data
 
+	// Manifest is the record of package component/manifest, if the module was made of a component.
+	Manifest []byte
+
 	// Recording matters only if RecordsFrames.
 	Recording Recording
 }

@@ -35,6 +35,7 @@ func (c *Contents) Build() (*Image, error) {
 		container.TagHeader:        c.Record(),
 		container.TagCompactFrames: c.Frames,
 		container.TagSources:       c.Sources,
+		container.TagManifest:      p.Manifest,
 	}
 	for _, r := range programRecords {
 		records[r.tag] = encoders[r.tag](nil, p)

@@ -19,7 +19,7 @@ func AppendExpanded(frames []trace.Frame, raw trace.Frame, calls []debuginfo.Fra
 	for _, call := range calls {
 		f := trace.Frame{
 			BuildID: raw.BuildID, Address: raw.Address, Exact: raw.Exact,
-			Func: uint32(call.Func), HasFunc: call.HasFunc, Offset: call.Offset, Name: call.Name,
+			Module: call.Module, Func: uint32(call.OwnFunc), HasFunc: call.HasFunc, Offset: call.Offset, Name: call.Name,
 		}
 		if len(call.Source) == 0 {
 			frames = append(frames, f)

@@ -60,6 +60,8 @@ func parseFields(words string) (l Line, ok bool) {
 	}
 	for field := range strings.FieldsSeq(fields) {
 		switch key, value, _ := strings.Cut(field, "="); key {
+		case "module":
+			l.Module = value
 		case "func":
 			l.Func, l.HasFunc = parseUint32(value)
 		case "wasm":

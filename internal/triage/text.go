@@ -84,7 +84,7 @@ func named(frames []trace.Frame) []trace.Frame {
 	for i := range frames {
 		switch f := &frames[i]; {
 		case f.Name == "" && f.HasFunc:
-			f.Name = fmt.Sprintf("$f%d", f.Func)
+			f.Name = fmt.Sprintf("%s$f%d", f.Module, f.Func)
 		case f.Name == "" && f.IsGuest() && f.BuildID == "":
 			f.Name = "??"
 		}

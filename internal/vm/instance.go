@@ -72,7 +72,11 @@ func (inst *Instance) Export(name string) Extern {
 	if !ok {
 		return nil
 	}
-	switch e := &inst.module.program.Exports[i]; e.Kind {
+	return inst.export(&inst.module.program.Exports[i])
+}
+
+func (inst *Instance) export(e *wasm.Export) Extern {
+	switch e.Kind {
 	case wasm.ExternFunc:
 		return inst.function(wasm.FuncIndex(e.Index))
 	case wasm.ExternTable:

@@ -347,19 +347,28 @@ func (b *builder) addMemories() error {
 
 func (b *builder) addTables() error {
 	for i, d := range b.program.Tables {
-		if d.Constant {
-			b.tables = append(b.tables, nil)
-			continue
-		}
 		if i == len(b.tables) {
-			ref, err := b.evaluate(d.Init)
+			t, err := b.newTable(&b.program.Tables[i])
 			if err != nil {
 				return err
 			}
-			typ := wasm.TableType{Limits: d.Limits, Elem: d.Elem.Canonical(b.module.typeIDs)}
-			b.tables = append(b.tables, b.store.addTable(typ, ref[0]))
+			b.tables = append(b.tables, t)
 		}
-		b.set(d.Slot, sys.AddressOf(&b.tables[i].state))
+		if !d.Constant {
+			b.set(d.Slot, sys.AddressOf(&b.tables[i].state))
+		}
 	}
 	return nil
+}
+
+// newTable returns nil for one that is built into the code.
+func (b *builder) newTable(d *image.Table) (*Table, error) {
+	if d.Constant {
+		return nil, nil
+	}
+	ref, err := b.evaluate(d.Init)
+	if err != nil {
+		return nil, err
+	}
+	return b.store.addTable(wasm.TableType{Limits: d.Limits, Elem: d.Elem.Canonical(b.module.typeIDs)}, ref[0]), nil
 }

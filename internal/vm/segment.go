@@ -11,17 +11,22 @@ import (
 func (b *builder) addElems() error {
 	b.elems = make([][]uint64, len(b.program.Elems))
 	for i := range b.program.Elems {
-		if e := &b.program.Elems[i]; e.Mode == wasm.Passive {
-			b.elems[i] = make([]uint64, elemLen(e))
-			if isTraced(e.Type.Canonical(b.module.typeIDs)) {
-				b.store.roots.lists = append(b.store.roots.lists, &b.elems[i])
-			}
-			if err := b.evaluateElem(b.elems[i], e); err != nil {
+		if b.program.Elems[i].Mode == wasm.Passive {
+			if err := b.addElem(i); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (b *builder) addElem(i int) error {
+	e := &b.program.Elems[i]
+	b.elems[i] = make([]uint64, elemLen(e))
+	if isTraced(e.Type.Canonical(b.module.typeIDs)) {
+		b.store.roots.lists = append(b.store.roots.lists, &b.elems[i])
+	}
+	return b.evaluateElem(b.elems[i], e)
 }
 
 func elemLen(e *wasm.Elem) uint64 {

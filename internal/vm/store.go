@@ -70,6 +70,8 @@ type Store struct {
 	// team is nil until a guest has spawned a thread. The fuel is that of a team that this store leads.
 	team atomic.Pointer[team]
 	fuel exec.FuelPool
+	// onFree is told when the store is freed.
+	onFree []func()
 
 	filling     fillWatch
 	allocations allocations
@@ -107,6 +109,10 @@ func (s *Store) free() {
 	if t := s.team.Load(); t != nil && t.leader == s {
 		t.end(nil)
 	}
+	for _, release := range s.onFree {
+		defer release()
+	}
+	s.onFree = nil
 	for _, m := range s.memories {
 		m.release(s)
 	}

@@ -41,6 +41,8 @@ type Module struct {
 
 	// Parts lists, in order, the modules that this one was joined from, if it was.
 	Parts []Part
+	// Manifest is the record that describes the component that they came from.
+	Manifest []byte
 	// Overlays has the memories in whose place some part may see another, with the least pages of those.
 	Overlays map[MemoryIndex]uint64
 

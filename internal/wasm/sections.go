@@ -85,8 +85,7 @@ func checkHeader(file []byte) *Error {
 	case len(file) < len(header) && bytes.HasPrefix([]byte(magic), file[:min(len(file), len(magic))]):
 		return &Error{Offset: uint32(len(file)), Message: "the file is cut off inside its header; " + cutOffAdvice}
 	case IsComponent(file):
-		message = "this is a WebAssembly component, not a core module; build for wasip1, " +
-			"or extract its modules with `wasm-tools component unbundle`"
+		message = "this is a WebAssembly component, not a core module; compile it with package component, or with `pith build`"
 		return &Error{Message: message, NotModule: true, lacks: components}
 	case bytes.HasPrefix(file, []byte(magic)):
 		version := binary.LittleEndian.Uint32(file[len(magic):])

@@ -231,5 +231,5 @@ func (s *TypeSpace) Mismatch(have, want ExternType) string {
 }
 
 func (l *Limits) within(outer Limits) bool {
-	return l.Is64 == outer.Is64 && l.Min >= outer.Min && (!outer.HasMax || l.HasMax && l.Max <= outer.Max)
+	return l.Is64 == outer.Is64 && l.BytePages == outer.BytePages && l.Min >= outer.Min && (!outer.HasMax || l.HasMax && l.Max <= outer.Max)
 }

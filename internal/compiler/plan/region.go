@@ -38,7 +38,9 @@ func (p *Plan) BaseSlot(r ir.Region) abi.ContextOffset {
 }
 
 // LeastBytes returns the size that a memory is sure to have.
-func (p *Plan) LeastBytes(i wasm.MemoryIndex) uint64 { return p.Memories[i].Bytes(p.Memories[i].Min) }
+func (p *Plan) LeastBytes(i wasm.MemoryIndex) uint64 {
+	return p.Memories[i].Bytes(p.Module.LeastPages(i))
+}
 
 // PrimarySlot returns the slot with the address of the primary region, or image.NoSlot.
 func (p *Plan) PrimarySlot() abi.ContextOffset { return p.BaseSlot(p.Primary) }

@@ -123,7 +123,7 @@ func (d *decoder) checkMemory(t wasm.MemoryType) {
 	switch {
 	case t.Is64:
 		d.refuse(FeatureMemory64)
-	case t.Shared:
-		d.fail("the option memory cannot be a shared memory")
+	case t.Shared, t.BytePages:
+		d.fail("the option memory cannot be shared, or have pages of one byte")
 	}
 }

@@ -9,6 +9,7 @@ const (
 	MaxTypeNodes = 1_000_000 // types, fields and cases in one type, counting a shared part at each use
 	MaxEntries   = 1_000_000 // in one index space or vector
 	MaxName      = 100_000   // bytes
+	MaxLabel     = 1000      // bytes in the name of a type, a function, a field or the like
 	// MaxTypeWork bounds all the copying and comparing of types, in nodes and in words of their names.
 	MaxTypeWork = 20_000_000
 

@@ -25,6 +25,9 @@ func isLabel(s string) bool {
 }
 
 func (d *decoder) checkLabel(what, s string) {
+	if len(s) > MaxLabel {
+		d.fail("the %s %.40q is too long: the limit is %d bytes", what, s, MaxLabel)
+	}
 	if !isLabel(s) {
 		d.fail("the %s %q is not in kebab case", what, s)
 	}

@@ -35,23 +35,25 @@ type Options struct {
 	BranchAll bool
 }
 
-// Fuse decodes and validates a component. It returns the module, whose bodies point to no other memory, and
-// the record of its manifest. It is a build.Fuser.
-func Fuse(binary []byte, meter *budget.Meter) (*wasm.Module, []byte, error) {
+// Decode fuses a component, and decodes anything else as a module. It is a build.Decoder.
+func Decode(binary []byte, meter *budget.Meter) (*wasm.Module, error) {
+	if !wasm.IsComponent(binary) {
+		return wasm.DecodeMetered(binary, meter)
+	}
 	return Options{}.Fuse(binary, meter)
 }
 
-// Fuse is the function of that name, with options.
-func (o Options) Fuse(binary []byte, meter *budget.Meter) (m *wasm.Module, record []byte, err error) {
+// Fuse decodes and validates a component, and returns the module that stands for it, which points into binary.
+func (o Options) Fuse(binary []byte, meter *budget.Meter) (m *wasm.Module, err error) {
 	file, err := decode.Decode(binary, meter)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer func() {
 		switch p := recover().(type) {
 		case nil:
 		case failure:
-			m, record, err = nil, nil, p.error
+			m, err = nil, p.error
 		default:
 			panic(p)
 		}
@@ -61,7 +63,8 @@ func (o Options) Fuse(binary []byte, meter *budget.Meter) (m *wasm.Module, recor
 	f.join()
 	f.liftAll("", f.manifest.World.Exports, exports)
 	f.finish()
-	return f.out, f.manifest.Encode(), nil
+	f.out.Manifest = f.manifest.Encode()
+	return f.out, nil
 }
 
 type fuser struct {

@@ -80,7 +80,7 @@ func (f *fuser) chooseBranches() (primary coreItem) {
 	}
 	weights := map[coreItem]int{}
 	for _, c := range f.coreInstances {
-		if len(c.Memories) == 0 || c.Memories[0].Is64 || c.Memories[0].Shared {
+		if len(c.Memories) == 0 || isUnusual(c.Memories[0]) {
 			continue
 		}
 		memory := c.item(wasm.ExternMemory, 0)
@@ -101,6 +101,7 @@ func (f *fuser) chooseBranches() (primary coreItem) {
 
 // canBranch reports whether the instance's only ties to others are functions and a plain memory.
 func (c *coreInstance) canBranch() bool {
-	unusual := func(t wasm.MemoryType) bool { return t.Is64 || t.Shared }
-	return !c.entangled && len(c.Memories) <= 1 && !slices.ContainsFunc(c.Memories, unusual)
+	return !c.entangled && len(c.Memories) <= 1 && !slices.ContainsFunc(c.Memories, isUnusual)
 }
+
+func isUnusual(t wasm.MemoryType) bool { return t.Is64 || t.Shared || t.BytePages }

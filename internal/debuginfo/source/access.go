@@ -11,6 +11,11 @@ import (
 // and the module names its type or its field: "struct.get Point.x", "ref.cast Circle". An index
 // stands for the one of the two that has no name.
 func Access(m *wasm.Module, at wasm.CodeOffset) string {
+	for _, p := range m.Parts {
+		if p.Module != nil && int(at-p.Code) < len(p.Module.Code) {
+			return Access(p.Module, at-p.Code)
+		}
+	}
 	names := m.Names()
 	if len(names.Types) == 0 && len(names.Fields) == 0 {
 		return ""

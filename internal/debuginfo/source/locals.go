@@ -20,6 +20,9 @@ const maxNamedLocals = 1 << 16
 // Locals describes the first locals of f, by index, from DWARF or else the name section. Those that
 // neither names are zero.
 func (in *Info) Locals(f wasm.FuncIndex) []Local {
+	if p, part := in.partOf(f); part != nil {
+		return part.Locals(p.OwnIndex(f))
+	}
 	t := in.load()
 	var locals localList
 	for _, n := range in.module.Names().Locals[uint32(f)] {

@@ -48,6 +48,8 @@ type Frame struct {
 type Info struct {
 	module *wasm.Module
 	opts   Options
+	// parts has the information of those that the module was joined from.
+	parts map[*wasm.Module]*Info
 
 	filesOnce sync.Once
 	files     files
@@ -59,6 +61,9 @@ type Info struct {
 
 // New returns the source information of m, which must not change afterwards. It reads nothing.
 func New(m *wasm.Module, opts Options) *Info {
+	if len(m.Parts) > 0 {
+		return &Info{module: m, parts: newParts(m, opts)}
+	}
 	return &Info{module: m, opts: opts}
 }
 
@@ -82,11 +87,26 @@ func (in *Info) Digest() [sha256.Size]byte {
 	}
 	// File offsets, which traces print and source maps use, depend on where the code lies.
 	add(wire.Append(nil, in.module.CodeStart))
+	digests := map[*Info][sha256.Size]byte{}
+	for _, part := range in.parts {
+		digests[part] = part.Digest()
+	}
+	for _, p := range in.module.Parts {
+		if part := in.parts[p.Module]; part != nil {
+			digest := digests[part]
+			add(wire.Append(wire.AppendBytes(digest[:], p.Name), p.FileOffset))
+		}
+	}
 	return [sha256.Size]byte(h.Sum(nil))
 }
 
 // SelfContained reports whether the module is all that Digest depends on, whatever files there may come to be.
 func (in *Info) SelfContained() bool {
+	for _, part := range in.parts {
+		if !part.SelfContained() {
+			return false
+		}
+	}
 	_, namesDWARF := in.module.Custom(externalDWARFSection)
 	_, namesMap := in.module.Custom(sourceMapSection)
 	return !namesDWARF && !namesMap && in.opts.File == "" && len(in.read().splits) == 0
@@ -94,12 +114,18 @@ func (in *Info) SelfContained() bool {
 
 // Function returns the source function that f was compiled from. It is never nil.
 func (in *Info) Function(f wasm.FuncIndex) *Function {
+	if p, part := in.partOf(f); part != nil {
+		return part.Function(p.OwnIndex(f))
+	}
 	return in.load().funcs[f].function
 }
 
 // AppendFrames appends the source frames of the instruction at offset in function f, innermost
 // first. There is at least one, and the last is in f itself.
 func (in *Info) AppendFrames(frames []Frame, f wasm.FuncIndex, offset wasm.CodeOffset) []Frame {
+	if p, part := in.partOf(f); part != nil {
+		return part.AppendFrames(frames, p.OwnIndex(f), offset-p.Code)
+	}
 	return in.load().appendFrames(frames, f, offset)
 }
 
@@ -126,6 +152,9 @@ func (in *Info) Detail() Detail {
 
 // HasName reports whether f has a name of its own, and not only that of an import or an export.
 func (in *Info) HasName(f wasm.FuncIndex) bool {
+	if p, part := in.partOf(f); part != nil {
+		return part.HasName(p.OwnIndex(f))
+	}
 	return in.load().funcs[f].hasName
 }
 
@@ -148,6 +177,12 @@ func (in *Info) load() *table {
 			in.detail = Lines
 		} else if slices.ContainsFunc(in.table.funcs, func(f funcInfo) bool { return f.hasName }) {
 			in.detail = Names
+		}
+		if len(in.parts) > 0 {
+			in.detail = Stripped // The glue's names do not count.
+		}
+		for _, part := range in.parts {
+			in.detail = max(in.detail, part.Detail())
 		}
 	})
 	return in.table

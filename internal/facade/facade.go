@@ -1,0 +1,12 @@
+// Package facade lends to the other public packages what package pith keeps to itself. That package sets
+// these, with nothing that every host does not link anyway.
+package facade
+
+import "github.com/pithwasm/pith/internal/vm"
+
+var (
+	// Module returns what is behind a *pith.Image.
+	Module func(image any) *vm.Module
+	// Error turns an error of package vm into that of the API.
+	Error func(error) error
+)
