@@ -36,7 +36,7 @@ func tagged(t *Trace, fingerprint string) ([]byte, error) {
 func taggedFrames(list []Frame) []jsonFrame {
 	frames := []jsonFrame{}
 	for _, f := range list {
-		j := jsonFrame{f.Host, f.FiberBoundary, f.BuildID, f.Address, f.Exact, nil, f.Offset, f.Name, f.File, f.Line, f.Column, f.Inlined, f.Values, f.Access}
+		j := jsonFrame{f.Host, f.FiberBoundary, f.BuildID, f.Address, f.Exact, f.Module, nil, f.Offset, f.Name, f.File, f.Line, f.Column, f.Inlined, f.Values, f.Access}
 		if f.HasFunc {
 			j.Func = &f.Func
 		}

@@ -63,7 +63,7 @@ func wantedFrames(p frametest.Place) []Frame {
 	var frames []Frame
 	for _, f := range p.Frames {
 		var src madeUpSource
-		frames = append(frames, Frame{f.Func, codeStart + uint32(f.Offset), true, true, src.FuncName(f.Func), src.AppendPositions(nil, f.Offset), nil})
+		frames = append(frames, Frame{f.Func, f.Func, "", codeStart + uint32(f.Offset), true, true, src.FuncName(f.Func), src.AppendPositions(nil, f.Offset), nil})
 	}
 	return frames
 }

@@ -82,7 +82,9 @@ func commands(t testing.TB, path string) []sexpr.Node {
 type counts map[string]int
 
 // laterFeatures has how many commands of the scripts need each feature that Pith lacks.
-var laterFeatures = counts{}
+var laterFeatures = counts{
+	string(decode.FeatureAsync): 15, string(decode.FeatureStreams): 60, string(decode.FeatureThreads): 1, string(decode.FeatureFixedLists): 1,
+}
 
 func TestSpec(t *testing.T) {
 	testenv.NeedRuntime(t)

@@ -10,7 +10,7 @@ func (d *decoder) alias() {
 	case code > 2:
 		d.malformed("target of an alias", code)
 	case inType && sort != SortType && (code != 0 || sort != SortInstance) && (code != 2 || sort != SortCoreType):
-		d.fail("an alias in a type may refer only to types and instances, not to a %v", sort)
+		d.fail("an alias in a type may refer only to types and instances, not to the sort %v", sort)
 	case code == 0:
 		d.aliasExport(sort)
 	case code == 1:
@@ -28,7 +28,7 @@ func (d *decoder) aliasExport(sort Sort) {
 	case !ok:
 		d.fail("instance %d has no export named %q", instance, name)
 	case sortOf(t.Exports[i]) != sort:
-		d.fail("the export %q of instance %d is not a %v, but a %v", name, instance, sort, sortOf(t.Exports[i]))
+		d.fail("the export %q of instance %d is of the sort %v, not %v", name, instance, sortOf(t.Exports[i]), sort)
 	case sort == SortType:
 		d.add(sort, t.Exports[i].Type)
 	default:
@@ -52,7 +52,7 @@ func (d *decoder) aliasCoreExport(sort Sort) {
 
 func (d *decoder) aliasOuter(sort Sort) {
 	if sort != SortType && sort != SortCoreType && sort != SortModule && sort != SortComponent {
-		d.fail("an outer alias may refer only to a type, a core module or a component, not to a %v", sort)
+		d.fail("an outer alias may refer only to a type, a core module or a component, not to the sort %v", sort)
 	}
 	s, levels := d.scope, d.u32()
 	from, crossesComponent := d.outerScope(s, levels)

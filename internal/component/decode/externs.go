@@ -107,7 +107,7 @@ func (d *decoder) declare(space *namespace, name externName, e wit.Extern) {
 	// The type of an instance is checked where it is used, since only there is it known what has a name.
 	if d.scope.kind == wit.Component {
 		if t := d.reveal(space, e); t != nil {
-			d.fail("the %s %q uses a %v that has no name among the earlier %ss", space.what, name.text, t.Kind, space.what)
+			d.fail("the %s %q uses a type (%v) that has no name among the earlier %ss", space.what, name.text, t.Kind, space.what)
 		}
 	}
 	d.insert(space, name, e)

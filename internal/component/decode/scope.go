@@ -60,7 +60,7 @@ func (s *scope) size(sort Sort) int {
 	return len(s.types[sort])
 }
 
-// index reads an index into a space of scope s.
+// indexIn reads an index into a space of scope s.
 func (d *decoder) indexIn(s *scope, sort Sort) uint32 {
 	start := d.in.Offset()
 	i := d.u32()
@@ -82,7 +82,7 @@ func (d *decoder) typeOf(sort Sort) (uint32, *wit.Type) {
 func (d *decoder) typeOfKind(kind wit.Kind) *wit.Type {
 	i, t := d.typeOf(SortType)
 	if t.Kind != kind {
-		d.fail("type %d is not a %v type, but a %v", i, kind, t.Kind)
+		d.fail("type %d is of the kind %v, not %v", i, t.Kind, kind)
 	}
 	return t
 }

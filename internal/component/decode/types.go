@@ -79,7 +79,7 @@ func (d *decoder) valType() *wit.Type {
 	case i >= int64(len(types)):
 		d.failAt(start, "unknown type %d: there are %d so far", i, len(types))
 	case !types[i].Kind.IsValue():
-		d.failAt(start, "type %d is not a value type, but a %v", i, types[i].Kind)
+		d.failAt(start, "type %d is not that of a value: it is of the kind %v", i, types[i].Kind)
 	}
 	return types[i]
 }
@@ -130,7 +130,7 @@ func (d *decoder) labelled(kind wit.Kind, what string, member func() *wit.Type) 
 	fields := make([]wit.Field, d.count(what+"s"))
 	switch {
 	case len(fields) == 0 && kind != wit.Func:
-		d.fail("a %v type must have at least one %s", kind, what)
+		d.fail("the %v type must have at least one %s", kind, what)
 	case len(fields) > maxFlags && kind == wit.Flags:
 		d.fail("a type cannot have more than %d flags", maxFlags)
 	}
@@ -167,7 +167,7 @@ func (d *decoder) tuple() wit.Type {
 func (d *decoder) mapType() wit.Type {
 	key, value := d.valType(), d.valType()
 	if key.Kind > wit.String || key.Kind == wit.F32 || key.Kind == wit.F64 {
-		d.fail("the key of a map cannot be a %v", key.Kind)
+		d.fail("the key of a map cannot be of the kind %v", key.Kind)
 	}
 	return wit.Type{Kind: wit.Map, Elem: d.newType(wit.Type{Kind: wit.Tuple, Fields: []wit.Field{{Type: key}, {Type: value}}})}
 }
