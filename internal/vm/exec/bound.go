@@ -42,7 +42,7 @@ func (b *Bound) Call(ctx context.Context, params, results unsafe.Pointer) error 
 	Load(&m.slots, &b.Results, (*byte)(results))
 	t.call.ctx = nil
 	if !t.tryUnlock() {
-		t.unlockClosed()
+		t.freeIfIdle()
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/pithwasm/pith/internal/sys"
 )
@@ -17,21 +18,23 @@ type lock struct {
 	depth int
 	// yielded is the mark of the innermost host function that is in Yield, or zero.
 	yielded uint32
+	// freed is set by the one that frees the thread, of those that find it closed and not held.
+	freed atomic.Bool
 }
 
-// The bits of a lock's state.
+// The bits of a lock's state. The first has a byte to itself, for release.
 const (
-	held = 1 << iota
-	closed
+	held   = 1
+	closed = 1 << 8
 )
 
 // tryLock is the usual case of Lock. The caller sets holder, or leaves that to enter.
 func (l *lock) tryLock() bool { return sys.Supported && l.state.CompareAndSwap(0, held) }
 
-// tryUnlock undoes tryLock, unless the thread has been closed meanwhile.
+// tryUnlock undoes tryLock. It reports false if the thread has been closed meanwhile, and freeIfIdle must follow.
 func (l *lock) tryUnlock() bool {
 	l.setHolder(0)
-	return l.state.CompareAndSwap(held, 0)
+	return !l.release()
 }
 
 //go:norace
@@ -74,21 +77,26 @@ func (t *Thread) Unlock() {
 			t.offerLock()
 		}
 	} else if !t.tryUnlock() {
-		t.unlockClosed()
+		t.freeIfIdle()
 	}
 }
 
-func (t *Thread) unlockClosed() {
-	t.state.Store(closed)
-	t.free()
+// freeIfIdle frees a thread that is closed, unless it is held or has been freed.
+func (t *Thread) freeIfIdle() {
+	if t.state.Load() == closed && !t.freed.Swap(true) {
+		t.free()
+	}
 }
 
 // Close frees the thread and its Owner, now or when its holder unlocks it. It needs no lock.
 func (t *Thread) Close() {
 	switch t.state.Or(closed) & (held | closed) {
 	case 0:
-		t.free()
+		t.freeIfIdle()
 	case held:
 		t.Poke()
+		if releaseMayMissClose {
+			time.AfterFunc(time.Millisecond, t.freeIfIdle) // By then a release that has missed this is plain to see.
+		}
 	}
 }
