@@ -38,21 +38,17 @@ func (r *run) finish(explain func() error) error {
 	return r.outcome
 }
 
-// watchSignals has a signal finish the run and end the process, until the result is called.
+// watchSignals has a signal finish the run and end the process, until stop is called. Asking for signals starts three
+// threads and waits for them, so the caller may do other work until they are caught.
 //
 // It cancels the guest's context only for a core dump, which needs the guest to have stopped. Under a
 // context that can end, every read and write of a pipe takes a second goroutine.
 func (r *run) watchSignals(ctx context.Context) (stop func()) {
 	signals, done := make(chan os.Signal, 1), make(chan struct{})
-	for sig := range crashSignals {
-		signal.Notify(signals, sig)
-	}
-	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM} {
-		if r.Save != nil && !signal.Ignored(sig) {
-			signal.Notify(signals, sig)
-		}
-	}
+	r.subscribing.Add(1)
 	go func() {
+		r.subscribe(signals)
+		r.subscribing.Done()
 		select {
 		case sig := <-signals:
 			signal.Stop(signals) // A second one has its usual effect.
@@ -63,11 +59,20 @@ func (r *run) watchSignals(ctx context.Context) (stop func()) {
 			err := r.finish(func() error { return r.signalled(ctx, sig.(syscall.Signal)) })
 			os.Exit(ExitCode(r.Stderr, r.Command, err))
 		case <-done:
+			signal.Stop(signals) // It waits for two other threads, which a process that is ending need not.
 		}
 	}()
-	return func() {
-		go signal.Stop(signals) // It waits for two other threads, which a process that is ending need not.
-		close(done)
+	return func() { close(done) }
+}
+
+func (r *run) subscribe(signals chan<- os.Signal) {
+	for sig := range crashSignals {
+		signal.Notify(signals, sig)
+	}
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM} {
+		if r.Save != nil && !signal.Ignored(sig) {
+			signal.Notify(signals, sig)
+		}
 	}
 }
 

@@ -66,8 +66,10 @@ type run struct {
 	stderr    *tail
 	interrupt context.CancelCauseFunc
 
-	finishOnce sync.Once
-	outcome    error
+	// subscribing is done once signals are caught.
+	subscribing sync.WaitGroup
+	finishOnce  sync.Once
+	outcome     error
 }
 
 // Run runs the program. If the guest does not finish, it prints the stack, and the error is ErrStopped. An exit
@@ -150,6 +152,7 @@ func (r *run) call(ctx context.Context, system *wasi.System) (err error) {
 	if r.instance, err = r.instantiate(ctx, system); err != nil {
 		return err
 	}
+	r.subscribing.Wait()
 	switch {
 	case r.Enter != nil:
 		defer (*vm.Store)(r.store).EndThreads()
