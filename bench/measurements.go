@@ -22,6 +22,7 @@ var measurements = []measurement{
 	{"run", (*session).measureRunning},
 	{"overhead", (*session).measureOverhead},
 	{"c", (*session).measureCLibrary},
+	{"dropin", (*session).measureDropIn},
 	{"runner", (*session).measureRunner},
 	{"goals", (*session).measureGoals},
 	{"explicit", (*session).measureExplicit},

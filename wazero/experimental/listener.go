@@ -10,8 +10,7 @@ import (
 
 // WithFunctionListenerFactory is for the context in which a module is compiled.
 //
-// Pith tells listeners of the calls that cross between the host and a guest. Compiling fails if the factory
-// has a listener for a function of a guest that is not exported.
+// A guest's module that has listeners is rewritten and compiled a second time. Its traces have no lines.
 func WithFunctionListenerFactory(ctx context.Context, factory FunctionListenerFactory) context.Context {
 	return with(ctx, contextkey.ListenerFactory, factory)
 }
@@ -31,7 +30,7 @@ func (f FunctionListenerFactoryFunc) NewFunctionListener(def api.FunctionDefinit
 
 // A FunctionListener is told of a function's calls. Either After or Abort follows each Before.
 type FunctionListener interface {
-	// Before gets an iterator that has only the function that is being called.
+	// Before gets an iterator that has the calls of functions with listeners, and no program counters.
 	Before(ctx context.Context, mod api.Module, def api.FunctionDefinition, params []uint64, stackIterator StackIterator)
 	After(ctx context.Context, mod api.Module, def api.FunctionDefinition, results []uint64)
 	Abort(ctx context.Context, mod api.Module, def api.FunctionDefinition, err error)

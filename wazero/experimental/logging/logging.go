@@ -86,7 +86,7 @@ func NewHostLoggingListenerFactory(w Writer, scopes LogScopes) experimental.Func
 	})
 }
 
-// NewLoggingListenerFactory logs every function that has a name or is exported. Pith refuses a module that has names for others than its exports.
+// NewLoggingListenerFactory logs every function that has a name or is exported.
 func NewLoggingListenerFactory(w Writer) experimental.FunctionListenerFactory {
 	return factory(w, func(def api.FunctionDefinition) bool { return def.Name() != "" || len(def.ExportNames()) > 0 })
 }

@@ -49,12 +49,14 @@ type File interface {
 	Close() Errno
 }
 
+// A FileType has only the bits of [fs.ModeType].
+type FileType = fs.FileMode
+
 // A Dirent is a name in a directory.
 type Dirent struct {
 	Ino  sys.Inode
 	Name string
-	// Type has only the bits of [fs.ModeType].
-	Type fs.FileMode
+	Type FileType
 }
 
 // IsDir reports whether it is a directory's.

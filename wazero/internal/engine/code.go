@@ -3,12 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"github.com/tetratelabs/wazero/api"
-	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/internal/contextkey"
 	"github.com/tetratelabs/wazero/internal/definition"
 )
@@ -20,8 +18,9 @@ type Code struct {
 	hosts   map[string]*hostFunction
 	program *program
 	cache   *Cache
-	// listeners is by the index of a program's function.
-	listeners map[uint32]experimental.FunctionListener
+	// rewritten runs in place of program if that has listeners, and calls them through hooks.
+	rewritten *program
+	hooks     []*hostFunction
 	closed    atomic.Bool
 }
 
@@ -30,33 +29,18 @@ func (r *Runtime) Compile(ctx context.Context, module []byte) (*Code, error) {
 	if err := r.checkOpen(); err != nil {
 		return nil, err
 	}
-	p, err := r.cache.acquire(module, r.settings.Compilation, contextkey.Value[int](ctx, contextkey.Workers))
+	workers := contextkey.Value[int](ctx, contextkey.Workers)
+	p, err := r.cache.acquire(module, r.settings.Compilation, workers)
 	if err != nil {
 		return nil, err
 	}
 	c := &Code{name: p.name, program: p, cache: r.cache}
-	if err := c.addListeners(listenerFactory(ctx)); err != nil {
-		return nil, errors.Join(err, c.Close(ctx))
+	if factory := listenerFactory(ctx); factory != nil {
+		if err := c.addListeners(factory, module, workers); err != nil {
+			return nil, errors.Join(err, c.Close(ctx))
+		}
 	}
 	return c, nil
-}
-
-func (c *Code) addListeners(factory experimental.FunctionListenerFactory) error {
-	if factory == nil {
-		return nil
-	}
-	c.listeners = map[uint32]experimental.FunctionListener{}
-	for _, def := range c.program.functions() {
-		if def.From != nil {
-			continue
-		}
-		l := factory.NewFunctionListener(def)
-		if l != nil && def.As == nil {
-			return fmt.Errorf("%w: Pith cannot tell a function listener of calls to %q, which is not exported", errors.ErrUnsupported, def.DebugName())
-		}
-		c.listeners[def.Position] = l
-	}
-	return nil
 }
 
 // Name returns the module's own name.
@@ -128,6 +112,9 @@ func (c *Code) CustomSections() []api.CustomSection {
 func (c *Code) Close(context.Context) error {
 	if c.closed.Swap(true) || c.program == nil {
 		return nil
+	}
+	if c.rewritten != nil {
+		return errors.Join(c.cache.release(c.rewritten), c.cache.release(c.program))
 	}
 	return c.cache.release(c.program)
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"github.com/pithwasm/pith"
 
 	"github.com/tetratelabs/wazero/api"
-	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/internal/definition"
 	"github.com/tetratelabs/wazero/internal/sealed"
 )
@@ -22,7 +22,6 @@ type callee struct {
 	// index is known only for a function that was found among the exports.
 	index    uint32
 	hasIndex bool
-	listener experimental.FunctionListener
 }
 
 // A function is an [api.Function].
@@ -42,7 +41,7 @@ func (m *Module) newFunction(native *pith.Func, index *uint32) *function {
 	if c == nil || index != nil && !c.hasIndex {
 		c = m.group.bind(native)
 		if index != nil {
-			c.index, c.hasIndex, c.listener = *index, true, m.code.listeners[*index]
+			c.index, c.hasIndex = *index, true
 		}
 		if m.callees == nil {
 			m.callees = map[*pith.Func]*callee{}
@@ -71,15 +70,13 @@ func (g *group) bind(native *pith.Func) *callee {
 	return c
 }
 
-func (f *function) definition() *definition.Function {
+func (f *function) Definition() api.FunctionDefinition {
 	if f.hasIndex {
 		return f.module.code.program.functions()[f.index]
 	}
 	name := f.module.code.name
 	return &definition.Function{Export: definition.Export{Module: name}, Signature: f.sig, Debug: name + ".?"}
 }
-
-func (f *function) Definition() api.FunctionDefinition { return f.definition() }
 
 func (f *function) Call(ctx context.Context, params ...uint64) ([]uint64, error) {
 	if err := f.sig.CheckParams(params); err != nil {
@@ -100,9 +97,6 @@ func (f *function) CallWithStack(ctx context.Context, stack []uint64) error {
 	if exit := f.module.exit.Load(); exit != nil {
 		return exit
 	}
-	if f.listener != nil {
-		return listen(ctx, f.listener, f.module, f.definition(), stack, func() error { return f.run(ctx, stack) })
-	}
 	if err := f.run(ctx, stack); err != nil {
 		return err
 	}
@@ -112,7 +106,19 @@ func (f *function) CallWithStack(ctx context.Context, stack []uint64) error {
 	return nil
 }
 
+// run makes the call, even if the module is closed.
 func (f *function) run(ctx context.Context, stack []uint64) error {
+	g := f.module.group
+	if !g.listened.Load() {
+		return f.enter(ctx, stack)
+	}
+	depth := g.heardDepth()
+	err := f.enter(ctx, stack)
+	g.abortAbove(ctx, depth, cmp.Or(err, errUnwound))
+	return err
+}
+
+func (f *function) enter(ctx context.Context, stack []uint64) error {
 	outer := f.detached // A host function may call the function that it was called from.
 	guestCtx := f.module.guestContext(ctx, &f.detached)
 	err := f.call(guestCtx, stack)

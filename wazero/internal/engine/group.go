@@ -3,6 +3,7 @@ package engine
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pithwasm/pith"
 )
@@ -12,6 +13,9 @@ type group struct {
 	store   *pith.Store
 	cleanup runtime.Cleanup
 
+	// listened says that a member's own functions have listeners.
+	listened atomic.Bool
+
 	mu      sync.Mutex
 	holders int
 	members []*Module
@@ -19,6 +23,7 @@ type group struct {
 	needs []*group
 	// handles has the references that have been given out as words.
 	handles []pith.Value
+	heard   []heardCall
 }
 
 // stackBytes is for 500,000 frames. Windows commits all of a stack, used or not.

@@ -143,13 +143,26 @@ func (h *hostFunction) call(c *pith.Caller, m *Module, stack []uint64) (err erro
 		if h.listener == nil {
 			err = h.run(ctx, m, stack)
 		} else {
-			err = listen(ctx, h.listener, m, h.def, stack, func() error { return h.run(ctx, m, stack) })
+			err = h.runHeard(ctx, m, stack)
 		}
 	}); yieldErr != nil {
 		return yieldErr
 	}
 	if exit := m.exit.Load(); err == nil && exit != exitBefore {
 		return exit
+	}
+	return err
+}
+
+func (h *hostFunction) runHeard(ctx context.Context, m *Module, stack []uint64) error {
+	heard := heardCall{m, h.def, h.listener}
+	heard.before(ctx, stack[:definition.Words(h.def.Params)])
+	err := h.run(ctx, m, stack)
+	if err == nil {
+		heard.after(ctx, stack[:definition.Words(h.def.Results)])
+	} else {
+		heard.end(ctx, err)
+		h.listener.Abort(ctx, m, h.def, err)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/pithwasm/pith"
@@ -11,7 +12,7 @@ import (
 
 // An index has what wazero tells of a module and an image does not keep: its parts by their numbers.
 type index struct {
-	types []definition.Signature
+	types []funcType
 	// functions has the type of each that is not imported, and memory that of the memory if it is not.
 	functions []uint32
 	memory    *pith.MemoryType
@@ -23,6 +24,11 @@ type index struct {
 	start    uint32
 }
 
+type funcType struct {
+	definition.Signature
+	encodedResults [][]byte
+}
+
 type export struct {
 	name  string
 	kind  api.ExternType
@@ -31,11 +37,16 @@ type export struct {
 
 // The sections that are read, and the parts of the name section.
 const (
+	headerSize = 8
+
+	sectionCustom    = 0
 	sectionTypes     = 1
 	sectionFunctions = 3
+	sectionTables    = 4
 	sectionMemories  = 5
 	sectionExports   = 7
 	sectionStart     = 8
+	sectionCode      = 10
 
 	functionNames = 1
 	localNames    = 2
@@ -43,14 +54,16 @@ const (
 
 // readIndex takes a module that Pith has found valid, with no more features than wazero has.
 func readIndex(module []byte) *index {
-	const headerSize = 8
 	x := &index{byName: map[string]export{}, tables: map[uint32]string{}}
 	for r := reader(module[headerSize:]); len(r) > 0; {
 		switch id, section := r.byte(), r.sized(); id {
 		case sectionTypes:
 			for range section.number() {
 				section.byte()
-				x.types = append(x.types, definition.Signature{Params: section.valueTypes(), Results: section.valueTypes()})
+				var t funcType
+				t.Params, _ = section.valueTypes()
+				t.Results, t.encodedResults = section.valueTypes()
+				x.types = append(x.types, t)
 			}
 		case sectionFunctions:
 			for range section.number() {
@@ -121,9 +134,10 @@ func (r *reader) number() uint32 {
 
 func (r *reader) sized() reader { return r.take(r.number()) }
 
-func (r *reader) valueTypes() (types []api.ValueType) {
+func (r *reader) valueTypes() (types []api.ValueType, encoded [][]byte) {
 	const nullableRef, ref = 0x63, 0x64
 	for range r.number() {
+		start := *r
 		t := r.byte()
 		if t == nullableRef || t == ref {
 			// What follows is one of the short forms, or the index of a function's type.
@@ -133,9 +147,9 @@ func (r *reader) valueTypes() (types []api.ValueType) {
 			}
 			r.number()
 		}
-		types = append(types, t)
+		types, encoded = append(types, t), append(encoded, bytes.Clone(start[:len(start)-len(*r)]))
 	}
-	return types
+	return types, encoded
 }
 
 // firstNames reads a map of names, and returns the first count if it has them all.

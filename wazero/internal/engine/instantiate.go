@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,26 +85,32 @@ func (m *Module) build(ctx context.Context, home *group) error {
 		}
 	}
 	err = m.whenIdle(func() error {
-		inst, err := m.code.program.image.Instantiate(m.guestContext(ctx, new(detached)), imports, options...)
+		inst, err := cmp.Or(m.code.rewritten, m.code.program).image.Instantiate(m.guestContext(ctx, new(detached)), imports, options...)
 		if err == nil {
 			m.attach(inst)
 		}
 		return err
 	})
 	trap, trapped := errors.AsType[*pith.Trap](err)
-	switch x := m.code.program.index; {
+	switch {
+	case err == nil && m.code.rewritten != nil:
+		return m.startListening(ctx)
 	case err == nil:
 		return nil
 	case !trapped && errors.Is(err, pith.ErrClosed): // The code's cache has been closed.
 		return errNotCompiled
-	case trapped && x.hasStart && len(trap.ShortTrace().Frames) > 0:
-		err = m.explain(ctx, err)
-		if _, exited := err.(*sys.ExitError); exited { //nolint:errorlint // Hosts test for it in this way too.
-			return err
-		}
-		return fmt.Errorf("start function[%d] failed: %w", x.start, err)
+	case trapped && len(trap.ShortTrace().Frames) > 0:
+		return m.startFailure(m.explain(ctx, err))
 	}
 	return m.explain(ctx, err)
+}
+
+// startFailure returns the error for how the function of the start section has ended.
+func (m *Module) startFailure(err error) error {
+	if _, exited := err.(*sys.ExitError); exited || err == nil { //nolint:errorlint // Hosts test for it in this way too.
+		return err
+	}
+	return fmt.Errorf("start function[%d] failed: %w", m.code.program.index.start, err)
 }
 
 func (m *Module) attach(inst *pith.Instance) {

@@ -137,7 +137,7 @@ func (p *program) describeFunctions(nameSection []byte) []*definition.Function {
 		}
 	}
 	for _, t := range p.index.functions {
-		add(p.index.types[t], nil)
+		add(p.index.types[t].Signature, nil)
 	}
 	for _, e := range p.index.exports {
 		if e.kind == api.ExternTypeFunc {

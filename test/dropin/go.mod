@@ -1,0 +1,17 @@
+module github.com/pithwasm/pith/test/dropin
+
+go 1.26.0
+
+require (
+	github.com/pithwasm/pith v0.0.0
+	github.com/tetratelabs/wazero v1.12.0
+)
+
+require (
+	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+)
+
+replace github.com/pithwasm/pith => ../../
+
+replace github.com/tetratelabs/wazero => ../../wazero

@@ -1,0 +1,126 @@
+package scenario
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental/sock"
+	experimentalsys "github.com/tetratelabs/wazero/experimental/sys"
+	"github.com/tetratelabs/wazero/experimental/sysfs"
+	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+)
+
+func TestClocksAndRandomBytes(t *testing.T) {
+	const fields = `(import "wasi_snapshot_preview1" "clock_time_get" (func $time (param i32 i64 i32) (result i32)))
+		(import "wasi_snapshot_preview1" "clock_res_get" (func $res (param i32 i32) (result i32)))
+		(import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))
+		(import "wasi_snapshot_preview1" "sched_yield" (func $yield (result i32))) (memory 1)
+		(func (export "clock") (param i32) (result i32 i32 i64 i64)
+			(call $time (local.get 0) (i64.const 0) (i32.const 0)) (call $res (local.get 0) (i32.const 8)) (i64.load (i32.const 0)) (i64.load (i32.const 8)))
+		(func (export "random") (result i32 i64) (call $random (i32.const 0) (i32.const 8)) (i64.load (i32.const 0)))
+		(func (export "yield") (result i32) (call $yield))`
+	h := newHost(t, nil)
+	m := h.guest("", fields)
+	equal(t, all(h.call(m, "clock", 0), h.call(m, "clock", 1), h.call(m, "clock", 1), h.call(m, "clock", 2)[:2]),
+		"[[0 0 1640995200000000000 1000] [0 0 0 1] [0 0 1000000 1] [28 28]]")
+	equal(t, h.call(m, "random"), all(0, uint64(0x1bbf64b1967f8c53)))
+
+	yields := 0
+	m = h.guestWith(wazero.NewModuleConfig().WithWalltime(func() (int64, int32) { return 1, 2 }, 3).
+		WithNanotime(func() int64 { return 4 }, 5).WithOsyield(func() { yields++ }), fields)
+	equal(t, all(h.call(m, "clock", 0), h.call(m, "clock", 1), h.call(m, "yield")), "[[0 0 1000000002 3] [0 0 4 5] [0]]")
+	equal(t, yields, 1)
+}
+
+func TestWrappingAFunctionOfWASI(t *testing.T) {
+	h := newHost(t, nil)
+	write := h.Module(wasi_snapshot_preview1.ModuleName).ExportedFunctionDefinitions()["fd_write"]
+	b := h.NewHostModuleBuilder("wasi_unstable")
+	wasi_snapshot_preview1.NewFunctionExporter().ExportFunctions(b)
+	must(b.NewFunctionBuilder().WithGoModuleFunction(api.GoModuleFunc(func(ctx context.Context, m api.Module, stack []uint64) {
+		stack[0] = 1
+		write.GoFunction().(api.GoModuleFunction).Call(ctx, m, stack)
+	}), write.ParamTypes(), write.ResultTypes()).Export("fd_write").Instantiate(h.ctx))
+	var out strings.Builder
+	m := h.guestWith(wazero.NewModuleConfig().WithStdout(&out), `(import "wasi_unstable" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+		(import "wasi_unstable" "fd_close" (func (param i32) (result i32))) (memory 1) (data (i32.const 0) "\08\00\00\00\02\00\00\00hi")
+		(func (export "f") (result i32) (call $write (i32.const 9) (i32.const 0) (i32.const 1) (i32.const 16)))`)
+	equal(t, h.call(m, "f"), "[0]")
+	equal(t, out.String(), "hi")
+}
+
+// sink is a file system whose one file can be written to.
+type sink struct{ bytes.Buffer }
+
+type sinkFile struct {
+	fs.File
+	*sink
+}
+
+func (s *sink) Open(name string) (fs.File, error) {
+	f, err := fstest.MapFS{"out": {}}.Open(name)
+	if name != "out" {
+		return f, err
+	}
+	return sinkFile{f, s}, err
+}
+
+func (f sinkFile) Read(p []byte) (int, error) { return f.sink.Read(p) }
+
+// noRemoving is a host's own file system.
+type noRemoving struct{ experimentalsys.FS }
+
+func (noRemoving) Unlink(string) experimentalsys.Errno { return experimentalsys.EPERM }
+
+func TestAGoProgram(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "guest.wasm")
+	build := exec.Command("go", "build", "-o", path, "./testdata/guest")
+	build.Env, build.Stderr = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm"), t.Output()
+	equal(t, build.Run(), nil)
+	h := newHost(t, nil)
+	code := must(h.CompileModule(h.ctx, must(os.ReadFile(path))))
+	// run takes lines of commands, each with the result that it should have.
+	run := func(config wazero.ModuleConfig, script string) {
+		t.Helper()
+		args, want := []string{"guest"}, ""
+		for line := range strings.SplitSeq(script, "; ") {
+			command, _, _ := strings.Cut(line, ":")
+			args, want = append(args, command), want+line+"\n"
+		}
+		var out strings.Builder
+		must(h.InstantiateModule(h.ctx, code, config.WithName("").WithArgs(args...).WithStdout(&out).WithStderr(t.Output())))
+		equal(t, out.String(), want)
+	}
+	config, mounts := wazero.NewModuleConfig(), wazero.NewFSConfig()
+
+	run(config, "env: []; stdin: ; year: 2022; sleep: true; read /etc/passwd: false")
+	run(config.WithEnv("A", "1").WithEnv("B", "2").WithEnv("A", "3").WithStdin(strings.NewReader("typed")), "env: [A=3 B=2]; stdin: typed")
+	now := int64(1)
+	run(config.WithNanotime(func() int64 { return now }, 1).WithNanosleep(func(ns int64) { now += ns }), "sleep: true")
+	equal(t, time.Duration(now).Round(time.Second), "2s")
+
+	const changes = "mkdir /d: true; write /d/f one: true; append /d/f two: true; move /d/f /g: true; read /g: onetwotrue; walk /: [. d g]; "
+	dir := t.TempDir()
+	run(config.WithFSConfig(mounts.WithDirMount(dir, "/")), changes+"remove /d: true")
+	run(config.WithFSConfig(mounts.WithReadOnlyDirMount(dir, "/ro/")), "read /ro/g: onetwotrue; write /ro/g x: false; remove /ro/g: false")
+	run(config.WithFSConfig(mounts.(sysfs.FSConfig).WithSysFSMount(noRemoving{sysfs.DirFS(t.TempDir())}, "")), changes+"remove /g: false; remove /d: true")
+	run(config.WithFSConfig(mounts.WithDirMount(dir, "/a").WithDirMount(dir+"/missing", "/a/")), "read /a/g: false")
+
+	run(config.WithFS(fstest.MapFS{"d/f": {Data: []byte("x")}}), "read /d/f: xtrue; walk /: [. d d/f]; write /d/f y: false; mkdir /e: false")
+	var written sink
+	run(config.WithFS(&written), "write /out text: true")
+	equal(t, written.String(), "text")
+
+	h.ctx = sock.WithConfig(h.ctx, sock.NewConfig().WithTCPListener("127.0.0.1", 0))
+	run(config, "listener: true")
+}
