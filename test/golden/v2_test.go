@@ -110,6 +110,17 @@ func TestV3HasLaterInstructions(t *testing.T) {
 	}
 }
 
+// instructionOf returns an operation's name, and any immediates that it needs.
+func instructionOf(op wasm.Opcode) string {
+	switch {
+	case op.HasLane():
+		return op.String() + " 1"
+	case op == wasm.OpI8x16Shuffle:
+		return op.String() + " 0 17 2 19 31 5 6 7 8 9 10 11 1 13 14 15"
+	}
+	return op.String()
+}
+
 // everyOperation has each operation of a fixed signature three times: with its last operand in a register, in memory, and constant.
 func everyOperation() []byte {
 	var text strings.Builder
@@ -117,10 +128,10 @@ func everyOperation() []byte {
 		(memory.copy (local.get 0) (local.get 1) (local.get 2)) (memory.fill (local.get 0) (local.get 1) (local.get 2)))`)
 	for op := range wasm.NumOpcodes {
 		params, result, ok := op.Signature()
-		if !op.IsAssigned() || !ok || len(params) == 0 || strings.Contains(op.String(), "atomic") {
+		if !op.IsAssigned() || !ok || len(params) == 0 {
 			continue
 		}
-		signature, operands, instruction := "", "", op.String()
+		signature, operands, instruction := "", "", instructionOf(op)
 		for i, param := range params {
 			signature += fmt.Sprintf("(param %v)", param)
 			if i > 0 {
@@ -129,11 +140,6 @@ func everyOperation() []byte {
 		}
 		if signature += "(param $p i32)"; result.Kind != 0 {
 			signature += fmt.Sprintf("(result %v)", result)
-		}
-		if op.HasLane() {
-			instruction += " 1"
-		} else if op == wasm.OpI8x16Shuffle {
-			instruction += " 0 17 2 19 31 5 6 7 8 9 10 11 1 13 14 15"
 		}
 		last := params[len(params)-1].String()
 		constant := fmt.Sprintf("(%s.const 5)", last)

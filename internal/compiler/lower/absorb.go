@@ -44,13 +44,15 @@ func (s *Selector) LoadSize(v ir.Value) uint8 {
 }
 
 // onlyForRoot reports whether nothing but the root depends on v. Otherwise an absorbed load might be made twice.
+// A value with one user can still be wanted in a register, by those that have absorbed that user.
 func (s *Selector) onlyForRoot(v ir.Value) bool {
 	const deepestPattern = 8
 	for range deepestPattern {
-		if s.uses[v] != 1 {
+		if s.uses[v] != 1 || s.values[v].vreg != regalloc.NoVReg {
 			break
 		}
-		if v = s.users[v]; v == s.Root {
+		v = s.users[v]
+		if v == s.Root {
 			return true
 		}
 	}
