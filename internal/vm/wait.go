@@ -189,10 +189,10 @@ func (m *Memory) notify(address uint64, count uint32) (woken uint32, err error) 
 	return woken, nil
 }
 
-// effectiveAddress keeps a sum that wraps out of bounds, and as aligned as it was.
+// effectiveAddress keeps a sum that wraps out of bounds. As in Wasmtime, its alignment then does not count.
 func effectiveAddress(address, offset uint64) uint64 {
-	if sum := address + offset; sum < address {
-		return sum | 1<<63
+	if address+offset < address {
+		return 1 << 63
 	}
 	return address + offset
 }

@@ -46,6 +46,9 @@ func buildsOf(seed uint64, p program) []build {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 2))}
 	builds := g.someKinds(levels)
 	for i := range builds {
+		if p.bytePages {
+			builds[i].options.Checks = string(builder.ChecksExplicit)
+		}
 		// An image's own table has only the instructions that the compiler thinks can trap.
 		if g.oneIn(2) {
 			builds[i].options.NoDebugInfo, builds[i].options.CallStackFeatures = true, []string{"func-idx,ip,trap-ip"}

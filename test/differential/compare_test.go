@@ -28,11 +28,12 @@ func check(ctx context.Context, p program, builds []build) (reference string, en
 // confirm is the part of check that asks Wasmtime.
 func (p program) confirm(builds []build, ours [][]effect) (reference string, endings []outcome, err error) {
 	for _, r := range references {
-		var theirs []effect
-		if theirs, err = p.run(r.start); err != nil {
-			err = fmt.Errorf("in Wasmtime: %w", err)
+		theirs, failure := p.run(r.start)
+		if failure != nil {
+			err = verdict(err, fmt.Errorf("in Wasmtime: %w", failure))
 			continue
 		}
+		err = nil
 		for i := 0; i < len(builds) && err == nil; i++ {
 			if err = p.compare(ours[i], theirs); err != nil {
 				err = fmt.Errorf("build %s: %w", builds[i], err)
@@ -47,7 +48,7 @@ func (p program) confirm(builds []build, ours [][]effect) (reference string, end
 
 func (p program) compare(got, want []effect) error {
 	for i, c := range p.Calls {
-		if err := got[i].Call.compare(p.nullFirst(got[i].Call, want[i].Call)); err != nil {
+		if err := got[i].Call.compare(p.loadFirst(got[i].Call, p.nullFirst(got[i].Call, want[i].Call))); err != nil {
 			return fmt.Errorf("call %d, of %q with %v: %w", i, c.Name, c.Args, err)
 		}
 		if err := got[i].Globals.compare(want[i].Globals); err != nil {
@@ -64,6 +65,21 @@ func (p program) nullFirst(got, want observation) observation {
 	if got.Outcome.Trap == pith.TrapNullReference && want.Outcome.Trap == pith.TrapArrayBounds &&
 		bytes.HasPrefix(p.binary[want.Outcome.Frames[0].Offset:], []byte(arrayCopy)) {
 		want.Outcome.Trap = got.Outcome.Trap
+	}
+	return want
+}
+
+// loadFirst returns want, but allows for a plain load that Cranelift has merged into a later instruction, which it then blames.
+// That is only for a program that the interpreter cannot run.
+func (p program) loadFirst(got, want observation) observation {
+	if !p.atomics || got.Outcome.Trap != pith.TrapMemoryBounds || want.Outcome.Trap != pith.TrapMemoryBounds || len(got.Outcome.Frames) == 0 {
+		return want
+	}
+	const firstLoad, lastLoad, vectorPrefix = 0x28, 0x35, 0xfd
+	ours, theirs := got.Outcome.Frames[0], want.Outcome.Frames[0]
+	if op := p.binary[ours.Offset]; (firstLoad <= op && op <= lastLoad || op == vectorPrefix) && ours.Offset < theirs.Offset {
+		want.Outcome.Frames = slices.Clone(want.Outcome.Frames)
+		want.Outcome.Frames[0].Offset = ours.Offset
 	}
 	return want
 }

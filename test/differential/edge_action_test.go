@@ -164,6 +164,9 @@ func (g *edgeGenerator) accessAt(m memory, locate func(size int64) (address stri
 	at := fmt.Sprintf("%d offset=%d", m.index, offset)
 	g.logged++
 	value := fmt.Sprintf("(i64.add (local.get $sum) (i64.const %d))", int64(g.logged)*0x0101010101010101)
+	if g.atomics && size <= 8 && g.oneIn(3) {
+		return g.atomicAt(m, size, address, offset, value)
+	}
 	load, store := fmt.Sprintf("(i64.load%d_%s %s %s)", 8*size, pick(g, "u", "s"), at, address), fmt.Sprint("i64.store", 8*size)
 	switch vector := "(i64x2.splat " + value + ")"; {
 	case size == 16 && g.oneIn(2):

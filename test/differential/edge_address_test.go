@@ -3,6 +3,7 @@
 package differential
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/bits"
@@ -98,7 +99,7 @@ func (g *edgeGenerator) offsetToEnd(m memory, most, size int64) int64 {
 	if most > 0 && g.oneIn(2) || g.oneIn(8) {
 		over = pick(g, 1, 1, 1+g.Int64N(most/2+size))
 	}
-	return min(max(max(m.bytes(), pith.PageSize)-most-size+over, 0), math.MaxUint32)
+	return min(max(cmp.Or(m.bytes(), pith.PageSize)-most-size+over, 0), math.MaxUint32)
 }
 
 // bounded returns an i32 with the greatest value that it is likely to take. A few can be negative, and then seem bounded

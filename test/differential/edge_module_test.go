@@ -3,6 +3,7 @@
 package differential
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -32,13 +33,16 @@ type memory struct {
 	address  valType
 	pages    int64
 	exported bool
+	shared   bool
+	// pageBits is 16, or 0 for pages of one byte.
+	pageBits int
 }
 
-func (m memory) bytes() int64 { return m.pages * pith.PageSize }
+func (m memory) bytes() int64 { return m.pages << m.pageBits }
 
 // end returns code for its size in bytes, as an i64.
 func (m memory) end() string {
-	return fmt.Sprintf("(i64.shl %s (i64.const 16))", convertInt(m.address, i64, fmt.Sprintf("(memory.size %d)", m.index)))
+	return fmt.Sprintf("(i64.shl %s (i64.const %d))", convertInt(m.address, i64, fmt.Sprintf("(memory.size %d)", m.index)), m.pageBits)
 }
 
 func convertInt(from, to valType, code string) string {
@@ -71,6 +75,7 @@ func edgeProgram(_ context.Context, seed uint64) (p program, err error) {
 	g.actions, g.addressForms = g.weights(numEdgeActions), g.weights(numEdgeAddresses)
 	g.base, g.spread = pick[int64](g, 0, 0, 0, 0, 0, 100, 4060, abi.MemorySlack-30, abi.MemorySlack, 40_000), pick[int64](g, 8, 16, 40, 40, 140, 300)
 	g.climb, g.vectors, g.throws = pick[int64](g, 0, 4, 16), g.oneIn(3), g.oneIn(12)
+	g.chooseThreads()
 
 	text := []string{`(module (import "host" "0" (func $host (param i32) (result i32)))`, g.declareMemories()}
 	for ; g.callees < pick(g, 0, 1, 2); g.callees++ {
@@ -80,30 +85,38 @@ func edgeProgram(_ context.Context, seed uint64) (p program, err error) {
 		fmt.Sprintf(`(func (export "f") %s (param $fromEnd i32) (param $more i32) %s %s %s)`,
 			edgeParams, edgeLocals, g.aimPointers(), g.edgeBody(pick(g, 4, 8, 16, 30))),
 		g.edgeState(), ")")
-	p = program{text: strings.Join(text, "\n"), Hosts: []signature{{[]valType{i32}, []valType{i32}}}, Calls: g.edgeCalls()}
-	p.movable = !slices.ContainsFunc(g.memories, func(m memory) bool { return m.bytes() >= 1<<31 })
+	p = program{text: strings.Join(text, "\n"), Hosts: []signature{{[]valType{i32}, []valType{i32}}}, Calls: g.edgeCalls(), atomics: g.atomics}
+	p.movable = !slices.ContainsFunc(g.memories, func(m memory) bool { return m.bytes() >= 1<<31 || m.shared })
+	p.bytePages = slices.ContainsFunc(g.memories, func(m memory) bool { return m.pageBits == 0 })
 	p.binary, err = wat.Assemble(p.text)
 	return p, err
 }
 
 // declareMemories gives some memories no pages, some no room to grow, and a few so many pages that an end has the sign bit.
+// Some have pages of one byte, so that they end anywhere.
 func (g *edgeGenerator) declareMemories() (text string) {
 	count := pick(g, 1, 1, 1, 1, 2, 2, 3)
 	exported := pick(g, 0, 0, count-1)
 	for i := range count {
-		m := memory{i, i32, pick[int64](g, 0, 1, 1, 1, 1, 1, 1, 2), i == exported}
+		m := memory{i, i32, pick[int64](g, 0, 1, 1, 1, 1, 1, 1, 2), i == exported, i == 0 && g.sharedFirst || i > 0 && g.sharedOther, 16}
+		if g.oneIn(12) {
+			m.pages, m.pageBits = pick[int64](g, pith.PageSize-8, pith.PageSize-8, 4090, 100_000)+g.Int64N(16), 0
+		}
 		if g.oneIn(10) || i > 0 && g.oneIn(3) {
 			m.address = i64
 		}
 		export, most := "", pick(g, "", fmt.Sprint(m.pages), fmt.Sprint(m.pages+2))
+		if m.shared {
+			most = cmp.Or(most, fmt.Sprint(m.pages+1))
+		}
 		if m.exported {
 			export = `(export "memory")`
-		} else if g.oneIn(20) {
+		} else if m.pageBits != 0 && g.oneIn(20) {
 			m.pages = pick[int64](g, 1<<15, 1<<15+1, 1<<16)
 			most = fmt.Sprint(m.pages)
 		}
 		g.memories = append(g.memories, m)
-		text += fmt.Sprintf("(memory %s %s %d %s)\n", export, m.address, m.pages, most)
+		text += fmt.Sprintf("(memory %s %s %d %s %s (pagesize %d))\n", export, m.address, m.pages, most, sharing(m.shared), 1<<m.pageBits)
 	}
 	return text
 }

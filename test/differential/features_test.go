@@ -36,7 +36,7 @@ func (g *generator) declareFeatures() (text, show string) {
 		text += fmt.Sprintf("(tag $tag%d (param %s))\n", i, words(types))
 	}
 	if g.otherMemory != "" {
-		text += fmt.Sprintf("(memory $other %s 1 1)\n", g.otherMemory)
+		text += fmt.Sprintf("(memory $other %s 1 1 %s)\n", g.otherMemory, sharing(g.sharedOther))
 		show = fmt.Sprintf("(memory.copy 0 $other (i32.const %d) (%s.const 0) (i32.const %d))", logStart/2, g.otherMemory, logStart/2)
 	}
 	if g.objects {

@@ -75,7 +75,7 @@ func (f fuelCheck) check(ctx context.Context, p program, builds []build) (refere
 	}
 	p.Calls = p.Calls[:max(len(p.Calls)-1, 0)] // those that had enough
 	for _, r := range fuelReferences {
-		if err = p.confirmFuel(r, ours); err == nil {
+		if err = verdict(err, p.confirmFuel(r, ours)); err == nil {
 			return r.name, convert(ours, func(e effect) outcome { return e.Call.Outcome }), nil
 		}
 	}

@@ -59,11 +59,13 @@ func (g *generator) address(depth int) string {
 	return p
 }
 
-func (g *generator) offset() string {
+func (g *generator) offset() string { return fmt.Sprint("offset=", g.anyOffset()) }
+
+func (g *generator) anyOffset() int64 {
 	if g.risky() {
-		return fmt.Sprint("offset=", pick[int64](g, pith.PageSize, 1<<20, 1<<25, 1<<31, math.MaxUint32)-g.Int64N(pointerLimit))
+		return pick[int64](g, pith.PageSize, 1<<20, 1<<25, 1<<31, math.MaxUint32) - g.Int64N(pointerLimit)
 	}
-	return fmt.Sprint("offset=", pick(g, 0, 0, 0, 0, 1, 4, 8, 128, 4000))
+	return pick[int64](g, 0, 0, 0, 0, 1, 4, 8, 128, 4000)
 }
 
 // access returns a load and a store of type t that touch the same bytes.

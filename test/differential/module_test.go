@@ -80,6 +80,7 @@ type generator struct {
 	large     bool
 	showsNaNs bool
 	features
+	threads
 
 	funcs      []function
 	tableStart int
@@ -109,6 +110,11 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 		g.favourIdioms()
 	}
 	g.chooseFeatures()
+	g.chooseThreads()
+	p.atomics = g.atomics
+	if g.atomics {
+		g.favourAtomics()
+	}
 
 	var (
 		exported []export
@@ -129,7 +135,7 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 		}
 	}
 	p.text = strings.Join(slices.Concat(text, exports, []string{g.state(), ")"}), "\n")
-	p.Calls, p.movable = g.calls(exported, callsPerExport), true
+	p.Calls, p.movable = g.calls(exported, callsPerExport), !g.sharedFirst && !g.sharedOther
 	g.scribble(p.Calls)
 	p.binary, err = wat.Assemble(p.text)
 	return p, err
@@ -185,7 +191,7 @@ func (g *generator) signature(exported bool) signature {
 // state declares the memory, the globals and the tables. The table of calls has every function in
 // order, with nulls around them.
 func (g *generator) state() string {
-	text := []string{`(memory (export "memory") 1 3)`, `(data $data "0123456789abcdef")`}
+	text := []string{`(memory (export "memory") 1 3 ` + sharing(g.sharedFirst) + ")", `(data $data "0123456789abcdef")`}
 	g.body = body{}
 	declared, shown := g.declareFeatures()
 	text, show := append(text, declared), []string{shown}
@@ -275,9 +281,9 @@ func (g *generator) function(sig signature, last bool) string {
 
 // namedLocals declares those that code uses, so that a small function stays small enough to inline.
 func namedLocals(code string) (text string) {
-	for _, name := range []string{"$turns", "$pc", "$p0", "$p1", "$far", "$made", "$f32", "$f64", "$v128", "$anyref"} {
+	for _, name := range []string{"$turns", "$pc", "$p0", "$p1", "$far", "$made", "$i64", "$f32", "$f64", "$v128", "$anyref"} {
 		if t := i32; strings.Contains(code, " "+name+")") || strings.Contains(code, " "+name+" ") {
-			if name == "$f32" || name == "$f64" || name == "$v128" || name == "$anyref" {
+			if name == "$i64" || name == "$f32" || name == "$f64" || name == "$v128" || name == "$anyref" {
 				t = valType(name[1:])
 			}
 			text += fmt.Sprintf("(local %s %s)", name, t)

@@ -25,9 +25,11 @@ type program struct {
 	Collects  bool
 	Stateless bool
 	// movable is set if its memories stay small enough to be copied whenever they grow.
-	movable  bool
-	Metering metering
-	Calls    []call
+	movable bool
+	// bytePages is set if one has pages of one byte, which takes explicit code, and atomics if it uses that proposal.
+	bytePages, atomics bool
+	Metering           metering
+	Calls              []call
 }
 
 // A call is made after its patches have been written to memory.
@@ -118,15 +120,16 @@ func (w *watched) catchUp(memory []byte) (changes []change) {
 	w.grow(len(memory))
 	const chunk = 1024
 	for start := 0; start < len(memory); start += chunk {
-		if bytes.Equal(memory[start:start+chunk], w.before[start:start+chunk]) {
+		end := min(start+chunk, len(memory))
+		if bytes.Equal(memory[start:end], w.before[start:end]) {
 			continue
 		}
-		for at := start; at < start+chunk; at += lineSize {
-			if line := [lineSize]byte(memory[at:]); line != [lineSize]byte(w.before[at:]) {
-				changes = append(changes, change{at, string(line[:])})
+		for at := start; at < end; at += lineSize {
+			if line := memory[at:min(at+lineSize, end)]; !bytes.HasPrefix(w.before[at:], line) {
+				changes = append(changes, change{at, string(line)})
 			}
 		}
-		copy(w.before[start:], memory[start:start+chunk])
+		copy(w.before[start:], memory[start:end])
 	}
 	return changes
 }

@@ -8,7 +8,11 @@ import (
 	"strings"
 )
 
-const numStatements, showStatement = 21, 1
+const (
+	numStatements, showStatement = 21, 1
+	// Only a program with atomics has this.
+	atomicStatement = numStatements
+)
 
 // statement returns code that leaves the stack as it was.
 func (g *generator) statement(depth int) string {
@@ -70,6 +74,8 @@ func (g *generator) statement(depth int) string {
 		if g.oneIn(4) {
 			return g.crowd(depth)
 		}
+	case atomicStatement:
+		return g.atomicStatement(depth)
 	}
 	return g.value(t, depth+1) + g.consume([]valType{t})
 }

@@ -11,8 +11,11 @@ import (
 
 const (
 	numValues       = 14
-	numIntegerForms = 16
+	numIntegerForms = 18
 	idiomForm       = 14
+	wideForm        = 16
+	// Only a program with atomics has this.
+	atomicForm = numIntegerForms
 )
 
 func (g *generator) values(types []valType, depth int) (code string) {
@@ -244,6 +247,12 @@ func (g *generator) integer(t valType, depth int) string {
 		}
 	case idiomForm, idiomForm + 1:
 		return g.idiom(t, depth)
+	case wideForm, wideForm + 1:
+		if t == i64 {
+			return g.wide(depth)
+		}
+	case atomicForm:
+		return g.atomic(t, depth)
 	}
 	return fmt.Sprintf("(%s.%s %s %s)", t, pick(g, "add", "add", "sub", "mul", "and", "or", "xor"), x(), g.operand(t, depth))
 }

@@ -23,7 +23,7 @@ type reference struct {
 
 // references has the quickest to compile first, since that is most of what a program costs. A
 // program that one refuses, or on which it differs from Pith, goes to the next. The last decides:
-// it is an interpreter, which has nothing of x86-64 in common with Pith.
+// it is an interpreter, which has nothing of x86-64 in common with Pith. It has no atomics, so for those Cranelift decides.
 var references = []reference{
 	newReference("Winch", func(c *wasmtime.Config) error {
 		const winch = 2 // WASMTIME_STRATEGY_WINCH, which has no name in Go
@@ -46,6 +46,8 @@ func newReference(name string, choose func(*wasmtime.Config) error) reference {
 		config.SetParallelCompilation(false)
 		config.SetNativeUnwindInfo(false)
 		config.SetMemoryInitCOWSet(false)
+		config.SetWasmWideArithmetic(true)
+		allowEveryKindOfMemory(config)
 		if err := choose(config); err != nil {
 			return nil, err
 		}
@@ -55,6 +57,7 @@ func newReference(name string, choose func(*wasmtime.Config) error) reference {
 
 // The codes of wasmtime/trap.h that have no name in Go.
 const (
+	unsharedWait       wasmtime.TrapCode = 12
 	nullReference      wasmtime.TrapCode = 13
 	arrayOutOfBounds   wasmtime.TrapCode = 14
 	allocationTooLarge wasmtime.TrapCode = 15
@@ -71,6 +74,8 @@ var trapKinds = map[wasmtime.TrapCode]pith.TrapKind{
 	wasmtime.IntegerDivisionByZero:  pith.TrapDivideByZero,
 	wasmtime.BadConversionToInteger: pith.TrapInvalidConversion,
 	wasmtime.UnreachableCodeReached: pith.TrapUnreachable,
+	wasmtime.HeapMisaligned:         pith.TrapUnaligned,
+	unsharedWait:                    pith.TrapUnshared,
 	nullReference:                   pith.TrapNullReference,
 	arrayOutOfBounds:                pith.TrapArrayBounds,
 	allocationTooLarge:              pith.TrapOutOfMemory,
@@ -80,7 +85,7 @@ var trapKinds = map[wasmtime.TrapCode]pith.TrapKind{
 type wasmtimeInstance struct {
 	store         *wasmtime.Store
 	inst, support *wasmtime.Instance
-	mem           *wasmtime.Memory
+	mem           *wasmtime.Extern
 }
 
 func toWasmtime(n number) wasmtime.Val {
@@ -109,6 +114,16 @@ func fromGo(v any) number {
 	return floatNumber(f64, v.(float64))
 }
 
+var errRefused = errors.New("the module is refused")
+
+// verdict returns what a later reference has said, unless that has only refused a program which an earlier one has run.
+func verdict(earlier, later error) error {
+	if earlier != nil && errors.Is(later, errRefused) {
+		return earlier
+	}
+	return later
+}
+
 func (r reference) start(p program) (instance, error) {
 	engine, err := r.engine()
 	if err != nil {
@@ -116,7 +131,7 @@ func (r reference) start(p program) (instance, error) {
 	}
 	module, err := wasmtime.NewModule(engine, p.binary)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", errRefused, err)
 	}
 	defer module.Close()
 	w := &wasmtimeInstance{store: wasmtime.NewStore(engine)}
@@ -138,7 +153,7 @@ func (r reference) start(p program) (instance, error) {
 		w.close()
 		return nil, err
 	}
-	w.mem = w.inst.GetExport(w.store, "memory").Memory()
+	w.mem = w.inst.GetExport(w.store, "memory")
 	return w, nil
 }
 
@@ -223,6 +238,6 @@ func (w *wasmtimeInstance) call(name string, args []number) (outcome, error) {
 	return outcome{Results: []number{fromGo(result)}}, err
 }
 
-func (w *wasmtimeInstance) withMemory(use func([]byte)) { use(w.mem.UnsafeData(w.store)) }
+func (w *wasmtimeInstance) withMemory(use func([]byte)) { use(bytesOf(w.store, w.mem)) }
 
 func (w *wasmtimeInstance) close() { w.store.Close() }

@@ -105,6 +105,8 @@ func (f fault) test(flags ...string) ([]byte, error) {
 		flags = append(flags, "-checks=explicit")
 	case "fuel", "nan":
 		flags = append(flags, "-fuel")
+	case "atomic":
+		flags = append(flags, "-atomics")
 	case "v2":
 		flags = append(flags, "-processor=x86-64-v2")
 	}
