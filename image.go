@@ -13,6 +13,7 @@ import (
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/traces"
 	"github.com/pithwasm/pith/internal/vm"
+	"github.com/pithwasm/pith/internal/vm/callstack"
 )
 
 // An Image is a compiled module. It is safe for concurrent use, and serves any number of instances.
@@ -28,8 +29,13 @@ func init() {
 }
 
 func newImage(out *build.Output) *Image {
+	return imageOf(out, traces.Symbolizer{Resolver: out.Resolver()})
+}
+
+func imageOf(out *build.Output, symbolizer callstack.Symbolizer) *Image {
 	img := &Image{module: vm.NewModule(out.Image), file: out.Image, output: out}
-	img.module.SetSymbolizer(traces.Symbolizer{Resolver: out.Resolver()})
+	img.module.Origin = out
+	img.module.SetSymbolizer(symbolizer)
 	return img
 }
 

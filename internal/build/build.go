@@ -125,13 +125,13 @@ func (c Config) output(img *image.Image, layout *debuginfo.Layout, src moduleSou
 	}
 	if !c.NoDebugInfo {
 		out.layout, out.resolver = layout, layout.WithSource(src)
-		out.debugFile = func() ([]byte, error) {
+		out.debugFile = func(p *image.Program) ([]byte, error) {
 			if _, err := src.decoded(); err != nil {
 				return nil, err
 			}
 			outlined := *layout
 			outlined.Outline = src.outline(layout.Frames)
-			return outlined.DebugFile(img.Program, src)
+			return outlined.DebugFile(p, src)
 		}
 	}
 	return out

@@ -23,7 +23,7 @@ type Output struct {
 	renamings []debuginfo.Renaming
 	// Compile makes these two, so that a host that only opens images links no source readers.
 	resolver  *debuginfo.Resolver
-	debugFile func() ([]byte, error)
+	debugFile func(*image.Program) ([]byte, error)
 }
 
 var errNoDebugInfo = errors.New("a debug file needs an image that was just compiled, with debug information")
@@ -52,7 +52,18 @@ func (o *Output) DebugFile() ([]byte, error) {
 	if o.layout == nil {
 		return nil, errNoDebugInfo
 	}
-	return o.debugFile()
+	return o.debugFile(o.Image.Program)
+}
+
+// WithState returns the same build, with an image whose instances start in a state.
+func (o *Output) WithState(state *image.State) (*Output, error) {
+	img, err := o.Image.WithState(state)
+	if err != nil {
+		return nil, err
+	}
+	out := *o
+	out.Image = img
+	return &out, nil
 }
 
 // BuildIDToken is the token whose original, in an obfuscation map, is the image's build ID. Every

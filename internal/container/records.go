@@ -33,6 +33,7 @@ const (
 	TagTagNames
 	TagPlaces
 	TagManifest
+	TagSnapshot
 
 	numTags
 )

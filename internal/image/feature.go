@@ -45,7 +45,7 @@ func Known(id arch.ID) (list []Feature) {
 		list = append(list, processorFeatures(id, cpu, false)...)
 	}
 	return append(list,
-		FeatureExplicit, FeatureFuel, FeatureHeap, FeatureExceptions, FeatureFibers, FeatureThreads, FeatureBytePages, FeatureComponent,
+		FeatureExplicit, FeatureFuel, FeatureHeap, FeatureExceptions, FeatureFibers, FeatureThreads, FeatureBytePages, FeatureComponent, FeatureSnapshot,
 		FeaturePerFunction, FeaturePerCall, FeatureTinyFrames, FeatureStandardFrames,
 		FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts)
 }
@@ -93,6 +93,9 @@ func (p *Program) features(id arch.ID) []Feature {
 	}
 	if len(p.Manifest) > 0 {
 		add(FeatureComponent)
+	}
+	if p.Snapshot != nil {
+		add(FeatureSnapshot)
 	}
 	for _, s := range p.Services {
 		add(ServiceFeature(s.Service))

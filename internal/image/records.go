@@ -33,6 +33,7 @@ var programRecords = []struct {
 	{container.TagPreloads, "memory contents", PartData, (*decoder).preloads},
 	{container.TagDatas, "data segments", PartData, (*decoder).datas},
 	{container.TagRecording, "recorded frames", PartTypes, (*decoder).recording},
+	{container.TagSnapshot, "snapshot", PartData, (*decoder).snapshot},
 }
 
 // encoders has the writer of each of programRecords. They are apart so that a host that only opens
@@ -51,6 +52,7 @@ var encoders = [...]func([]byte, *Program) []byte{
 	container.TagPreloads:  appendPreloads,
 	container.TagDatas:     appendDatas,
 	container.TagRecording: appendRecording,
+	container.TagSnapshot:  appendSnapshot,
 }
 
 // decoder reads one record after another into a Program.

@@ -19,3 +19,6 @@ func Bytes(address, size uint64) []byte { return unsafe.Slice(At[byte](address),
 
 // AlignUp rounds n up to a multiple of unit, which is a power of two.
 func AlignUp(n, unit uint64) uint64 { return (n + unit - 1) &^ (unit - 1) }
+
+// A Range is the offsets from Start up to End.
+type Range struct{ Start, End uint64 }

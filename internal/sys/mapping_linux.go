@@ -68,8 +68,9 @@ func resident(address uint64, pages []byte) error {
 // A File is an open file that can be mapped.
 type File int
 
-// NewSealedFile returns a file in RAM that holds contents and cannot be changed.
-func NewSealedFile(contents []byte) (File, error) {
+// NewSealedFile returns a file in RAM that holds contents and cannot be changed. They are zeros outside the
+// ranges, and those take no room until they are mapped and touched.
+func NewSealedFile(contents []byte, written []Range) (File, error) {
 	if !OnLinux() {
 		return 0, unix.ENOSYS
 	}
@@ -77,8 +78,11 @@ func NewSealedFile(contents []byte) (File, error) {
 	if err != nil {
 		return 0, err
 	}
-	for n := 0; err == nil && len(contents) > 0; contents = contents[max(n, 0):] {
-		n, err = unix.Write(file, contents)
+	err = unix.Ftruncate(file, int64(len(contents)))
+	for _, r := range written {
+		for n := 0; err == nil && r.Start < r.End; r.Start += uint64(max(n, 0)) {
+			n, err = unix.Pwrite(file, contents[r.Start:r.End], int64(r.Start))
+		}
 	}
 	if err == nil {
 		_, err = unix.FcntlInt(uintptr(file), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_SHRINK|unix.F_SEAL_GROW)

@@ -47,8 +47,9 @@ func PathOf(f *os.File) string { return f.Name() }
 // A File is an open file that can be mapped.
 type File int
 
-// NewSealedFile returns a file in RAM that holds contents and cannot be changed.
-func NewSealedFile([]byte) (File, error) { return 0, errNotLinux }
+// NewSealedFile returns a file in RAM that holds contents and cannot be changed. They are zeros outside the
+// ranges, and those take no room until they are mapped and touched.
+func NewSealedFile([]byte, []Range) (File, error) { return 0, errNotLinux }
 
 // MapWhole maps a regular file.
 func MapWhole(*os.File, bool) (*MappedFile, error) { return nil, errNotLinux }

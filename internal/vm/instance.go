@@ -39,6 +39,9 @@ type Instance struct {
 // Store returns the store that holds the instance.
 func (inst *Instance) Store() *Store { return inst.store }
 
+// Module returns what it is an instance of.
+func (inst *Instance) Module() *Module { return inst.module }
+
 // State returns InstanceConfig.State.
 func (inst *Instance) State() []any { return inst.state }
 

@@ -53,7 +53,7 @@ func (inst *Instance) linearStack(stop *Stop) *linearStack {
 	} else {
 		s.overflowed = s.pointer < 0 && stop.Reason == exec.Trapped && stop.Trap == abi.TrapMemoryBounds
 	}
-	if !s.overflowed && s.pointer >= 0 && (s.top-s.pointer <= smallestLinearStack || inst.module.hasDataAbove(top)) {
+	if !s.overflowed && s.pointer >= 0 && (s.top-s.pointer <= smallestLinearStack || inst.module.program.DataEnd() > top) {
 		return nil
 	}
 	return s
@@ -70,11 +70,6 @@ func (m *Module) stackPointer() (index int, top uint64, ok bool) {
 		top, ok = m.program.Globals[index].StackTop()
 	}
 	return index, top, ok
-}
-
-func (m *Module) hasDataAbove(address uint64) bool {
-	preloads := m.program.Preloads
-	return len(preloads) > 0 && preloads[0].Memory == 0 && preloads[0].Size > address
 }
 
 func (s *linearStack) describe(t *trace.Trace) {

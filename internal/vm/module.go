@@ -15,6 +15,9 @@ import (
 
 // Module is what the instances of one image share. Its methods are safe on any goroutine.
 type Module struct {
+	// Origin is its creator's record of the build, of a type that the runtime must not know.
+	Origin any
+
 	image      *image.Image
 	program    *image.Program
 	code       *callstack.Code
@@ -42,7 +45,7 @@ const moduleClosed = 1 << 62
 // NewModule takes ownership of img.
 func NewModule(img *image.Image) *Module {
 	m := &Module{image: img, program: img.Program, code: callstack.NewCode(img), explicit: img.Program.Has(image.FeatureExplicit)}
-	m.preloaders = newPreloaders(m.program.Preloads)
+	m.preloaders = newPreloaders(m.program)
 	m.users.Store(1)
 	return m
 }
@@ -152,6 +155,9 @@ func (m *Module) load() error {
 
 // SetSymbolizer says where the module's frames are looked up from now on.
 func (m *Module) SetSymbolizer(s callstack.Symbolizer) { m.code.SetSymbolizer(s) }
+
+// Symbolizer returns what SetSymbolizer was last given.
+func (m *Module) Symbolizer() callstack.Symbolizer { return m.code.Symbolizer() }
 
 // Import is an import with its type.
 type Import struct {

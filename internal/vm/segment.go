@@ -49,7 +49,7 @@ func (b *builder) evaluateElem(refs []uint64, e *wasm.Elem) error {
 	return nil
 }
 
-// initialize copies the active segments in order, up to the first that is out of bounds.
+// initialize copies the active segments in order, up to the first that is out of bounds, or else the snapshot.
 func (b *builder) initialize() error {
 	for i := range b.program.Elems {
 		if e := &b.program.Elems[i]; e.Mode == wasm.Active {
@@ -70,7 +70,7 @@ func (b *builder) initialize() error {
 			}
 		}
 	}
-	return nil
+	return b.restore()
 }
 
 // clearTemplates is for an instance that has failed before its data's turn. Functions that it has put

@@ -22,9 +22,11 @@ type template struct {
 type preloader struct {
 	*image.Preload
 	// largest says that none of the module's has more. Only that one gets a template, which takes a descriptor.
-	largest  bool
-	copies   atomic.Uint64
-	template atomic.Pointer[template]
+	largest bool
+	// ofSnapshot says that a guest has made the contents, and so has had as much memory as they span.
+	ofSnapshot bool
+	copies     atomic.Uint64
+	template   atomic.Pointer[template]
 }
 
 const (
@@ -35,10 +37,11 @@ const (
 	maxTemplateSpread = 4
 )
 
-func newPreloaders(preloads []image.Preload) []preloader {
+func newPreloaders(p *image.Program) []preloader {
+	preloads := p.Preloads
 	list, largest := make([]preloader, len(preloads)), 0
 	for i := range list {
-		list[i].Preload = &preloads[i]
+		list[i].Preload, list[i].ofSnapshot = &preloads[i], p.Snapshot != nil
 		if preloads[i].Size > preloads[largest].Size {
 			largest = i
 		}
@@ -73,14 +76,27 @@ func (p *preloader) newTemplate(contents []byte) *template {
 		start, stored = min(start, at), stored+uint64(len(run))
 	}
 	t := &template{start: start &^ (sys.PageSize - 1), end: sys.AlignUp(p.Size, sys.PageSize)}
-	if stored < minTemplate || t.end-t.start > maxTemplateSpread*stored {
+	if stored < minTemplate || !p.ofSnapshot && t.end-t.start > maxTemplateSpread*stored {
 		return nil
 	}
 	var err error
-	if t.file, err = sys.NewSealedFile(contents[t.start:t.end]); err != nil {
+	if t.file, err = sys.NewSealedFile(contents[t.start:t.end], p.writtenPages(t.start)); err != nil {
 		return nil
 	}
 	return t
+}
+
+// writtenPages returns the ranges of pages that are not all zeros, counting from an address.
+func (p *preloader) writtenPages(from uint64) (ranges []sys.Range) {
+	for at, run := range p.Runs() {
+		start, end := (at-from)&^(sys.PageSize-1), sys.AlignUp(at-from+uint64(len(run)), sys.PageSize)
+		if last := len(ranges) - 1; last >= 0 && start <= ranges[last].End {
+			ranges[last].End = end
+		} else {
+			ranges = append(ranges, sys.Range{Start: start, End: end})
+		}
+	}
+	return ranges
 }
 
 // free releases the template, which no memory may be using.

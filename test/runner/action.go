@@ -21,6 +21,11 @@ func (r *runner) assertAction(ctx context.Context, c wast.Command) error {
 	if inst.missing != nil {
 		return inst.missing
 	}
+	if r.options.Snapshots != nil {
+		if err := r.replaceBySnapshot(ctx, inst); err != nil {
+			return err
+		}
+	}
 	results, err := perform(ctx, inst.Instance, c.Action)
 
 	var ok bool

@@ -26,6 +26,8 @@ type Options struct {
 	SaveDir string
 	// Stress forces a collection at every allocation.
 	Stress bool
+	// Snapshots, if set, replaces instances by those of their snapshots between actions, and counts how often.
+	Snapshots *int
 }
 
 // Failure is a command that did not do what the script says.
@@ -91,7 +93,9 @@ type module struct {
 // instance can be used unless it has a reason why not.
 type instance struct {
 	*pith.Instance
-	missing error
+	missing      error
+	isRegistered bool
+	actions      uint
 }
 
 type runner struct {
@@ -154,7 +158,7 @@ func (r *runner) command(ctx context.Context, c wast.Command) error {
 		if inst == nil {
 			return errUndefined
 		}
-		r.registered[c.Text], r.linked = inst, true
+		r.registered[c.Text], r.linked, inst.isRegistered = inst, true, true
 		if inst.Instance != nil {
 			r.imports.DefineInstance(c.Text, inst.Instance)
 		}
@@ -207,7 +211,7 @@ func (r *runner) addInstance(ctx context.Context, id string, m *module) error {
 	}
 	r.linked = r.linked || id != ""
 	created, err := r.instantiate(ctx, m)
-	inst := &instance{created, passOn(err)}
+	inst := &instance{Instance: created, missing: passOn(err)}
 	r.instances[""], r.instances[id] = inst, inst
 	if err != nil {
 		r.abandonShared(m, inst.missing)

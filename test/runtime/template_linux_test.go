@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -59,6 +60,23 @@ func TestDataThatLiesFarApartGetsNoTemplate(t *testing.T) {
 	}
 	if n := templateMappings(); n != 0 {
 		t.Errorf("%d mappings of a template", n)
+	}
+}
+
+func TestASnapshotGetsATemplateThatHoldsNoZeros(t *testing.T) {
+	img, contents := scattered(t, "")
+	for range 2 {
+		soil(t, img, contents, 0).Close()
+	}
+	instanceOf(t, img, nil)
+	var sizes []int64
+	for _, path := range must(filepath.Glob("/proc/self/fd/*")) {
+		if target, _ := os.Readlink(path); strings.Contains(target, "pith-data") {
+			sizes = append(sizes, must(os.Stat(path)).Sys().(*syscall.Stat_t).Blocks*512)
+		}
+	}
+	if templateMappings() != 1 || len(sizes) != 1 || sizes[0] > int64(len(contents))/4 {
+		t.Errorf("%d mappings of templates that take %d bytes, for a memory of %d", templateMappings(), sizes, len(contents))
 	}
 }
 

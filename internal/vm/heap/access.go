@@ -97,6 +97,12 @@ func (h *Heap) InitData(array abi.Ref, to uint32, data []byte) bool {
 	return true
 }
 
+// Data returns the bytes of an array's elements, which are valid until the heap is next changed.
+func (h *Heap) Data(array abi.Ref) []byte {
+	offset, s, _ := h.elements(array, 0, 0)
+	return h.base.bytes(offset, h.Len(array)*s.size)
+}
+
 // InitElems sets elements to the references of an element segment.
 func (h *Heap) InitElems(array abi.Ref, to uint32, refs []uint64) bool {
 	offset, s, ok := h.elements(array, to, uint64(len(refs)))
