@@ -71,7 +71,7 @@ var layers = []layer{
 	{"profile", basics + "trace vm/..."},
 	{"wasi/vfs", ""},
 	{"wasi/internal/host", "wasi/vfs"},
-	{"wasi", ". vm vm/exec wasi/internal/host wasi/vfs wasm"},
+	{"wasi", ". vm vm/exec wasi/internal/host wasi/vfs wasm image wire"},
 	{"launch", tools + ". vm wasi"},
 	{"launch/tooling", tools + ". launch profile sys vm wasi"},
 	{"bundle", formats + "build sys"},

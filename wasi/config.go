@@ -109,6 +109,7 @@ func New(config Config) (*System, error) {
 			Resource: host.NewListener(l), kind: typeSocketStream, rights: listenerRights, inheriting: socketRights,
 		})
 	}
+	s.table.numberGiven()
 	return s, nil
 }
 

@@ -36,6 +36,10 @@ type descriptor struct {
 	readOnly bool
 	// mountPath is the guest's name for a preopened directory.
 	mountPath string
+	// given is set if the host gave it, under the number givenAs. Otherwise openedAs is the end of its path, if it has one.
+	given    bool
+	givenAs  fd
+	openedAs string
 	// listing is what fd_readdir's cookies index.
 	listing *host.Listing
 	// users counts the turns that have got it. If it is closed meanwhile, it is closing until the last has ended.

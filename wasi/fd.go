@@ -196,6 +196,7 @@ func (c call) fdAllocate(p *struct {
 // mountPath returns the guest's name for a preopened directory. Guests find those by asking for
 // one descriptor after another until the answer is host.ErrBadf.
 func (c call) mountPath(n fd) (string, errno) {
+	c.askedForMounts = true
 	if d, e := c.table.get(n, 0); e == success && d.mountPath != "" {
 		return d.mountPath, success
 	}

@@ -111,4 +111,19 @@ func TestGoReactor(t *testing.T) {
 	if err := wasi.Start(t.Context(), inst); err == nil || !strings.Contains(err.Error(), "not a WASI command") {
 		t.Errorf("starting a reactor: got %v", err)
 	}
+
+	// The guest has read its environment already, but writes to the streams that it has now.
+	snapshot, err := inst.Snapshot()
+	check(t, err)
+	defer snapshot.Close()
+	for range 3 {
+		var out strings.Builder
+		system, err := wasi.New(wasi.Config{Env: []string{"NAME=other"}, Stdout: &out, Stderr: t.Output()})
+		check(t, err)
+		inst, err := system.Instantiate(t.Context(), snapshot, nil)
+		check(t, err)
+		_, err = inst.Call(t.Context(), "greet")
+		check(t, errors.Join(err, inst.Close(), system.Close()))
+		equal(t, "output from a snapshot", out.String(), "hello, reactor\n")
+	}
 }

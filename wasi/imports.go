@@ -151,6 +151,12 @@ func enter(caller *pith.Caller) (call, error) {
 	default:
 		return call{}, pith.ErrBusy
 	}
+	if !a.begun {
+		if err := a.begin((*vm.Instance)(inst)); err != nil {
+			c.leave()
+			return call{}, err
+		}
+	}
 	c.memory = a.view(inst)
 	return c, nil
 }

@@ -119,7 +119,7 @@ func (c call) pathOpen(p *openParams) errno {
 	if err != nil {
 		return host.ErrnoOf(err)
 	}
-	d := &descriptor{Resource: opened, flags: p.flags, readOnly: parent.readOnly}
+	d := &descriptor{Resource: opened, flags: p.flags, readOnly: parent.readOnly, openedAs: nameToKeep(path)}
 	granted := parent.inheriting&^(rightRead|rightWrite) | access
 	switch r := opened.(type) {
 	case host.Directory:

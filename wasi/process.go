@@ -74,10 +74,12 @@ func (c call) readClock(id clockID) (timestamp, errno) {
 	case clockRealtime:
 		return timestampOf(c.clock.Now()), success
 	case clockMonotonic, clockProcessTime, clockThreadTime:
-		return timestamp(c.clock.Monotonic()), success
+		return c.monotonic(), success
 	}
 	return 0, host.ErrInval
 }
+
+func (s *System) monotonic() timestamp { return timestamp(s.clock.Monotonic()) + s.clockAhead }
 
 func (c call) clockTimeGet(p *struct {
 	clock     clockID

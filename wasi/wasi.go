@@ -96,6 +96,11 @@ type System struct {
 	random    io.Reader
 	guest     *host.Guest
 
+	// used is set once a guest has called, and askedForMounts once one has looked for its directories.
+	used, askedForMounts bool
+	// clockAhead keeps the monotonic clock from going back for a guest that starts from a snapshot.
+	clockAhead timestamp
+
 	own scratch
 }
 
@@ -111,6 +116,7 @@ type attachment struct {
 	system *System
 	// memory is found at the first call, which may come before Instantiate has returned.
 	memory *pith.Memory
+	begun  bool
 }
 
 // WithSystem attaches s to an instance, and calls nothing in it. It is for a host that calls
