@@ -73,7 +73,7 @@ var layers = []layer{
 	{"wasi/internal/host", "wasi/vfs"},
 	{"wasi", ". vm vm/exec wasi/internal/host wasi/vfs wasm image wire"},
 	{"launch", tools + ". vm wasi"},
-	{"launch/tooling", tools + ". launch profile sys vm wasi"},
+	{"launch/tooling", tools + ". launch profile sys vm wasi wasi/vfs"},
 	{"bundle", formats + "build sys"},
 	{"cmd/... dist", tools + ". bundle inspect launch/... profile size/... symbolize triage wasi"},
 	{"examples/...", ". profile symbolize trace wasi"},

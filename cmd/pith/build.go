@@ -26,6 +26,7 @@ type buildFlags struct {
 	config  build.Config
 	save    build.Destination
 	refuse  []string
+	init    initFlags
 	// dumpCallStack is wamrc's way to ask for exact traces.
 	dumpCallStack bool
 }
@@ -41,6 +42,7 @@ The image holds no names or offsets. They go to OUT.debug, which turns the image
 traces into source lines: keep it, but there is no need to ship it.`,
 		Example: `  pith build app.wasm
   pith build --target linux/arm64 app.wasm
+  pith build --init load_library --read-only-dir lib::/lib app.wasm
   pith build -o dist/app.pith --split-debug-info symbols app.wasm
   pith build --call-stack-features=func-idx,ip,names --no-debug-info app.wasm`,
 		Args:              oneFile,
@@ -50,6 +52,7 @@ traces into source lines: keep it, but there is no need to ship it.`,
 	cmd.Flags().StringVarP(&b.save.Path, "output", "o", "", "write the image to `OUT` (default APP.pith)")
 	addFuelFlag(cmd, &b.request.Fuel, "")
 	b.addFlags(cmd)
+	b.init.addFlags(cmd)
 	return cmd
 }
 
@@ -93,12 +96,18 @@ func (b *buildFlags) build(cmd *cobra.Command, input string) error {
 	if err := b.check(cmd, input); err != nil {
 		return err
 	}
+	if err := b.init.check(cmd); err != nil {
+		return usageError(cmd, err)
+	}
 	module, err := os.ReadFile(input)
 	if err != nil {
 		return err
 	}
 	out, err := b.compile(cmd, input, module)
 	if err != nil {
+		return err
+	}
+	if out, err = b.init.apply(cmd, out, input, module, b.config); err != nil {
 		return err
 	}
 	if err := out.Save(b.save); err != nil {

@@ -38,6 +38,7 @@ type summary struct {
 
 	Requires  []image.Feature `json:"requires,omitzero"`
 	DebugLink string          `json:"debug_link,omitzero"`
+	Snapshot  *snapshot       `json:"snapshot,omitzero"`
 	Parts     []part          `json:"parts,omitzero"`
 	Imports   []extern        `json:"imports,omitzero"`
 	Exports   []extern        `json:"exports,omitzero"`
@@ -57,6 +58,12 @@ type runner struct {
 	Flags         []string `json:"flags"`
 	ImageOffset   uint64   `json:"image_offset"`
 	ImageBytes    int      `json:"image_bytes"`
+}
+
+// snapshot is what an image's instances start with.
+type snapshot struct {
+	MemoryBytes uint64 `json:"memory_bytes"`
+	Objects     int    `json:"objects"`
 }
 
 type part struct {
@@ -103,6 +110,12 @@ func (s *summary) describeModule(m *wasm.Module) error {
 func (s *summary) describeImage(img *image.Image) {
 	s.describeHeader(&img.Header)
 	s.Kind, s.Requires, s.DebugLink = imageFile, append([]image.Feature{}, img.Requires...), img.DebugLink
+	if p := img.Program; p.Snapshot != nil {
+		s.Snapshot = &snapshot{Objects: p.Snapshot.Objects}
+		for _, m := range p.Memories {
+			s.Snapshot.MemoryBytes += m.Bytes(m.Min)
+		}
+	}
 	s.addParts(img.Parts())
 	s.Imports, s.Exports = externs(img.Program.Imports, img.Program.Exports, programTypes(img.Program))
 }

@@ -57,6 +57,9 @@ func (s *summary) writeModule(w io.Writer) {
 func (s *summary) writeImage(w io.Writer) {
 	s.writeHeader(w)
 	field(w, "Requires", list(s.Requires))
+	if s.Snapshot != nil {
+		field(w, "Snapshot", fmt.Sprintf("%d bytes of memory, %s", s.Snapshot.MemoryBytes, count(s.Snapshot.Objects, "object")))
+	}
 	field(w, "Debug link", cmp.Or(s.DebugLink, "none"))
 	fmt.Fprintln(w, "\nBytes:")
 	for _, p := range s.Parts {

@@ -43,6 +43,8 @@ type Program struct {
 type Hooks struct {
 	// Prepare is called last before the guest starts.
 	Prepare func() error
+	// Configure may change what the guest gets of WASI.
+	Configure func(*wasi.Config) error
 	// DefineWASI is called in place of wasi.Define.
 	DefineWASI func(*pith.Imports)
 	// Enter calls the guest, in place of _start.
@@ -119,6 +121,11 @@ func (r *run) openSystem() (*wasi.System, error) {
 	if r.CrashDir != "" {
 		r.stderr = &tail{to: config.Stderr}
 		config.Stderr = r.stderr
+	}
+	if r.Configure != nil {
+		if err := r.Configure(&config); err != nil {
+			return nil, err
+		}
 	}
 	if config.Listeners, err = listen(r.Listen); err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func (img *Image) nameData() {
 	for i := range p.Preloads {
 		ranges := img.segmentRanges(&p.Preloads[i])
 		if len(ranges) == 0 {
-			ranges = addressRanges(&p.Preloads[i])
+			ranges = addressRanges(&p.Preloads[i], p.Snapshot != nil)
 		}
 		img.memories = append(img.memories, ranges)
 	}
@@ -48,9 +48,9 @@ func (img *Image) segmentOwner(i int) *Owner {
 	return o
 }
 
-// segmentRanges returns the segments that a preload was made from, which do not overlap.
+// segmentRanges returns the segments that a preload was made from, which do not overlap. A snapshot's has none.
 func (img *Image) segmentRanges(l *image.Preload) []memoryRange {
-	if img.outline == nil {
+	if img.outline == nil || img.File.Program.Snapshot != nil {
 		return nil
 	}
 	var ranges []memoryRange
@@ -70,12 +70,15 @@ func (img *Image) segmentRanges(l *image.Preload) []memoryRange {
 }
 
 // addressRanges returns the ranges in which a preload has any bytes.
-func addressRanges(l *image.Preload) []memoryRange {
+func addressRanges(l *image.Preload, ofSnapshot bool) []memoryRange {
 	var ranges []memoryRange
 	var start uint64
 	for at, b := range l.Runs() {
 		for start = max(start, at/rangeBytes*rangeBytes); start < at+uint64(len(b)); start += rangeBytes {
 			name := fmt.Sprintf("memory %d, %#x to %#x", l.Memory, start, start+rangeBytes)
+			if ofSnapshot {
+				name = "snapshot of " + name
+			}
 			ranges = append(ranges, memoryRange{start, start + rangeBytes, &Owner{Kind: Data, Name: name, Index: NoIndex}})
 		}
 	}

@@ -45,6 +45,8 @@ const (
 	FromTable  RootKind = "table"
 	// FromReference is for a ref.func, in code or in an initialiser.
 	FromReference RootKind = "ref"
+	// FromSnapshot is for any root that an image with a snapshot no longer tells from the others.
+	FromSnapshot RootKind = "snapshot"
 )
 
 func (r Root) String() string {
@@ -55,6 +57,8 @@ func (r Root) String() string {
 		return "the start function"
 	case FromReference:
 		return "a ref.func"
+	case FromSnapshot:
+		return "the snapshot, or what ran before it"
 	}
 	return r.Name
 }
@@ -134,11 +138,15 @@ func (img *Image) addOutsideRoots() []node {
 			img.addRoot(f, root)
 		}
 	}
+	other := FromReference
+	if p.Snapshot != nil {
+		other = FromSnapshot
+	}
 	var outside []node
 	for _, ref := range p.Funcs {
 		if f := &img.Funcs[ref.Index]; f.Fate == Compiled {
 			if len(img.graph.roots[f.node]) == 0 {
-				img.addRoot(ref.Index, &Root{Kind: FromReference})
+				img.addRoot(ref.Index, &Root{Kind: other})
 			}
 			outside = append(outside, f.node, img.graph.pieceAt[ref.Entry])
 		}

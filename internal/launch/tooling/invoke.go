@@ -20,15 +20,19 @@ func (r *run) entry() (func(context.Context, *pith.Instance) error, error) {
 	}
 	args, err := parseArguments(r.Image, r.Invoke, r.Args)
 	return func(ctx context.Context, inst *pith.Instance) error {
-		if r.Invoke == "_initialize" { // instantiating has called it
-			return nil
-		}
-		results, err := inst.Call(ctx, r.Invoke, args...)
+		results, err := callExport(ctx, inst, r.Invoke, args...)
 		for i := 0; i < len(results) && err == nil; i++ {
 			_, err = fmt.Fprintln(r.Stdout, results[i])
 		}
 		return err
 	}, err
+}
+
+func callExport(ctx context.Context, inst *pith.Instance, name string, args ...pith.Value) ([]pith.Value, error) {
+	if name == "_initialize" { // instantiating has called it
+		return nil, nil
+	}
+	return inst.Call(ctx, name, args...)
 }
 
 func (r *run) start(ctx context.Context, inst *pith.Instance) error {

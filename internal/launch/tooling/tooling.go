@@ -1,5 +1,5 @@
 // Package tooling is what "pith run" adds to package launch: modules, which it compiles and caches, debug files,
-// profiles, core dumps, and calls of any export.
+// profiles, core dumps, and calls of any export. It also runs a guest for "pith build --init".
 package tooling
 
 import (
