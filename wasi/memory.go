@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
@@ -22,11 +23,7 @@ func (a *attachment) view(inst *pith.Instance) memory {
 		exported, _ := inst.Export("memory").(*pith.Memory)
 		a.memory = cmp.Or(exported, inst.Memory())
 	}
-	if a.memory == nil {
-		return nil
-	}
-	view, _ := a.memory.View(0, a.memory.Size())
-	return view
+	return (*vm.Memory)(a.memory).Lend()
 }
 
 // pointer is an address in a memory.

@@ -253,6 +253,10 @@ func (m *Memory) View() []byte {
 	return m.bytes()
 }
 
+// Lend returns the contents for one host call, after which nothing may keep them. Unlike View, it lets the
+// memory's pages be used again.
+func (m *Memory) Lend() []byte { return m.bytes() }
+
 // Hold calls use with the contents, which stay valid until it returns. It must not keep them.
 func (m *Memory) Hold(use func([]byte)) {
 	if m != nil {

@@ -58,6 +58,9 @@ func newReservation(size uint64, is64 bool, p placement) (r reservation, err err
 			return r, fmt.Errorf("cannot reserve address space for a memory: %w", err)
 		}
 	}
+	if reused && t != nil && r.size > size {
+		_ = r.region.Discard(r.base+size, r.size-size) // This only frees pages of zeros that rewrite has kept.
+	}
 	err = r.resize(size)
 	if err == nil && !reused && t != nil {
 		if err = r.region.MapFile(r.base+t.start, t.end-t.start, t.file, sys.Writable); err != nil {
@@ -184,8 +187,29 @@ func (r *reservation) retire() {
 // reset undoes every write. A memory with a template is always too large to be cleared.
 func (r *reservation) reset() bool {
 	if r.size > maxCleared {
-		return r.region.Discard(r.base, r.size) == nil
+		return r.rewrite() || r.region.Discard(r.base, r.size) == nil
 	}
 	clear(r.bytes())
 	return true
+}
+
+// rewrite resets a memory with a template by copying over the pages that were written, if they are few. The next
+// guest, which likely touches the same ones, then takes no page faults.
+func (r *reservation) rewrite() bool {
+	t := r.template
+	if t == nil {
+		return false
+	}
+	var room [maxCleared / sys.MinPageSize]sys.Range
+	written, ok := r.region.Written(room[:0], r.base, r.size, maxCleared)
+	contents := r.bytes()
+	for _, w := range written {
+		start, end := min(max(t.start, w.Start), w.End), max(min(t.end, w.End), w.Start)
+		clear(contents[w.Start:start])
+		clear(contents[end:w.End])
+		if start < end && t.file.Read(contents[start:end], start-t.start) != nil {
+			return false
+		}
+	}
+	return ok
 }

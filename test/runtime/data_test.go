@@ -54,6 +54,34 @@ func TestNoInstanceSeesWhatAnotherWrote(t *testing.T) {
 	}
 }
 
+// Where few pages of a template's memory have been written, only those are put right.
+func TestNoInstanceSeesAFewPagesThatAnotherWrote(t *testing.T) {
+	const pages, step = 40, 4096
+	text, contents := withData(pages, "x", "")
+	contents = append(contents, make([]byte, pith.PageSize)...)
+	img := compile(t, text)
+	var all []int
+	for at := 0; at < len(contents); at += 2 * step {
+		all = append(all, at)
+	}
+	edges := []int{0, dataAddress - step, dataAddress - 1, dataAddress + dataSize - 1, dataAddress + dataSize + step, pages*pith.PageSize - 1}
+	for _, places := range [][]int{nil, nil, edges, {dataAddress + step}, {len(contents) - 2}, all[:64], all[:65], all} {
+		for _, written := range [][]byte{{0, 0}, {1, 2}, nil} {
+			inst := must(img.Instantiate(t.Context(), nil))
+			must(inst.Memory().Grow(1))
+			for _, at := range places {
+				var got [2]byte
+				must(inst.Memory().ReadAt(got[:], int64(at)))
+				if !bytes.Equal(got[:], contents[at:at+2]) {
+					t.Fatalf("a new memory has %v at %d, want %v", got, at, contents[at:at+2])
+				}
+				must(inst.Memory().WriteAt(written, int64(at)))
+			}
+			inst.Close()
+		}
+	}
+}
+
 func TestAnInstanceThatFailsBeforeItsDataHasNone(t *testing.T) {
 	text, _ := withData(8, "x", `(import "env" "table" (table 1 funcref)) (elem (i32.const 0) $load) (elem (i32.const 1) $load)`)
 	img := compile(t, text)
