@@ -31,6 +31,10 @@ const (
 	actionGuestCall action = "guest call"
 	actionHostCall  action = "host call"
 	actionCommand   action = "command" // run the program that the workload's Args name
+
+	// These instantiate it, call the export that Args name and close it, repeatedly.
+	actionRequests       action = "requests"
+	actionViewedRequests action = "requests with a view"
 )
 
 type job struct {
@@ -67,7 +71,7 @@ func runChild(encoded string) error {
 	if j.Action == actionCommand {
 		return j.runCommand()
 	}
-	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, codeKinds, traceKinds, frameKinds, fuelKinds, armKinds, []*engineKind{smallImage}), j.Engine)
+	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, codeKinds, traceKinds, frameKinds, fuelKinds, pluginKinds, armKinds, []*engineKind{smallImage}), j.Engine)
 	if err != nil {
 		return err
 	}
@@ -125,6 +129,8 @@ func (j *job) perform(e engine) (sample, error) {
 		})
 	case actionInstances:
 		return repeatedly(func(n int32) error { return instantiateAndClose(c, w, n) })
+	case actionRequests, actionViewedRequests:
+		return repeatedly(func(n int32) error { return serveRequests(c, w, j.Action == actionViewedRequests, n) })
 	}
 	return timeCalls(c, j.Action)
 }

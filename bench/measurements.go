@@ -21,6 +21,7 @@ var measurements = []measurement{
 	{"start-up", (*session).measureStartUp},
 	{"run", (*session).measureRunning},
 	{"overhead", (*session).measureOverhead},
+	{"plugins", (*session).measurePlugins},
 	{"c", (*session).measureCLibrary},
 	{"dropin", (*session).measureDropIn},
 	{"runner", (*session).measureRunner},

@@ -16,8 +16,10 @@ const pithImageName = "app.pith"
 type pithEngine struct {
 	path        string
 	noDebugInfo bool
-	options     pith.CompileOptions
-	imports     pith.Imports
+	// overWords calls the guest through BindBits.
+	overWords bool
+	options   pith.CompileOptions
+	imports   pith.Imports
 }
 
 func newPith(dir string) (engine, error) { return makePith(dir, true), nil }
@@ -56,7 +58,7 @@ type pithImage struct {
 func (p pithImage) instantiate(w *workload) (instance, error) {
 	if w == nil {
 		inst, err := p.img.Instantiate(context.Background(), &p.imports)
-		return pithInstance{inst: inst}, err
+		return pithInstance{inst: inst, overWords: p.overWords}, err
 	}
 	config := wasi.Config{Args: w.commandLine(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, MaxThreads: mostThreads}
 	for name, value := range w.Env {
@@ -74,17 +76,21 @@ func (p pithImage) instantiate(w *workload) (instance, error) {
 		options = append(options, pith.WithFuel(ampleFuel))
 	}
 	inst, err := system.Instantiate(context.Background(), p.img, &p.imports, options...)
-	return pithInstance{inst, system}, err
+	return pithInstance{inst, system, p.overWords}, err
 }
 
 type pithInstance struct {
-	inst   *pith.Instance
-	system *wasi.System
+	inst      *pith.Instance
+	system    *wasi.System
+	overWords bool
 }
 
 func (p pithInstance) start() error { return wasi.Start(context.Background(), p.inst) }
 
 func (p pithInstance) bind(name string) (func(int32) (int32, error), error) {
+	if p.overWords {
+		return bindWords(p.inst.Func(name))
+	}
 	f, err := pith.Bind[int32, int32](p.inst.Func(name))
 	ctx := context.Background()
 	return func(n int32) (int32, error) { return f(ctx, n) }, err

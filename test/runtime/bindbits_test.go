@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -125,23 +124,4 @@ func TestHostFuncBitsRefusesReferences(t *testing.T) {
 		}
 	}()
 	pith.HostFuncBits(pith.FuncType{Results: []pith.ValueType{pith.TypeExternRef}}, nil)
-}
-
-func BenchmarkBits(b *testing.B) {
-	two, one := []pith.ValueType{pith.TypeI32, pith.TypeI32}, []pith.ValueType{pith.TypeI32}
-	add := pith.HostFuncBits(pith.FuncType{Params: two, Results: one}, func(_ *pith.Caller, words []uint64) error {
-		words[0] += words[1]
-		return nil
-	})
-	inst := instantiate(b, `(module (import "env" "add" (func $add (param i32 i32) (result i32)))
-		(func (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))
-		(func (export "loop") (param $n i32)
-			(loop (br_if 0 (local.tee $n (call $add (local.get $n) (i32.const -1)))))))`, env{"add": add})
-	b.Run("GoToWasm", func(b *testing.B) {
-		call, words := must(pith.BindBits(inst.Func("add"))), []uint64{1, 2}
-		for b.Loop() {
-			_ = call(context.Background(), words)
-		}
-	})
-	b.Run("WasmToGo", func(b *testing.B) { must(inst.Call(context.Background(), "loop", pith.I32(int32(b.N)))) })
 }
