@@ -24,7 +24,7 @@ type CompileOptions struct {
 	// commas. The error for a module that does names them, and matches [errors.ErrUnsupported].
 	//
 	//	simd  relaxed-simd  tail-call  function-references  gc  exceptions  legacy-exceptions
-	//	memory64  multi-memory  extended-const  threads  stack-switching
+	//	memory64  multi-memory  extended-const  threads  stack-switching  wide-arithmetic  custom-page-sizes
 	RefuseFeatures []string
 	// Progress, if set, is called now and then with the bytes of wasm code that have been compiled
 	// and their total. Calls never overlap.

@@ -53,6 +53,15 @@ func TestABundleHasItsLimits(t *testing.T) {
 	}
 }
 
+func TestABundleAndTheRunnerStartFromASnapshot(t *testing.T) {
+	f := here(t)
+	f.write("greeting.txt", []byte("hello from the build"))
+	f.run(0, "pith", "build", "--init", "load", "--read-only-dir", ".", "prepared.wasm")
+	f.run(0, "pith", "bundle", "-o", "app", "prepared.pith")
+	f.want(f.run(0, "app"), "hello from the build")
+	f.want(f.run(0, f.runner, "prepared.pith"), "hello from the build")
+}
+
 func TestABundleServes(t *testing.T) {
 	f := here(t)
 	free := must(net.Listen("tcp", "127.0.0.1:0"))

@@ -39,7 +39,7 @@ func newFolder(t *testing.T, target arch.Target) folder {
 	f.write(filepath.Base(setup.Command()), must(os.ReadFile(setup.Command())))
 	f.write(f.runner, must(os.ReadFile(setup.Runner(target))))
 	f.write("crash.wasm", must(os.ReadFile("../../symbolize/testdata/crash.wasm")))
-	for _, name := range []string{"show", "math", "serve", "unknown"} {
+	for _, name := range []string{"show", "math", "prepared", "serve", "unknown"} {
 		f.write(name+".wasm", must(wat.Assemble(string(must(os.ReadFile("../../cmd/pith/testdata/modules/"+name+".wat"))))))
 	}
 	return f

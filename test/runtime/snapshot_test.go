@@ -209,6 +209,26 @@ func TestInstancesOfASnapshotShareNothing(t *testing.T) {
 	}
 }
 
+func TestASnapshotOfAMemoryWithPagesOfOneByte(t *testing.T) {
+	const size = 300_001
+	inst := instantiate(t, `(module (memory 5 (pagesize 1)))`, nil)
+	must(inst.Memory().Grow(size - 5))
+	want := bytes.Repeat([]byte{7}, size)
+	must(inst.Memory().WriteAt(want, 0))
+	img := snapshot(t, inst)
+	for range 4 {
+		inst := instanceOf(t, img, nil)
+		must(inst.Memory().Grow(1))
+		got := make([]byte, inst.Memory().Size())
+		must(inst.Memory().ReadAt(got, 0))
+		if !bytes.Equal(got, append(want, 0)) {
+			t.Errorf("the memory has %d bytes, or others than it had", len(got))
+		}
+		must(inst.Memory().WriteAt([]byte{1, 1}, size-1))
+		inst.Close()
+	}
+}
+
 func TestASnapshotIsHeldToTheLimitsOfEachInstance(t *testing.T) {
 	img := snapshot(t, changed(t, compile(t, stateful)))
 	for _, limits := range []pith.Limits{{MemoryBytes: 3 * pith.PageSize}, {TableElements: 100}, {HeapBytes: 120_000}} {
@@ -268,6 +288,7 @@ func TestASnapshotRefusesStateByName(t *testing.T) {
 		`the memory "memory" is imported from "env"`:  {fields: `(import "env" "memory" (memory 1))`},
 		`the table "table" is imported from "env"`:    {fields: `(import "env" "table" (table 1 funcref))`},
 		`the global "counter" is imported from "env"`: {fields: `(import "env" "counter" (global (mut i32)))`},
+		"memory 0 is shared":                          {fields: `(memory 1 1 shared)`},
 		`global "g" leads to a Go value of type *testing.T`: {
 			`(type $s (struct (field externref))) (global (export "g") (mut anyref) (ref.null any))
 			(func (export "set") (param externref) (global.set 0 (struct.new $s (local.get 0))))`, []pith.Value{pith.ExternRef(t)},
