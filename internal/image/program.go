@@ -59,6 +59,7 @@ type Program struct {
 
 	// Manifest is the record of package component/manifest, if the module was made of a component.
 	Manifest []byte
+
 	// Snapshot, unless it is nil, is applied last.
 	Snapshot *Snapshot
 

@@ -31,6 +31,9 @@ func (cannotKeep) Unwrap() error { return errors.ErrUnsupported }
 
 // CheckSnapshot refuses a program whose instances share their state with others.
 func (p *Program) CheckSnapshot() error {
+	if p.Has(FeatureComponent) {
+		return CannotKeep("this is a component, whose resources and handles the host holds")
+	}
 	for _, im := range p.Imports {
 		if im.Kind == wasm.ExternMemory || im.Kind == wasm.ExternTable || im.Kind == wasm.ExternGlobal && p.Globals[im.Index].Mutable {
 			return CannotKeep("the %v %q is imported from %q, so its contents are not the instance's own", im.Kind, im.Name, im.Module)

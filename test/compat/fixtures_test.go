@@ -27,6 +27,7 @@ var digests = map[string]string{
 	"v1d": "75c4fe2e617b075883202b546a5cbd8aa3d1c6c244c62b0477a63cde219b3877",
 	"v1e": "d3977c65f4c12cd90050df0a530bb132235c3079bccbca70c64979e0632e866e",
 	"v1f": "f4de9fbbaf3e480657608030902080a2b91abf892b3c0d7adb887bcac9c1bff1",
+	"v1g": "7daa4d6adf69d0f80599a37a9fb01245fbecd1094fcce3e98ef05e7d455cfcd2",
 }
 
 func must[T any](v T, err error) T {
