@@ -9,11 +9,15 @@ override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
 override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
 export PITH_CORPUS_DIR PITH_SPEC_DIR
 
-.PHONY: build test test-arm64 test-arm64-part test-explicit test-explicit-part test-arm64-explicit test-windows test-windows-part test-v2 test-v2-part test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
+.PHONY: build runners test test-arm64 test-arm64-part test-explicit test-explicit-part test-arm64-explicit test-windows test-windows-part test-v2 test-v2-part test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
 
 build:
 	go build -o bin/pith ./cmd/pith
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/pith-run ./cmd/pith-run
+
+# What `pith bundle` needs for other targets. TARGETS chooses some.
+runners:
+	go run ./internal/dist -runners bin $(TARGETS)
 
 # The C library. docs/c.md explains these and their variables.
 CAPI_DIR ?= bin/capi

@@ -1,13 +1,15 @@
 // Dist builds the release archives, and SHA256SUMS. Run it in the root of the repository:
 //
-//	go run ./internal/dist FOLDER [OS/ARCH...]
+//	go run ./internal/dist [-runners] FOLDER [OS/ARCH...]
 //
+// With -runners it builds only the runners, under the names that "pith bundle" looks for.
 // The same source and Go version give the same bytes, in any folder and at any time.
 package main
 
 import (
 	"bytes"
 	"crypto/sha256"
+	"flag"
 	"fmt"
 	"io/fs"
 	"log"
@@ -31,23 +33,56 @@ const command, runner = "./cmd/pith", "./cmd/pith-run"
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) < 2 {
-		log.Fatal("usage: dist FOLDER [OS/ARCH...]")
+	onlyRunners := flag.Bool("runners", false, "build only the runners")
+	flag.Parse()
+	if flag.NArg() == 0 {
+		log.Fatal("usage: dist [-runners] FOLDER [OS/ARCH...]")
 	}
-	targets := os.Args[2:]
-	if len(targets) == 0 {
+	dir, targets := flag.Arg(0), flag.Args()[1:]
+	write := release
+	if *onlyRunners {
+		write = writeRunners
+	} else if len(targets) == 0 {
 		targets = allTargets
 	}
-	if err := release(os.Args[1], targets); err != nil {
+	if err := write(dir, targets); err != nil {
 		log.Fatal("dist: ", err)
 	}
+}
+
+// writeRunners makes those of the targets that are named, or else of all.
+func writeRunners(dir string, names []string) error {
+	var targets []arch.Target
+	for _, name := range names {
+		t, err := arch.ParseTarget(name)
+		if err != nil {
+			return err
+		}
+		targets = append(targets, t)
+	}
+	if targets == nil {
+		targets = arch.Targets()
+	}
+	runners, err := buildRunners(targets)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	var files []atomicfile.File
+	for t, binary := range runners {
+		files = append(files, atomicfile.File{Path: filepath.Join(dir, bundle.RunnerName(t)), Data: binary, Executable: true})
+	}
+	return atomicfile.Write(files...)
 }
 
 func release(dir string, targets []string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	runners, err := buildRunners()
+	// Every archive has them all, so that any machine can bundle for any other.
+	runners, err := buildRunners(arch.Targets())
 	if err != nil {
 		return err
 	}
@@ -69,10 +104,9 @@ func release(dir string, targets []string) error {
 	return atomicfile.Write(append(files, atomicfile.File{Path: filepath.Join(dir, "SHA256SUMS"), Data: sums.Bytes()})...)
 }
 
-// buildRunners makes one for each target. Every archive has them all, so that any machine can bundle for any other.
-func buildRunners() (map[arch.Target][]byte, error) {
+func buildRunners(targets []arch.Target) (map[arch.Target][]byte, error) {
 	runners := make(map[arch.Target][]byte)
-	for _, t := range arch.Targets() {
+	for _, t := range targets {
 		system, processor, _ := strings.Cut(t.String(), "/")
 		binary, err := target{system, processor}.build(runner)
 		if err != nil {
