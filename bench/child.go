@@ -61,6 +61,8 @@ type sample struct {
 	Allocations float64
 	// PeakBytes is the most memory that the process ever had resident.
 	PeakBytes float64
+	// OwnBytes is what it had resident at its end, less the pages of files, which processes share.
+	OwnBytes float64
 }
 
 func runChild(encoded string) error {

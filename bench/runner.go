@@ -43,6 +43,7 @@ func (s *session) measureRunner() []*table {
 	add("From exec to exit, wall-clock ms", figures(samples, wall, millisecond))
 	add("From exec to exit, CPU ms", figures(samples, cpu, millisecond))
 	add("Peak resident memory, MB", figures(samples, peak, megabyte))
+	add("Resident at exit, less the pages of files, MB", figures(samples, func(s *sample) float64 { return s.OwnBytes }, megabyte))
 	return []*table{t}
 }
 
@@ -99,7 +100,7 @@ func (s *session) timeProcesses(programs ...string) (samples []*sample, _ error)
 	}
 	for line := range bytes.Lines(output) {
 		var got sample
-		if _, err := fmt.Sscan(string(line), &got.Wall, &got.CPU, &got.PeakBytes); err != nil {
+		if _, err := fmt.Sscan(string(line), &got.Wall, &got.CPU, &got.PeakBytes, &got.OwnBytes); err != nil {
 			return nil, err
 		}
 		samples = append(samples, &got)

@@ -1,16 +1,20 @@
 // spawn ROUNDS PROGRAM... runs the programs in turn, and prints a line for each: its least wall-clock and CPU
-// seconds from exec to exit, and its least peak of resident bytes.
+// seconds from exec to exit, its least peak of resident bytes, and the least of those that are
+// its own, and no file's, when it exits.
 //
 // A child's peak starts at its parent's, so the parent must be smaller than any Go program.
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { WALL, CPU, PEAK, FIGURES };
+enum { OWN_ROUNDS = 20 };
 
 static double now(void) {
   struct timespec t;
@@ -39,6 +43,35 @@ static void measure(const char *program, int output, double figures[FIGURES]) {
   figures[PEAK] = usage.ru_maxrss * 1024.0;
 }
 
+static double anonymous_bytes(pid_t process) {
+  char text[256];
+  double kib = 0;
+  snprintf(text, sizeof text, "/proc/%d/status", process);
+  FILE *status = fopen(text, "r");
+  while (status != NULL && fgets(text, sizeof text, status) != NULL) sscanf(text, "RssAnon: %lf", &kib);
+  if (status != NULL) fclose(status);
+  return kib * 1024;
+}
+
+// own_bytes stops the program as it exits. That takes time, so it is a run apart. It gives 0 if it cannot.
+static double own_bytes(const char *program, int output) {
+  pid_t child = fork();
+  if (child == 0) {
+    dup2(output, STDOUT_FILENO);
+    ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+    execl(program, program, (char *)NULL);
+    _exit(127);
+  }
+  double bytes = 0;
+  int status;
+  while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
+    if (status >> 16 == PTRACE_EVENT_EXIT) bytes = anonymous_bytes(child);
+    ptrace(PTRACE_SETOPTIONS, child, NULL, (long)PTRACE_O_TRACEEXIT);
+    ptrace(PTRACE_CONT, child, NULL, (long)(WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status)));
+  }
+  return bytes;
+}
+
 int main(int argc, char **argv) {
   int rounds = atoi(argv[1]), output = open("/dev/null", O_WRONLY);
   double least[argc][FIGURES], got[FIGURES];
@@ -50,5 +83,12 @@ int main(int argc, char **argv) {
       }
     }
   }
-  for (int p = 2; p < argc; p++) printf("%.9f %.9f %.0f\n", least[p][WALL], least[p][CPU], least[p][PEAK]);
+  for (int p = 2; p < argc; p++) {
+    double own = 0;
+    for (int round = 0; round < OWN_ROUNDS; round++) {
+      double bytes = own_bytes(argv[p], output);
+      if (own == 0 || (bytes != 0 && bytes < own)) own = bytes;
+    }
+    printf("%.9f %.9f %.0f %.0f\n", least[p][WALL], least[p][CPU], least[p][PEAK], own);
+  }
 }
