@@ -139,6 +139,9 @@ func (b *bundleFlags) join(cmd *cobra.Command, runner *runnerFile, input string,
 	if !slices.ContainsFunc(img.Program.Exports, isStart) {
 		return nil, fmt.Errorf("%s is not a command, since it exports no function _start", input)
 	}
+	if err := b.settings.CheckImports(input, img.Program.Imports); err != nil {
+		return nil, err
+	}
 	executable, err := bundle.Make(runner.contents, bundle.Contents{Image: img.Bytes(), Flags: b.givenFlags(cmd.Flags())})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", runner.path, err)

@@ -129,6 +129,7 @@ func TestWhatBundlingRefuses(t *testing.T) {
 		"-o app2 --runner app show.pith":                            "is a bundle already",
 		"-o app --runner old show.pith":                             "take both from one release",
 		"-o app math.wasm":                                          "exports no function _start",
+		"-o app unknown.wasm":                                       "not WASI's:\n  \"env\" \"log\"\n  \"wasi_snapshot_preview1\" \"no_such_call\"\nIf the guest",
 		"-o app image.wasm":                                         "--allow-precompiled",
 		"-o app -O size show.pith":                                  "--optimize cannot change show.pith",
 		"-o app --fuel 1 show.pith":                                 "does not count fuel",
