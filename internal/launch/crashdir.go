@@ -79,7 +79,12 @@ func (r *run) saveCrash(t trace.Trace) error {
 
 // crashFiles lists the crash files in a folder, oldest first.
 func crashFiles(dir string) (files []*crashFile, err error) {
-	entries, err := os.ReadDir(dir)
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	entries, err := folder.ReadDir(-1) // os.ReadDir would link a sort of its own.
 	for _, entry := range entries {
 		if serial, ok := serialOf(entry.Name()); ok && entry.Type().IsRegular() {
 			files = append(files, &crashFile{serial, entry.Name()})

@@ -37,7 +37,7 @@ type team struct {
 	ended   bool
 	// first is the error that has ended the team, or nil if the host has. The stacks are of those that then stopped.
 	first  error
-	stacks []threadStack
+	stacks []*threadStack
 }
 
 type threadStack struct {
@@ -115,7 +115,7 @@ func (t *team) leave(s *Store, err error) {
 	t.mu.Lock()
 	delete(t.members, s.thread.ID())
 	if stop, ok := errors.AsType[*Stop](err); ok && err != t.first { //nolint:errorlint // It is that very error, or another.
-		t.stacks = append(t.stacks, threadStack{s.thread.ID(), stop.Stack})
+		t.stacks = append(t.stacks, &threadStack{s.thread.ID(), stop.Stack})
 	}
 	t.mu.Unlock()
 	<-t.places

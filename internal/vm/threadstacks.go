@@ -14,7 +14,7 @@ import (
 // threads says which of a program's threads a stack belongs to, and may have the stacks of the others.
 type threads struct {
 	id     exec.ID
-	others []threadStack
+	others []*threadStack
 }
 
 func (th *threads) describe(t *trace.Trace) {
@@ -30,8 +30,9 @@ func (th *threads) describe(t *trace.Trace) {
 	}
 }
 
-func sortByID(stacks []threadStack) []threadStack {
-	slices.SortFunc(stacks, func(a, b threadStack) int { return cmp.Compare(a.id, b.id) })
+// sortByID takes pointers, all sorts of which share one copy of the code.
+func sortByID(stacks []*threadStack) []*threadStack {
+	slices.SortFunc(stacks, func(a, b *threadStack) int { return cmp.Compare(a.id, b.id) })
 	return stacks
 }
 
@@ -43,18 +44,18 @@ func (s *Store) DescribeThreads(ctx context.Context, t *trace.Trace) error {
 	}
 	// A thread may have to wait for a processor before it can answer, so all are asked at once.
 	stores := team.others(s)
-	stacks, errs := make([]threadStack, len(stores)), make([]error, len(stores))
+	stacks, errs := make([]*threadStack, len(stores)), make([]error, len(stores))
 	var asking sync.WaitGroup
 	for i, other := range stores {
 		asking.Go(func() {
 			stack, err := other.thread.Snapshot(ctx)
-			if stacks[i] = (threadStack{other.thread.ID(), stack}); !errors.Is(err, exec.ErrClosed) {
+			if stacks[i] = (&threadStack{other.thread.ID(), stack}); !errors.Is(err, exec.ErrClosed) {
 				errs[i] = err
 			}
 		})
 	}
 	asking.Wait()
-	stacks = slices.DeleteFunc(stacks, func(one threadStack) bool { return one.stack == nil })
+	stacks = slices.DeleteFunc(stacks, func(one *threadStack) bool { return one.stack == nil })
 	(&threads{s.thread.ID(), sortByID(stacks)}).describe(t)
 	return cmp.Or(errs...)
 }

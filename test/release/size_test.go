@@ -12,6 +12,7 @@ import (
 // The bounds leave about 2% for ordinary growth. docs/internals/architecture.md says what to look for if one fails.
 const (
 	mostForARunner    = 4_290_000
+	mostForTheLibrary = 4_000_000
 	mostAddedToAHost  = 1_690_000
 	mostAddedWithWASI = 2_180_000
 )
@@ -53,10 +54,12 @@ func TestTheRunnerStaysSmall(t *testing.T) {
 	}
 	// A stripped program still has the name of each function, between zero bytes.
 	for function, wanted := range map[string]bool{
-		"net.ListenTCP":          true,
-		"encoding/json.Marshal":  false,
-		"encoding/binary.Decode": false,
-		"strconv.ParseFloat":     false,
+		"net.ListenTCP":                       true,
+		"encoding/json.Marshal":               false,
+		"encoding/binary.Decode":              false,
+		"strconv.ParseFloat":                  false,
+		"os.ReadDir":                          false,
+		"golang.org/x/sys/unix.anyToSockaddr": false,
 	} {
 		if linked := bytes.Contains(runner, []byte("\x00"+function+"\x00")); linked != wanted {
 			t.Errorf("%s: linked is %t", function, linked)

@@ -35,9 +35,11 @@ func (h handle) available() uint64 {
 	return uint64(n)
 }
 
+// peek copies, since unix.RecvmsgBuffers would link every kind of address that there is.
 func (h handle) peek(list Buffers) (int, error) {
-	n, _, _, _, err := unix.RecvmsgBuffers(int(h), list, nil, unix.MSG_PEEK)
-	return n, err
+	b := make([]byte, min(uint64(list.Size()), max(h.available(), 1)))
+	n, _, err := syscall.Recvfrom(int(h), b, syscall.MSG_PEEK)
+	return list.scatter(b[:max(n, 0)]), err
 }
 
 // awaitWriter waits until a pipe has a writer, or has had one since it was opened. hasWriter gives
