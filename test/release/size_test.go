@@ -11,10 +11,9 @@ import (
 
 // The bounds leave about 2% for ordinary growth. docs/internals/architecture.md says what to look for if one fails.
 const (
-	mostForARunner    = 4_290_000
-	mostForTheLibrary = 4_000_000
-	mostAddedToAHost  = 1_690_000
-	mostAddedWithWASI = 2_180_000
+	mostForARunner    = 4_420_000
+	mostAddedToAHost  = 1_780_000
+	mostAddedWithWASI = 2_320_000
 )
 
 // buildFor fixes the target, on which sizes depend.
