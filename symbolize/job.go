@@ -193,6 +193,9 @@ func (j *job) lookUp(f Frame, innermost bool) (frames []Frame, sym *symbols, err
 	if f.BuildID == "" {
 		err = errNoModule
 		for _, m := range j.modules {
+			if m.decoder == nil {
+				continue
+			}
 			if frames, err = m.decoder.At(f.Offset); err == nil {
 				return frames, &symbols{source: m.info}, nil
 			}
@@ -235,7 +238,7 @@ var errNoModule = errors.New("it takes the .wasm file")
 // foreign decodes the frames that another engine gave for one module in one trace.
 func (j *job) foreign(frames []foreign.Frame) [][]Frame {
 	err := errNoModule
-	if len(j.modules) > 0 {
+	if len(j.decoders()) > 0 {
 		var decoded [][]Frame
 		if decoded, err = foreign.Decode(j.decoders(), frames); err == nil {
 			return decoded

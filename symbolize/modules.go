@@ -13,19 +13,20 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/component/fuse"
 	"github.com/pithwasm/pith/internal/debuginfo/source"
 	"github.com/pithwasm/pith/internal/image"
-	"github.com/pithwasm/pith/internal/wasm"
 	"github.com/pithwasm/pith/symbolize/internal/foreign"
 	"github.com/pithwasm/pith/trace"
 )
 
 // module is a .wasm file that was given in place of debug files.
 type module struct {
-	path    string
-	binary  []byte
-	source  source.Options
-	info    *source.Info
+	path   string
+	binary []byte
+	source source.Options
+	info   *source.Info
+	// decoder is nil for a component, which serves only for the traces of Pith.
 	decoder *foreign.Decoder
 
 	mu       sync.Mutex
@@ -50,7 +51,7 @@ func openModule(path, debugSource string, warn func(error)) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoded, err := wasm.Decode(binary)
+	decoded, err := fuse.Decode(binary, nil)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -59,17 +60,18 @@ func openModule(path, debugSource string, warn func(error)) (*module, error) {
 		opts.Warn = func(err error) { warn(fmt.Errorf("%s: %w", path, err)) }
 	}
 	info := source.New(decoded, opts)
-	return &module{
-		path: path, binary: binary, source: opts, info: info,
-		decoder:  foreign.NewDecoder(path, binary, decoded, info),
-		rebuilds: map[recipe]rebuilt{},
-	}, nil
+	m := &module{path: path, binary: binary, source: opts, info: info, rebuilds: map[recipe]rebuilt{}}
+	if decoded.Manifest == nil {
+		m.decoder = foreign.NewDecoder(path, binary, decoded, info)
+	}
+	return m, nil
 }
 
-func (s *Symbolizer) decoders() []*foreign.Decoder {
-	decoders := make([]*foreign.Decoder, len(s.modules))
-	for i, m := range s.modules {
-		decoders[i] = m.decoder
+func (s *Symbolizer) decoders() (decoders []*foreign.Decoder) {
+	for _, m := range s.modules {
+		if m.decoder != nil {
+			decoders = append(decoders, m.decoder)
+		}
 	}
 	return decoders
 }
@@ -146,7 +148,7 @@ func (m *module) compile(ctx context.Context, how recipe, memory uint64) rebuilt
 	if ok {
 		return r
 	}
-	out, err := build.Compile(ctx, m.binary, build.Config{
+	out, err := build.Compile(build.WithDecoder(ctx, fuse.Decode), m.binary, build.Config{
 		Target: how.target, Options: how.options, MemoryLimit: memory, SourceDir: m.source.Dir, SourceFile: m.source.File, Warn: m.source.Warn,
 	})
 	r.err = err

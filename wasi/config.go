@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"net"
 	"slices"
 	"strings"
@@ -137,31 +136,11 @@ func (config *Config) check() error {
 
 // open opens the mount at the given place in Config.Mounts.
 func (m Mount) open(place int) (*descriptor, error) {
-	d := &descriptor{
-		kind: typeDirectory, rights: directoryRights, inheriting: directoryRights | fileRights,
-		readOnly: m.ReadOnly, mountPath: m.Path,
-	}
-	switch {
-	case m.Path == "" || strings.Contains(m.Path, "\x00"):
-		return nil, errors.New("the guest's path is empty or contains a NUL")
-	case (m.Dir == "") == (m.FS == nil):
-		return nil, errors.New("a mount needs either a directory or a file system")
-	case m.FS != nil:
-		// The host's device numbers are small, so these are apart from them.
-		device := math.MaxInt64 - uint64(place)
-		if w, ok := m.FS.(*writable); ok {
-			d.Resource = w.root(device)
-		} else {
-			d.Resource, d.readOnly = host.NewFSDirectory(m.FS, device), true
-		}
-		return d, nil
-	}
-	dir, err := host.OpenDirectory(m.Dir)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", m.Dir, err)
-	}
-	d.Resource = dir
-	return d, nil
+	dir, readOnly, err := host.Mount{Path: m.Path, Dir: m.Dir, FS: m.FS, ReadOnly: m.ReadOnly}.Open(place)
+	return &descriptor{
+		Resource: dir, kind: typeDirectory, rights: directoryRights, inheriting: directoryRights | fileRights,
+		readOnly: readOnly, mountPath: m.Path,
+	}, err
 }
 
 // standardStream makes s a character device, which is what isatty looks for, only if it is over a

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
-	"strings"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/vm"
@@ -30,9 +29,8 @@ func (a *attachment) view(inst *pith.Instance) memory {
 type pointer uint32
 
 const (
-	maxIovecs  = 1024 // IOV_MAX of wasi-libc and of Linux
-	maxPathLen = 4096 // PATH_MAX of the same
-	iovecSize  = 8
+	maxIovecs = 1024 // IOV_MAX of wasi-libc and of Linux
+	iovecSize = 8
 )
 
 // at returns the n bytes at p, or nil if they are not all inside the memory. Functions fetch the
@@ -56,19 +54,11 @@ func (m memory) path(p pointer, n uint32) (string, errno) {
 	switch {
 	case b == nil:
 		return "", host.ErrFault
-	case n == 0:
-		return "", host.ErrNoent
-	case n >= maxPathLen:
+	case n >= host.MaxPathLen:
 		return "", host.ErrNametoolong
 	}
 	path := string(b)
-	switch {
-	case strings.Contains(path, "\x00"):
-		return "", host.ErrInval
-	case path[0] == '/':
-		return "", host.ErrPerm
-	}
-	return path, success
+	return path, host.CheckPath(path)
 }
 
 // iovecs appends to list the buffers that the n iovecs at p name.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 // This file says what DefineTraced shows of each function. What shows a field returns "" for a bad pointer.
@@ -176,13 +178,13 @@ func quote(text []byte, size, limit int) string {
 
 func showPath(c tracedCall, i int) string {
 	if path := c.at(i, c.u32(i+1)); path != nil {
-		return quote(path, len(path), maxPathLen)
+		return quote(path, len(path), host.MaxPathLen)
 	}
 	return ""
 }
 
 func showTarget(c tracedCall, i int) string {
-	return quote(c.at(i, c.u32(i+1)), int(le.Uint32(c.at(i+2, 4))), maxPathLen)
+	return quote(c.at(i, c.u32(i+1)), int(le.Uint32(c.at(i+2, 4))), host.MaxPathLen)
 }
 
 // iovecs returns the first bytes of those that parameter i points to, and how many there are in all.

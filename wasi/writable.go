@@ -17,3 +17,6 @@ type writable struct {
 	// root is a value so that only a host which calls Writable links what is behind it.
 	root func(device uint64) host.Directory
 }
+
+// Root implements host.WritableFS.
+func (w *writable) Root(device uint64) host.Directory { return w.root(device) }

@@ -136,6 +136,9 @@ func (b *bundleFlags) join(cmd *cobra.Command, runner *runnerFile, input string,
 	if err != nil {
 		return nil, err
 	}
+	if img.Program.Has(image.FeatureComponent) {
+		return nil, fmt.Errorf("%s is a component, which pith-run cannot run: use pith run", input)
+	}
 	if !slices.ContainsFunc(img.Program.Exports, isStart) {
 		return nil, fmt.Errorf("%s is not a command, since it exports no function _start", input)
 	}

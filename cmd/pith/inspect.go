@@ -9,7 +9,7 @@ import (
 
 func newInspectCommand() *cobra.Command {
 	var function string
-	var frames, asJSON bool
+	var frames, asJSON, asWIT bool
 	var debugPaths []string
 	var target arch.Target
 	var compileMemory uint64
@@ -17,6 +17,7 @@ func newInspectCommand() *cobra.Command {
 		Use:   "inspect [flags] FILE",
 		Short: "Show what an image, a bundle, a module or a debug file holds",
 		Long: `Show the header, features, imports and exports of an image, a bundle, a module or a debug file.
+Those of a component are its world, in WIT.
 
 For --func and --frames, a module is compiled in memory, and an image is read together
 with its debug file, if that is beside it or given with -d.`,
@@ -38,6 +39,8 @@ with its debug file, if that is beside it or given with -d.`,
 			switch {
 			case asJSON:
 				return file.WriteJSON(cmd.OutOrStdout())
+			case asWIT:
+				return file.WriteWIT(cmd.OutOrStdout())
 			case frames:
 				return file.ListFrames(cmd.Context(), cmd.OutOrStdout(), function)
 			case function != "":
@@ -49,8 +52,9 @@ with its debug file, if that is beside it or given with -d.`,
 	cmd.Flags().StringVar(&function, "func", "", "disassemble the function with this `NAME|INDEX`")
 	cmd.Flags().BoolVar(&frames, "frames", false, "list the frame table: each call and trap, with its wasm offset")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON, whose shape is stable")
-	cmd.MarkFlagsMutuallyExclusive("json", "func")
-	cmd.MarkFlagsMutuallyExclusive("json", "frames")
+	cmd.Flags().BoolVar(&asWIT, "wit", false, "write only a component's world, as a WIT file")
+	cmd.MarkFlagsMutuallyExclusive("json", "wit", "func")
+	cmd.MarkFlagsMutuallyExclusive("json", "wit", "frames")
 	cmd.Flags().StringArrayVarP(&debugPaths, "debug", "d", nil, "look for the debug file in `FILE|DIR` (repeatable)")
 	addTargetFlag(cmd, &target, "compile a module for `OS/ARCH`: "+targetChoices())
 	addCompileMemoryFlag(cmd, &compileMemory)

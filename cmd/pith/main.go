@@ -1,9 +1,10 @@
-// Pith compiles WebAssembly modules to native images, and runs them.
+// Pith compiles WebAssembly modules and components to native images, and runs them.
 //
 // Run "pith help" for its commands.
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/internal/build"
+	"github.com/pithwasm/pith/internal/component/fuse"
 	"github.com/pithwasm/pith/internal/launch"
 	"github.com/pithwasm/pith/internal/printable"
 	sizereport "github.com/pithwasm/pith/internal/size/report"
@@ -41,11 +44,13 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetContext(build.WithDecoder(context.Background(), fuse.Decode))
 	root.SetVersionTemplate("pith {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		newBuildCommand(),
 		newRunCommand(),
+		newServeCommand(),
 		newBundleCommand(),
 		newInspectCommand(),
 		newSymbolizeCommand(),

@@ -15,8 +15,8 @@ func newRunCommand() *cobra.Command {
 	var program tooling.Program
 	cmd := &cobra.Command{
 		Use:   "run [flags] FILE [ARGS...]",
-		Short: "Run an image or a module",
-		Long: `Run an image, or compile a module in memory and run it, with WASI preview 1.
+		Short: "Run an image, a module or a component",
+		Long: `Run an image, or compile a module in memory and run it, with WASI preview 1. A component gets WASI 0.2.
 
 An image is native code, so it runs only if its name ends in .pith, or with --allow-precompiled.
 
@@ -26,6 +26,7 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
 		Example: `  pith run python.pith - < script.py
   pith run --dir ./data::/data --env LANG=C app.wasm /data/input.txt
   pith run --invoke add math.wasm 2 -3
+  pith run --invoke 'add(2, -3)' component.wasm
   pith run --timeout 1.5s app.pith
   pith run --crash-dir crashes --coredump app.core app.pith
   pith run --cpuprofile cpu.pprof app.pith`,
@@ -50,7 +51,9 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
 	flags.SetInterspersed(false)
 	addRunFlags(cmd, &program.Settings)
 	program.AddFlags(sharedFlags{flags})
-	flags.StringVar(&program.Invoke, "invoke", "", "call the export `NAME` with ARGS, and print its results")
+	flags.StringVar(&program.Invoke, "invoke", "", "call the export `NAME` with ARGS, and print its results; for a component, NAME(ARG, ...)")
+	addConnectFlag(cmd, &program)
+	flags.StringArrayVar(&program.Network.Listen, "allow-listen", nil, "let a component listen at `ADDRESS:PORT`, such as 127.0.0.1:8080; can be repeated")
 	addCompileMemoryFlag(cmd, &program.Compile.MemoryLimit)
 	addRefuseFlag(cmd, &program.Compile.RefuseFeatures)
 	addMachineFlags(cmd, &program.Compile.Checks, &program.Compile.CPU, &program.Compile.CanonicalNaNs, ", for a module")

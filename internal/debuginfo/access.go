@@ -20,13 +20,13 @@ func (r *Resolver) Access(fileOffset uint32) string {
 
 // CodeOffset is the inverse of a Frame's Offset. Of several copies of a core module, it takes the first.
 func (r *Resolver) CodeOffset(fileOffset uint32) (wasm.CodeOffset, bool) {
-	for i := 1; i < len(r.Modules); i++ { // The last is the glue.
-		m := r.Modules[i-1]
-		if at := wasm.CodeOffset(fileOffset - m.FileOffset); at < r.Modules[i].Code-m.Code {
+	for i := 1; i < len(r.Joined); i++ { // The last is the glue.
+		m := r.Joined[i-1]
+		if at := wasm.CodeOffset(fileOffset - m.FileOffset); at < r.Joined[i].Code-m.Code {
 			return m.Code + at, true
 		}
 	}
-	return wasm.CodeOffset(fileOffset - r.CodeStart), len(r.Modules) == 0 && fileOffset >= r.CodeStart
+	return wasm.CodeOffset(fileOffset - r.CodeStart), len(r.Joined) == 0 && fileOffset >= r.CodeStart
 }
 
 func (m *model) addAccesses(offsets bitSet, src Source) {

@@ -53,7 +53,8 @@ type Resolver struct {
 	Source Source
 	// CodeStart is the file offset of the contents of the module's code section.
 	CodeStart uint32
-	Modules   image.CoreModules
+	// Joined is the Modules of the header.
+	Joined image.CoreModules
 }
 
 // ForImage returns a Resolver of what img itself holds, which stays valid when img is closed.
@@ -80,13 +81,13 @@ func (r *Resolver) Resolve(pc uint32, kind frametable.SpanKind) []Frame {
 func (r *Resolver) Describe(f frametable.Frame) (frame Frame) {
 	if f.HasFunc {
 		frame.Func, frame.OwnFunc, frame.HasFunc, frame.Name = f.Func, f.Func, true, r.Source.FuncName(f.Func)
-		if m := r.Modules.OfFunc(f.Func); m != nil {
+		if m := r.Joined.OfFunc(f.Func); m != nil {
 			frame.Module, frame.OwnFunc = m.Name, f.Func-m.FirstFunc+m.OwnFirstFunc
 		}
 	}
 	if f.HasOffset {
 		frame.Offset, frame.HasOffset = r.CodeStart+uint32(f.Offset), true
-		if m := r.Modules.At(f.Offset); m != nil {
+		if m := r.Joined.At(f.Offset); m != nil {
 			frame.Module, frame.Offset = m.Name, m.FileOffset+uint32(f.Offset-m.Code)
 			if m.FileOffset == 0 {
 				frame.Offset, frame.HasOffset = 0, false

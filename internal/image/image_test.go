@@ -30,7 +30,7 @@ func i32Const(v int32) wasm.ConstExpr {
 func sample() *Contents {
 	ref := wasm.ValType{Kind: wasm.KindRef, Heap: 2}
 	return &Contents{
-		Header: Header{BuildID{1, 2, 19: 20}, DefaultTarget(), "1.2.3", "--obfuscate", []string{"SIMD", "GC"}, 77, 1000},
+		Header: Header{BuildID{1, 2, 19: 20}, DefaultTarget(), "1.2.3", "--obfuscate", []string{"SIMD", "GC"}, 77, 1000, nil},
 		Frames: []byte("frames"), Sources: []byte("sources"),
 		Program: &Program{
 			Code:       bytes.Repeat([]byte{0xc3}, 301),

@@ -39,6 +39,7 @@ func (img *Image) Parts() []Part {
 		PartSources:  img.records.Size(container.TagSources),
 		PartPadding:  container.Padding(img.data),
 	}
+	sizes[PartTypes] = img.records.Size(container.TagManifest)
 	for _, r := range programRecords {
 		sizes[r.part] += img.records.Size(r.tag)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/bundle"
+	"github.com/pithwasm/pith/internal/component/fuse"
 	"github.com/pithwasm/pith/internal/container"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/debuginfo/locate"
@@ -56,7 +57,7 @@ func Open(path string, warn func(error)) (*File, error) {
 	case bundle.IsCompiled(data):
 		f.image, f.bundle, err = bundle.LoadImage(data)
 	default:
-		f.module, err = wasm.Decode(data)
+		f.module, err = fuse.Decode(data, nil)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

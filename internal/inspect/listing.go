@@ -126,7 +126,8 @@ func (c *code) listImageTable(w io.Writer) {
 	for frames := range table.Sites() {
 		parts := make([]string, len(frames))
 		for i, f := range frames {
-			parts[i] = c.place(f.Func, f.HasFunc, c.image.WasmCodeStart+uint32(f.Offset), f.HasOffset)
+			described := c.resolver.Describe(f)
+			parts[i] = c.place(f.Func, f.HasFunc, described.Offset, described.HasOffset)
 		}
 		fmt.Fprintf(w, "  %s\n", strings.Join(parts, ", inlined at "))
 	}

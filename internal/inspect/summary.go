@@ -15,10 +15,11 @@ const schemaVersion = 1
 type fileKind string
 
 const (
-	moduleFile fileKind = "module"
-	imageFile  fileKind = "image"
-	bundleFile fileKind = "bundle"
-	debugFile  fileKind = "debug_file"
+	moduleFile    fileKind = "module"
+	componentFile fileKind = "component"
+	imageFile     fileKind = "image"
+	bundleFile    fileKind = "bundle"
+	debugFile     fileKind = "debug_file"
 )
 
 // summary is what a file says of itself. It is also the JSON schema, in which a list that is nil does
@@ -30,6 +31,7 @@ type summary struct {
 	Bytes   int      `json:"bytes"`
 	*origin
 	*runner
+	*world
 	WasmCodeBytes  int      `json:"wasm_code_bytes"`
 	WasmFeatures   []string `json:"wasm_features"`
 	Functions      *int     `json:"functions,omitzero"`
@@ -87,7 +89,19 @@ func (f *File) summary() (*summary, error) {
 		s.Kind, s.Functions = debugFile, new(f.debug.Frames.Len())
 		s.describeHeader(&f.debug.Header)
 	}
-	return s, nil
+	var err error
+	switch {
+	case f.module != nil:
+		err = s.describeComponent(image.CoreModulesOf(f.module, true), f.module.Manifest, len(f.module.Exports))
+	case f.image != nil:
+		err = s.describeComponent(f.image.Modules, f.image.Program.Manifest, len(f.image.Program.Exports))
+	default:
+		err = s.describeComponent(f.debug.Modules, nil, 0)
+	}
+	if s.Kind == moduleFile && s.world != nil {
+		s.Kind = componentFile
+	}
+	return s, err
 }
 
 func (s *summary) describeModule(m *wasm.Module) error {

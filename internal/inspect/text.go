@@ -22,6 +22,10 @@ func (f *File) Summarize(out io.Writer) error {
 	case moduleFile:
 		field(w, "Module", title)
 		s.writeModule(w)
+	case componentFile:
+		field(w, "Component", title)
+		field(w, "Code", fmt.Sprintf("%d bytes in %s", s.WasmCodeBytes, count(*s.Functions, "function")))
+		field(w, "Wasm features", list(s.WasmFeatures))
 	case imageFile:
 		field(w, "Image", title)
 		s.writeImage(w)
@@ -35,6 +39,9 @@ func (f *File) Summarize(out io.Writer) error {
 		field(w, "Debug file", title)
 		s.writeHeader(w)
 		field(w, "Functions", fmt.Sprint(*s.Functions))
+	}
+	if s.world != nil {
+		s.write(w)
 	}
 	return w.Flush()
 }
@@ -81,6 +88,9 @@ func (s *summary) writeHeader(w io.Writer) {
 }
 
 func writeExterns(w io.Writer, title string, externs []extern) {
+	if externs == nil {
+		return
+	}
 	fmt.Fprintf(w, "\n%s: %d\n", title, len(externs))
 	for _, e := range externs {
 		name := e.Name

@@ -37,13 +37,18 @@ func (f *Fuel) Type() string { return "number" }
 // Given reports whether there is a limit.
 func (f *Fuel) Given() bool { return f.given }
 
-// setFuel fills the store. With no --fuel, an image that counts it has no limit, like any other.
-func (r *run) setFuel() error {
-	switch {
-	case !build.CodeIn(r.Image.BuildOptions()).Fuel:
-		return nil
-	case r.Fuel.given:
-		return r.store.SetFuel(r.Fuel.amount)
+// FuelForImage returns what a store starts with, if the image counts any. With no --fuel it has no limit, like any other.
+func (p *Program) FuelForImage() (amount uint64, counts bool) {
+	amount = p.Fuel.amount
+	if !p.Fuel.given {
+		amount = math.MaxUint64
 	}
-	return r.store.SetFuel(math.MaxUint64)
+	return amount, build.CodeIn(p.Image.BuildOptions()).Fuel
+}
+
+func (r *run) setFuel() error {
+	if amount, counts := r.FuelForImage(); counts {
+		return r.store.SetFuel(amount)
+	}
+	return nil
 }

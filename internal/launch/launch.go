@@ -47,6 +47,8 @@ type Hooks struct {
 	Configure func(*wasi.Config) error
 	// DefineWASI is called in place of wasi.Define.
 	DefineWASI func(*pith.Imports)
+	// OpenGuest is for a component. What it returns takes the place of preview 1, and of Enter.
+	OpenGuest func(wasi.Config) (Guest, error)
 	// Enter calls the guest, in place of _start.
 	Enter func(context.Context, *pith.Instance) error
 	// Symbolize is called before frames are looked up for printing.
@@ -57,6 +59,13 @@ type Hooks struct {
 	Ended func(*pith.Store, *pith.Instance)
 	// Save is called last, even if a signal ends the process while the guest runs.
 	Save func() error
+}
+
+// A Guest is a program with its system.
+type Guest interface {
+	io.Closer
+	// Run instantiates it and calls it. The instance is nil if there was none.
+	Run(context.Context, *pith.Store) (*pith.Instance, error)
 }
 
 // A run is a Program that has its store.
@@ -78,9 +87,7 @@ type run struct {
 // gives a *wasi.ExitError. A signal may end the process, as [ExitCode] says.
 func (p *Program) Run(ctx context.Context) error {
 	r := &run{Program: p}
-	r.store = pith.NewStore(pith.Limits{
-		MemoryBytes: uint64(p.MaxMemory), HeapBytes: uint64(p.MaxHeap), StackBytes: cmp.Or(uint64(p.MaxStack), defaultStack),
-	})
+	r.store = pith.NewStore(p.Limits())
 	if !p.Exits {
 		defer r.store.Close()
 	}
@@ -109,14 +116,25 @@ func (p *Program) Run(ctx context.Context) error {
 	})
 }
 
-func (r *run) openSystem() (*wasi.System, error) {
-	mounts, err := r.mounts()
+// Limits returns those of the guest's store.
+func (s *Settings) Limits() pith.Limits {
+	return pith.Limits{MemoryBytes: uint64(s.MaxMemory), HeapBytes: uint64(s.MaxHeap), StackBytes: cmp.Or(uint64(s.MaxStack), defaultStack)}
+}
+
+// SystemConfig returns what the guest can reach, but for its listeners.
+func (p *Program) SystemConfig() (wasi.Config, error) {
+	mounts, err := p.mounts()
+	return wasi.Config{
+		Args: append([]string{filepath.Base(p.Path)}, p.Args...), Env: environment(p.Env), Mounts: mounts,
+		Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr, MaxThreads: p.MaxThreads.limit(),
+	}, err
+}
+
+// openSystem returns a Guest, or else a *wasi.System.
+func (r *run) openSystem() (io.Closer, error) {
+	config, err := r.SystemConfig()
 	if err != nil {
 		return nil, err
-	}
-	config := wasi.Config{
-		Args: append([]string{filepath.Base(r.Path)}, r.Args...), Env: environment(r.Env), Mounts: mounts,
-		Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr, MaxThreads: r.MaxThreads.limit(),
 	}
 	if r.CrashDir != "" {
 		r.stderr = &tail{to: config.Stderr}
@@ -126,6 +144,9 @@ func (r *run) openSystem() (*wasi.System, error) {
 		if err := r.Configure(&config); err != nil {
 			return nil, err
 		}
+	}
+	if r.OpenGuest != nil {
+		return r.OpenGuest(config)
 	}
 	if config.Listeners, err = listen(r.Listen); err != nil {
 		return nil, err
@@ -150,13 +171,18 @@ func (r *run) prepare() error {
 }
 
 // call instantiates the program and calls its entry point.
-func (r *run) call(ctx context.Context, system *wasi.System) (err error) {
+func (r *run) call(ctx context.Context, system io.Closer) (err error) {
 	if r.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, r.Timeout)
 		defer cancel()
 	}
-	if r.instance, err = r.instantiate(ctx, system); err != nil {
+	if r.OpenGuest != nil {
+		r.subscribing.Wait()
+		r.instance, err = system.(Guest).Run(ctx, r.store)
+		return err
+	}
+	if r.instance, err = r.instantiate(ctx, system.(*wasi.System)); err != nil {
 		return err
 	}
 	r.subscribing.Wait()

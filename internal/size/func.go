@@ -21,8 +21,10 @@ type Func struct {
 	Owner
 	symbol.Symbol
 	Unnamed bool
-	Fate    Fate
-	Flags   []Flag
+	// Module names its core module, in a component.
+	Module string
+	Fate   Fate
+	Flags  []Flag
 	// InlinedInto lists the functions that Pith copied it into.
 	InlinedInto []*Func
 	// Shape takes in those of the functions that were inlined.
@@ -98,9 +100,13 @@ func (img *Image) describeFuncs() {
 	}
 	for i := range img.Funcs {
 		f := &img.Funcs[i]
+		own := wasm.FuncIndex(i)
+		if m := img.Debug.Modules.OfFunc(own); m != nil {
+			f.Module, own = m.Name, own-m.FirstFunc+m.OwnFirstFunc
+		}
 		f.Unnamed = f.Name == ""
 		if f.Unnamed {
-			f.Name = "$f" + strconv.Itoa(i)
+			f.Name = f.Module + "$f" + strconv.Itoa(int(own))
 		}
 		f.Symbol = symbol.Parse(f.Name)
 	}

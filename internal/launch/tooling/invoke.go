@@ -69,20 +69,24 @@ func parseArguments(img *pith.Image, name string, texts []string) ([]pith.Value,
 
 // describeExports lists the first few exported functions.
 func describeExports(img *pith.Image) string {
-	const shown = 10
 	var names []string
 	for _, export := range img.Exports() {
 		if _, ok := export.Type.(pith.FuncType); ok {
-			names = append(names, printable.String(export.Name))
+			names = append(names, export.Name)
 		}
 	}
+	return describeNames(names)
+}
+
+func describeNames(names []string) string {
+	const shown = 10
 	switch {
 	case names == nil:
 		return "it exports no functions"
 	case len(names) > shown:
 		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
 	}
-	return "it exports " + strings.Join(names, ", ")
+	return "it exports " + printable.String(strings.Join(names, ", "))
 }
 
 // parseValue reads all that pith.Value.String writes, other than the names of types.

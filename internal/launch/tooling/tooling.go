@@ -3,6 +3,7 @@
 package tooling
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,12 +11,14 @@ import (
 	"strings"
 
 	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/component"
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/launch"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/wasi"
+	"github.com/pithwasm/pith/wasi/preview2"
 )
 
 // Program says what to run, and how. Its Image and Hooks are set by Run.
@@ -24,6 +27,8 @@ type Program struct {
 	launch.Trust
 	// Invoke names the export to call in place of _start, with Args. Its results go to Stdout.
 	Invoke string
+	// Network is for a component.
+	Network preview2.Network
 	// TraceWASI logs each call of WASI to Stderr.
 	TraceWASI bool
 	// CoreDump, if set, is a file for the guest's state at a crash.
@@ -42,8 +47,10 @@ type Program struct {
 // A run is a Program that has been loaded.
 type run struct {
 	*Program
-	isImage  bool
-	profiles []recording
+	isImage bool
+	// component is nil for a core module.
+	component *component.Component
+	profiles  []recording
 
 	loadDebugFile  func() error
 	triedDebugFile bool
@@ -51,12 +58,22 @@ type run struct {
 
 // Run is that of package launch, whose stacks then have all the names and lines that can be found.
 func (p *Program) Run(ctx context.Context) error {
+	return p.loaded(ctx, func(r *run) error {
+		if err := r.setHooks(); err != nil {
+			return err
+		}
+		return p.Program.Run(ctx)
+	})
+}
+
+// loaded calls use once the program has its image, and has found any debug file.
+func (p *Program) loaded(ctx context.Context, use func(*run) error) error {
 	r := &run{Program: p}
 	if err := r.load(ctx); err != nil {
 		return err
 	}
 	defer r.Image.Close()
-	if err := r.checkFlags(); err != nil {
+	if err := cmp.Or(r.checkFlags(), r.findComponent()); err != nil {
 		return err
 	}
 	if r.isImage {
@@ -66,10 +83,7 @@ func (p *Program) Run(ctx context.Context) error {
 		}
 		defer r.holdDebugFile(path)()
 	}
-	if err := r.setHooks(); err != nil {
-		return err
-	}
-	return p.Program.Run(ctx)
+	return use(r)
 }
 
 // load opens an image, or compiles a module.
@@ -159,6 +173,9 @@ func (r *run) setHooks() (err error) {
 	}
 	if r.CPUProfile != "" || r.MemProfile != "" {
 		r.Save = r.saveProfiles
+	}
+	if r.component != nil {
+		return r.setComponentHooks()
 	}
 	r.Enter, err = r.entry()
 	return err

@@ -16,6 +16,7 @@ type Key string
 const (
 	BySection  Key = "section"
 	ByFunction Key = "function"
+	ByModule   Key = "module"
 	ByPackage  Key = "package"
 	ByFile     Key = "file"
 	ByInlined  Key = "inlined"
@@ -33,7 +34,7 @@ const (
 // Keys lists what ParseKeys accepts.
 func Keys() []string {
 	var names []string
-	for _, k := range []Key{BySection, ByFunction, ByPackage, ByFile, ByInlined, ByGeneric, ByType, ByImport, ByTable, ByData, ByItem} {
+	for _, k := range []Key{BySection, ByModule, ByFunction, ByPackage, ByFile, ByInlined, ByGeneric, ByType, ByImport, ByTable, ByData, ByItem} {
 		names = append(names, string(k))
 	}
 	return names
@@ -176,6 +177,8 @@ func (g *grouping) label(key Key, c *size.Charge) label {
 		return g.ownerLabel(c.Table)
 	case f == nil:
 		return label{}
+	case key == ByModule && f.Module != "":
+		l.name = f.Module
 	case key == ByPackage && f.Package == "":
 		l.name = noPackage
 	case key == ByPackage:

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"io/fs"
 	"net"
 	"syscall"
@@ -14,6 +15,8 @@ type Listener struct {
 	// The task leaves one of these for Accept to take.
 	conn net.Conn
 	err  error
+	// release, if set, gives back its permit.
+	release func()
 }
 
 // NewListener takes a socket over.
@@ -28,6 +31,9 @@ func (l *Listener) Stat() (Stat, error) { return Stat{Type: fs.ModeSocket}, nil 
 
 // Close implements Resource.
 func (l *Listener) Close() error {
+	if l.release != nil {
+		defer l.release()
+	}
 	l.task.afterwards(func() {
 		if l.conn != nil && l.err == nil {
 			_ = l.conn.Close() // the guest never saw it
@@ -58,6 +64,41 @@ func (l *Listener) Accept(op Op, blocking bool) (*Stream, error) {
 		permit.release()
 		return nil, err
 	}
+	return op.guest.connection(conn, permit), nil
+}
+
+// Listen opens a socket for the guest, as [net.Listen] does.
+func (g *Guest) Listen(network, address string) (*Listener, error) {
+	permit, err := g.permit()
+	if err != nil {
+		return nil, err
+	}
+	socket, err := net.Listen(network, address)
+	if err != nil {
+		permit.release()
+		return nil, err
+	}
+	l := NewListener(socket)
+	l.release = permit.release
+	return l, nil
+}
+
+// Addr returns the address that the socket has.
+func (l *Listener) Addr() net.Addr { return l.socket.Addr() }
+
+// NewConnection takes over one that has been made for the guest.
+func (g *Guest) NewConnection(conn net.Conn) (*Stream, error) {
+	permit, err := g.permit()
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return g.connection(conn, permit), nil
+}
+
+// Conn returns the connection of a stream that is one. It is for addresses and options.
+func (s *Stream) Conn() net.Conn { return s.conn }
+
+func (g *Guest) connection(conn net.Conn, permit permit) *Stream {
 	s := &Stream{kind: fs.ModeSocket, conn: conn, permit: permit}
 	// Any other type may do more than its descriptor does, even if it embeds one of these.
 	switch conn.(type) {
@@ -65,9 +106,9 @@ func (l *Listener) Accept(op Op, blocking bool) (*Stream, error) {
 		s.in, s.out = directSocket(conn.(syscall.Conn))
 	}
 	if s.in == nil {
-		s.in, s.out = newBufferedInput(op.guest, conn), newBufferedOutput(op.guest, conn)
+		s.in, s.out = newBufferedInput(g, conn), newBufferedOutput(g, conn)
 	}
-	return s, nil
+	return s
 }
 
 func (l *Listener) next(op Op, blocking bool) (net.Conn, error) {

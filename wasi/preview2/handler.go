@@ -1,0 +1,256 @@
+package preview2
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/pithwasm/pith"
+	"github.com/pithwasm/pith/component"
+)
+
+// HandlerConfig says how to serve with a component. The zero value gives the defaults, and grants nothing.
+type HandlerConfig struct {
+	// Config is for the instance of each request. Those run at the same time, and so share its streams. It has no Stdin.
+	Config
+	// Imports, if set, must have had [Define] add WASI to it.
+	Imports *component.Imports
+	// Options are for each instance.
+	Options []pith.InstanceOption
+
+	// Timeout bounds all of a request, its wait for a turn included. The default is 30 seconds.
+	Timeout time.Duration
+	// MaxRequests is how many instances there can be at once. The default is 128.
+	MaxRequests int
+	// Failed is told of each request for which the guest has failed, by a trap, a timeout or giving no response. The
+	// default writes the error, and so any trace, to the standard logger.
+	Failed func(*http.Request, error)
+}
+
+// A Handler serves each request with a new instance of a component.
+//
+// If the guest fails before its response has begun, the client gets a plain 500, and a broken connection if later.
+// A request that gets no turn within the timeout gets a 503.
+type Handler struct {
+	component *component.Component
+	config    HandlerConfig
+	policy    *policy
+	turns     chan struct{}
+}
+
+const handleName = "wasi:http/incoming-handler@0.2.0#handle"
+
+// NewHandler returns one for a component that exports wasi:http/incoming-handler. It makes an instance at once,
+// so that what would fail for every request fails here.
+func NewHandler(ctx context.Context, c *component.Component, config HandlerConfig) (*Handler, error) {
+	config.Timeout, config.MaxRequests = cmp.Or(config.Timeout, 30*time.Second), cmp.Or(config.MaxRequests, 128)
+	if config.Failed == nil {
+		config.Failed = func(r *http.Request, err error) { log.Printf("%s %q: %v", r.Method, r.URL.Path, err) }
+	}
+	policy, err := config.Network.policy()
+	switch err := cmp.Or(err, config.check()); {
+	case err != nil:
+		return nil, err
+	case config.Timeout < 0 || config.MaxRequests < 0:
+		return nil, errors.New("a limit is negative")
+	case config.Stdin != nil:
+		return nil, errors.New("the instances of a handler cannot share a standard input")
+	}
+	policy.shared = true
+	h := &Handler{c, config, policy, make(chan struct{}, config.MaxRequests)}
+	ctx, cancel := context.WithTimeout(ctx, config.Timeout)
+	defer cancel()
+	err = h.withInstance(ctx, func(_ *System, handle *component.Func) error {
+		if handle.Type().Signature() != "func(request: incoming-request, response-out: response-outparam)" {
+			return errors.New("the component cannot serve HTTP: it does not export wasi:http/incoming-handler")
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+// Close closes the connections that guests' requests have left open for later ones.
+func (h *Handler) Close() error {
+	h.policy.closeIdle()
+	return nil
+}
+
+func (h *Handler) withInstance(ctx context.Context, use func(*System, *component.Func) error) error {
+	system, err := open(&h.config.Config, h.policy)
+	if err != nil {
+		return err
+	}
+	defer system.Close()
+	inst, err := system.Instantiate(ctx, h.component, h.config.Imports, h.config.Options...)
+	if err != nil {
+		return err
+	}
+	defer inst.Close()
+	return use(system, inst.Func(handleName))
+}
+
+// ServeHTTP implements [http.Handler]. It returns when the guest has.
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	deadline := time.Now().Add(h.config.Timeout)
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(r.Context()), deadline)
+	defer cancel()
+	// Once the client has all of its response, its going away is no reason to stop the guest.
+	re := &reply{w: w, control: http.NewResponseController(w), detach: context.AfterFunc(r.Context(), cancel)}
+	defer re.detach()
+	select {
+	case h.turns <- struct{}{}:
+		defer func() { <-h.turns }()
+	case <-ctx.Done():
+		plain(w, http.StatusServiceUnavailable)
+		return
+	}
+	// A ResponseWriter that lacks these serves without them.
+	_, _, _ = re.control.EnableFullDuplex(), re.control.SetReadDeadline(deadline), re.control.SetWriteDeadline(deadline.Add(time.Second))
+
+	defer re.sending.Wait() // for a host function that panics
+	err := h.withInstance(ctx, func(s *System, handle *component.Func) error {
+		return ignoreSuccess(handle.CallTyped(ctx, func(args component.Out) {
+			give(args.Field(0), s.newIncomingRequest(r))
+			args.Field(1).SetResource(re)
+		}, nil))
+	})
+	re.sending.Wait()
+	if !re.given {
+		re.err = errors.New("the guest has returned without a response")
+	}
+	if err = cmp.Or(err, re.err); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+		h.config.Failed(r, err)
+	}
+	switch {
+	case re.err != nil && re.begun:
+		panic(http.ErrAbortHandler)
+	case re.err != nil:
+		plain(w, http.StatusInternalServerError)
+	}
+}
+
+func plain(w http.ResponseWriter, status int) { http.Error(w, http.StatusText(status), status) }
+
+type incomingRequest struct {
+	target
+	incomingMessage
+}
+
+func (s *System) newIncomingRequest(r *http.Request) *incomingRequest {
+	scheme := "http"
+	if r.TLS != nil {
+		scheme = "https"
+	}
+	body := s.newIncomingBody(cmp.Or[io.Reader](r.Body, http.NoBody), &r.Trailer, func() {})
+	return &incomingRequest{target{r.Method, scheme, r.Host, r.URL.RequestURI()}, incomingMessage{fieldsOf(r.Header), body}}
+}
+
+type outgoingResponse struct {
+	outgoingMessage
+	status int
+}
+
+// A reply is a response-outparam, and sends the response on another goroutine while the guest writes it.
+type reply struct {
+	w       http.ResponseWriter
+	control *http.ResponseController
+	detach  func() bool
+	given   bool
+
+	sending sync.WaitGroup
+	// begun is set once the status has been written, and err unless all of the response has.
+	begun bool
+	err   error
+}
+
+// A response is held back this long or up to this size. One that is whole by then gets a length, and one that fails a 500.
+const holdTime, holdBytes = 10 * time.Millisecond, 32 << 10
+
+func (c call) setResponse() error {
+	re := component.As[*reply](c.arg(0))
+	re.given = true
+	outcome, payload := c.arg(1).Case()
+	if outcome == fault {
+		re.err = fmt.Errorf("the guest has answered with the error %s", payload.Value().(component.Variant).Case)
+		return nil
+	}
+	response := component.As[*outgoingResponse](payload)
+	re.sending.Go(func() {
+		defer response.Close()
+		re.err = re.send(response)
+	})
+	return nil
+}
+
+func (re *reply) send(r *outgoingResponse) error {
+	var p []byte
+	end, header := io.EOF, re.w.Header()
+	if r.body != nil {
+		timer := time.NewTimer(holdTime)
+		p, end = r.body.take(holdBytes, timer.C)
+		timer.Stop()
+	}
+	if end != nil && !errors.Is(end, io.EOF) {
+		return end
+	}
+	addFields(header, "", r.headers.list)
+	if header["Content-Type"] == nil {
+		header["Content-Type"] = nil // so that none is guessed
+	}
+	if end != nil && header["Content-Length"] == nil && (r.body == nil || r.body.trailers == nil) && r.status != http.StatusNoContent {
+		header.Set("Content-Length", strconv.Itoa(len(p)))
+	}
+	re.w.WriteHeader(r.status)
+	for re.begun = true; end == nil || errors.Is(end, io.EOF); p, end = r.body.take(1, nil) {
+		if end != nil {
+			re.detach()
+		}
+		if _, err := re.w.Write(p); err != nil && !errors.Is(err, http.ErrBodyNotAllowed) {
+			return err
+		}
+		if err := re.control.Flush(); err != nil && !errors.Is(err, http.ErrNotSupported) {
+			return err
+		}
+		if end != nil && r.body != nil {
+			addFields(header, http.TrailerPrefix, r.body.trailers)
+		}
+		if end != nil {
+			return nil
+		}
+	}
+	return end
+}
+
+func (d *definer) defineServing() {
+	d.resource("incoming-request")
+	defineTarget[*incomingRequest](d)
+	defineIncoming[*incomingRequest](d)
+
+	d.resource("outgoing-response")
+	d.function("[constructor]outgoing-response", "(headers: fields) -> outgoing-response", does(func(c call) {
+		give(c.result, &outgoingResponse{outgoingMessage{headers: component.As[*fields](c.arg(0)), sizeError: "HTTP-response-body-size"}, http.StatusOK})
+	}))
+	defineOutgoing[*outgoingResponse](d)
+	getter(d, "status-code", "u16", func(r *outgoingResponse) component.Value { return uint16(r.status) })
+	method(d, "set-status-code", "(status-code: u16) -> result", func(r *outgoingResponse, c call) error {
+		status := int(c.arg(1).Uint())
+		isFinal := status >= http.StatusOK && status <= 999
+		if c.succeed(isFinal); isFinal {
+			r.status = status
+		}
+		return nil
+	})
+
+	d.resource("response-outparam")
+	d.function("[static]response-outparam.set", "(param: response-outparam, response: result<outgoing-response, $http-error>)", call.setResponse)
+}
