@@ -172,7 +172,7 @@ func (s *session) least(a action, p *program, contenders []contender, take func(
 			default:
 				*old = sample{
 					min(old.CPU, got.CPU), min(old.Wall, got.Wall),
-					min(old.Allocations, got.Allocations), min(old.PeakBytes, got.PeakBytes),
+					min(old.Allocations, got.Allocations), min(old.PeakBytes, got.PeakBytes), min(old.OwnBytes, got.OwnBytes),
 				}
 			}
 		}
