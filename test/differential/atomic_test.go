@@ -104,7 +104,7 @@ func (g *generator) atomic(t valType, depth int) string {
 func (g *generator) waitOrNotify(depth int) string {
 	t := pick(g, i32, i64)
 	place, shared := g.alignedPlace(int64(t.bits()/8), 0)
-	if g.oneIn(3) || !shared && !g.risky() {
+	if g.oneIn(3) || !shared && (g.risk == 0 || g.oneIn(2)) {
 		return fmt.Sprintf("(memory.atomic.notify %s %s)", place, g.operand(i32, depth))
 	}
 	there, timeout := apply(t, "load", place), literal(i64, g.IntN(2))

@@ -108,6 +108,8 @@ func generalProgram(_ context.Context, seed uint64) (p program, err error) {
 	g.risk, g.tableStart = pick(g, 0, 2, 10, 40, 200), pick(g, 0, 1, 5)
 	if g.oneIn(4) {
 		g.favourIdioms()
+	} else if g.oneIn(16) {
+		g.favourWide()
 	}
 	g.chooseFeatures()
 	g.chooseThreads()

@@ -2,6 +2,15 @@
 
 package differential
 
+import "slices"
+
+// favourWide makes a program mostly of wide arithmetic, whose values are shown at once.
+func (g *generator) favourWide() {
+	g.favourIdioms()
+	g.types = append(g.types, slices.Repeat([]valType{i64}, 2*len(g.types))...)
+	g.forms = append(g.forms, slices.Repeat([]int{wideForm}, 2*len(g.forms))...)
+}
+
 // wide returns one half of a result of 128 bits, or both combined; or a carry, as compilers write it without those instructions.
 func (g *generator) wide(depth int) string {
 	if g.oneIn(2) {
