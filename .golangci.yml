@@ -18,6 +18,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling # Close, Flush and printing
+    rules:
+      - path: wazero/ # whose interface has ReadByte, WriteByte and Seek with signatures of its own
+        linters: [govet]
+        text: stdmethods
 
 formatters:
   enable:

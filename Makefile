@@ -1,5 +1,6 @@
-# test/ and bench/ are modules of their own, so that their dependencies stay out of Pith's. capi/ is one since it needs cgo.
-MODULES := . capi test bench
+# test/ and bench/ are modules of their own, so that their dependencies stay out of Pith's. capi/ is one since it needs cgo,
+# and wazero/ since it takes another's name. The two that are named dropin use that name.
+MODULES := . capi wazero test test/dropin bench bench/dropin
 
 XDG_CACHE_HOME ?= $(HOME)/.cache
 PITH_CORPUS_DIR ?= $(XDG_CACHE_HOME)/pith/corpus
@@ -160,6 +161,14 @@ fuzz-parsers:
 		go -C $${f%:*} test -run '^$$' -fuzz "^$${f#*:}$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 0 $(TESTFLAGS) || status=1; \
 	done; exit $$status
 
+# Other projects' own tests, on wazero and on the stand-in. LIBRARIES chooses some by name.
+.PHONY: test-dropin test-dropin-part
+test-dropin:
+	go -C test/dropin run ./cmd/libraries $(LIBRARIES)
+
+test-dropin-part:
+	go -C test/dropin run ./cmd/libraries -quick
+
 test-modes:
 	go -C test test $(TESTFLAGS) -timeout 30m -run "TestRecord|ForSize" . -all-modes
 
@@ -190,10 +199,11 @@ CROSS := darwin/amd64 darwin/arm64 freebsd/amd64 freebsd/arm64 linux/amd64 linux
 
 # Everything must build and pass go vet for each target of internal/dist,
 # without cgo, but for bench/, which links Wasmtime. With -trimpath, test/release finds these packages compiled.
+# wazero's interface has methods such as ReadByte with other signatures than the standard library's.
 cross:
-	@status=0; for t in $(or $(TARGETS),$(CROSS)); do for m in . test; do echo "== $$m for $$t"; \
+	@status=0; for t in $(or $(TARGETS),$(CROSS)); do for m in . wazero test; do echo "== $$m for $$t"; \
 		export CGO_ENABLED=0 GOOS=$${t%/*} GOARCH=$${t#*/}; \
-		go -C $$m build -trimpath ./... && go -C $$m vet -trimpath ./... || status=1; \
+		go -C $$m build -trimpath ./... && go -C $$m vet -trimpath $$([ $$m = wazero ] && echo -stdmethods=false) ./... || status=1; \
 	done; done; exit $$status
 
 # TARGETS chooses some of the archives, as in "linux/amd64 darwin/arm64".

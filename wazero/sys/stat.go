@@ -9,7 +9,7 @@ type Inode = uint64
 type EpochNanos = int64
 
 // Stat_t describes a file. The Sys method of an [fs.FileInfo] may return a pointer to one.
-type Stat_t struct { //nolint:revive,staticcheck // The name is wazero's.
+type Stat_t struct { //nolint:revive // The name is wazero's.
 	Dev   uint64
 	Ino   Inode
 	Mode  fs.FileMode
@@ -20,7 +20,7 @@ type Stat_t struct { //nolint:revive,staticcheck // The name is wazero's.
 }
 
 // NewStat_t takes all that it can from info, and from what its Sys method returns.
-func NewStat_t(info fs.FileInfo) Stat_t { //nolint:revive,staticcheck // The name is wazero's.
+func NewStat_t(info fs.FileInfo) Stat_t { //nolint:revive // The name is wazero's.
 	if given, ok := info.Sys().(*Stat_t); ok {
 		return *given
 	}

@@ -121,6 +121,7 @@ func TestThreadsShareAMemory(t *testing.T) {
 	h.call(waker, "wake")
 	group.Wait()
 	equal(t, env.Memory().Size(), 2*page)
+	equal(t, all(h.guest("", `(memory 0 4 shared)`).Memory().Grow(3)), "[0 true]")
 }
 
 func TestRuntimesShareACache(t *testing.T) {

@@ -40,6 +40,10 @@ func TestClocksAndRandomBytes(t *testing.T) {
 		WithNanotime(func() int64 { return 4 }, 5).WithOsyield(func() { yields++ }), fields)
 	equal(t, all(h.call(m, "clock", 0), h.call(m, "clock", 1), h.call(m, "yield")), "[[0 0 1000000002 3] [0 0 4 5] [0]]")
 	equal(t, yields, 1)
+
+	m = h.guestWith(wazero.NewModuleConfig().WithSysWalltime().WithSysNanotime(), fields)
+	wall, monotonic := h.call(m, "clock", 0), h.call(m, "clock", 1)
+	equal(t, all(time.Unix(0, int64(wall[2])).Year() > 2022, wall[3], monotonic[2] > 0, monotonic[3]), "[true 1000 true 1]")
 }
 
 func TestWrappingAFunctionOfWASI(t *testing.T) {

@@ -50,7 +50,7 @@ func (b *buffer) Resize(size uint64) (contents []byte, err error) {
 		return nil, fmt.Errorf("%w: a memory may have %d pages", pith.ErrLimit, b.most/pith.PageSize)
 	case b.own != nil:
 		contents = b.own.Reallocate(size)
-	case size <= b.capacity && size <= uint64(cap(old)):
+	case size <= b.capacity && cap(old) > 0:
 		contents = old[:size]
 	default:
 		contents, err = b.slice.Resize(max(size, b.capacity))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/pithwasm/pith"
 
@@ -134,16 +135,20 @@ func (f *function) enter(ctx context.Context, stack []uint64) error {
 
 // A detached is a context that never ends and has no values. It carries the one that host functions get.
 type detached struct {
-	context.Context
 	carried context.Context
 }
+
+func (*detached) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (*detached) Done() <-chan struct{}       { return nil }
+func (*detached) Err() error                  { return nil }
+func (*detached) Value(any) any               { return nil }
 
 // guestContext returns the context to give Pith for a call, which may be d.
 func (m *Module) guestContext(ctx context.Context, d *detached) context.Context {
 	if ctx == context.Background() || m.runtime.settings.CloseOnContextDone {
 		return ctx
 	}
-	*d = detached{context.Background(), ctx}
+	d.carried = ctx
 	return d
 }
 

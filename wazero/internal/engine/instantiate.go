@@ -20,7 +20,7 @@ var errNotCompiled = errors.New("source module must be compiled before instantia
 // Instantiate makes a module of code, and calls its start functions. If one of those fails, it returns the module too,
 // which is closed. If owned is set, closing the module closes the code.
 func (r *Runtime) Instantiate(ctx context.Context, code *Code, config *ModuleConfig, owned bool) (*Module, error) {
-	m := &Module{runtime: r, code: code, name: code.name, ownsCode: owned && r.settings.Cache == nil}
+	m := &Module{runtime: r, code: code, name: code.name, ownsCode: owned}
 	if config.HasName {
 		m.name = config.Name
 	}

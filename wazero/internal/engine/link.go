@@ -173,8 +173,14 @@ func (m *Module) moveTo(ctx context.Context, other *Module) error {
 	case !other.group.hold():
 		return fmt.Errorf("module[%s] not instantiated", other.name)
 	}
-	m.group.release()
-	return m.build(context.WithoutCancel(ctx), other.group)
+	home, inst, memory := m.group, m.inst, m.memory
+	if err := m.build(context.WithoutCancel(ctx), other.group); err != nil {
+		m.group, m.inst, m.memory = home, inst, memory
+		other.group.release()
+		return err
+	}
+	home.release()
+	return nil
 }
 
 // link returns the definitions of the module's imports, and a hold on each other group whose functions those call.
