@@ -34,7 +34,7 @@ func (img *Image) nameData() {
 	for i := range p.Preloads {
 		ranges := img.segmentRanges(&p.Preloads[i])
 		if len(ranges) == 0 {
-			ranges = addressRanges(&p.Preloads[i], p.Snapshot != nil)
+			ranges = addressRanges(&p.Preloads[i])
 		}
 		img.memories = append(img.memories, ranges)
 	}
@@ -70,15 +70,12 @@ func (img *Image) segmentRanges(l *image.Preload) []memoryRange {
 }
 
 // addressRanges returns the ranges in which a preload has any bytes.
-func addressRanges(l *image.Preload, ofSnapshot bool) []memoryRange {
+func addressRanges(l *image.Preload) []memoryRange {
 	var ranges []memoryRange
 	var start uint64
 	for at, b := range l.Runs() {
 		for start = max(start, at/rangeBytes*rangeBytes); start < at+uint64(len(b)); start += rangeBytes {
 			name := fmt.Sprintf("memory %d, %#x to %#x", l.Memory, start, start+rangeBytes)
-			if ofSnapshot {
-				name = "snapshot of " + name
-			}
 			ranges = append(ranges, memoryRange{start, start + rangeBytes, &Owner{Kind: Data, Name: name, Index: NoIndex}})
 		}
 	}
