@@ -54,9 +54,6 @@ func NewSealedFile([]byte, []Range) (File, error) { return 0, errNotLinux }
 // MapWhole maps a regular file.
 func MapWhole(*os.File, bool) (*MappedFile, error) { return nil, errNotLinux }
 
-// Read fills b from an offset of a sealed file.
-func (File) Read([]byte, uint64) error { return errNotLinux }
-
 // Written appends the ranges in which a part of the region may differ from what Discard would leave.
 func (*Region) Written([]Range, uint64, uint64, uint64) ([]Range, bool) { return nil, false }
 

@@ -4,7 +4,6 @@ package sys
 
 import (
 	"errors"
-	"io"
 	"sync/atomic"
 	"unsafe"
 
@@ -64,13 +63,4 @@ func (r *Region) Written(ranges []Range, address, size, most uint64) (_ []Range,
 		ranges = append(ranges, Range{region.start - address, region.end - address})
 	}
 	return ranges, true
-}
-
-// Read fills b from an offset of a sealed file.
-func (f File) Read(b []byte, offset uint64) error {
-	n, err := unix.Pread(int(f), b, int64(offset))
-	if err == nil && n < len(b) {
-		return io.ErrUnexpectedEOF
-	}
-	return err
 }

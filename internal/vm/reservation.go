@@ -197,7 +197,7 @@ func (r *reservation) reset() bool {
 // guest, which likely touches the same ones, then takes no page faults.
 func (r *reservation) rewrite() bool {
 	t := r.template
-	if t == nil {
+	if t == nil || t.original.Size == 0 {
 		return false
 	}
 	var room [maxCleared / sys.MinPageSize]sys.Range
@@ -207,8 +207,8 @@ func (r *reservation) rewrite() bool {
 		start, end := min(max(t.start, w.Start), w.End), max(min(t.end, w.End), w.Start)
 		clear(contents[w.Start:start])
 		clear(contents[end:w.End])
-		if start < end && t.file.Read(contents[start:end], start-t.start) != nil {
-			return false
+		if start < end {
+			copy(contents[start:end], sys.Bytes(t.original.Base+start-t.start, end-start))
 		}
 	}
 	return ok

@@ -161,8 +161,14 @@ func (r *restorer) globalValues() error {
 	return nil
 }
 
+const runsPerPause = 4096
+
 func (r *restorer) slots(t wasm.ValType, slots []uint64) {
-	for traced := isTraced(t); len(slots) > 0; {
+	traced := isTraced(t)
+	for runs := 1; len(slots) > 0; runs++ {
+		if runs%runsPerPause == 0 && r.store.thread.Pause() {
+			return
+		}
 		ref, count := r.run(traced, uint64(len(slots)))
 		slots[0] = ref
 		if ref != 0 && count > 1 {

@@ -13,6 +13,8 @@ import (
 type template struct {
 	file       sys.File
 	start, end uint64
+	// original maps the file for reading, unless it is too large for a memory that is pooled, or there was no room.
+	original sys.Region
 }
 
 // A preloader gives the memories of a module's instances their first contents.
@@ -83,7 +85,22 @@ func (p *preloader) newTemplate(contents []byte) *template {
 	if t.file, err = sys.NewSealedFile(contents[t.start:t.end], p.writtenPages(t.start)); err != nil {
 		return nil
 	}
+	if t.end <= maxPooled {
+		t.mapOriginal()
+	}
 	return t
+}
+
+func (t *template) mapOriginal() {
+	region, err := sys.Reserve(sys.AlignUp(t.end-t.start, sys.MaxPageSize), 2)
+	if err != nil {
+		return
+	}
+	if region.MapFile(region.Base, t.end-t.start, t.file, sys.Readable) != nil {
+		region.Release()
+		return
+	}
+	t.original = region
 }
 
 // writtenPages returns the ranges of pages that are not all zeros, counting from an address.
@@ -103,6 +120,7 @@ func (p *preloader) writtenPages(from uint64) (ranges []sys.Range) {
 func (p *preloader) free() {
 	if t := p.template.Load(); t != nil {
 		idleReservations.Drop(func(r reservation) bool { return r.template == t })
+		t.original.Release()
 		t.file.Close()
 	}
 }

@@ -3,10 +3,10 @@
 package runtime
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,8 +14,9 @@ import (
 	"github.com/pithwasm/pith"
 )
 
-func templateMappings() int {
-	return bytes.Count(must(os.ReadFile("/proc/self/maps")), []byte("pith-data"))
+// templateMappings counts those with some permissions: rw for a memory's, and r for the image's own too.
+func templateMappings(permissions string) int {
+	return len(regexp.MustCompile(`(?m)^\S+ `+permissions+`.*pith-data`).FindAll(must(os.ReadFile("/proc/self/maps")), -1))
 }
 
 func TestATemplateLivesFromTheSecondInstanceUntilTheLastUser(t *testing.T) {
@@ -25,18 +26,18 @@ func TestATemplateLivesFromTheSecondInstanceUntilTheLastUser(t *testing.T) {
 	for range 2 {
 		soil(t, img, contents, 0).Close()
 	}
-	if n := templateMappings(); n != 0 {
+	if n := templateMappings("rw"); n != 0 {
 		t.Fatalf("%d mappings of a template after two instances", n)
 	}
 	last := must(img.Instantiate(t.Context(), nil))
 	soil(t, img, contents, 0).Close()
 	img.Close()
-	if got := must(last.Call(t.Context(), "load", pith.I32(dataAddress)))[0].I32(); got != 'x' || templateMappings() != 2 {
-		t.Errorf("the last instance reads %d, with %d mappings of the template", got, templateMappings())
+	if got := must(last.Call(t.Context(), "load", pith.I32(dataAddress)))[0].I32(); got != 'x' || templateMappings("rw") != 2 {
+		t.Errorf("the last instance reads %d, with %d mappings of the template", got, templateMappings("rw"))
 	}
 	last.Close()
-	if _, now := usage(); now != descriptors || templateMappings() != 0 {
-		t.Errorf("%d descriptors and %d mappings are left", now-descriptors, templateMappings())
+	if _, now := usage(); now != descriptors || templateMappings("r") != 0 {
+		t.Errorf("%d descriptors and %d mappings are left", now-descriptors, templateMappings("r"))
 	}
 }
 
@@ -58,7 +59,7 @@ func TestDataThatLiesFarApartGetsNoTemplate(t *testing.T) {
 	for range 3 {
 		must(img.Instantiate(t.Context(), nil)).Close()
 	}
-	if n := templateMappings(); n != 0 {
+	if n := templateMappings("rw"); n != 0 {
 		t.Errorf("%d mappings of a template", n)
 	}
 }
@@ -75,8 +76,8 @@ func TestASnapshotGetsATemplateThatHoldsNoZeros(t *testing.T) {
 			sizes = append(sizes, must(os.Stat(path)).Sys().(*syscall.Stat_t).Blocks*512)
 		}
 	}
-	if templateMappings() != 1 || len(sizes) != 1 || sizes[0] > int64(len(contents))/4 {
-		t.Errorf("%d mappings of templates that take %d bytes, for a memory of %d", templateMappings(), sizes, len(contents))
+	if templateMappings("rw") != 1 || len(sizes) != 1 || sizes[0] > int64(len(contents))/4 {
+		t.Errorf("%d mappings of templates that take %d bytes, for a memory of %d", templateMappings("rw"), sizes, len(contents))
 	}
 }
 
