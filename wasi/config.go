@@ -137,10 +137,14 @@ func (config *Config) check() error {
 // open opens the mount at the given place in Config.Mounts.
 func (m Mount) open(place int) (*descriptor, error) {
 	dir, readOnly, err := host.Mount{Path: m.Path, Dir: m.Dir, FS: m.FS, ReadOnly: m.ReadOnly}.Open(place)
+	return preopen(dir, m.Path, readOnly), err
+}
+
+func preopen(dir host.Directory, path string, readOnly bool) *descriptor {
 	return &descriptor{
 		Resource: dir, kind: typeDirectory, rights: directoryRights, inheriting: directoryRights | fileRights,
-		readOnly: readOnly, mountPath: m.Path,
-	}, err
+		readOnly: readOnly, mountPath: path,
+	}
 }
 
 // standardStream makes s a character device, which is what isatty looks for, only if it is over a

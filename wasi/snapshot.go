@@ -1,7 +1,6 @@
 package wasi
 
 import (
-	"embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/internal/wire"
+	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
 // A guest's memory holds what it has learnt of its System: the time, and which descriptor is which directory. So a
@@ -150,7 +150,7 @@ func (s *System) arrange(known []*descriptor) error {
 			d = rest[i]
 			rest = slices.Delete(rest, i, i+1)
 		case was != nil && was.mountPath != "":
-			d, _ = Mount{Path: was.mountPath, FS: embed.FS{}}.open(len(slots) + len(t.slots)) // Only a folder of the host can fail.
+			d = preopen(host.NewEmptyDirectory(), was.mountPath, true)
 		}
 		slots = append(slots, d)
 	}

@@ -96,6 +96,11 @@ func TestDirectoriesKeepTheNumbersThatASnapshotKnows(t *testing.T) {
 	wantMounts(p.resume(mounting("c", "b")), "/a", "/b b.txt", "/c c.txt")
 	wantMounts(p.resume(wasi.Config{}).resume(mounting("b")), "/a", "/b b.txt")
 
+	absent := p.resume(wasi.Config{})
+	absent.expect(eNoent, "path_open", firstMount, follow, "a.txt", 0, canRead, 0, 0, result)
+	absent.expect(eRofs, "path_create_directory", firstMount, "new")
+	equal(t, "entries", len(absent.list(absent.open("./", oDirectory, canRead))), 2)
+
 	// A System may serve one such guest after another, but cannot be rearranged under one that it has served.
 	q := p.resume(mounting("b", "a"))
 	q.mounts()

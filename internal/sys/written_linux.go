@@ -28,7 +28,7 @@ type scanArguments struct {
 }
 
 // scannedRegion is struct page_region.
-type scannedRegion struct{ start, end, kinds uint64 }
+type scannedRegion struct{ start, end, _ uint64 }
 
 // cannotScan saves asking a kernel again that has refused.
 var cannotScan atomic.Bool
