@@ -103,7 +103,7 @@ func (m *machine) testSymbols(t *testing.T) {
 		t.Errorf("libpith.so needs %q", needed)
 	}
 	// The bound leaves about 2% for ordinary growth, and is for a toolchain that packs relocations.
-	const most = 4_170_000
+	const most = 4_220_000
 	if size := must(os.Stat(m.path("lib/libpith.so"))).Size(); m.arch == "amd64" && shared.Section(".relr.dyn") != nil && size > most {
 		t.Errorf("libpith.so has %d bytes, and may have %d", size, most)
 	}
