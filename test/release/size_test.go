@@ -12,8 +12,8 @@ import (
 // The bounds leave about 2% for ordinary growth. docs/internals/architecture.md says what to look for if one fails.
 const (
 	mostForARunner    = 4_490_000
-	mostAddedToAHost  = 1_840_000
-	mostAddedWithWASI = 2_390_000
+	mostAddedToAHost  = 1_810_000
+	mostAddedWithWASI = 2_380_000
 )
 
 // buildFor fixes the target, on which sizes depend.
