@@ -10,7 +10,7 @@ override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
 override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
 export PITH_CORPUS_DIR PITH_SPEC_DIR
 
-.PHONY: build runners test test-arm64 test-arm64-part test-explicit test-explicit-part test-arm64-explicit test-windows test-windows-part test-v2 test-v2-part test-modes test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
+.PHONY: build runners test test-arm64 test-arm64-part test-explicit test-explicit-part test-arm64-explicit test-windows test-windows-part test-v2 test-v2-part test-modes test-jco test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
 
 build:
 	go build -o bin/pith ./cmd/pith
@@ -153,7 +153,7 @@ fuzz-faults:
 # Each is a package's folder and a target in it. Minimising what is interesting would take most of the time.
 FUZZERS ?= internal/wasm:FuzzValidate test/parsers:FuzzCompile internal/debuginfo/source:FuzzSource \
 	internal/image:FuzzLoad test/parsers:FuzzImageRecords internal/frametable:FuzzTables \
-	test/parsers:FuzzDebugRecords symbolize:FuzzLog
+	test/parsers:FuzzDebugRecords symbolize:FuzzLog test/components:FuzzComponent
 FUZZTIME ?= 10m
 
 fuzz-parsers:
@@ -171,6 +171,11 @@ test-dropin-part:
 
 test-modes:
 	go -C test test $(TESTFLAGS) -timeout 30m -run "TestRecord|ForSize" . -all-modes
+
+# Components from real toolchains. JCO is the command of npm's @bytecodealliance/jco 1.42.0.
+JCO ?= jco
+test-jco:
+	PITH_JCO='$(JCO)' go -C test test $(TESTFLAGS) -timeout 30m -tags jco -run Real ./components
 
 # Go's own tests of what a guest gets from its host.
 test-wasi-go: build

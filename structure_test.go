@@ -69,6 +69,7 @@ var layers = []layer{
 	{".", tools + "facade sys vm/..."},
 	{"component", basics + ". abi build component/fuse component/manifest component/wit facade vm vm/exec"},
 	{"component/wave", "component"},
+	{"component/bindgen/sample", ". component"},
 	{"component/bindgen", "component/wit"},
 	{"profile", basics + "trace vm/..."},
 	{"wasi/vfs", ""},
@@ -82,7 +83,7 @@ var layers = []layer{
 	{"examples/...", ". profile symbolize trace wasi"},
 
 	// Only tests import these.
-	{"shapes testenv wat/...", basics + "sys/denied wat/..."},
+	{"shapes testenv wat/...", basics + "component/wit sys/denied wat/..."},
 }
 
 // A boundary keeps something within a few packages.

@@ -93,6 +93,7 @@ func (f *Func) CallTyped(ctx context.Context, args func(Out), result func(In)) (
 	}
 	if result != nil {
 		result(in)
+		inst.handles.keepTaken()
 	}
 	if f.postReturn != nil {
 		slots[0] = inst.words[exportResult]
@@ -145,6 +146,7 @@ func (inst *Instance) leave(err *error) {
 	var p any
 	if inst.entered {
 		p = recover()
+		inst.dropTaken(p)
 	}
 	f, _ := p.(failure)
 	if f.blame == blameHost && inst.untouched {

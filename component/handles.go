@@ -34,6 +34,24 @@ type handles struct {
 	// calls has those in progress that were given borrows, and loans what their callers have lent.
 	calls []borrower
 	loans []loan
+	// taken has the host's resources that it has read from values which it is still reading.
+	taken []handle
+}
+
+// keepTaken notes that the host has done with reading.
+func (h *handles) keepTaken() {
+	clear(h.taken)
+	h.taken = h.taken[:0]
+}
+
+// dropTaken is for a call that has ended with the panic p.
+func (inst *Instance) dropTaken(p any) {
+	defer inst.handles.keepTaken()
+	if f, _ := p.(failure); f.blame == blameGuest {
+		for i := range inst.handles.taken {
+			inst.dropValue(&inst.handles.taken[i])
+		}
+	}
 }
 
 type borrower struct{ firstLoan, borrows int }
@@ -43,6 +61,7 @@ type loan struct{ instance, index uint32 }
 func (inst *Instance) addHandle(instance uint32, h handle) uint32 {
 	t := &inst.handles.tables[instance]
 	h.inUse = true
+	inst.handles.keepTaken()
 	if last := len(t.free) - 1; last >= 0 {
 		index := t.free[last]
 		t.entries[index-1], t.free = h, t.free[:last]
@@ -50,6 +69,7 @@ func (inst *Instance) addHandle(instance uint32, h handle) uint32 {
 	}
 	const most = 1<<28 - 1 // that the canonical ABI allows
 	if limit := min(inst.limits.Handles, most); inst.handles.count >= limit {
+		inst.dropValue(&h)
 		pastLimit("the component has too many handles: the limit is %d", limit)
 	}
 	inst.handles.count++
@@ -90,26 +110,28 @@ func (inst *Instance) takeOwn(instance, index, resource uint32) handle {
 // drop returns 1 for due if the guest's destructor is to be called with the representation.
 func (inst *Instance) drop(instance, index, resource uint32) (representation, due uint32) {
 	h := inst.removeHandle(instance, index, resource)
-	switch d := inst.linkage.resources[resource]; {
+	switch {
 	case h.call != 0:
 		inst.handles.calls[h.call-1].borrows--
-	case d == nil:
+	case inst.linkage.resources[resource] == nil:
 		return h.representation, 1
-	case d.drop != nil:
+	}
+	inst.dropValue(&h)
+	return 0, 0
+}
+
+// dropValue drops what h stands for, if it owns a resource of the host's.
+func (inst *Instance) dropValue(h *handle) {
+	if d := inst.linkage.resources[h.resource]; h.inUse && h.call == 0 && d != nil && d.drop != nil {
 		d.drop(h.value)
 	}
-	return 0, 0
 }
 
 // dropAll drops the host's resources that the guest owns, the latest first.
 func (inst *Instance) dropAll() {
 	for _, t := range inst.handles.tables {
 		for i := len(t.entries) - 1; i >= 0; i-- {
-			if h := &t.entries[i]; h.inUse && h.call == 0 {
-				if d := inst.linkage.resources[h.resource]; d != nil && d.drop != nil {
-					d.drop(h.value)
-				}
-			}
+			inst.dropValue(&t.entries[i])
 		}
 	}
 	inst.handles = handles{}
@@ -168,6 +190,9 @@ func (r *Resource) String() string {
 
 // Drop runs the resource's destructor.
 func (r *Resource) Drop(ctx context.Context) (err error) {
+	if r == nil {
+		return errGone
+	}
 	inst := r.inst
 	if err := inst.enter(ctx); err != nil {
 		return err

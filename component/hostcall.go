@@ -34,6 +34,7 @@ func (c *Component) defineCoreImports(imports []vm.Import) {
 					return
 				}
 				if p := recover(); p != nil {
+					inst.dropTaken(p)
 					err = failureOf(p)
 				}
 			}()
@@ -60,6 +61,7 @@ func lowered(index int, lower *manifest.Lower) coreImport {
 			result.at, result.flat = s.pointee(importArgs+params-1, t.Elem), false
 		}
 		err := inst.linkage.funcs[index].call((*pith.Caller)(inst.store), args, result)
+		inst.handles.keepTaken()
 		slots[0] = inst.words[importResult]
 		return err
 	}

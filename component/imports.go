@@ -57,7 +57,7 @@ func (im *Imports) DefineTyped(name, signature string, fn func(c *pith.Caller, a
 }
 
 // DefineResource offers a resource, each of which is a Go value. Unless drop is nil, it is given each value
-// that a guest owns when it drops that, or when its instance is closed.
+// that a guest owns when it drops that, or when its instance is closed. So is one for which it has no handle left.
 func (im *Imports) DefineResource(name string, drop func(Value)) {
 	im.define(name, &definition{isResource: true, drop: drop})
 }

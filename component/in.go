@@ -206,7 +206,7 @@ func (l InList) At(i int) In {
 }
 
 // Resource reads an own or a borrow: the host's value, or a [*Resource] of the guest's. Reading an own takes it
-// from the guest, so that must be done once.
+// from the guest, so that must be done once. If reading another part of the same values ends the call, it is dropped.
 func (in In) Resource() Value {
 	in.expect(resources, "Resource")
 	inst, index, resource := in.side.inst, uint32(in.bits()), in.t.Elem.Identity.Index
@@ -215,6 +215,7 @@ func (in In) Resource() Value {
 	}
 	h := inst.takeOwn(in.side.instance, index, resource)
 	if inst.linkage.resources[resource] != nil {
+		inst.handles.taken = append(inst.handles.taken, h)
 		return h.value
 	}
 	return &Resource{inst: inst, resource: resource, representation: h.representation}

@@ -46,6 +46,7 @@ func (s *side) allocate(align, size uint32) uint32 { return s.reallocate(0, 0, a
 func (s *side) reallocate(old, oldSize, align, size uint32) uint32 {
 	store := s.inst.store
 	thread := store.Thread()
+	s.inst.handles.keepTaken()
 	if s.inst.inHost {
 		must(thread.Begin(thread.Context()))
 		defer thread.End()

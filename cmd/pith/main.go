@@ -53,6 +53,7 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(),
 		newBundleCommand(),
 		newInspectCommand(),
+		newBindgenCommand(),
 		newSymbolizeCommand(),
 		newTriageCommand(),
 		newSizeCommand(),

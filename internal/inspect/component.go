@@ -24,10 +24,21 @@ type coreModule struct {
 	CodeBytes int    `json:"code_bytes"`
 }
 
-// describeComponent does nothing if there are no modules. The record may be empty.
-func (s *summary) describeComponent(modules image.CoreModules, record []byte, exports int) error {
+// describeComponent does nothing for a file that is not of one.
+func (f *File) describeComponent(s *summary) error {
+	var modules image.CoreModules
+	switch {
+	case f.module != nil:
+		modules = image.CoreModulesOf(f.module, true)
+	case f.image != nil:
+		modules = f.image.Modules
+	default:
+		modules = f.debug.Modules
+	}
 	if len(modules) == 0 {
 		return nil
+	} else if s.Kind == moduleFile {
+		s.Kind = componentFile
 	}
 	s.world, s.Imports, s.Exports, s.CustomSections = new(world), nil, nil, nil
 	end := s.WasmCodeBytes
@@ -35,12 +46,12 @@ func (s *summary) describeComponent(modules image.CoreModules, record []byte, ex
 		s.CoreModules, end = append(s.CoreModules, coreModule{m.Name, end - int(m.Code)}), int(m.Code)
 	}
 	slices.Reverse(s.CoreModules)
-	if len(record) == 0 {
+	if s.Kind == debugFile {
 		return nil
 	}
-	m, err := manifest.Decode(record, exports)
+	t, err := f.World()
 	if err == nil {
-		s.WIT = wit.Document(m.World)
+		s.WIT = wit.Document(t)
 	}
 	return err
 }
@@ -55,15 +66,35 @@ func (w *world) write(out io.Writer) {
 	}
 }
 
-// WriteWIT writes the world of a component, or of its image.
-func (f *File) WriteWIT(out io.Writer) error {
-	s, err := f.summary()
+// World returns the type of a component, or of its image.
+func (f *File) World() (*wit.Type, error) {
+	record, exports := f.manifest()
+	if len(record) == 0 {
+		return nil, fmt.Errorf("%s is neither a component nor the image of one", f.path)
+	}
+	m, err := manifest.Decode(record, exports)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.path, err)
+	}
+	return m.World, nil
+}
+
+// manifest returns the record, if the file has one, and the number of exports that it can refer to.
+func (f *File) manifest() (record []byte, exports int) {
 	switch {
-	case err != nil:
-	case s.world == nil || s.WIT == "":
-		err = fmt.Errorf("%s is neither a component nor the image of one", f.path)
-	default:
-		_, err = io.WriteString(out, printable.Lines(s.WIT))
+	case f.module != nil:
+		return f.module.Manifest, len(f.module.Exports)
+	case f.image != nil:
+		return f.image.Program.Manifest, len(f.image.Program.Exports)
+	}
+	return nil, 0
+}
+
+// WriteWIT writes the World.
+func (f *File) WriteWIT(out io.Writer) error {
+	world, err := f.World()
+	if err == nil {
+		_, err = io.WriteString(out, printable.Lines(wit.Document(world)))
 	}
 	return err
 }

@@ -89,19 +89,7 @@ func (f *File) summary() (*summary, error) {
 		s.Kind, s.Functions = debugFile, new(f.debug.Frames.Len())
 		s.describeHeader(&f.debug.Header)
 	}
-	var err error
-	switch {
-	case f.module != nil:
-		err = s.describeComponent(image.CoreModulesOf(f.module, true), f.module.Manifest, len(f.module.Exports))
-	case f.image != nil:
-		err = s.describeComponent(f.image.Modules, f.image.Program.Manifest, len(f.image.Program.Exports))
-	default:
-		err = s.describeComponent(f.debug.Modules, nil, 0)
-	}
-	if s.Kind == moduleFile && s.world != nil {
-		s.Kind = componentFile
-	}
-	return s, err
+	return s, f.describeComponent(s)
 }
 
 func (s *summary) describeModule(m *wasm.Module) error {

@@ -60,6 +60,8 @@ type component struct {
 	core *module
 	// out has the sections, or the declarations.
 	out vector
+	// inlineExports come after all else, as in Wasmtime.
+	inlineExports vector
 }
 
 func newComponent(outer *component, id string, isType bool) *component {
@@ -74,7 +76,7 @@ func newComponent(outer *component, id string, isType bool) *component {
 func assembleComponent(outer *component, id string, l *list) []byte {
 	c := newComponent(outer, id, false)
 	c.definitions(l)
-	b := append([]byte("\x00asm\x0d\x00\x01\x00"), c.out.items...)
+	b := append([]byte("\x00asm\x0d\x00\x01\x00"), append(c.out.items, c.inlineExports.section(inExports)...)...)
 	if names := &c.spaces[sortModule].names; names.count > 0 {
 		b = append(b, customSection("component-name", section(1, append(sortModule.code(), names.encode()...)))...)
 	}
@@ -171,8 +173,7 @@ func (c *component) definition(s sort, l *list) {
 		index = c.declare(l, s, b)
 	}
 	for _, name := range exports {
-		c.emit(l, inExports, name, s.code(), leb(index), []byte{0})
-		c.declare(l, s, binding{})
+		c.inlineExports.add(name, s.code(), leb(index), []byte{0})
 	}
 }
 

@@ -221,7 +221,7 @@ func (c call) sendRequest() error {
 		c.network.end()
 		e.abandon(func(response *http.Response) { response.Body.Close() })
 	})
-	give(c.ok(), e)
+	c.ok().SetResource(e)
 	return nil
 }
 
@@ -254,7 +254,7 @@ func (e *exchange) get(c call) error {
 		return nil
 	}
 	body := c.newIncomingBody(e, &e.value.Trailer, e.finish)
-	give(outcome.SetCase(success), &incomingResponse{incomingMessage{fieldsOf(e.value.Header), body}, e.value.StatusCode})
+	outcome.SetCase(success).SetResource(&incomingResponse{incomingMessage{fieldsOf(e.value.Header), body}, e.value.StatusCode})
 	return nil
 }
 
@@ -282,7 +282,7 @@ func (d *definer) defineTimeouts() {
 func (d *definer) defineRequests() {
 	d.resource("outgoing-request")
 	d.function("[constructor]outgoing-request", "(headers: fields) -> outgoing-request", does(func(c call) {
-		give(c.result, &outgoingRequest{target{method: http.MethodGet}, outgoingMessage{headers: component.As[*fields](c.arg(0)), sizeError: "HTTP-request-body-size"}})
+		c.result.SetResource(&outgoingRequest{target{method: http.MethodGet}, outgoingMessage{headers: component.As[*fields](c.arg(0)), sizeError: "HTTP-request-body-size"}})
 	}))
 	defineTarget[*outgoingRequest](d)
 	defineOutgoing[*outgoingRequest](d)

@@ -113,7 +113,7 @@ func (c call) giveView(out component.Out, list []field) error {
 	if err := c.hold(f.held); err != nil {
 		return err
 	}
-	give(out, f)
+	out.SetResource(f)
 	return nil
 }
 
@@ -183,7 +183,7 @@ func (c call) giveFields(out component.Out, list []field) error {
 	if err := f.replace(list); err != nil {
 		return err
 	}
-	give(out, f)
+	out.SetResource(f)
 	return nil
 }
 

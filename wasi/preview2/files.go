@@ -124,7 +124,7 @@ func (d *descriptor) readViaStream(c call) error {
 	if err := cmp.Or(fileErr, err); err != nil {
 		return err
 	}
-	give(c.ok(), &inputStream{stream{owner: d.use()}, from})
+	c.ok().SetResource(&inputStream{stream{owner: d.use()}, from})
 	return nil
 }
 
@@ -143,7 +143,7 @@ func (d *descriptor) output(c call, offset int64) error {
 		to, err = hostWriter{s}, nil
 	}
 	if err == nil {
-		give(c.ok(), c.newOutput(to, d.use()))
+		c.ok().SetResource(c.newOutput(to, d.use()))
 	}
 	return err
 }
@@ -230,7 +230,7 @@ func (d *definer) defineFiles() {
 	d.function("get-directories", "() -> list<tuple<descriptor, string>>", does(func(c call) {
 		list := c.result.SetList(len(c.preopens))
 		for i, p := range c.preopens {
-			give(list.At(i).Field(0), p.use())
+			list.At(i).Field(0).SetResource(p.use())
 			list.At(i).Field(1).SetText(p.path)
 		}
 	}))

@@ -120,7 +120,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer re.sending.Wait() // for a host function that panics
 	err := h.withInstance(ctx, func(s *System, handle *component.Func) error {
 		return ignoreSuccess(handle.CallTyped(ctx, func(args component.Out) {
-			give(args.Field(0), s.newIncomingRequest(r))
+			args.Field(0).SetResource(s.newIncomingRequest(r))
 			args.Field(1).SetResource(re)
 		}, nil))
 	})
@@ -238,7 +238,7 @@ func (d *definer) defineServing() {
 
 	d.resource("outgoing-response")
 	d.function("[constructor]outgoing-response", "(headers: fields) -> outgoing-response", does(func(c call) {
-		give(c.result, &outgoingResponse{outgoingMessage{headers: component.As[*fields](c.arg(0)), sizeError: "HTTP-response-body-size"}, http.StatusOK})
+		c.result.SetResource(&outgoingResponse{outgoingMessage{headers: component.As[*fields](c.arg(0)), sizeError: "HTTP-response-body-size"}, http.StatusOK})
 	}))
 	defineOutgoing[*outgoingResponse](d)
 	getter(d, "status-code", "u16", func(r *outgoingResponse) component.Value { return uint16(r.status) })

@@ -129,15 +129,3 @@ func (c call) ok() component.Out { return c.result.SetCase(success) }
 
 // failed makes it a failure.
 func (c call) failed() component.Out { return c.result.SetCase(fault) }
-
-// give hands a new resource to the guest. If that ends the call, nobody else would close it.
-func give(out component.Out, resource io.Closer) {
-	given := false
-	defer func() {
-		if !given {
-			resource.Close()
-		}
-	}()
-	out.SetResource(resource)
-	given = true
-}

@@ -34,7 +34,7 @@ func defineIncoming[T interface{ messageOf() *incomingMessage }](d *definer) {
 		m := self.messageOf()
 		if body := m.body; body != nil {
 			m.body = nil
-			give(c.ok(), body)
+			c.ok().SetResource(body)
 		} else {
 			c.failed()
 		}
@@ -138,11 +138,11 @@ func (d *definer) defineIncomingBodies() {
 		}
 		b.streamed = true
 		b.users.Add(1)
-		give(c.ok(), &inputStream{stream{owner: b}, b})
+		c.ok().SetResource(&inputStream{stream{owner: b}, b})
 		return nil
 	})
 	d.function("[static]incoming-body.finish", "(this: incoming-body) -> future-trailers", does(func(c call) {
-		give(c.result, trailers{component.As[*incomingBody](c.arg(0))})
+		c.result.SetResource(trailers{component.As[*incomingBody](c.arg(0))})
 	}))
 	d.resource("future-trailers")
 	method(d, "subscribe", "() -> pollable", subscribe[trailers])

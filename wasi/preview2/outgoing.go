@@ -39,7 +39,7 @@ func defineOutgoing[T interface{ messageOf() *outgoingMessage }](d *definer) {
 			return nil
 		}
 		m.body = &outgoingBody{system: c.System, length: m.headers.contentLength(), sizeError: m.sizeError, changed: make(chan struct{}, 1)}
-		give(c.ok(), m.body)
+		c.ok().SetResource(m.body)
 		return nil
 	})
 }
@@ -155,7 +155,6 @@ func (b *outgoingBody) take(least int, patience <-chan time.Time) (p []byte, end
 
 func (c call) finishBody() error {
 	b := component.As[*outgoingBody](c.arg(0))
-	defer b.Close()
 	var trailers []field
 	if given, in := c.arg(1).Case(); given == some {
 		f := component.As[*fields](in)
@@ -180,7 +179,7 @@ func (d *definer) defineOutgoingBodies() {
 			return nil
 		}
 		b.streamed = true
-		give(c.ok(), c.newOutput(b, nil))
+		c.ok().SetResource(c.newOutput(b, nil))
 		return nil
 	})
 	d.function("[static]outgoing-body.finish", "(this: outgoing-body, trailers: option<fields>) -> result<_, $http-error>", call.finishBody)

@@ -140,7 +140,7 @@ func (d *descriptor) openAt(c call) error {
 		Create: how&openCreate != 0, Exclusive: how&openExclusive != 0, Truncate: how&openTruncate != 0, Directory: how&openDirectory != 0,
 	})
 	if err == nil {
-		give(c.ok(), c.newDescriptor(opened, flags&^flagMutate, d.readOnly))
+		c.ok().SetResource(c.newDescriptor(opened, flags&^flagMutate, d.readOnly))
 	}
 	return err
 }
@@ -157,7 +157,7 @@ func (d *descriptor) readDirectory(c call) error {
 	if !ok {
 		return host.ErrNotdir
 	}
-	give(c.ok(), &listing{directory: d.use(), entries: c.guest.List(dir)})
+	c.ok().SetResource(&listing{directory: d.use(), entries: c.guest.List(dir)})
 	return nil
 }
 

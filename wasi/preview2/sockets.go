@@ -173,7 +173,7 @@ func (c call) resolveAddresses() error {
 			return !slices.ContainsFunc(c.network.connect, func(r rule) bool { return r.allows(l.name, netip.AddrPortFrom(a, uint16(r.port))) })
 		}), err
 	})
-	give(c.ok(), l)
+	c.ok().SetResource(l)
 	return nil
 }
 

@@ -192,8 +192,8 @@ func (s *socket) connect(stream *host.Stream) {
 
 // giveStreams sets two fields of the result.
 func (s *socket) giveStreams(c call, first int) {
-	give(c.ok().Field(first), &inputStream{stream{owner: s.use()}, hostReader{s.stream}})
-	give(c.ok().Field(first+1), c.newOutput(hostWriter{s.stream}, s.use()))
+	c.ok().Field(first).SetResource(&inputStream{stream{owner: s.use()}, hostReader{s.stream}})
+	c.ok().Field(first + 1).SetResource(c.newOutput(hostWriter{s.stream}, s.use()))
 }
 
 func (s *socket) accept(c call) error {
@@ -210,7 +210,7 @@ func (s *socket) accept(c call) error {
 	accepted := c.newSocket(s.family)
 	accepted.options, accepted.remote = s.options, s.endpoint(stream.Conn().RemoteAddr())
 	accepted.connect(stream)
-	give(c.ok().Field(0), accepted)
+	c.ok().Field(0).SetResource(accepted)
 	accepted.giveStreams(c, 1)
 	return nil
 }
@@ -302,7 +302,7 @@ func (d *definer) defineTCP() {
 			return errSocketLimit
 		}
 		family, _ := c.arg(0).Case()
-		give(c.ok(), c.newSocket(family))
+		c.ok().SetResource(c.newSocket(family))
 		return nil
 	}))
 	address := func(of func(*socket) (netip.AddrPort, bool)) func(*socket, call) error {
