@@ -69,7 +69,8 @@ test-arm64-part:
 test-arm64: test-arm64-part test-arm64-explicit
 	$(ARM64_GO) -C test $(ARM64_TEST) -skip '$(ARM64_SKIP)' -run '$(ARM64_SLOWEST)' ./runtime ./fuel
 	$(ARM64_GO) $(ARM64_TEST) -run '$(ARM64_SLOWEST)' ./internal/vm/...
-	$(ARM64_GO) -C test $(ARM64_TEST) ./records ./simd
+	$(ARM64_GO) -C test $(ARM64_TEST) ./records ./simd ./components
+	$(ARM64_GO) $(ARM64_TEST) ./component ./wasi/preview2
 	go test -vet=off $(TESTFLAGS) ./internal/compiler/target/arm64/... ./internal/abi/aarch64
 	go -C test test -vet=off $(TESTFLAGS) -run 'GDB|MiB|Veneers' ./tools ./size ./differential
 	go -C test test -vet=off $(TESTFLAGS) ./differential -target linux/arm64 -run EveryShape
@@ -119,7 +120,7 @@ test-explicit:
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -skip 'WithGuards|$(STEPPING)|GDB' \
 		./runtime ./gc ./records ./simd ./speculation ./images ./symbolize ./traps ./tools ./wasi
 	$(EXPLICIT) go -C test $(EXPLICIT_TEST) -run '$(STEPPING)' ./runtime ./records
-	$(EXPLICIT) go $(EXPLICIT_TEST) . ./cmd/pith ./wasi ./examples/...
+	$(EXPLICIT) go $(EXPLICIT_TEST) . ./cmd/pith ./component ./wasi/... ./examples/...
 
 test-arm64-explicit:
 	$(EXPLICIT_ARM64) -run '$(SPEC_TESTS)' .
@@ -140,7 +141,7 @@ test-windows-part:
 test-windows:
 	cd test && $(WINE_TEST) -run '$(SPEC_TESTS)|TestCorpus$$' .
 	cd test && $(WINE_TEST) -skip '$(WINE_SKIP)' ./runtime ./records ./speculation ./wasi
-	$(WINE_TEST) -skip '$(WINE_SKIP)' ./wasi/... ./cmd/pith ./internal/sys ./internal/vm/... ./internal/launch ./internal/atomicfile
+	$(WINE_TEST) -skip '$(WINE_SKIP)' ./component ./wasi/... ./cmd/pith ./internal/sys ./internal/vm/... ./internal/launch ./internal/atomicfile
 
 # Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time, -workers, -target, -checks and -processor.
 fuzz:

@@ -360,6 +360,13 @@ func TestAModuleThatOccursOftenIsCompiledOnceAndKeepsItsStatesApart(t *testing.T
 	}
 }
 
+func TestOnlyWhatTheModulesUseIsRefused(t *testing.T) {
+	opts := &pith.CompileOptions{RefuseFeatures: []string{"tail-call,multi-memory,exceptions,simd"}}
+	compile(t, chain(2), opts)
+	_, err := component.Compile(t.Context(), must(wat.Assemble(strings.Replace(chain(2), "$crash unreachable", "$crash (return_call $crash)", 1))), opts)
+	wantError(t, err, errors.ErrUnsupported, "tail calls")
+}
+
 func TestATraceRunsThroughEveryModule(t *testing.T) {
 	binary := must(wat.Assemble(chain(2)))
 	for _, frames := range []string{"native", "per-function", "per-call"} {

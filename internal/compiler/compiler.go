@@ -133,6 +133,7 @@ func prepare(memory *budget.Budget, m *wasm.Module, opts Options) (*plan.Plan, w
 	for i := range summaries {
 		features |= summaries[i].Features
 	}
+	features = m.Reported(features)
 	if err := opts.Refuse.Refuse(features); err != nil {
 		return nil, 0, err
 	}

@@ -40,6 +40,15 @@ func (m *Module) PartOf(f FuncIndex) *Part {
 	return &m.Parts[after-1]
 }
 
+// Reported returns which of the features that validating has found are the guest's own. What only the code that was made
+// for a joined module uses is neither shown nor refused.
+func (m *Module) Reported(found Features) Features {
+	if m.Manifest != nil {
+		return m.Features
+	}
+	return found
+}
+
 // LeastPages returns a size that a memory has at least, wherever the module's code runs.
 func (m *Module) LeastPages(i MemoryIndex) uint64 {
 	if pages, ok := m.Overlays[i]; ok {

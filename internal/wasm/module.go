@@ -36,7 +36,7 @@ type Module struct {
 	// Sections lists every section in file order, custom ones included.
 	Sections []Section
 
-	// Features is what the module uses outside its function bodies.
+	// Features is what the module uses outside its function bodies. For a joined one, it is all that its parts use.
 	Features Features
 
 	// Parts lists, in order, the modules that this one was joined from, if it was.

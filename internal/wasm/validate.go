@@ -284,5 +284,5 @@ func (m *Module) ValidateBodiesMetered(meter *budget.Meter) (Features, error) {
 		}
 		features |= s.Features
 	}
-	return features, nil
+	return m.Reported(features), nil
 }

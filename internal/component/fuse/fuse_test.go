@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/pithwasm/pith/internal/component/fuse"
+	"github.com/pithwasm/pith/internal/component/manifest"
+	"github.com/pithwasm/pith/internal/component/wit"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wat"
 )
@@ -101,5 +103,22 @@ func TestErrorsGiveTheirPlaceInTheFile(t *testing.T) {
 		if _, scanErr := fmt.Sscanf(regexp.MustCompile("0x[0-9a-f]+").FindString(fmt.Sprint(err)), "%v", &offset); scanErr != nil || binary[offset]&0x7f != want {
 			t.Errorf("%s: %v", fields, err)
 		}
+	}
+}
+
+func TestAPackageOfTheWorldDoesNotNameItself(t *testing.T) {
+	m, err := fuse.Decode(assemble(t, `(import "a:b/first@1.0.0" (instance $first (export "r" (type (sub resource)))))
+		(alias export $first "r" (type $r))
+		(import "a:b/second@1.0.0" (instance (export "r" (type (eq $r)))))
+		(import "a:c/third" (instance (export "r" (type (eq $r)))))`), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	described, err := manifest.Decode(m.Manifest, len(m.Exports))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := wit.Document(described.World); !regexp.MustCompile(`(?s)use first\.\{r};.*use a:b/first@1\.0\.0\.\{r};`).MatchString(text) {
+		t.Error(text)
 	}
 }

@@ -134,7 +134,7 @@ func (f *fuser) placeCode(c *coreInstance) {
 	}
 	c.Spaces[wasm.ExternFunc], c.Numbering.FirstType = funcs, m.FirstType
 	f.firstFlag += uint32(len(m.Globals)) - m.Imported[wasm.ExternGlobal]
-	out.Features |= m.Features
+	out.Features |= m.Uses
 	f.throws = f.throws || len(m.Tags) > 0
 }
 

@@ -85,7 +85,25 @@ func (s *scope) use(from declared, t *Type, name string) {
 	if name != from.name {
 		name = from.name + " as " + name
 	}
-	s.text.WriteString("use " + from.path + ".{" + name + "};\n")
+	path := from.path
+	own, _ := splitInterface(s.path)
+	if pkg, item := splitInterface(path); pkg == own {
+		path = identifier(item) // A package that named itself would depend on itself.
+	}
+	s.text.WriteString("use " + path + ".{" + name + "};\n")
+}
+
+// splitInterface returns the package of an interface, with its version, and its name there. A plain name gives neither.
+func splitInterface(path string) (pkg, item string) {
+	name, version, hasVersion := strings.Cut(path, "@")
+	pkg, item, ok := strings.Cut(name, "/")
+	switch {
+	case !ok:
+		return "", ""
+	case hasVersion:
+		pkg += "@" + version
+	}
+	return pkg, item
 }
 
 func (s *scope) externs(keyword string, list []Extern) {
@@ -174,15 +192,14 @@ func (s *scope) member(e Extern) string {
 }
 
 func (s *scope) instance(keyword string, e Extern) {
-	name, version, _ := strings.Cut(e.Name, "@")
-	pkg, item, isInterface := strings.Cut(name, "/")
+	pkg, item := splitInterface(e.Name)
 	inner := s.newScope("")
-	if isInterface {
+	if pkg != "" {
 		inner.path = e.Name
 	}
 	inner.externs("", e.Type.Exports)
-	if !isInterface {
-		s.text.WriteString(block(keyword+identifier(name)+": interface", inner.text.String()))
+	if pkg == "" {
+		s.text.WriteString(block(keyword+identifier(e.Name)+": interface", inner.text.String()))
 		return
 	}
 	s.text.WriteString(keyword + e.Name + ";\n")
@@ -190,9 +207,6 @@ func (s *scope) instance(keyword string, e Extern) {
 		return
 	}
 	s.interfaces = append(s.interfaces, e.Name)
-	if version != "" {
-		pkg += "@" + version
-	}
 	if s.packages[pkg] == "" {
 		s.order = append(s.order, pkg)
 	}
