@@ -28,6 +28,7 @@ var digests = map[string]string{
 	"v1e": "d3977c65f4c12cd90050df0a530bb132235c3079bccbca70c64979e0632e866e",
 	"v1f": "f4de9fbbaf3e480657608030902080a2b91abf892b3c0d7adb887bcac9c1bff1",
 	"v1g": "7daa4d6adf69d0f80599a37a9fb01245fbecd1094fcce3e98ef05e7d455cfcd2",
+	"v1h": "ecf2ebd0dd08497215f3290e89d3c12ac52265898b8ecdf86fea37a2ecd435dc",
 }
 
 func must[T any](v T, err error) T {
