@@ -154,7 +154,7 @@ fuzz-faults:
 # Each is a package's folder and a target in it. Minimising what is interesting would take most of the time.
 FUZZERS ?= internal/wasm:FuzzValidate test/parsers:FuzzCompile internal/debuginfo/source:FuzzSource \
 	internal/image:FuzzLoad test/parsers:FuzzImageRecords internal/frametable:FuzzTables \
-	test/parsers:FuzzDebugRecords symbolize:FuzzLog test/components:FuzzComponent
+	test/parsers:FuzzDebugRecords symbolize:FuzzLog test/components:FuzzComponent internal/pgo:FuzzFile
 FUZZTIME ?= 10m
 
 fuzz-parsers:

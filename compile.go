@@ -56,6 +56,11 @@ type CompileOptions struct {
 	// Optimize is "speed", the default, or "size", which gives up a little speed for a smaller image.
 	// Traces are exact with either.
 	Optimize string
+	// PGO lists files of counts that guide the build: hot code is made faster, and the rest smaller. They are summed. One
+	// that is damaged, or is of another program, is an error. Warn is told how many functions have changed since.
+	PGO []string
+	// RecordPGO makes code that counts as it runs, for [Image.WritePGO]. It is slower, and cannot be saved.
+	RecordPGO bool
 	// Frames says where traces come from. "native" frames cost no code. With "per-function" each
 	// function keeps a record of itself, and with "per-call" its callers write that record. The
 	// default is native, unless another option needs records; it is then per-function.
@@ -141,7 +146,7 @@ func (opts *CompileOptions) internal() (build.Config, error) {
 	}
 	options, err := build.Request{
 		Optimize: opts.Optimize, Frames: opts.Frames, Features: opts.CallStackFeatures, PerfProfiling: opts.PerfProfiling, Obfuscate: opts.Obfuscate,
-		Checks: opts.Checks, CPU: opts.CPU, Fuel: opts.Fuel, CanonicalNaNs: opts.CanonicalNaNs,
+		Checks: opts.Checks, CPU: opts.CPU, Fuel: opts.Fuel, CanonicalNaNs: opts.CanonicalNaNs, Counting: opts.RecordPGO,
 	}.Options()
 	if err != nil {
 		return build.Config{}, err
@@ -150,7 +155,7 @@ func (opts *CompileOptions) internal() (build.Config, error) {
 	if err != nil {
 		return build.Config{}, err
 	}
-	return build.Config{
+	config := build.Config{
 		Target:      target,
 		Options:     options,
 		Refuse:      refused,
@@ -163,5 +168,6 @@ func (opts *CompileOptions) internal() (build.Config, error) {
 		SourceFile:  opts.DebugSource,
 		CacheDir:    opts.CacheDir,
 		Warn:        opts.Warn,
-	}, nil
+	}
+	return config, config.UseProfiles(opts.PGO)
 }

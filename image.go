@@ -36,6 +36,9 @@ func imageOf(out *build.Output, symbolizer callstack.Symbolizer) *Image {
 	img := &Image{module: vm.NewModule(out.Image), file: out.Image, output: out}
 	img.module.Origin = out
 	img.module.SetSymbolizer(symbolizer)
+	if out.Counts != nil {
+		img.module.CountIn(out.Counts.Slot, out.Counts.Words)
+	}
 	return img
 }
 
@@ -146,6 +149,9 @@ func (img *Image) Save(path string, opts *SaveOptions) error {
 	if opts == nil {
 		opts = &SaveOptions{}
 	}
+	if img.recordsPGO() {
+		return errRecordsPGO
+	}
 	if err := img.module.Acquire(); err != nil {
 		return err
 	}
@@ -160,6 +166,9 @@ func (img *Image) Save(path string, opts *SaveOptions) error {
 
 // WriteTo writes the image alone to w, for [Load].
 func (img *Image) WriteTo(w io.Writer) (int64, error) {
+	if img.recordsPGO() {
+		return 0, errRecordsPGO
+	}
 	if err := img.module.Acquire(); err != nil {
 		return 0, err
 	}

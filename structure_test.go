@@ -21,7 +21,7 @@ const module = "github.com/pithwasm/pith"
 // in "/..." includes what is below it.
 const (
 	basics   = "budget bytesize dominators filekind limit printable wasm wire "
-	formats  = basics + "abi abi/arch atomicfile container coredump cxx frametable image "
+	formats  = basics + "abi abi/arch atomicfile container coredump cxx frametable image pgo "
 	passes   = "compiler/instrument compiler/ir compiler/layout compiler/opt compiler/outline compiler/plan compiler/scratch compiler/translate "
 	backEnd  = "compiler/emit compiler/link compiler/lower compiler/regalloc compiler/stubs "
 	spelling = "size/symbol traces/fold traces/syntax traces/toolchain traces/values "

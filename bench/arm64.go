@@ -20,13 +20,13 @@ var (
 	// Wasmtime's library compiles only for its own processor.
 	armWasmtime = &engineKind{name: "wasmtime-arm64", create: newWasmtime, module: wasmtimePath, emulated: true}
 
-	armKinds = []*engineKind{armImage, smallARMImage, armWasmtime}
+	armKinds = []*engineKind{armImage, smallARMImage, guidedARMImage, armWasmtime}
 )
 
 const billion = 1e9
 
 func (s *session) measureARM64() []*table {
-	contenders := []contender{{engineKind: armImage}, {engineKind: smallARMImage}}
+	contenders := []contender{{engineKind: armImage}, {engineKind: smallARMImage}, {engineKind: guidedARMImage}}
 	if s.baseline == baselineName {
 		contenders = append(contenders, contender{engineKind: armWasmtime})
 	}

@@ -73,7 +73,7 @@ func runChild(encoded string) error {
 	if j.Action == actionCommand {
 		return j.runCommand()
 	}
-	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, codeKinds, traceKinds, frameKinds, fuelKinds, pluginKinds, armKinds, []*engineKind{smallImage}), j.Engine)
+	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, codeKinds, traceKinds, frameKinds, fuelKinds, pluginKinds, armKinds, []*engineKind{smallImage, guidedImage}), j.Engine)
 	if err != nil {
 		return err
 	}
@@ -105,6 +105,11 @@ func (j *job) perform(e engine) (sample, error) {
 		module, err := os.ReadFile(j.Workload.Wasm)
 		if err != nil {
 			return sample{}, err
+		}
+		if guided, ok := e.(guidedEngine); ok {
+			if err := guided.train(module, j.Workload); err != nil {
+				return sample{}, err
+			}
 		}
 		return once(func() error { return e.compile(module) })
 	case actionOpen, actionStartUp:

@@ -31,6 +31,11 @@ type workload struct {
 	// Extra keeps a program out of the corpus's means, unless it is asked for by name.
 	Extra        bool   `json:"extra"`
 	StdoutSHA256 string `json:"stdout_sha256"`
+	// Train is another input, on which a profile is recorded.
+	Train struct {
+		Args  []string `json:"args"`
+		Stdin string   `json:"stdin"`
+	} `json:"train"`
 }
 
 func (w workload) String() string { return w.Name }
@@ -82,7 +87,7 @@ func readCorpus(log io.Writer) ([]workload, error) {
 		return nil, fmt.Errorf("%s: %w", index, err)
 	}
 	for i := range all {
-		for _, path := range []*string{&all[i].Wasm, &all[i].Stdin, &all[i].Dir} {
+		for _, path := range []*string{&all[i].Wasm, &all[i].Stdin, &all[i].Dir, &all[i].Train.Stdin} {
 			if *path != "" {
 				*path = filepath.Join(dir, *path)
 			}

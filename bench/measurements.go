@@ -26,6 +26,7 @@ var measurements = []measurement{
 	{"dropin", (*session).measureDropIn},
 	{"runner", (*session).measureRunner},
 	{"goals", (*session).measureGoals},
+	{"pgo", (*session).measurePGO},
 	{"explicit", (*session).measureExplicit},
 	{"v2", (*session).measureV2},
 	{"traces", (*session).measureTraces},

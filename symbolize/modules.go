@@ -28,6 +28,8 @@ type module struct {
 	info   *source.Info
 	// decoder is nil for a component, which serves only for the traces of Pith.
 	decoder *foreign.Decoder
+	// hasHints is set if a stripped copy has other code.
+	hasHints bool
 
 	mu       sync.Mutex
 	rebuilds map[recipe]rebuilt
@@ -37,6 +39,7 @@ type module struct {
 type recipe struct {
 	target  arch.Target
 	options build.Options
+	noHints bool
 }
 
 // rebuilt is what compiling a module by some recipe gave.
@@ -60,7 +63,7 @@ func openModule(path, debugSource string, warn func(error)) (*module, error) {
 		opts.Warn = func(err error) { warn(fmt.Errorf("%s: %w", path, err)) }
 	}
 	info := source.New(decoded, opts)
-	m := &module{path: path, binary: binary, source: opts, info: info, rebuilds: map[recipe]rebuilt{}}
+	m := &module{path: path, binary: binary, source: opts, info: info, hasHints: len(decoded.BranchHints()) > 0, rebuilds: map[recipe]rebuilt{}}
 	if decoded.Manifest == nil {
 		m.decoder = foreign.NewDecoder(path, binary, decoded, info)
 	}
@@ -94,11 +97,11 @@ func (s *Symbolizer) recipes(header trace.Image) ([]recipe, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the target in the trace's header cannot be used: %w", err)
 		}
-		return []recipe{{target, options}}, nil
+		return []recipe{{target: target, options: options}}, nil
 	}
-	recipes := []recipe{{image.DefaultTarget(), options}}
+	recipes := []recipe{{target: image.DefaultTarget(), options: options}}
 	for _, target := range arch.Targets() {
-		if r := (recipe{target, options}); !slices.Contains(recipes, r) {
+		if r := (recipe{target: target, options: options}); !slices.Contains(recipes, r) {
 			recipes = append(recipes, r)
 		}
 	}
@@ -127,7 +130,11 @@ func (s *Symbolizer) rebuild(ctx context.Context, id image.BuildID, header trace
 // rebuildBy returns the best symbols that one recipe gives, or else why each module gave none.
 func (s *Symbolizer) rebuildBy(ctx context.Context, id image.BuildID, how recipe) (best *symbols, reasons []string) {
 	for _, m := range s.modules {
-		switch r := m.compile(ctx, how, s.compileMemory); {
+		r := m.compile(ctx, how, s.builder)
+		if m.hasHints && r.err == nil && !r.id.SameCode(id) {
+			r = m.compile(ctx, recipe{how.target, how.options, true}, s.builder)
+		}
+		switch {
 		case r.err != nil:
 			reasons = append(reasons, fmt.Sprintf("%s cannot be compiled: %v", m.path, r.err))
 		case !r.id.SameCode(id):
@@ -141,16 +148,16 @@ func (s *Symbolizer) rebuildBy(ctx context.Context, id image.BuildID, how recipe
 	return best, reasons
 }
 
-func (m *module) compile(ctx context.Context, how recipe, memory uint64) rebuilt {
+func (m *module) compile(ctx context.Context, how recipe, config build.Config) rebuilt {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r, ok := m.rebuilds[how]
 	if ok {
 		return r
 	}
-	out, err := build.Compile(build.WithDecoder(ctx, fuse.Decode), m.binary, build.Config{
-		Target: how.target, Options: how.options, MemoryLimit: memory, SourceDir: m.source.Dir, SourceFile: m.source.File, Warn: m.source.Warn,
-	})
+	config.Target, config.Options, config.NoHints = how.target, how.options, how.noHints
+	config.SourceDir, config.SourceFile, config.Warn = m.source.Dir, m.source.File, m.source.Warn
+	out, err := build.Compile(build.WithDecoder(ctx, fuse.Decode), m.binary, config)
 	r.err = err
 	if err == nil {
 		r.id, r.symbols = out.Image.BuildID, symbolsOf(out.Layout(), out.Resolver())

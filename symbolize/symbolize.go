@@ -7,6 +7,7 @@
 package symbolize
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"sync"
@@ -46,6 +47,8 @@ type Options struct {
 	BuildOptions []string
 	// Target is that image's target, as a [trace.Image] gives it. Without one, each target is tried.
 	Target string
+	// PGO lists the profiles that guided the image's build, as pith.CompileOptions does. They are needed to rebuild its debug file.
+	PGO []string
 	// CompileMemoryLimit is the MemoryLimit of pith.CompileOptions, for rebuilding a debug file.
 	CompileMemoryLimit uint64
 
@@ -61,13 +64,14 @@ type Options struct {
 // A Symbolizer symbolizes traces. It is safe for concurrent use. It keeps the debug information
 // that it has used most recently in memory, and holds no file open.
 type Symbolizer struct {
-	finder        *locate.Finder
-	modules       []*module
-	target        string
-	options       build.Options
-	compileMemory uint64
-	maps          obfuscationMaps
-	warn          func(error)
+	finder  *locate.Finder
+	modules []*module
+	target  string
+	options build.Options
+	// builder has what all rebuilds share.
+	builder build.Config
+	maps    obfuscationMaps
+	warn    func(error)
 
 	mu     sync.Mutex
 	builds map[string]*cachedBuild // by build ID
@@ -87,7 +91,13 @@ func New(opts Options) (*Symbolizer, error) {
 	if _, err := arch.ParseTarget(opts.Target); err != nil && opts.Target != "" {
 		return nil, err
 	}
-	s := &Symbolizer{finder: finder, target: opts.Target, options: options, compileMemory: opts.CompileMemoryLimit, warn: opts.Warn, builds: map[string]*cachedBuild{}}
+	profiles, err := build.ReadProfiles(opts.PGO)
+	if err != nil {
+		return nil, err
+	}
+	options.PGO = cmp.Or(options.PGO, profiles.ID())
+	s := &Symbolizer{finder: finder, target: opts.Target, options: options, warn: opts.Warn, builds: map[string]*cachedBuild{}}
+	s.builder = build.Config{MemoryLimit: opts.CompileMemoryLimit, Profiles: profiles}
 	for _, path := range opts.Modules {
 		m, err := openModule(path, opts.DebugSource, opts.Warn)
 		if err != nil {

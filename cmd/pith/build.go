@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,11 +23,12 @@ import (
 )
 
 type buildFlags struct {
-	request build.Request
-	config  build.Config
-	save    build.Destination
-	refuse  []string
-	init    initFlags
+	request  build.Request
+	config   build.Config
+	save     build.Destination
+	refuse   []string
+	profiles []string
+	init     initFlags
 	// dumpCallStack is wamrc's way to ask for exact traces.
 	dumpCallStack bool
 }
@@ -61,6 +63,7 @@ func (b *buildFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.IntVarP(&b.config.Workers, "jobs", "j", 0, "compile `N` functions at once (default: one for each core)")
 	flags.StringVarP(&b.request.Optimize, "optimize", "O", "", "optimise for `GOAL`: speed (the default) or size")
+	flags.StringArrayVar(&b.profiles, "pgo", nil, "optimise by the counts in `FILE`, from pith run --pgo-out; can be repeated")
 	flags.StringVar(&b.save.DebugDir, "split-debug-info", "", "file the debug file by its build ID in `DIR`")
 	flags.BoolVar(&b.save.NoDebugFile, "no-debug-info", false, "write no debug file")
 	flags.StringVar(&b.config.SourceFile, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
@@ -133,6 +136,9 @@ func (b *buildFlags) check(cmd *cobra.Command, input string) error {
 		if atomicfile.Same(input, output) {
 			return fmt.Errorf("%s is the input, and would be overwritten", input)
 		}
+		if slices.ContainsFunc(b.profiles, func(path string) bool { return atomicfile.Same(path, output) }) {
+			return fmt.Errorf("%s is a profile, and would be overwritten", output)
+		}
 		// A module's external DWARF is often called *.debug too.
 		if atomicfile.Same(b.config.SourceFile, output) {
 			return fmt.Errorf("%s is the debug source, and would be overwritten", output)
@@ -152,6 +158,9 @@ func (b *buildFlags) compile(cmd *cobra.Command, input string, module []byte) (o
 		return nil, usageError(cmd, err)
 	}
 	if config.Options, err = b.request.Options(); err == nil {
+		if err := config.UseProfiles(b.profiles); err != nil {
+			return nil, err
+		}
 		var finishProgress func()
 		config.Progress, finishProgress = progressBar()
 		out, err = build.Compile(cmd.Context(), module, config)

@@ -64,6 +64,7 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
 	flags.StringArrayVarP(&program.DebugFiles, "debug", "d", nil, "look for the image's debug file in `FILE|DIR`, and not beside it; can be repeated")
 	flags.StringVar(&program.Compile.DebugSource, "debug-source", "", "read a module's external DWARF or source map from `FILE`")
 	flags.StringVar(&program.CPUProfile, "cpuprofile", "", "write a pprof profile of the guest to `FILE`")
+	flags.StringVar(&program.PGOOut, "pgo-out", "", "count the module's branches and calls, and write them to `FILE`, for pith build --pgo")
 	flags.StringVar(&program.MemProfile, "memprofile", "", "write a pprof profile of the guest's allocations to `FILE`")
 	flags.Int64Var(&program.MemProfileRate, "memprofilerate", profile.DefaultMemoryRate, "sample one allocation in every `BYTES` on average; 1 counts them all")
 	return cmd

@@ -35,7 +35,7 @@ type sizeFlags struct {
 
 	opener            size.Opener
 	request           build.Request
-	by                []string
+	by, profiles      []string
 	format, output    string
 	top               int
 	filter, sort      string
@@ -58,7 +58,7 @@ func (s *sizeFlags) command(cmd *cobra.Command, leastArgs, mostArgs int, report 
 	flags.StringArrayVarP(&s.opener.Paths, "debug", "d", nil, "look for debug files in `FILE|DIR` (repeatable)")
 	flags.StringVar(&s.format, "format", "", "write `FORMAT`: "+strings.Join(render.Formats(), ", ")+" (default: by the extension of OUT, or text)")
 	flags.StringVarP(&s.output, "output", "o", "-", "write to `OUT`")
-	addCompileMemoryFlag(cmd, &s.opener.CompileMemory)
+	addCompileMemoryFlag(cmd, &s.opener.Build.MemoryLimit)
 	completeWith(cmd, "format", render.Formats())
 	return cmd
 }
@@ -70,6 +70,7 @@ func completeWith(cmd *cobra.Command, flag string, choices []string) {
 func (s *sizeFlags) addCodeFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&s.request.Optimize, "optimize", "O", "", "compile modules for this `GOAL`: speed or size")
 	completeWith(cmd, "optimize", build.GoalNames())
+	cmd.Flags().StringArrayVar(&s.profiles, "pgo", nil, "compile modules with the profile in `FILE` (repeatable)")
 	addRequestFlags(cmd, &s.request, ", for modules")
 	cmd.Flags().Var(targetsFlag{&s.opener.Targets}, "target", "compile modules for `OS/ARCH`, given once or for each: "+targetChoices())
 	completeWith(cmd, "target", arch.TargetNames())
@@ -162,11 +163,14 @@ func (s *sizeFlags) run(cmd *cobra.Command, paths []string, report makeReport) e
 	isOutput := func(path string) bool {
 		return atomicfile.Same(path, s.output) || atomicfile.Same(path+".debug", s.output)
 	}
-	if slices.ContainsFunc(slices.Concat(paths, s.opener.Paths), isOutput) {
+	if slices.ContainsFunc(slices.Concat(paths, s.opener.Paths, s.profiles), isOutput) {
 		return fmt.Errorf("%s is an input, and would be overwritten", s.output)
 	}
 
-	s.opener.Build, s.opener.Servers, s.opener.Warn = options, locate.ServersFromEnv(), warner(cmd)
+	s.opener.Build.Options, s.opener.Servers, s.opener.Warn = options, locate.ServersFromEnv(), warner(cmd)
+	if err := s.opener.Build.UseProfiles(s.profiles); err != nil {
+		return err
+	}
 	images, err := s.opener.Open(cmd.Context(), paths)
 	if err != nil {
 		return err

@@ -26,6 +26,7 @@ func (s *symbolFlags) define(cmd *cobra.Command) {
 	flags.StringArrayVar(&s.options.Modules, "wasm", nil, "use the module `APP.wasm` where there is no debug file (repeatable)")
 	flags.BoolVar(&s.allowMissing, "allow-missing", false, "exit with 0 even if some frames cannot be resolved")
 	flags.StringArrayVar(&s.options.ObfuscationMaps, "obfuscation-map", nil, "restore obfuscated names with the map in `FILE` (repeatable)")
+	flags.StringArrayVar(&s.options.PGO, "pgo", nil, "the image was built with the profile in `FILE`, for --wasm (repeatable)")
 	addCompileMemoryFlag(cmd, &s.options.CompileMemoryLimit)
 	flags.StringVar(&s.options.DebugSource, "debug-source", "", "read the module's external DWARF or source map from `FILE`")
 	flags.StringArrayVar(&s.request.Features, "call-stack-features", nil, "the `LIST` that the image was built with, if the trace has no header")

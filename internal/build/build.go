@@ -12,6 +12,7 @@ import (
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/pgo"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -27,6 +28,10 @@ type Config struct {
 	InFrames bool
 	Verify   bool
 	Progress func(done, total int)
+	// Profiles has the files that PGO names.
+	Profiles Profiles
+	// NoHints gives the code of the module as it would be if it were stripped of its branch hints.
+	NoHints bool
 	// Refuse is features that the module must not use.
 	Refuse wasm.Features
 	// MemoryLimit is in bytes. Zero means the default of package budget.
@@ -54,7 +59,10 @@ type builder struct {
 	binary []byte
 	source moduleSource
 	// input waits for the digest of the input, which is worked out beside the compiler.
-	input func() digest
+	input   func() digest
+	profile *pgo.Profile
+	counts  *pgo.Table
+	hints   wasm.BranchHints
 }
 
 // Compile builds the module in binary. If ctx ends it returns at once, and its work stops soon after.
@@ -88,13 +96,19 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 	}
 	b := builder{Config: config, budget: memory, binary: binary}
 	b.source = config.lazySource(func() (*wasm.Module, error) { return m, nil })
-	b.input = sync.OnceValue(func() digest { return inputDigest(m, config.Target, config.Options) })
+	if !config.NoHints {
+		b.hints = m.BranchHints()
+	}
+	b.input = sync.OnceValue(func() digest { return inputDigest(m, config.Target, config.Options, len(b.hints) > 0) })
 	var hashing sync.WaitGroup
 	hashing.Go(func() { b.input() })
 	defer hashing.Wait() // The caller may change binary once a failure is returned.
 
+	if err := b.prepareCounts(m); err != nil {
+		return nil, err
+	}
 	produce := b.compile
-	if config.CacheDir != "" {
+	if config.CacheDir != "" && !config.Counting {
 		produce = b.compileCached
 	}
 	img, layout, err := produce()
@@ -102,7 +116,7 @@ func build(memory *budget.Budget, binary []byte, config Config) (*Output, error)
 		return nil, err
 	}
 	out := config.output(img, layout, b.source)
-	out.MemoryNeeded = memory.Needed()
+	out.MemoryNeeded, out.Counts = memory.Needed(), b.counts
 	return out, nil
 }
 
@@ -142,6 +156,7 @@ func (b *builder) compile() (*image.Image, *debuginfo.Layout, error) {
 	opts.Links = !b.NoDebugInfo || b.CacheDir != ""
 	opts.NoFrames = !opts.Links && b.Layers == 0
 	m := b.source.module()
+	opts.Counting, opts.Profile, opts.Hints = b.counts, b.profile, b.hints
 	result, err := compiler.Compile(b.budget, m, opts)
 	if err != nil {
 		return nil, nil, err

@@ -25,6 +25,9 @@ type Code struct {
 	CPU    abi.CPU
 	// Fuel counts the instructions that run, and CanonicalNaNs gives every NaN that arithmetic makes the same bits.
 	Fuel, CanonicalNaNs bool
+	// PGO is the pgo.ID of the profile that guides the build, if one does. Counting makes code that records one.
+	PGO      string
+	Counting bool
 }
 
 // Checks says how code finds its traps, and how it is stopped.
@@ -57,7 +60,7 @@ func cpuNames(id arch.ID) (names []string) {
 }
 
 func (r Request) code() (c Code, err error) {
-	c = Code{Checks: Checks(r.Checks), CPU: abi.CPU(r.CPU), Fuel: r.Fuel, CanonicalNaNs: r.CanonicalNaNs}
+	c = Code{Checks: Checks(r.Checks), CPU: abi.CPU(r.CPU), Fuel: r.Fuel, CanonicalNaNs: r.CanonicalNaNs, PGO: r.PGO, Counting: r.Counting}
 	switch {
 	case r.Checks != "" && !slices.Contains(ChecksNames(), r.Checks):
 		return Code{}, fmt.Errorf("unknown kind of checks %q: choose %s", r.Checks, strings.Join(ChecksNames(), " or "))

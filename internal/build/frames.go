@@ -46,6 +46,9 @@ type Request struct {
 	// These name a Goal, a FrameMode, Checks and a CPU. Any may be empty.
 	Optimize, Frames, Checks, CPU string
 	Fuel, CanonicalNaNs           bool
+	// These are as in Code.
+	PGO      string
+	Counting bool
 	// Features are as for parseLayers. One empty list asks for none, as it does of wamrc.
 	Features                 []string
 	PerfProfiling, Obfuscate bool

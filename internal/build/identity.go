@@ -24,11 +24,11 @@ func hash(parts ...[]byte) digest {
 	return digest(h.Sum(nil))
 }
 
-// inputDigest hashes all that the code may depend on. Custom sections are no part of it.
-func inputDigest(m *wasm.Module, target arch.Target, opts Options) digest {
+// inputDigest hashes all that the code may depend on. Of the custom sections, that is only the branch hints.
+func inputDigest(m *wasm.Module, target arch.Target, opts Options, hinted bool) digest {
 	parts := [][]byte{[]byte(Version), []byte(target.String()), []byte(opts.String())}
 	for _, s := range m.Sections {
-		if s.ID != wasm.SectionCustom {
+		if s.ID != wasm.SectionCustom || hinted && s.Name == wasm.BranchHintSection {
 			parts = append(parts, []byte{byte(s.ID)}, s.Contents)
 		}
 	}

@@ -127,6 +127,8 @@ const (
 	cpuFlag           = "--cpu"
 	fuelFlag          = "--fuel"
 	canonicalNaNsFlag = "--canonical-nans"
+	pgoFlag           = "--pgo"
+	countingFlag      = "--pgo-out"
 	framesFlag        = "--frames"
 	perfProfilingFlag = "--enable-perf-profiling"
 	layersFlag        = "--call-stack-features"
@@ -152,6 +154,12 @@ func (o Options) String() string {
 	}
 	if o.CanonicalNaNs {
 		flags = append(flags, canonicalNaNsFlag)
+	}
+	if o.PGO != "" {
+		flags = append(flags, pgoFlag+"="+o.PGO)
+	}
+	if o.Counting {
+		flags = append(flags, countingFlag)
 	}
 	if o.Frames != FramesNative {
 		flags = append(flags, framesFlag+"="+o.Frames.String())
@@ -202,6 +210,10 @@ func (r *Request) add(flag string) (known bool) {
 		r.Fuel = true
 	case flag == canonicalNaNsFlag:
 		r.CanonicalNaNs = true
+	case name == pgoFlag && hasValue:
+		r.PGO = value
+	case flag == countingFlag:
+		r.Counting = true
 	case name == framesFlag && hasValue:
 		r.Frames = value
 	case flag == perfProfilingFlag:

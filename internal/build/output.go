@@ -10,12 +10,15 @@ import (
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/debuginfo/source"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/pgo"
 )
 
 // Output is an image, with what else its build left. An Output of only an Image is one that has
 // no debug information.
 type Output struct {
-	Image *image.Image
+	// Counts is nil unless the image records a profile.
+	Counts *pgo.Table
+	Image  *image.Image
 	// MemoryNeeded is the least Config.MemoryLimit with which the build succeeds.
 	MemoryNeeded uint64
 

@@ -44,7 +44,7 @@ func CompileFile(ctx context.Context, path string, config Config) (*Output, erro
 		return nil, err
 	}
 	var binary bytes.Buffer
-	if info.Mode().IsRegular() {
+	if info.Mode().IsRegular() && config.PGO == "" && !config.Counting {
 		config.shortcut, config.decode = config.shortcutFor(path, info.Size()), decoderOf(ctx)
 		if out := config.takeShortcut(f, info.Size()); out != nil {
 			if err := ctx.Err(); err != nil {

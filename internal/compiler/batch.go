@@ -51,7 +51,7 @@ func (b *batch) size(f wasm.FuncIndex) int {
 // compileAll fills in funcs and fragments. Outlining needs all the code, and changes the lengths of
 // jumps and tables, so the functions that it affects are compiled again.
 func (b *batch) compileAll() error {
-	if b.opts.Small {
+	if b.plan.Outlines() {
 		b.total *= 2
 		b.listings = make([]outline.Listing, len(b.funcs))
 	}
@@ -59,12 +59,12 @@ func (b *batch) compileAll() error {
 		c, err := w.compile(f, nil)
 		w.f.Meter.Keep(c.footprint())
 		b.funcs[f] = c.Compiled
-		if b.opts.Small {
+		if b.plan.Outlines() {
 			b.listings[f] = c.listing
 		}
 		return err
 	})
-	if err != nil || !b.opts.Small {
+	if err != nil || !b.plan.Outlines() {
 		return err
 	}
 	var uses [][]outline.Use

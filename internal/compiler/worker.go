@@ -108,7 +108,7 @@ func (w *worker) compile(index wasm.FuncIndex, uses []outline.Use) (c compiled, 
 		}
 	}
 	out := w.backend.Emit(&w.lowered, uses)
-	if w.f.Small && uses == nil {
+	if len(w.lowered.Prices) > 0 && uses == nil {
 		c.listing = out.Listing.Clone()
 	}
 	c.Code = out.Code

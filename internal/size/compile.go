@@ -14,7 +14,9 @@ import (
 
 // compile returns the model of the very files that "pith build" would make.
 func (o *Opener) compile(ctx context.Context, path string, module []byte, target arch.Target) (*Image, error) {
-	out, err := build.Compile(ctx, module, build.Config{Target: target, Options: o.Build, MemoryLimit: o.CompileMemory, SourceDir: filepath.Dir(path), Warn: o.Warn})
+	config := o.Build
+	config.Target, config.SourceDir, config.Warn = target, filepath.Dir(path), o.Warn
+	out, err := build.Compile(ctx, module, config)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -36,7 +38,7 @@ func (o *Opener) compile(ctx context.Context, path string, module []byte, target
 	}
 	img, err := whileCompressing(imageBytes, func() (*Image, error) { return New(path, file, debug) })
 	if err == nil {
-		img.module, img.compileMemory = module, o.CompileMemory
+		img.module, img.config = module, config
 	}
 	return img, err
 }
@@ -48,9 +50,9 @@ func (img *Image) HasModule() bool {
 
 // SizeWith compiles the module with other options, and returns the size of its image.
 func (img *Image) SizeWith(ctx context.Context, options build.Options) (int, error) {
-	out, err := build.Compile(ctx, img.module, build.Config{
-		Target: img.File.Target, Options: options, MemoryLimit: img.compileMemory, SourceDir: filepath.Dir(img.Path), NoDebugInfo: true,
-	})
+	config := img.config
+	config.Options, config.NoDebugInfo, config.Warn = options, true, nil
+	out, err := build.Compile(ctx, img.module, config)
 	if err != nil {
 		return 0, fmt.Errorf("%s with %v: %w", img.Path, options, err)
 	}

@@ -69,6 +69,7 @@ const (
 	NoReturn    Flag = "noreturn"
 	Recursive   Flag = "recursive" // it calls itself
 	AlsoInlined Flag = "inlined"
+	NeverRan    Flag = "never-ran" // by the profile that guided the build
 )
 
 // Bytes returns all the bytes of the image that are charged to f.
@@ -174,6 +175,7 @@ func (img *Image) flagFuncs() {
 		flag(len(img.graph.calls[f.node]) == 0, Leaf)
 		flag(img.links.Funcs[i]&facts.NoReturn != 0, NoReturn)
 		flag(slices.Contains(img.graph.calls[f.node], f.node), Recursive)
+		flag(img.links.Funcs[i]&facts.NeverRan != 0, NeverRan)
 		flag(len(f.InlinedInto) > 0, AlsoInlined)
 	}
 }

@@ -20,9 +20,8 @@ type Opener struct {
 	locate.Options
 	// Targets has none for the default, one for all modules, or one for each.
 	Targets []arch.Target
-	Build   build.Options
-	// CompileMemory is the MemoryLimit of a build.
-	CompileMemory uint64
+	// Build says how modules are compiled, but for what depends on the module.
+	Build build.Config
 	// Warn is told of each image that has no debug file, and of what compiling warns of.
 	Warn func(error)
 }
@@ -79,7 +78,7 @@ func (o *Opener) Open(ctx context.Context, paths []string) ([]*Image, error) {
 func (o *Opener) targetsFor(modules int, firstPath string) ([]arch.Target, error) {
 	const ignored = "%v applies only to a module, and %s is already compiled: give the .wasm"
 	switch given := len(o.Targets); {
-	case modules == 0 && o.Build != (build.Options{}):
+	case modules == 0 && o.Build.Options != (build.Options{}):
 		return nil, fmt.Errorf(ignored, o.Build, firstPath)
 	case modules == 0 && given > 0:
 		return nil, fmt.Errorf(ignored, "--target", firstPath)

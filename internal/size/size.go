@@ -8,6 +8,7 @@ package size
 import (
 	"fmt"
 
+	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/debuginfo/facts"
 	"github.com/pithwasm/pith/internal/image"
@@ -31,10 +32,10 @@ type Image struct {
 
 	// module is the .wasm, if the image was compiled here.
 	module []byte
-	// compileMemory is as in Opener.
-	compileMemory uint64
-	links         *facts.Links
-	outline       *facts.Outline
+	// config is how it was compiled.
+	config  build.Config
+	links   *facts.Links
+	outline *facts.Outline
 	// pieces has the owner of each of links.Pieces.
 	pieces []*Owner
 	// memories has the owners of each memory's contents, by rising address.

@@ -197,6 +197,9 @@ func (b *builder) addContext() {
 	*sys.At[uint64](b.slot(abi.ContextStore)) = b.store.thread.StateAddress()
 	b.set(abi.ContextCode, b.module.code.Address)
 	b.set(abi.ContextRuntime, sys.AddressOf(b.Instance))
+	if m := b.module; m.counts != nil {
+		b.set(m.countsSlot, sys.AddressOf(&m.counts[0]))
+	}
 	for _, t := range p.TypeSlots {
 		*sys.At[abi.TypeID](b.slot(t.Slot)) = b.module.types[t.Type].ID
 	}

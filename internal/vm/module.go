@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/callstack"
@@ -23,6 +24,9 @@ type Module struct {
 	code       *callstack.Code
 	preloaders []preloader
 	explicit   bool
+	// countsSlot, unless it is image.NoSlot, gets the address of counts.
+	countsSlot abi.ContextOffset
+	counts     []uint64
 	// users counts those that hold the module, the creator included, and has the moduleClosed bit.
 	users atomic.Int64
 
@@ -151,6 +155,11 @@ func (m *Module) load() error {
 	m.code.Place(code)
 	m.codeRange = sys.AddCode(m.code.Address, uint64(len(code)))
 	return nil
+}
+
+// CountIn gives code that records a profile its table. It must come before any instance.
+func (m *Module) CountIn(slot abi.ContextOffset, table []uint64) {
+	m.countsSlot, m.counts = slot, table
 }
 
 // SetSymbolizer says where the module's frames are looked up from now on.

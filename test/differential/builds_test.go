@@ -22,6 +22,7 @@ type build struct {
 	inFrames bool
 	// unverified turns the checks off, for an image that is too large for them.
 	unverified bool
+	guidance   guidance
 }
 
 // levels has a build for each level of optimisation. Every program gets both, in some kinds of code.
@@ -55,6 +56,9 @@ func buildsOf(seed uint64, p program) []build {
 		}
 		builds[i].stress.Moves = !g.oneIn(4) && p.movable && builds[i].options.Checks == string(builder.ChecksExplicit)
 	}
+	if seed%guideEvery == 0 {
+		builds = append(builds, (&generator{Rand: rand.New(rand.NewPCG(seed, 3))}).guidedBuilds(builds)...)
+	}
 	if g.oneIn(recordEvery) {
 		b, recording := pick(g, builds...), pick(g, recordings...)
 		b.name, b.options.NoDebugInfo = recording.name, false
@@ -77,6 +81,9 @@ func buildsOf(seed uint64, p program) []build {
 
 // run compiles p and runs it, in this process if that has the target's processor.
 func (b build) run(ctx context.Context, p program) ([]effect, error) {
+	if b.guidance != unguided {
+		return b.runGuided(ctx, p)
+	}
 	if isEmulated() {
 		return b.runEmulated(ctx, p)
 	}
@@ -89,7 +96,12 @@ func (b build) runHere(ctx context.Context, p program) ([]effect, error) {
 		return nil, err
 	}
 	defer main.Close()
+	return b.runImage(ctx, p, main)
+}
+
+func (b build) runImage(ctx context.Context, p program, main *pith.Image) (_ []effect, err error) {
 	var support *pith.Image
+	b.options.PGO = nil
 	if p.support != nil {
 		if support, err = b.image(ctx, p.support); err != nil {
 			return nil, err
@@ -102,6 +114,7 @@ func (b build) runHere(ctx context.Context, p program) ([]effect, error) {
 func (b build) runEmulated(ctx context.Context, p program) (_ []effect, err error) {
 	j := job{Program: p, Stress: b.stress}
 	if j.Main, err = b.files(ctx, p.binary); err == nil && p.support != nil {
+		b.options.PGO = nil
 		j.Support, err = b.files(ctx, p.support)
 	}
 	if err != nil {
@@ -137,6 +150,9 @@ func (b build) files(ctx context.Context, binary []byte) (f *files, err error) {
 		Checks: o.Checks, CPU: o.CPU, Fuel: o.Fuel, CanonicalNaNs: o.CanonicalNaNs,
 	}
 	if config.Options, err = request.Options(); err != nil {
+		return nil, err
+	}
+	if err := config.UseProfiles(o.PGO); err != nil {
 		return nil, err
 	}
 	out, err := builder.Compile(ctx, binary, config)

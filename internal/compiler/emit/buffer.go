@@ -53,6 +53,8 @@ type Jump struct {
 	target   Label
 	Cond     Cond
 	Size     uint8
+	// isPadding is set if it is no jump, but the room before a loop that ends at the label.
+	isPadding bool
 }
 
 // JumpSize says how long the jumps of one class are. A short one covers the distances from Min to Max,
@@ -67,7 +69,9 @@ type Encoding struct {
 	Jumps [4]JumpSize
 	// WriteJumps encodes each jump in the gap that has been left for it.
 	WriteJumps func(code []byte, jumps []Jump)
-	Tables     TableFormat
+	// Pad fills a gap with instructions that do nothing. It is nil if loops are not aligned.
+	Pad    func(gap []byte)
+	Tables TableFormat
 }
 
 type pendingReloc struct {
@@ -142,9 +146,12 @@ func (b *Buffer) LabelOffset(l Label) uint32 { return b.Offset(b.labels[l]) }
 const MaxRelaxations = 12
 
 // relax starts with every jump short, and lengthens those that cannot reach until all can.
-func (b *Buffer) relax(sizes *[4]JumpSize) {
+func (b *Buffer) relax(sizes *[4]JumpSize) (hasPadding bool) {
 	for i := range b.jumps {
-		b.jumps[i].Size = sizes[b.jumps[i].Cond/JumpClass].Short
+		j := &b.jumps[i]
+		if j.Size = sizes[j.Cond/JumpClass].Short; j.isPadding {
+			j.Size, hasPadding = maxPadding, true
+		}
 	}
 	b.growth = scratch.Resized(b.growth, len(b.jumps)+1)
 	b.growth[0] = 0
@@ -158,14 +165,21 @@ func (b *Buffer) relax(sizes *[4]JumpSize) {
 		}
 		grew = false
 		for i := range b.jumps {
-			j := &b.jumps[i]
-			j.Distance = int32(b.LabelOffset(j.target) - b.Offset(Mark{j.At, uint32(i + 1)}))
+			j := b.measure(i)
 			size, reach := &sizes[j.Cond/JumpClass], margin*int64(j.Distance)
-			if j.Size != size.Long && (reach < int64(size.Min) || reach > int64(size.Max)) {
+			if j.Size != size.Long && (reach < int64(size.Min) || reach > int64(size.Max)) && !j.isPadding {
 				j.Size, grew = size.Long, true
 			}
 		}
 	}
+	return hasPadding
+}
+
+// measure sets the distance of the i'th jump.
+func (b *Buffer) measure(i int) *Jump {
+	j := &b.jumps[i]
+	j.Distance = int32(b.LabelOffset(j.target) - b.Offset(Mark{j.At, uint32(i + 1)}))
+	return j
 }
 
 // mostGrowth returns the most times that a jump is longer than a short one, rounded up.
@@ -180,16 +194,22 @@ func mostGrowth(sizes *[4]JumpSize) (times int64) {
 
 // Finish sizes the jumps, and returns the code in memory of its own.
 func (b *Buffer) Finish(encoding *Encoding) link.Code {
-	b.relax(&encoding.Jumps)
+	hasPadding := b.relax(&encoding.Jumps)
+	aligned := hasPadding && b.trimPadding()
 	out, done := make([]byte, b.Offset(b.Here())), uint32(0)
 	for i := range b.jumps {
 		j := &b.jumps[i]
 		copy(out[done+b.growth[i]:], b.Code[done:j.At])
-		done, j.At = j.At, j.At+b.growth[i]
+		if done, j.At = j.At, j.At+b.growth[i]; j.isPadding {
+			encoding.Pad(out[j.At:][:j.Size])
+		}
 	}
 	copy(out[done+b.growth[len(b.jumps)]:], b.Code[done:])
+	if hasPadding {
+		b.jumps = slices.DeleteFunc(b.jumps, func(j Jump) bool { return j.isPadding })
+	}
 	encoding.WriteJumps(out, b.jumps)
-	code := link.Code{Bytes: out, Relocs: make([]link.Reloc, len(b.relocs))}
+	code := link.Code{Bytes: out, Aligned: aligned, Relocs: make([]link.Reloc, len(b.relocs))}
 	for i, r := range b.relocs {
 		code.Relocs[i] = link.Reloc{To: r.to, At: b.Offset(r.at), Kind: r.kind}
 	}

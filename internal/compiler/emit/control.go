@@ -19,6 +19,7 @@ type controlFlow struct {
 	// order is the blocks that need code, and next the label of the one after the current one.
 	order []regalloc.BlockID
 	next  Label
+	loops hotLoops
 
 	// epilogue is the label of the shared epilogue, and hasEpilogue set once it is placed.
 	epilogue    Label
@@ -62,13 +63,16 @@ func (e *Emitter) resetFlow() {
 func (e *Emitter) blocks() {
 	c := &e.flow
 	e.skipEmptyBlocks()
+	e.findHotLoops()
 	for i, b := range c.order {
 		c.next = noLabel
 		if i+1 < len(c.order) {
 			c.next = Label(c.order[i+1])
 		}
+		c.loops.begin(e.b, b)
 		e.b.Bind(Label(b))
 		e.block(b)
+		c.loops.end(e.b, b)
 	}
 }
 

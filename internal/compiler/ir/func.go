@@ -84,6 +84,9 @@ type BlockData struct {
 type EdgeData struct {
 	From, To Block
 	Args     []Value
+	// Flow is how often it is taken for each call, if the function has Calls. Otherwise, Unlikely is the producer's hint.
+	Flow     float32
+	Unlikely bool
 }
 
 // Func is one function, with whatever was inlined into it.
@@ -110,6 +113,9 @@ type Func struct {
 	Mask abi.ContextOffset
 	// Small is set if bytes count for more than time.
 	Small bool
+	// Profiled is set if a profile knows the function. It was then called Calls times, as a multiple of what is hot.
+	Profiled bool
+	Calls    float32
 	// GrowsStack is set if the function may run on a fiber's stack, which it must ask for room.
 	GrowsStack bool
 	// ChecksRoom is set if it must find an overflow of a whole stack in its prologue, having no OpPoll that does.

@@ -17,7 +17,7 @@ const (
 )
 
 // findCold marks the blocks that can only end in a trap or a call that never returns, and those that
-// only cold blocks lead to. A function that has nothing else is not cold.
+// only cold blocks and unlikely edges lead to. A function that has nothing else is not cold.
 func (l *Layout) findCold() {
 	f := l.f
 	for _, b := range slices.Backward(l.Order) {
@@ -38,7 +38,7 @@ func (l *Layout) findCold() {
 		}
 		for _, e := range f.Blocks[b].Succs {
 			to := &l.Blocks[f.Edges[e].To]
-			if !l.Edges[e].Back {
+			if !l.Edges[e].Back && !f.Edges[e].Unlikely {
 				to.joins++
 			}
 			if l.Edges[e].Exit && !to.Cold {
@@ -89,7 +89,7 @@ func trips(depth int32) float32 {
 func (l *Layout) weight(e ir.Edge) float32 {
 	to := &l.Blocks[l.f.Edges[e].To]
 	switch {
-	case to.Cold:
+	case to.Cold, l.f.Edges[e].Unlikely:
 		return coldChance
 	case l.Edges[e].Exit:
 		return 1.0 / 64

@@ -26,6 +26,7 @@ type Layout struct {
 	items  scratch.Lists[ir.Block, ir.Block]
 	work   []ir.Block
 	ready  rankHeap
+	chains chains
 }
 
 // Block is what is known of a block.
@@ -36,6 +37,8 @@ type Block struct {
 	// is in its own loop, Outer is the next loop out.
 	Loop, Outer ir.Block
 	Cold        bool
+	// Heat is how often it ran in all, as a multiple of what is hot, if the function is profiled.
+	Heat float32
 
 	depth   int32
 	rank    int32    // its place in Code, before the cold blocks are moved
@@ -51,6 +54,8 @@ type Edge struct {
 	Freq float32
 	// Back is set if it closes a loop, and Exit if it leaves one.
 	Back, Exit bool
+
+	flow float32 // Freq, by the profile alone
 }
 
 // Compute analyses f.
@@ -63,6 +68,10 @@ func (l *Layout) Compute(f *ir.Func) {
 	l.sortTopologically()
 	l.findCold()
 	l.estimate()
+	if f.Calls > 0 {
+		l.measure()
+		l.chain()
+	}
 	l.work = l.work[:0]
 	l.Code = slices.DeleteFunc(l.Code, func(b ir.Block) bool {
 		if l.Blocks[b].Cold {

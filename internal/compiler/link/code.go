@@ -7,8 +7,10 @@ import (
 
 // Code is a function or a stub, not yet placed.
 type Code struct {
-	Bytes  []byte
-	Relocs []Reloc
+	Bytes []byte
+	// Aligned is set if it is to start at a multiple of image.CodeAlign.
+	Aligned bool
+	Relocs  []Reloc
 	// Constants and Data are read-only data that only Relocs point to. The linker may share constants.
 	Constants []Constant
 	Data      []byte

@@ -20,6 +20,9 @@ func (l *linker) links() []byte {
 		if f.NoReturn {
 			head.Funcs[i] |= facts.NoReturn
 		}
+		if f.Counts != nil && f.Counts.Calls() == 0 {
+			head.Funcs[i] |= facts.NeverRan
+		}
 	}
 	for c, offset := range l.constants {
 		head.Constants = append(head.Constants, facts.Extent{Start: offset, Size: uint32(c.Size)})

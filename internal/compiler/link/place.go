@@ -7,6 +7,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/frametable"
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -17,9 +18,27 @@ func (l *linker) reserve(size, align int) uint32 {
 	return uint32(start)
 }
 
+// warmth puts the hottest functions first, then those that ran at all, then those of which nothing is known. Within
+// each rank they keep the module's order, in which callers are near their callees.
+func (l *linker) warmth(p *piece) int {
+	if p.kind != abi.Function || l.Plan.Funcs[p.index].Counts == nil {
+		return 0
+	}
+	const hottest = 32
+	switch heat := float32(l.Plan.Funcs[p.index].Heat) / l.Plan.Hot; {
+	case heat >= hottest:
+		return 3
+	case heat >= 1:
+		return 2
+	case heat > 0:
+		return 1
+	}
+	return -1
+}
+
 func (l *linker) sortPieces() {
 	slices.SortStableFunc(l.pieces, func(p, q *piece) int {
-		return cmp.Or(cmp.Compare(p.kind, q.kind), cmp.Compare(p.index, q.index))
+		return cmp.Or(cmp.Compare(p.kind, q.kind), cmp.Compare(l.warmth(q), l.warmth(p)), cmp.Compare(p.index, q.index))
 	})
 }
 
@@ -54,6 +73,9 @@ func (l *linker) placeCode() {
 	l.size = uint64(l.gap)
 	l.program.StubsStart, l.program.AdaptersStart, l.program.FunctionsStart = l.gap, l.gap, l.gap
 	for _, p := range l.pieces {
+		if p.Aligned {
+			l.reserve(0, image.CodeAlign)
+		}
 		p.start = l.reserve(len(p.Bytes), 1)
 		if p.island != nil {
 			p.island.start = l.reserve(len(p.island.targets)*len(l.Format.Veneer.Bytes), 1)

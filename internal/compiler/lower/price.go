@@ -14,18 +14,23 @@ const (
 	coldPrice      = 1
 	warmPrice      = 8
 	pricePerRun    = 36
+	pricePerHeat   = 16 // with a profile
 	priceInAnyLoop = 24
 )
 
 // priceOf returns the outline.Step.Price for a block, or zero if nothing in it is to be outlined.
-func priceOf(b *layout.Block) uint8 {
-	if b.Cold {
-		return coldPrice
-	}
-	// The conversion keeps the product from being fused with the sum, which only some hosts would do.
-	price := warmPrice + float32(pricePerRun*b.Freq)
-	if b.Loop != ir.NoBlock {
-		price += priceInAnyLoop
+func priceOf(f *ir.Func, b *layout.Block) uint8 {
+	// The conversions keep products from being fused with sums, which only some hosts would do.
+	var price float32
+	switch {
+	case f.Profiled:
+		price = coldPrice + float32(pricePerHeat*b.Heat)
+	case b.Cold:
+		price = coldPrice
+	case b.Loop != ir.NoBlock:
+		price = warmPrice + float32(pricePerRun*b.Freq) + priceInAnyLoop
+	default:
+		price = warmPrice + float32(pricePerRun*b.Freq)
 	}
 	if price > math.MaxUint8 {
 		return 0

@@ -95,9 +95,9 @@ func (s *Selector) Run(m Machine, c *Convention, f *ir.Func, l *layout.Layout, o
 	s.describeLoops()
 	out.Prices = out.Prices[:0]
 	// The room that a fiber's check leaves has none for a fragment's return address.
-	if f.Small && !f.GrowsStack {
+	if (f.Small || f.Profiled) && !f.GrowsStack {
 		for _, b := range l.Order {
-			out.Prices = append(out.Prices, priceOf(&l.Blocks[b]))
+			out.Prices = append(out.Prices, priceOf(f, &l.Blocks[b]))
 		}
 	}
 }

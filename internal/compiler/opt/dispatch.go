@@ -35,7 +35,7 @@ func (o *Optimizer) threadDispatch() {
 			if !ok {
 				continue
 			}
-			edge.To = f.Succ(b, successorFor(f, f.Terminator(b), k))
+			divert(f, e, f.Blocks[b].Succs[successorFor(f, f.Terminator(b), k)])
 			if metered > 0 {
 				copyMetering(f, b, edge.From)
 				if past := pastToll(f, edge.To); past != edge.To {

@@ -77,6 +77,12 @@ func keepSuccessor(data *ir.BlockData, last *ir.Inst, i int) {
 	data.Succs = append(data.Succs[:0], data.Succs[i])
 }
 
+// divert leads an edge straight to where one after it goes, which is then taken that much less.
+func divert(f *ir.Func, e, skipped ir.Edge) {
+	edge, next := &f.Edges[e], &f.Edges[skipped]
+	edge.To, next.Flow = next.To, max(next.Flow-edge.Flow, 0)
+}
+
 // successorFor returns the index of the edge that a switch takes for the given operand.
 func successorFor(f *ir.Func, in *ir.Inst, operand int64) int {
 	cases := f.Cases(in)

@@ -26,8 +26,9 @@ func (o *Optimizer) threadTruths() {
 
 // truthTest is a block that goes to one of two others, by whether a variable is zero.
 type truthTest struct {
-	variable      ir.Var
-	notZero, zero ir.Block
+	variable ir.Var
+	// These are the edges out of it.
+	notZero, zero ir.Edge
 }
 
 func (o *Optimizer) truthTest(b ir.Block) (test truthTest, ok bool) {
@@ -39,7 +40,7 @@ func (o *Optimizer) truthTest(b ir.Block) (test truthTest, ok bool) {
 	if last := f.Terminator(b); last.Op != ir.OpBranch || last.Args[0] != insts[len(insts)-2] {
 		return test, false
 	}
-	test = truthTest{ir.Var(f.Insts[insts[0]].Imm), f.Succ(b, 0), f.Succ(b, 1)}
+	test = truthTest{ir.Var(f.Insts[insts[0]].Imm), data.Succs[0], data.Succs[1]}
 	if len(insts) == 3 {
 		x, cond, ok := zeroTest(f, &f.Insts[insts[1]])
 		if !ok || x != insts[0] || !o.usedOnce(insts[1]) {
@@ -66,11 +67,17 @@ func (t truthTest) takeEarly(f *ir.Func, e ir.Edge) {
 	v, last := valueAtEnd(f, from, t.variable), f.Terminator(from)
 	switch c, constant := f.IntConst(v); {
 	case constant && c == 0:
-		f.Edges[e].To = t.zero
+		divert(f, e, t.zero)
 	case constant:
-		f.Edges[e].To = t.notZero
+		divert(f, e, t.notZero)
 	case f.Insts[v].Op == ir.OpCompare && last.Op == ir.OpJump:
-		last.Op, last.Args[0], f.Edges[e].To = ir.OpBranch, v, t.notZero
-		f.Connect(from, t.zero)
+		last.Op, last.Args[0] = ir.OpBranch, v
+		other := f.Connect(from, f.Edges[t.zero].To)
+		if total := f.Edges[t.zero].Flow + f.Edges[t.notZero].Flow; total > 0 {
+			f.Edges[other].Flow = f.Edges[e].Flow * f.Edges[t.zero].Flow / total
+			f.Edges[e].Flow -= f.Edges[other].Flow
+		}
+		divert(f, other, t.zero)
+		divert(f, e, t.notZero)
 	}
 }

@@ -59,6 +59,10 @@ func (b *builder) layOutContext() {
 			b.Funcs[f].Slot = b.NewSlot(8)
 		}
 	}
+	if b.Counting != nil {
+		b.Counting.Slot = b.NewSlot(8)
+	}
+	b.layOutHotCallees()
 	for _, s := range b.bodies {
 		for _, f := range s.Refs {
 			if b.Funcs[f].Slot == image.NoSlot {

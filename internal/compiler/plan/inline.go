@@ -44,10 +44,11 @@ func (b *builder) chooseInlining() {
 		plan, body := &b.Funcs[f], b.Module.Body(f)
 		size := body.End - body.Start
 		leaf := len(s.Calls) == 0 && len(s.Indirect) == 0 && !hasAny(s, wasm.OpCallRef, wasm.OpStructNew)
-		switch {
-		case plan.NoReturn, hasAny(s, wasm.OpReturnCall, wasm.OpReturnCallIndirect, wasm.OpReturnCallRef):
 		// The limit on implied values counts them once, so they must not be copied beyond what bytes pay for.
-		case s.Implied-len(b.Module.FuncType(f).Params) > int(size):
+		plan.MayInline = !plan.NoReturn && !hasAny(s, wasm.OpReturnCall, wasm.OpReturnCallIndirect, wasm.OpReturnCallRef) &&
+			s.Implied-len(b.Module.FuncType(f).Params) <= int(size)
+		switch {
+		case !plan.MayInline:
 		case size <= maxWrapperBytes, leaf && size <= maxTinyBytes:
 			plan.Inline = InlineAlways
 		case plan.calls == 1 && !plan.Escapes && !inTable[f] && size <= maxOnlyCallBytes:

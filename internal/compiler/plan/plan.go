@@ -11,6 +11,7 @@ import (
 	"github.com/pithwasm/pith/internal/budget"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/pgo"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -24,6 +25,11 @@ type Options struct {
 	Fuel bool
 	// CanonicalNaNs is set if arithmetic must make no other NaN.
 	CanonicalNaNs bool
+	// Counting, if set, is where the code is to count for a profile. The plan sets its Slot.
+	Counting *pgo.Table
+	// Profile, if set, guides the build, and so do Hints.
+	Profile *pgo.Profile
+	Hints   wasm.BranchHints
 }
 
 // Metered reports whether the code counts down an abi.Meter.
@@ -50,6 +56,9 @@ type Plan struct {
 	// Threads is set if it has atomic operations or a shared memory.
 	Threads bool
 
+	// Hot is the least count of the code that takes nearly all the time. It needs a Profile.
+	Hot float32
+
 	typeSlots   []abi.ContextOffset // by canonical type
 	contextSize abi.ContextOffset
 	// usesElems is set if the code can name an element segment.
@@ -65,6 +74,11 @@ type Func struct {
 	// NoReturn is set if a call to it never returns.
 	NoReturn bool
 	Inline   Inlining
+	// MayInline is set if its body could take the place of a call at all.
+	MayInline bool
+	// Counts is nil unless the profile knows it. Heat is then the greatest of them.
+	Counts *pgo.Counts
+	Heat   uint64
 	// ChecksFuelAtEnd is set if it must not return unless all has been paid for.
 	ChecksFuelAtEnd bool
 	// Slot holds the address of its abi.FuncRef, if the code needs that.
@@ -97,6 +111,9 @@ func New(m *wasm.Module, summaries []wasm.Summary, options Options, meter *budge
 	b := builder{Plan: p, summaries: summaries, meter: meter}
 	b.findConstantTables()
 	b.findReachable()
+	if p.Profile != nil {
+		b.weigh()
+	}
 	b.layOutContext()
 	b.chooseInlining()
 	if p.Fuel {

@@ -19,6 +19,9 @@ type Table struct {
 	MayHoldImports bool
 	// Slot holds the address of the abi.Table of one that is not constant.
 	Slot abi.ContextOffset
+
+	// indexes is only for a build with a profile.
+	indexes map[wasm.FuncIndex]uint32
 }
 
 // Element is a function at its place in a table.
@@ -38,6 +41,19 @@ func (t *Table) Lookup(i uint32) (wasm.FuncIndex, bool) {
 		return 0, false
 	}
 	return t.Elements[at].Func, true
+}
+
+// IndexOf returns a place in a constant table that has a function.
+func (t *Table) IndexOf(f wasm.FuncIndex) (uint32, bool) {
+	i, ok := t.indexes[f]
+	return i, ok
+}
+
+func (t *Table) index() {
+	t.indexes = make(map[wasm.FuncIndex]uint32, len(t.Elements))
+	for _, e := range slices.Backward(t.Elements) {
+		t.indexes[e.Func] = e.Index
+	}
 }
 
 func (b *builder) findConstantTables() {

@@ -3,22 +3,8 @@ package translate
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
-	"github.com/pithwasm/pith/internal/compiler/plan"
-	"github.com/pithwasm/pith/internal/frametable"
 	"github.com/pithwasm/pith/internal/wasm"
 )
-
-// Bounds on the inlining in one function, which keep its translation linear in its own size.
-const (
-	maxInlineDepth = 4
-	// inlineAllowance is how many bytes of bodies may be inlined beyond twice the function's own.
-	inlineAllowance = 1000
-	// maxInlineLocals keeps a few bytes of declarations from standing for a great many variables.
-	maxInlineLocals = 32
-)
-
-// maxShortBytes is the size of the longest body that plan.InlineWhereHot counts as short.
-const maxShortBytes = 48
 
 func (t *Translator) call(callee wasm.FuncIndex) error {
 	if t.inlines(callee) {
@@ -41,9 +27,7 @@ func (t *Translator) callIndirect(table wasm.TableIndex, typ wasm.TypeIndex) err
 			return t.call(callee)
 		}
 	}
-	sig := &m.Types[typ].Func
-	t.emitCall(ir.IndirectCallee(table, typ), len(sig.Params)+1, sig.Results)
-	return nil
+	return t.callLikeliest(table, typ)
 }
 
 // checkedCallee returns the element of a table that an indirect tail call may call.
@@ -122,52 +106,4 @@ func (t *Translator) widen(v ir.Value) ir.Value {
 		return t.unary(ir.OpZeroExtend, ir.I64, v)
 	}
 	return v
-}
-
-func (t *Translator) bodySize(f wasm.FuncIndex) int {
-	body := t.plan.Module.Body(f)
-	return int(body.End - body.Start)
-}
-
-// suits reports whether the current place is among those that a choice is for.
-func (t *Translator) suits(choice plan.Inlining) bool {
-	switch choice {
-	case plan.InlineInLoops:
-		return t.loops > 0
-	case plan.InlineWhereHot:
-		return t.loops > 0 || t.bodySize(t.f.Index) <= maxShortBytes
-	}
-	return choice == plan.InlineAlways
-}
-
-func (t *Translator) inlines(callee wasm.FuncIndex) bool {
-	if !t.suits(t.plan.Funcs[callee].Inline) || t.depth == maxInlineDepth || t.inlineBytes > inlineAllowance+2*t.bodySize(t.f.Index) {
-		return false
-	}
-	for i := range t.depth + 1 {
-		if t.calls[i].index == callee {
-			return false
-		}
-	}
-	r := &t.calls[t.depth+1].reader
-	if r.ResetBody(t.plan.Module, callee) != nil {
-		return false
-	}
-	locals := uint32(0)
-	for _, run := range r.Locals {
-		locals += run.Count
-	}
-	return locals <= maxInlineLocals
-}
-
-func (t *Translator) inline(callee wasm.FuncIndex) error {
-	site := t.origin
-	t.f.Inlines = append(t.f.Inlines, frametable.Inline{Parent: site.Inline, Site: site.Offset, Callee: callee})
-	t.origin = frametable.Origin{Offset: t.plan.Module.Body(callee).Start, Inline: frametable.InlineID(len(t.f.Inlines))}
-	t.inlineBytes += t.bodySize(callee)
-	t.depth++
-	err := t.body(callee)
-	t.depth--
-	t.origin = site
-	return err
 }

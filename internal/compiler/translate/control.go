@@ -101,7 +101,7 @@ func (t *Translator) ifThen(b wasm.BlockType) {
 	l.otherwise = t.f.NewBlock()
 	t.f.Meter.Charge(ir.OperandBytes * len(params))
 	t.saved = append(t.saved, t.top(len(params))...)
-	t.terminate(ir.Inst{Op: ir.OpBranch, Args: [3]ir.Value{cond}}, then, l.otherwise)
+	t.terminateFork(cond, then, l.otherwise, 0)
 	t.continueIn(then)
 }
 
@@ -194,7 +194,7 @@ func (t *Translator) branchTable(in *wasm.Instr) {
 
 func (t *Translator) addCase(l *label) {
 	if l.successor == 0 {
-		t.f.Connect(t.block, t.pass(l))
+		t.connectCase(uint32(len(t.cases)), t.pass(l))
 		l.successor = int32(len(t.f.Blocks[t.block].Succs))
 	}
 	t.cases = append(t.cases, l.successor-1)
@@ -205,12 +205,18 @@ func (t *Translator) terminate(in ir.Inst, succs ...ir.Block) {
 	for _, to := range succs {
 		t.f.Connect(t.block, to)
 	}
+	if t.flow > 0 && len(succs) > 0 {
+		t.divideFlow()
+	}
 	t.block = ir.NoBlock
 }
 
 func (t *Translator) continueIn(b ir.Block) {
 	t.block = b
 	t.f.Layout = append(t.f.Layout, b)
+	if t.f.Calls > 0 {
+		t.flow = t.flowInto(b)
+	}
 }
 
 // enter continues in a block that other paths may lead to as well, falling into it if it can.
@@ -224,7 +230,7 @@ func (t *Translator) enter(b ir.Block) {
 
 func (t *Translator) branchIf(cond ir.Value, target ir.Block) {
 	next := t.f.NewBlock()
-	t.terminate(ir.Inst{Op: ir.OpBranch, Args: [3]ir.Value{cond}}, target, next)
+	t.terminateFork(cond, target, next, 1)
 	t.continueIn(next)
 }
 

@@ -54,6 +54,10 @@ type Translator struct {
 	// credit is the fuel that has been paid in advance, and lateTolls go after all other blocks.
 	credit    fuel
 	lateTolls []ir.Block
+	// flow is how often the current block runs for each call, in a function that has counts. fork is the
+	// instruction that is being translated, if it is one and something is known of it.
+	flow float32
+	fork fork
 	// rawResults is by value, for canonical NaNs.
 	rawResults []rawResult
 }
@@ -76,6 +80,7 @@ type activation struct {
 	label  int    // the index in labels of the body's own
 
 	forecast forecast
+	profiled
 }
 
 // New returns a Translator for the functions of a planned module.
@@ -90,7 +95,8 @@ func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	t.f, t.block, t.origin = f, ir.Entry, frametable.Origin{Offset: f.Body}
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
 	t.group.block, f.GrowsStack = ir.NoBlock, t.plan.Switches
-	f.Small, t.deepest, t.allocations = t.plan.Small, 0, 0
+	f.Small, t.deepest, t.allocations = t.plan.IsSmall(index), 0, 0
+	t.beginProfile()
 	f.Racy = t.plan.Threads
 	f.Primary, t.lateTolls, t.rawResults = t.plan.Primary, t.lateTolls[:0], t.rawResults[:0]
 	sig := m.FuncType(index)
@@ -140,20 +146,31 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 	}
 	t.f.Meter.Charge(bodyByteBytes * t.bodySize(index))
 	t.open(wasm.OpBlock, 0, sig.Results)
+	guided := t.enterProfile(a)
 	for n, skipped := 0, 0; a.reader.More(); n++ {
 		t.f.Meter.Poll()
 		in, err := a.reader.Next()
 		if err != nil {
 			return err
 		}
+		if guided {
+			a.place = a.next
+			a.next.Pass(in)
+		}
 		if t.block == ir.NoBlock && skips(in.Op, &skipped) {
 			continue
 		}
 		t.origin.Offset = in.Offset
+		if guided {
+			t.beforeInstruction(a, in)
+		}
 		if t.plan.Fuel {
 			err = t.meteredInstruction(in, n)
 		} else {
 			err = t.instruction(in)
+		}
+		if guided {
+			t.afterInstruction(a, in)
 		}
 		if err != nil {
 			return err

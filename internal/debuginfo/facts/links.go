@@ -31,6 +31,8 @@ const (
 	// Reachable is set if the module can call the function, as far as is known before optimising.
 	Reachable FuncFlags = 1 << iota
 	NoReturn
+	// NeverRan is set if the profile that guided the build knows the function, and has no call of it.
+	NeverRan
 )
 
 // Extent is a run of bytes in the image's code.

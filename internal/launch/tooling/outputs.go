@@ -9,7 +9,7 @@ import (
 
 // checkOutputs fails now, not after a long run, if a file that was asked for has nowhere to go.
 func (r *run) checkOutputs() error {
-	outputs := []struct{ what, path string }{{"profile", r.CPUProfile}, {"profile", r.MemProfile}, {"core dump", r.CoreDump}}
+	outputs := []struct{ what, path string }{{"profile", r.CPUProfile}, {"profile", r.MemProfile}, {"profile", r.PGOOut}, {"core dump", r.CoreDump}}
 	for i, o := range outputs {
 		if o.path == "" {
 			continue

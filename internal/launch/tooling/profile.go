@@ -24,6 +24,9 @@ func (r *run) startProfiles() error {
 		}
 		r.profiles = append(r.profiles, recording{r.MemProfile, p.Stop})
 	}
+	if r.PGOOut != "" {
+		r.profiles = append(r.profiles, recording{r.PGOOut, r.Image.WritePGO})
+	}
 	if r.CPUProfile != "" {
 		p, err := profile.StartCPU()
 		if err != nil {

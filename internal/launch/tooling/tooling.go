@@ -40,6 +40,8 @@ type Program struct {
 	DebugFiles []string
 	// CPUProfile and MemProfile, if set, are where to write profiles of the guest.
 	CPUProfile, MemProfile string
+	// PGOOut, if set, is where to write the counts that guide a build.
+	PGOOut string
 	// MemProfileRate is as for profile.StartMemory.
 	MemProfileRate int64
 }
@@ -105,6 +107,7 @@ func (r *run) load(ctx context.Context) (err error) {
 	}
 	options := r.Compile
 	options.ModuleDir, options.Warn, options.Fuel = filepath.Dir(r.Path), r.Warn, r.Fuel.Given()
+	options.RecordPGO = r.PGOOut != ""
 	r.Image, err = r.Cache.use(options, compile)
 	r.Compiled = true
 	return err
@@ -132,6 +135,8 @@ func (r *run) checkFlags() error {
 		return fmt.Errorf("--debug-source applies only to a module, and %s is already compiled: give it to pith build", r.Path)
 	case r.isImage && len(r.Compile.RefuseFeatures) != 0:
 		return fmt.Errorf("--refuse-features applies only to a module, and %s is already compiled: give it to pith build", r.Path)
+	case r.isImage && r.PGOOut != "":
+		return fmt.Errorf("--pgo-out applies only to a module, and %s is already compiled: run the .wasm", r.Path)
 	case r.isImage:
 		return checkKind(r.Path, r.Image, r.Compile)
 	case len(r.DebugFiles) != 0:
@@ -171,7 +176,7 @@ func (r *run) setHooks() (err error) {
 	if r.CoreDump != "" {
 		r.Dump = r.saveCoreDump
 	}
-	if r.CPUProfile != "" || r.MemProfile != "" {
+	if r.CPUProfile != "" || r.MemProfile != "" || r.PGOOut != "" {
 		r.Save = r.saveProfiles
 	}
 	if r.component != nil {

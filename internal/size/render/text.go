@@ -128,6 +128,9 @@ func (t *text) dropped(img *report.Image) {
 	}
 	t.paragraph("%s compiled, %s wholly inlined, %s dropped as unreachable.",
 		english.Plural(img.Fates[size.Compiled], "function", ""), number(img.Fates[size.Inlined]), number(img.Fates[size.Unreachable]))
+	if n := img.NeverRan; n.Functions > 0 {
+		t.paragraph("%s bytes, in %s, never ran while the profile was recorded.", number(n.Bytes), english.Plural(n.Functions, "function", ""))
+	}
 	if len(img.Dropped) == 0 {
 		return
 	}

@@ -53,6 +53,8 @@ type Image struct {
 	Contents
 	// Fates counts the module's functions.
 	Fates map[size.Fate]int `json:"function_counts,omitempty"`
+	// NeverRan is there if a profile guided the build, and has no call of some functions.
+	NeverRan NeverRan `json:"never_ran,omitzero"`
 	// Dropped has the largest functions with no code of their own.
 	Dropped []Dropped `json:"dropped,omitempty"`
 
@@ -73,6 +75,12 @@ type Contents struct {
 type Part struct {
 	Name  string `json:"name"`
 	Bytes int    `json:"bytes"`
+}
+
+// NeverRan counts compiled functions, and all that is charged to them.
+type NeverRan struct {
+	Functions int `json:"functions"`
+	Bytes     int `json:"bytes"`
 }
 
 // Dropped is a function that is unreachable or wholly inlined.
@@ -123,7 +131,11 @@ func newReport(kind Kind, q *Query, images ...*size.Image) *Report {
 		}
 		out.Parts = append(out.Parts, bundleParts(img, images)...)
 		for i := range img.Funcs {
-			out.Fates[img.Funcs[i].Fate]++
+			f := &img.Funcs[i]
+			if out.Fates[f.Fate]++; slices.Contains(f.Flags, size.NeverRan) {
+				out.NeverRan.Functions++
+				out.NeverRan.Bytes += f.Bytes()
+			}
 		}
 		r.Images = append(r.Images, out)
 	}

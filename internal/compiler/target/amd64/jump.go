@@ -27,6 +27,7 @@ var encoding = emit.Encoding{
 		emit.Always / emit.JumpClass: {Short: shortJump, Long: 5, Min: math.MinInt8, Max: math.MaxInt8},
 	},
 	WriteJumps: writeJumps,
+	Pad:        pad,
 	Tables:     emit.TableFormat{Unit: 1, Reach: math.MaxInt32},
 }
 
@@ -44,6 +45,18 @@ func writeJumps(code []byte, jumps []emit.Jump) {
 			gap[0], gap[1] = 0x0f, 0x80|byte(j.Cond)
 			binary.LittleEndian.PutUint32(gap[2:], uint32(j.Distance))
 		}
+	}
+}
+
+// nops has, by length, the forms that both makers recommend.
+var nops = [...]string{
+	"", "\x90", "\x66\x90", "\x0f\x1f\x00", "\x0f\x1f\x40\x00", "\x0f\x1f\x44\x00\x00", "\x66\x0f\x1f\x44\x00\x00",
+	"\x0f\x1f\x80\x00\x00\x00\x00", "\x0f\x1f\x84\x00\x00\x00\x00\x00", "\x66\x0f\x1f\x84\x00\x00\x00\x00\x00",
+}
+
+func pad(gap []byte) {
+	for len(gap) > 0 {
+		gap = gap[copy(gap, nops[min(len(gap), len(nops)-1)]):]
 	}
 }
 
