@@ -173,7 +173,7 @@ func TestWritableMountsBesideOthers(t *testing.T) {
 		}
 	}
 	p.expect(ok, "path_rename", firstMount, "f", firstMount+1, "g")
-	p.expect(eNospc, "fd_filestat_set_size", p.open("g", 0, canWrite), 1<<40)
+	p.expect(eNospc, "fd_filestat_set_size", p.open("g", 0, canWrite), int64(1<<40))
 }
 
 func TestANameThatNowLeadsElsewhereIsNotUsed(t *testing.T) {
