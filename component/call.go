@@ -78,9 +78,7 @@ func (f *Func) CallTyped(ctx context.Context, args func(Out), result func(In)) (
 		inst.untouched = t.Traits&wit.HasResource == 0
 		flat := s.setArguments(t, args)
 		inst.untouched = false
-		for i, word := range flat {
-			slots[i] = word
-		}
+		copy(slots[:], flat)
 	}
 	inst.run(f.core)
 	inst.words[exportResult], inst.room = slots[0], inst.limits.ValueBytes

@@ -346,7 +346,9 @@ func chain(copies int) string {
 }
 
 func TestAModuleThatOccursOftenIsCompiledOnceAndKeepsItsStatesApart(t *testing.T) {
-	size := func(copies int) int64 { return must(compile(t, chain(copies), nil).Image().WriteTo(new(strings.Builder))) }
+	size := func(copies int) int64 {
+		return must(compile(t, chain(copies), nil).Image().WriteTo(new(strings.Builder)))
+	}
 	if one, four := size(1), size(4); one < 15_000 || four > one+2000 {
 		t.Errorf("the image has %d bytes with one copy, and %d with four", one, four)
 	}

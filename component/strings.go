@@ -124,15 +124,15 @@ func (s *side) goString(t text) string {
 func (s *side) put(t text, wasCompact bool) (address, length uint32) {
 	units := t.units()
 	to, align, guess, worst := formUTF16, uint32(2), 2*units, 2*units
-	switch {
-	case s.encoding == wit.UTF8:
+	switch s.encoding {
+	case wit.UTF8:
 		to, align, guess, worst = formUTF8, 1, units, units
 		if t.form == formLatin1 && !t.below(utf8.RuneSelf) {
 			worst = 2 * units
 		} else if t.form == formUTF16 && !t.below(utf8.RuneSelf) {
 			worst = 3 * units
 		}
-	case s.encoding == wit.Compact:
+	case wit.Compact:
 		if !wasCompact || t.form == formLatin1 {
 			guess = units
 		}

@@ -199,7 +199,8 @@ func (inst *Instance) check(t *wit.Type, v Value) error {
 	case string:
 		if kind == wit.String {
 			return checkText(v)
-		} else if kind == wit.Enum {
+		}
+		if kind == wit.Enum {
 			return checkNames(t, v)
 		}
 	case []string:

@@ -43,7 +43,7 @@ SIGINT or SIGTERM ends the server, once the requests in progress have been answe
 	for _, name := range []string{"dir", "read-only-dir", "env", "trap-unknown-imports", "fuel", "max-memory", "max-heap", "max-stack"} {
 		flags.AddFlag(ofRun.Lookup(name))
 	}
-	program.Trust.AddFlags(sharedFlags{flags})
+	program.AddFlags(sharedFlags{flags})
 	flags.StringVar(&address, "addr", "127.0.0.1:8080", "listen at `ADDRESS`")
 	flags.DurationVar(&program.Timeout, "timeout", 30*time.Second, "stop the guest of a request after a `DURATION`")
 	flags.IntVar(&maxRequests, "max-requests", 128, "run the guests of at most `N` requests at once, while others wait")

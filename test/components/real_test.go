@@ -48,17 +48,17 @@ func compileFile(t *testing.T, path string) *component.Component {
 }
 
 // withWASI returns a folder that has a world, and WASI's own definitions from jco's package.
-func withWASI(t *testing.T, world []byte) string {
+func withWASI(t *testing.T, version string, world []byte) string {
 	dir, command := t.TempDir(), must(filepath.EvalSymlinks(must(exec.LookPath(os.Getenv("PITH_JCO")))))
 	testenv.WriteFile(t, dir, "world.wit", world)
-	if err := os.CopyFS(filepath.Join(dir, "deps"), os.DirFS(filepath.Join(command, "../../lib/wit/builtin/0.2.12"))); err != nil {
+	if err := os.CopyFS(filepath.Join(dir, "deps"), os.DirFS(filepath.Join(command, "../../lib/wit/builtin", version))); err != nil {
 		t.Fatal(err)
 	}
 	return dir
 }
 
 func TestRealWASIHasTheTypesThatPithDefines(t *testing.T) {
-	dir := withWASI(t, []byte("package test:all; world all { include wasi:cli/command@0.2.12; include wasi:http/proxy@0.2.12; }"))
+	dir := withWASI(t, "0.2.12", []byte("package test:all; world all { include wasi:cli/command@0.2.12; include wasi:http/proxy@0.2.12; }"))
 	c := compileFile(t, jco(t, "new", jco(t, "embed", "--dummy", "--wit", dir)))
 	if _, err := preview2.NewHandler(t.Context(), c, preview2.HandlerConfig{}); err != nil || len(c.Imports()) < 190 {
 		t.Errorf("with %d imports: %v", len(c.Imports()), err)
@@ -122,7 +122,9 @@ func TestRealPlugin(t *testing.T) {
 	c := compileFile(t, jco(t, "componentize", "testdata/plugin/plugin.js", "--wit", "testdata/plugin/plugin.wit"))
 	inst := must(system.Instantiate(t.Context(), c, &imports))
 	defer inst.Close()
-	call := func(name string, args ...component.Value) component.Value { return must(inst.Call(t.Context(), name, args...)) }
+	call := func(name string, args ...component.Value) component.Value {
+		return must(inst.Call(t.Context(), name, args...))
+	}
 
 	point := func(x, y float64) component.Record { return component.Record{"x": x, "y": y} }
 	triangle, nothing := component.Variant{Case: "polygon", Payload: values{point(0, 0), point(4, 0), point(0, 3)}}, component.Variant{Case: "nothing"}
@@ -146,7 +148,7 @@ func TestRealServer(t *testing.T) {
 	allowed, other := httptest.NewServer(upper), httptest.NewServer(upper)
 	defer allowed.Close()
 	defer other.Close()
-	c := compileFile(t, jco(t, "componentize", "testdata/server/server.js", "--wit", withWASI(t, must(os.ReadFile("testdata/server/server.wit")))))
+	c := compileFile(t, jco(t, "componentize", "testdata/server/server.js", "--wit", withWASI(t, "0.2.10", must(os.ReadFile("testdata/server/server.wit")))))
 	handler := must(preview2.NewHandler(t.Context(), c, preview2.HandlerConfig{
 		Config:  preview2.Config{Network: preview2.Network{Connect: []string{allowed.Listener.Addr().String()}}},
 		Timeout: 5 * time.Second, Failed: func(_ *http.Request, err error) { t.Logf("%.300v", err) },

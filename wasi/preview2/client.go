@@ -30,7 +30,8 @@ func (d *definer) setter(name, typ string, part func(*target) *string, read func
 	method(d, "set-"+name, "("+name+": "+typ+") -> result", func(r *outgoingRequest, c call) error {
 		text, ok := read(c.arg(1))
 		ok = ok && len(text) <= maxTargetBytes && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r == 0x7f })
-		if c.succeed(ok); !ok {
+		c.succeed(ok)
+		if !ok {
 			return nil
 		}
 		growth := max(len(text)-len(*part(&r.target)), 0)
@@ -153,7 +154,8 @@ func (r *requestBody) Read(p []byte) (int, error) {
 		}
 	}
 	n := copy(p, r.unread)
-	if r.unread = r.unread[n:]; len(r.unread) > 0 {
+	r.unread = r.unread[n:]
+	if len(r.unread) > 0 {
 		return n, nil
 	}
 	return n, r.end

@@ -245,7 +245,8 @@ func (d *definer) defineServing() {
 	method(d, "set-status-code", "(status-code: u16) -> result", func(r *outgoingResponse, c call) error {
 		status := int(c.arg(1).Uint())
 		isFinal := status >= http.StatusOK && status <= 999
-		if c.succeed(isFinal); isFinal {
+		c.succeed(isFinal)
+		if isFinal {
 			r.status = status
 		}
 		return nil

@@ -57,13 +57,15 @@ func parseRule(text string) (r rule, err error) {
 	if err != nil || portErr != nil && port != "*" {
 		return r, fmt.Errorf("the rule %q is not of the form HOST:PORT, where PORT is a number or *", text)
 	}
-	if r.port = int(number); port == "*" {
+	r.port = int(number)
+	if port == "*" {
 		r.port = -1
 	}
 	if a, err := netip.ParseAddr(host); err == nil && a.Zone() == "" {
 		r.addresses = netip.PrefixFrom(a.Unmap(), a.Unmap().BitLen())
 	} else if r.addresses, err = netip.ParsePrefix(host); err != nil {
-		if r.name = normalName(host); host != "*" && !isName(strings.TrimPrefix(r.name, "*.")) {
+		r.name = normalName(host)
+		if host != "*" && !isName(strings.TrimPrefix(r.name, "*.")) {
 			return r, fmt.Errorf("the rule %q has neither an address, a range of them, nor a name", text)
 		}
 	}
@@ -217,7 +219,8 @@ func (p *policy) transport() http.RoundTripper {
 }
 
 func (p *policy) closeIdle() {
-	if p.transport(); p.own != nil {
+	p.transport()
+	if p.own != nil {
 		p.own.CloseIdleConnections()
 	}
 }

@@ -134,7 +134,8 @@ func (b *outgoingBody) write(_ host.Op, p []byte, _ bool) (int, error) {
 func (b *outgoingBody) take(least int, patience <-chan time.Time) (p []byte, end error) {
 	for {
 		b.mu.Lock()
-		if p, end = b.unsent, b.end; b.abandoned {
+		p, end = b.unsent, b.end
+		if b.abandoned {
 			end = io.ErrClosedPipe
 		}
 		if len(p) >= least || end != nil {

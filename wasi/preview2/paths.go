@@ -16,8 +16,8 @@ func (c call) path(i int) (string, error) {
 	return path, nil
 }
 
-// follows reads an argument that is path-flags.
-func (c call) follows(i int) bool { return c.arg(i).Uint() != 0 }
+// follows reads the path-flags, which come first after the descriptor.
+func (c call) follows() bool { return c.arg(1).Uint() != 0 }
 
 // resolve returns the directory that the descriptor is, and an argument that is a path in it.
 func (d *descriptor) resolve(c call, arg int) (host.Directory, string, error) {
@@ -61,7 +61,7 @@ func (d *descriptor) changePair(c call, first int, apply func(host.WritableDirec
 
 // linkAt cannot follow a link: only the kernel could, and it would not confine it.
 func (d *descriptor) linkAt(c call) error {
-	if c.follows(1) {
+	if c.follows() {
 		return host.ErrInval
 	}
 	return d.changePair(c, 2, host.WritableDirectory.Link)
@@ -83,7 +83,7 @@ func (d *descriptor) setTimesAt(c call) error {
 	if err := cmp.Or(err, timesErr); err != nil {
 		return err
 	}
-	return dir.SetTimesAt(c.op, path, c.follows(1), times)
+	return dir.SetTimesAt(c.op, path, c.follows(), times)
 }
 
 func (d *descriptor) readlinkAt(c call) error {
@@ -114,7 +114,7 @@ func statingAt(set func(component.Out, host.Stat)) func(*descriptor, call) error
 		if err != nil {
 			return err
 		}
-		stat, err := dir.StatAt(c.op, path, c.follows(1))
+		stat, err := dir.StatAt(c.op, path, c.follows())
 		if err == nil {
 			set(c.ok(), stat)
 		}
@@ -136,7 +136,7 @@ func (d *descriptor) openAt(c call) error {
 		return host.ErrMfile
 	}
 	opened, err := dir.Open(c.op, path, host.OpenMode{
-		Read: flags&flagRead != 0, Write: flags&flagWrite != 0, Sync: flags&syncFlags != 0, Follow: c.follows(1),
+		Read: flags&flagRead != 0, Write: flags&flagWrite != 0, Sync: flags&syncFlags != 0, Follow: c.follows(),
 		Create: how&openCreate != 0, Exclusive: how&openExclusive != 0, Truncate: how&openTruncate != 0, Directory: how&openDirectory != 0,
 	})
 	if err == nil {

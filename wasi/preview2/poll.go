@@ -124,7 +124,8 @@ func (f *future[T]) ready(host.Op) bool {
 // abandon has discard called with the value, if there is one, now or when it comes.
 func (f *future[T]) abandon(discard func(T)) {
 	go func() {
-		if <-f.done; f.err == nil {
+		<-f.done
+		if f.err == nil {
 			discard(f.value)
 		}
 	}()

@@ -217,7 +217,8 @@ func (s *outputStream) ready(op host.Op) bool {
 }
 
 func (s *outputStream) checkWrite(c call) error {
-	if s.permit = 0; s.ready(c.op) {
+	s.permit = 0
+	if s.ready(c.op) {
 		s.permit = writePermit
 	}
 	return s.answer(c, func(out component.Out) { out.SetUint(s.permit) })
@@ -304,7 +305,8 @@ func splicing(blocking bool) func(*outputStream, call) error {
 			from.tell(c)
 			return nil
 		}
-		if s.permit = writePermit; err == nil {
+		s.permit = writePermit
+		if err == nil {
 			err = s.send(c, b, blocking)
 		}
 		if err != nil {

@@ -274,7 +274,8 @@ func (d *definer) defineTCPOptions() {
 		return nil
 	})
 	socketMethod(d, "set-keep-alive-enabled", "value: bool", "_", func(s *socket, c call) error {
-		if s.options[keepAlive] = 0; c.arg(1).Bool() {
+		s.options[keepAlive] = 0
+		if c.arg(1).Bool() {
 			s.options[keepAlive] = 1
 		}
 		return s.apply(keepAlive)

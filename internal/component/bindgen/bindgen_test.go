@@ -50,9 +50,13 @@ type pen struct {
 	colour sample.Colour
 }
 
-func (h *host) Mirror(_ *pith.Caller, drawing sample.Drawing) (sample.Drawing, error) { return drawing, nil }
+func (h *host) Mirror(_ *pith.Caller, drawing sample.Drawing) (sample.Drawing, error) {
+	return drawing, nil
+}
 
-func (h *host) NewPen(_ *pith.Caller, colour sample.Colour) (sample.Pen, error) { return pen{h, colour}, nil }
+func (h *host) NewPen(_ *pith.Caller, colour sample.Colour) (sample.Pen, error) {
+	return pen{h, colour}, nil
+}
 
 func (p pen) Draw(_ *pith.Caller, length uint8) error {
 	p.events = append(p.events, fmt.Sprint("draw ", p.colour, " ", length))

@@ -120,7 +120,8 @@ func (g *generator) liftResult(t *wit.Type, to, in string, depth int) {
 		payload = "_"
 	}
 	g.line("if which%d, %s := %s.Case(); which%[1]d == 1 {\n%[4]s.Failed = true", depth, payload, in, to)
-	if g.lift(failure, to+".Err", payload, depth+1); ok != nil {
+	g.lift(failure, to+".Err", payload, depth+1)
+	if ok != nil {
 		g.line("} else {")
 		g.lift(ok, to+".Value", payload, depth+1)
 	}
@@ -244,7 +245,8 @@ func (g *generator) writeStruct(t *wit.Type, name, first string) {
 func (g *generator) writeConstants(t *wit.Type, typ, prefix, first string) (names []string) {
 	g.line("type %s uint32\n\n// The values of a [%[1]s].\nconst (", typ)
 	for i, f := range t.Fields {
-		if names = append(names, g.taken.claim(prefix+exported(f.Name))); i == 0 {
+		names = append(names, g.taken.claim(prefix+exported(f.Name)))
+		if i == 0 {
 			g.line("%s %s = %s", names[i], typ, first)
 		} else {
 			g.line("%s", names[i])

@@ -101,7 +101,7 @@ func (f *fuser) addImports() {
 		}
 		c.shared = &copied{firstImport: uint32(len(f.out.Funcs))}
 		for i, t := range c.Funcs[:c.Imported[wasm.ExternFunc]] {
-			f.addImport("$branch", strconv.Itoa(int(c.shared.firstImport)+i), c.Module.FirstType+t)
+			f.addImport("$branch", strconv.Itoa(int(c.shared.firstImport)+i), c.FirstType+t)
 		}
 	}
 }

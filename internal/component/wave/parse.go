@@ -23,7 +23,8 @@ func ParseArguments(t component.Type, text string) (args []component.Value, err 
 	}()
 	p := parser{text}
 	args = p.sequence(t.Fields())
-	if p.skipSpace(); p.rest != "" {
+	p.skipSpace()
+	if p.rest != "" {
 		p.expected("the end")
 	}
 	return args, nil
@@ -35,7 +36,8 @@ type syntaxError struct{ error }
 
 func (p *parser) expected(what any) {
 	found := "the end"
-	if p.skipSpace(); p.rest != "" {
+	p.skipSpace()
+	if p.rest != "" {
 		found = fmt.Sprintf("%.30q", p.rest)
 	}
 	panic(syntaxError{fmt.Errorf("expected %v, found %s", what, found)})
@@ -68,7 +70,8 @@ func (p *parser) word() string {
 func (p *parser) list(brackets string, item func()) {
 	p.expect(brackets[:1])
 	for !p.accept(brackets[1:]) {
-		if item(); !p.accept(",") {
+		item()
+		if !p.accept(",") {
 			p.expect(brackets[1:])
 			return
 		}

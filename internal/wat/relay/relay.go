@@ -128,7 +128,8 @@ func (s *scope) use(t *wit.Type) string {
 	case wit.Option:
 		inside = s.use(t.Fields[1].Type)
 	case wit.Result:
-		if inside = s.use(t.Fields[0].Type); t.Fields[1].Type != nil {
+		inside = s.use(t.Fields[0].Type)
+		if t.Fields[1].Type != nil {
 			inside += " (error " + s.use(t.Fields[1].Type) + ")"
 		}
 	default:

@@ -83,7 +83,8 @@ func (p *parser) typ() *wit.Type {
 		}
 		t.Fields[0].Name, t.Fields[1].Name = "ok", "err"
 	case wit.Record, wit.Flags, wit.Variant, wit.Enum, wit.Func:
-		if t.Fields = p.list(p.named); t.Kind == wit.Func && p.accept("->") {
+		t.Fields = p.list(p.named)
+		if t.Kind == wit.Func && p.accept("->") {
 			t.Elem = p.typ()
 		}
 	case wit.Instance:
