@@ -36,6 +36,7 @@ var measurements = []measurement{
 	{"fuel", (*session).measureFuel},
 	{"gc", (*session).measureGC},
 	{"wasm3", (*session).measureWasm3},
+	{"short", (*session).measureShort},
 	{"fibers", (*session).measureFibers},
 	{"threads", (*session).measureThreads},
 	{"scale", (*session).measureScale},

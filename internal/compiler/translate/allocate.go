@@ -159,7 +159,8 @@ func (t *Translator) newArray(typ wasm.TypeIndex, hasValue bool) {
 	if hasValue {
 		v := t.pop()
 		if !t.isDefault(v) {
-			t.fillArray(array, t.i32(0), length, v)
+			t.stack = append(t.stack, array, t.i32(0), v, length)
+			t.fillArray(typ, true)
 		}
 	}
 	t.push(array)

@@ -35,10 +35,9 @@ func (t *Translator) object(in *wasm.Instr) bool {
 	case wasm.OpArrayLen:
 		t.push(t.arrayLength(t.pop()))
 	case wasm.OpArrayFill:
-		args := t.popN(4)
-		t.fillArray(args[0], args[1], args[3], args[2])
+		t.fillArray(typ, false)
 	case wasm.OpArrayCopy:
-		t.service(abi.ServiceArrayCopy)
+		t.copyArray(typ, wasm.TypeIndex(in.Index2))
 	case wasm.OpArrayNewData:
 		t.push(t.f.Const(ir.I64, int64(in.Index2)))
 		t.push(t.objectFrom(abi.ServiceArrayNewData, t.typeID(typ)))
@@ -176,7 +175,9 @@ func (t *Translator) logField(f field, v ir.Value) {
 	t.enter(done)
 }
 
-func (t *Translator) fillArray(array, to, count, v ir.Value) {
+func (t *Translator) callArrayFill() {
+	args := t.popN(4)
+	array, to, v, count := args[0], args[1], args[2], args[3]
 	high := t.f.Const(ir.I64, 0)
 	switch t.typeOf(v) {
 	case ir.F32:

@@ -31,7 +31,7 @@ func (t *Translator) state(in *wasm.Instr) bool {
 	case wasm.OpTableFill:
 		t.service(abi.ServiceTableFill, in.Index)
 	case wasm.OpTableCopy:
-		t.service(abi.ServiceTableCopy, in.Index, in.Index2)
+		t.copyTable(wasm.TableIndex(in.Index), wasm.TableIndex(in.Index2))
 	case wasm.OpTableInit:
 		t.service(abi.ServiceTableInit, in.Index, in.Index2)
 	case wasm.OpElemDrop:
