@@ -20,7 +20,7 @@ import (
 // Source information is read from the module again, so a hit gives all that compiling would.
 const (
 	cachedImageSuffix  = ".pith"
-	cachedLayoutSuffix = ".layout"
+	cachedLayoutSuffix = debuginfo.LayoutSuffix
 )
 
 const modulePath = "github.com/pithwasm/pith"

@@ -190,3 +190,6 @@ func (l *Layout) DebugFile(p *image.Program, src Source) ([]byte, error) {
 	f.Sections = l.toolSections(p, m)
 	return f.Encode()
 }
+
+// LayoutSuffix ends the name of a file in the compile cache. That has the build ID of a debug file and none of its names, so it must not be taken for one.
+const LayoutSuffix = ".layout"

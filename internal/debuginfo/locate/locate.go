@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pithwasm/pith/internal/debuginfo"
 	"github.com/pithwasm/pith/internal/traces"
 )
 
@@ -98,7 +99,7 @@ func (f *Finder) search(ctx context.Context, dir, id string) (found string) {
 	defer f.mu.Unlock()
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error { // fails only with ctx
 		path := filepath.Join(dir, filepath.FromSlash(name))
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && filepath.Ext(path) != debuginfo.LayoutSuffix {
 			seen, ok := f.seen[path]
 			if !ok || seen.size != info.Size() || !seen.modified.Equal(info.ModTime()) {
 				seen = seenFile{size: info.Size(), modified: info.ModTime()}
