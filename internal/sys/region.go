@@ -148,6 +148,9 @@ func (r *Region) AdviseHuge(address, size uint64, huge bool) { adviseHuge(addres
 // MakeHuge copies the small pages that an aligned huge one would cover to such a page, if the system can.
 func (r *Region) MakeHuge(address uint64) { makeHuge(address) }
 
+// Populate brings in writable pages at once, if the system can, which is faster than touching each.
+func (r *Region) Populate(address, size uint64) { populate(address, size) }
+
 // Resident sets an element of pages for each page from address: to zero if the page has no memory.
 func (r *Region) Resident(address uint64, pages []byte) error { return resident(address, pages) }
 

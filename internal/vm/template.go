@@ -59,6 +59,9 @@ func (p *preloader) apply(m *Memory) {
 	if m.space.template != nil {
 		return
 	}
+	if m.space.size >= p.Size && p.Size >= minPrefaulted && p.Size <= maxPrefaulted {
+		m.space.prefault(p.writtenPages(0))
+	}
 	for at, run := range p.Runs() {
 		exec.Copy(&m.store.thread, m.bytes()[at:][:len(run)], run, false)
 		if m.store.thread.Pause() {
