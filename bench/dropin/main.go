@@ -25,7 +25,7 @@ var workloads = map[string]workload{
 	"sqlite":  {sqliteRound, 10, 100_000},
 	"pdfium":  {pdfiumRound, 1, 30},
 	"webp":    {webpRound, 16, 1024},
-	"avif":    {avifRound, 16, 384},
+	"avif":    {avifRound, 16, 1024},
 	"re2":     {re2Round, 10, 40_000},
 	"pgquery": {pgqueryRound, 1, 5000},
 }

@@ -10,7 +10,7 @@ import (
 
 	_ "github.com/ncruces/go-sqlite3/driver"
 	_ "github.com/ncruces/go-sqlite3/embed"
-	pgquery "github.com/wasilibs/go-pgquery"
+	pgquery "github.com/wasilibs/go-pgquery/parser"
 	"github.com/wasilibs/go-re2"
 )
 
@@ -81,7 +81,7 @@ func pgqueryRound(out io.Writer, queries int) error {
 		if err != nil {
 			return err
 		}
-		fingerprint, err := pgquery.Fingerprint(query)
+		fingerprint, err := pgquery.FingerprintToHexStr(query)
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,8 @@ type library struct {
 	name, module, version string
 	packages              []string
 	tags                  string
+	// data is a folder that the module leaves out, and dataVersion an earlier version that has it.
+	data, dataVersion string
 	// network has, by package, the tests that would reach the network. They are not run.
 	network map[string]string
 	// quick ones take a few seconds.
@@ -25,6 +27,7 @@ var libraries = []library{
 	{
 		name: "pdfium", module: "github.com/klippa-app/go-pdfium", version: "v1.21.5",
 		packages: []string{"./webassembly/...", "./internal/implementation_webassembly"}, // The others are of its cgo back ends.
+		data:     "shared_tests/testdata", dataVersion: "v1.21.2",
 	},
 	{
 		name: "sqlite", module: "github.com/ncruces/go-sqlite3", version: "v0.30.5", packages: everything,

@@ -46,6 +46,8 @@ func main() {
 	}
 }
 
+const mostShown = 20
+
 // compare prints the differences that have a reason, and returns the others.
 func (l library) compare(want, got outcomes) error {
 	var errs []error
@@ -64,6 +66,9 @@ func (l library) compare(want, got outcomes) error {
 		if want[test] != got[test] {
 			errs = append(errs, fmt.Errorf("%s: %s: %q on wazero, but %q on the stand-in", l.name, test, want[test], got[test]))
 		}
+	}
+	if len(errs) > mostShown {
+		errs = append(errs[:mostShown], fmt.Errorf("%s: and %d more", l.name, len(errs)-mostShown))
 	}
 	if got.count(passed) == 0 {
 		errs = append(errs, fmt.Errorf("%s: no test has passed", l.name))

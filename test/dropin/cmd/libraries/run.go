@@ -53,20 +53,30 @@ func (l library) checkOut() (*checkout, error) {
 	if _, err := os.Stat(c.dir); err == nil {
 		return c, nil
 	}
-	described, err := output(goCommand(os.TempDir(), "mod", "download", "-json", l.module+"@"+l.version))
-	var module struct{ Dir string }
-	if err := cmp.Or(err, json.Unmarshal(described, &module)); err != nil {
+	partial := c.dir + ".partial"
+	if err := cmp.Or(os.RemoveAll(partial), l.copyOut(l.version, ".", partial)); err != nil {
 		return nil, err
 	}
-	partial := c.dir + ".partial"
-	if err := cmp.Or(os.RemoveAll(partial), os.CopyFS(partial, os.DirFS(module.Dir))); err != nil {
-		return nil, err
+	if l.data != "" {
+		if err := l.copyOut(l.dataVersion, l.data, partial); err != nil {
+			return nil, err
+		}
 	}
 	return c, os.Rename(partial, c.dir)
 }
 
+// copyOut copies a folder of a version of the module to its place below dir.
+func (l library) copyOut(version, folder, dir string) error {
+	described, err := output(goCommand(os.TempDir(), "mod", "download", "-json", l.module+"@"+version))
+	var module struct{ Dir string }
+	if err := cmp.Or(err, json.Unmarshal(described, &module)); err != nil {
+		return err
+	}
+	return os.CopyFS(filepath.Join(dir, folder), os.DirFS(filepath.Join(module.Dir, folder)))
+}
+
 func (c *checkout) testOnWazero() (want outcomes, err error) {
-	how := sha256.Sum256(fmt.Append(nil, wazeroVersion, runtime.Version(), c.packages, c.tags, c.network))
+	how := sha256.Sum256(fmt.Append(nil, wazeroVersion, runtime.Version(), c.packages, c.tags, c.dataVersion, c.network))
 	kept := fmt.Sprintf("%s.wazero-%x.json", c.dir, how[:4])
 	if data, err := os.ReadFile(kept); err == nil && json.Unmarshal(data, &want) == nil {
 		return want, nil
@@ -136,7 +146,7 @@ func (c *checkout) prepare(modfile string, edits []string) ([]string, error) {
 func goCommand(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command("go", args...)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), "GOWORK=off")
+	cmd.Env = append(cmd.Environ(), "GOWORK=off", "CGO_ENABLED=0") // pgquery would compile all of PostgreSQL's parser, for its types.
 	return cmd
 }
 
