@@ -32,9 +32,11 @@ func picture(side int) image.Image {
 }
 
 // recode encodes a picture and decodes it.
-func recode(out io.Writer, side int, encode func(io.Writer, image.Image) error, decode func(io.Reader) (image.Image, error)) error {
+func recode(out *meter, side int, encode func(io.Writer, image.Image) error, decode func(io.Reader) (image.Image, error)) error {
 	var file bytes.Buffer
-	if err := encode(io.MultiWriter(&file, out), picture(side)); err != nil {
+	input := picture(side)
+	out.restart()
+	if err := encode(io.MultiWriter(&file, out), input); err != nil {
 		return err
 	}
 	img, err := decode(&file)
@@ -44,11 +46,11 @@ func recode(out io.Writer, side int, encode func(io.Writer, image.Image) error, 
 	return err
 }
 
-func webpRound(out io.Writer, side int) error {
+func webpRound(out *meter, side int) error {
 	return recode(out, side, func(w io.Writer, img image.Image) error { return webp.Encode(w, img) }, webp.Decode)
 }
 
-func avifRound(out io.Writer, side int) error {
+func avifRound(out *meter, side int) error {
 	return recode(out, side, func(w io.Writer, img image.Image) error { return avif.Encode(w, img) }, avif.Decode)
 }
 
@@ -57,7 +59,7 @@ var pdfiumPool = sync.OnceValues(func() (pdfium.Pool, error) {
 })
 
 // pdfiumRound renders a page of text and curves, and extracts its text.
-func pdfiumRound(out io.Writer, times int) error {
+func pdfiumRound(out *meter, times int) error {
 	pool, err := pdfiumPool()
 	if err != nil {
 		return err

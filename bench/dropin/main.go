@@ -17,9 +17,18 @@ import (
 
 // A workload's round does a piece of work of some size, and writes what came of it.
 type workload struct {
-	round       func(out io.Writer, size int) error
+	round       func(out *meter, size int) error
 	small, full int
 }
+
+// A meter takes a round's results, and knows when it began.
+type meter struct {
+	io.Writer
+	start time.Duration
+}
+
+// restart leaves out the time that making the input has taken.
+func (m *meter) restart() { m.start = cpuTime() }
 
 var workloads = map[string]workload{
 	"sqlite":  {sqliteRound, 10, 100_000},
@@ -38,11 +47,11 @@ func main() {
 	}
 	digest := sha256.New()
 	for _, size := range []int{w.small, w.full} {
-		start := cpuTime()
-		if err := w.round(digest, size); err != nil {
+		m := &meter{digest, cpuTime()}
+		if err := w.round(m, size); err != nil {
 			log.Fatal(err)
 		}
-		fmt.Printf("%f ", (cpuTime() - start).Seconds())
+		fmt.Printf("%f ", (cpuTime() - m.start).Seconds())
 	}
 	fmt.Printf("%x\n", digest.Sum(nil))
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"database/sql"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +14,7 @@ import (
 )
 
 // sqliteRound inserts rows into a table with an index, through database/sql and with WAL, and then groups and joins them.
-func sqliteRound(out io.Writer, rows int) error {
+func sqliteRound(out *meter, rows int) error {
 	dir, err := os.MkdirTemp("", "dropin")
 	if err != nil {
 		return err
@@ -55,12 +54,13 @@ func insertOrders(db *sql.DB, rows int) error {
 }
 
 // re2Round searches a web server's log as a whole, and takes each of its lines apart.
-func re2Round(out io.Writer, lines int) error {
+func re2Round(out *meter, lines int) error {
 	var log strings.Builder
 	for i := range lines {
 		fmt.Fprintf(&log, "10.%d.%d.%d - user%d@example.com [12/Mar/2026:10:%02d:%02d] \"GET /items/%d?page=%d HTTP/1.1\" %d %d\n",
 			i%251, i%241, i%239, i%1009, i/60%60, i%60, i*7919, i%13, 200+i%5*75, i*31%9973)
 	}
+	out.restart()
 	for _, pattern := range []string{`[\w.]+@[\w.]+\.com`, `(?i)post|put|delete`, `" 5\d\d \d{4}\n`} {
 		fmt.Fprintln(out, len(re2.MustCompile(pattern).FindAllStringIndex(log.String(), -1)))
 	}
@@ -72,7 +72,7 @@ func re2Round(out io.Writer, lines int) error {
 }
 
 // pgqueryRound parses and fingerprints queries.
-func pgqueryRound(out io.Writer, queries int) error {
+func pgqueryRound(out *meter, queries int) error {
 	for i := range queries {
 		query := fmt.Sprintf(`with recent as (select customer, sum(total) as spent from orders_%d where placed > now() - interval '%d days' group by 1)
 			select c.name, r.spent, rank() over (order by r.spent desc) from customers c join recent r on r.customer = c.id
