@@ -3,6 +3,7 @@ package wasi_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"testing"
@@ -52,7 +53,7 @@ func TestAHostsSleepIsCutShort(t *testing.T) {
 	stdin, typed := io.Pipe()
 	defer typed.Close()
 	p := newProxy(t, wasi.Config{Stdin: stdin, Sleep: func(ctx context.Context, _ time.Duration) error {
-		go typed.Write([]byte("x"))
+		go fmt.Fprint(typed, "x")
 		<-ctx.Done()
 		return ctx.Err()
 	}})

@@ -19,7 +19,7 @@ import (
 func TestValuesOfEveryType(t *testing.T) {
 	type count uint32
 	h := newHost(t, nil)
-	h.define("env", func(_ context.Context, a count, b int64, c float32, d float64, e uintptr) (uintptr, float64, float32, int64, int32) {
+	h.define(func(_ context.Context, a count, b int64, c float32, d float64, e uintptr) (uintptr, float64, float32, int64, int32) {
 		return e + 1, d + 1, c + 1, b + 1, -int32(a)
 	})
 	m := h.guest("", `(import "env" "f" (func $f (param i32 i64 f32 f64 externref) (result externref f64 f32 i64 i32)))
@@ -73,7 +73,7 @@ const callsHost = `(import "env" "f" (func $f)) (memory (export "memory") 1)
 func TestAHostFunctionPanics(t *testing.T) {
 	h := newHost(t, nil)
 	var do func(context.Context, api.Module)
-	h.define("env", func(ctx context.Context, m api.Module) { do(ctx, m) })
+	h.define(func(ctx context.Context, m api.Module) { do(ctx, m) })
 	m := h.guest("", callsHost)
 	failWith := func(value func() any) error {
 		do = func(context.Context, api.Module) { panic(value()) }
@@ -99,7 +99,7 @@ func TestContextsDoNotStopAGuestByDefault(t *testing.T) {
 	h := newHost(t, nil)
 	var seen []any
 	var m api.Module
-	h.define("env", func(ctx context.Context, caller api.Module) {
+	h.define(func(ctx context.Context, caller api.Module) {
 		seen = append(seen, ctx.Value(key{}), ctx.Err(), caller == m)
 	})
 	m = h.guest("", callsHost)
@@ -111,7 +111,7 @@ func TestContextsDoNotStopAGuestByDefault(t *testing.T) {
 
 func TestClosingWhenAContextEnds(t *testing.T) {
 	h := newHost(t, wazero.NewRuntimeConfig().WithCloseOnContextDone(true))
-	h.define("env", func() {})
+	h.define(func() {})
 	timed, stop := context.WithTimeout(h.ctx, 20*time.Millisecond)
 	defer stop()
 	cancelled, cancel := context.WithCancel(h.ctx)
@@ -130,7 +130,7 @@ func TestClosingWhenAContextEnds(t *testing.T) {
 func TestOtherGoroutinesCallBack(t *testing.T) {
 	h := newHost(t, nil)
 	var got [][]uint64
-	h.define("env", func(_ context.Context, m api.Module) {
+	h.define(func(_ context.Context, m api.Module) {
 		next, stop := iter.Pull(func(yield func([]uint64) bool) { yield(h.call(m, "seven")) })
 		defer stop()
 		first, _ := next()
@@ -144,7 +144,7 @@ func TestOtherGoroutinesCallBack(t *testing.T) {
 
 func TestGoroutinesShareAModule(t *testing.T) {
 	h := newHost(t, nil)
-	h.define("env", func(x uint64) uint64 { return x + 1 })
+	h.define(func(x uint64) uint64 { return x + 1 })
 	m := h.guest("", `(import "env" "f" (func $f (param i64) (result i64))) (func (export "f") (param i64) (result i64) (call $f (local.get 0)))`)
 	var group sync.WaitGroup
 	for range 4 {

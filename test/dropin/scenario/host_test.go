@@ -42,9 +42,9 @@ func newHost(t *testing.T, config wazero.RuntimeConfig) *host {
 	return h
 }
 
-// define makes a module that has one function, "f".
-func (h *host) define(name string, f any) {
-	must(h.NewHostModuleBuilder(name).NewFunctionBuilder().WithFunc(f).Export("f").Instantiate(h.ctx))
+// define makes a module "env" that has one function, "f".
+func (h *host) define(f any) {
+	must(h.NewHostModuleBuilder("env").NewFunctionBuilder().WithFunc(f).Export("f").Instantiate(h.ctx))
 }
 
 func (h *host) guest(name, fields string) api.Module {

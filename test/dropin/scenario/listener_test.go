@@ -40,7 +40,7 @@ func TestListeners(t *testing.T) {
 	var heard recorder
 	var log strings.Builder
 	h.ctx = experimental.WithFunctionListenerFactory(h.ctx, experimental.MultiFunctionListenerFactory(&heard, logging.NewLoggingListenerFactory(&log)))
-	h.define("env", func(x uint64) uint64 { return x + 1 })
+	h.define(func(x uint64) uint64 { return x + 1 })
 	m := h.guest("", `$m (import "env" "f" (func $f (param i64) (result i64)))`+strings.Repeat("(func)", 70)+`
 		(table 1 funcref) (elem (i32.const 0) $inner) (func $first) (start $first)
 		(func $inner (param $n i64) (result i64 i64) (i64.div_u (i64.const 6) (local.get 0)) (call $f (local.get 0)))

@@ -33,7 +33,7 @@ func TestDefinitions(t *testing.T) {
 
 func TestWhatCannotBeInstantiated(t *testing.T) {
 	h := newHost(t, nil)
-	h.define("env", func(int32) {})
+	h.define(func(int32) {})
 	for fields, want := range map[string]string{
 		`(import "no" "f" (func))`:                "module[no] not instantiated",
 		`(import "env" "g" (func))`:               `"g" is not exported in module "env"`,
@@ -72,7 +72,7 @@ func TestWhatCannotBeInstantiated(t *testing.T) {
 func TestStartFunctions(t *testing.T) {
 	h := newHost(t, nil)
 	var seen []any
-	h.define("env", func(_ context.Context, m api.Module, n uint32) {
+	h.define(func(_ context.Context, m api.Module, n uint32) {
 		text, _ := m.Memory().Read(0, 2)
 		seen = append(seen, n, string(text))
 	})
@@ -87,7 +87,7 @@ func TestStartFunctions(t *testing.T) {
 
 func TestGuestsImportFromGuests(t *testing.T) {
 	h := newHost(t, nil)
-	h.define("env", func(_ context.Context, m api.Module) uint32 { return uint32(len(m.Name())) })
+	h.define(func(_ context.Context, m api.Module) uint32 { return uint32(len(m.Name())) })
 	memory := h.guest("memory", `(memory (export "memory") 1)`)
 	h.guest("table", `(table (export "table") 1 funcref) (global (export "count") (mut i32) (i32.const 0))`)
 	lib := h.guest("lib", `(import "env" "f" (func $f (result i32))) (export "passed" (func $f)) (global (export "fixed") i32 (i32.const 5))

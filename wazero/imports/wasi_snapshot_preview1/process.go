@@ -1,4 +1,4 @@
-package wasi_snapshot_preview1 //nolint:staticcheck // The name is wazero's.
+package wasi_snapshot_preview1
 
 import (
 	"context"

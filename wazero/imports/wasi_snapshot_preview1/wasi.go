@@ -1,5 +1,5 @@
 // Package wasi_snapshot_preview1 gives guests WASI preview 1, as each one's wazero.ModuleConfig says.
-package wasi_snapshot_preview1 //nolint:staticcheck // The name is wazero's.
+package wasi_snapshot_preview1
 
 import (
 	"context"
