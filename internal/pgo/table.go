@@ -11,7 +11,9 @@ import (
 const (
 	Buckets = 8
 	// The layout of a bucket, in bytes.
-	BucketIndex, BucketVotes, BucketSize = 0, 8, 16
+	BucketIndex = 0
+	BucketVotes = 8
+	BucketSize  = 16
 
 	// CounterSize is the bytes of a counter.
 	CounterSize = 8
