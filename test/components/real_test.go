@@ -47,12 +47,16 @@ func compileFile(t *testing.T, path string) *component.Component {
 	return c
 }
 
-// withWASI returns a folder that has a world, and WASI's own definitions from jco's package.
+// withWASI returns a folder that has a world, and WASI's own definitions from jco's package. They are given that
+// version, since jco's JavaScript engine needs an earlier one than the package has whole.
 func withWASI(t *testing.T, version string, world []byte) string {
 	dir, command := t.TempDir(), must(filepath.EvalSymlinks(must(exec.LookPath(os.Getenv("PITH_JCO")))))
 	testenv.WriteFile(t, dir, "world.wit", world)
-	if err := os.CopyFS(filepath.Join(dir, "deps"), os.DirFS(filepath.Join(command, "../../lib/wit/builtin", version))); err != nil {
+	if err := os.CopyFS(filepath.Join(dir, "deps"), os.DirFS(filepath.Join(command, "../../lib/wit/builtin/0.2.12"))); err != nil {
 		t.Fatal(err)
+	}
+	for _, path := range must(filepath.Glob(filepath.Join(dir, "deps/*/*.wit"))) {
+		testenv.WriteFile(t, filepath.Dir(path), filepath.Base(path), bytes.ReplaceAll(must(os.ReadFile(path)), []byte("0.2.12"), []byte(version)))
 	}
 	return dir
 }
