@@ -24,13 +24,6 @@ import (
 	"github.com/pithwasm/pith/wasi/preview2"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // jco runs that, and returns the path of its output.
 func jco(t *testing.T, args ...string) string {
 	t.Helper()

@@ -39,7 +39,7 @@ var shop = `
 	(func $setup ` + work(8, 0) + `)`
 
 var groupings = []string{
-	"section", "function", "package", "file", "inlined", "generic", "type", "import", "table", "data", "item",
+	"section", "module", "function", "package", "file", "inlined", "generic", "type", "import", "table", "data", "item",
 	"package,function", "section,data,package,generic,file,inlined",
 }
 
