@@ -34,6 +34,7 @@ func TestTheScenariosPassOnWazero(t *testing.T) {
 }
 
 func TestTheInterfaceIsWazeros(t *testing.T) {
+	testenv.Slow(t)
 	want, got := surface(t, "wazero.mod"), surface(t, "go.mod")
 	for _, line := range want {
 		if !slices.Contains(got, line) {

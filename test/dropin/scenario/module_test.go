@@ -34,12 +34,13 @@ func TestDefinitions(t *testing.T) {
 func TestWhatCannotBeInstantiated(t *testing.T) {
 	h := newHost(t, nil)
 	h.define(func(int32) {})
+	h.guest("taken", "")
 	for fields, want := range map[string]string{
 		`(import "no" "f" (func))`:                "module[no] not instantiated",
 		`(import "env" "g" (func))`:               `"g" is not exported in module "env"`,
 		`(import "env" "f" (func (param i64)))`:   "import func[env.f]: signature mismatch: i64_v != i32_v",
 		`(import "env" "f" (memory 1))`:           `export "f" in module "env" is a func, not a memory`,
-		`$env`:                                    "module[env] has already been instantiated",
+		`$taken`:                                  "module[taken] has already been instantiated",
 		`(func $s unreachable) (start $s)`:        "start function[0] failed: wasm error: unreachable",
 		`$m (func (export "_start") unreachable)`: "module[m] function[_start] failed: wasm error: unreachable",
 		`(func return_call 0)`:                    "",

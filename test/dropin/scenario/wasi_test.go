@@ -18,6 +18,8 @@ import (
 	experimentalsys "github.com/tetratelabs/wazero/experimental/sys"
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"github.com/pithwasm/pith/internal/testenv"
 )
 
 func TestClocksAndRandomBytes(t *testing.T) {
@@ -87,6 +89,7 @@ type noRemoving struct{ experimentalsys.FS }
 func (noRemoving) Unlink(string) experimentalsys.Errno { return experimentalsys.EPERM }
 
 func TestAGoProgram(t *testing.T) {
+	testenv.Slow(t)
 	path := filepath.Join(t.TempDir(), "guest.wasm")
 	build := exec.Command("go", "build", "-o", path, "./testdata/guest")
 	build.Env, build.Stderr = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm"), t.Output()

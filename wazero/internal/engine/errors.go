@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/pithwasm/pith"
 
@@ -73,11 +74,23 @@ func (p *panicked) Unwrap() error {
 }
 
 // A callError is a trap, told in wazero's words and then with Pith's trace.
-type callError struct{ trap *pith.Trap }
+type callError struct {
+	trap *pith.Trap
+	text func() string
+}
+
+// newCallError makes the text at most once, since a stack can have millions of frames.
+func newCallError(trap *pith.Trap) *callError {
+	e := &callError{trap: trap}
+	e.text = sync.OnceValue(e.format)
+	return e
+}
 
 func (e *callError) Unwrap() error { return e.trap }
 
-func (e *callError) Error() string {
+func (e *callError) Error() string { return e.text() }
+
+func (e *callError) format() string {
 	trace, first, last := e.trap.ShortTrace(), "wasm error: "+trapWords(e.trap.Kind).Error(), ""
 	p, isPanic := e.trap.Err.(*panicked) //nolint:errorlint // One that is wrapped belongs to an inner call.
 	switch {
@@ -103,7 +116,7 @@ func (m *Module) explain(ctx context.Context, err error) error {
 		case *sys.ExitError:
 			return cause
 		case *panicked:
-			return &callError{trap}
+			return newCallError(trap)
 		}
 	}
 	switch {
@@ -113,7 +126,7 @@ func (m *Module) explain(ctx context.Context, err error) error {
 		_ = m.CloseWithExitCode(ctx, sys.ExitCodeContextCanceled)
 	case !errors.Is(err, pith.ErrClosed) || !m.IsClosed():
 		if trapped {
-			return &callError{trap}
+			return newCallError(trap)
 		}
 		return err
 	}
