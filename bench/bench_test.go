@@ -126,6 +126,17 @@ func TestContendersCanRunTogether(t *testing.T) {
 	}
 }
 
+func TestAProfileIsRecordedAndUsed(t *testing.T) {
+	useCorpus(t, "hi")
+	var out strings.Builder
+	if err := run([]string{"-runs", "1", "-engines", "pith", "-measure", "pgo"}, &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	if text := out.String(); strings.Count(text, "### With a profile") != 3 || strings.Contains(text, "failed") {
+		t.Errorf("want three complete tables, got:\n%s", text)
+	}
+}
+
 func TestAnExtraProgramCountsOnlyAmongGos(t *testing.T) {
 	useCorpus(t, "hi")
 	var out strings.Builder

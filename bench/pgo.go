@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -57,6 +58,11 @@ func (e guidedEngine) train(module []byte, w workload) (err error) {
 	}
 	e.options.PGO = []string{e.path + ".pgo"}
 	return os.WriteFile(e.options.PGO[0], profile.Bytes(), 0o666)
+}
+
+// compile leaves only the image in the folder.
+func (e guidedEngine) compile(module []byte) error {
+	return errors.Join(e.pithEngine.compile(module), os.Remove(e.options.PGO[0]))
 }
 
 // measurePGO compares a build that a profile guides with the default, and with native code.

@@ -92,8 +92,8 @@ func startProgram(ctx context.Context, img *pith.Image, threads int, options ...
 	return program{must(system.Instantiate(ctx, img, nil, options...)), system, input}
 }
 
-func newProgram(t *testing.T, threads int, options ...pith.InstanceOption) program {
-	p := startProgram(t.Context(), compile(t, spawner), threads, options...)
+func newProgram(t *testing.T, threads int) program {
+	p := startProgram(t.Context(), compile(t, spawner), threads)
 	t.Cleanup(p.close)
 	return p
 }
@@ -380,7 +380,7 @@ func (h *busyHost) useThreads(ctx context.Context, i int) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	other, want := threadSpawns, error(context.Canceled)
+	other, want := threadSpawns, context.Canceled
 	switch i % 3 {
 	case 0:
 		time.AfterFunc(time.Duration(i%5)*100*time.Microsecond, cancel)
