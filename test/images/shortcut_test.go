@@ -59,10 +59,10 @@ func (c cachedFile) compile(opts pith.CompileOptions) *pith.Image {
 
 func (c cachedFile) copies() []string { return must(filepath.Glob(filepath.Join(c.cache, "*.module"))) }
 
-func (c cachedFile) trace(img *pith.Image, n int32) string {
+func (c cachedFile) trace(img *pith.Image) string {
 	inst := must(img.Instantiate(c.Context(), nil))
 	defer inst.Close()
-	_, err := inst.Call(c.Context(), "f", pith.I32(n))
+	_, err := inst.Call(c.Context(), "f", pith.I32(1))
 	return fmt.Sprint(err)
 }
 
@@ -80,7 +80,7 @@ func TestAFileThatWasCompiledBeforeGivesTheSame(t *testing.T) {
 	if err := os.Remove(c.copies()[0]); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := c.trace(again, 1), c.trace(fresh, 1); got != want || !strings.Contains(got, "first") {
+	if got, want := c.trace(again), c.trace(fresh); got != want || !strings.Contains(got, "first") {
 		t.Errorf("the trace is\n%s\nwant\n%s", got, want)
 	}
 	got, want := save(t, again, nil), save(t, fresh, nil)
@@ -130,13 +130,13 @@ func TestACopyThatIsCutOffCostsOnlyNames(t *testing.T) {
 	if err := os.Truncate(c.copies()[0], 100); err != nil {
 		t.Fatal(err)
 	}
-	if trace := c.trace(img, 1); !strings.Contains(trace, "unreachable") || warning == nil {
+	if trace := c.trace(img); !strings.Contains(trace, "unreachable") || warning == nil {
 		t.Errorf("the warning is %v, and the trace\n%s", warning, trace)
 	}
 	if img.Save(filepath.Join(t.TempDir(), "app.pith"), nil) == nil {
 		t.Error("a debug file with no names was saved")
 	}
-	if trace := c.trace(c.compile(pith.CompileOptions{}), 1); !strings.Contains(trace, "first") {
+	if trace := c.trace(c.compile(pith.CompileOptions{})); !strings.Contains(trace, "first") {
 		t.Errorf("the next trace is\n%s", trace)
 	}
 }

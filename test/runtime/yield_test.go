@@ -26,8 +26,11 @@ const yielding = `(module
 func TestACoroutineCallsBackWhileItsHostFunctionYields(t *testing.T) {
 	var inst *pith.Instance
 	next, stop := iter.Pull(func(yield func(error) bool) {
-		_ = yield(invoke(context.Background(), inst, "grow")) && yield(invoke(context.Background(), inst, "grow")) &&
-			yield(invoke(context.Background(), inst, "fail"))
+		for _, name := range []string{"grow", "grow", "fail"} {
+			if !yield(invoke(context.Background(), inst, name)) {
+				return
+			}
+		}
 	})
 	defer stop()
 	inst = instantiate(t, yielding, env{"host": action(func(c *pith.Caller) error {
