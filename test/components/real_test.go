@@ -101,8 +101,11 @@ func TestRealPlugin(t *testing.T) {
 	var logged string
 	preview2.Define(&imports)
 	imports.DefineResource(host+"store", nil)
+	imports.Define(host+"log", func(_ *pith.Caller, args values) (component.Value, error) {
+		logged = fmt.Sprint(args)
+		return nil, nil
+	})
 	for name, do := range map[string]func(values) component.Value{
-		"log":                func(args values) component.Value { logged = fmt.Sprint(args); return nil },
 		"[constructor]store": func(values) component.Value { return component.Record{} },
 		"[method]store.get": func(args values) component.Value {
 			return component.Variant{Case: "some", Payload: args[0].(component.Record)[args[1].(string)]}
@@ -141,7 +144,7 @@ func TestRealPlugin(t *testing.T) {
 }
 
 func TestRealServer(t *testing.T) {
-	upper := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { w.Write(bytes.ToUpper(must(io.ReadAll(r.Body)))) })
+	upper := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { must(w.Write(bytes.ToUpper(must(io.ReadAll(r.Body))))) })
 	allowed, other := httptest.NewServer(upper), httptest.NewServer(upper)
 	defer allowed.Close()
 	defer other.Close()
