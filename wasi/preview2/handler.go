@@ -115,7 +115,12 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// A ResponseWriter that lacks these serves without them.
-	_, _, _ = re.control.EnableFullDuplex(), re.control.SetReadDeadline(deadline), re.control.SetWriteDeadline(deadline.Add(time.Second))
+	_, _ = re.control.EnableFullDuplex(), re.control.SetWriteDeadline(deadline.Add(time.Second))
+	// With no body, the server is reading to see if the client goes away. If that timed out, it would
+	// cancel every later request on the connection.
+	if r.Body != http.NoBody {
+		_ = re.control.SetReadDeadline(deadline)
+	}
 
 	defer re.sending.Wait() // for a host function that panics
 	err := h.withInstance(ctx, func(s *System, handle *component.Func) error {
@@ -128,13 +133,18 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !re.given {
 		re.err = errors.New("the guest has returned without a response")
 	}
-	if err = cmp.Or(err, re.err); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+	late := !time.Now().Before(deadline)
+	abandoned := !late && errors.Is(ctx.Err(), context.Canceled)
+	if err = cmp.Or(err, re.err); err != nil && !abandoned {
 		h.config.Failed(r, err)
 	}
 	switch {
-	case re.err != nil && re.begun:
+	case re.begun && (re.err != nil || late && r.Body != http.NoBody):
 		panic(http.ErrAbortHandler)
 	case re.err != nil:
+		if late { // A read of the body may have timed out.
+			w.Header().Set("Connection", "close")
+		}
 		plain(w, http.StatusInternalServerError)
 	}
 }

@@ -223,6 +223,27 @@ func TestAGuestThatFailsGivesNoWrongReply(t *testing.T) {
 	}
 }
 
+func TestATimeoutDoesNotSpoilTheConnectionsNextRequest(t *testing.T) {
+	url, failures := serve(t, preview2.HandlerConfig{Timeout: time.Second}, func(g guest, request, out value) error {
+		if g.call("incoming-request.path-with-query", request).(variant).Payload == "/wait" {
+			<-g.ctx.Done()
+			time.Sleep(50 * time.Millisecond) // for the server to notice any deadline of the connection's
+			return g.ctx.Err()
+		}
+		body, stream := g.respond(out, 200)
+		g.write(stream, "next")
+		g.ok("outgoing-body/finish", body, variant{Case: "none"})
+		return nil
+	})
+	// A client would repeat a GET on a new connection.
+	if got := describe(http.Post(url+"/wait", "", nil)); got != "500 Internal Server Error" || len(failures) != 1 {
+		t.Errorf("got %q, and %d failures", got, len(failures))
+	}
+	if got := describe(http.Post(url, "", nil)); got != "200 next" {
+		t.Errorf("then got %q", got)
+	}
+}
+
 func TestRequestsInFlightAreBounded(t *testing.T) {
 	entered, release := make(chan bool), make(chan bool)
 	url, _ := serve(t, preview2.HandlerConfig{MaxRequests: 1, Timeout: 200 * time.Millisecond}, func(guest, value, value) error {
