@@ -80,8 +80,8 @@ func pdfiumRound(out *meter, times int) error {
 		if err := cmp.Or(renderErr, textErr); err != nil {
 			return err
 		}
-		pixels := rendered.Result.Image.Pix
-		fmt.Fprintln(out, text.Text, pixels[len(pixels)/2:][:4096])
+		pixels := rendered.Result.RenderedImage.(*image.RGBA).Pix
+		fmt.Fprintf(out, "%s %x\n", text.Text, pixels[len(pixels)/2:][:4096])
 		rendered.Cleanup()
 	}
 	return nil
