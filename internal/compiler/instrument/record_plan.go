@@ -61,7 +61,7 @@ func NewRecordPlan(p *plan.Plan, opts RecordOptions, meter *budget.Meter) (*Reco
 	}
 	for i := range p.Funcs {
 		f, index := &p.Funcs[i], wasm.FuncIndex(i)
-		f.Inline = plan.InlineNever
+		f.Inline, f.MayInline = plan.InlineNever, false
 		if f.Reachable && opts.Values {
 			if err := r.chooseShapes(index, imported[i], shapes, meter); err != nil {
 				return nil, err
