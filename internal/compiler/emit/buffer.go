@@ -16,6 +16,7 @@ type Buffer struct {
 	// Code is where a target appends all instructions but jumps.
 	Code   []byte
 	jumps  []Jump
+	relays []relay
 	labels []Mark
 	relocs []pendingReloc
 	// growth has, by a count of jumps, the bytes that so many take.
@@ -83,7 +84,7 @@ type pendingReloc struct {
 // Reset empties the buffer.
 func (b *Buffer) Reset() {
 	b.Code, b.jumps, b.labels = b.Code[:0], b.jumps[:0], b.labels[:0]
-	b.relocs, b.constants = b.relocs[:0], b.constants[:0]
+	b.relocs, b.constants, b.relays = b.relocs[:0], b.constants[:0], b.relays[:0]
 }
 
 // Here returns the end of the code so far.
@@ -195,6 +196,9 @@ func mostGrowth(sizes *[4]JumpSize) (times int64) {
 // Finish sizes the jumps, and returns the code in memory of its own.
 func (b *Buffer) Finish(encoding *Encoding) link.Code {
 	hasPadding := b.relax(&encoding.Jumps)
+	if b.useRelays(&encoding.Jumps) {
+		b.relax(&encoding.Jumps)
+	}
 	aligned := hasPadding && b.trimPadding()
 	out, done := make([]byte, b.Offset(b.Here())), uint32(0)
 	for i := range b.jumps {

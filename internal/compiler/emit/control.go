@@ -112,7 +112,7 @@ func (e *Emitter) block(b regalloc.BlockID) {
 	case lower.TailCall:
 		e.tailCall(e.Inst.Callee())
 	case lower.Return:
-		e.leave()
+		e.leave(block.Freq)
 	case lower.Trap:
 		e.trap(e.Inst.Origin, trapSymbol(abi.Trap(e.Inst.Imm)))
 	}
@@ -144,7 +144,7 @@ func (e *Emitter) follow(edge *regalloc.Edge) bool {
 	e.machine.Moves(edge.Moves)
 	target := e.flow.targets[edge.To]
 	if target != e.flow.next {
-		e.b.Jump(Always, target)
+		e.jump(Always, target, edge.Freq)
 	}
 	return target == e.flow.next
 }
@@ -160,10 +160,10 @@ func (e *Emitter) branch(cc Cond, taken, other *regalloc.Edge) bool {
 		// A detour would add a jump to the likelier path.
 		skip := e.b.JumpAhead(cc.Negated())
 		e.machine.Moves(taken.Moves)
-		e.b.Jump(Always, c.targets[taken.To])
+		e.jump(Always, c.targets[taken.To], taken.Freq)
 		e.b.Bind(skip)
 	} else {
-		e.b.Jump(cc, e.edgeLabel(taken))
+		e.jump(cc, e.edgeLabel(taken), taken.Freq)
 	}
 	return e.follow(other)
 }
@@ -251,7 +251,7 @@ func (e *Emitter) placeDetour(d detour, falls bool) {
 	e.Span(d.origin, frametable.Plain)
 	e.machine.Moves(d.edge.Moves)
 	if !falls {
-		e.b.Jump(Always, e.flow.targets[d.edge.To])
+		e.jump(Always, e.flow.targets[d.edge.To], d.edge.Freq)
 	}
 }
 
@@ -269,10 +269,10 @@ func (e *Emitter) callPoll(d detour) {
 	e.b.Jump(Always, d.back)
 }
 
-func (e *Emitter) leave() {
+func (e *Emitter) leave(freq float32) {
 	c := &e.flow
 	if c.hasEpilogue && !e.machine.RepeatsEpilogue() {
-		e.b.Jump(Always, c.epilogue)
+		e.jump(Always, c.epilogue, freq)
 		return
 	}
 	if !c.hasEpilogue {

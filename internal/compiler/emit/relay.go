@@ -1,0 +1,65 @@
+package emit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pithwasm/pith/internal/frametable"
+)
+
+// A long jump becomes a short one if it can go by way of another to the same place, which is then sure to be taken. That
+// costs time only when it is taken itself, so it is for jumps that are taken less than so often: for each call of a function that is
+// to be small, or as a multiple of what a profile shows to be hot.
+const maxRelayedFreq, maxRelayedHeat = 0.5, 0.25
+
+// A relay is a jump that others may go by.
+type relay struct {
+	jump   int32
+	target Label
+	// inline must be the same, or a guest that is stopped at the second jump would seem to be in another function.
+	inline frametable.InlineID
+	isRare bool
+}
+
+// jump adds one that is taken so often for each call.
+func (e *Emitter) jump(cc Cond, target Label, freq float32) {
+	e.b.Jump(cc, target)
+	if f := e.Source; f.Small || f.Profiled {
+		isRare := f.Profiled && freq*f.Calls < maxRelayedHeat || !f.Profiled && freq < maxRelayedFreq
+		e.b.relays = append(e.b.relays, relay{int32(len(e.b.jumps) - 1), target, e.spans[len(e.spans)-1].origin.Inline, isRare})
+	}
+}
+
+// useRelays redirects jumps that have been sized, and reports whether it has. Each gets nearer to its place, so there is no cycle.
+func (b *Buffer) useRelays(sizes *[4]JumpSize) (changed bool) {
+	slices.SortFunc(b.relays, func(x, y relay) int { return cmp.Or(cmp.Compare(x.target, y.target), cmp.Compare(x.jump, y.jump)) })
+	for i, r := range b.relays {
+		j := &b.jumps[r.jump]
+		if size := &sizes[j.Cond/JumpClass]; r.isRare && j.Size > size.Short {
+			if by, ok := b.farthestRelay(i, size); ok {
+				j.target, changed = b.NewLabel(), true
+				b.labels[j.target] = by
+			}
+		}
+	}
+	return changed
+}
+
+// farthestRelay finds one for the i'th, within the reach of a short jump.
+func (b *Buffer) farthestRelay(i int, size *JumpSize) (by Mark, found bool) {
+	const mostTried = 32
+	r := b.relays[i]
+	j, step := &b.jumps[r.jump], cmp.Compare(b.jumps[r.jump].Distance, 0)
+	end := b.Offset(Mark{j.At, uint32(r.jump + 1)})
+	for k := i + step; k >= 0 && k < len(b.relays) && b.relays[k].target == r.target && (k-i)*step <= mostTried; k += step {
+		other := &b.jumps[b.relays[k].jump]
+		start := Mark{other.At, uint32(b.relays[k].jump)}
+		if distance := int32(b.Offset(start) - end); distance < size.Min || distance > size.Max {
+			break
+		}
+		if b.relays[k].inline == r.inline && cmp.Compare(other.Distance, 0) == step && (other.Cond == Always || other.Cond == j.Cond) {
+			by, found = start, true
+		}
+	}
+	return by, found
+}
