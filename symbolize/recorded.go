@@ -20,8 +20,11 @@ func symbolsOf(layout *debuginfo.Layout, resolver *debuginfo.Resolver) symbols {
 // recordedCall returns the call that a recorded frame stands for, from its offset alone. It returns
 // none for a twin, whose code section may lie elsewhere in its file: there the address must serve.
 func (sym *symbols) recordedCall(fileOffset uint32) []debuginfo.Frame {
+	if sym.bodies == nil || sym.twin {
+		return nil
+	}
 	offset, ok := sym.resolver.CodeOffset(fileOffset)
-	if !ok || sym.bodies == nil || sym.twin {
+	if !ok {
 		return nil
 	}
 	f, ok := sym.bodies().FuncAt(offset)

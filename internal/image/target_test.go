@@ -54,7 +54,7 @@ func TestTheTargetInAHeader(t *testing.T) {
 	if h, err := read(elf.EM_X86_64, first); err != nil || h.Target != arch.LinuxAMD64 {
 		t.Errorf("with none: %v, %v", h.Target, err)
 	}
-	if h, err := read(elf.EM_AARCH64, append(wire.AppendBytes(first, "linux/arm64"), "later"...)); err != nil || h.Target != arch.LinuxARM64 {
+	if h, err := read(elf.EM_AARCH64, append(wire.AppendBytes(first, "linux/arm64"), "\x00later"...)); err != nil || h.Target != arch.LinuxARM64 {
 		t.Errorf("with more fields: %v, %v", h.Target, err)
 	}
 	_, err := read(elf.EM_AARCH64, wire.AppendBytes(first, "plan9/arm64"))

@@ -25,6 +25,7 @@ func assemblesAlike(t *testing.T, place, text string) {
 	switch {
 	case err != nil || refusal != nil:
 		t.Errorf("%s: Pith says %v, and Wasmtime %.200v", place, err, refusal)
+	case bytes.HasPrefix(got, []byte("\x00asm\x0d")): // A component can be encoded in many ways: package components compares those.
 	case !bytes.Equal(got, want):
 		t.Errorf("%s:\n%.600s", place, diff.Diff("Wasmtime", []byte(hex.Dump(want)), "Pith", []byte(hex.Dump(got))))
 	}

@@ -18,7 +18,6 @@ import (
 // engineWithout returns an engine that accepts WebAssembly 3.0 and threads, less some features.
 func engineWithout(t testing.TB, off wasm.Features) *wasmtime.Engine {
 	c := wasmtime.NewConfig()
-	c.SetWasmWideArithmetic(false)
 	for feature, set := range map[wasm.Features]func(bool){
 		wasm.FeatureSIMD:               c.SetWasmSIMD,
 		wasm.FeatureRelaxedSIMD:        c.SetWasmRelaxedSIMD,
@@ -29,6 +28,7 @@ func engineWithout(t testing.TB, off wasm.Features) *wasmtime.Engine {
 		wasm.FeatureMemory64:           c.SetWasmMemory64,
 		wasm.FeatureMultiMemory:        c.SetWasmMultiMemory,
 		wasm.FeatureThreads:            c.SetWasmThreads,
+		wasm.FeatureWideArithmetic:     c.SetWasmWideArithmetic,
 	} {
 		set(off&feature == 0)
 	}
@@ -82,8 +82,8 @@ func TestMutantsAgreeWithWasmtime(t *testing.T) {
 		for i := 0; i < perModule && len(m.binary) > 8; i++ {
 			mutant := mutate(m.binary, random)
 			features, ours := validate(mutant)
-			if features&(wasm.FeatureLegacyExceptions|wasm.FeatureStackSwitching) != 0 {
-				continue // Wasmtime lacks them
+			if features&(wasm.FeatureLegacyExceptions|wasm.FeatureStackSwitching|wasm.FeatureCustomPageSizes) != 0 {
+				continue // Wasmtime lacks them, or its Go binding does
 			}
 			switch theirs := wasmtime.ModuleValidate(engine, mutant); {
 			case ours == nil && theirs == nil:
