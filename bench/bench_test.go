@@ -91,8 +91,8 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 40 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 40 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 46 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 46 complete tables, got:\n%s", &out)
 	}
 }
 
