@@ -57,7 +57,12 @@ var interfaces = [][3]string{
 	{"sockets/instance-network", "", "instance-network"},
 	{"sockets/ip-name-lookup", "resolve-address-stream", "resolve-addresses resolve-address-stream.resolve-next-address resolve-address-stream.subscribe"},
 	{"sockets/tcp", "tcp-socket", `tcp-socket.start-bind tcp-socket.finish-bind tcp-socket.start-listen tcp-socket.finish-listen tcp-socket.accept
-		tcp-socket.start-connect tcp-socket.finish-connect tcp-socket.subscribe tcp-socket.local-address tcp-socket.shutdown`},
+		tcp-socket.start-connect tcp-socket.finish-connect tcp-socket.subscribe tcp-socket.local-address tcp-socket.shutdown tcp-socket.remote-address
+		tcp-socket.hop-limit tcp-socket.set-hop-limit`},
+	{"sockets/udp", "udp-socket incoming-datagram-stream outgoing-datagram-stream", `udp-socket.start-bind udp-socket.finish-bind udp-socket.stream
+		udp-socket.local-address udp-socket.remote-address udp-socket.set-unicast-hop-limit incoming-datagram-stream.receive
+		incoming-datagram-stream.subscribe outgoing-datagram-stream.check-send outgoing-datagram-stream.send`},
+	{"sockets/udp-create-socket", "", "create-udp-socket"},
 	{"sockets/tcp-create-socket", "", "create-tcp-socket"},
 	{"http/types", `fields incoming-request outgoing-request request-options response-outparam incoming-response incoming-body future-trailers
 		outgoing-response outgoing-body future-incoming-response`, `fields/from-list fields.append fields.entries incoming-request.method

@@ -30,12 +30,14 @@ import (
 type Network struct {
 	_ [0]func() // so that fields of any type can be added
 
-	// Connect has the rules for TCP connections and HTTP requests. Only a name that one of them has is looked up.
+	// Connect has the rules for TCP connections, UDP datagrams and HTTP requests. Only a name that one of them has is looked up.
 	Connect []string
-	// Listen has those for where the guest may listen, each with addresses or * for any.
+	// Listen has those for where the guest may listen, each with addresses or * for any. A UDP socket
+	// there receives from anyone, and can answer.
 	Listen []string
 
 	// Dial, if set, makes each connection that the rules allow. It gets an IP address and a port.
+	// So that nothing gets round it, the guest then has no UDP, and cannot connect a socket that it has bound.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// LookUp, if set, takes the place of the system's resolver.
 	LookUp func(ctx context.Context, name string) ([]netip.Addr, error)
@@ -122,14 +124,15 @@ func isPublic(a netip.Addr) bool {
 type policy struct {
 	Network
 	connect, listen []rule
-	shared          bool
+	// direct says that the host has no dialer of its own.
+	direct, shared bool
 
 	once sync.Once
 	own  *http.Transport
 }
 
 func (n Network) policy() (*policy, error) {
-	p := &policy{Network: n}
+	p := &policy{Network: n, direct: n.Dial == nil}
 	for i, text := range slices.Concat(n.Connect, n.Listen) {
 		switch r, err := parseRule(text); {
 		case err != nil:
@@ -142,7 +145,7 @@ func (n Network) policy() (*policy, error) {
 			p.listen = append(p.listen, r)
 		}
 	}
-	if p.Dial == nil {
+	if p.direct {
 		p.Dial = new(net.Dialer).DialContext
 	}
 	if p.LookUp == nil {
@@ -165,6 +168,11 @@ func (p *policy) mayLookUp(name string) bool {
 
 func (p *policy) mayListen(at netip.AddrPort) bool {
 	return slices.ContainsFunc(p.listen, func(r rule) bool { return r.hasPort(at.Port()) && (r.name == "*" || r.addresses.Contains(at.Addr())) })
+}
+
+// mayBind lets a guest that may connect somewhere take a port of the system's choice, to do that from.
+func (p *policy) mayBind(at netip.AddrPort) bool {
+	return p.mayListen(at) || at.Port() == 0 && len(p.connect) > 0
 }
 
 func (p *policy) lookUp(ctx context.Context, name string) (addresses []netip.Addr, err error) {

@@ -57,6 +57,24 @@ func endpoint(text string) value {
 	return variant{Case: "ipv4", Payload: component.Record{"port": at.Port(), "address": list{b[0], b[1], b[2], b[3]}}}
 }
 
+func addressOf(endpoint value) string {
+	fields := endpoint.(variant).Payload.(component.Record)
+	return fmt.Sprintf("%d.%d.%d.%d:%d", append(fields["address"].(list), fields["port"])...)
+}
+
+// bind returns a socket of a protocol, and the result of starting to bind it.
+func (g guest) bind(protocol, address string) (socket value, outcome string) {
+	g.Helper()
+	socket = g.ok("create-"+protocol+"-socket", "ipv4")
+	g.Cleanup(func() { socket.(io.Closer).Close() })
+	result := g.call(protocol+"-socket.start-bind", socket, g.call("instance-network"), endpoint(address)).(variant)
+	if result.Case == "err" {
+		return socket, result.Payload.(string)
+	}
+	g.ok(protocol+"-socket.finish-bind", socket)
+	return socket, "ok"
+}
+
 // connect resolves any name, and then tries to connect. It returns the first failure.
 func (g guest) connect(address string) (socket, streams value, failure string) {
 	g.Helper()
@@ -136,11 +154,14 @@ func TestAGuestListensAndAnotherConnects(t *testing.T) {
 	server.gives("{err access-denied}", "tcp-socket.start-bind", listener, network, endpoint("127.0.0.2:0"))
 	server.gives("{err invalid-state}", "tcp-socket.start-listen", listener)
 	server.ok("tcp-socket.start-bind", listener, network, endpoint("127.0.0.1:0"))
-	for _, step := range []string{"finish-bind", "start-listen", "finish-listen"} {
-		server.ok("tcp-socket."+step, listener)
+	server.ok("tcp-socket.finish-bind", listener)
+	address := addressOf(server.ok("tcp-socket.local-address", listener))
+	if conn, err := net.Dial("tcp", address); err == nil {
+		t.Errorf("%v is reached before it listens", conn.RemoteAddr())
 	}
+	server.ok("tcp-socket.start-listen", listener)
+	server.ok("tcp-socket.finish-listen", listener)
 	server.gives("{err would-block}", "tcp-socket.accept", listener)
-	address := fmt.Sprint("127.0.0.1:", server.ok("tcp-socket.local-address", listener).(variant).Payload.(component.Record)["port"])
 
 	client := newGuest(t, preview2.Config{Network: preview2.Network{Connect: []string{address}}})
 	socket, streams, failure := client.connect(address)
@@ -167,4 +188,60 @@ func TestAGuestListensAndAnotherConnects(t *testing.T) {
 		t.Errorf("%s bytes of %d have arrived", got, sent)
 	}
 	serving.Wait()
+}
+
+func TestAGuestBindsOnlyWhereTheRulesAllow(t *testing.T) {
+	taken, takenUDP := must(net.Listen("tcp", "127.0.0.1:0")), must(net.ListenPacket("udp", "127.0.0.1:0"))
+	defer taken.Close()
+	defer takenUDP.Close()
+	for protocol, inUse := range map[string]string{"tcp": taken.Addr().String(), "udp": takenUDP.LocalAddr().String()} {
+		for _, c := range []struct{ connect, listen, address, want string }{
+			{"", "", "127.0.0.1:0", "access-denied"},
+			{"127.0.0.1:9", "", "127.0.0.1:0", "ok"},
+			{"127.0.0.1:*", "", inUse, "access-denied"},
+			{"", "127.0.0.1:*", "0.0.0.0:0", "access-denied"},
+			{"", "127.0.0.1:*", inUse, "address-in-use"},
+			{"", "*:*", "224.0.0.1:0", "invalid-argument"},
+		} {
+			g := newGuest(t, preview2.Config{Network: preview2.Network{Connect: strings.Fields(c.connect), Listen: strings.Fields(c.listen)}})
+			if _, got := g.bind(protocol, c.address); got != c.want {
+				t.Errorf("%s, %v: %s", protocol, c, got)
+			}
+		}
+	}
+}
+
+func TestABoundSocketConnectsFromItsAddress(t *testing.T) {
+	server := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer server.Close()
+	address := server.Addr().String()
+	g := newGuest(t, preview2.Config{Network: preview2.Network{Connect: []string{address}}})
+	socket, _ := g.bind("tcp", "127.0.0.1:0")
+	local := addressOf(g.ok("tcp-socket.local-address", socket))
+	g.gives("{err access-denied}", "tcp-socket.start-listen", socket)
+	g.gives("{err invalid-argument}", "tcp-socket.set-hop-limit", socket, 0)
+	g.ok("tcp-socket.set-hop-limit", socket, 7)
+	g.ok("tcp-socket.start-connect", socket, g.call("instance-network"), endpoint(address))
+	g.gives("{err invalid-state}", "tcp-socket.remote-address", socket)
+	g.await("tcp-socket", socket)
+	for _, stream := range g.ok("tcp-socket.finish-connect", socket).(list) {
+		defer stream.(io.Closer).Close()
+	}
+	g.gives("{ok 7}", "tcp-socket.hop-limit", socket)
+	g.ok("tcp-socket.set-hop-limit", socket, 9)
+	conn := must(server.Accept())
+	defer conn.Close()
+	if from, remote := conn.RemoteAddr().String(), addressOf(g.ok("tcp-socket.remote-address", socket)); from != local || remote != address {
+		t.Errorf("a socket at %s has connected from %s to %s", local, from, remote)
+	}
+}
+
+func TestNothingGetsRoundAHostsDialer(t *testing.T) {
+	var network mockNetwork
+	g := newGuest(t, network.config("127.0.0.1:9"))
+	if _, got := g.bind("udp", "127.0.0.1:0"); got != "not-supported" {
+		t.Errorf("binding for UDP gives %s", got)
+	}
+	socket, _ := g.bind("tcp", "127.0.0.1:0")
+	g.gives("{err not-supported}", "tcp-socket.start-connect", socket, g.call("instance-network"), endpoint("127.0.0.1:9"))
 }

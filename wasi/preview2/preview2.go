@@ -1,5 +1,5 @@
 // Package preview2 gives components WASI 0.2, in any of its versions: arguments, streams, clocks, randomness,
-// files, TCP and HTTP. It has the same host layer as package wasi, and confines a guest in the same way.
+// files, sockets and HTTP. It has the same host layer as package wasi, and confines a guest in the same way.
 //
 // [Run] runs a command from start to end, and [NewHandler] serves HTTP with a component. For one with other
 // imports too, make a [System] with [New] and instantiate through it.

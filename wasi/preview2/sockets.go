@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/component"
 	"github.com/pithwasm/pith/wasi/internal/host"
 )
@@ -39,6 +38,7 @@ const (
 	errAccessDenied    socketError = "access-denied"
 	errNotSupported    socketError = "not-supported"
 	errInvalidArgument socketError = "invalid-argument"
+	errOutOfMemory     socketError = "out-of-memory"
 	errNotInProgress   socketError = "not-in-progress"
 	errWouldBlock      socketError = "would-block"
 	errInvalidState    socketError = "invalid-state"
@@ -50,7 +50,8 @@ var socketErrnos = map[host.Errno]socketError{
 	host.ErrAcces: errAccessDenied, host.ErrPerm: errAccessDenied, host.ErrAgain: errWouldBlock, host.ErrInval: errInvalidArgument,
 	host.ErrMfile: errSocketLimit, host.ErrNotconn: errInvalidState, host.ErrNotsup: errNotSupported, host.ErrTimedout: "timeout",
 	3: "address-in-use", 4: "address-not-bindable", 5: errNotSupported, 13: "connection-aborted", 14: "connection-refused",
-	15: "connection-reset", 23: "remote-unreachable", 38: "remote-unreachable", 40: "remote-unreachable",
+	15: "connection-reset", 23: "remote-unreachable", 35: "datagram-too-large", 38: "remote-unreachable", 40: "remote-unreachable",
+	42: errOutOfMemory, 48: errOutOfMemory,
 }
 
 func socketErrorOf(err error) socketError {
@@ -74,7 +75,7 @@ func socketErrorOf(err error) socketError {
 func orSocketError(payload string, do func(call) error) func(call) error {
 	return func(c call) error {
 		switch err := do(c); {
-		case errors.Is(err, host.ErrIntr):
+		case errors.Is(err, host.ErrIntr), errors.Is(err, errNoSendPermit):
 			return err
 		case err != nil:
 			c.failed().SetValue(string(socketErrorOf(err)))
@@ -158,7 +159,7 @@ func (c call) resolveAddresses() error {
 	case notLiteral != nil && !c.network.mayLookUp(l.name):
 		return errAccessDenied
 	case !c.network.begin():
-		return socketError("out-of-memory")
+		return errOutOfMemory
 	}
 	var ctx context.Context
 	ctx, l.cancel = context.WithCancel(c.alive)
@@ -214,26 +215,25 @@ func (d *definer) defineSockets() {
 	socketMethod(d, "resolve-next-address", "", "option<variant { ipv4($v4), ipv6($v6) }>", (*lookup).nextAddress)
 	method(d, "subscribe", "() -> pollable", subscribe[*lookup])
 	d.defineTCP()
-	d.refuseUDP()
+	d.defineUDP()
 }
 
-// refuseUDP lets a guest that imports UDP start. It can make no socket, and so has no handle to call a method with.
-func (d *definer) refuseUDP() {
-	d.in("sockets/udp-create-socket")
-	d.function("create-udp-socket", "(address-family: $family) -> result<udp-socket, $socket-error>",
-		orSocketError("udp-socket", func(call) error { return errNotSupported }))
-	d.in("sockets/udp")
-	for resource, methods := range map[string]string{
-		"udp-socket": "start-bind finish-bind stream local-address remote-address address-family unicast-hop-limit set-unicast-hop-limit " +
-			"receive-buffer-size set-receive-buffer-size send-buffer-size set-send-buffer-size subscribe",
-		"incoming-datagram-stream": "receive subscribe",
-		"outgoing-datagram-stream": "check-send send subscribe",
-	} {
-		d.resource(resource)
-		for name := range strings.FieldsSeq(methods) {
-			d.imports.Define(d.prefix+"[method]"+resource+"."+name, func(*pith.Caller, []component.Value) (component.Value, error) {
-				return nil, errors.New("WASI's UDP sockets are not supported")
-			})
+// newSocketBase counts a descriptor, which closing the socket must give back.
+func (s *System) newSocketBase(family int) socketBase {
+	s.descriptors.Add(1)
+	return socketBase{system: s, family: family}
+}
+
+// defineSocketMaker defines the interface that creates the sockets of a protocol.
+func (d *definer) defineSocketMaker(protocol string, create func(socketBase) component.Value) {
+	resource := protocol + "-socket"
+	d.in("sockets/" + protocol + "-create-socket")
+	d.function("create-"+resource, "(address-family: $family) -> result<"+resource+", $socket-error>", orSocketError(resource, func(c call) error {
+		if !c.hasRoomForADescriptor() {
+			return errSocketLimit
 		}
-	}
+		family, _ := c.arg(0).Case()
+		c.ok().SetResource(create(c.newSocketBase(family)))
+		return nil
+	}))
 }

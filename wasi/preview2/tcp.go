@@ -2,11 +2,9 @@ package preview2
 
 import (
 	"context"
-	"math"
 	"net"
 	"net/netip"
 	"sync/atomic"
-	"time"
 
 	"github.com/pithwasm/pith/component"
 	"github.com/pithwasm/pith/wasi/internal/host"
@@ -26,40 +24,25 @@ const (
 	closed
 )
 
-// A socket is a tcp-socket. Package net cannot bind without listening, so a bound one listens already, and cannot connect.
+// A socket is a tcp-socket.
 type socket struct {
-	system *System
-	state  socketState
-	family int
+	socketBase
+	state socketState
 	// users counts its handle and its streams.
 	users atomic.Int64
 
-	local, remote netip.AddrPort
-	listener      *host.Listener
-	dialled       *future[net.Conn]
-	cancel        context.CancelFunc
-	stream        *host.Stream
-	options       [numOptions]uint64
+	// binding holds its address until it listens or connects.
+	binding *host.Binding
+	// listens says that the guest may listen at that.
+	listens  bool
+	listener *host.Listener
+	dialled  *future[net.Conn]
+	peer     netip.AddrPort
+	cancel   context.CancelFunc
+	stream   *host.Stream
 }
 
-// The options of a socket.
-const (
-	keepAlive = iota
-	keepAliveIdle
-	keepAliveInterval
-	keepAliveCount
-	receiveBuffer
-	sendBuffer
-	numOptions
-)
-
-// A buffer's size is the system's until it is set, whatever the guest is told.
-var defaultOptions = [numOptions]uint64{0, uint64(2 * time.Hour), uint64(75 * time.Second), 9, 64 << 10, 64 << 10}
-
-func (s *System) newSocket(family int) *socket {
-	s.descriptors.Add(1)
-	return (&socket{system: s, family: family, options: defaultOptions}).use()
-}
+func newSocket(base socketBase) *socket { return (&socket{socketBase: base}).use() }
 
 func (s *socket) use() *socket {
 	s.users.Add(1)
@@ -76,6 +59,8 @@ func (s *socket) Close() (err error) {
 	case s.state == connecting:
 		s.cancel()
 		s.dialled.abandon(func(conn net.Conn) { conn.Close() })
+	case s.binding != nil:
+		err = s.binding.Close()
 	case s.listener != nil:
 		err = s.listener.Close()
 	case s.stream != nil:
@@ -95,33 +80,43 @@ func (s *socket) ready(op host.Op) bool {
 	return true
 }
 
-func (s *socket) fits(at netip.AddrPort) bool {
-	a := at.Addr()
-	return familyOf(a) == s.family && !a.Is4In6() && !a.IsMulticast() && a != netip.AddrFrom4([4]byte{255, 255, 255, 255})
-}
+func (s *socket) fits(at netip.AddrPort) bool { return s.hasFamilyOf(at) && isUnicast(at.Addr()) }
 
-// endpoint is zero for an address of a host's own kind of connection.
-func (s *socket) endpoint(a net.Addr) netip.AddrPort {
-	at, err := netip.ParseAddrPort(a.String())
-	if err != nil {
-		return netip.AddrPortFrom([...]netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()}[s.family], 0)
-	}
-	return netip.AddrPortFrom(at.Addr().Unmap().WithZone(""), at.Port())
-}
-
-func (s *socket) startBind(c call) error {
+func (s *socket) startBind(c call) (err error) {
 	at := endpointOf(c.arg(2))
 	switch {
 	case s.state != unbound:
 		return errInvalidState
 	case !s.fits(at):
 		return errInvalidArgument
-	case !c.network.mayListen(at):
+	case !c.network.mayBind(at):
 		return errAccessDenied
 	}
-	l, err := c.guest.Listen([...]string{"tcp4", "tcp6"}[s.family], at.String())
-	if err == nil {
-		s.state, s.listener, s.local = binding, l, s.endpoint(l.Addr())
+	if s.binding, err = c.guest.Bind(at); err == nil {
+		s.state, s.local, s.listens = binding, s.binding.At, c.network.mayListen(at)
+	}
+	return err
+}
+
+// unbind frees the socket's address for the listener or the connection that is to have it.
+func (s *socket) unbind() {
+	if s.binding != nil {
+		_ = s.binding.Close() // If the address is still taken, what comes next says so.
+	}
+	s.binding = nil
+}
+
+func (s *socket) startListen(c call) (err error) {
+	switch {
+	case s.state != bound:
+		return errInvalidState
+	case !s.listens:
+		return errAccessDenied
+	}
+	s.unbind()
+	s.state = closed
+	if s.listener, err = c.guest.Listen([...]string{"tcp4", "tcp6"}[s.family], s.local.String()); err == nil {
+		s.state = startingToListen
 	}
 	return err
 }
@@ -140,22 +135,27 @@ func advancing(from socketState, otherwise error) func(*socket, call) error {
 func (s *socket) startConnect(c call) error {
 	to := endpointOf(c.arg(2))
 	switch {
-	case s.state == bound:
-		return errNotSupported
-	case s.state != unbound:
+	case s.state != unbound && s.state != bound:
 		return errInvalidState
-	case !s.fits(to) || to.Port() == 0 || to.Addr().IsUnspecified():
+	case !s.fits(to) || !isDestination(to):
 		return errInvalidArgument
 	case !c.network.mayConnect(to):
 		return errAccessDenied
+	case s.state == bound && !c.network.direct:
+		return errNotSupported
 	case !c.network.begin():
 		return errSocketLimit
 	}
 	var ctx context.Context
 	ctx, s.cancel = context.WithCancel(c.alive)
-	s.state, s.remote = connecting, to
+	s.unbind()
+	s.state, s.peer = connecting, to
+	from, hops := s.local, int(s.options[hopLimit])
 	s.dialled = launch(c.System, func() (net.Conn, error) {
 		defer c.network.end()
+		if c.network.direct {
+			return host.Dial(ctx, from, to, hops)
+		}
 		return c.network.Dial(ctx, "tcp", to.String())
 	})
 	return nil
@@ -175,19 +175,15 @@ func (s *socket) finishConnect(c call) error {
 	}
 	stream, err := c.guest.NewConnection(s.dialled.value)
 	if err == nil {
-		s.connect(stream)
+		s.connect(stream, s.peer)
 		s.giveStreams(c, 0)
 	}
 	return err
 }
 
-func (s *socket) connect(stream *host.Stream) {
-	s.state, s.stream, s.local = connected, stream, s.endpoint(stream.Conn().LocalAddr())
-	for option, value := range s.options {
-		if option == keepAlive || value != defaultOptions[option] {
-			_ = s.apply(option) // The connection serves without it.
-		}
-	}
+func (s *socket) connect(stream *host.Stream, remote netip.AddrPort) {
+	s.state, s.stream, s.remote = connected, stream, remote
+	s.attach(stream.Conn())
 }
 
 // giveStreams sets two fields of the result.
@@ -207,9 +203,9 @@ func (s *socket) accept(c call) error {
 	if err != nil {
 		return err
 	}
-	accepted := c.newSocket(s.family)
-	accepted.options, accepted.remote = s.options, s.endpoint(stream.Conn().RemoteAddr())
-	accepted.connect(stream)
+	accepted := newSocket(c.newSocketBase(s.family))
+	accepted.options = s.options
+	accepted.connect(stream, s.endpoint(stream.Conn().RemoteAddr()))
 	c.ok().Field(0).SetResource(accepted)
 	accepted.giveStreams(c, 1)
 	return nil
@@ -232,104 +228,26 @@ func (s *socket) shutdown(c call) error {
 	return s.stream.Shutdown(c.op, how != send, how != receive)
 }
 
-func (s *socket) apply(option int) error {
-	if s.stream == nil {
-		return nil
-	}
-	conn, ok := s.stream.Conn().(*net.TCPConn)
-	switch {
-	case !ok:
-		return errNotSupported
-	case option == receiveBuffer:
-		return conn.SetReadBuffer(int(s.options[option]))
-	case option == sendBuffer:
-		return conn.SetWriteBuffer(int(s.options[option]))
-	case s.options[keepAlive] == 0:
-		return conn.SetKeepAlive(false)
-	}
-	return conn.SetKeepAliveConfig(net.KeepAliveConfig{
-		Enable: true, Idle: time.Duration(s.options[keepAliveIdle]), Interval: time.Duration(s.options[keepAliveInterval]), Count: int(s.options[keepAliveCount]),
-	})
-}
-
-// option defines the two methods of one whose values are numbers from 1 on. A larger one than most is cut down.
-func (d *definer) option(name, typ string, option int, most uint64) {
-	socketMethod(d, name, "", typ, func(s *socket, c call) error {
-		c.ok().SetUint(s.options[option])
-		return nil
-	})
-	socketMethod(d, "set-"+name, "value: "+typ, "_", func(s *socket, c call) error {
-		if c.arg(1).Uint() == 0 {
-			return errInvalidArgument
-		}
-		s.options[option] = min(c.arg(1).Uint(), most)
-		return s.apply(option)
-	})
-}
-
-func (d *definer) defineTCPOptions() {
-	const longest, mostProbes, largestBuffer = math.MaxInt16 * uint64(time.Second), math.MaxInt8, 4 << 20
-	socketMethod(d, "keep-alive-enabled", "", "bool", func(s *socket, c call) error {
-		c.ok().SetBool(s.options[keepAlive] != 0)
-		return nil
-	})
-	socketMethod(d, "set-keep-alive-enabled", "value: bool", "_", func(s *socket, c call) error {
-		s.options[keepAlive] = 0
-		if c.arg(1).Bool() {
-			s.options[keepAlive] = 1
-		}
-		return s.apply(keepAlive)
-	})
-	d.option("keep-alive-idle-time", "u64", keepAliveIdle, longest)
-	d.option("keep-alive-interval", "u64", keepAliveInterval, longest)
-	d.option("keep-alive-count", "u32", keepAliveCount, mostProbes)
-	d.option("receive-buffer-size", "u64", receiveBuffer, largestBuffer)
-	d.option("send-buffer-size", "u64", sendBuffer, largestBuffer)
-	unsupported := func(*socket, call) error { return errNotSupported }
-	socketMethod(d, "hop-limit", "", "u8", unsupported)
-	socketMethod(d, "set-hop-limit", "value: u8", "_", unsupported)
+func (d *definer) defineTCP() {
+	d.defineSocketMaker("tcp", func(base socketBase) component.Value { return newSocket(base) })
+	d.in("sockets/tcp")
+	d.resource("tcp-socket")
+	socketMethod(d, "start-bind", "network: borrow<network>, local-address: $endpoint", "_", (*socket).startBind)
+	socketMethod(d, "finish-bind", "", "_", advancing(binding, errNotInProgress))
+	socketMethod(d, "start-listen", "", "_", (*socket).startListen)
+	socketMethod(d, "finish-listen", "", "_", advancing(startingToListen, errNotInProgress))
+	socketMethod(d, "accept", "", "tuple<tcp-socket, input-stream, output-stream>", (*socket).accept)
+	socketMethod(d, "start-connect", "network: borrow<network>, remote-address: $endpoint", "_", (*socket).startConnect)
+	socketMethod(d, "finish-connect", "", "tuple<input-stream, output-stream>", (*socket).finishConnect)
+	socketMethod(d, "shutdown", "shutdown-type: enum { receive, send, both }", "_", (*socket).shutdown)
 	socketMethod(d, "set-listen-backlog-size", "value: u64", "_", func(_ *socket, c call) error { // It is a hint, which may be ignored.
 		if c.arg(1).Uint() == 0 {
 			return errInvalidArgument
 		}
 		return nil
 	})
-}
-
-func (d *definer) defineTCP() {
-	d.in("sockets/tcp-create-socket")
-	d.function("create-tcp-socket", "(address-family: $family) -> result<tcp-socket, $socket-error>", orSocketError("tcp-socket", func(c call) error {
-		if !c.hasRoomForADescriptor() {
-			return errSocketLimit
-		}
-		family, _ := c.arg(0).Case()
-		c.ok().SetResource(c.newSocket(family))
-		return nil
-	}))
-	address := func(of func(*socket) (netip.AddrPort, bool)) func(*socket, call) error {
-		return func(s *socket, c call) error {
-			at, ok := of(s)
-			if !ok {
-				return errInvalidState
-			}
-			setEndpoint(c.ok(), at)
-			return nil
-		}
-	}
-	d.in("sockets/tcp")
-	d.resource("tcp-socket")
-	socketMethod(d, "start-bind", "network: borrow<network>, local-address: $endpoint", "_", (*socket).startBind)
-	socketMethod(d, "finish-bind", "", "_", advancing(binding, errNotInProgress))
-	socketMethod(d, "start-listen", "", "_", advancing(bound, errInvalidState))
-	socketMethod(d, "finish-listen", "", "_", advancing(startingToListen, errNotInProgress))
-	socketMethod(d, "accept", "", "tuple<tcp-socket, input-stream, output-stream>", (*socket).accept)
-	socketMethod(d, "start-connect", "network: borrow<network>, remote-address: $endpoint", "_", (*socket).startConnect)
-	socketMethod(d, "finish-connect", "", "tuple<input-stream, output-stream>", (*socket).finishConnect)
-	socketMethod(d, "shutdown", "shutdown-type: enum { receive, send, both }", "_", (*socket).shutdown)
-	socketMethod(d, "local-address", "", "$endpoint", address(func(s *socket) (netip.AddrPort, bool) { return s.local, s.local.IsValid() }))
-	socketMethod(d, "remote-address", "", "$endpoint", address(func(s *socket) (netip.AddrPort, bool) { return s.remote, s.state == connected }))
 	getter(d, "is-listening", "bool", func(s *socket) component.Value { return s.state == listening })
-	getter(d, "address-family", "$family", func(s *socket) component.Value { return [...]string{"ipv4", "ipv6"}[s.family] })
 	method(d, "subscribe", "() -> pollable", subscribe[*socket])
-	d.defineTCPOptions()
+	defineSocketBase[*socket](d, "hop-limit")
+	d.defineKeepAlive()
 }

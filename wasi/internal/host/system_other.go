@@ -3,11 +3,14 @@
 package host
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"math"
+	"net"
+	"net/netip"
 	"os"
 	"runtime"
 	"syscall"
@@ -19,6 +22,21 @@ import (
 func OpenDirectory(string) (WritableDirectory, error) {
 	return nil, fmt.Errorf("%w: guests do not run on %s", errors.ErrUnsupported, runtime.GOOS)
 }
+
+// A Binding keeps an address for a TCP socket.
+type Binding struct {
+	io.Closer
+	At netip.AddrPort
+}
+
+// Bind takes an address.
+func (*Guest) Bind(netip.AddrPort) (*Binding, error) { return nil, ErrNotsup }
+
+// Dial makes a TCP connection.
+func Dial(_ context.Context, _, _ netip.AddrPort, _ int) (net.Conn, error) { return nil, ErrNotsup }
+
+// SetHopLimit sets that of a socket.
+func SetHopLimit(syscall.Conn, netip.Addr, int) error { return ErrNotsup }
 
 var systemErrnos map[syscall.Errno]Errno
 
