@@ -10,11 +10,11 @@ override PITH_CORPUS_DIR := $(abspath $(PITH_CORPUS_DIR))
 override PITH_SPEC_DIR := $(abspath $(PITH_SPEC_DIR))
 export PITH_CORPUS_DIR PITH_SPEC_DIR
 
-.PHONY: build runners test test-arm64 test-arm64-part test-explicit test-explicit-part test-arm64-explicit test-windows test-windows-part test-v2 test-v2-part test-modes test-jco test-wasi-go test-wasi-suite stress fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
+.PHONY: build runners test test-arm64 test-arm64-part test-explicit test-explicit-part test-arm64-explicit test-windows test-windows-part test-v2 test-v2-part test-modes test-jco test-wasi-go test-wasi-suite stress stress-serve fuzz fuzz-faults fuzz-parsers lint cross dist bench corpus
 
 build:
 	go build -o bin/pith ./cmd/pith
-	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/pith-run ./cmd/pith-run
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/pith-run ./cmd/pith-run-component
 
 # What `pith bundle` needs for other targets. TARGETS chooses some.
 runners:
@@ -190,6 +190,9 @@ STRESS ?= 5m
 
 stress:
 	go -C test test -race -count=1 -v -timeout 0 ./runtime -run TestBusyHostOnAKernel -stress $(STRESS)
+
+stress-serve:
+	go -C test test -count=1 -v -timeout 0 ./components -run TestABusyServer -stress $(STRESS)
 
 # Each module is linted for this machine, and then those of its packages that have other files on the other processor.
 OTHER_ARCH = $(if $(filter arm64,$(shell go env GOHOSTARCH)),amd64,arm64)

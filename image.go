@@ -26,6 +26,7 @@ type Image struct {
 
 func init() {
 	facade.Module, facade.Error = func(img any) *vm.Module { return img.(*Image).module }, publicError
+	facade.Image = func(file *image.Image) any { return newImage(&build.Output{Image: file}) }
 }
 
 func newImage(out *build.Output) *Image {

@@ -106,7 +106,7 @@ func (img *Image) Instantiate(ctx context.Context, imports *Imports, options ...
 	return (*Instance)(inst), nil
 }
 
-var errComponent = errors.New("the image is of a component: open it with package component, or run it with `pith run`")
+var errComponent = errors.New("the image is of a component: open it with package component, or run it with `pith run` or `pith-run-component`")
 
 // Store returns the store that holds the instance.
 func (inst *Instance) Store() *Store {

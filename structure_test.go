@@ -56,7 +56,7 @@ var layers = []layer{
 	{"vm/exec", formats + "abi/... sys vm/callstack vm/fiber"},
 	{"vm", formats + "sys trace vm/..."},
 
-	{"facade", "vm"},
+	{"facade", "image vm"},
 
 	// A component becomes a module before the compiler sees it, and the runtime knows none.
 	{"component/wit component/manifest component/decode component/fuse", basics + "component/wit component/manifest component/decode"},
@@ -77,9 +77,11 @@ var layers = []layer{
 	{"wasi", ". vm vm/exec wasi/internal/host wasi/vfs wasm image wire"},
 	{"wasi/preview2", ". component wasi wasi/internal/host"},
 	{"launch", tools + ". vm wasi"},
-	{"launch/tooling", tools + ". component component/wave launch profile sys vm wasi wasi/preview2 wasi/vfs"},
+	{"launch/components", basics + ". component launch wasi wasi/preview2"},
+	{"launch/runner", ". bundle launch"},
+	{"launch/tooling", tools + ". component component/wave launch launch/components profile sys vm wasi wasi/preview2 wasi/vfs"},
 	{"bundle", formats + "build sys"},
-	{"cmd/... dist", tools + ". bundle component component/bindgen component/fuse inspect launch/... profile size/... symbolize triage wasi"},
+	{"cmd/... dist", tools + ". bundle component component/bindgen component/fuse facade inspect launch/... profile size/... symbolize triage wasi"},
 	{"examples/...", ". profile symbolize trace wasi"},
 
 	// Only tests import these.

@@ -100,6 +100,12 @@ type linkage struct {
 	funcs, resources []*definition
 }
 
+// CheckImports returns the [*LinkError] that instantiating with imports would, or nil. It runs nothing.
+func (c *Component) CheckImports(imports *Imports) error {
+	_, err := c.link(imports)
+	return err
+}
+
 func (c *Component) link(imports *Imports) (*linkage, error) {
 	if imports == nil {
 		imports = new(Imports)

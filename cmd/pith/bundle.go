@@ -10,10 +10,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/atomicfile"
 	"github.com/pithwasm/pith/internal/bundle"
+	"github.com/pithwasm/pith/internal/facade"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/launch"
+	"github.com/pithwasm/pith/internal/launch/components"
 	"github.com/pithwasm/pith/internal/printable"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -22,6 +25,8 @@ type bundleFlags struct {
 	runner   string
 	trust    launch.Trust
 	settings launch.Settings
+	// components are the settings that only a component has.
+	components components.Settings
 	// builtIn names the flags of the settings, and forModules those that compile.
 	builtIn, forModules []string
 	build               buildFlags
@@ -31,20 +36,25 @@ func newBundleCommand() *cobra.Command {
 	var b bundleFlags
 	cmd := &cobra.Command{
 		Use:   "bundle [flags] -o OUT FILE",
-		Short: "Make one executable from an image or a module",
+		Short: "Make one executable from an image, a module or a component",
 		Long: `Join an image and a runner into one executable, for the image's target. A module is built first.
+So is a component, whose executable runs it as a command, or serves HTTP with it.
 
 The flags that pith run has too are built in, and all of the executable's arguments are the guest's.
 Its crashes symbolize with the image's debug file, which for a module goes to OUT.debug.`,
 		Example: `  pith bundle -o app app.pith
   pith bundle --dir /var/lib/app::/data --max-memory 64MiB --crash-dir /var/crash/app -o app app.pith
-  pith bundle --target windows/amd64 -o app.exe app.wasm`,
+  pith bundle --target windows/amd64 -o app.exe app.wasm
+  pith bundle --addr :8080 --allow-connect api.example.com:443 -o server server.wasm`,
 		Args:              oneFile,
 		ValidArgsFunction: filesEndingIn("pith", "wasm"),
 		RunE:              func(cmd *cobra.Command, args []string) error { return b.bundle(cmd, args[0]) },
 	}
 	flags := cmd.Flags()
-	b.builtIn = flagsAddedBy(flags, func() { addRunFlags(cmd, &b.settings) })
+	b.builtIn = flagsAddedBy(flags, func() {
+		addRunFlags(cmd, &b.settings)
+		b.components.AddFlags(sharedFlags{flags})
+	})
 	b.forModules = flagsAddedBy(flags, func() { b.build.addFlags(cmd) })
 	b.trust.AddFlags(sharedFlags{flags})
 	flags.StringVarP(&b.build.save.Path, "output", "o", "", "write the executable to `OUT`")
@@ -94,7 +104,7 @@ func (b *bundleFlags) bundleImage(cmd *cobra.Command, input string, contents []b
 			return fmt.Errorf("--%s cannot change %s, which is already compiled: give it to pith build", name, input)
 		}
 	}
-	runner, err := b.findRunner(cmd, img.Target)
+	runner, err := b.findRunner(cmd, img.Program.Has(image.FeatureComponent), img.Target)
 	if err != nil {
 		return err
 	}
@@ -109,7 +119,7 @@ func (b *bundleFlags) bundleImage(cmd *cobra.Command, input string, contents []b
 }
 
 func (b *bundleFlags) bundleModule(cmd *cobra.Command, input string, module []byte) error {
-	runner, err := b.findRunner(cmd, b.build.config.Target)
+	runner, err := b.findRunner(cmd, wasm.IsComponent(module), b.build.config.Target)
 	if err != nil {
 		return err
 	}
@@ -136,13 +146,11 @@ func (b *bundleFlags) join(cmd *cobra.Command, runner *runnerFile, input string,
 	if err != nil {
 		return nil, err
 	}
+	check := b.checkModule
 	if img.Program.Has(image.FeatureComponent) {
-		return nil, fmt.Errorf("%s is a component, which pith-run cannot run: use pith run", input)
+		check = b.checkComponent
 	}
-	if !slices.ContainsFunc(img.Program.Exports, isStart) {
-		return nil, fmt.Errorf("%s is not a command, since it exports no function _start", input)
-	}
-	if err := b.settings.CheckImports(input, img.Program.Imports); err != nil {
+	if err := check(input, img); err != nil {
 		return nil, err
 	}
 	executable, err := bundle.Make(runner.contents, bundle.Contents{Image: img.Bytes(), Flags: b.givenFlags(cmd.Flags())})
@@ -150,6 +158,21 @@ func (b *bundleFlags) join(cmd *cobra.Command, runner *runnerFile, input string,
 		return nil, fmt.Errorf("%s: %w", runner.path, err)
 	}
 	return executable, nil
+}
+
+func (b *bundleFlags) checkModule(input string, img *image.Image) error {
+	if !slices.ContainsFunc(img.Program.Exports, isStart) {
+		return fmt.Errorf("%s is not a command, since it exports no function _start", input)
+	}
+	return cmp.Or(b.components.CheckModule(input), b.settings.CheckImports(input, img.Program.Imports))
+}
+
+func (b *bundleFlags) checkComponent(input string, img *image.Image) error {
+	p, err := b.components.Program(&launch.Program{Settings: b.settings, Path: input, Image: facade.Image(img).(*pith.Image)})
+	if err != nil {
+		return err
+	}
+	return p.CheckForRunner()
 }
 
 func isStart(e wasm.Export) bool { return e.Name == "_start" && e.Kind == wasm.ExternFunc }

@@ -18,23 +18,30 @@ import (
 	"github.com/pithwasm/pith/internal/image"
 )
 
-// A runnerFile is an executable of pith-run, of this version.
+// A runnerFile is the executable of a runner, of this version.
 type runnerFile struct {
+	name     string
 	path     string
 	contents []byte
 	target   arch.Target
 }
 
 // findRunner reads the runner that the user has named, or else the one for a target, which may be zero.
-func (b *bundleFlags) findRunner(cmd *cobra.Command, target arch.Target) (r *runnerFile, err error) {
+func (b *bundleFlags) findRunner(cmd *cobra.Command, isComponent bool, target arch.Target) (r *runnerFile, err error) {
+	name := bundle.ModuleRunner
+	if isComponent {
+		name = bundle.ComponentRunner
+	}
 	if b.runner != "" {
 		r, err = readRunner(b.runner)
 	} else {
-		r, err = runnerBesidePith(cmp.Or(target, image.DefaultTarget()))
+		r, err = runnerBesidePith(name, cmp.Or(target, image.DefaultTarget()))
 	}
 	switch {
 	case err != nil:
 		return nil, err
+	case isComponent && r.name != name:
+		return nil, fmt.Errorf("%s runs only core modules, and a component needs %s", r.path, name)
 	case atomicfile.Same(r.path, b.build.save.Path):
 		return nil, fmt.Errorf("%s is the runner, and would be overwritten", b.build.save.Path)
 	case bundle.NeedsLoader(r.contents):
@@ -60,12 +67,12 @@ func readRunner(path string) (*runnerFile, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		return &runnerFile{path, contents, target}, nil
+		return &runnerFile{r.Name, path, contents, target}, nil
 	}
 }
 
 // runnerBesidePith looks for the target's own name, and then for the plain one.
-func runnerBesidePith(target arch.Target) (*runnerFile, error) {
+func runnerBesidePith(name string, target arch.Target) (*runnerFile, error) {
 	command, err := os.Executable()
 	if err == nil {
 		command, err = filepath.EvalSymlinks(command)
@@ -73,8 +80,8 @@ func runnerBesidePith(target arch.Target) (*runnerFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the folder that pith is in, so give --runner: %w", err)
 	}
-	own := filepath.Join(filepath.Dir(command), bundle.RunnerName(target))
-	for _, path := range []string{own, filepath.Join(filepath.Dir(command), "pith-run"+filepath.Ext(own))} {
+	own := filepath.Join(filepath.Dir(command), bundle.RunnerName(name, target))
+	for _, path := range []string{own, filepath.Join(filepath.Dir(command), name+filepath.Ext(own))} {
 		r, err := readRunner(path)
 		if err == nil && r.target == target {
 			return r, nil
@@ -83,8 +90,9 @@ func runnerBesidePith(target arch.Target) (*runnerFile, error) {
 		}
 	}
 	system, processor, _ := strings.Cut(target.String(), "/")
-	return nil, fmt.Errorf("there is no runner for %v beside pith. Copy %s there from a release archive, name it with --runner, or make it in a clone of Pith:\n"+
-		"  CGO_ENABLED=0 GOOS=%s GOARCH=%s go build -trimpath -ldflags='-s -w' -o '%s' ./cmd/pith-run", target, filepath.Base(own), system, processor, own)
+	return nil, fmt.Errorf("there is no runner for %v beside pith. Copy %s from that target's release archive to %s, name it with --runner, or make it in a clone of Pith:\n"+
+		"  CGO_ENABLED=0 GOOS=%s GOARCH=%s go build -trimpath -ldflags='-s -w' -o '%s' ./cmd/%s",
+		target, name+filepath.Ext(own), own, system, processor, own, name)
 }
 
 // checkRuns refuses an image that the runner could not run. Explicit code asks nothing of a system.

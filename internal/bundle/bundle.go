@@ -1,5 +1,5 @@
-// Package bundle makes and reads bundles. A bundle is a runner, the executable of cmd/pith-run, with an image and
-// flags added:
+// Package bundle makes and reads bundles. A bundle is a runner, the executable of cmd/pith-run or cmd/pith-run-component,
+// with an image and flags added:
 //
 //	the runner, whose slot says where the rest is
 //	zeros, up to a page of the target
@@ -7,9 +7,9 @@
 //	the flags, each ended by a zero byte
 //	on macOS, zeros up to 16 bytes, and a new signature if the runner had one
 //
-// The slot is a string in the runner's data: slotMagic, the four numbers of a place, and then the runner's version
-// and target, each ended by a zero byte. In a runner that is no bundle the numbers are zero. So a runner knows what it
-// is without opening a file, and tools may add to a bundle's end, as Windows's signing does.
+// The slot is a string in the runner's data: slotMagic, the four numbers of a place, and then the runner's version,
+// its target and, unless it is pith-run, its name, each ended by a zero byte. In a runner that is no bundle the numbers are zero.
+// So a runner knows what it is without opening a file, and tools may add to a bundle's end, as Windows's signing does.
 package bundle
 
 import (
@@ -22,6 +22,12 @@ import (
 const (
 	slotMagic = "\xf0Pith runner 1\x00\xf0"
 	placeSize = 4 * 8
+)
+
+// The names of the runners.
+const (
+	ModuleRunner    = "pith-run"
+	ComponentRunner = "pith-run-component"
 )
 
 var le = binary.LittleEndian
@@ -69,6 +75,8 @@ var errDamaged = errors.New("the bundle is damaged: it is cut off, or a tool suc
 
 // A Runner describes the runner in a file.
 type Runner struct {
+	// Name is ModuleRunner or ComponentRunner.
+	Name    string
 	Version string
 	// Target is Go's names for its system and processor.
 	Target string
@@ -86,12 +94,15 @@ func FindRunner(file []byte) (r Runner, ok bool) {
 	}
 	r.slot, r.place = uint64(len(before)), readPlace(rest)
 	// The command has slotMagic too, but other data after it.
-	const longest = 64
+	const longest = 80
 	names := strings.Split(string(rest[placeSize:min(len(rest), placeSize+longest)]), "\x00")
 	if len(names) < 3 || !strings.Contains(names[0], ".") || strings.Count(names[1], "/") != 1 {
 		return r, false
 	}
-	r.Version, r.Target = names[0], names[1]
+	r.Name, r.Version, r.Target = ModuleRunner, names[0], names[1]
+	if names[2] == ComponentRunner {
+		r.Name = ComponentRunner
+	}
 	return r, true
 }
 

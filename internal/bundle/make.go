@@ -83,9 +83,9 @@ func addToPE(d *draft) error {
 	return nil
 }
 
-// RunnerName returns the name of a target's runner among those of others.
-func RunnerName(target arch.Target) string {
-	name := "pith-run-" + strings.ReplaceAll(target.String(), "/", "-")
+// RunnerName returns the name of a runner's file among those for other targets.
+func RunnerName(runner string, target arch.Target) string {
+	name := runner + "-" + strings.ReplaceAll(target.String(), "/", "-")
 	if target == arch.WindowsAMD64 {
 		name += ".exe"
 	}

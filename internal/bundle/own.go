@@ -12,11 +12,18 @@ import (
 
 const noNumber = "\x00\x00\x00\x00\x00\x00\x00\x00"
 
-// slot is a variable, so that its bytes are read and not assumed. Only a program that calls Own has it.
-var slot = slotMagic + noNumber + noNumber + noNumber + noNumber + build.Version + "\x00" + sys.BuiltFor + "\x00"
+const slotStart = slotMagic + noNumber + noNumber + noNumber + noNumber + build.Version + "\x00" + sys.BuiltFor + "\x00"
+
+// The slots are variables, so that their bytes are read and not assumed. A program has only the one that it asks for.
+var moduleSlot, componentSlot = slotStart + "\x00", slotStart + ComponentRunner + "\x00"
 
 // Own returns what has been added to this executable. There is no image if it is a plain runner.
-func Own() (Contents, error) {
+func Own() (Contents, error) { return own(moduleSlot) }
+
+// OwnForComponents is Own for a runner that can run those.
+func OwnForComponents() (Contents, error) { return own(componentSlot) }
+
+func own(slot string) (Contents, error) {
 	p := readPlace([]byte(slot[len(slotMagic):][:placeSize]))
 	switch {
 	case p == place{}:

@@ -29,7 +29,7 @@ var allTargets = []string{"darwin/amd64", "darwin/arm64", "freebsd/amd64", "free
 // shipped are the files and folders of the repository that every archive has, at the same paths.
 var shipped = []string{"LICENSE", "README.md", "SECURITY.md", "docs", "tools/pith-gdb.py"}
 
-const command, runner = "./cmd/pith", "./cmd/pith-run"
+const programs = "./cmd/"
 
 func main() {
 	log.SetFlags(0)
@@ -63,16 +63,18 @@ func writeRunners(dir string, names []string) error {
 	if targets == nil {
 		targets = arch.Targets()
 	}
-	runners, err := buildRunners(targets)
-	if err != nil {
-		return err
-	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
 	var files []atomicfile.File
-	for t, binary := range runners {
-		files = append(files, atomicfile.File{Path: filepath.Join(dir, bundle.RunnerName(t)), Data: binary, Executable: true})
+	for _, name := range []string{bundle.ModuleRunner, bundle.ComponentRunner} {
+		runners, err := buildRunners(name, targets)
+		if err != nil {
+			return err
+		}
+		for t, binary := range runners {
+			files = append(files, atomicfile.File{Path: filepath.Join(dir, bundle.RunnerName(name, t)), Data: binary, Executable: true})
+		}
 	}
 	return atomicfile.Write(files...)
 }
@@ -81,8 +83,8 @@ func release(dir string, targets []string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	// Every archive has them all, so that any machine can bundle for any other.
-	runners, err := buildRunners(arch.Targets())
+	// Every archive has them all, so that any machine can bundle a module for any other.
+	runners, err := buildRunners(bundle.ModuleRunner, arch.Targets())
 	if err != nil {
 		return err
 	}
@@ -104,13 +106,13 @@ func release(dir string, targets []string) error {
 	return atomicfile.Write(append(files, atomicfile.File{Path: filepath.Join(dir, "SHA256SUMS"), Data: sums.Bytes()})...)
 }
 
-func buildRunners(targets []arch.Target) (map[arch.Target][]byte, error) {
+func buildRunners(name string, targets []arch.Target) (map[arch.Target][]byte, error) {
 	runners := make(map[arch.Target][]byte)
 	for _, t := range targets {
 		system, processor, _ := strings.Cut(t.String(), "/")
-		binary, err := target{system, processor}.build(runner)
+		binary, err := target{system, processor}.build(name)
 		if err != nil {
-			return nil, fmt.Errorf("the runner for %v: %w", t, err)
+			return nil, fmt.Errorf("%s for %v: %w", name, t, err)
 		}
 		runners[t] = binary
 	}
@@ -121,24 +123,27 @@ type target struct{ os, arch string }
 
 // archive returns the name and the bytes of the target's archive.
 func (t target) archive(runners map[arch.Target][]byte) (string, []byte, error) {
-	program, extension, pack := "pith", ".tar.gz", packTar
+	suffix, extension, pack := "", ".tar.gz", packTar
 	if t.os == "windows" {
-		program, extension, pack = "pith.exe", ".zip", packZip
-	}
-	binary, err := t.build(command)
-	if err != nil {
-		return "", nil, err
+		suffix, extension, pack = ".exe", ".zip", packZip
 	}
 	notices, err := t.notices()
 	if err != nil {
 		return "", nil, err
 	}
 	folder := fmt.Sprintf("pith-%s-%s-%s", pith.Version, t.os, t.arch)
-	members := []member{{folder + "/" + program, 0o755, binary}, {folder + "/THIRD-PARTY-NOTICES.txt", 0o644, notices}}
+	members := []member{{folder + "/THIRD-PARTY-NOTICES.txt", 0o644, notices}}
+	for _, name := range []string{"pith", bundle.ComponentRunner} { // That runner is too large to have for every target.
+		binary, err := t.build(name)
+		if err != nil {
+			return "", nil, err
+		}
+		members = append(members, member{folder + "/" + name + suffix, 0o755, binary})
+	}
 	for _, other := range arch.Targets() {
-		name := bundle.RunnerName(other)
+		name := bundle.RunnerName(bundle.ModuleRunner, other)
 		if other.String() == t.os+"/"+t.arch {
-			name = "pith-run" + filepath.Ext(name)
+			name = bundle.ModuleRunner + suffix
 		}
 		members = append(members, member{folder + "/" + name, 0o755, runners[other]})
 	}
@@ -167,7 +172,7 @@ func (t target) build(program string) ([]byte, error) {
 	}
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "pith")
-	if _, err := t.goCommand("build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, program); err != nil {
+	if _, err := t.goCommand("build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, programs+program); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(path)

@@ -20,7 +20,7 @@ func (t target) notices() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, err := t.goCommand("list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}\t{{.Dir}}\t{{$.Dir}}{{end}}{{end}}", command, runner)
+	listed, err := t.goCommand("list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}}\t{{.Dir}}\t{{$.Dir}}{{end}}{{end}}", programs+"...")
 	if err != nil {
 		return nil, err
 	}

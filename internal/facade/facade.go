@@ -2,11 +2,16 @@
 // these, with nothing that every host does not link anyway.
 package facade
 
-import "github.com/pithwasm/pith/internal/vm"
+import (
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/vm"
+)
 
 var (
 	// Module returns what is behind a *pith.Image.
 	Module func(image any) *vm.Module
+	// Image returns a *pith.Image that can be looked at whatever its target.
+	Image func(*image.Image) any
 	// Error turns an error of package vm into that of the API.
 	Error func(error) error
 )

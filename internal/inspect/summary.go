@@ -56,6 +56,7 @@ type origin struct {
 
 // runner is what a bundle adds to an image.
 type runner struct {
+	runnerName    string
 	RunnerVersion string   `json:"runner_version"`
 	Flags         []string `json:"flags"`
 	ImageOffset   uint64   `json:"image_offset"`
@@ -123,7 +124,7 @@ func (s *summary) describeImage(img *image.Image) {
 }
 
 func (s *summary) describeBundle(b *bundle.Bundle) {
-	s.Kind, s.runner = bundleFile, &runner{b.Runner.Version, append([]string{}, b.Flags...), b.ImageOffset, len(b.Image)}
+	s.Kind, s.runner = bundleFile, &runner{b.Runner.Name, b.Runner.Version, append([]string{}, b.Flags...), b.ImageOffset, len(b.Image)}
 	s.addParts(b.Parts(s.Bytes))
 }
 

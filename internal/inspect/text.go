@@ -31,7 +31,7 @@ func (f *File) Summarize(out io.Writer) error {
 		s.writeImage(w)
 	case bundleFile:
 		field(w, "Bundle", title)
-		field(w, "Runner", "pith-run "+s.RunnerVersion)
+		field(w, "Runner", s.runnerName+" "+s.RunnerVersion)
 		field(w, "Flags", list(s.Flags))
 		field(w, "Image", fmt.Sprintf("%d bytes at %#x", s.ImageBytes, s.ImageOffset))
 		s.writeImage(w)

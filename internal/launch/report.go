@@ -19,6 +19,13 @@ func (r *run) symbolize() {
 	}
 }
 
+// Reporter is for a program whose guests Run does not run. It returns a function that does with the error of one what
+// Run would, and that takes one call at a time.
+func (p *Program) Reporter() (func(error) error, error) {
+	r := &run{Program: p, stderr: new(tail)}
+	return r.report, r.prepare()
+}
+
 // report tells of the crash that err is, if it is one, and returns what is left to say.
 func (r *run) report(err error) error {
 	if err == nil {

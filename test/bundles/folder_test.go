@@ -35,9 +35,9 @@ func newFolder(t *testing.T, target arch.Target) folder {
 	t.Helper()
 	testenv.NeedRuntime(t)
 	testenv.Slow(t)
-	f := folder{T: t, dir: t.TempDir(), runner: bundle.RunnerName(target)}
+	f := folder{T: t, dir: t.TempDir(), runner: bundle.RunnerName(bundle.ModuleRunner, target)}
 	f.write(filepath.Base(setup.Command()), must(os.ReadFile(setup.Command())))
-	f.write(f.runner, must(os.ReadFile(setup.Runner(target))))
+	f.write(f.runner, must(os.ReadFile(setup.Runner(bundle.ModuleRunner, target))))
 	f.write("crash.wasm", must(os.ReadFile("../../symbolize/testdata/crash.wasm")))
 	for _, name := range []string{"show", "math", "prepared", "serve", "unknown"} {
 		f.write(name+".wasm", must(wat.Assemble(string(must(os.ReadFile("../../cmd/pith/testdata/modules/"+name+".wat"))))))

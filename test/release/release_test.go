@@ -86,7 +86,8 @@ func TestArchive(t *testing.T) {
 			test ! -s warnings
 		done
 		./pith-run --version
-		./app-linux-$(go env GOARCH) 2>&1 | ./pith symbolize -d app-linux-$(go env GOARCH).debug`), "for darwin/arm64", "pith-run "+pith.Version, "#0 peek")
+		./pith-run-component --version
+		./app-linux-$(go env GOARCH) 2>&1 | ./pith symbolize -d app-linux-$(go env GOARCH).debug`), "for darwin/arm64", "pith-run "+pith.Version, "pith-run-component "+pith.Version, "#0 peek")
 
 	program := filepath.Join(dir, "pith")
 	binary := must(elf.Open(program))

@@ -51,6 +51,9 @@ func TestTheRunnerStaysSmall(t *testing.T) {
 	if len(runner) > mostForARunner {
 		t.Errorf("it may have %d", mostForARunner)
 	}
+	if bytes.Contains(runner, []byte("pith/component.")) || bytes.Contains(runner, []byte("pith/internal/component/")) {
+		t.Error("it has code for components")
+	}
 	// A stripped program still has the name of each function, between zero bytes.
 	for function, wanted := range map[string]bool{
 		"net.ListenTCP":                       true,

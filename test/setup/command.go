@@ -44,21 +44,22 @@ var CommandForARM64 = sync.OnceValue(func() string { return build("./cmd/pith", 
 
 var runners struct {
 	sync.Mutex
-	paths map[arch.Target]string
+	paths map[string]string
 }
 
-// Runner returns the path of pith-run for a target, which it builds at the first call.
-func Runner(target arch.Target) string {
+// Runner returns the path of a runner for a target, which it builds at the first call.
+func Runner(name string, target arch.Target) string {
 	runners.Lock()
 	defer runners.Unlock()
 	if runners.paths == nil {
-		runners.paths = make(map[arch.Target]string)
+		runners.paths = make(map[string]string)
 	}
-	if runners.paths[target] == "" {
+	file := bundle.RunnerName(name, target)
+	if runners.paths[file] == "" {
 		goos, goarch, _ := strings.Cut(target.String(), "/")
-		runners.paths[target] = build("./cmd/pith-run", bundle.RunnerName(target), goarch, "GOOS="+goos, "CGO_ENABLED=0", "GOFLAGS=-trimpath")
+		runners.paths[file] = build("./cmd/"+name, file, goarch, "GOOS="+goos, "CGO_ENABLED=0", "GOFLAGS=-trimpath")
 	}
-	return runners.paths[target]
+	return runners.paths[file]
 }
 
 // denyingOverlay makes the command lack what the tests are denied, if anything.

@@ -11,14 +11,13 @@ import (
 	"strings"
 
 	"github.com/pithwasm/pith"
-	"github.com/pithwasm/pith/component"
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/abi/arch"
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/launch"
+	"github.com/pithwasm/pith/internal/launch/components"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/wasi"
-	"github.com/pithwasm/pith/wasi/preview2"
 )
 
 // Program says what to run, and how. Its Image and Hooks are set by Run.
@@ -27,8 +26,8 @@ type Program struct {
 	launch.Trust
 	// Invoke names the export to call in place of _start, with Args. Its results go to Stdout.
 	Invoke string
-	// Network is for a component.
-	Network preview2.Network
+	// Components has the settings that only a component has.
+	Components components.Settings
 	// TraceWASI logs each call of WASI to Stderr.
 	TraceWASI bool
 	// CoreDump, if set, is a file for the guest's state at a crash.
@@ -51,7 +50,7 @@ type run struct {
 	*Program
 	isImage bool
 	// component is nil for a core module.
-	component *component.Component
+	component *components.Program
 	profiles  []recording
 
 	loadDebugFile  func() error

@@ -1,4 +1,4 @@
-package main
+package runner
 
 import (
 	"flag"
@@ -9,13 +9,11 @@ import (
 	"github.com/pithwasm/pith/internal/launch"
 )
 
-const usage = "Usage: pith-run [flags] FILE [ARGS...]"
-
 // flagSet is a launch.FlagSet.
 type flagSet struct{ *flag.FlagSet }
 
-func newFlags() flagSet {
-	flags := flag.NewFlagSet("pith-run", flag.ContinueOnError)
+func newFlags(name string) flagSet {
+	flags := flag.NewFlagSet(name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.Usage = func() {}
 	return flagSet{flags}
@@ -30,10 +28,12 @@ func (f flagSet) StringArrayVar(list *[]string, name string, _ []string, usage s
 	})
 }
 
+func (f flagSet) usage() string { return "Usage: " + f.Name() + " [flags] FILE [ARGS...]" }
+
 // help shows the flags with two dashes, as the pith command has them.
-func (f flagSet) help() string {
+func (f flagSet) help(about string) string {
 	var b strings.Builder
-	b.WriteString("Run an image that pith build has made, with WASI preview 1. Everything after FILE is the guest's.\n\n" + usage + "\n\n")
+	b.WriteString(about + " Everything after FILE is the guest's.\n\n" + f.usage() + "\n\n")
 	f.VisitAll(func(one *flag.Flag) {
 		value, text := flag.UnquoteUsage(one)
 		fmt.Fprintf(&b, "  %-30s %s\n", "--"+one.Name+" "+value, text)
@@ -41,6 +41,6 @@ func (f flagSet) help() string {
 	return b.String()
 }
 
-func usageError(err error) error {
-	return fmt.Errorf("%w\n%s\nRun 'pith-run --help' for more.", err, usage) //nolint:revive,staticcheck // It is printed as it is.
+func (f flagSet) usageError(err error) error {
+	return fmt.Errorf("%w\n%s\nRun '%s --help' for more.", err, f.usage(), f.Name()) //nolint:revive,staticcheck // It is printed as it is.
 }
