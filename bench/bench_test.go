@@ -63,7 +63,11 @@ func useCorpus(t *testing.T, output string) {
 		t.Fatal(err)
 	}
 	dir := t.TempDir()
-	for name, data := range map[string][]byte{"hi.wasm": binary, "workloads.json": index} {
+	files := map[string][]byte{"hi.wasm": binary, "workloads.json": index}
+	for _, name := range shippedPrograms {
+		files[name+".wasm"] = binary
+	}
+	for name, data := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), data, 0o666); err != nil {
 			t.Fatal(err)
 		}
@@ -91,8 +95,8 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 46 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 46 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 47 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 47 complete tables, got:\n%s", &out)
 	}
 }
 

@@ -59,15 +59,19 @@ func loadCorpus(list string, log io.Writer) ([]workload, error) {
 	return choose("program", all, list)
 }
 
+func corpusDir() (string, error) {
+	if dir := os.Getenv("PITH_CORPUS_DIR"); dir != "" {
+		return dir, nil
+	}
+	cache, err := os.UserCacheDir()
+	return filepath.Join(cache, "pith", "corpus"), err
+}
+
 // readCorpus returns every workload. It builds the corpus first if it is missing.
 func readCorpus(log io.Writer) ([]workload, error) {
-	dir := os.Getenv("PITH_CORPUS_DIR")
-	if dir == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return nil, err
-		}
-		dir = filepath.Join(cache, "pith", "corpus")
+	dir, err := corpusDir()
+	if err != nil {
+		return nil, err
 	}
 	// The recipe copies this file last.
 	index := filepath.Join(dir, "workloads.json")

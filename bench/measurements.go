@@ -18,6 +18,7 @@ func (m measurement) String() string { return m.name }
 var measurements = []measurement{
 	{"compile", (*session).measureCompiling},
 	{"size", (*session).measureSize},
+	{"shipped", (*session).measureShipped},
 	{"start-up", (*session).measureStartUp},
 	{"run", (*session).measureRunning},
 	{"overhead", (*session).measureOverhead},
