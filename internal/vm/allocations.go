@@ -106,6 +106,7 @@ func (s *Store) followAllocationProfiler() {
 
 func (s *Store) setAllocationProfiler(p *AllocationProfiler) {
 	s.allocations.profiler = p
+	s.thread.ForgetThrows()
 	if p == nil {
 		s.heap.SetSampler(0, nil)
 		return

@@ -24,11 +24,13 @@ const (
 	// If the box has those frames too, it is a weight: zeros that make the heap count their bytes,
 	// since nothing limits how much of Go's heap a guest keeps. What Go has dropped stays reachable
 	// until Go collects, so only a guest's copy of such an exception has a weight, and Go's has null.
-	exceptionCalls  = heap.ExceptionValues + 1
+	exceptionCalls = heap.ExceptionValues + 1
+	// exceptionSlots is how many its values take.
+	exceptionSlots  = heap.ExceptionValues + 2
 	exceptionValues = heap.ExceptionValues + len(exceptionFields)
 )
 
-var exceptionFields = [...]wasm.ValType{wasm.I64, wasm.ExternRef}
+var exceptionFields = [...]wasm.ValType{wasm.I64, wasm.ExternRef, wasm.I32}
 
 // errThrown ends a host call that throws the thread's Thrown.
 var errThrown = errors.New("an exception was thrown")
@@ -125,9 +127,10 @@ func (s *Store) makeException(tag *Tag, outer *callstack.Segment) (abi.Ref, erro
 	if err != nil {
 		return 0, err
 	}
-	s.exceptions++
+	s.thread.Exceptions++
 	s.heap.SetField(ref, heap.ExceptionTag, Bits{uint64(tag.id)})
-	s.heap.SetField(ref, exceptionSerial, Bits{s.exceptions})
+	s.heap.SetField(ref, exceptionSerial, Bits{s.thread.Exceptions})
+	s.heap.SetField(ref, exceptionSlots, Bits{tag.slots})
 	if outer != nil {
 		box, err := s.Box(outer)
 		if err != nil {
@@ -189,9 +192,14 @@ func (s *Store) segmentOf(calls abi.Ref, outer *callstack.Segment) (stack *calls
 }
 
 func (inst *Instance) throw(v *exec.Slots) error {
-	s := inst.store
-	if err := s.raise(&s.thread.Thrown, inst.tags[uint32(v[0])], v[1:]); err != nil {
+	s, index := inst.store, uint64(uint32(v[0]))
+	tag := inst.tags[index]
+	if err := s.raise(&s.thread.Thrown, tag, v[1:]); err != nil {
 		return err
+	}
+	if s.allocations.profiler == nil && !s.thread.Walker.Records() {
+		head := exec.ExceptionHead{Type: tag.exception.ID, Tag: tag.id, Slots: tag.slots}
+		s.thread.ExpectThrows(index, head, s.heap.Base(), heap.AddressArray().ID)
 	}
 	return errThrown
 }

@@ -48,6 +48,7 @@ func (s *Store) needHeap() (err error) {
 }
 
 func (s *Store) publishHeap() {
+	s.thread.ForgetThrows()
 	for _, slot := range s.heapSlots {
 		*slot = s.heap.Base()
 	}

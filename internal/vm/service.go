@@ -49,6 +49,9 @@ var services = func() (funcs [abi.NumServices]exec.Func) {
 	} {
 		funcs[i] = exec.Service(func(t *exec.Thread) error { return serve(instanceAt(t.CallerContext()), t.Slots()) })
 	}
+	for _, s := range [...]abi.Service{abi.ServiceThrow, abi.ServiceThrowRef} {
+		funcs[s] = exec.ThrowService(funcs[s], s)
+	}
 	return funcs
 }()
 

@@ -60,12 +60,11 @@ type Store struct {
 	tags      []*Tag              // by abi.TagID, from 1
 
 	// heap is nil until something needs it.
-	heap       *heap.Heap
-	heapSlots  []*uint64 // the places in contexts that have its address
-	stress     bool
-	roots      roots
-	exceptions uint64   // how many have been made
-	addresses  []uint64 // scratch for saveCalls
+	heap      *heap.Heap
+	heapSlots []*uint64 // the places in contexts that have its address
+	stress    bool
+	roots     roots
+	addresses []uint64 // scratch for saveCalls
 
 	// team is nil until a guest has spawned a thread. The fuel is that of a team that this store leads.
 	team atomic.Pointer[team]

@@ -8,6 +8,7 @@ import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
+	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/vm/heap"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -18,6 +19,7 @@ type Tag struct {
 	id        abi.TagID
 	signature *heap.Type
 	exception *heap.Type // of the objects that are thrown with it
+	slots     uint64     // that their values take
 	// A module's tag has that module, its index there, and the name that it is exported by, if it is.
 	module *Module
 	index  wasm.TagIndex
@@ -39,6 +41,9 @@ func (s *Store) addTag(signature *heap.Type) (*Tag, error) {
 		return nil, err
 	}
 	t := &Tag{store: s, id: abi.TagID(len(s.tags) + 1), signature: signature, exception: exception}
+	for _, p := range t.Params() {
+		t.slots += uint64(exec.SlotCount(p))
+	}
 	s.tags = append(s.tags, t)
 	return t, nil
 }

@@ -47,7 +47,7 @@ func (t *Thread) AddFibers(options fiber.Options, continuations abi.TypeID) erro
 	f.Pool, *f.state = fiber.NewPool(options), abi.Fibers{Room: fiber.Room, ContType: uint64(continuations)}
 	f.root.Limit = abi.GuardedLimit(t.stack.bottom)
 	f.enter(&f.root)
-	t.fibers, t.plain = f, false
+	t.fibers, t.shortcut, t.plain = f, nil, false
 	return nil
 }
 

@@ -92,6 +92,9 @@ func (t *Thread) unwind(exception abi.Ref) *Stop {
 	if pad == 0 {
 		return &Stop{Reason: Threw, Thrown: exception}
 	}
+	if t.shortcut != nil {
+		t.shortcut.learn(t.Frames(), f, pad)
+	}
 	*f.Return, t.m.guest.sp, t.m.guest.fp = pad, sys.AddressOf(f.Return), f.FP
 	if t.fibers != nil {
 		t.fibers.unwindTo(f.FP)

@@ -66,6 +66,9 @@ type machine struct {
 	fibers abi.Fibers // at abi.StoreFibers
 	meter  abi.Meter  // at abi.StoreMeter
 
+	// thread is the address of the Thread that has it.
+	thread uint64
+
 	exit  exit
 	guest guestState
 	// goBounds has those of the goroutine's stack. Go keeps them in the first two words of a goroutine, where cgo

@@ -16,6 +16,12 @@ const (
 	contextStore   = abi.ContextStore
 	funcRefEntry   = abi.FuncRefEntry
 	funcRefContext = abi.FuncRefContext
+	funcRefTarget  = abi.FuncRefTarget
+
+	serviceThrow                       = abi.ServiceThrow
+	caughtRef, caughtTag, caughtValues = abi.CaughtRef, abi.CaughtTag, abi.CaughtValues
+	heapNext, heapLimit                = abi.HeapNext, abi.HeapLimit
+	arrayLength, arrayElements         = abi.ArrayLength, abi.ArrayElements
 
 	goSP  = unsafe.Offsetof(machine{}.interruption) + unsafe.Offsetof(sys.Interruption{}.GoSP)
 	goFP  = unsafe.Offsetof(machine{}.interruption) + unsafe.Offsetof(sys.Interruption{}.GoFP)
@@ -39,8 +45,14 @@ func resume(t *Thread, m *machine)
 // assembly code goes there; the declaration gives the collector the map of its arguments.
 func hostCall(t *Thread, m *machine) //nolint:unused // Assembly code uses it.
 
-// hostEntryAddress returns the abi.FuncRef.Entry of every host function and service.
+// hostEntry is the abi.FuncRef.Entry of host functions and services. Go never calls it.
+func hostEntry() //nolint:unused // Assembly code uses it.
+
+// hostEntryAddress returns its address.
 func hostEntryAddress() uint64
+
+// throwEntryAddress returns what takes its place for the services that throw.
+func throwEntryAddress() uint64
 
 // goroutine returns a word that identifies the calling goroutine while it lives.
 func goroutine() uintptr

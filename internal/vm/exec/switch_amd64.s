@@ -91,7 +91,7 @@ TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-16
 
 // hostEntry is called by the guest, by the public convention. Going on by jumps keeps calls and
 // returns paired, as the processor's return predictor needs.
-TEXT hostEntry<>(SB), NOSPLIT|NOFRAME, $0
+TEXT ·hostEntry(SB), NOSPLIT|NOFRAME, $0-0
 	MOVQ const_contextStore(R15), AX
 	MOVQ SP, GUEST(guestState_sp)
 	MOVQ BP, GUEST(guestState_fp)
@@ -201,7 +201,7 @@ general:
 
 // func hostEntryAddress() uint64
 TEXT ·hostEntryAddress(SB), NOSPLIT, $0-8
-	LEAQ hostEntry<>(SB), AX
+	LEAQ ·hostEntry(SB), AX
 	MOVQ AX, ret+0(FP)
 	RET
 

@@ -84,7 +84,7 @@ TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-16
 //
 // The return address goes where a frame record would have it. That must be the first instruction, since
 // it can overflow the stack: see sys.Landing.
-TEXT hostEntry<>(SB), NOSPLIT|NOFRAME, $0
+TEXT ·hostEntry(SB), NOSPLIT|NOFRAME, $0-0
 	STP.W (R29, R30), -16(RSP)
 	MOVD  const_contextStore(R26), R0
 	ADD   $8, RSP, R1
@@ -191,7 +191,7 @@ TEXT ·resume(SB), NOSPLIT|NOFRAME, $0-16
 
 // func hostEntryAddress() uint64
 TEXT ·hostEntryAddress(SB), NOSPLIT, $0-8
-	MOVD $hostEntry<>(SB), R0
+	MOVD $·hostEntry(SB), R0
 	MOVD R0, ret+0(FP)
 	RET
 

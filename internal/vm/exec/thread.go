@@ -90,18 +90,21 @@ type Thread struct {
 	fibers   *Fibers     // nil until some code switches stacks
 	counters []*Counters // of the instances that count their calls
 	refusals refusals
+	shortcut *shortcut // nil until a guest has thrown
 
 	// Walker knows the code that the thread may run.
 	Walker callstack.Walker
 	// Thrown is the exception that is on its way to a landing pad. It is a root. A host function throws by
 	// setting it and returning any error.
 	Thrown abi.Ref
+	// Exceptions counts those that have been made, to number them.
+	Exceptions uint64
 }
 
 // Init prepares a zero Thread, which must not move afterwards.
 func (t *Thread) Init(options Options) {
 	t.options, t.m = options, machines.Get().(*machine)
-	t.m.meter.Countdown, t.m.meter.Fuel = longestSlice, 0
+	t.m.thread, t.m.meter.Countdown, t.m.meter.Fuel = sys.AddressOf(t), longestSlice, 0
 }
 
 func (t *Thread) free() {
@@ -109,6 +112,7 @@ func (t *Thread) free() {
 		t.fibers.Pool.Close()
 	}
 	t.freeStack(t.stack)
+	t.ForgetThrows()
 	machines.Put(t.m)
 	t.m, t.stack, t.fibers, t.counters, t.Walker, t.plain = nil, stack{}, nil, nil, callstack.Walker{}, false
 	t.options.Owner.Free()
@@ -120,6 +124,7 @@ func (t *Thread) AddCode(c *callstack.Code) error {
 		t.guarded.Store(true)
 	}
 	t.Walker.Add(c)
+	t.ForgetThrows() // It may record its frames.
 	// A processor may have fetched ahead from what was at that address before. Noting a carrier makes it fetch anew.
 	t.carrier.key = 0
 	return t.ensureTimer()

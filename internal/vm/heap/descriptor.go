@@ -73,8 +73,14 @@ func (t *Type) layOut() uint32 {
 	for i := range t.Fields {
 		t.Fields[i].Offset, t.Fields[i].Size = offsets[i], abi.FieldSize(plain[i].Type, nil)
 	}
-	if t.Form == FormArray {
+	switch t.Form {
+	case FormArray:
 		t.Fields[0].Offset, size = abi.ArrayElements, t.Fields[0].Size
+	case FormException:
+		size = t.Fields[ExceptionNote].Offset + wordSize
+		for i := ExceptionValues; i < len(t.Fields); i++ {
+			t.Fields[i].Offset, size = size, size+max(t.Fields[i].Size, abi.SlotSize)
+		}
 	}
 	return size
 }

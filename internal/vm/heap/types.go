@@ -26,7 +26,7 @@ const (
 const (
 	ExceptionTag    = iota // its abi.TagID
 	ExceptionNote          // a reference for the runtime's own use
-	ExceptionValues        // the first of its values
+	ExceptionValues        // the first of its values, which are laid out as arguments are
 )
 
 // ErrTypeGone says that a canonical ID stands for no type.
