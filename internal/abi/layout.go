@@ -85,3 +85,15 @@ const (
 	TableLen      = 8
 	TableElemSize = 8
 )
+
+// Segment is what memory.init can read of a data segment: nothing, once that has been applied or dropped.
+type Segment struct {
+	Base  uint64
+	Bytes uint64
+}
+
+// The layout of a Segment.
+const (
+	SegmentBase  = 0
+	SegmentBytes = 8
+)

@@ -167,7 +167,7 @@ func withPreloads(p *Program) *Program {
 		}
 		q.Preloads[len(q.Preloads)-1].storeNonzero(d.at, d.bytes, zeros, math.MaxUint32)
 	}
-	if p.calls(segmentServices...) {
+	if p.SegmentsSlot != NoSlot || p.calls(segmentServices...) {
 		q.Datas = slices.Clone(p.Datas)
 		for i, d := range q.Datas {
 			if d.Mode == wasm.Active {
@@ -201,7 +201,13 @@ const (
 	dataFlagsEnd
 )
 
+// FeatureSegments says that the code reads data segments by itself. Their record then starts with the slot.
+const FeatureSegments Feature = "data-segments"
+
 func appendDatas(b []byte, p *Program) []byte {
+	if p.SegmentsSlot != NoSlot {
+		b = appendSlot(b, p.SegmentsSlot)
+	}
 	zeros := make([]byte, segmentZeros)
 	return wire.AppendList(b, p.Datas, func(b []byte, d wasm.Data) []byte {
 		isSparse := bytes.Contains(d.Bytes, zeros)
@@ -220,6 +226,9 @@ func appendDatas(b []byte, p *Program) []byte {
 }
 
 func (d *decoder) datas() {
+	if d.p.Has(FeatureSegments) {
+		d.p.SegmentsSlot = d.slot()
+	}
 	d.p.Datas = wire.ReadList(&d.Reader, func() wasm.Data {
 		head := d.Below(dataFlagsEnd)
 		data := wasm.Data{Mode: wasm.Passive}

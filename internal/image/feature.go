@@ -46,6 +46,7 @@ func Known(id arch.ID) (list []Feature) {
 	}
 	return append(list,
 		FeatureExplicit, FeatureFuel, FeatureHeap, FeatureExceptions, FeatureFibers, FeatureThreads, FeatureBytePages, FeatureComponent, FeatureSnapshot,
+		FeatureSegments,
 		FeaturePerFunction, FeaturePerCall, FeatureTinyFrames, FeatureStandardFrames,
 		FeatureRecordFuncIdx, FeatureRecordIP, FeatureRecordTrapIP, FeatureBoundsChecks, FeatureCallCounts)
 }
@@ -90,6 +91,9 @@ func (p *Program) features(id arch.ID) []Feature {
 	}
 	if slices.ContainsFunc(p.Memories, func(m Memory) bool { return m.BytePages }) {
 		add(FeatureBytePages)
+	}
+	if p.SegmentsSlot != NoSlot {
+		add(FeatureSegments)
 	}
 	if len(p.Manifest) > 0 {
 		add(FeatureComponent)

@@ -62,8 +62,8 @@ func sample() *Contents {
 				{wasm.Global{GlobalType: wasm.GlobalType{Type: wasm.I32}}, NoSlot},
 				{wasm.Global{GlobalType: wasm.GlobalType{Type: wasm.I32, Mutable: true}, Init: i32Const(-5)}, 72},
 			},
-			Requires: []Feature{FeatureHeap, FeatureExceptions},
-			HeapSlot: 80, TypesSlot: 88, Tags: []Tag{{3, 96}}, Safepoints: []byte("safepoints"),
+			Requires: []Feature{FeatureHeap, FeatureExceptions, FeatureSegments},
+			HeapSlot: 80, TypesSlot: 88, SegmentsSlot: 104, Tags: []Tag{{3, 96}}, Safepoints: []byte("safepoints"),
 			Start: 5, HasStart: true,
 			Elems: []wasm.Elem{
 				{Mode: wasm.Active, Type: wasm.FuncRef, Offset: i32Const(1), Funcs: []wasm.FuncIndex{900, 4}},

@@ -56,6 +56,8 @@ type Program struct {
 	// it has moved is Passive and empty in Datas, or absent if the code refers to no segment.
 	Preloads []Preload
 	Datas    []wasm.Data
+	// SegmentsSlot, unless it is NoSlot, receives the address of an abi.Segment for each of Datas.
+	SegmentsSlot abi.ContextOffset
 
 	// Manifest is the record of package component/manifest, if the module was made of a component.
 	Manifest []byte

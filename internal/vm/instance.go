@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -31,6 +32,8 @@ type Instance struct {
 	elems [][]uint64
 	// droppedData is nil until a data segment is dropped.
 	droppedData []bool
+	// segments is nil unless the code reads them by itself.
+	segments []abi.Segment
 	// These are nil unless the code counts its calls.
 	counters      *exec.Counters
 	spawnedCounts *spawnedCounts

@@ -164,6 +164,7 @@ type builder struct {
 func (b *builder) build(imports []Extern) error {
 	b.addContext()
 	b.addFuncs(imports)
+	b.addSegments()
 	for _, extern := range imports {
 		switch e := extern.(type) {
 		case *Table:

@@ -1,11 +1,27 @@
 package vm
 
 import (
+	"unsafe"
+
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/exec"
 	"github.com/pithwasm/pith/internal/wasm"
 )
+
+// addSegments shows the passive data segments to code that reads them by itself.
+func (b *builder) addSegments() {
+	if b.program.SegmentsSlot == image.NoSlot {
+		return
+	}
+	b.segments = make([]abi.Segment, len(b.program.Datas))
+	for i := range b.segments {
+		data := b.data(uint64(i))
+		b.segments[i] = abi.Segment{Base: sys.AddressOf(unsafe.SliceData(data)), Bytes: uint64(len(data))}
+	}
+	b.set(b.program.SegmentsSlot, sys.AddressOf(unsafe.SliceData(b.segments)))
+}
 
 // addElems evaluates the passive element segments.
 func (b *builder) addElems() error {

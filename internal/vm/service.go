@@ -110,6 +110,9 @@ func (inst *Instance) dataDrop(v *exec.Slots) error {
 		inst.droppedData = make([]bool, len(inst.module.program.Datas))
 	}
 	inst.droppedData[v[0]] = true
+	if inst.segments != nil {
+		inst.segments[v[0]].Bytes = 0
+	}
 	return nil
 }
 

@@ -77,15 +77,31 @@ func TestABadIndexReachesOnlyTheFirstElement(t *testing.T) {
 	}
 }
 
+// Code that is to be small leaves memory.init to a service.
+func TestABadMemoryInitBecomesEmpty(t *testing.T) {
+	for _, c := range []access{
+		{"memory.init past its memory", memory32 + `(data $d "\08\08\08\08\08")`,
+			`(memory.init $d (i32.const 65532) (i32.const 0)` + x32 + `) (i32.load (i32.const 65532))`, 5},
+		{"memory.init past its segment", memory32 + `(data $d "\08")`,
+			`(memory.init $d (i32.const 65532)` + x32 + `(i32.const 4)) (i32.load (i32.const 65532))`, 1 << 30},
+	} {
+		c.reachesOnlyTheFirstIn(t, c.name, build.Request{})
+	}
+}
+
 func (a access) reachesOnlyTheFirst(t *testing.T) {
 	for name, request := range builds {
-		img := a.compile(t, request)
-		if got, err := call(t, img, a.index); err == nil && got == pith.I32(7) {
-			t.Fatalf("%s: the index is not out of bounds", name)
-		}
-		if got, err := call(t, mispredicted(img), a.index); err != nil || got != pith.I32(7) {
-			t.Errorf("%s: got %v and %v, want what index 0 leads to", name, got, err)
-		}
+		a.reachesOnlyTheFirstIn(t, name, request)
+	}
+}
+
+func (a access) reachesOnlyTheFirstIn(t *testing.T, name string, request build.Request) {
+	img := a.compile(t, request)
+	if got, err := call(t, img, a.index); err == nil && got == pith.I32(7) {
+		t.Fatalf("%s: the index is not out of bounds", name)
+	}
+	if got, err := call(t, mispredicted(img), a.index); err != nil || got != pith.I32(7) {
+		t.Errorf("%s: got %v and %v, want what index 0 leads to", name, got, err)
 	}
 }
 

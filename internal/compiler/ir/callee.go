@@ -24,6 +24,8 @@ const (
 	// CallMemoryCopy and CallMemoryFill take the operands of the instructions of those names.
 	CallMemoryCopy
 	CallMemoryFill
+	// CallMemoryInit takes those of memory.init, and then the index of the data segment.
+	CallMemoryInit
 	// CallMakeRoom makes sure that a continuation fits at abi.HeapNext.
 	CallMakeRoom
 	// CallRef is a function reference, which is an extra, last argument. CallTailRef is one for a
@@ -69,6 +71,11 @@ func MemoryCopyCallee(to, from wasm.MemoryIndex) Callee {
 // MemoryFillCallee stands for memory.fill on a memory.
 func MemoryFillCallee(to wasm.MemoryIndex) Callee {
 	return Callee(CallMemoryFill)<<calleeKindShift | Callee(to)<<calleeTableShift
+}
+
+// MemoryInitCallee stands for memory.init on a memory.
+func MemoryInitCallee(to wasm.MemoryIndex) Callee {
+	return Callee(CallMemoryInit)<<calleeKindShift | Callee(to)<<calleeTableShift
 }
 
 // FuncCallee stands for function f.
@@ -137,7 +144,7 @@ func (c Callee) Table() wasm.TableIndex {
 	return wasm.TableIndex(c>>calleeTableShift) & (1<<(calleeKindShift-calleeTableShift) - 1)
 }
 
-// Memories returns the memories of a CallMemoryCopy or CallMemoryFill.
+// Memories returns the memories of a CallMemoryCopy, a CallMemoryFill or a CallMemoryInit.
 func (c Callee) Memories() (to, from wasm.MemoryIndex) {
 	return wasm.MemoryIndex(c.Table()), wasm.MemoryIndex(c)
 }
@@ -169,8 +176,11 @@ func (c Callee) String() string {
 		return c.Service().String()
 	}
 	to, from := c.Memories()
-	if c.Kind() == CallMemoryCopy {
+	switch c.Kind() {
+	case CallMemoryCopy:
 		return fmt.Sprintf("memory[%d].copy[%d]", to, from)
+	case CallMemoryInit:
+		return fmt.Sprintf("memory[%d].init", to)
 	}
 	return fmt.Sprintf("memory[%d].fill", to)
 }

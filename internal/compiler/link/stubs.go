@@ -28,6 +28,8 @@ type Needs struct {
 	// Services and Types each take a slot in the context.
 	Services []abi.Service
 	Types    []wasm.TypeIndex
+	// Segments asks for the plan's SegmentsSlot.
+	Segments bool
 	// Symbols are those by which it leads to functions of the module.
 	Symbols []Symbol
 }
@@ -44,6 +46,9 @@ func (s *Slots) assign(p *plan.Plan, needs Needs) {
 		if s.find(service) < 0 {
 			s.services = append(s.services, image.ServiceSlot{Service: service, Slot: p.NewSlot(addressSize)})
 		}
+	}
+	if needs.Segments && p.SegmentsSlot == image.NoSlot {
+		p.SegmentsSlot = p.NewSlot(addressSize)
 	}
 	for _, t := range needs.Types {
 		if s.types == nil {

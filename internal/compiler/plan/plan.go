@@ -47,8 +47,8 @@ type Plan struct {
 	Tags     []image.Tag
 	// Structs has, by type, the layout of those that are structs.
 	Structs []Struct
-	// HeapSlot and TypesSlot are as in image.Program.
-	HeapSlot, TypesSlot abi.ContextOffset
+	// These are as in image.Program. The linker sets SegmentsSlot.
+	HeapSlot, TypesSlot, SegmentsSlot abi.ContextOffset
 	// Primary is the region that the target reaches without a base address.
 	Primary ir.Region
 	// Switches is set if the module uses stack switching.

@@ -12,7 +12,7 @@ func (p *Plan) Describe(prog *image.Program) {
 	prog.ContextSize = uint32(p.contextSize)
 	prog.Types, prog.Imports, prog.Exports, prog.Datas = m.Types, m.Imports, m.Exports, m.Datas
 	prog.Start, prog.HasStart, prog.Memories = m.Start, m.HasStart, p.Memories
-	prog.Tags, prog.HeapSlot, prog.TypesSlot = p.Tags, p.HeapSlot, p.TypesSlot
+	prog.Tags, prog.HeapSlot, prog.TypesSlot, prog.SegmentsSlot = p.Tags, p.HeapSlot, p.TypesSlot, p.SegmentsSlot
 	if p.Switches {
 		prog.Requires = append(prog.Requires, image.FeatureFibers)
 	}

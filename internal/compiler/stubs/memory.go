@@ -7,7 +7,7 @@ import (
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
-// The stubs for memory.copy and memory.fill check their whole range first, as a trap must leave
+// The stubs for memory.copy, memory.fill and memory.init check their whole range first, as a trap must leave
 // memory untouched. Their arguments are the target, the source or the value, and the count.
 
 func (m *Maker) memoryCopy(to, from wasm.MemoryIndex) {
@@ -27,6 +27,21 @@ func (m *Maker) memoryFill(to wasm.MemoryIndex) {
 	m.raise(outside, abi.TrapMemoryBounds)
 }
 
+// memoryInit has the index of the segment as a fourth argument.
+func (m *Maker) memoryInit(to wasm.MemoryIndex) {
+	from, count, segment, end, outside := m.arg[1], m.arg[2], m.arg[3], m.arg[4], m.NewLabel()
+	m.leaveLongTo(abi.ServiceMemoryInit, to)
+	m.Compute(ir.OpAdd, 4, segment, segment)
+	m.copy(end, m.slot(m.plan.SegmentsSlot))
+	m.Address(wordSize, segment, end.indexed(segment, 3, 0))
+	m.Address(wordSize, end, from.indexed(count, 0, 0))
+	m.JumpIf(wordSize, end, ir.GtU, segment.at(abi.SegmentBytes), outside, count, from)
+	m.Compute(ir.OpAdd, wordSize, from, segment.at(abi.SegmentBase))
+	m.locateRange(m.arg[0], to, outside)
+	m.CopyBytes()
+	m.raise(outside, abi.TrapMemoryBounds)
+}
+
 // longestUnstoppable is the most bytes that explicit code copies or fills by itself. No signal stops it meanwhile.
 const longestUnstoppable = 64 << 10
 
@@ -37,8 +52,9 @@ func (m *Maker) leaveLongTo(service abi.Service, memories ...wasm.MemoryIndex) {
 	}
 	count := m.arg[2]
 	short := m.jumpAhead(wordSize, count, ir.LeU, number(longestUnstoppable))
+	params, _ := service.Arity()
 	for i, memory := range memories {
-		m.Move(4, m.arg[3+i], number(int64(memory)))
+		m.Move(4, m.arg[params-len(memories)+i], number(int64(memory)))
 	}
 	m.service(service, nil)
 	m.Bind(short)

@@ -111,6 +111,10 @@ func (m *Maker) Needs(t link.Symbol) link.Needs {
 		return calls(abi.ServiceMemoryCopy)
 	case c.Kind() == ir.CallMemoryFill && m.plan.Explicit:
 		return calls(abi.ServiceMemoryFill)
+	case c.Kind() == ir.CallMemoryInit && m.plan.Explicit:
+		return link.Needs{Services: []abi.Service{abi.ServiceMemoryInit}, Segments: true}
+	case c.Kind() == ir.CallMemoryInit:
+		return link.Needs{Segments: true}
 	case c.Kind() == ir.CallThrow:
 		return calls(abi.ServiceThrow)
 	case c.Kind() == ir.CallIndirect && m.plan.Tables[c.Table()].Constant:
@@ -231,6 +235,9 @@ func (m *Maker) callee(c ir.Callee) {
 	case ir.CallMemoryFill:
 		to, _ := c.Memories()
 		m.memoryFill(to)
+	case ir.CallMemoryInit:
+		to, _ := c.Memories()
+		m.memoryInit(to)
 	}
 }
 

@@ -23,7 +23,7 @@ type shortRun struct {
 func (t *Translator) loopOrCall(operands int, loop func(b shortRun, args []ir.Value), call func()) {
 	count := t.top(1)[0]
 	n, isKnown := t.f.IntConst(count)
-	if isKnown && uint64(n) > maxLoopedElements || t.f.Small || t.f.Profiled && t.heat() < 1 || !t.affordsFastPath() {
+	if isKnown && uint64(n) > maxLoopedElements || t.isCold() || !t.affordsFastPath() {
 		call()
 		return
 	}
@@ -108,3 +108,17 @@ func (t *Translator) copyTable(target, source wasm.TableIndex) {
 		})
 	}, func() { t.service(abi.ServiceTableCopy, uint32(target), uint32(source)) })
 }
+
+// memoryInit leaves to the service the code that runs once or seldom, such as the start function with which a
+// linker fills a shared memory. The stub takes some hundreds of bytes.
+func (t *Translator) memoryInit(data uint32, to wasm.MemoryIndex) {
+	if m := t.plan.Module; t.isCold() || m.HasStart && m.Start == t.f.Index {
+		t.service(abi.ServiceMemoryInit, data, uint32(to))
+		return
+	}
+	t.push(t.i32(int64(data)))
+	t.emitCall(ir.MemoryInitCallee(to), 4, nil)
+}
+
+// isCold reports whether bytes count for more than time at the current place.
+func (t *Translator) isCold() bool { return t.f.Small || t.f.Profiled && t.heat() < 1 }

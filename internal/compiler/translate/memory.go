@@ -29,7 +29,7 @@ func (t *Translator) memory(in *wasm.Instr) bool {
 		t.service(abi.ServiceMemoryGrow, in.Index)
 		t.pushSize(t.pop(), t.plan.Memories[in.Index].Limits)
 	case wasm.OpMemoryInit:
-		t.service(abi.ServiceMemoryInit, in.Index, in.Index2)
+		t.memoryInit(in.Index, wasm.MemoryIndex(in.Index2))
 	case wasm.OpDataDrop:
 		t.service(abi.ServiceDataDrop, in.Index)
 	case wasm.OpMemoryCopy:

@@ -1,0 +1,11 @@
+(module
+  (memory 1)
+  (data (i32.const 0) "\02")
+  (data $kept "\00\28")
+  (data $dropped "\01")
+  (func (export "check") (result i32)
+    (memory.init $kept (i32.const 1) (i32.const 1) (i32.const 1))
+    (i32.add (i32.load8_u (i32.const 0)) (i32.load8_u (i32.const 1))))
+  (func $crash (export "crash")
+    (data.drop $dropped)
+    (memory.init $dropped (i32.const 0) (i32.const 0) (i32.const 1))))
