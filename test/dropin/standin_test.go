@@ -17,6 +17,7 @@ import (
 	"github.com/tetratelabs/wazero/experimental/table"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 	standin "github.com/tetratelabs/wazero/pith"
+	"github.com/tetratelabs/wazero/sys"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/wat"
@@ -168,6 +169,48 @@ func TestNoPathLeavesAMount(t *testing.T) {
 		wazero.NewModuleConfig().WithFSConfig(wazero.NewFSConfig().WithDirMount(filepath.Join(dir, "mount"), "/"))))
 	if got := must(m.ExportedFunction("f").Call(ctx)); got[0] != errnoPerm {
 		t.Errorf("got errno %v", got)
+	}
+}
+
+func TestSleepingUntilATimeOfTheGuestsClock(t *testing.T) {
+	ctx, r := t.Context(), newRuntime(t, wazero.NewRuntimeConfig())
+	wasi_snapshot_preview1.MustInstantiate(ctx, r)
+	sleeper := must(wat.Assemble(`(module
+		(import "wasi_snapshot_preview1" "clock_time_get" (func $time (param i32 i64 i32) (result i32)))
+		(import "wasi_snapshot_preview1" "poll_oneoff" (func $poll (param i32 i32 i32 i32) (result i32))) (memory 1)
+		(func $now (result i64) (drop (call $time (i32.const 1) (i64.const 0) (i32.const 200))) (i64.load (i32.const 200)))
+		(func (export "f") (result i32 i64)
+			(i32.store (i32.const 16) (i32.const 1)) (i32.store (i32.const 40) (i32.const 1))
+			(i64.store (i32.const 24) (i64.add (call $now) (i64.const 5_000_000)))
+			(call $poll (i32.const 0) (i32.const 64) (i32.const 1) (i32.const 96)) (call $now)))`))
+	var slept time.Duration
+	fake := wazero.NewModuleConfig().WithNanosleep(func(ns int64) { slept = time.Duration(ns) })
+	for _, c := range []struct {
+		config       wazero.ModuleConfig
+		sleep, after time.Duration
+	}{
+		{fake, 4 * time.Millisecond, time.Millisecond},
+		{fake.WithNanotime(func() int64 { return int64(time.Hour) }, 1), 5 * time.Millisecond, time.Hour},
+	} {
+		got := must(must(r.InstantiateWithConfig(ctx, sleeper, c.config)).ExportedFunction("f").Call(ctx))
+		if after := time.Duration(got[1]); got[0] != 0 || slept != c.sleep || after != c.after {
+			t.Errorf("errno %d: slept %v, and then it was %v; want %v and %v", got[0], slept, after, c.sleep, c.after)
+		}
+	}
+}
+
+func TestAContextsErrorInAHostFunctionClosesTheModule(t *testing.T) {
+	r := newRuntime(t, wazero.NewRuntimeConfig().WithCloseOnContextDone(true))
+	ctx, cancel := context.WithCancel(t.Context())
+	define(ctx, r, func(ctx context.Context, _ api.Module, _ []uint64) {
+		cancel()
+		panic(ctx.Err())
+	})
+	m := must(instantiate(ctx, r, callsHost))
+	_, first := m.ExportedFunction("f").Call(ctx)
+	_, second := m.ExportedFunction("nothing").Call(t.Context())
+	if !errors.Is(first, context.Canceled) || !errors.Is(second, sys.NewExitError(sys.ExitCodeContextCanceled)) {
+		t.Errorf("got %v, and then %v", first, second)
 	}
 }
 

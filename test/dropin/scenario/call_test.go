@@ -127,6 +127,50 @@ func TestClosingWhenAContextEnds(t *testing.T) {
 	equal(t, h.fail(m, "spin"), "module closed with exit_code(4)")
 }
 
+func TestAContextDoesNotEndInstantiating(t *testing.T) {
+	h := newHost(t, wazero.NewRuntimeConfig().WithCloseOnContextDone(true))
+	code := must(h.CompileModule(h.ctx, module("(memory 1)")))
+	ctx, cancel := context.WithCancel(h.ctx)
+	cancel()
+	equal(t, must(h.InstantiateModule(ctx, code, wazero.NewModuleConfig())).IsClosed(), false)
+}
+
+func TestStoppingACallOfLinkedModules(t *testing.T) {
+	type key struct{}
+	const lib = `(import "env" "f" (func $f)) (memory (export "memory") 1) (func (export "spin") (call $f) (loop (br 0)))`
+	for _, app := range []string{
+		`(import "lib" "spin" (func $spin)) (func (export "f") (call $spin))`,
+		`(import "env" "f" (func $f)) (import "lib" "memory" (memory 1)) (func (export "f") (call $f) (loop (br 0)))`,
+	} {
+		for _, code := range []uint32{3, sys.ExitCodeContextCanceled} {
+			h := newHost(t, wazero.NewRuntimeConfig().WithCloseOnContextDone(true))
+			ctx, cancel := context.WithCancel(context.WithValue(h.ctx, key{}, 1))
+			var m api.Module
+			stop := cancel
+			if code != sys.ExitCodeContextCanceled {
+				stop = func() { _ = m.CloseWithExitCode(h.ctx, code) }
+			}
+			h.define(func(given context.Context) {
+				equal(t, given == ctx, true)
+				time.AfterFunc(5*time.Millisecond, stop)
+			})
+			h.guest("lib", lib)
+			m = h.guest("", app)
+			_, err := m.ExportedFunction("f").Call(ctx)
+			equal(t, all(err, m.IsClosed()), all(sys.NewExitError(code), true))
+			cancel()
+		}
+	}
+}
+
+func TestAnExitLeavesLinkedModulesRunning(t *testing.T) {
+	h := newHost(t, wazero.NewRuntimeConfig().WithCloseOnContextDone(true))
+	lib := h.guest("lib", `(memory (export "memory") 1) (func (export "seven") (result i32) (i32.const 7))`)
+	app := h.guest("", `(import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32))) (import "lib" "memory" (memory 1))
+		(func (export "f") (call $exit (i32.const 2)))`)
+	equal(t, all(h.fail(app, "f"), h.call(lib, "seven")), "[module closed with exit_code(2) [7]]")
+}
+
 func TestOtherGoroutinesCallBack(t *testing.T) {
 	h := newHost(t, nil)
 	var got [][]uint64

@@ -3,6 +3,8 @@ package scenario
 import (
 	"bytes"
 	"context"
+	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -18,6 +20,7 @@ import (
 	experimentalsys "github.com/tetratelabs/wazero/experimental/sys"
 	"github.com/tetratelabs/wazero/experimental/sysfs"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+	"github.com/tetratelabs/wazero/sys"
 
 	"github.com/pithwasm/pith/internal/testenv"
 )
@@ -63,6 +66,48 @@ func TestWrappingAFunctionOfWASI(t *testing.T) {
 		(func (export "f") (result i32) (call $write (i32.const 9) (i32.const 0) (i32.const 1) (i32.const 16)))`)
 	equal(t, h.call(m, "f"), "[0]")
 	equal(t, out.String(), "hi")
+}
+
+type panickingWriter struct{ value any }
+
+func (w panickingWriter) Write([]byte) (int, error) { panic(w.value) }
+
+func TestAStreamPanics(t *testing.T) {
+	const fields = `(import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+		(memory 1) (data (i32.const 0) "\08\00\00\00\02\00\00\00hi") (func (export "nothing"))
+		(func $f (export "f") (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 16))))`
+	for _, closing := range []bool{false, true} {
+		h := newHost(t, wazero.NewRuntimeConfig().WithCloseOnContextDone(closing))
+		config := wazero.NewModuleConfig().WithStdout(panickingWriter{io.ErrShortBuffer})
+		m := h.guestWith(config, fields)
+		for range 2 {
+			err := h.fail(m, "f")
+			startsWith(t, err, "short buffer (recovered by wazero)")
+			equal(t, all(errors.Is(err, io.ErrShortBuffer), h.fail(m, "nothing")), "[true <nil>]")
+		}
+		_, err := h.InstantiateWithConfig(h.ctx, module(fields+"(start $f)"), config)
+		equal(t, errors.Is(err, io.ErrShortBuffer), true)
+		equal(t, h.fail(h.guestWith(config.WithStdout(panickingWriter{sys.NewExitError(4)}), fields), "f"), "module closed with exit_code(4)")
+	}
+}
+
+func TestPollingInputIsARealWait(t *testing.T) {
+	h := newHost(t, nil)
+	input, typed, err := os.Pipe()
+	equal(t, err, nil)
+	defer input.Close()
+	time.AfterFunc(20*time.Millisecond, func() {
+		_, _ = typed.WriteString("x")
+		typed.Close()
+	})
+	// It waits for a minute or for its input, and returns the type of the last event.
+	m := h.guestWith(wazero.NewModuleConfig().WithStdin(input), `
+		(import "wasi_snapshot_preview1" "poll_oneoff" (func $poll (param i32 i32 i32 i32) (result i32))) (memory 1)
+		(func (export "f") (result i32 i32)
+			(i64.store (i32.const 24) (i64.const 60_000_000_000)) (i32.store8 (i32.const 56) (i32.const 1))
+			(call $poll (i32.const 0) (i32.const 128) (i32.const 2) (i32.const 96))
+			(i32.load8_u offset=106 (i32.mul (i32.load (i32.const 96)) (i32.const 32))))`)
+	equal(t, h.call(m, "f"), "[0 1]")
 }
 
 // sink is a file system whose one file can be written to.

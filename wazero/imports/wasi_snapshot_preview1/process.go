@@ -2,6 +2,9 @@ package wasi_snapshot_preview1
 
 import (
 	"context"
+	"encoding/binary"
+
+	"github.com/pithwasm/pith"
 
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/internal/engine"
@@ -9,8 +12,11 @@ import (
 )
 
 // replacements are the functions that wazero lets a host configure further than Pith does, and exiting, which closes the module.
-var replacements = map[string]api.GoModuleFunc{
-	"clock_res_get": clockResGet, "clock_time_get": clockTimeGet, "sched_yield": schedYield, "proc_exit": procExit,
+func replacements(piths *pith.Imports) map[string]api.GoModuleFunc {
+	return map[string]api.GoModuleFunc{
+		"clock_res_get": clockResGet, "clock_time_get": clockTimeGet, "sched_yield": schedYield, "proc_exit": procExit,
+		"poll_oneoff": pollOneoff(engine.Native{Func: piths.Func(ModuleName, "poll_oneoff")}),
+	}
 }
 
 const (
@@ -50,6 +56,31 @@ func clockTimeGet(_ context.Context, mod api.Module, stack []uint64) {
 	default:
 		stack[0] = errnoInval
 	}
+}
+
+// pollOneoff tells the System what kind of wait it is, and leaves the rest to Pith's function.
+func pollOneoff(piths engine.Native) api.GoModuleFunc {
+	return func(ctx context.Context, mod api.Module, stack []uint64) {
+		engine.ModuleOf(mod).System.AwaitsInput.Store(subscribesToInput(mod.Memory(), uint32(stack[0]), uint32(stack[2])))
+		piths.Call(ctx, mod, stack)
+	}
+}
+
+func subscribesToInput(memory api.Memory, subscriptions, count uint32) bool {
+	const (
+		size, typeOffset, fdOffset = 48, 8, 16
+		typeRead, stdin            = 1, 0
+	)
+	if memory == nil {
+		return false
+	}
+	list, _ := memory.Read(subscriptions, count*size) // Pith's function refuses a bad list.
+	for ; len(list) >= size; list = list[size:] {
+		if list[typeOffset] == typeRead && binary.LittleEndian.Uint32(list[fdOffset:]) == stdin {
+			return true
+		}
+	}
+	return false
 }
 
 func schedYield(_ context.Context, mod api.Module, stack []uint64) {

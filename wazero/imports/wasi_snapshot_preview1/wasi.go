@@ -87,10 +87,11 @@ type function struct {
 var functions = sync.OnceValue(func() (list []function) {
 	var imports pith.Imports
 	wasi.Define(&imports)
+	replaced := replacements(&imports)
 	for name := range strings.FieldsSeq(names) {
 		native := engine.Native{Func: imports.Func(ModuleName, name)}
 		f := function{name, native.Signature(), native}
-		if own, ok := replacements[name]; ok {
+		if own, ok := replaced[name]; ok {
 			f.call = own
 		}
 		list = append(list, f)

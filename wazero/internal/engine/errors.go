@@ -66,6 +66,29 @@ func recovered(value any) error {
 	return &panicked{value: value}
 }
 
+// escaped returns the error for a panic that has come through Pith, from something that the host has put in a config or
+// a context: a stream, a file system, a clock or an allocator. The guest's stack is gone by then.
+func escaped(value any) error {
+	if exit, ok := value.(*sys.ExitError); ok {
+		return exit
+	}
+	p := &panicked{value: value}
+	if _, fault := value.(runtime.Error); fault {
+		p.goStack = debug.Stack()
+	}
+	return fmt.Errorf("%w%s%s", p, recoveredWords, p.goTrace())
+}
+
+const recoveredWords = " (recovered by wazero)"
+
+// goTrace is what ends the text of its error.
+func (p *panicked) goTrace() string {
+	if p.goStack == nil {
+		return ""
+	}
+	return "\n\nGo runtime stack trace:\n" + string(p.goStack)
+}
+
 func (p *panicked) Error() string { return fmt.Sprint(p.value) }
 
 func (p *panicked) Unwrap() error {
@@ -95,40 +118,50 @@ func (e *callError) format() string {
 	p, isPanic := e.trap.Err.(*panicked) //nolint:errorlint // One that is wrapped belongs to an inner call.
 	switch {
 	case isPanic:
-		first, trace.Message, trace.Cause = p.Error()+" (recovered by wazero)", pith.TrapHostError.String(), ""
+		first, trace.Message, trace.Cause = p.Error()+recoveredWords, pith.TrapHostError.String(), ""
 		if words, ok := p.value.(trapWords); ok {
 			first = "wasm error: " + words.Error()
 		}
-		if p.goStack != nil {
-			last = "\n\nGo runtime stack trace:\n" + string(p.goStack)
-		}
+		last = p.goTrace()
 	case e.trap.Kind == pith.TrapStackOverflow:
 		first = trapWords(e.trap.Kind).Error()
 	}
 	return first + "\nwasm stack trace:\n" + strings.TrimSuffix(trace.String(), "\n") + last
 }
 
-// explain returns what wazero would for the error of a call, or nil. If a context has ended the call, it closes the module.
+// explain returns what wazero would for the error of a call. If the call's context has ended, it may close the module.
 func (m *Module) explain(ctx context.Context, err error) error {
-	trap, trapped := err.(*pith.Trap) //nolint:errorlint // Pith does not wrap it.
-	if trapped {
-		switch cause := trap.Err.(type) { //nolint:errorlint // One that is wrapped belongs to an inner call.
-		case *sys.ExitError:
-			return cause
-		case *panicked:
-			return newCallError(trap)
+	ended := ctx.Err()
+	if !m.runtime.settings.CloseOnContextDone {
+		ended = nil
+	}
+	if ended != nil {
+		code := sys.ExitCodeContextCanceled
+		if errors.Is(ended, context.DeadlineExceeded) {
+			code = sys.ExitCodeDeadlineExceeded
 		}
+		_ = m.CloseWithExitCode(hostContext(ctx), code) // The call's error says more.
+	}
+
+	trap, trapped := err.(*pith.Trap) //nolint:errorlint // Pith does not wrap it.
+	if trapped && isA[*panicked](trap.Err) {
+		return newCallError(trap)
 	}
 	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		_ = m.CloseWithExitCode(ctx, sys.ExitCodeDeadlineExceeded) // The call's error says more.
-	case errors.Is(err, context.Canceled):
-		_ = m.CloseWithExitCode(ctx, sys.ExitCodeContextCanceled)
-	case !errors.Is(err, pith.ErrClosed) || !m.IsClosed():
-		if trapped {
-			return newCallError(trap)
-		}
-		return err
+	case ended != nil && errors.Is(err, ended):
+		return m.exit.Load()
+	case trapped && isA[*sys.ExitError](trap.Err):
+		return trap.Err
+	case errors.Is(err, pith.ErrClosed) && m.IsClosed():
+		return m.exit.Load()
+	case trapped:
+		return newCallError(trap)
 	}
-	return m.exit.Load()
+	return err
+}
+
+// isA does not look at what err wraps, which belongs to an inner call.
+func isA[T error](err error) bool {
+	_, ok := err.(T) //nolint:errorlint // That is its purpose.
+	return ok
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/pithwasm/pith"
 
@@ -98,7 +97,13 @@ func (f *function) CallWithStack(ctx context.Context, stack []uint64) error {
 	if exit := f.module.exit.Load(); exit != nil {
 		return exit
 	}
-	if err := f.run(ctx, stack); err != nil {
+	var err error
+	if f.module.life != nil && f.module.group.linked.Load() {
+		err = f.runUntilClosed(ctx, stack)
+	} else {
+		err = f.run(ctx, stack)
+	}
+	if err != nil {
 		return err
 	}
 	if exit := f.module.exit.Load(); exit != nil {
@@ -115,49 +120,27 @@ func (f *function) run(ctx context.Context, stack []uint64) error {
 	}
 	depth := g.heardDepth()
 	err := f.enter(ctx, stack)
-	g.abortAbove(ctx, depth, cmp.Or(err, errUnwound))
+	g.abortAbove(hostContext(ctx), depth, cmp.Or(err, errUnwound))
 	return err
 }
 
-func (f *function) enter(ctx context.Context, stack []uint64) error {
+func (f *function) enter(ctx context.Context, stack []uint64) (err error) {
 	outer := f.detached // A host function may call the function that it was called from.
+	defer func() {
+		f.detached = outer
+		if value := recover(); value != nil {
+			err = escaped(value)
+		}
+	}()
 	guestCtx := f.module.guestContext(ctx, &f.detached)
-	err := f.call(guestCtx, stack)
+	err = f.call(guestCtx, stack)
 	if err != nil {
 		if err == pith.ErrBusy { //nolint:errorlint // One that is wrapped is a host function's own.
 			err = f.module.whenIdle(func() error { return f.call(guestCtx, stack) })
 		}
 		err = f.module.explain(ctx, err)
 	}
-	f.detached = outer
 	return err
-}
-
-// A detached is a context that never ends and has no values. It carries the one that host functions get.
-type detached struct {
-	carried context.Context
-}
-
-func (*detached) Deadline() (time.Time, bool) { return time.Time{}, false }
-func (*detached) Done() <-chan struct{}       { return nil }
-func (*detached) Err() error                  { return nil }
-func (*detached) Value(any) any               { return nil }
-
-// guestContext returns the context to give Pith for a call, which may be d.
-func (m *Module) guestContext(ctx context.Context, d *detached) context.Context {
-	if ctx == context.Background() || m.runtime.settings.CloseOnContextDone {
-		return ctx
-	}
-	d.carried = ctx
-	return d
-}
-
-// hostContext undoes guestContext.
-func hostContext(ctx context.Context) context.Context {
-	if d, ok := ctx.(*detached); ok {
-		return d.carried
-	}
-	return ctx
 }
 
 // LookupFunction returns an element of a table that the module exports. It panics where call_indirect would trap.

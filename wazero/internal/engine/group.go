@@ -15,6 +15,8 @@ type group struct {
 
 	// listened says that a member's own functions have listeners.
 	listened atomic.Bool
+	// linked says that it has had several members, or that functions are imported into it or from it.
+	linked atomic.Bool
 
 	mu      sync.Mutex
 	holders int
@@ -34,9 +36,12 @@ func stackBytes() uint64 {
 	return 64 << 20
 }
 
+// tableElements is the most that wazero lets a table start with.
+const tableElements = 1 << 27
+
 // newGroup returns one that has a holder.
 func newGroup(settings *Settings) *group {
-	limits := pith.Limits{StackBytes: stackBytes()}
+	limits := pith.Limits{StackBytes: stackBytes(), TableElements: tableElements}
 	if settings.GuardPages && settings.LimitPages < MaxPages {
 		limits.MemoryBytes = max(uint64(settings.LimitPages)*pith.PageSize, 1) // Any other memory has its buffer to limit it.
 	}
@@ -55,6 +60,7 @@ func (g *group) hold() bool {
 		return false
 	}
 	g.holders++
+	g.linked.Store(true)
 	return true
 }
 
@@ -77,6 +83,9 @@ func (g *group) add(m *Module, needs []*group) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.members, g.needs = append(g.members, m), append(g.needs, needs...)
+	if len(needs) > 0 {
+		g.linked.Store(true)
+	}
 	if m.allocator != nil { // Slices of the host's own memory may still be in use.
 		g.cleanup.Stop()
 	}

@@ -138,7 +138,10 @@ func callerOf(c *pith.Caller) *Module {
 }
 
 func (h *hostFunction) call(c *pith.Caller, m *Module, stack []uint64) (err error) {
-	ctx, exitBefore := hostContext(c.Context()), m.exit.Load()
+	ctx, exitBefore := c.Context(), m.exit.Load()
+	if _, follows := ctx.(*untilClosed); !follows || h.def.From == nil { // It follows the call into another guest.
+		ctx = hostContext(ctx)
+	}
 	if yieldErr := c.Yield(func() {
 		if h.listener == nil {
 			err = h.run(ctx, m, stack)

@@ -24,6 +24,9 @@ func (r *Runtime) Instantiate(ctx context.Context, code *Code, config *ModuleCon
 	if config.HasName {
 		m.name = config.Name
 	}
+	if r.settings.CloseOnContextDone {
+		m.life, m.endLife = context.WithCancel(context.Background())
+	}
 	if !r.settings.GuardPages {
 		m.allocator = contextkey.Value[experimental.MemoryAllocator](ctx, contextkey.MemoryAllocator)
 	}
@@ -84,13 +87,7 @@ func (m *Module) build(ctx context.Context, home *group) error {
 			options = append(options, pith.WithMemoryAllocator(m.memory.buffer.open))
 		}
 	}
-	err = m.whenIdle(func() error {
-		inst, err := cmp.Or(m.code.rewritten, m.code.program).image.Instantiate(m.guestContext(ctx, new(detached)), imports, options...)
-		if err == nil {
-			m.attach(inst)
-		}
-		return err
-	})
+	err = m.whenIdle(func() error { return m.makeInstance(ctx, imports, options) })
 	trap, trapped := errors.AsType[*pith.Trap](err)
 	switch {
 	case err == nil && m.code.rewritten != nil:
@@ -103,6 +100,23 @@ func (m *Module) build(ctx context.Context, home *group) error {
 		return m.startFailure(m.explain(ctx, err))
 	}
 	return m.explain(ctx, err)
+}
+
+func (m *Module) makeInstance(ctx context.Context, imports *pith.Imports, options []pith.InstanceOption) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = escaped(value)
+		}
+	}()
+	p := cmp.Or(m.code.rewritten, m.code.program)
+	if !p.index.hasStart { // A context ends only calls.
+		ctx = context.Background()
+	}
+	inst, err := p.image.Instantiate(m.guestContext(ctx, new(detached)), imports, options...)
+	if err == nil {
+		m.attach(inst)
+	}
+	return err
 }
 
 // startFailure returns the error for how the function of the start section has ended.

@@ -174,7 +174,7 @@ func (m *Module) moveTo(ctx context.Context, other *Module) error {
 		return fmt.Errorf("module[%s] not instantiated", other.name)
 	}
 	home, inst, memory := m.group, m.inst, m.memory
-	if err := m.build(context.WithoutCancel(ctx), other.group); err != nil {
+	if err := m.build(ctx, other.group); err != nil {
 		m.group, m.inst, m.memory = home, inst, memory
 		other.group.release()
 		return err

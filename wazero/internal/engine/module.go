@@ -31,6 +31,9 @@ type Module struct {
 	notifier  atomic.Pointer[experimental.CloseNotifier]
 	// exit is nil until it is closed.
 	exit atomic.Pointer[sys.ExitError]
+	// life ends then. It is nil unless the runtime has CloseOnContextDone.
+	life    context.Context
+	endLife context.CancelFunc
 
 	// Until it has settled, mu guards these.
 	settled atomic.Bool
@@ -128,6 +131,9 @@ func (m *Module) Close(ctx context.Context) error { return m.CloseWithExitCode(c
 func (m *Module) CloseWithExitCode(ctx context.Context, exitCode uint32) error {
 	if !m.exit.CompareAndSwap(nil, sys.NewExitError(exitCode)) {
 		return nil
+	}
+	if m.life != nil {
+		m.endLife()
 	}
 	m.runtime.remove(m)
 	if notifier := m.notifier.Swap(nil); notifier != nil {

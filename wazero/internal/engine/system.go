@@ -48,7 +48,11 @@ type Variable struct{ Key, Value string }
 // A System is what a module's host functions can use: its config, with the defaults filled in.
 type System struct {
 	ModuleConfig
-	wasi *wasi.System
+	// AwaitsInput is set while the guest polls its standard input. That wait is a real one, whatever Nanosleep does.
+	AwaitsInput atomic.Bool
+	// monotonic is Nanotime, except that it does not advance a fake.
+	monotonic sys.Nanotime
+	wasi      *wasi.System
 }
 
 // maxDescriptors is more than a process has, since wazero sets no limit.
@@ -66,12 +70,10 @@ func newSystem(ctx context.Context, config *ModuleConfig) (*System, error) {
 			sec, nsec := s.Walltime()
 			return time.Unix(sec, int64(nsec))
 		},
+		Monotonic: func() time.Duration { return time.Duration(s.monotonic()) },
 	}
-	if sleep := s.Nanosleep; sleep != nil {
-		c.Sleep = func(_ context.Context, d time.Duration) error {
-			sleep(int64(d))
-			return nil
-		}
+	if s.Nanosleep != nil {
+		c.Sleep = s.sleep
 	}
 	for _, v := range s.Env {
 		c.Env = append(c.Env, v.Key+"="+v.Value)
@@ -90,6 +92,19 @@ func newSystem(ctx context.Context, config *ModuleConfig) (*System, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *System) sleep(ctx context.Context, d time.Duration) error {
+	if !s.AwaitsInput.Load() {
+		s.Nanosleep(int64(d))
+		return nil
+	}
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // listenAt returns the listeners that it has opened even with an error.
@@ -130,14 +145,16 @@ func (c *ModuleConfig) check() error {
 func (s *System) fillDefaults() {
 	if s.Walltime == nil {
 		const newYear2022 = 1640995200
-		elapsed := fakeClock()
+		elapsed := new(fakeClock)
 		s.WalltimeResolution, s.Walltime = 1000, func() (int64, int32) {
-			ns := elapsed()
+			ns := elapsed.read()
 			return newYear2022 + ns/1e9, int32(ns % 1e9)
 		}
 	}
+	s.monotonic = s.Nanotime
 	if s.Nanotime == nil {
-		s.NanotimeResolution, s.Nanotime = 1, fakeClock()
+		elapsed := new(fakeClock)
+		s.NanotimeResolution, s.Nanotime, s.monotonic = 1, elapsed.read, elapsed.next.Load
 	}
 	if s.Nanosleep == nil && !s.RealSleep {
 		s.Nanosleep = func(int64) {}
@@ -156,10 +173,12 @@ func (s *System) fillDefaults() {
 	}
 }
 
-// fakeClock starts at zero, and is a millisecond later at each reading.
-func fakeClock() sys.Nanotime {
-	var readings atomic.Int64
-	return func() int64 { return (readings.Add(1) - 1) * int64(time.Millisecond) }
+// A fakeClock starts at zero, and is a millisecond later at each reading.
+type fakeClock struct{ next atomic.Int64 }
+
+func (c *fakeClock) read() int64 {
+	const tick = int64(time.Millisecond)
+	return c.next.Add(tick) - tick
 }
 
 // fakeRandom gives the bytes that wazero's guests get by default. Seeding takes longer than instantiating, so it waits.
