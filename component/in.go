@@ -122,7 +122,14 @@ func (in In) pair() (address, length uint32) {
 // Text reads a string.
 func (in In) Text() string {
 	in.expect(1<<wit.String, "Text")
-	return in.side.goString(in.side.text(in.pair()))
+	s := in.side
+	address, length := in.pair()
+	if s.encoding != wit.UTF8 {
+		return s.goString(s.text(address, length))
+	}
+	b := s.utf8Text(address, length)
+	s.charge(uint64(length))
+	return string(b)
 }
 
 func (in In) byteList(method string) (address uint32, contents []byte) {

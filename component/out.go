@@ -3,7 +3,6 @@ package component
 import (
 	"math"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/pithwasm/pith/internal/component/wit"
 )
@@ -91,8 +90,14 @@ func (out Out) setPair(address, length uint32) {
 func (out Out) SetText(v string) {
 	out.expect(1<<wit.String, "SetText")
 	mustBeValid(checkText(v))
-	// Nothing writes to these bytes, and a copy would be a fifth of a short call.
-	out.setPair(out.side.put(text{bytes: unsafe.Slice(unsafe.StringData(v), len(v))}, false))
+	s := out.side
+	if s.encoding != wit.UTF8 {
+		out.setPair(s.put(text{bytes: []byte(v)}, false))
+		return
+	}
+	address := s.allocate(1, uint32(len(v)))
+	copy(s.memory.Contents()[address:], v)
+	out.setPair(address, uint32(len(v)))
 }
 
 // SetBytes sets a list<u8>.

@@ -26,11 +26,7 @@ const (
 func (s *side) text(address, length uint32) text {
 	switch {
 	case s.encoding == wit.UTF8:
-		b := s.bytes(address, uint64(length), 1)
-		if !utf8.Valid(b) {
-			faultf("invalid UTF-8 in a string of %d bytes at %#x", length, address)
-		}
-		return text{b, formUTF8}
+		return text{s.utf8Text(address, length), formUTF8}
 	case s.encoding == wit.Compact && length&wit.UTF16Tag == 0:
 		return text{s.bytes(address, uint64(length), 2), formLatin1}
 	case s.encoding == wit.Compact:
@@ -43,6 +39,14 @@ func (s *side) text(address, length uint32) text {
 		}
 	}
 	return t
+}
+
+func (s *side) utf8Text(address, length uint32) []byte {
+	b := s.bytes(address, uint64(length), 1)
+	if !utf8.Valid(b) {
+		faultf("invalid UTF-8 in a string of %d bytes at %#x", length, address)
+	}
+	return b
 }
 
 // runes yields the characters, and any surrogate that is not one of a pair.
@@ -107,12 +111,8 @@ func (t text) encode(dst []byte, to form) uint32 {
 	return uint32(len(b))
 }
 
-// goString copies t for the host.
+// goString converts t for the host.
 func (s *side) goString(t text) string {
-	if t.form == formUTF8 {
-		s.charge(uint64(len(t.bytes)))
-		return string(t.bytes)
-	}
 	s.charge(3 * uint64(t.units()))
 	b := make([]byte, 3*t.units())
 	return string(b[:t.encode(b, formUTF8)])

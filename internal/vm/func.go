@@ -127,6 +127,9 @@ func (s *Store) FuncRef(f *Func) (uint64, error) {
 // Run calls f with the arguments in the value area, and leaves the results there. The thread must have
 // begun a call. The error is a *Stop unless the runtime itself has failed.
 func (s *Store) Run(f *Func) error {
+	if f.store == s {
+		return s.thread.Run(&f.fn)
+	}
 	f, err := s.adopt(f)
 	if err != nil {
 		return err

@@ -129,6 +129,15 @@ func (t *Thread) endUnusual() {
 // Run calls f with the arguments in the value area, and leaves the results there. If the guest does not
 // finish, the error is what the Owner makes of its Stop.
 func (t *Thread) Run(f *Func) error {
+	if t.plain && !callsAreTimed() { // A call of a component comes here three times.
+		m := t.m
+		m.aim(f, t.stack.top)
+		enter(t, m)
+		if m.exit == exitReturned {
+			return nil
+		}
+		return t.finish()
+	}
 	if depth := len(t.outer); depth > 0 {
 		top := (t.outer[depth-1].stackInUse() - abi.RedZone) &^ 15
 		if depth > maxNesting || top-entryFrame < t.stack.bottom {
