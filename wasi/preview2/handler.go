@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net/http"
-	"strconv"
-	"sync"
 	"time"
 
 	"github.com/pithwasm/pith"
@@ -107,25 +104,28 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Once the client has all of its response, its going away is no reason to stop the guest.
 	re := &reply{w: w, control: http.NewResponseController(w), detach: context.AfterFunc(r.Context(), cancel)}
 	defer re.detach()
+	// A ResponseWriter that lacks these serves without them.
+	_, _ = re.control.EnableFullDuplex(), re.control.SetWriteDeadline(deadline.Add(time.Second))
+	var body io.Reader = http.NoBody
+	// With no body, the server is reading to see if the client goes away. If that timed out, it would
+	// cancel every later request on the connection.
+	if r.Body != nil && r.Body != http.NoBody {
+		_ = re.control.SetReadDeadline(deadline)
+		re.inBody.Store(r.ProtoMajor == 1)
+		body = watchedBody{r.Body, re}
+	}
 	select {
 	case h.turns <- struct{}{}:
 		defer func() { <-h.turns }()
 	case <-ctx.Done():
-		plain(w, http.StatusServiceUnavailable)
+		re.plain(http.StatusServiceUnavailable)
 		return
-	}
-	// A ResponseWriter that lacks these serves without them.
-	_, _ = re.control.EnableFullDuplex(), re.control.SetWriteDeadline(deadline.Add(time.Second))
-	// With no body, the server is reading to see if the client goes away. If that timed out, it would
-	// cancel every later request on the connection.
-	if r.Body != http.NoBody {
-		_ = re.control.SetReadDeadline(deadline)
 	}
 
 	defer re.sending.Wait() // for a host function that panics
 	err := h.withInstance(ctx, func(s *System, handle *component.Func) error {
 		return ignoreSuccess(handle.CallTyped(ctx, func(args component.Out) {
-			args.Field(0).SetResource(s.newIncomingRequest(r))
+			args.Field(0).SetResource(s.newIncomingRequest(r, body))
 			args.Field(1).SetResource(re)
 		}, nil))
 	})
@@ -133,112 +133,48 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !re.given {
 		re.err = errors.New("the guest has returned without a response")
 	}
-	late := !time.Now().Before(deadline)
-	abandoned := !late && errors.Is(ctx.Err(), context.Canceled)
+	abandoned := time.Now().Before(deadline) && errors.Is(ctx.Err(), context.Canceled)
 	if err = cmp.Or(err, re.err); err != nil && !abandoned {
 		h.config.Failed(r, err)
 	}
-	switch {
-	case re.begun && (re.err != nil || late && r.Body != http.NoBody):
+	if re.err != nil && re.begun {
 		panic(http.ErrAbortHandler)
-	case re.err != nil:
-		if late { // A read of the body may have timed out.
-			w.Header().Set("Connection", "close")
-		}
-		plain(w, http.StatusInternalServerError)
+	} else if re.err != nil {
+		re.plain(http.StatusInternalServerError)
 	}
 }
 
-func plain(w http.ResponseWriter, status int) { http.Error(w, http.StatusText(status), status) }
+// A watchedBody is that of a request, which tells the reply of its end.
+type watchedBody struct {
+	io.Reader
+	reply *reply
+}
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	if errors.Is(err, io.EOF) {
+		b.reply.inBody.Store(false)
+	}
+	return n, err
+}
 
 type incomingRequest struct {
 	target
 	incomingMessage
 }
 
-func (s *System) newIncomingRequest(r *http.Request) *incomingRequest {
+func (s *System) newIncomingRequest(r *http.Request, contents io.Reader) *incomingRequest {
 	scheme := "http"
 	if r.TLS != nil {
 		scheme = "https"
 	}
-	body := s.newIncomingBody(cmp.Or[io.Reader](r.Body, http.NoBody), &r.Trailer, func() {})
+	body := s.newIncomingBody(contents, &r.Trailer, func() {})
 	return &incomingRequest{target{r.Method, scheme, r.Host, r.URL.RequestURI()}, incomingMessage{fieldsOf(r.Header), body}}
 }
 
 type outgoingResponse struct {
 	outgoingMessage
 	status int
-}
-
-// A reply is a response-outparam, and sends the response on another goroutine while the guest writes it.
-type reply struct {
-	w       http.ResponseWriter
-	control *http.ResponseController
-	detach  func() bool
-	given   bool
-
-	sending sync.WaitGroup
-	// begun is set once the status has been written, and err unless all of the response has.
-	begun bool
-	err   error
-}
-
-// A response is held back this long or up to this size. One that is whole by then gets a length, and one that fails a 500.
-const holdTime, holdBytes = 10 * time.Millisecond, 32 << 10
-
-func (c call) setResponse() error {
-	re := component.As[*reply](c.arg(0))
-	re.given = true
-	outcome, payload := c.arg(1).Case()
-	if outcome == fault {
-		re.err = fmt.Errorf("the guest has answered with the error %s", payload.Value().(component.Variant).Case)
-		return nil
-	}
-	response := component.As[*outgoingResponse](payload)
-	re.sending.Go(func() {
-		defer response.Close()
-		re.err = re.send(response)
-	})
-	return nil
-}
-
-func (re *reply) send(r *outgoingResponse) error {
-	var p []byte
-	end, header := io.EOF, re.w.Header()
-	if r.body != nil {
-		timer := time.NewTimer(holdTime)
-		p, end = r.body.take(holdBytes, timer.C)
-		timer.Stop()
-	}
-	if end != nil && !errors.Is(end, io.EOF) {
-		return end
-	}
-	addFields(header, "", r.headers.list)
-	if header["Content-Type"] == nil {
-		header["Content-Type"] = nil // so that none is guessed
-	}
-	if end != nil && header["Content-Length"] == nil && (r.body == nil || r.body.trailers == nil) && r.status != http.StatusNoContent {
-		header.Set("Content-Length", strconv.Itoa(len(p)))
-	}
-	re.w.WriteHeader(r.status)
-	for re.begun = true; end == nil || errors.Is(end, io.EOF); p, end = r.body.take(1, nil) {
-		if end != nil {
-			re.detach()
-		}
-		if _, err := re.w.Write(p); err != nil && !errors.Is(err, http.ErrBodyNotAllowed) {
-			return err
-		}
-		if err := re.control.Flush(); err != nil && !errors.Is(err, http.ErrNotSupported) {
-			return err
-		}
-		if end != nil && r.body != nil {
-			addFields(header, http.TrailerPrefix, r.body.trailers)
-		}
-		if end != nil {
-			return nil
-		}
-	}
-	return end
 }
 
 func (d *definer) defineServing() {

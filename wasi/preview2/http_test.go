@@ -260,3 +260,28 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 	close(release)
 	first.Wait()
 }
+
+// What is left of a body must neither break the connection's next request, nor be taken for one.
+func TestABodyThatIsNotReadSpoilsNothing(t *testing.T) {
+	url, _ := serve(t, preview2.HandlerConfig{Timeout: time.Minute}, func(g guest, request, out value) error {
+		text := g.call("incoming-request.path-with-query", request).(variant).Payload.(string)
+		switch text {
+		case "/read":
+			text = g.readBody(g.ok("incoming-request.consume", request))
+		case "/trap":
+			return errors.New("a failure")
+		}
+		body, stream := g.respond(out, 200)
+		g.write(stream, text)
+		g.ok("outgoing-body/finish", body, none)
+		return nil
+	})
+	for range 5 {
+		for path, want := range map[string]string{"/read": "200 text", "/ignore": "200 /ignore", "/trap": "500 Internal Server Error"} {
+			response, err := http.Post(url+path, "", strings.NewReader("text"))
+			if got := describe(response, err); got != want || response.Close != (path != "/read") {
+				t.Fatalf("%s gives %q, %v, in %+v", path, got, err, response)
+			}
+		}
+	}
+}
