@@ -19,7 +19,7 @@ func newBindgenCommand() *cobra.Command {
 		Short: "Write typed Go for a component's imports and exports",
 		Long: `Write typed Go for the imports and the exports of a component, or of its image.
 
-The imports of WASI are left to package wasi/preview2.`,
+The imports of WASI 0.2 are left to package wasi/preview2.`,
 		Example: `  pith bindgen --package plugin -o plugin/bindings.go plugin.wasm
   //go:generate pith bindgen -o bindings.go plugin.wasm`,
 		Args:              oneFile,

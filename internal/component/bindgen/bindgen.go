@@ -19,7 +19,7 @@ import (
 // maxSource bounds the result, since a few bytes of a component can stand for vast types.
 const maxSource = 32 << 20
 
-// Generate returns a file of the given package for a component's world. It leaves out the imports of WASI, which
+// Generate returns a file of the given package for a component's world. It leaves out the imports of WASI 0.2, which
 // package preview2 defines.
 func Generate(world *wit.Type, pkg string) ([]byte, error) {
 	if !token.IsIdentifier(pkg) {
@@ -143,6 +143,12 @@ func shortName(path string) string {
 	return name[strings.LastIndex(name, "/")+1:]
 }
 
+// isPreview2 is false for WASI's other proposals, such as wasi:keyvalue, which a host must define itself.
+func isPreview2(name string) bool {
+	pkg, _, _ := strings.Cut(name, "/")
+	return slices.Contains([]string{"wasi:cli", "wasi:clocks", "wasi:filesystem", "wasi:http", "wasi:io", "wasi:random", "wasi:sockets"}, pkg)
+}
+
 // interfaces lists those that have functions or resources, and gives Go's names to the types in them.
 func (g *generator) interfaces(path string, externs []wit.Extern, imported bool) []*iface {
 	own := &iface{path: path}
@@ -150,7 +156,7 @@ func (g *generator) interfaces(path string, externs []wit.Extern, imported bool)
 	var inner []*iface
 	for _, e := range externs {
 		switch t := e.Type; {
-		case imported && path == "" && strings.HasPrefix(e.Name, "wasi:"):
+		case imported && path == "" && isPreview2(e.Name):
 		case t.Kind == wit.Instance:
 			inner = append(inner, g.interfaces(path+e.Name+"#", t.Exports, imported)...)
 		case t.Kind == wit.Func:

@@ -94,3 +94,13 @@ func TestBindingsCarryValuesAndResources(t *testing.T) {
 		t.Errorf("dropping gives %v, and a later use %v", first, second)
 	}
 }
+
+func TestOnlyWhatPreview2DefinesIsLeftOut(t *testing.T) {
+	m := must(fuse.Decode(must(wat.Assemble(`(component
+		(import "wasi:random/random@0.2.0" (instance (export "get-random-u64" (func (result u64)))))
+		(import "wasi:logging/logging" (instance (export "log" (func (param "message" string))))))`)), nil))
+	source := must(bindgen.Generate(must(manifest.Decode(m.Manifest, len(m.Exports))).World, "p"))
+	if bytes.Contains(source, []byte("get-random-u64")) || !bytes.Contains(source, []byte("Log(c *pith.Caller, message string) error")) {
+		t.Errorf("got\n%s", source)
+	}
+}
