@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -63,7 +64,15 @@ func useCorpus(t *testing.T, output string) {
 		t.Fatal(err)
 	}
 	dir := t.TempDir()
-	files := map[string][]byte{"hi.wasm": binary, "workloads.json": index}
+	text, err := os.ReadFile("../cmd/pith/testdata/modules/parts.wat")
+	if err != nil {
+		t.Fatal(err)
+	}
+	component, err := wasmtime.Wat2Wasm(strings.NewReplacer(`"hello\n"`, `"hi"`, "(i32.const 6)", "(i32.const 2)").Replace(string(text)))
+	if err := errors.Join(err, os.Mkdir(filepath.Join(dir, "components"), 0o777)); err != nil {
+		t.Fatal(err)
+	}
+	files := map[string][]byte{"hi.wasm": binary, "workloads.json": index, "components/hi.wasm": component, "components/hello.wasm": component}
 	for _, name := range shippedPrograms {
 		files[name+".wasm"] = binary
 	}
@@ -95,8 +104,8 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 47 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 47 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 51 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 51 complete tables, got:\n%s", &out)
 	}
 }
 

@@ -73,7 +73,7 @@ func runChild(encoded string) error {
 	if j.Action == actionCommand {
 		return j.runCommand()
 	}
-	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, codeKinds, traceKinds, frameKinds, fuelKinds, pluginKinds, armKinds, []*engineKind{smallImage, guidedImage}), j.Engine)
+	kinds, err := choose("engine", slices.Concat(engineKinds, coreKinds, codeKinds, traceKinds, frameKinds, fuelKinds, pluginKinds, componentKinds, armKinds, []*engineKind{smallImage, guidedImage}), j.Engine)
 	if err != nil {
 		return err
 	}
@@ -138,6 +138,8 @@ func (j *job) perform(e engine) (sample, error) {
 		return repeatedly(func(n int32) error { return instantiateAndClose(c, w, n) })
 	case actionRequests, actionViewedRequests:
 		return repeatedly(func(n int32) error { return serveRequests(c, w, j.Action == actionViewedRequests, n) })
+	case actionTypedCall, actionCommands, actionHandling, actionServing:
+		return timeComponent(c.(compiledComponent), j.Action, w)
 	}
 	return timeCalls(c, j.Action)
 }

@@ -23,6 +23,7 @@ var measurements = []measurement{
 	{"run", (*session).measureRunning},
 	{"overhead", (*session).measureOverhead},
 	{"plugins", (*session).measurePlugins},
+	{"components", (*session).measureComponents},
 	{"c", (*session).measureCLibrary},
 	{"dropin", (*session).measureDropIn},
 	{"runner", (*session).measureRunner},

@@ -60,13 +60,8 @@ func (p pithImage) instantiate(w *workload) (instance, error) {
 		inst, err := p.img.Instantiate(context.Background(), &p.imports)
 		return pithInstance{inst: inst, overWords: p.overWords}, err
 	}
-	config := wasi.Config{Args: w.commandLine(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, MaxThreads: mostThreads}
-	for name, value := range w.Env {
-		config.Env = append(config.Env, name+"="+value)
-	}
-	if w.Dir != "" {
-		config.Mounts = []wasi.Mount{{Path: "/", Dir: w.Dir}}
-	}
+	config := w.pithConfig()
+	config.MaxThreads = mostThreads
 	system, err := wasi.New(config)
 	if err != nil {
 		return nil, err
@@ -77,6 +72,17 @@ func (p pithImage) instantiate(w *workload) (instance, error) {
 	}
 	inst, err := system.Instantiate(context.Background(), p.img, &p.imports, options...)
 	return pithInstance{inst, system, p.overWords}, err
+}
+
+func (w *workload) pithConfig() wasi.Config {
+	config := wasi.Config{Args: w.commandLine(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	for name, value := range w.Env {
+		config.Env = append(config.Env, name+"="+value)
+	}
+	if w.Dir != "" {
+		config.Mounts = []wasi.Mount{{Path: "/", Dir: w.Dir}}
+	}
+	return config
 }
 
 type pithInstance struct {

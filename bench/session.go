@@ -250,6 +250,9 @@ func (s *session) runChecked(j job) (sample, error) {
 	if sum, want := fmt.Sprintf("%x", sha256.Sum256(output)), j.Workload.StdoutSHA256; j.Action == actionRun && sum != want {
 		return sample{}, fmt.Errorf("wrong output: %d bytes with SHA-256 %s, not %s", len(output), sum, want)
 	}
+	if j.Action == actionCommands && len(output) == 0 {
+		return sample{}, errors.New("the command has printed nothing")
+	}
 	return got, nil
 }
 

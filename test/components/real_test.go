@@ -67,13 +67,14 @@ func TestRealWASIHasTheTypesThatPithDefines(t *testing.T) {
 	}
 }
 
-// The allocators of the other programs take all of memory as their own, and overwrite the state of jco's adapter.
-// They fail under "jco run" with the same assertion.
-var survivesTheAdapter = map[string]bool{"python": true, "yosys": true, "zigfmt": true}
-
 func TestRealCommands(t *testing.T) {
+	recipe := exec.CommandContext(t.Context(), "../../bench/corpus/components", testenv.Corpus(t))
+	recipe.Env = append(recipe.Environ(), "JCO="+os.Getenv("PITH_JCO"))
+	if out, err := recipe.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
 	for _, w := range corpus.Workloads(t) {
-		if !survivesTheAdapter[w.Name] {
+		if w.Name == "darttree" || w.Name == "zigpool" { // They import more than the adapter has: a Dart host, and threads.
 			continue
 		}
 		t.Run(w.Name, func(t *testing.T) {
@@ -85,7 +86,7 @@ func TestRealCommands(t *testing.T) {
 			if w.Dir != "" {
 				config.Mounts = []wasi.Mount{{Path: "/", Dir: filepath.Join(testenv.Corpus(t), w.Dir)}}
 			}
-			c := compileFile(t, jco(t, "new", "--wasi-command", filepath.Join(testenv.Corpus(t), w.Wasm)))
+			c := compileFile(t, filepath.Join(testenv.Corpus(t), "components", w.Name+".wasm"))
 			err := preview2.Run(t.Context(), c, preview2.Config{Config: config}, pith.WithLimits(pith.Limits{StackBytes: 8 << 20}))
 			if got := fmt.Sprintf("%x", out.Sum(nil)); err != nil || got != w.StdoutSHA256 {
 				t.Errorf("the output has the digest %s: %v", got, err)

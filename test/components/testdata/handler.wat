@@ -1,5 +1,5 @@
 ;; A small HTTP server. It answers "hello PATH", but traps for a path that starts with /t and spins for /s.
-;; It also traps if its instance has served before.
+;; For one that starts with a digit, it traps if its instance has served before.
 (component
   (import "wasi:io/error@0.2.3" (instance $errors (export "error" (type (sub resource)))))
   (alias export $errors "error" (type $error))
@@ -86,13 +86,15 @@
     (import "wasi" "finish" (func $finish (param i32 i32 i32 i32)))
     (import "wasi" "drop-stream" (func $drop-stream (param i32)))
     (import "wasi" "drop-request" (func $drop-request (param i32)))
+    (global $served (mut i32) (i32.const 0))
     (func $crash unreachable)
     (func $spin (loop $forever (br $forever)))
     (func $handle (export "handle") (param $request i32) (param $out i32)
       (local $length i32) (local $headers i32) (local $response i32) (local $body i32) (local $stream i32)
-      (if (i32.load8_u (i32.const 1024)) (then (call $crash)))
       (call $path (local.get $request) (i32.const 0))
       (local.set $length (i32.load (i32.const 8)))
+      (if (i32.and (global.get $served) (i32.lt_u (i32.load8_u (i32.const 1025)) (i32.const 0x3a))) (then (call $crash)))
+      (global.set $served (i32.const 1))
       (local.set $headers (call $fields))
       (call $set (local.get $headers) (i32.const 80) (i32.const 12) (i32.const 64) (i32.const 1) (i32.const 0))
       (local.set $response (call $response (local.get $headers)))

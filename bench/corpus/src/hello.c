@@ -1,0 +1,4 @@
+// A small command.
+#include <stdio.h>
+
+int main(void) { return puts("hello") < 0; }
