@@ -110,6 +110,17 @@ func TestPollingInputIsARealWait(t *testing.T) {
 	equal(t, h.call(m, "f"), "[0 1]")
 }
 
+func TestListingAFile(t *testing.T) {
+	h := newHost(t, nil)
+	m := h.guestWith(wazero.NewModuleConfig().WithFS(fstest.MapFS{"f": {}}), `
+		(import "wasi_snapshot_preview1" "path_open" (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+		(import "wasi_snapshot_preview1" "fd_readdir" (func $list (param i32 i32 i32 i64 i32) (result i32))) (memory 1) (data (i32.const 0) "f")
+		(func (export "open") (result i32)
+			(call $open (i32.const 3) (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 0) (i64.const 2) (i64.const 0) (i32.const 0) (i32.const 8)))
+		(func (export "list") (param i32) (result i32) (call $list (local.get 0) (i32.const 16) (i32.const 200) (i64.const 0) (i32.const 8)))`)
+	equal(t, all(h.call(m, "open"), h.call(m, "list", 3), h.call(m, "list", 4)), "[[0] [0] [8]]")
+}
+
 // sink is a file system whose one file can be written to.
 type sink struct{ bytes.Buffer }
 

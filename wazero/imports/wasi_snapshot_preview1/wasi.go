@@ -83,7 +83,7 @@ type function struct {
 	call api.GoModuleFunction
 }
 
-// functions are Pith's own, but for those that process.go replaces.
+// functions are Pith's own, but for those that replace.go has.
 var functions = sync.OnceValue(func() (list []function) {
 	var imports pith.Imports
 	wasi.Define(&imports)

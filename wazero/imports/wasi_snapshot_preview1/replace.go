@@ -11,11 +11,12 @@ import (
 	"github.com/tetratelabs/wazero/sys"
 )
 
-// replacements are the functions that wazero lets a host configure further than Pith does, and exiting, which closes the module.
+// replacements are the functions that wazero lets a host configure further than Pith does, or that end otherwise there.
 func replacements(piths *pith.Imports) map[string]api.GoModuleFunc {
+	native := func(name string) engine.Native { return engine.Native{Func: piths.Func(ModuleName, name)} }
 	return map[string]api.GoModuleFunc{
 		"clock_res_get": clockResGet, "clock_time_get": clockTimeGet, "sched_yield": schedYield, "proc_exit": procExit,
-		"poll_oneoff": pollOneoff(engine.Native{Func: piths.Func(ModuleName, "poll_oneoff")}),
+		"poll_oneoff": pollOneoff(native("poll_oneoff")), "fd_readdir": fdReaddir(native("fd_readdir")),
 	}
 }
 
@@ -24,8 +25,10 @@ const (
 	clockMonotonic = 1
 
 	errnoSuccess = 0
+	errnoBadf    = 8
 	errnoFault   = 21
 	errnoInval   = 28
+	errnoNotdir  = 54
 )
 
 func put(mod api.Module, pointer, value uint64) (errno uint64) {
@@ -81,6 +84,16 @@ func subscribesToInput(memory api.Memory, subscriptions, count uint32) bool {
 		}
 	}
 	return false
+}
+
+// fdReaddir gives wazero's errno for a file, which some guests look for.
+func fdReaddir(piths engine.Native) api.GoModuleFunc {
+	return func(ctx context.Context, mod api.Module, stack []uint64) {
+		piths.Call(ctx, mod, stack)
+		if stack[0] == errnoNotdir {
+			stack[0] = errnoBadf
+		}
+	}
 }
 
 func schedYield(_ context.Context, mod api.Module, stack []uint64) {
