@@ -71,6 +71,7 @@ test-arm64: test-arm64-part test-arm64-explicit
 	$(ARM64_GO) $(ARM64_TEST) -run '$(ARM64_SLOWEST)' ./internal/vm/...
 	$(ARM64_GO) -C test $(ARM64_TEST) ./records ./simd ./components
 	$(ARM64_GO) $(ARM64_TEST) ./component ./wasi/preview2
+	$(ARM64_GO) -C test/dropin $(ARM64_TEST) -skip 'OnWazero|IsWazeros' . ./scenario
 	go test -vet=off $(TESTFLAGS) ./internal/compiler/target/arm64/... ./internal/abi/aarch64
 	go -C test test -vet=off $(TESTFLAGS) -run 'GDB|MiB|Veneers' ./tools ./size ./differential
 	go -C test test -vet=off $(TESTFLAGS) ./differential -target linux/arm64 -run EveryShape
@@ -142,6 +143,7 @@ test-windows:
 	cd test && $(WINE_TEST) -run '$(SPEC_TESTS)|TestCorpus$$' .
 	cd test && $(WINE_TEST) -skip '$(WINE_SKIP)' ./runtime ./records ./speculation ./wasi
 	$(WINE_TEST) -skip '$(WINE_SKIP)' ./component ./wasi/... ./cmd/pith ./internal/sys ./internal/vm/... ./internal/launch ./internal/atomicfile
+	cd test/dropin && $(WINE_TEST) -short -skip '$(WINE_SKIP)' . ./scenario
 
 # Each run starts at a new seed. FUZZFLAGS can give -seed, -programs, -time, -workers, -target, -checks and -processor.
 fuzz:

@@ -157,7 +157,7 @@ func TestWhatCannotWorkSaysSo(t *testing.T) {
 	}
 }
 
-func TestNoPathLeavesAMount(t *testing.T) {
+func TestNoPathLeavesAMountWithLinks(t *testing.T) {
 	const errnoPerm = 63
 	ctx, r, dir := t.Context(), newRuntime(t, wazero.NewRuntimeConfig()), t.TempDir()
 	must(0, errors.Join(os.Mkdir(filepath.Join(dir, "mount"), 0o777), os.Symlink("..", filepath.Join(dir, "mount", "up"))))
