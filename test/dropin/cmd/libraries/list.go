@@ -7,6 +7,8 @@ type library struct {
 	tags                  string
 	// data is a folder that the module leaves out, and dataVersion an earlier version that has it.
 	data, dataVersion string
+	// plugins match the Go files, each a plugin, that the tests expect to find built beside themselves.
+	plugins []string
 	// network has, by package, the tests that would reach the network. They are not run.
 	network map[string]string
 	// quick ones take a few seconds.
@@ -33,6 +35,7 @@ var libraries = []library{
 		name: "sqlite", module: "github.com/ncruces/go-sqlite3", version: "v0.30.5", packages: everything,
 		network: map[string]string{"ext/lines": "^Example$", "ext/serdes": "^Test_northwind$", "vfs/readervfs": "^Example_http$"},
 	},
+	{name: "sqlite-0.32", module: "github.com/ncruces/go-sqlite3", version: "v0.32.0", packages: []string{".", "./driver", "./tests"}},
 	{
 		name: "extism", module: "github.com/extism/go-sdk", version: "v1.7.1", packages: everything,
 		network: map[string]string{".": "^TestWasmUrl$|^TestHTTP"},
@@ -46,6 +49,12 @@ var libraries = []library{
 	},
 	{name: "webp", module: "github.com/gen2brain/webp", version: "v0.5.5", packages: everything, tags: "nodynamic", quick: true},
 	{name: "avif", module: "github.com/gen2brain/avif", version: "v0.4.4", packages: everything, tags: "nodynamic"},
+	{name: "heic", module: "github.com/gen2brain/heic", version: "v0.4.5", packages: everything, tags: "nodynamic"},
+	{
+		name: "go-plugin", module: "github.com/knqyf263/go-plugin", version: "v0.9.0", packages: everything,
+		plugins: []string{"examples/*/plugin*/*.go", "tests/*/plugin*/*.go"},
+		network: map[string]string{"examples/host-functions": "^Test_main$"},
+	},
 	{name: "re2", module: "github.com/wasilibs/go-re2", version: "v1.10.0", packages: everything},
 	{name: "pgquery", module: "github.com/wasilibs/go-pgquery", version: "v0.0.0-20261106060434-4301e51f8dbf", packages: everything},
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"os/exec"
@@ -62,7 +63,27 @@ func (l library) checkOut() (*checkout, error) {
 			return nil, err
 		}
 	}
+	if err := l.buildPlugins(partial); err != nil {
+		return nil, err
+	}
 	return c, os.Rename(partial, c.dir)
+}
+
+func (l library) buildPlugins(dir string) error {
+	for _, pattern := range l.plugins {
+		sources, err := fs.Glob(os.DirFS(dir), pattern)
+		if err != nil {
+			return err
+		}
+		for _, source := range sources {
+			build := goCommand(dir, "build", "-buildmode=c-shared", "-o", strings.TrimSuffix(source, ".go")+".wasm", source)
+			build.Env = append(build.Env, "GOOS=wasip1", "GOARCH=wasm")
+			if _, err := output(build); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // copyOut copies a folder of a version of the module to its place below dir.
