@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/pithwasm/pith/internal/traces"
 )
@@ -27,8 +28,10 @@ type Frame struct {
 }
 
 // pattern matches a header's build ID, the address of its instructions, or a frame.
-var pattern = regexp.MustCompile(`\bbuild_id: '([0-9a-f]+)'|instructions: ([0-9a-f]{1,16})\b|` +
-	`#(\d{2,9}) abs ([0-9a-f]{1,16})(?: unit \d+)?(?: virt [0-9a-f]+)? (_kDart\w+)\+0x([0-9a-f]{1,16})\b`)
+var pattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bbuild_id: '([0-9a-f]+)'|instructions: ([0-9a-f]{1,16})\b|` +
+		`#(\d{2,9}) abs ([0-9a-f]{1,16})(?: unit \d+)?(?: virt [0-9a-f]+)? (_kDart\w+)\+0x([0-9a-f]{1,16})\b`)
+})
 
 // The groups of pattern.
 const (
@@ -61,7 +64,7 @@ func (l *Log) Read(s string) (frames []Frame) {
 	}
 	// A header gives the addresses of the isolate and of the VM together.
 	var addresses []uint64
-	for _, m := range pattern.FindAllStringSubmatchIndex(s, -1) {
+	for _, m := range pattern().FindAllStringSubmatchIndex(s, -1) {
 		group := func(i int) string { return s[max(m[2*i], 0):max(m[2*i+1], 0)] }
 		if address := group(groupInstructions); address != "" {
 			addresses = append(addresses, parseHex(address))

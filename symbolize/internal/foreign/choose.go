@@ -101,7 +101,7 @@ func (d *Decoder) weigh(frames []Frame, places []place) (evidence, error) {
 	} else if first.moduleName != "" && own != "" && first.moduleName != file && first.dialect.isStandard() {
 		return 0, fmt.Errorf("it calls itself %q, and the trace is of %q", own, first.moduleName)
 	}
-	if m := v8URL.FindStringSubmatch(first.Module); m != nil {
+	if m := v8URL().FindStringSubmatch(first.Module); m != nil {
 		hash, _ := strconv.ParseUint(m[2], 16, 32) // it has eight digits
 		if slices.Contains(d.identity().v8Hashes, uint32(hash)) {
 			e |= sameHash

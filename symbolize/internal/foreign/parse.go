@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/pithwasm/pith/internal/traces"
 )
@@ -57,31 +58,36 @@ const namePattern = `(?P<name>(?:.*\S[(<]|<).*[)>]\S*(?: const)?|\S+)`
 
 type format struct {
 	dialect dialect
-	marks   []string       // which a line must have, and are quicker to look for
-	pattern *regexp.Regexp // whose groups are named for the fields of Frame
+	marks   []string              // which a line must have, and are quicker to look for
+	pattern func() *regexp.Regexp // whose groups are named for the fields of Frame
 }
 
 func (f format) marked(s string) bool {
 	return !slices.ContainsFunc(f.marks, func(mark string) bool { return !strings.Contains(s, mark) })
 }
 
+// lazily compiles a pattern at its first use, which spares the start of every command.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 var formats = []format{
 	//	#01: 0x022a - $f9
-	{wamr, []string{": 0x", " - ", "#"}, regexp.MustCompile(`#(?P<number>\d{2,9}): 0x(?P<offset>[0-9a-f]{4,8}) - (?:\$f(?P<func>\d+)\b|` + namePattern + `)`)},
+	{wamr, []string{": 0x", " - ", "#"}, lazily(`#(?P<number>\d{2,9}): 0x(?P<offset>[0-9a-f]{4,8}) - (?:\$f(?P<func>\d+)\b|` + namePattern + `)`)},
 	//	#01 $f9
-	{wamr, []string{" $f"}, regexp.MustCompile(`#(?P<number>\d{2,9}) \$f(?P<func>\d+)\b`)},
+	{wamr, []string{" $f"}, lazily(`#(?P<number>\d{2,9}) \$f(?P<func>\d+)\b`)},
 	//	1:    0x22a - <unknown>!<wasm function 9>
-	{wasmtime, []string{"!<wasm function "}, regexp.MustCompile(`\b(?P<number>\d{1,9}): +(?:0x(?P<offset>[0-9a-f]+) - )?(?P<module>[^\s!]+)!<wasm function (?P<func>\d+)>`)},
+	{wasmtime, []string{"!<wasm function "}, lazily(`\b(?P<number>\d{1,9}): +(?:0x(?P<offset>[0-9a-f]+) - )?(?P<module>[^\s!]+)!<wasm function (?P<func>\d+)>`)},
 	//	1:    0x22a - crash.wasm!level2
-	{wasmtime, []string{"!", " 0x", " - "}, regexp.MustCompile(`\b(?P<number>\d{1,9}): +0x(?P<offset>[0-9a-f]+) - (?P<module>[^\s!]+)!` + namePattern)},
-	{standard, []string{"wasm-function["}, regexp.MustCompile(`wasm-function\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-fA-F]+)`)},
+	{wasmtime, []string{"!", " 0x", " - "}, lazily(`\b(?P<number>\d{1,9}): +0x(?P<offset>[0-9a-f]+) - (?P<module>[^\s!]+)!` + namePattern)},
+	{standard, []string{"wasm-function["}, lazily(`wasm-function\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-fA-F]+)`)},
 	//	at <unnamed> (<module>[9]:0x22a)
-	{wasmer, []string{"]:0x"}, regexp.MustCompile(`\((?P<module>[^\s()]*)\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-f]+)\)`)},
+	{wasmer, []string{"]:0x"}, lazily(`\((?P<module>[^\s()]*)\[(?P<func>\d+)\]:0x(?P<offset>[0-9a-f]+)\)`)},
 }
 
 // boundary matches the start of a numbered frame, or in its group the end of any other. Names may
 // have spaces, so only this parts the frames of a trace whose lines a log has joined.
-var boundary = regexp.MustCompile(`#\d{2,9}(?:: 0x| \$f)|\b\d{1,9}: +(?:0x[0-9a-f]+ - |[^\s!]+!<wasm function )|(\]:0x[0-9a-fA-F]+\)?)`)
+var boundary = lazily(`#\d{2,9}(?:: 0x| \$f)|\b\d{1,9}: +(?:0x[0-9a-f]+ - |[^\s!]+!<wasm function )|(\]:0x[0-9a-fA-F]+\)?)`)
 
 // Find returns the frames in a line of a log.
 func Find(s string) (frames []Frame) {
@@ -96,7 +102,7 @@ func Find(s string) (frames []Frame) {
 		}
 		from = to
 	}
-	for _, m := range boundary.FindAllStringSubmatchIndex(s, -1) {
+	for _, m := range boundary().FindAllStringSubmatchIndex(s, -1) {
 		cutAt(max(m[0], m[3]))
 	}
 	cutAt(len(s))
@@ -108,12 +114,12 @@ func findOne(s string) (Frame, bool) {
 		if !format.marked(s) {
 			continue
 		}
-		m := format.pattern.FindStringSubmatchIndex(s)
+		m := format.pattern().FindStringSubmatchIndex(s)
 		if m == nil {
 			continue
 		}
 		group := func(name string) string {
-			if i := format.pattern.SubexpIndex(name); i >= 0 && m[2*i] >= 0 {
+			if i := format.pattern().SubexpIndex(name); i >= 0 && m[2*i] >= 0 {
 				return s[m[2*i]:m[2*i+1]]
 			}
 			return ""

@@ -1,7 +1,6 @@
 package foreign
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -15,18 +14,18 @@ import (
 
 var (
 	// v8URL is what V8 calls a module that has no URL: its name, and a hash of its bytes.
-	v8URL = regexp.MustCompile(`^wasm://wasm/(?:(.+)-)?([0-9a-f]{8})$`)
+	v8URL = lazily(`^wasm://wasm/(?:(.+)-)?([0-9a-f]{8})$`)
 	// introducers is what SpiderMonkey adds to the URL of the script that compiled such a module.
-	introducers = regexp.MustCompile(`(?: line \d+ > [\w.]+)+$`)
+	introducers = lazily(`(?: line \d+ > [\w.]+)+$`)
 	// looseURL is a URL, or a module's file, at the end of any text.
-	looseURL = regexp.MustCompile(`(?:(?:blob:)?[a-z][a-z-]*://[^\s"']*|[\w./~-]+\.wasm)$`)
+	looseURL = lazily(`(?:(?:blob:)?[a-z][a-z-]*://[^\s"']*|[\w./~-]+\.wasm)$`)
 )
 
 // readAround extends a frame of which only "wasm-function[9]:0x22a" has been read from s.
 func (f *Frame) readAround(s string) {
 	before, hasURL := strings.CutSuffix(s[:f.Span.Start], ":")
 	if !f.readParentheses(s, before) && hasURL && !f.readSpiderMonkey(before) {
-		url := looseURL.FindString(before)
+		url := looseURL().FindString(before)
 		if word := before[strings.LastIndexAny(before, " \t")+1:]; endsWithAt(strings.TrimSuffix(before, word)) {
 			url = word
 		}
@@ -37,7 +36,7 @@ func (f *Frame) readAround(s string) {
 	if f.dialect == standard && endsWithAt(s[:f.Span.Start]) {
 		f.Span.Start -= len("at ")
 	}
-	if m := v8URL.FindStringSubmatch(f.Module); m != nil {
+	if m := v8URL().FindStringSubmatch(f.Module); m != nil {
 		f.moduleName = m[1]
 	}
 	// A function's name follows that of its module, which a linker takes from its output.
@@ -84,7 +83,7 @@ func (f *Frame) readParentheses(s, before string) bool {
 
 func (f *Frame) readSpiderMonkey(before string) bool {
 	start := strings.LastIndexAny(before, " \t") + 1
-	if script := introducers.FindStringIndex(before); script != nil {
+	if script := introducers().FindStringIndex(before); script != nil {
 		// The script may be "debugger eval code".
 		start = strings.LastIndexAny(before[:max(strings.LastIndex(before[:script[0]], "@"), 0)], " \t") + 1
 	}
