@@ -104,8 +104,8 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if tables := strings.Count(out.String(), "### "); tables != 51 || strings.Contains(out.String(), "failed") {
-		t.Errorf("want 51 complete tables, got:\n%s", &out)
+	if tables := strings.Count(out.String(), "### "); tables != 52 || strings.Contains(out.String(), "failed") {
+		t.Errorf("want 52 complete tables, got:\n%s", &out)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
@@ -31,7 +32,7 @@ func (s *session) measureRunner() []*table {
 		sizes, err = fileSizes(empty, runner)
 	}
 	if err == nil {
-		samples, err = s.timeProcesses(empty, hello)
+		samples, err = s.timeProcesses([]string{empty}, []string{hello})
 	}
 	if err != nil {
 		s.failures = append(s.failures, fmt.Errorf("the runner: %w", err))
@@ -44,7 +45,41 @@ func (s *session) measureRunner() []*table {
 	add("From exec to exit, CPU ms", figures(samples, cpu, millisecond))
 	add("Peak resident memory, MB", figures(samples, peak, megabyte))
 	add("Resident at exit, less the pages of files, MB", figures(samples, func(s *sample) float64 { return s.OwnBytes }, megabyte))
+	return append([]*table{t}, s.compareWithHost(runner)...)
+}
+
+// compareWithHost times the whole processes that run a program which does nothing, if Wasmtime is among the engines.
+func (s *session) compareWithHost(runner string) []*table {
+	i := slices.IndexFunc(s.contenders, func(c contender) bool { return c.name == baselineName })
+	if i < 0 {
+		return nil
+	}
+	samples, err := s.timeEmptyProgram(s.contenders[i].engineKind, runner)
+	if err != nil {
+		s.failures = append(s.failures, fmt.Errorf("the empty program: %w", err))
+		return nil
+	}
+	t := &table{title: "A program that does nothing", columns: []string{"Wasmtime host", "pith run", "pith-run"}}
+	t.add("From exec to exit, wall-clock ms", figures(samples, wall, millisecond))
+	t.add("From exec to exit, CPU ms", figures(samples, cpu, millisecond))
 	return []*table{t}
+}
+
+func (s *session) timeEmptyProgram(peer *engineKind, runner string) ([]*sample, error) {
+	p, err := programFromText("empty program", `(module (memory (export "memory") 1) (func (export "_start")))`, s.scratch)
+	if err != nil {
+		return nil, err
+	}
+	host, pith, image := filepath.Join(s.scratch, "host"), filepath.Join(s.scratch, "pith-stripped"), filepath.Join(s.scratch, "empty.pith")
+	dir, err := s.compiled(peer, p)
+	err = errors.Join(err, runTool("go", "build", "-ldflags=-s -w", "-o", host, "./host"), buildStripped(pith, "./cmd/pith"))
+	if err == nil {
+		err = runTool(pith, "build", "-o", image, p.Wasm)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.timeProcesses([]string{host, filepath.Join(dir, wasmtimeFileName)}, []string{pith, "run", image}, []string{runner, image})
 }
 
 // buildBundle writes the three executables, and checks what the last one prints.
@@ -86,13 +121,16 @@ func fileSizes(paths ...string) (megabytes []float64, _ error) {
 	return megabytes, nil
 }
 
-// timeProcesses returns the least cost of each program's whole process.
-func (s *session) timeProcesses(programs ...string) (samples []*sample, _ error) {
+// timeProcesses returns the least cost of each command's whole process.
+func (s *session) timeProcesses(commands ...[]string) (samples []*sample, _ error) {
 	spawn := filepath.Join(s.scratch, "spawn")
 	if err := runTool("cc", "-O2", "-static", "-o", spawn, filepath.Join("spawn", "spawn.c")); err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(spawn, append([]string{strconv.Itoa(s.runs * spawnsPerRun)}, programs...)...)
+	cmd := exec.Command(spawn, strconv.Itoa(s.runs*spawnsPerRun))
+	for _, command := range commands {
+		cmd.Args = append(append(cmd.Args, command...), ";")
+	}
 	cmd.Stderr = s.log
 	output, err := cmd.Output()
 	if err != nil {

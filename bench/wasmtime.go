@@ -9,6 +9,8 @@ import (
 	"github.com/bytecodealliance/wasmtime-go/v48"
 )
 
+const wasmtimeFileName = "app.cwasm"
+
 type wasmtimeEngine struct {
 	path   string
 	engine *wasmtime.Engine
@@ -20,7 +22,7 @@ type wasmtimeEngine struct {
 func newWasmtime(dir string) (engine, error) { return makeWasmtime(dir, wasmtime.NewConfig()) }
 
 func makeWasmtime(dir string, config *wasmtime.Config) (*wasmtimeEngine, error) {
-	e := &wasmtimeEngine{path: filepath.Join(dir, "app.cwasm"), engine: wasmtime.NewEngineWithConfig(config)}
+	e := &wasmtimeEngine{path: filepath.Join(dir, wasmtimeFileName), engine: wasmtime.NewEngineWithConfig(config)}
 	e.linker = wasmtime.NewLinker(e.engine)
 	i32 := []*wasmtime.ValType{wasmtime.NewValType(wasmtime.KindI32)}
 	next := func(_ *wasmtime.Caller, args []wasmtime.Val) ([]wasmtime.Val, *wasmtime.Trap) {

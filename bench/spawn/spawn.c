@@ -1,4 +1,4 @@
-// spawn ROUNDS PROGRAM... runs the programs in turn, and prints a line for each: its least wall-clock and CPU
+// spawn ROUNDS COMMAND... runs the commands, each of which ends with ";", in turn, and prints a line for each: its least wall-clock and CPU
 // seconds from exec to exit, its least peak of resident bytes, and the least of those that are
 // its own, and no file's, when it exits.
 //
@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -24,18 +25,18 @@ static double now(void) {
 
 static double seconds(struct timeval t) { return t.tv_sec + t.tv_usec / 1e6; }
 
-static void measure(const char *program, int output, double figures[FIGURES]) {
+static void measure(char **command, int output, double figures[FIGURES]) {
   double start = now();
   pid_t child = vfork();
   if (child == 0) {
     dup2(output, STDOUT_FILENO);
-    execl(program, program, (char *)NULL);
+    execv(command[0], command);
     _exit(127);
   }
   int status;
   struct rusage usage;
   if (child < 0 || wait4(child, &status, 0, &usage) < 0 || status != 0) {
-    fprintf(stderr, "%s has failed\n", program);
+    fprintf(stderr, "%s has failed\n", command[0]);
     exit(1);
   }
   figures[WALL] = now() - start;
@@ -54,12 +55,12 @@ static double anonymous_bytes(pid_t process) {
 }
 
 // own_bytes stops the program as it exits. That takes time, so it is a run apart. It gives 0 if it cannot.
-static double own_bytes(const char *program, int output) {
+static double own_bytes(char **command, int output) {
   pid_t child = fork();
   if (child == 0) {
     dup2(output, STDOUT_FILENO);
     ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-    execl(program, program, (char *)NULL);
+    execv(command[0], command);
     _exit(127);
   }
   double bytes = 0;
@@ -74,19 +75,28 @@ static double own_bytes(const char *program, int output) {
 
 int main(int argc, char **argv) {
   int rounds = atoi(argv[1]), output = open("/dev/null", O_WRONLY);
+  char **commands[argc];
+  int count = 0;
+  for (int first = 2, i = 2; i < argc; i++) {
+    if (strcmp(argv[i], ";") == 0) {
+      argv[i] = NULL;
+      commands[count++] = argv + first;
+      first = i + 1;
+    }
+  }
   double least[argc][FIGURES], got[FIGURES];
   for (int round = 0; round < rounds; round++) {
-    for (int p = 2; p < argc; p++) {
-      measure(argv[p], output, got);
+    for (int p = 0; p < count; p++) {
+      measure(commands[p], output, got);
       for (int f = 0; f < FIGURES; f++) {
         if (round == 0 || got[f] < least[p][f]) least[p][f] = got[f];
       }
     }
   }
-  for (int p = 2; p < argc; p++) {
+  for (int p = 0; p < count; p++) {
     double own = 0;
     for (int round = 0; round < OWN_ROUNDS; round++) {
-      double bytes = own_bytes(argv[p], output);
+      double bytes = own_bytes(commands[p], output);
       if (own == 0 || (bytes != 0 && bytes < own)) own = bytes;
     }
     printf("%.9f %.9f %.0f %.0f\n", least[p][WALL], least[p][CPU], least[p][PEAK], own);
