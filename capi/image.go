@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"os/signal"
+	"syscall"
 	"unsafe"
 
 	"github.com/pithwasm/pith"
@@ -21,9 +23,13 @@ func goImageOpen(path *C.const_char, options *C.pith_image_options, out *handle)
 	}))
 }
 
+// sigio is never read. Open would ask for the signal a little later, when it might take a handler that the host has installed since.
+var sigio = make(chan os.Signal, 1)
+
 // openFile maps an image, unless that would take SIGIO from the host.
 func openFile(path string, opts *pith.OpenOptions) (*pith.Image, error) {
 	if !C.sigio_is_the_hosts() {
+		signal.Notify(sigio, syscall.SIGIO)
 		return pith.Open(path, opts)
 	}
 	// Reading a pipe or a device might never end.

@@ -2,40 +2,56 @@ package container
 
 import (
 	"hash/crc32"
-	"sync/atomic"
+
+	"github.com/pithwasm/pith/internal/sys"
+)
+
+// A large file is summed in parts, three at a time on each idle processor.
+const (
+	partSizeLog = 17
+	partSize    = 1 << partSizeLog
+	// sharedSize is the least for which waking another thread pays.
+	sharedSize = 2 << 20
 )
 
 // Checksum returns the CRC-32C of a preamble, less the checksum's own field, and of the rest of
 // an image or the records of a debug file. Only the latter are read from a debug file.
 func Checksum(preamble, rest []byte) uint32 {
-	table := tableFor(len(rest))
-	sum := crc32.Checksum(preamble[:checksumAt], table)
-	sum = crc32.Update(sum, table, preamble[checksumAt+4:PreambleSize])
-	return crc32.Update(sum, table, rest)
-}
-
-// smallFile is about as much as a plain table covers in the 0.2 ms that MakeTable takes, on x86-64, to prepare
-// for the processor's instruction.
-const smallFile = 64 << 10
-
-// hasSummed is set by the first checksum. A process that takes more is better off with the instruction.
-var hasSummed atomic.Bool
-
-func tableFor(size int) *crc32.Table {
-	if !hasSummed.Swap(true) && size <= smallFile {
-		return plainTable()
-	}
-	return crc32.MakeTable(crc32.Castagnoli)
-}
-
-func plainTable() *crc32.Table {
-	var table crc32.Table
-	for i := range table {
-		sum := uint32(i)
-		for range 8 {
-			sum = sum>>1 ^ sum&1*crc32.Castagnoli
+	odd := len(rest) % (3 * partSize)
+	sum := sys.CRC(sys.CRC(sys.CRC(0, preamble[:checksumAt]), preamble[checksumAt+4:PreambleSize]), rest[:odd])
+	rest = rest[odd:]
+	sums := make([][3]uint32, len(rest)/(3*partSize))
+	sumParts := func(i int) { sums[i] = sys.CRCOfThirds(rest[i*3*partSize:][:3*partSize]) }
+	if len(rest) >= sharedSize {
+		sys.Share(len(sums), sumParts)
+	} else {
+		for i := range sums {
+			sumParts(i)
 		}
-		table[i] = sum
 	}
-	return &table
+	return join(sum, sums)
+}
+
+// join extends a checksum by parts that have the others. Bytes that follow multiply it by x to the power of their
+// bits, and add their own.
+func join(sum uint32, others [][3]uint32) uint32 {
+	shift := uint32(1 << (31 - 8)) // x to the power of 8
+	for range partSizeLog {
+		shift = multiply(shift, shift)
+	}
+	for _, three := range others {
+		for _, other := range three {
+			sum = multiply(sum, shift) ^ other
+		}
+	}
+	return sum
+}
+
+// multiply takes polynomials modulo Castagnoli's, whose highest bit stands for 1.
+func multiply(a, b uint32) (product uint32) {
+	for range 32 {
+		product ^= a >> 31 * b
+		a, b = a<<1, b>>1^b&1*crc32.Castagnoli
+	}
+	return product
 }

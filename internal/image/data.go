@@ -39,11 +39,8 @@ const (
 
 // copyTo writes the contents to mem, which must be zeroed and at least Size bytes long.
 func (s *sparse) copyTo(mem []byte) {
-	stored := s.stored
-	for r := wire.NewReader(s.runs); r.More(); {
-		mem = mem[r.Uint32():]
-		n := copy(mem, stored[:r.Uint32()])
-		mem, stored = mem[n:], stored[n:]
+	for at, run := range s.Runs() {
+		copy(mem[at:], run)
 	}
 }
 
@@ -73,20 +70,45 @@ func appendSparse(b []byte, s *sparse) []byte {
 
 func (d *decoder) sparse(maxSkip uint64) sparse {
 	s := sparse{runs: d.Bytes(), stored: d.Bytes()}
-	var stored uint64
-	r := wire.NewReader(s.runs)
-	for r.More() {
-		skip, n := uint64(r.Uint32()), uint64(r.Uint32())
-		if skip > maxSkip {
-			r.Fail()
-		}
-		s.Size, stored = s.Size+skip+n, stored+n
-	}
-	if r.Failed() || stored != uint64(len(s.stored)) {
+	var ok bool
+	if s.Size, ok = s.measure(maxSkip); !ok {
 		d.Fail()
 		return sparse{}
 	}
 	return s
+}
+
+// measure checks the runs, and returns what Size must be.
+func (s *sparse) measure(maxSkip uint64) (size uint64, ok bool) {
+	runs, left := s.runs, uint64(len(s.stored))
+	if len(runs) > 0 && runs[len(runs)-1] >= 0x80 {
+		return 0, false
+	}
+	var skip, length uint64
+	for i := 0; i < len(runs); {
+		skip, i = number(runs, i)
+		if skip > maxSkip || i == len(runs) {
+			return 0, false
+		}
+		length, i = number(runs, i)
+		if length > left {
+			return 0, false
+		}
+		size, left = size+skip+length, left-length
+	}
+	return size, left == 0
+}
+
+// number reads the one at an index of runs, and returns the index after it. A file can have tens of
+// thousands, and a wire.Reader would take three times as long.
+func number(runs []byte, i int) (n uint64, next int) {
+	for shift := 0; ; shift += 7 {
+		b := runs[i]
+		n, i = n|uint64(b&0x7f)<<(shift&63), i+1
+		if b < 0x80 {
+			return n, i
+		}
+	}
 }
 
 // placedData is an active data segment with a known address.

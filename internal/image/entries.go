@@ -4,7 +4,6 @@ import (
 	"iter"
 
 	"github.com/pithwasm/pith/internal/container"
-	"github.com/pithwasm/pith/internal/wire"
 )
 
 // Record is one record of an image, with its size in the file.
@@ -70,13 +69,14 @@ func measure[T any](p *Program, list *[]T, encode func([]byte, *Program) []byte)
 func (s *sparse) Runs() iter.Seq2[uint64, []byte] {
 	return func(yield func(uint64, []byte) bool) {
 		at, stored := uint64(0), s.stored
-		for r := wire.NewReader(s.runs); r.More(); {
-			at += uint64(r.Uint32())
-			n := r.Uint32()
-			if !yield(at, stored[:n]) {
+		var skip, length uint64
+		for i := 0; i < len(s.runs); {
+			skip, i = number(s.runs, i)
+			length, i = number(s.runs, i)
+			if !yield(at+skip, stored[:length]) {
 				return
 			}
-			at, stored = at+uint64(n), stored[n:]
+			at, stored = at+skip+length, stored[length:]
 		}
 	}
 }

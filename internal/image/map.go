@@ -21,7 +21,7 @@ func (img *Image) readOrMap(path string, opts OpenOptions) error {
 		img.data, err = io.ReadAll(f)
 		return err
 	}
-	if img.mapped, err = sys.MapWhole(f, !opts.SkipChecksum); err != nil {
+	if img.mapped, err = sys.MapWhole(f); err != nil {
 		return &fs.PathError{Op: "map", Path: path, Err: err}
 	}
 	img.data = img.mapped.Bytes()

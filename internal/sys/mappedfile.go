@@ -4,6 +4,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A MappedFile is the contents of a file as they were when it was opened, whatever is done to the file
@@ -22,6 +23,8 @@ type MappedFile struct {
 	// only thanks to a lease.
 	file            *os.File
 	leased, private bool
+	// grace starts the watching of the lease.
+	grace *time.Timer
 	// executable is how much of the start is.
 	executable uint64
 	intact     func([]byte) bool

@@ -16,8 +16,7 @@ import (
 )
 
 // MapWhole maps a regular file that is open for reading and not empty. It takes ownership of the file.
-// If all of it will be read, populating it saves the faults.
-func MapWhole(file *os.File, populate bool) (_ *MappedFile, err error) {
+func MapWhole(file *os.File) (_ *MappedFile, err error) {
 	m := &MappedFile{file: file}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -25,7 +24,7 @@ func MapWhole(file *os.File, populate bool) (_ *MappedFile, err error) {
 	if !constant {
 		m.takeLease()
 	}
-	err = m.mapFile(populate && (constant || m.leased))
+	err = m.mapFile()
 	if err == nil && !constant && !m.leased {
 		// Having been executable once, the place is known to profilers by the file's name. The system may
 		// refuse that, and then they would not know it anyway.
@@ -43,21 +42,32 @@ func MapWhole(file *os.File, populate bool) (_ *MappedFile, err error) {
 	return m, nil
 }
 
-func (m *MappedFile) mapFile(populate bool) error {
+func (m *MappedFile) mapFile() error {
 	info, err := m.file.Stat()
 	if err != nil {
 		return err
 	}
 	m.size = uint64(info.Size())
-	if m.region, err = Reserve(AlignUp(m.size, PageSize), fileMappings); err != nil {
+	if m.region, err = reserveAligned(AlignUp(m.size, PageSize), fileMappings); err != nil {
 		return err
 	}
-	flags := unix.MAP_PRIVATE | unix.MAP_FIXED
-	if populate {
-		flags |= unix.MAP_POPULATE
-	}
-	_, err = unix.MmapPtr(int(m.file.Fd()), 0, pointer(m.region.Base), uintptr(m.size), unix.PROT_READ, flags)
+	_, err = unix.MmapPtr(int(m.file.Fd()), 0, pointer(m.region.Base), uintptr(m.size), unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_FIXED)
 	return refusal(err)
+}
+
+// reserveAligned is Reserve for a file. Where Linux has cached that in huge pages, one fault maps each if the
+// region is aligned. From 6.7, it aligns one whose size is a multiple of theirs.
+func reserveAligned(size, mappings uint64) (Region, error) {
+	if size < HugePageSize {
+		return Reserve(size, mappings)
+	}
+	r, err := Reserve(AlignUp(size, HugePageSize), mappings)
+	if err == nil && r.Size > size {
+		unmap(r.Base+size, r.Size-size)
+		process.refund(Usage{AddressSpace: r.Size - size})
+		r.Size = size
+	}
+	return r, err
 }
 
 func (m *MappedFile) read(pages []byte) error {
@@ -96,23 +106,44 @@ var leases = struct {
 // writer wait for 45 seconds.
 const leasePoll = 5 * time.Second
 
+// leaseGrace is how long a lease goes unwatched. Asking Go for a signal starts two threads and waits for one, which
+// takes longer than the rest of opening a small file, and milliseconds on a busy machine.
+const leaseGrace = 10 * time.Millisecond
+
 // takeLease fails, and leaves leased false, unless the user owns the file and nobody has it open for writing.
 func (m *MappedFile) takeLease() {
-	// The signal stays handled for good, since by default one that came late would end a C program.
+	for _, c := range [...]struct{ command, argument int }{
+		{unix.F_SETOWN, os.Getpid()},      // Without an owner, the signal would go to this thread, which may end.
+		{unix.F_SETSIG, int(unix.SIGURG)}, // It is harmless, whereas SIGIO would end a C program.
+		{unix.F_SETLEASE, unix.F_RDLCK},
+	} {
+		if _, err := unix.FcntlInt(m.file.Fd(), c.command, c.argument); err != nil {
+			return
+		}
+	}
+	m.leased, m.grace = true, time.AfterFunc(leaseGrace, m.watchLease)
+}
+
+func (m *MappedFile) watchLease() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.leased {
+		return
+	}
+	// The signal stays handled for good, since one may come late.
 	signal.Notify(leases.wake, unix.SIGIO)
+	m.addLease()
+	_, _ = unix.FcntlInt(m.file.Fd(), unix.F_SETSIG, int(unix.SIGIO)) // Otherwise polling will find a writer.
+	m.yieldToWriter()
+}
+
+func (m *MappedFile) addLease() {
 	leases.Lock()
 	defer leases.Unlock()
-	// Without an owner, the signal would go to this thread, which may end.
-	if _, err := unix.FcntlInt(m.file.Fd(), unix.F_SETOWN, os.Getpid()); err != nil {
-		return
-	}
-	if _, err := unix.FcntlInt(m.file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err != nil {
-		return
-	}
 	if leases.files == nil {
 		leases.files = make(map[*MappedFile]bool)
 	}
-	m.leased, leases.files[m] = true, true
+	leases.files[m] = true
 	if !leases.watching {
 		leases.watching = true
 		go watchLeases()
@@ -173,6 +204,7 @@ func (m *MappedFile) endLease() {
 		// A mapping, or a child between fork and exec, would keep the lease past the descriptor.
 		_, _ = unix.FcntlInt(m.file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
 		m.leased = false
+		m.grace.Stop()
 		leases.Lock()
 		delete(leases.files, m)
 		if len(leases.files) == 0 {

@@ -52,7 +52,7 @@ type File int
 func NewSealedFile([]byte, []Range) (File, error) { return 0, errNotLinux }
 
 // MapWhole maps a regular file.
-func MapWhole(*os.File, bool) (*MappedFile, error) { return nil, errNotLinux }
+func MapWhole(*os.File) (*MappedFile, error) { return nil, errNotLinux }
 
 // Written appends the ranges in which a part of the region may differ from what Discard would leave.
 func (*Region) Written([]Range, uint64, uint64, uint64) ([]Range, bool) { return nil, false }

@@ -1,40 +1,55 @@
 package vm
 
-import "github.com/pithwasm/pith/internal/sys"
+import (
+	"github.com/pithwasm/pith/internal/image"
+	"github.com/pithwasm/pith/internal/sys"
+)
 
 // Copying a large module's data into a new memory would be mostly page faults. So the pages are asked for
-// beforehand, in bulk: huge ones where the data has nearly all the small ones, since those cost little more.
+// beforehand, in bulk: huge ones where the data has most of the small ones, which would take longer.
+// Idle processors share the work, a stretch at a time.
 const (
 	// Outside these sizes, in bytes, it would not pay, or would hold up a guest's cancelling.
 	minPrefaulted, maxPrefaulted = 1 << 20, 64 << 20
-	minHugeFill                  = sys.HugePageSize * 3 / 4
+	minHugeFill                  = sys.HugePageSize / 2
 )
 
-// prefault brings in some ranges of a memory that is untouched. They count from its base.
-func (r *reservation) prefault(ranges []sys.Range) {
-	if sys.UsesHugePages() && r.pages.small && r.region.Divide(r.mappings()+splitMappings) == nil {
-		r.prefaultHuge(ranges)
+// preload copies the first contents to a memory that is untouched.
+func (r *reservation) preload(p *image.Preload) {
+	stretches := p.Stretches(sys.HugePageSize, r.base%sys.HugePageSize)
+	// Advice waits for every page fault, so it is given before any and taken back after all.
+	for _, huge := range r.hugeRanges(stretches) {
+		r.region.AdviseHuge(r.base+huge.Start, huge.End-huge.Start, true)
+		defer r.region.AdviseHuge(r.base+huge.Start, huge.End-huge.Start, false) // The pages stay, and the mappings are joined again.
 	}
-	for _, pages := range ranges {
-		r.region.Populate(r.base+pages.Start, pages.End-pages.Start)
-	}
+	sys.Share(len(stretches), func(i int) {
+		for _, pages := range stretches[i].Pages {
+			r.region.Populate(r.base+pages.Start, pages.End-pages.Start)
+		}
+		stretches[i].CopyTo(r.bytes())
+	})
 }
 
-func (r *reservation) prefaultHuge(ranges []sys.Range) {
-	for at := sys.AlignUp(r.base, sys.HugePageSize) - r.base; at+sys.HugePageSize <= r.size && len(ranges) > 0; at += sys.HugePageSize {
+// hugeRanges returns where huge pages are to be, if they can.
+func (r *reservation) hugeRanges(stretches []image.Stretch) (ranges []sys.Range) {
+	if !sys.UsesHugePages() || !r.pages.small {
+		return nil
+	}
+	for _, s := range stretches {
 		var filled uint64
-		for ; len(ranges) > 0; ranges = ranges[1:] {
-			if start, end := max(ranges[0].Start, at), min(ranges[0].End, at+sys.HugePageSize); start < end {
-				filled += end - start
-			}
-			if ranges[0].End > at+sys.HugePageSize {
-				break
-			}
+		for _, pages := range s.Pages {
+			filled += pages.End - pages.Start
 		}
-		if filled >= minHugeFill {
-			r.region.AdviseHuge(r.base+at, sys.HugePageSize, true)
-			r.region.Populate(r.base+at, sys.PageSize)
-			r.region.AdviseHuge(r.base+at, sys.HugePageSize, false) // The page stays, and the mappings are joined again.
+		switch last := len(ranges) - 1; {
+		case filled < minHugeFill || s.End-s.Start < sys.HugePageSize || s.End > r.size:
+		case last >= 0 && ranges[last].End == s.Start:
+			ranges[last].End = s.End
+		default:
+			ranges = append(ranges, sys.Range{Start: s.Start, End: s.End})
 		}
 	}
+	if r.region.Divide(r.mappings()+splitMappings*uint64(len(ranges))) != nil {
+		return nil
+	}
+	return ranges
 }

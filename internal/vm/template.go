@@ -3,6 +3,7 @@ package vm
 import (
 	"sync/atomic"
 
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/image"
 	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm/exec"
@@ -60,12 +61,13 @@ func (p *preloader) apply(m *Memory) {
 		return
 	}
 	if m.space.size >= p.Size && p.Size >= minPrefaulted && p.Size <= maxPrefaulted {
-		m.space.prefault(p.writtenPages(0))
-	}
-	for at, run := range p.Runs() {
-		exec.Copy(&m.store.thread, m.bytes()[at:][:len(run)], run, false)
-		if m.store.thread.Pause() {
-			return
+		m.space.preload(p.Preload)
+	} else {
+		for at, run := range p.Runs() {
+			exec.Copy(&m.store.thread, m.bytes()[at:][:len(run)], run, false)
+			if m.store.thread.Pause() {
+				return
+			}
 		}
 	}
 	if p.largest && m.space.size > maxCleared && p.copies.Add(1) == 2 {
@@ -108,12 +110,9 @@ func (t *template) mapOriginal() {
 
 // writtenPages returns the ranges of pages that are not all zeros, counting from an address.
 func (p *preloader) writtenPages(from uint64) (ranges []sys.Range) {
-	for at, run := range p.Runs() {
-		start, end := (at-from)&^(sys.PageSize-1), sys.AlignUp(at-from+uint64(len(run)), sys.PageSize)
-		if last := len(ranges) - 1; last >= 0 && start <= ranges[last].End {
-			ranges[last].End = end
-		} else {
-			ranges = append(ranges, sys.Range{Start: start, End: end})
+	for _, s := range p.Stretches(abi.Memory64Reach, 0) {
+		for _, pages := range s.Pages {
+			ranges = append(ranges, sys.Range{Start: pages.Start - from, End: pages.End - from})
 		}
 	}
 	return ranges
