@@ -66,11 +66,21 @@ func (r *run) componentEntry() (components.Entry, error) {
 	}, nil
 }
 
-// findFunction takes an export's whole name, or the end of it if no other export has that.
+// wasmtimeName spells "wasi:cli/run@0.2.0#run" as "wasi:cli/run.run@0.2.0".
+func wasmtimeName(path string) string {
+	instance, function, _ := strings.Cut(path, "#")
+	name, version, hasVersion := strings.Cut(instance, "@")
+	if hasVersion {
+		version = "@" + version
+	}
+	return name + "." + function + version
+}
+
+// findFunction takes an export's whole name in either spelling, or the end of it if no other export has that.
 func (r *run) findFunction(name string) (component.Export, error) {
 	var found []component.Export
 	for _, e := range r.component.Component.Exports() {
-		if e.Name == name {
+		if e.Name == name || wasmtimeName(e.Name) == name {
 			return e, nil
 		} else if strings.HasSuffix(e.Name, "#"+name) {
 			found = append(found, e)

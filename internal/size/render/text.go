@@ -258,20 +258,20 @@ func (t *text) groups(title string, list *report.DuplicateList) {
 		return
 	}
 	t.paragraph("%s: %s bytes to save, in %s", title, number(list.Saving), english.Plural(list.Count, "group", ""))
-	table := newTable("saving", "copies").with(ofWords, "targets").with(ofNumbers, "bytes", "index", "address").with(ofNames, "image", "name")
+	table := newTable("saving", "copies").with(ofWords, "targets").with(ofNumbers, "bytes", "index", "address").with(ofNames, "image", "module", "name")
 	for _, g := range list.Groups {
 		group := []string{number(g.Saving), number(len(g.Copies)), ""}
 		if list == &t.Duplicates.Identical {
 			group[2] = map[bool]string{true: "same", false: "differ"}[g.SameTargets]
 		}
 		for i, c := range g.Copies[:min(len(g.Copies), copiesShown)] {
-			cells := []string{number(c.Bytes), "", "", "", c.Name}
+			cells := []string{number(c.Bytes), "", "", "", c.Module, c.Name}
 			if c.Index != nil {
 				cells[1] = strconv.Itoa(*c.Index)
 			} else {
 				cells[2] = fmt.Sprintf("%#x", *c.Address)
 				if i == 0 {
-					cells[4] += `  "` + g.Sample + `"`
+					cells[5] += `  "` + g.Sample + `"`
 				}
 			}
 			if len(t.Images) > 1 {
@@ -281,7 +281,7 @@ func (t *text) groups(title string, list *report.DuplicateList) {
 			clear(group)
 		}
 		if more := len(g.Copies) - copiesShown; more > 0 {
-			table.add("", "", "", "", "", "", "", fmt.Sprintf("[%d more]", more))
+			table.add("", "", "", "", "", "", "", "", fmt.Sprintf("[%d more]", more))
 		}
 	}
 	t.table(table)

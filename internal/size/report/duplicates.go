@@ -37,6 +37,7 @@ type Group struct {
 // Copy is a function, or a run of data.
 type Copy struct {
 	File    string  `json:"file"`
+	Module  string  `json:"module,omitempty"`
 	Name    string  `json:"name"`
 	Bytes   int     `json:"bytes"`
 	Index   *int    `json:"index,omitempty"`
@@ -70,7 +71,7 @@ func FindDuplicates(images []*size.Image, q *Query) *Report {
 		prints := img.Fingerprints()
 		for i := range img.Funcs {
 			if f := &img.Funcs[i]; f.Fate == size.Compiled {
-				identical.add(prints[i], Copy{File: img.Path, Name: f.Name, Bytes: f.CodeBytes + f.ConstantBytes, Index: &f.Index, image: img, fn: f})
+				identical.add(prints[i], Copy{File: img.Path, Module: f.Module, Name: f.Name, Bytes: f.CodeBytes + f.ConstantBytes, Index: &f.Index, image: img, fn: f})
 			}
 		}
 	}
