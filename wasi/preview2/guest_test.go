@@ -58,7 +58,7 @@ var interfaces = [][3]string{
 	{"sockets/ip-name-lookup", "resolve-address-stream", "resolve-addresses resolve-address-stream.resolve-next-address resolve-address-stream.subscribe"},
 	{"sockets/tcp", "tcp-socket", `tcp-socket.start-bind tcp-socket.finish-bind tcp-socket.start-listen tcp-socket.finish-listen tcp-socket.accept
 		tcp-socket.start-connect tcp-socket.finish-connect tcp-socket.subscribe tcp-socket.local-address tcp-socket.shutdown tcp-socket.remote-address
-		tcp-socket.hop-limit tcp-socket.set-hop-limit`},
+		tcp-socket.hop-limit tcp-socket.set-hop-limit tcp-socket.set-send-buffer-size`},
 	{"sockets/udp", "udp-socket incoming-datagram-stream outgoing-datagram-stream", `udp-socket.start-bind udp-socket.finish-bind udp-socket.stream
 		udp-socket.local-address udp-socket.remote-address udp-socket.set-unicast-hop-limit incoming-datagram-stream.receive
 		incoming-datagram-stream.subscribe outgoing-datagram-stream.check-send outgoing-datagram-stream.send`},

@@ -285,3 +285,15 @@ func TestABodyThatIsNotReadSpoilsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestTrailersCountForAsLongAsTheirMessageLasts(t *testing.T) {
+	g := newGuest(t, preview2.Config{MaxBufferBytes: 10_000})
+	finished := func() value {
+		response := g.call("outgoing-response/", g.fields())
+		g.ok("outgoing-body/finish", g.ok("outgoing-response.body", response), some(g.fields("a", strings.Repeat("b", 6000))))
+		return response
+	}
+	finished().(io.Closer).Close()
+	finished()
+	g.traps(pith.ErrLimit, "more than 10000 bytes", "fields.append", g.fields(), "a", []byte(strings.Repeat("b", 6000)))
+}

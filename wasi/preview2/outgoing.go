@@ -1,6 +1,7 @@
 package preview2
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"sync"
@@ -62,6 +63,8 @@ type outgoingBody struct {
 	// end is io.EOF once the guest has finished it, or what has gone wrong.
 	end      error
 	trailers []field
+	// held is the bytes that the trailers count for.
+	held int
 	// abandoned is set once nobody will send any more.
 	abandoned bool
 }
@@ -75,12 +78,14 @@ func (b *outgoingBody) wake() {
 	}
 }
 
-func (b *outgoingBody) finish(end error, trailers []field) {
+// finish takes the trailers over, unless they are nil.
+func (b *outgoingBody) finish(end error, trailers *fields) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.end == nil {
-		b.end, b.trailers = end, trailers
+	if b.end == nil && trailers != nil && !b.abandoned {
+		b.trailers, b.held, trailers.held = trailers.list, trailers.held, 0
 	}
+	b.end = cmp.Or(b.end, end)
 	b.wake()
 }
 
@@ -93,8 +98,8 @@ func (b *outgoingBody) Close() error {
 func (b *outgoingBody) abandon() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.system.letGo(len(b.unsent))
-	b.unsent, b.abandoned = nil, true
+	b.system.letGo(len(b.unsent) + b.held)
+	b.unsent, b.held, b.abandoned = nil, 0, true
 	b.wake()
 	b.system.guest.Notify()
 }
@@ -156,11 +161,10 @@ func (b *outgoingBody) take(least int, patience <-chan time.Time) (p []byte, end
 
 func (c call) finishBody() error {
 	b := component.As[*outgoingBody](c.arg(0))
-	var trailers []field
+	var trailers *fields
 	if given, in := c.arg(1).Case(); given == some {
-		f := component.As[*fields](in)
-		defer f.Close()
-		trailers = f.list
+		trailers = component.As[*fields](in)
+		defer trailers.Close()
 	}
 	if b.length >= 0 && b.written != b.length {
 		b.finish(b.wrongSize(b.written), nil)

@@ -157,11 +157,16 @@ func (d *descriptor) readDirectory(c call) error {
 	if !ok {
 		return host.ErrNotdir
 	}
+	if !c.hasRoomForADescriptor() { // It has a buffer, and so counts as one.
+		return host.ErrMfile
+	}
+	c.descriptors.Add(1)
 	c.ok().SetResource(&listing{directory: d.use(), entries: c.guest.List(dir)})
 	return nil
 }
 
 func (l *listing) Close() error {
+	l.directory.system.descriptors.Add(-1)
 	l.entries.Close()
 	return l.directory.Close()
 }

@@ -60,7 +60,9 @@ type System struct {
 	maxDescriptors, maxBuffered int64
 	// backlog has the streams with bytes that the guest has written, and that have had to wait.
 	backlog []*outputStream
-	scratch []byte
+	// lingering counts those that are gone, and whose connections are still sending that.
+	lingering atomic.Int64
+	scratch   []byte
 
 	// alive ends with the System, and so do the requests and lookups that are under way.
 	alive context.Context
@@ -197,13 +199,18 @@ func Run(ctx context.Context, c *component.Component, config Config, options ...
 
 // Start runs a command, by calling the function run of wasi:cli/run. The result is nil if that succeeds, or
 // exits with the code 0. Otherwise it is or wraps a [*wasi.ExitError], unless the guest has trapped.
+// If the guest has left bytes for a connection that is full, Start waits up to 30 seconds for them to go.
 func Start(ctx context.Context, inst *component.Instance) error {
 	run := inst.Func("wasi:cli/run@0.2.0#run")
 	if run.Type().Signature() != "func() -> result" {
 		return errors.New("the component is not a WASI command: it does not export wasi:cli/run")
 	}
 	var code int
-	if err := run.CallTyped(ctx, nil, func(result component.In) { code, _ = result.Case() }); err != nil || code == 0 {
+	err := run.CallTyped(ctx, nil, func(result component.In) { code, _ = result.Case() })
+	if s, ok := pith.State[*System](inst.Core()); ok && (err == nil || errors.As(err, new(*wasi.ExitError))) {
+		s.linger(ctx)
+	}
+	if err != nil || code == 0 {
 		return ignoreSuccess(err)
 	}
 	return &wasi.ExitError{Code: 1}

@@ -186,7 +186,11 @@ func TestReadOnlyMountsAndTheLimitOnDescriptors(t *testing.T) {
 		g.gives("{err read-only}", "descriptor.set-times", file, now, now)
 		g.gives("{ok [[116 101] false]}", "descriptor.read", file, 2, 0)
 		g.gives("{err insufficient-memory}", "descriptor.open-at", root, words(""), "a", words(""), words("read"))
+		g.gives("{err insufficient-memory}", "descriptor.read-directory", root)
 		file.(io.Closer).Close()
+		listing := g.ok("descriptor.read-directory", root)
+		g.gives("{err insufficient-memory}", "descriptor.read-directory", root)
+		listing.(io.Closer).Close()
 	}
 	for _, mount := range mounts {
 		mount.(list)[0].(io.Closer).Close()

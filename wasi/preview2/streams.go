@@ -1,6 +1,7 @@
 package preview2
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -179,8 +180,44 @@ func (s *System) newOutput(to writer, owner io.Closer) *outputStream {
 }
 
 func (s *outputStream) Close() error {
+	s.leave()
 	s.pass(len(s.waiting))
 	return s.stream.Close()
+}
+
+// leave has a connection send what is waiting by itself, as a system's would. The stream takes no more.
+func (s *outputStream) leave() {
+	to, ok := s.to.(hostWriter)
+	if !ok || !to.IsConnection() || len(s.waiting) == 0 || s.ended() {
+		return
+	}
+	system, last := s.system, s.waiting
+	s.waiting, s.closed = nil, true
+	system.lingering.Add(1)
+	to.WriteLast(system.guest, last, func() {
+		system.letGo(len(last))
+		system.lingering.Add(-1)
+	})
+}
+
+// linger gives the connections of a guest that has ended some time to send what it has written.
+func (s *System) linger(ctx context.Context) {
+	if !s.inUse.TryLock() {
+		return
+	}
+	defer s.leave()
+	for _, out := range s.backlog {
+		out.leave()
+	}
+	if s.lingering.Load() == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, host.Linger)
+	defer cancel()
+	op := s.guest.Begin(ctx)
+	for waiting := true; waiting && s.lingering.Load() > 0; {
+		waiting = op.Wait(host.Forever)
+	}
 }
 
 func (s *outputStream) pass(n int) {

@@ -51,7 +51,7 @@ func (s *socket) use() *socket {
 
 // Close undoes one use.
 func (s *socket) Close() (err error) {
-	if s.users.Add(-1) > 0 {
+	if s.users.Add(-1) != 0 {
 		return nil
 	}
 	s.system.descriptors.Add(-1)

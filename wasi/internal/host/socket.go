@@ -125,8 +125,8 @@ func (l *Listener) next(op Op, blocking bool) (net.Conn, error) {
 	return conn, err
 }
 
-// linger is how long a closed connection goes on trying to send what was written to it.
-const linger = 30 * time.Second
+// Linger is how long a closed connection goes on trying to send what was written to it.
+const Linger = 30 * time.Second
 
 // closeConnection keeps the connection's permit for as long as it lingers.
 func (s *Stream) closeConnection() error {
@@ -135,13 +135,29 @@ func (s *Stream) closeConnection() error {
 		s.freeBuffers()
 		return s.conn.Close()
 	}
-	out, ok := s.out.(*bufferedOutput)
-	if !ok || !out.task.running.Load() {
+	writing := s.lastWrite
+	if out, ok := s.out.(*bufferedOutput); ok && writing == nil {
+		writing = out.task
+	}
+	if writing == nil || !writing.running.Load() {
 		return finish()
 	}
-	err := s.conn.SetWriteDeadline(time.Now().Add(linger))
-	out.task.afterwards(func() { _ = finish() }) // nobody is left to tell
+	err := s.conn.SetWriteDeadline(time.Now().Add(Linger))
+	writing.afterwards(func() { _ = finish() }) // nobody is left to tell
 	return err
+}
+
+// WriteLast takes over the last bytes for a connection, and sends them even if that is closed meanwhile. Then
+// it calls done on another goroutine, and wakes the guest.
+func (s *Stream) WriteLast(g *Guest, b []byte, done func()) {
+	s.lastWrite = newTask(func() {
+		defer done()
+		if out, ok := s.out.(*bufferedOutput); ok {
+			out.task.finished.Wait()
+		}
+		_, _ = s.conn.Write(b) // nobody is left to tell
+	})
+	s.lastWrite.start(g)
 }
 
 // IsConnection reports whether a Listener accepted the stream.
@@ -160,6 +176,9 @@ func (s *Stream) Shutdown(op Op, reading, writing bool) error {
 		}
 	}
 	if writing {
+		if s.lastWrite != nil && !op.await(s.lastWrite) {
+			return ErrIntr
+		}
 		if err := s.out.flush(op); err != nil {
 			return err
 		}

@@ -20,6 +20,8 @@ type Stream struct {
 	conn net.Conn
 	// permit is for conn.
 	permit permit
+	// lastWrite is nil until WriteLast.
+	lastWrite *task
 	// reads and writes keep each whole, whatever other threads do.
 	reads, writes exclusive
 }
