@@ -69,9 +69,10 @@ func TestNoWayOfEndingLosesWhatWasWritten(t *testing.T) {
 				defer peer.Close()
 				arrived <- must(io.Copy(io.Discard, peer))
 			}()
-			if ending == "shutdown" {
+			switch ending {
+			case "shutdown":
 				g.ok("tcp-socket.shutdown", socket, "send")
-			} else if ending == "drop" {
+			case "drop":
 				streams.(list)[0].(io.Closer).Close()
 				socket.(io.Closer).Close()
 			}
