@@ -121,16 +121,16 @@ func heapRef(s *vm.Store, target any) (uint64, error) {
 }
 
 // liftRef is the inverse of lowerRef.
-func liftRef(held vm.Value) Value {
-	v := Value{typ: valueType(held.Type), ref: held.Target}
-	switch target := held.Target.(type) {
+func liftRef(family wasm.ValType, bits uint64, target any) Value {
+	v := Value{typ: valueType(family), ref: target}
+	switch target := target.(type) {
 	case *vm.Func:
 		v.ref = (*Func)(target)
 	case *vm.Object:
 		v.ref = (*Object)(target)
 	case nil:
-		if ref := held.Bits[0]; ref != 0 {
-			v.ref = I31(int32(ref) >> 1)
+		if bits != 0 {
+			v.ref = I31(int32(bits) >> 1)
 		}
 	}
 	return v

@@ -33,18 +33,27 @@ func (s *Store) Hold(t wasm.ValType, bits Bits) Value {
 	if t.Kind != wasm.KindRef {
 		return Value{Type: t, Bits: bits}
 	}
-	t = Top(t)
-	switch ref := bits[0]; {
+	family, target := s.Target(t, bits[0])
+	if target == nil {
+		return Value{Type: family, Bits: Bits{bits[0]}}
+	}
+	return Value{Type: family, Target: target}
+}
+
+// Target returns the Type and the Target that Hold gives a reference.
+func (s *Store) Target(t wasm.ValType, ref uint64) (family wasm.ValType, target any) {
+	family = Top(t)
+	switch {
 	case ref == 0 || ref&1 != 0:
-		return Value{Type: t, Bits: Bits{ref}}
-	case !isTraced(t):
-		return Value{Type: t, Target: sys.At[Func](ref)}
+		return family, nil
+	case family.Heap == wasm.HeapFunc:
+		return family, sys.At[Func](ref)
 	}
 	s.heap.Settle()
-	if boxed := s.unbox(bits[0]); boxed != nil {
-		return Value{Type: t, Target: boxed}
+	if boxed := s.unbox(ref); boxed != nil {
+		return family, boxed
 	}
-	return Value{Type: t, Target: s.objectOf(bits[0])}
+	return family, s.objectOf(ref)
 }
 
 // objectOf returns an Object for a reference that is no null, i31 or box.

@@ -54,7 +54,7 @@ func (t *Thread) Lock() error {
 		return sys.ErrCannotRun
 	}
 	switch g := goroutine(); {
-	case t.tryLock():
+	case !t.inUse() && t.tryLock(): // A host function has the lock already, and a swap that fails is as slow as any.
 		t.setHolder(g)
 	case t.isClosed():
 		return ErrClosed
