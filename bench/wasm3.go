@@ -10,17 +10,17 @@ import (
 	"strings"
 )
 
-// measureWasm3 takes the two programs that have goals of their own, whatever -programs says.
+// measureWasm3 takes dukjump and the programs in Dart, whatever -programs says.
 func (s *session) measureWasm3() (tables []*table) {
 	all, err := readCorpus(s.log)
 	if err != nil {
 		s.failures = append(s.failures, err)
 	}
 	for _, w := range all {
-		switch w.Name {
-		case "dukjump":
+		switch {
+		case w.Name == "dukjump":
 			tables = append(tables, s.measureExceptions(w))
-		case "darttree":
+		case strings.HasPrefix(w.Producer, "Dart"):
 			tables = append(tables, s.measureDart(&program{workload: w}))
 		}
 	}

@@ -87,22 +87,18 @@ func define(store *pith.Store, im pith.Import) (pith.Extern, error) {
 	return nil, nil
 }
 
-// adapt converts a builtin's arguments and result, as a JavaScript engine would.
+// adapt converts a builtin's result, as a JavaScript engine would.
 func adapt(name string, t pith.FuncType) *pith.Func {
 	builtin := builtins[name]
-	return pith.DynamicHostFunc(t, func(c *pith.Caller, values []pith.Value) ([]pith.Value, error) {
+	return pith.DynamicHostFunc(t, func(c *pith.Caller, args []pith.Value) ([]pith.Value, error) {
 		if builtin == nil {
 			return nil, fmt.Errorf("this host does not implement %s", name)
-		}
-		args := make(arguments, len(values))
-		for i, v := range values {
-			args[i] = fromWasm(v)
 		}
 		result, err := builtin(c, args)
 		if err != nil || len(t.Results) == 0 {
 			return nil, err
 		}
-		return []pith.Value{toWasm(result, t.Results[0])}, nil
+		return append(args[:0], toWasm(result, t.Results[0])), nil
 	})
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/pithwasm/pith/internal/testenv"
 )
 
-func TestDarttreeGivesItsOutput(t *testing.T) {
+func TestTheCorpusGivesItsOutput(t *testing.T) {
 	testenv.NeedRuntime(t)
 	dir := testenv.Corpus(t)
 	type workload struct {
@@ -28,11 +28,16 @@ func TestDarttreeGivesItsOutput(t *testing.T) {
 	if err := errors.Join(err, json.Unmarshal(data, &workloads)); err != nil {
 		t.Fatal(err)
 	}
-	w := workloads[slices.IndexFunc(workloads, func(w workload) bool { return w.Name == "darttree" })]
-	var out strings.Builder
-	err = run(t.Context(), filepath.Join(dir, w.Wasm), &out)
-	if sum := fmt.Sprintf("%x", sha256.Sum256([]byte(out.String()))); err != nil || sum != w.Sum {
-		t.Errorf("got %q and error %v, want output with SHA-256 %s", out.String(), err, w.Sum)
+	for _, name := range []string{"darttree", "dartjson", "dartparse"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := workloads[slices.IndexFunc(workloads, func(w workload) bool { return w.Name == name })]
+			var out strings.Builder
+			err := run(t.Context(), filepath.Join(dir, w.Wasm), &out)
+			if sum := fmt.Sprintf("%x", sha256.Sum256([]byte(out.String()))); err != nil || sum != w.Sum {
+				t.Errorf("got %q and error %v, want output with SHA-256 %s", out.String(), err, w.Sum)
+			}
+		})
 	}
 }
 

@@ -74,7 +74,7 @@ func TestRealCommands(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	for _, w := range corpus.Workloads(t) {
-		if w.Name == "darttree" || w.Name == "zigpool" { // They import more than the adapter has: a Dart host, and threads.
+		if strings.Contains(w.Needs, "Dart host") || w.Name == "zigpool" { // They import more than the adapter has: a Dart host, and threads.
 			continue
 		}
 		t.Run(w.Name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pithwasm/pith"
 )
@@ -29,6 +30,10 @@ func TestAnOpenImageOutlivesChangesToItsFile(t *testing.T) {
 	for name, change := range map[string]func(path string) error{
 		"truncated":   func(path string) error { return os.Truncate(path, 0) },
 		"overwritten": func(path string) error { return os.WriteFile(path, updated, 0o600) },
+		"overwritten once the lease is watched": func(path string) error {
+			time.Sleep(50 * time.Millisecond)
+			return os.WriteFile(path, updated, 0o600)
+		},
 	} {
 		// No lease can be had on a file that is open for writing.
 		for _, held := range []int{os.O_RDONLY, os.O_WRONLY} {
