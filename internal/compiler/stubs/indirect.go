@@ -7,6 +7,7 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/emit"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/link"
+	"github.com/pithwasm/pith/internal/compiler/regalloc"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -54,7 +55,11 @@ func (m *Maker) throughConstantTable(table wasm.TableIndex, t wasm.TypeIndex) {
 }
 
 func (m *Maker) throughSharedTable(table wasm.TableIndex, t wasm.TypeIndex) {
-	r, temp := m.reference, m.Borrow()
+	r := m.reference
+	temp, isFree := m.freeArgument(t)
+	if !isFree {
+		temp = m.Borrow()
+	}
 	outside, null, mismatch := m.NewLabel(), m.NewLabel(), m.NewLabel()
 	m.copy(temp, m.slot(m.plan.Tables[table].Slot))
 	m.JumpIf(wordSize, r, ir.GeU, temp.at(abi.TableLen), outside, r)
@@ -62,11 +67,23 @@ func (m *Maker) throughSharedTable(table wasm.TableIndex, t wasm.TypeIndex) {
 	m.copy(r, temp.indexed(r, 3, 0))
 	m.ifZero(r, null)
 	m.checkType(t, temp, mismatch)
-	m.GiveBack()
+	if !isFree {
+		m.GiveBack()
+	}
 	m.throughRef(exitAdapter, t)
 	m.raise(outside, abi.TrapUndefinedElement)
 	m.raise(null, abi.TrapNullElement)
 	m.raise(mismatch, abi.TrapSignature)
+}
+
+// freeArgument returns the first integer register that the arguments of a type leave free, if there is one.
+func (m *Maker) freeArgument(t wasm.TypeIndex) (_ Operand, ok bool) {
+	p, types := m.machine.Passing(), m.plan.Module.Types
+	for _, param := range types[t].Func.Params {
+		p.Next(ir.TypeOf(param, types))
+	}
+	r, _ := p.Next(ir.I64)
+	return register(r), r != regalloc.NoReg
 }
 
 // checkType jumps to mismatch unless the abi.FuncRef in the reference register has type t or a subtype.
