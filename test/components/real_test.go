@@ -79,7 +79,10 @@ func TestRealCommands(t *testing.T) {
 		}
 		t.Run(w.Name, func(t *testing.T) {
 			out := sha256.New()
-			config := wasi.Config{Args: append([]string{w.Name}, w.Args...), Stdin: bytes.NewReader(corpus.Read(t, w.Stdin)), Stdout: out}
+			config := wasi.Config{Args: append([]string{w.Name}, w.Args...), Stdout: out}
+			if w.Stdin != "" {
+				config.Stdin = bytes.NewReader(corpus.Read(t, w.Stdin))
+			}
 			for name, value := range w.Env {
 				config.Env = append(config.Env, name+"="+value)
 			}
