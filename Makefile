@@ -129,9 +129,9 @@ test-arm64-explicit:
 	$(EXPLICIT_ARM64) -run '$(STEPPING)' ./runtime ./records
 	$(EXPLICIT) QEMU_PAGESIZE=16384 go -C test $(EXPLICIT_TEST) -count=1 ./targets -run TestCorpusOnArm64 -whole-corpus
 
-# Wine has no symbolic links and no go command.
+# Wine has no symbolic links and no go command, and Go can make no UDP socket there.
 WINE_TEST = $(CURDIR)/test/wine/go-test -vet=off -timeout 60m $(TESTFLAGS)
-WINE_SKIP := WithGuards|WithLinks|TestEmbeddingExample|TestGoCommand|TestGoReactor
+WINE_SKIP := WithGuards|WithLinks|UDP|TestEmbeddingExample|TestGoCommand|TestGoReactor
 
 test-windows-part:
 	cd test && $(WINE_TEST) -run 'TestStackSwitching|TestProposals|TestLegacyExceptions|TestSpec$$/^(address|memory_(grow|trap|fill)|call|traps|linking|struct)\.wast' .

@@ -75,7 +75,7 @@ var layers = []layer{
 	{"wasi/vfs", ""},
 	{"wasi/internal/host", "wasi/vfs"},
 	{"wasi", ". vm vm/exec wasi/internal/host wasi/vfs wasm image wire"},
-	{"wasi/preview2", ". component wasi wasi/internal/host"},
+	{"wasi/preview2", ". component facade wasi wasi/internal/host"},
 	{"launch", tools + ". vm wasi"},
 	{"launch/components", basics + ". component launch wasi wasi/preview2"},
 	{"launch/runner", ". bundle launch"},

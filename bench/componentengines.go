@@ -13,6 +13,7 @@ import (
 	"github.com/samyfodil/wazy"
 	wazycomponent "github.com/samyfodil/wazy/component"
 	"github.com/samyfodil/wazy/imports/wasip2"
+	wazysys "github.com/samyfodil/wazy/sys"
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/component"
@@ -119,7 +120,9 @@ func startOnWazy(ctx context.Context, inst *wazycomponent.Instance) error {
 	exports := inst.InstanceExports()
 	run := slices.IndexFunc(exports, func(name string) bool { return strings.HasPrefix(name, "wasi:cli/run@") })
 	results, err := inst.CallExport(ctx, exports[run], "run")
-	if err == nil && results[0].(wazycomponent.ResultValue).IsErr {
+	if exit, ok := errors.AsType[*wazysys.ExitError](err); ok && exit.ExitCode() == 0 {
+		return nil
+	} else if err == nil && results[0].(wazycomponent.ResultValue).IsErr {
 		return errors.New("the command has failed")
 	}
 	return err

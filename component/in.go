@@ -7,6 +7,7 @@ import (
 
 	"github.com/pithwasm/pith/internal/component/manifest"
 	"github.com/pithwasm/pith/internal/component/wit"
+	"github.com/pithwasm/pith/internal/facade"
 )
 
 // An In is a value that a guest has given, and that is still where the guest put it. It is valid only
@@ -151,6 +152,13 @@ func (in In) Bytes() []byte {
 func (in In) View() []byte {
 	address, b := in.byteList("View")
 	return in.side.memory.View()[address:][:len(b):len(b)]
+}
+
+func init() {
+	facade.LendBytes = func(in In) []byte {
+		_, b := in.byteList("View")
+		return b
+	}
 }
 
 // Field returns a field of a record or a tuple, or an argument.

@@ -12,6 +12,9 @@ var (
 	Module func(image any) *vm.Module
 	// Image returns a *pith.Image that can be looked at whatever its target.
 	Image func(*image.Image) any
+	// LendBytes is a func(component.In) []byte, which package component sets. It is View for one who keeps
+	// nothing, and so lets the memory's pages be used again.
+	LendBytes any
 	// Error turns an error of package vm into that of the API.
 	Error func(error) error
 )

@@ -169,7 +169,7 @@ func (d *descriptor) write(c call) error {
 	if err := cmp.Or(err, offsetErr); err != nil {
 		return err
 	}
-	n, err := d.writeAt(c.op, f, c.arg(1).View(), offset)
+	n, err := d.writeAt(c.op, f, lentBytes(c.arg(1)), offset)
 	if err == nil {
 		c.ok().SetUint(uint64(n))
 	}

@@ -297,3 +297,13 @@ func TestTrailersCountForAsLongAsTheirMessageLasts(t *testing.T) {
 	finished()
 	g.traps(pith.ErrLimit, "more than 10000 bytes", "fields.append", g.fields(), "a", []byte(strings.Repeat("b", 6000)))
 }
+
+func TestAGuestThatStopsLateStillGivesA500(t *testing.T) {
+	url, _ := serve(t, preview2.HandlerConfig{Timeout: 50 * time.Millisecond}, func(guest, value, value) error {
+		time.Sleep(1200 * time.Millisecond)
+		return nil
+	})
+	if got := describe(http.Post(url, "", nil)); got != "500 Internal Server Error" {
+		t.Error(got)
+	}
+}

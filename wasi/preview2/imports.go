@@ -8,6 +8,7 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/component"
+	"github.com/pithwasm/pith/internal/facade"
 	"github.com/pithwasm/pith/wasi/internal/host"
 )
 
@@ -67,6 +68,9 @@ type call struct {
 }
 
 func (c call) arg(i int) component.In { return c.args.Field(i) }
+
+// lentBytes reads a list<u8> that nothing may keep, or use once the result has been set.
+var lentBytes = facade.LendBytes.(func(component.In) []byte)
 
 var errNoSystem = errors.New("the instance has no WASI system: create it with System.Instantiate or WithSystem")
 

@@ -190,23 +190,24 @@ func TestAGuestListensAndAnotherConnects(t *testing.T) {
 	serving.Wait()
 }
 
-func TestAGuestBindsOnlyWhereTheRulesAllow(t *testing.T) {
-	taken, takenUDP := must(net.Listen("tcp", "127.0.0.1:0")), must(net.ListenPacket("udp", "127.0.0.1:0"))
+func TestTCPBindsOnlyWhereTheRulesAllow(t *testing.T) {
+	taken := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer taken.Close()
-	defer takenUDP.Close()
-	for protocol, inUse := range map[string]string{"tcp": taken.Addr().String(), "udp": takenUDP.LocalAddr().String()} {
-		for _, c := range []struct{ connect, listen, address, want string }{
-			{"", "", "127.0.0.1:0", "access-denied"},
-			{"127.0.0.1:9", "", "127.0.0.1:0", "ok"},
-			{"127.0.0.1:*", "", inUse, "access-denied"},
-			{"", "127.0.0.1:*", "0.0.0.0:0", "access-denied"},
-			{"", "127.0.0.1:*", inUse, "address-in-use"},
-			{"", "*:*", "224.0.0.1:0", "invalid-argument"},
-		} {
-			g := newGuest(t, preview2.Config{Network: preview2.Network{Connect: strings.Fields(c.connect), Listen: strings.Fields(c.listen)}})
-			if _, got := g.bind(protocol, c.address); got != c.want {
-				t.Errorf("%s, %v: %s", protocol, c, got)
-			}
+	checkBinding(t, "tcp", taken.Addr().String())
+}
+
+func checkBinding(t *testing.T, protocol, inUse string) {
+	for _, c := range []struct{ connect, listen, address, want string }{
+		{"", "", "127.0.0.1:0", "access-denied"},
+		{"127.0.0.1:9", "", "127.0.0.1:0", "ok"},
+		{"127.0.0.1:*", "", inUse, "access-denied"},
+		{"", "127.0.0.1:*", "0.0.0.0:0", "access-denied"},
+		{"", "127.0.0.1:*", inUse, "address-in-use"},
+		{"", "*:*", "224.0.0.1:0", "invalid-argument"},
+	} {
+		g := newGuest(t, preview2.Config{Network: preview2.Network{Connect: strings.Fields(c.connect), Listen: strings.Fields(c.listen)}})
+		if _, got := g.bind(protocol, c.address); got != c.want {
+			t.Errorf("%v: %s", c, got)
 		}
 	}
 }

@@ -37,8 +37,12 @@ func (re *reply) header() http.Header {
 	return re.w.Header()
 }
 
+// plainTime is how long a client has to take an error of the host's.
+const plainTime = 10 * time.Second
+
 func (re *reply) plain(status int) {
 	re.header()
+	_ = re.control.SetWriteDeadline(time.Now().Add(plainTime)) // That of the request may be past.
 	http.Error(re.w, http.StatusText(status), status)
 }
 

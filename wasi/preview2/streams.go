@@ -313,7 +313,7 @@ func writing(blocking bool, contents func(call) ([]byte, error)) func(*outputStr
 	}
 }
 
-func givenBytes(c call) ([]byte, error) { return c.arg(1).View(), nil }
+func givenBytes(c call) ([]byte, error) { return lentBytes(c.arg(1)), nil }
 func noBytes(call) ([]byte, error)      { return nil, nil }
 
 func zeroes(c call) ([]byte, error) {

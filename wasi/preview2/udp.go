@@ -222,7 +222,7 @@ func (s *udpSocket) send(datagram component.In) error {
 			return err
 		}
 	}
-	return s.datagrams.Send(datagram.Field(0).View(), to)
+	return s.datagrams.Send(lentBytes(datagram.Field(0)), to)
 }
 
 func (d *definer) defineUDP() {

@@ -76,6 +76,8 @@ func (p peer) receives(t *testing.T, want string) {
 	}
 }
 
+func TestUDPBindsOnlyWhereTheRulesAllow(t *testing.T) { checkBinding(t, "udp", newPeer(t).String()) }
+
 func TestAUDPClientHearsOnlyFromWhereItMaySend(t *testing.T) {
 	allowed, other := newPeer(t), newPeer(t)
 	g := newUDPGuest(t, preview2.Network{Connect: []string{allowed.String()}})
