@@ -34,7 +34,7 @@ install-capi:
 test:
 	@status=0; for m in $(MODULES); do go -C $$m test -short -vet=off $(TESTFLAGS) ./... || status=1; done; exit $$status
 
-SPEC_TESTS := Test(Spec|LegacyExceptions|StackSwitching|Proposals)$$
+SPEC_TESTS := Test(Spec|LegacyExceptions|StackSwitching|Proposals|Shortcuts)$$
 
 # The go command for tests that run on arm64. Any other machine emulates it, and has a C compiler for the tests that need one.
 ARM64_GO = GOARCH=arm64 CGO_ENABLED=0 $(ARM64_ENV) go

@@ -30,6 +30,8 @@ func TestProposals(t *testing.T) {
 	}
 }
 
+func TestShortcuts(t *testing.T) { runSuite(t, "testdata") }
+
 // runSuite runs each script in dir as a subtest: in memory, and then from saved images that are
 // optimised for size, with a collection at every allocation and a move of the running fiber at every call.
 func runSuite(t *testing.T, dir string) {

@@ -63,7 +63,7 @@ func newWorker(t *target.Target, p *plan.Plan, recording *instrument.RecordPlan,
 func (w *worker) reset(meter *budget.Meter) {
 	w.pipeline = pipeline{f: ir.Func{Meter: meter}, translator: translate.New(w.plan), backend: w.target.NewBackend()}
 	w.allocator = regalloc.New(&w.target.Convention.Machine)
-	w.optimizer.DemoteAll, w.optimizer.Fuel = w.opts.InFrames, w.plan.Fuel
+	w.optimizer.DemoteAll, w.optimizer.Fuel, w.optimizer.SplitsBranches = w.opts.InFrames, w.plan.Fuel, w.target.SplitsBranches
 	if i, ok := w.plan.Primary.Memory(); ok {
 		w.optimizer.MinMemory = w.plan.LeastBytes(i)
 	}

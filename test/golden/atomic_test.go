@@ -179,7 +179,7 @@ func sharedResults(memory string) (text string, loads map[int]wasm.Opcode) {
 		for i, keep := range []string{"", "(local.tee 1)"} {
 			code := instructionOf(op)
 			for _, param := range params {
-				at := firstPlace + 16*len(loads)
+				at := firstPlace + 16*(apart*len(loads)%places)
 				code, loads[at] = code+fmt.Sprintf("(%v.load (i32.const %d))", param, at), op
 			}
 			text += fmt.Sprintf("\n(func (export \"%v %d\") (result i32 i32 %v) (local i32 %[3]v) (%s) %s %s (local.tee 0) %s (local.get 1))",
@@ -189,7 +189,8 @@ func sharedResults(memory string) (text string, loads map[int]wasm.Opcode) {
 	return text + ")", loads
 }
 
-const firstPlace = 1024
+// A function's places are kept apart, or they would share a register and not show in the listing. Their number is a prime.
+const firstPlace, apart, places = 1024, 9, 1409
 
 // loadedTwice returns the operations of sharedResults whose code has one of their places more than once.
 func loadedTwice(t *testing.T, memory string, options compiler.Options) (ops []wasm.Opcode) {

@@ -59,7 +59,7 @@ func (l *hotLoops) end(buffer *Buffer, b regalloc.BlockID) {
 
 // AlignLoop adds padding, if the code from here to a label then takes fewer lines.
 func (b *Buffer) AlignLoop(end Label) {
-	b.jumps = append(b.jumps, Jump{At: uint32(len(b.Code)), target: end, isPadding: true})
+	b.jumps = append(b.jumps, Jump{At: uint32(len(b.Code)), target: end, role: padding})
 }
 
 // trimPadding cuts each padding from the most, with which the jumps have been sized, to what is needed. It reports
@@ -68,14 +68,14 @@ func (b *Buffer) trimPadding() (aligned bool) {
 	var growth uint32
 	for i := range b.jumps {
 		j := &b.jumps[i]
-		if j.isPadding {
+		if j.role == padding {
 			into, length := (j.At+growth)%lineSize, uint32(j.Distance)
 			j.Size, aligned = 0, aligned || length <= maxAlignedLoop
 			if length <= maxAlignedLoop && into+(length-1)%lineSize >= lineSize && lineSize-into <= maxPadding {
 				j.Size = uint8(lineSize - into)
 			}
 		}
-		growth += uint32(j.Size)
+		growth += uint32(j.Size) - uint32(j.drops)
 		b.growth[i+1] = growth
 	}
 	for i := range b.jumps {

@@ -13,8 +13,8 @@ func TestALoopIsPaddedOnlyToSaveALine(t *testing.T) {
 		b.Jump(0, start)
 		b.Bind(end)
 		code := b.Finish(&byteJumps)
-		if got := int(b.LabelOffset(start)); got != c.want || int(b.jumps[0].Distance) != got-len(code.Bytes) || code.Aligned != (c.length < 300) {
-			t.Errorf("%d bytes after %d start at %d, want %d; the jump is %+v", c.length, c.before, got, c.want, b.jumps[0])
+		if got := int(b.LabelOffset(start)); got != c.want || int(b.placed[0].Distance) != got-len(code.Bytes) || code.Aligned != (c.length < 300) {
+			t.Errorf("%d bytes after %d start at %d, want %d; the jump is %+v", c.length, c.before, got, c.want, b.placed[0])
 		}
 	}
 }

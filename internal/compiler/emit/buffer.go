@@ -16,6 +16,7 @@ type Buffer struct {
 	// Code is where a target appends all instructions but jumps.
 	Code   []byte
 	jumps  []Jump
+	placed []Jump // those that the finished code has
 	relays []relay
 	labels []Mark
 	relocs []pendingReloc
@@ -25,6 +26,7 @@ type Buffer struct {
 	constants []link.Constant
 	// lastBound is where a label was bound last.
 	lastBound Mark
+	joins     int
 }
 
 // Mark is a place in a Buffer.
@@ -54,9 +56,20 @@ type Jump struct {
 	target   Label
 	Cond     Cond
 	Size     uint8
-	// isPadding is set if it is no jump, but the room before a loop that ends at the label.
-	isPadding bool
+	role     jumpRole
+	// drops is how many bytes of Buffer.Code, from At, it takes the place of.
+	drops uint8
 }
+
+type jumpRole uint8
+
+const (
+	taken jumpRole = iota
+	// padding is the room before a loop that ends at the label.
+	padding
+	// vanished takes no room, since nothing leads to it.
+	vanished
+)
 
 // JumpSize says how long the jumps of one class are. A short one covers the distances from Min to Max,
 // and a long one any within a function.
@@ -83,7 +96,7 @@ type pendingReloc struct {
 
 // Reset empties the buffer.
 func (b *Buffer) Reset() {
-	b.Code, b.jumps, b.labels = b.Code[:0], b.jumps[:0], b.labels[:0]
+	b.Code, b.jumps, b.labels, b.lastBound, b.joins = b.Code[:0], b.jumps[:0], b.labels[:0], Mark{}, b.joins+1
 	b.relocs, b.constants, b.relays = b.relocs[:0], b.constants[:0], b.relays[:0]
 }
 
@@ -97,7 +110,10 @@ func (b *Buffer) NewLabel() Label {
 }
 
 // Bind puts l at the end of the code so far.
-func (b *Buffer) Bind(l Label) { b.labels[l], b.lastBound = b.Here(), b.Here() }
+func (b *Buffer) Bind(l Label) { b.labels[l], b.lastBound, b.joins = b.Here(), b.Here(), b.joins+1 }
+
+// Joins returns a number that changes at each place that control can reach other than from the code before it.
+func (b *Buffer) Joins() int { return b.joins }
 
 // LabelHere returns a label for a jump back to this place.
 func (b *Buffer) LabelHere() Label {
@@ -137,7 +153,15 @@ func (b *Buffer) Constant(c link.Constant) link.Symbol {
 }
 
 // Offset returns where m is in the finished code.
-func (b *Buffer) Offset(m Mark) uint32 { return m.bytes + b.growth[m.jumps] }
+func (b *Buffer) Offset(m Mark) uint32 {
+	if int(m.jumps) < len(b.jumps) {
+		m.bytes = min(m.bytes, b.jumps[m.jumps].At) // It may be among the bytes that the jump drops.
+	}
+	return m.bytes + b.growth[m.jumps]
+}
+
+// endOf returns where the i'th jump ends in the finished code.
+func (b *Buffer) endOf(i int) uint32 { return b.jumps[i].At + b.growth[i] + uint32(b.jumps[i].Size) }
 
 // LabelOffset returns where l is in the finished code.
 func (b *Buffer) LabelOffset(l Label) uint32 { return b.Offset(b.labels[l]) }
@@ -150,7 +174,10 @@ const MaxRelaxations = 12
 func (b *Buffer) relax(sizes *[4]JumpSize) (hasPadding bool) {
 	for i := range b.jumps {
 		j := &b.jumps[i]
-		if j.Size = sizes[j.Cond/JumpClass].Short; j.isPadding {
+		switch j.role {
+		case taken:
+			j.Size = sizes[j.Cond/JumpClass].Short
+		case padding:
 			j.Size, hasPadding = maxPadding, true
 		}
 	}
@@ -158,7 +185,7 @@ func (b *Buffer) relax(sizes *[4]JumpSize) (hasPadding bool) {
 	b.growth[0] = 0
 	for round, grew := 0, true; grew; round++ {
 		for i, j := range b.jumps {
-			b.growth[i+1] = b.growth[i] + uint32(j.Size)
+			b.growth[i+1] = b.growth[i] + uint32(j.Size) - uint32(j.drops)
 		}
 		margin := int64(1)
 		if round == MaxRelaxations {
@@ -168,7 +195,7 @@ func (b *Buffer) relax(sizes *[4]JumpSize) (hasPadding bool) {
 		for i := range b.jumps {
 			j := b.measure(i)
 			size, reach := &sizes[j.Cond/JumpClass], margin*int64(j.Distance)
-			if j.Size != size.Long && (reach < int64(size.Min) || reach > int64(size.Max)) && !j.isPadding {
+			if j.Size != size.Long && (reach < int64(size.Min) || reach > int64(size.Max)) && j.role == taken {
 				j.Size, grew = size.Long, true
 			}
 		}
@@ -179,7 +206,7 @@ func (b *Buffer) relax(sizes *[4]JumpSize) (hasPadding bool) {
 // measure sets the distance of the i'th jump.
 func (b *Buffer) measure(i int) *Jump {
 	j := &b.jumps[i]
-	j.Distance = int32(b.LabelOffset(j.target) - b.Offset(Mark{j.At, uint32(i + 1)}))
+	j.Distance = int32(b.LabelOffset(j.target) - b.Offset(Mark{j.At + uint32(j.drops), uint32(i + 1)}))
 	return j
 }
 
@@ -201,18 +228,19 @@ func (b *Buffer) Finish(encoding *Encoding) link.Code {
 	}
 	aligned := hasPadding && b.trimPadding()
 	out, done := make([]byte, b.Offset(b.Here())), uint32(0)
-	for i := range b.jumps {
-		j := &b.jumps[i]
+	b.placed = b.placed[:0]
+	for i, j := range b.jumps {
 		copy(out[done+b.growth[i]:], b.Code[done:j.At])
-		if done, j.At = j.At, j.At+b.growth[i]; j.isPadding {
+		done, j.At = j.At+uint32(j.drops), j.At+b.growth[i]
+		switch j.role {
+		case taken:
+			b.placed = append(b.placed, j)
+		case padding:
 			encoding.Pad(out[j.At:][:j.Size])
 		}
 	}
 	copy(out[done+b.growth[len(b.jumps)]:], b.Code[done:])
-	if hasPadding {
-		b.jumps = slices.DeleteFunc(b.jumps, func(j Jump) bool { return j.isPadding })
-	}
-	encoding.WriteJumps(out, b.jumps)
+	encoding.WriteJumps(out, b.placed)
 	code := link.Code{Bytes: out, Aligned: aligned, Relocs: make([]link.Reloc, len(b.relocs))}
 	for i, r := range b.relocs {
 		code.Relocs[i] = link.Reloc{To: r.to, At: b.Offset(r.at), Kind: r.kind}

@@ -20,10 +20,16 @@ type controlFlow struct {
 	order []regalloc.BlockID
 	next  Label
 	loops hotLoops
+	// ways counts, by block, the edges that lead there. falls is set if the code so far goes on into what comes next, and freq is
+	// how often it runs.
+	ways  []int32
+	falls bool
+	freq  float32
 
 	// epilogue is the label of the shared epilogue, and hasEpilogue set once it is placed.
 	epilogue    Label
 	hasEpilogue bool
+	firstReturn tail
 
 	// detours wait for the next place that no code falls into.
 	detours []detour
@@ -64,15 +70,28 @@ func (e *Emitter) blocks() {
 	c := &e.flow
 	e.skipEmptyBlocks()
 	e.findHotLoops()
+	c.falls = true
 	for i, b := range c.order {
 		c.next = noLabel
 		if i+1 < len(c.order) {
 			c.next = Label(c.order[i+1])
 		}
 		c.loops.begin(e.b, b)
-		e.b.Bind(Label(b))
+		isSequel := c.falls && c.ways[b] == 1
+		if e.enter(Label(b), e.Func.Blocks[b].Freq); isSequel {
+			e.b.joins--
+		}
 		e.block(b)
 		c.loops.end(e.b, b)
+	}
+}
+
+// enter binds the label of a block or a detour.
+func (e *Emitter) enter(l Label, freq float32) {
+	e.b.Bind(l)
+	e.flow.freq, e.tails.entry, e.tails.entryAt = freq, l, e.b.Here()
+	if e.flow.falls {
+		e.tails.entry = noLabel
 	}
 }
 
@@ -90,6 +109,15 @@ func (e *Emitter) skipEmptyBlocks() {
 	}
 	c.order = append(c.order[:0], f.CodeOrder...)
 	c.order = slices.DeleteFunc(c.order, func(b regalloc.BlockID) bool { return c.targets[b] != Label(b) })
+	c.ways = scratch.Zeroed(c.ways, len(f.Blocks))
+	for _, b := range c.order {
+		for _, edge := range f.SuccsOf(b) {
+			c.ways[c.targets[edge.To]]++
+			if f.Code[f.Blocks[b].End-1].Kind == lower.Switch { // Many cases may take it.
+				c.ways[c.targets[edge.To]]++
+			}
+		}
+	}
 }
 
 func (e *Emitter) block(b regalloc.BlockID) {
@@ -116,7 +144,7 @@ func (e *Emitter) block(b regalloc.BlockID) {
 	case lower.Trap:
 		e.trap(e.Inst.Origin, trapSymbol(abi.Trap(e.Inst.Imm)))
 	}
-	if !falls {
+	if e.flow.falls = falls; !falls {
 		e.placeDetours()
 	}
 }
@@ -141,12 +169,15 @@ func (e *Emitter) HoistMoves() (moves regalloc.Span) {
 
 // follow takes an edge unconditionally, and reports whether that falls into the next block.
 func (e *Emitter) follow(edge *regalloc.Edge) bool {
+	e.flow.freq = edge.Freq
 	e.machine.Moves(edge.Moves)
 	target := e.flow.targets[edge.To]
-	if target != e.flow.next {
-		e.jump(Always, target, edge.Freq)
+	if target == e.flow.next {
+		e.fallInto(target)
+		return true
 	}
-	return target == e.flow.next
+	e.jump(Always, target, edge.Freq)
+	return false
 }
 
 func (e *Emitter) branch(cc Cond, taken, other *regalloc.Edge) bool {
@@ -231,11 +262,12 @@ func (e *Emitter) placeDetours() {
 	}
 	if last >= 0 {
 		e.placeDetour(waiting[last], true)
+		c.falls = true
 	}
 }
 
 func (e *Emitter) placeDetour(d detour, falls bool) {
-	e.b.Bind(d.label)
+	e.enter(d.label, 0)
 	switch {
 	case d.edge != nil:
 	case d.to.Kind() == link.Poll:
@@ -249,8 +281,11 @@ func (e *Emitter) placeDetour(d detour, falls bool) {
 		e.land(d.origin)
 	}
 	e.Span(d.origin, frametable.Plain)
+	e.flow.freq = d.edge.Freq
 	e.machine.Moves(d.edge.Moves)
-	if !falls {
+	if falls {
+		e.fallInto(e.flow.next)
+	} else {
 		e.jump(Always, e.flow.targets[d.edge.To], d.edge.Freq)
 	}
 }
@@ -269,16 +304,21 @@ func (e *Emitter) callPoll(d detour) {
 	e.b.Jump(Always, d.back)
 }
 
+// minSharedReturn is the most bytes by which a jump is longer than an epilogue.
+const minSharedReturn = 3
+
 func (e *Emitter) leave(freq float32) {
 	c := &e.flow
-	if c.hasEpilogue && !e.machine.RepeatsEpilogue() {
+	here := e.tailHere(c.epilogue)
+	switch {
+	case !c.hasEpilogue:
+		e.fallInto(c.epilogue)
+		e.b.Bind(c.epilogue)
+		c.hasEpilogue, c.firstReturn = true, here
+	case !e.machine.RepeatsEpilogue(), float32(e.b.common(&here, &c.firstReturn)) > minSharedReturn+float32(instsPerJump*e.Price()):
 		e.jump(Always, c.epilogue, freq)
 		return
 	}
-	if !c.hasEpilogue {
-		e.b.Bind(c.epilogue)
-	}
-	c.hasEpilogue = true
 	e.epilogue(e.machine.Return)
 }
 

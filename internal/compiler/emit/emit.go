@@ -69,6 +69,7 @@ type Emitter struct {
 	id         regalloc.InstID
 	flow       controlFlow
 	outliner   outliner
+	tails      tails
 	safepoints []pendingSafepoint
 	spans      []pendingSpan
 	unwind     []pendingUnwind
@@ -105,6 +106,7 @@ func (e *Emitter) Run(f *lower.Func, uses []outline.Use) Output {
 	source := f.Source
 	e.Source, e.Func, e.spans, e.unwind, e.charged = source, f, e.spans[:0], e.unwind[:0], 0
 	e.outliner.reset(uses)
+	e.tails = tails{list: e.tails.list[:0], entry: noLabel}
 	e.b.Reset()
 	e.resetFlow()
 	e.Frame.layOut(f, e.convention)
@@ -112,6 +114,7 @@ func (e *Emitter) Run(f *lower.Func, uses []outline.Use) Output {
 	e.machine.Prologue()
 	e.blocks()
 	e.charge()
+	e.mergeTails()
 	code := e.b.Finish(e.encoding)
 	e.writeTables(&code)
 	e.writeSafepoints(&code)
@@ -121,7 +124,13 @@ func (e *Emitter) Run(f *lower.Func, uses []outline.Use) Output {
 		Inlines: source.Inlines, Spans: e.frames.Spans[:0], Unwind: e.frames.Unwind[:0],
 	}
 	for _, s := range e.spans {
-		e.frames.Spans = append(e.frames.Spans, frametable.Span{Start: e.b.Offset(s.at), Origin: s.origin, Kind: s.kind})
+		span := frametable.Span{Start: e.b.Offset(s.at), Origin: s.origin, Kind: s.kind}
+		if n := len(e.frames.Spans) - 1; n >= 0 && e.frames.Spans[n].Start == span.Start { // Its code has been dropped.
+			e.frames.Spans = e.frames.Spans[:n]
+		}
+		if span.Start < e.frames.Size {
+			e.frames.Spans = append(e.frames.Spans, span)
+		}
 	}
 	for _, u := range e.unwind {
 		u.step.At = e.b.Offset(u.at)
@@ -140,6 +149,23 @@ func (e *Emitter) Begin(i regalloc.InstID) regalloc.Span {
 	return e.Func.Insts[i].Moves
 }
 
+// ID returns that of the current instruction.
+func (e *Emitter) ID() regalloc.InstID { return e.id }
+
+// Overwritten returns the registers that the current instruction may change.
+func (e *Emitter) Overwritten() regalloc.RegSet {
+	set := e.Func.Insts[e.id].Clobbers
+	for i := range e.Operands {
+		if op := &e.Operands[i]; !op.Role.IsUse() {
+			set |= op.Loc.Set()
+		}
+	}
+	return set
+}
+
+// Price returns how many bytes one more instruction must save in the code that is being encoded.
+func (e *Emitter) Price() float32 { return e.Source.Price(e.flow.freq) }
+
 // Following returns the instruction after the current one and its operands, unless moves come between them.
 func (e *Emitter) Following() (*lower.Inst, []regalloc.Operand) {
 	if e.Func.Insts[e.id+1].Moves.Len() > 0 {
@@ -151,7 +177,13 @@ func (e *Emitter) Following() (*lower.Inst, []regalloc.Operand) {
 // Span starts a run of code. Every call and every instruction that can fault must have one of its kind.
 func (e *Emitter) Span(origin frametable.Origin, kind frametable.SpanKind) {
 	s := pendingSpan{e.b.Here(), origin, kind}
+	if kind != frametable.Plain {
+		e.tails.barrier = s.at.bytes + 1
+	}
 	if n := len(e.spans); n > 0 {
+		if e.spans[n-1].origin.Inline != origin.Inline {
+			e.tails.barrier = max(e.tails.barrier, s.at.bytes)
+		}
 		switch last := &e.spans[n-1]; {
 		case last.at == s.at:
 			*last = s
@@ -165,7 +197,7 @@ func (e *Emitter) Span(origin frametable.Origin, kind frametable.SpanKind) {
 
 // Unwind notes a step that holds from the end of the code so far.
 func (e *Emitter) Unwind(step frametable.UnwindStep) {
-	e.unwind = append(e.unwind, pendingUnwind{e.b.Here(), step})
+	e.unwind, e.tails.barrier = append(e.unwind, pendingUnwind{e.b.Here(), step}), uint32(len(e.b.Code))+1
 }
 
 // Shared encodes the current instruction, which package lower has made and which ends no block.

@@ -22,6 +22,8 @@ type outliner struct {
 	// end is where the last step ended, and inline the inlined call that it was part of.
 	end    Mark
 	inline frametable.InlineID
+	// other is what a fragment has in place of the next step, if that differs.
+	other []byte
 }
 
 // Cursor is a state of the encoding to which it can go back.
@@ -32,14 +34,25 @@ type Cursor struct {
 
 func (o *outliner) reset(uses []outline.Use) {
 	l := &o.listing
-	*o = outliner{listing: outline.Listing{Steps: l.Steps[:0], Code: l.Code[:0], Callees: l.Callees[:0]}, uses: uses}
+	*o = outliner{listing: outline.Listing{Steps: l.Steps[:0], Code: l.Code[:0], Callees: l.Callees[:0]}, uses: uses, other: o.other[:0]}
 }
 
-// Outlining reports whether the current block has steps. If not, Cursor and Step are of no use.
+// Outlining reports whether the current block has steps. If not, Step is of no use.
 func (e *Emitter) Outlining() bool { return e.outliner.price != 0 }
 
-// Cursor returns the present state.
-func (e *Emitter) Cursor() Cursor { return Cursor{e.b.Here(), len(e.b.relocs), len(e.spans)} }
+// Cursor precedes the encoding of each move and each instruction, and returns the present state.
+func (e *Emitter) Cursor() Cursor {
+	e.tails.begin(e.b)
+	return Cursor{e.b.Here(), len(e.b.relocs), len(e.spans)}
+}
+
+// OnlyInFragments takes back the code from start on. If the step that is encoded next moves to a fragment, it takes that form.
+func (e *Emitter) OnlyInFragments(start int) {
+	if e.Outlining() {
+		e.outliner.other = append(e.outliner.other, e.b.Code[start:]...)
+	}
+	e.b.Code = e.b.Code[:start]
+}
 
 // Step follows the encoding of a move, or of an instruction that would work as well in a fragment. It
 // reports whether it has replaced that, with some that came before, by a call.
@@ -57,7 +70,11 @@ func (e *Emitter) Step(start Cursor, isCall bool) (replaced bool) {
 	if isCall {
 		o.listing.Callees = append(o.listing.Callees, e.b.relocs[start.relocs].to.Callee())
 	} else {
-		s.Size, o.listing.Code = uint8(size), append(o.listing.Code, e.b.Code[start.mark.bytes:]...)
+		code := e.b.Code[start.mark.bytes:]
+		if len(o.other) > 0 {
+			code, o.other = o.other, o.other[:0]
+		}
+		s.Size, s.Grows, o.listing.Code = uint8(len(code)), uint8(len(code)-size), append(o.listing.Code, code...)
 	}
 	n := int32(len(o.listing.Steps))
 	o.listing.Steps = append(o.listing.Steps, s)
@@ -83,6 +100,7 @@ func (e *Emitter) callFragment(start Cursor, id outline.FragmentID) {
 		}
 	}
 	e.b.Code, e.b.relocs, e.spans = e.b.Code[:start.mark.bytes], e.b.relocs[:start.relocs], e.spans[:start.spans]
+	e.tails.starts, e.tails.last = 0, start.mark.bytes
 	e.Span(site.origin, site.kind)
 	e.machine.Call(link.Fragment.Symbol(uint32(id)))
 	if last.kind == frametable.Plain {

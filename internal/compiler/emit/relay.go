@@ -8,9 +8,8 @@ import (
 )
 
 // A long jump becomes a short one if it can go by way of another to the same place, which is then sure to be taken. That
-// costs time only when it is taken itself, so it is for jumps that are taken less than so often: for each call of a function that is
-// to be small, or as a multiple of what a profile shows to be hot.
-const maxRelayedFreq, maxRelayedHeat = 0.5, 0.25
+// costs time only when it is taken itself, so it is for jumps whose ir.Func.Price is below this.
+const maxRelayedPrice = 0.25
 
 // A relay is a jump that others may go by.
 type relay struct {
@@ -23,11 +22,15 @@ type relay struct {
 
 // jump adds one that is taken so often for each call.
 func (e *Emitter) jump(cc Cond, target Label, freq float32) {
-	e.b.Jump(cc, target)
-	if f := e.Source; f.Small || f.Profiled {
-		isRare := f.Profiled && freq*f.Calls < maxRelayedHeat || !f.Profiled && freq < maxRelayedFreq
-		e.b.relays = append(e.b.relays, relay{int32(len(e.b.jumps) - 1), target, e.spans[len(e.spans)-1].origin.Inline, isRare})
+	price := e.Source.Price(freq)
+	if cc == Always {
+		if t := e.tailHere(target); t.starts != 0 {
+			t.price, t.relay = price, int32(len(e.b.relays))
+			e.tails.list = append(e.tails.list, t)
+		}
 	}
+	e.b.Jump(cc, target)
+	e.b.relays = append(e.b.relays, relay{int32(len(e.b.jumps) - 1), target, e.spans[len(e.spans)-1].origin.Inline, price < maxRelayedPrice})
 }
 
 // useRelays redirects jumps that have been sized, and reports whether it has. Each gets nearer to its place, so there is no cycle.
@@ -50,7 +53,7 @@ func (b *Buffer) farthestRelay(i int, size *JumpSize) (by Mark, found bool) {
 	const mostTried = 32
 	r := b.relays[i]
 	j, step := &b.jumps[r.jump], cmp.Compare(b.jumps[r.jump].Distance, 0)
-	end := b.Offset(Mark{j.At, uint32(r.jump + 1)})
+	end := b.endOf(int(r.jump))
 	for k := i + step; k >= 0 && k < len(b.relays) && b.relays[k].target == r.target && (k-i)*step <= mostTried; k += step {
 		other := &b.jumps[b.relays[k].jump]
 		start := Mark{other.At, uint32(b.relays[k].jump)}

@@ -81,8 +81,8 @@ const (
 	OpAtomicSwap
 	OpCompareAndSwap // stores its third operand, if the bytes that are there are the low ones of its second
 	OpFence          // orders all accesses, as an Ordered one would
-	// OpLocate turns an address in the primary region into a native one, which an access may take in its
-	// place, and OpUnlocate turns that back. Only a target that needs them makes them.
+	// OpLocate turns an address in the primary region into an I64 that an access may take in its place: a native
+	// address, or one that is greater by Imm. OpUnlocate turns the former back. Only a target makes them.
 	OpLocate
 	OpUnlocate
 	// Accesses to the instance's context. Imm: the abi.ContextOffset.

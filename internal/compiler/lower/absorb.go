@@ -18,6 +18,17 @@ func (s *Selector) TypeOf(v ir.Value) ir.Type { return s.Source.Insts[v].Type }
 // it at the root sure not to keep its operands alive for long.
 func (s *Selector) Near(v ir.Value) bool { return s.values[v].calls == s.values[s.Root].calls }
 
+// MayCompareAgain reports whether v is a comparison that the root can make for itself. If it is not near, it must be of an
+// integer with a constant, so that keeping the one takes no more registers than keeping the result.
+func (s *Selector) MayCompareAgain(v ir.Value) bool {
+	in := s.Inst(v)
+	if in.Op != ir.OpCompare || s.Near(v) {
+		return in.Op == ir.OpCompare
+	}
+	c, isConstant := s.Source.IntConst(in.Args[1])
+	return isConstant && c == int64(int8(c)) && !s.Source.Crowded && !s.Source.Racy
+}
+
 // OnlyHere reports whether v is an op that the root may absorb, being its only user and near.
 func (s *Selector) OnlyHere(v ir.Value, op ir.Op) bool {
 	return s.Inst(v).Op == op && s.uses[v] == 1 && s.Near(v)
@@ -87,6 +98,11 @@ func (s *Selector) Uses(v ir.Value) int32 { return s.uses[v] }
 
 // OnlyAddresses reports whether all that use v are accesses whose whole address it is.
 func (s *Selector) OnlyAddresses(v ir.Value) bool { return s.values[v].addressUses == s.uses[v] }
+
+// OnlyTerms reports whether v has one user, or all are additions that are near it.
+func (s *Selector) OnlyTerms(v ir.Value) bool {
+	return s.uses[v] == 1 || s.values[v].termUses == s.uses[v]
+}
 
 // Absorb notes that the root makes a load that LoadSize has approved, and returns it.
 func (s *Selector) Absorb(v ir.Value) *ir.Inst {

@@ -73,7 +73,7 @@ const (
 )
 
 // maxCompareChain is the most comparisons that a switch makes before a jump table is better.
-const maxCompareChain = 3
+const maxCompareChain = 4
 
 // NeedsTable reports whether a switch with these cases goes through a jump table.
 func NeedsTable(cases []int32) bool {

@@ -63,8 +63,8 @@ type valueState struct {
 	// These count what comes before the instruction in the function. The start of a block counts
 	// as a call, a call as a write, and a write as an access.
 	calls, writes, accesses int32
-	// addressUses counts the accesses that use it as their whole address.
-	addressUses int32
+	// addressUses counts the accesses that use it as their whole address, and termUses the additions of it that are near.
+	addressUses, termUses int32
 	// absorbed marks a load that a root makes itself. It still needs code if it is then asked for, as
 	// its one user may be both absorbed by that root and computed for another.
 	absorbed bool
@@ -115,6 +115,13 @@ func (s *Selector) survey() {
 			state.calls, state.writes, state.accesses = calls, writes, accesses
 			if in.IsAccess() && in.Offset() == 0 {
 				s.values[in.Args[0]].addressUses++
+			}
+			if in.Op == ir.OpAdd {
+				for _, arg := range in.Args[:2] {
+					if term := &s.values[arg]; term.calls == calls {
+						term.termUses++
+					}
+				}
 			}
 			if in.Op == ir.OpCall {
 				calls++

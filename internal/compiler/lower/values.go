@@ -41,10 +41,20 @@ func (s *Selector) Reg(v ir.Value) regalloc.VReg {
 
 // Low is like Reg for an instruction that ignores the upper half of a 32-bit operand.
 func (s *Selector) Low(v ir.Value) regalloc.VReg {
-	if in := s.Inst(v); in.Op == ir.OpWrap && s.Inst(in.Args[0]).Op != ir.OpLoad {
-		v = in.Args[0]
+	if s.IsFreeWrap(v) {
+		v = s.Inst(v).Args[0]
 	}
 	return s.Reg(v)
+}
+
+// IsFreeWrap reports whether v is the lower half of a value that needs a register anyway. That is all but a load that can be narrowed.
+func (s *Selector) IsFreeWrap(v ir.Value) bool {
+	in := s.Inst(v)
+	if in.Op != ir.OpWrap {
+		return false
+	}
+	whole := s.Inst(in.Args[0])
+	return whole.Op != ir.OpLoad || s.uses[in.Args[0]] > 1 || whole.CanTrap() && whole.Aux > 4
 }
 
 // Constant returns a virtual register for the constant of type t that starts with the given bytes.

@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
@@ -49,4 +50,18 @@ func (p *bounds) check(f *ir.Func, b ir.Block, in *ir.Inst) {
 	}
 	p.undo = append(p.undo, shorterReach{b, address, p.reach[address]})
 	p.reach[address] = reach
+}
+
+// foldOffset makes a constant that is added to an address part of the access's offset, if the sum cannot wrap: because an access
+// has reached farther from there, or because the other term is small. Accesses to one object then share an address, and its reach.
+func (s *simplifier) foldOffset(in *ir.Inst) {
+	base, c, ok := s.constantOperand(in.Args[0], ir.OpAdd)
+	if !ok || c < 0 || in.Region() != s.f.Primary || in.IsAtomic() || int64(in.Offset())+c+int64(in.Aux) > abi.MemoryGuard {
+		return
+	}
+	if int(base) < len(s.bounds.reach) && c < int64(s.bounds.reach[base]) || s.width(base) < 32 {
+		in.Args[0], in.Imm = base, in.Imm+c
+		s.growUses()
+		s.uses[base]++
+	}
 }

@@ -95,6 +95,8 @@ func (s *simplifier) foldArithmetic(in ir.Inst) ir.Value {
 		return s.withConst(ir.OpShl, x, int64(bits.TrailingZeros64(u)))
 	case op == ir.OpXor && c == 1 && s.f.Insts[x].Op == ir.OpCompare:
 		return s.negate(x)
+	case op == ir.OpAnd && c == 1 && s.isInvertedTruth(x):
+		return s.negate(s.f.Insts[x].Args[0])
 	case op == ir.OpAnd && in.Type == ir.I64 && u>>32 == 0:
 		return s.unary(ir.OpZeroExtend, ir.I64, s.withConst(op, s.unary(ir.OpWrap, ir.I32, x), c))
 	}
@@ -127,6 +129,12 @@ func (s *simplifier) foldShift(in ir.Inst) ir.Value {
 		}
 	}
 	return ir.None
+}
+
+// isInvertedTruth reports whether v is a comparison with its lowest bit flipped.
+func (s *simplifier) isInvertedTruth(v ir.Value) bool {
+	x, c, ok := s.constantOperand(v, ir.OpXor)
+	return ok && c&1 == 1 && s.f.Insts[x].Op == ir.OpCompare
 }
 
 func (s *simplifier) negate(comparison ir.Value) ir.Value {

@@ -1,6 +1,10 @@
 package opt
 
-import "github.com/pithwasm/pith/internal/compiler/ir"
+import (
+	"slices"
+
+	"github.com/pithwasm/pith/internal/compiler/ir"
+)
 
 // storeLog has the stores to memory on the straight paths of a function, each linked to the one
 // before it on its path.
@@ -80,4 +84,30 @@ func (s *simplifier) forward(load ir.Inst) ir.Value {
 		return s.signExtend(t, load.Aux, stored)
 	}
 	return s.withConst(ir.OpAnd, stored, 1<<(8*load.Aux)-1)
+}
+
+// dropOverwritten removes a store to the same slot of the context that came just before, if nothing can have seen it. That is mostly
+// a stack pointer that is moved twice, and then it is moved once.
+func (s *simplifier) dropOverwritten(store *ir.Inst) {
+	f, data := s.f, &s.f.Blocks[s.block]
+	for i := len(data.Insts) - 1; i >= max(len(data.Insts)-maxLookBack, 0); i-- {
+		switch in := &f.Insts[data.Insts[i]]; {
+		case in.Op == ir.OpStoreContext && in.Imm == store.Imm && f.Insts[in.Args[0]].Type == f.Insts[store.Args[0]].Type:
+			data.Insts = slices.Delete(data.Insts, i, i+1)
+			if middle, second, ok := s.constantOperand(store.Args[0], ir.OpAdd); ok && middle == in.Args[0] {
+				s.joinSums(store.Args[0], middle, second)
+			}
+			return
+		case in.CanTrap(), !in.IsPure() && !in.IsAccess(), in.IsAtomic():
+			return
+		}
+	}
+}
+
+// joinSums makes sum, which adds a constant to middle, skip that if it adds one too.
+func (s *simplifier) joinSums(sum, middle ir.Value, c int64) {
+	if first, other, ok := s.constantOperand(middle, ir.OpAdd); ok {
+		total := s.f.Const(s.f.Insts[sum].Type, c+other) // That may move the instructions.
+		s.f.Insts[sum].Args = [3]ir.Value{first, total}
+	}
 }

@@ -64,6 +64,10 @@ func (s *simplifier) foldWrap(x ir.Value) ir.Value {
 		if s.f.Insts[in.Args[0]].Type == ir.I32 && in.Aux == 4 {
 			return in.Args[0]
 		}
+	case ir.OpLoad:
+		if in.Aux <= 4 && in.Flags&^ir.Safe == 0 && s.usedOnce(x) {
+			return s.narrowLoad(x)
+		}
 	case ir.OpShl:
 		if c, ok := s.f.IntConst(in.Args[1]); ok && c < 32 && s.usedOnce(x) {
 			return s.withConst(in.Op, s.wrapOperand(in.Args[0]), c)
@@ -74,6 +78,21 @@ func (s *simplifier) foldWrap(x ir.Value) ir.Value {
 		}
 	}
 	return ir.None
+}
+
+// narrowLoad puts an I32 in the place of a load that was just made, which becomes its extension, and returns that.
+func (s *simplifier) narrowLoad(x ir.Value) ir.Value {
+	f := s.f
+	insts := f.Blocks[s.block].Insts
+	if len(insts) == 0 || insts[len(insts)-1] != x {
+		return ir.None
+	}
+	load := f.Insts[x]
+	load.Type = ir.I32
+	narrow := f.NewValue(load)
+	f.Insts[x] = ir.Inst{Op: ir.OpZeroExtend, Type: ir.I64, Args: [3]ir.Value{narrow}, Origin: load.Origin}
+	f.Blocks[s.block].Insts = append(insts[:len(insts)-1], narrow, x)
+	return narrow
 }
 
 // maxNarrowDepth bounds how far one wrap is pushed down an expression.

@@ -18,6 +18,8 @@ type Optimizer struct {
 	DemoteAll bool
 	// Fuel is set if functions count it.
 	Fuel bool
+	// SplitsBranches is as in target.Target.
+	SplitsBranches bool
 
 	f      *ir.Func
 	dom    ir.Dominators
@@ -56,6 +58,8 @@ var Pipeline = [...]Pass{
 	{"tidy", (*Optimizer).tidy},
 	// Once blocks are as long as they will be, and all that cannot trap is known.
 	{"charges", (*Optimizer).mergeCharges},
+	// When writes to variables no longer count as uses.
+	{"split", (*Optimizer).splitBranches},
 	// Last, because it needs the dispatch merged into the entry block, and then splits it off.
 	{"resume", (*Optimizer).splitResume},
 }

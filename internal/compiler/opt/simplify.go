@@ -89,6 +89,9 @@ func (s *simplifier) visit(v ir.Value) ir.Value {
 	if in.Op.Commutes() || in.Op == ir.OpCompare {
 		putConstantLast(f, in)
 	}
+	if in.IsAccess() {
+		s.foldOffset(in)
+	}
 	var same ir.Value
 	if in.Op == ir.OpTrapIf {
 		if zero, _ := s.conditions.isZero(f, in.Args[0]); zero {
@@ -96,7 +99,7 @@ func (s *simplifier) visit(v ir.Value) ir.Value {
 		}
 		s.conditions.learn(f, s.block, in.Args[0], true)
 	} else if in.Type == ir.Void {
-		s.foldEffect(in)
+		s.foldEffect(in) // That may move the instruction.
 	} else {
 		same = s.fold(*in)
 	}
@@ -173,6 +176,8 @@ func (s *simplifier) foldEffect(in *ir.Inst) {
 	switch in.Op {
 	case ir.OpStore:
 		in.Args[1] = s.lowBits(in.Args[1], 8*int64(in.Aux))
+	case ir.OpStoreContext:
+		s.dropOverwritten(in)
 	case ir.OpBranch:
 		if zero, ok := s.conditions.isZero(s.f, in.Args[0]); ok {
 			keepSuccessor(&s.f.Blocks[s.block], in, int(truth(zero)))

@@ -35,8 +35,8 @@ func (l *Listing) Clone() Listing {
 
 // A Step is one instruction, or a few that cannot be parted.
 type Step struct {
-	// Size is zero for a call.
-	Size uint8
+	// Size is that in a fragment, or zero for a call. It is Grows more than in the function.
+	Size, Grows uint8
 	// Price is the fewest bytes that a fragment which starts here must save, to be worth the time of a
 	// call and a return. One that ends in a call adds only a jump, and need save less.
 	Price uint8
@@ -80,7 +80,7 @@ const (
 const placeBytes, symbolBytes, candidateBytes, fragmentBytes, useBytes = 16, 100, 20, 32, 14
 
 // Footprint returns the bytes that l takes.
-func (l *Listing) Footprint() int { return 4*len(l.Steps) + len(l.Code) + 8*len(l.Callees) }
+func (l *Listing) Footprint() int { return 5*len(l.Steps) + len(l.Code) + 8*len(l.Callees) }
 
 type (
 	// place is an index among the steps of all listings.
@@ -89,10 +89,16 @@ type (
 	symbol int32
 )
 
+// distinct is what a symbol stands for.
+type distinct struct {
+	Fragment
+	grows uint8
+}
+
 type chooser struct {
 	Costs
 	meter *budget.Meter
-	steps []Fragment // by symbol
+	steps []distinct // by symbol
 	// By place: its symbol, the most steps that a fragment starting there may have, its price, and
 	// whether a fragment has it.
 	symbols       []symbol
@@ -110,6 +116,7 @@ type candidate struct {
 	// bytes is the size of the run, and extra what a fragment takes beyond that.
 	bytes, extra    int16
 	steps, rankings uint8
+	calls           bool
 	rank            float32
 }
 
@@ -117,7 +124,7 @@ type candidate struct {
 func Choose(listings []Listing, costs Costs, meter *budget.Meter) ([]Fragment, [][]Use) {
 	c := chooser{Costs: costs, meter: meter}
 	starts := c.number(listings)
-	c.findCandidates(0, int32(len(c.sorted)), candidate{})
+	c.findCandidates(0, int32(len(c.sorted)), candidate{extra: int16(c.Return)})
 	heap.Init(&c.queue)
 
 	var fragments []Fragment
@@ -145,14 +152,14 @@ func Choose(listings []Listing, costs Costs, meter *budget.Meter) ([]Fragment, [
 
 // number fills in the tables by place, and returns where each listing starts.
 func (c *chooser) number(listings []Listing) (starts []place) {
-	known := make(map[Fragment]symbol)
-	c.steps = []Fragment{{}}
+	known := make(map[distinct]symbol)
+	c.steps = []distinct{{}}
 	for _, l := range listings {
 		starts = append(starts, place(len(c.symbols)))
 		c.meter.Charge(placeBytes*len(l.Steps) + len(l.Code))
 		code, callees := string(l.Code), l.Callees
 		for i, s := range l.Steps {
-			step := Fragment{Code: code[:s.Size], Calls: s.Size == 0}
+			step := distinct{Fragment{Code: code[:s.Size], Calls: s.Size == 0}, s.Grows}
 			code = code[s.Size:]
 			if step.Calls {
 				step.Callee, callees = callees[0], callees[1:]
@@ -203,9 +210,11 @@ func (c *chooser) findCandidates(from, to int32, run candidate) {
 		if s == 0 || end-from < 2 {
 			continue
 		}
-		longer := candidate{from: from, to: end, steps: run.steps + 1, bytes: run.bytes + int16(len(c.steps[s].Code)), extra: int16(c.Return)}
-		if c.steps[s].Calls {
-			longer.bytes, longer.extra = longer.bytes+int16(c.Call), 0
+		step := &c.steps[s]
+		longer := candidate{from: from, to: end, steps: run.steps + 1, calls: step.Calls}
+		longer.bytes, longer.extra = run.bytes+int16(len(step.Code))-int16(step.grows), run.extra+int16(step.grows)
+		if step.Calls {
+			longer.bytes, longer.extra = longer.bytes+int16(c.Call), longer.extra-int16(c.Return)
 		}
 		longer.rank = c.rank(longer, int(end-from))
 		if longer.rank > 0 {
@@ -232,7 +241,7 @@ func (c *chooser) takeBest() (candidate, bool) {
 	c.free = append(c.free[:0], c.sorted[best.from:best.to]...)
 	slices.Sort(c.free)
 	end, worth := place(0), int(best.bytes)-c.Call
-	if best.extra == 0 {
+	if best.calls {
 		worth *= jumpsPerCall
 	}
 	c.free = slices.DeleteFunc(c.free, func(p place) bool {

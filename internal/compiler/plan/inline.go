@@ -30,7 +30,7 @@ const (
 	// maxForwarderBytes is for a method that only passes a call on.
 	maxForwarderBytes = 24
 	// maxOnlyCallBytes is for a function with one call site, whose own copy then goes away.
-	maxOnlyCallBytes = 200
+	maxOnlyCallBytes = 1000
 )
 
 func (b *builder) chooseInlining() {

@@ -114,7 +114,7 @@ func TestWhereAFunctionIsInlined(t *testing.T) {
 		{"a long leaf", "", 100, calledTwice, false, InlineNever},
 		{"a long one with one call", "", 100, calledOnce, true, InlineAlways},
 		{"the same, but exported", "", 100, calledOnce + `(export "e" (func 0))`, false, InlineNever},
-		{"a very long one with one call", "", 300, calledOnce, false, InlineNever},
+		{"a very long one with one call", "", 1100, calledOnce, false, InlineNever},
 		{"one that never returns", "unreachable", 0, calledOnce, false, InlineNever},
 		{"one with a tail call", "return_call 1", 0, calledOnce, false, InlineNever},
 		{"a forwarder", "call 1", 16, calledTwice, false, InlineNever},

@@ -180,7 +180,7 @@ func (a *Allocator) writePlanned(planned []plannedMove, i InstID) []plannedMove 
 // edge a jump. Edges that need the same move share it.
 func (a *Allocator) hoist(b BlockID) {
 	f, block := a.f, &a.f.Blocks[b]
-	reserved := a.readAtExit[b]
+	reserved := a.readAtExit[b] | f.Insts[block.End-1].Clobbers
 	for _, op := range f.OperandsOf(block.End - 1) {
 		reserved |= op.Loc.Set()
 	}

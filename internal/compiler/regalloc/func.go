@@ -48,6 +48,8 @@ type Machine struct {
 	Allocatable [Float + 1]RegSet
 	// CalleeSaved registers survive calls, and cost a save and a restore if they are used at all.
 	CalleeSaved RegSet
+	// Shortest lists each class by the bytes that it takes to name a register, if those differ.
+	Shortest [Float + 1][]Reg
 }
 
 type (

@@ -8,7 +8,7 @@ import (
 )
 
 // saveCost is what a web must gain for a callee-saved register to be worth its push and pop.
-const saveCost cost = 1.5
+const saveCost cost = 1
 
 // maxHintLength bounds the range over which other webs make way for a hint.
 const maxHintLength = 256
@@ -68,13 +68,13 @@ func (w *web) length() (n position) {
 // priority discounts a web's gain by its length, but gently: one value that is used all through a
 // loop matters more than the many short ones that could take turns in its register.
 func (w *web) priority(gain cost) float32 {
-	return gain / float32(math.Sqrt(math.Sqrt(float64(w.length()))))
+	return gain / float32(math.Sqrt(float64(w.length())))
 }
 
 // gainAcrossCalls is the stores and loads that a callee-saved register would spare w.
 func (a *Allocator) gainAcrossCalls(w *web) cost {
 	calls := a.callCost(w)
-	return min(w.defs, calls) + min(w.uses, calls)
+	return min(w.defs, calls) + min(w.uses, 2*calls)
 }
 
 func (a *Allocator) houseAcrossCalls() {

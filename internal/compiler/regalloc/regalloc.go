@@ -62,7 +62,7 @@ type cost = float32
 
 // The cost of an instruction that never runs. One that runs once a call costs one more.
 const (
-	sizeCostForSpeed cost = 0.25
+	sizeCostForSpeed cost = 0.5
 	sizeCostForSize  cost = 2
 )
 
@@ -102,5 +102,8 @@ func (a *Allocator) Allocate(f *Func, budget int) bool {
 	a.assignSlots()
 	a.listRoots()
 	a.writeMoves()
+	if len(a.machine.Shortest[Int]) > 0 {
+		a.rename()
+	}
 	return true
 }

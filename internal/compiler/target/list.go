@@ -16,7 +16,7 @@ func For(id arch.ID, v lower.Variant) *Target {
 func newAMD64(v lower.Variant) *Target {
 	c := amd64.NewConvention(v)
 	return &Target{
-		Convention: c, Format: &amd64.Format, Costs: amd64.Costs,
+		Convention: c, Format: &amd64.Format, Costs: amd64.Costs, SplitsBranches: true,
 		NewBackend:   func() Backend { return amd64.New(c) },
 		NewAssembler: func() stubs.Assembler { return amd64.NewAssembler(c) },
 	}

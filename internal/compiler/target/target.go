@@ -20,6 +20,8 @@ type Target struct {
 	Format *link.Format
 	// Costs are the bytes that outlining adds.
 	Costs outline.Costs
+	// SplitsBranches is set if a jump on each of two comparisons is shorter than one on both.
+	SplitsBranches bool
 	// NewBackend returns a code generator for one worker.
 	NewBackend func() Backend
 	// NewAssembler returns what stubs are written in.

@@ -66,6 +66,11 @@ var convention = lower.Convention{
 	Machine: regalloc.Machine{
 		Allocatable: [...]regalloc.RegSet{regalloc.Int: integerRegs, regalloc.Float: vectorRegs},
 		CalleeSaved: calleeSaved,
+		// From r8 on they need a prefix. As bases, r13 and r12 need one more byte.
+		Shortest: [...][]reg{
+			regalloc.Int:   {rax, rcx, rdx, rbx, rsi, rdi, r8, r9, r10, r11, r14, r13, r12},
+			regalloc.Float: {xmm0, xmm1, xmm2, xmm3, xmm0 + 4, xmm0 + 5, xmm0 + 6, xmm0 + 7, xmm0 + 8, xmm0 + 9, xmm0 + 10, xmm0 + 11, xmm0 + 12, xmm0 + 13, xmm0 + 14},
+		},
 	},
 	Args: [...][]reg{
 		regalloc.Int:   {rax, rdx, rcx, r8, r9, r10},

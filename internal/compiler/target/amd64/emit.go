@@ -1,6 +1,9 @@
 package amd64
 
 import (
+	"math"
+	"math/bits"
+
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/emit"
 	"github.com/pithwasm/pith/internal/compiler/lower"
@@ -16,17 +19,12 @@ type emitter struct {
 	insts []inst // by lower.Detail
 	// in is that of the instruction being encoded.
 	in *inst
-	// flagsLive is set while the flags must be kept. zeroFlag says of which register, and at which
-	// place in the code, the zero flag is known to tell whether it is zero.
-	flagsLive  bool
-	zeroFlag   zeroFlag
-	tableLoads []tableLoad
-}
-
-type zeroFlag struct {
-	at   emit.Mark
-	reg  reg
-	size uint8
+	// flagsLive is set while the flags must be kept.
+	flagsLive bool
+	// setsZeroFlag is set by an instruction after which that flag tells whether its result is zero.
+	setsZeroFlag bool
+	known        known
+	tableLoads   []tableLoad
 }
 
 func (e *emitter) run(f *lower.Func, insts []inst, uses []outline.Use) emit.Output {
@@ -36,7 +34,6 @@ func (e *emitter) run(f *lower.Func, insts []inst, uses []outline.Use) emit.Outp
 
 // Block implements emit.Machine.
 func (e *emitter) Block(first, last regalloc.InstID) {
-	e.zeroFlag = zeroFlag{}
 	for i := first; i < last; i++ {
 		e.begin(i)
 		if i == last-1 {
@@ -44,8 +41,9 @@ func (e *emitter) Block(first, last regalloc.InstID) {
 		}
 		start, isCall := e.Cursor(), e.Inst.Kind == lower.Call
 		e.encodeInst()
+		e.noteInst()
 		if e.Outlining() && e.in.space != onStack {
-			e.step(start, isCall)
+			e.Step(start, isCall)
 		}
 		if isCall {
 			e.NoteCall()
@@ -62,17 +60,6 @@ func (e *emitter) begin(i regalloc.InstID) {
 	e.flagsLive = e.in.readsFlags()
 	if moves.Len() > 0 {
 		e.Moves(moves)
-	}
-}
-
-// step keeps what is known of the flags when code is outlined, or the steps would differ from those listed.
-func (e *emitter) step(start emit.Cursor, isCall bool) {
-	known := e.zeroFlag.at == e.Here()
-	switch replaced := e.Step(start, isCall); {
-	case replaced && known:
-		e.zeroFlag.at = e.Here()
-	case replaced:
-		e.zeroFlag = zeroFlag{}
 	}
 }
 
@@ -134,6 +121,8 @@ func (e *emitter) encodeInst() {
 		e.binaryImm(dst)
 	case formInPlace:
 		e.load(dst, e.field(fieldA))
+		shift := in.op &^ wide
+		e.setsZeroFlag = e.Inst.Imm != 0 && (shift == opShlImm || shift == opShrImm || shift == opSarImm)
 		if in.op.has(withImm8) && e.Inst.Imm == 1 {
 			e.opDigit(in.op&^withImm8+0x10, direct(dst), 0)
 		} else {
@@ -181,6 +170,15 @@ func (e *emitter) encodeInst() {
 		e.Shared()
 	case formCheckBounds:
 		e.checkBounds(dst)
+	case formCompare, formTestZero:
+		e.compare()
+	case formUpdateImm:
+		if e.isComparison() {
+			e.compare()
+		} else {
+			e.mayFault()
+			e.single(dst, e.rm())
+		}
 	case formTrapIf:
 		e.Jump(in.cc, e.TrapLabel(abi.Trap(e.Inst.Imm)))
 	default:
@@ -240,12 +238,10 @@ func (e *emitter) vexImm(dst, a reg) {
 }
 
 func (e *emitter) testZero(b operand) {
-	size := e.in.op.size()
-	switch {
-	case b.kind != inRegister:
+	if b.kind == inRegister {
+		e.op(opTest.sized(e.in.op.size()), b.base, b)
+	} else {
 		e.arithmeticImm(e.in.op, b, 0)
-	case e.zeroFlag != zeroFlag{e.Here(), b.base, size} || e.in.cc&^1 != ccE:
-		e.op(opTest.sized(size), b.base, b)
 	}
 }
 
@@ -277,7 +273,7 @@ func (e *emitter) binary(dst reg) {
 	e.mayFault()
 	e.op(in.op, dst, b)
 	if in.op&^wide != opImul {
-		e.zeroFlag = zeroFlag{e.Here(), dst, in.op.size()}
+		e.setsZeroFlag = true
 	}
 }
 
@@ -288,8 +284,39 @@ func (e *emitter) binaryImm(dst reg) {
 		return
 	}
 	e.loadSized(dst, a, in.op.size())
-	e.arithmeticImm(in.op, direct(dst), e.Inst.Imm)
-	e.zeroFlag = zeroFlag{e.Here(), dst, in.op.size()}
+	if !e.changeBits(dst) {
+		e.arithmeticImm(in.op, direct(dst), e.Inst.Imm)
+		e.setsZeroFlag = true
+	}
+}
+
+// changeBits encodes an and, an or or an xor whose immediate would take four bytes, if it changes only the lowest byte or one bit.
+func (e *emitter) changeBits(dst reg) bool {
+	size, imm := e.in.op.size(), e.Inst.Imm
+	op, changed := e.in.op&^wide, uint64(imm)
+	var onBit opcode
+	switch op {
+	case opAnd:
+		changed, onBit = ^changed, opBtr
+	case opOr:
+		onBit = opBts
+	case opXor:
+		onBit = opBtc
+	}
+	if size == 4 {
+		changed = uint64(uint32(changed))
+	}
+	switch {
+	case onBit == 0 || fitsInt8(imm):
+		return false
+	case changed <= math.MaxUint8 && e.Func.VRegs[e.field(fieldA).V].Size <= size: // A wider one has an upper half to clear.
+		e.arithmeticImm(op.sized(1), direct(dst), imm)
+	case changed&(changed-1) == 0:
+		e.opDigit(onBit.sized(size), direct(dst), int64(bits.TrailingZeros64(changed)))
+	default:
+		return false
+	}
+	return true
 }
 
 func (e *emitter) choose(dst reg) {

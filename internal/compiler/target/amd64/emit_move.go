@@ -23,11 +23,37 @@ func (e *emitter) place(l regalloc.Loc, v vreg) operand {
 func (e *emitter) Moves(span regalloc.Span) {
 	for _, m := range e.Func.MovesIn(span) {
 		start := e.Cursor()
-		e.move(m)
+		switch setsNumber := e.setsNumber(m); {
+		case setsNumber && e.deriveConstant(m):
+		case setsNumber && e.mayPop(m):
+			e.popConstant(m)
+		default:
+			e.move(m)
+		}
+		e.noteMove(m)
 		if e.Outlining() {
-			e.step(start, false)
+			e.Step(start, false)
 		}
 	}
+}
+
+// maxPopPrice is the highest emit.Emitter.Price at which a small constant goes by way of the stack, which saves two bytes.
+const maxPopPrice = 0.25
+
+func (e *emitter) mayPop(m regalloc.Move) bool {
+	bits, _ := e.halves(m.V)
+	// Callers write records below the stack pointer, and a fiber's stack has no room to spare.
+	return m.From == regalloc.Constant && fitsInt8(int64(bits)) && e.Price() < maxPopPrice && e.Source.Record.Size == 0 && !e.Source.GrowsStack
+}
+
+func (e *emitter) popConstant(m regalloc.Move) {
+	// In a fragment, the return address must stay on top of the stack.
+	start := len(e.Code)
+	e.move(m)
+	e.OnlyInFragments(start)
+	bits, _ := e.halves(m.V)
+	e.bytes(0x6a, byte(bits))
+	e.pop(m.To.Reg())
 }
 
 // load brings an operand into dst, unless it is there.
@@ -98,6 +124,7 @@ func (e *emitter) materialise(r reg, v vreg) {
 	switch {
 	case r < xmm0 && low == 0 && !e.flagsLive:
 		e.op(opXor, r, direct(r))
+		e.known.compared.size = 0
 	case r < xmm0:
 		e.loadImm(r, low)
 	case low|upper == 0:

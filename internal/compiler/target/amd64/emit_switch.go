@@ -12,18 +12,37 @@ import (
 // of the first case.
 type tableLoad struct{ start, end emit.Mark }
 
+// A switch that has no registers of its own changes these.
+const coldIndex, coldBase = r11, r10
+
 // JumpIfBelow implements emit.Machine.
 func (e *emitter) JumpIfBelow(n int, to label) {
-	e.arithmeticImm(opCmp, direct(e.reg(fieldA)), int64(n))
-	e.Jump(ccB, to)
+	k, c := e.knowledge(), comparison{a: noReg, b: direct(e.reg(fieldA)), imm: int64(n), size: 4}
+	previous := c
+	switch previous.imm--; {
+	case k.compared == previous:
+		e.Jump(ccBE, to)
+	case n == 1:
+		e.op(opTest, c.b.base, c.b)
+		e.Jump(ccE, to)
+		k.compared = previous
+	default:
+		e.arithmeticImm(opCmp, c.b, c.imm)
+		e.Jump(ccB, to)
+		k.compared = c
+	}
 }
 
 // JumpThroughTable implements emit.Machine.
 func (e *emitter) JumpThroughTable(n int, outside label) {
 	index, base, entry := e.reg(fieldA), e.reg(fieldDst), e.reg(fieldC)
+	if base == noReg {
+		base, entry = coldBase, coldIndex
+	}
+	e.op(opXor, base, direct(base))
 	e.arithmeticImm(opCmp, direct(index), int64(n))
 	e.Jump(ccAE, outside)
-	e.guard(ccAE, 4, index)
+	e.op(opCmov|opcode(ccAE), index, direct(base)) // the guard against speculation
 	e.legacyPrefixes(wide, high(base)<<2, false)
 	e.bytes(byte(opLea), byte(base)&7<<3|5, 0, 0, 0, 0)
 	start := e.Here()

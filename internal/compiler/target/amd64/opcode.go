@@ -79,6 +79,9 @@ const (
 	opTzcnt           = 0xbc | map0F | pF3
 	opLzcnt           = 0xbd | map0F | pF3
 	opCmov            = 0x40 | map0F
+	opBts             = 0xba | map0F | 5*digit | withImm8
+	opBtr             = 0xba | map0F | 6*digit | withImm8
+	opBtc             = 0xba | map0F | 7*digit | withImm8
 	opSetcc           = 0x90 | map0F | byteRM
 
 	opCmpImm  = 0x81 | 7*digit

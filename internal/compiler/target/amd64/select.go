@@ -13,10 +13,15 @@ type selector struct {
 	lower.Selector
 	convention *lower.Convention
 	insts      []inst // by lower.Detail
+	biaser     biaser
+	anchor     anchor
 }
 
 func (s *selector) run(f *ir.Func, l *layout.Layout, out *lower.Func) {
-	s.insts = append(s.insts[:0], inst{form: formShared})
+	s.insts, s.anchor = append(s.insts[:0], inst{form: formShared}), anchor{}
+	if !s.convention.Explicit && !f.Crowded {
+		s.biaser.run(f, l)
+	}
 	s.Run(s, s.convention, f, l, out)
 }
 
@@ -62,6 +67,8 @@ func (s *selector) value(in *ir.Inst) vreg {
 		return s.resize(in)
 	case ir.OpBitcast, ir.OpConvert, ir.OpTrunc, ir.OpFResize:
 		return s.convert(in)
+	case ir.OpLocate:
+		return s.binaryImm(opAdd, ir.I64, s.Copy(ir.I64, s.Reg(in.Args[0])), in.Imm)
 	case ir.OpStackPointer:
 		return s.stackPointer()
 	case ir.OpClock:

@@ -2,6 +2,7 @@ package amd64
 
 import (
 	"math"
+	"slices"
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/lower"
@@ -18,8 +19,8 @@ var integerConditions = [...]condition{
 // is made again for each user that is near, which is shorter than keeping its result.
 func (s *selector) condition(v ir.Value) condition {
 	alone := s.Uses(v) == 1 && s.Near(v)
-	if in := s.Inst(v); in.Op == ir.OpCompare && s.Near(v) {
-		return s.compare(in, alone)
+	if s.MayCompareAgain(v) {
+		return s.compare(s.Inst(v), alone)
 	}
 	return s.compareImm(ir.Ne, v, 0, true)
 }
@@ -35,6 +36,10 @@ func (s *selector) compare(in *ir.Inst, absorbs bool) condition {
 	}
 	b := anywhere(0)
 	if absorbs {
+		if size := s.narrowLoads(x, y); size != 0 {
+			s.setFlags(opCmp.sized(size), s.Reg(x), s.absorb(y))
+			return integerConditions[cond.Unsigned()]
+		}
 		if first, _ := s.LoadLast(x, y); first != x {
 			x, y, cond = y, x, cond.Swapped()
 		}
@@ -46,7 +51,19 @@ func (s *selector) compare(in *ir.Inst, absorbs bool) condition {
 	return integerConditions[cond]
 }
 
+// narrowLoads returns the size of x and y, if both are loads of a byte or two without sign, and the root can make the second.
+func (s *selector) narrowLoads(x, y ir.Value) uint8 {
+	first, size := s.Inst(x), s.LoadSize(y)
+	if size > 2 || first.Op != ir.OpLoad || first.Aux != size || (first.Flags|s.Inst(y).Flags)&ir.Signed != 0 {
+		return 0
+	}
+	return size
+}
+
 func (s *selector) compareImm(cond ir.Cond, x ir.Value, c int64, absorbs bool) condition {
+	if other, ok := onNeighbour(integerConditions[cond], c, math.MaxInt8); ok && c == -math.MinInt8 {
+		cond, c = ir.Cond(slices.Index(integerConditions[:], other)), math.MaxInt8
+	}
 	equality := cond == ir.Eq || cond == ir.Ne
 	if absorbs && equality && c == 0 && s.OnlyHere(x, ir.OpAnd) {
 		s.test(s.Inst(x))
@@ -89,6 +106,9 @@ func (s *selector) narrowOperand(x ir.Value, c int64) (size uint8, b source, uns
 			return 1, source{v: s.Low(in.Args[0]), freedom: regalloc.InSlot}, true
 		}
 	}
+	if in.Op == ir.OpLoad && in.Aux == 1 && !signed && c>>8 == 0 && !fitsInt8(c) {
+		return 1, source{v: s.Reg(x), freedom: regalloc.InSlot}, true
+	}
 	return whole, source{}, false
 }
 
@@ -99,6 +119,11 @@ func (s *selector) test(and *ir.Inst) {
 	if !ok {
 		x, y = s.LoadLast(x, y)
 		s.setFlags(opTest.forInt(and.Type), s.Low(x), s.rm(y))
+		return
+	}
+	if mask == math.MaxUint16 && s.LoadSize(x) == 0 {
+		low := s.Low(x)
+		s.setFlags(opTest.sized(2), low, register(low))
 		return
 	}
 	size := and.Type.Size()
@@ -143,7 +168,7 @@ func (s *selector) compareFloats(cond ir.Cond, x, y ir.Value, absorbs bool) cond
 		// Equality would take two flags, so it goes through a mask.
 		mask := s.extract(opMovdFromXMM, ir.I32, s.vex(opFCompare.forFloat(t.Size()), t, s.Reg(x), b), 0)
 		s.onSource(formTestZero, opCmp, register(mask), 0)
-		cc = ccNE
+		cc, s.last().cc = ccNE, ccNE
 	case ir.FLe, ir.FGe:
 		cc = ccAE
 		fallthrough
@@ -164,8 +189,16 @@ func (s *selector) switchOn(in *ir.Inst) {
 	index := s.Reg(in.Args[0])
 	jump := s.start(formSwitch, 0)
 	jump.Kind, jump.Imm = lower.Switch, in.Imm
+	needsTable := lower.NeedsTable(s.Source.Cases(in))
+	if needsTable && s.Source.Blocks[s.Block()].Cold {
+		// It keeps to registers that few edges want, so that their moves can be made once, before it.
+		s.Fixed(index, regalloc.Use, coldIndex)
+		s.last().fields[fieldA] = 1
+		s.Constraints().Clobbers |= coldBase.Set()
+		return
+	}
 	s.use(index)
-	if lower.NeedsTable(s.Source.Cases(in)) {
+	if needsTable {
 		s.operand(fieldDst, s.Temp(ir.I64), regalloc.Temp, 0)
 		s.operand(fieldC, s.Temp(ir.I64), regalloc.Temp, 0)
 	}

@@ -79,6 +79,8 @@ func (s *selector) arithmetic(in *ir.Inst) vreg {
 			return s.unary(opMovzxB, t, near(anywhere(s.Low(x))))
 		case op == opAnd && c == math.MaxUint16:
 			return s.unary(opMovzxW, t, near(anywhere(s.Low(x))))
+		case op == opAnd && c>>8 == 0 && s.Inst(x).Op == ir.OpLoad && s.Inst(x).Aux == 1 && s.Inst(x).Flags&ir.Signed == 0:
+			c = int64(int8(c))
 		case op == opXor && c == -1:
 			return s.inPlace(opNot, t, s.Low(x), 0)
 		}

@@ -1,8 +1,6 @@
 package amd64
 
 import (
-	"math"
-
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
@@ -48,7 +46,7 @@ func (s *selector) matchSum(in *ir.Inst) (m sum) {
 }
 
 func (s *selector) isScaled(v ir.Value) bool {
-	return s.OnlyHere(v, ir.OpShl) && s.scales(s.Inst(v))
+	return s.Inst(v).Op == ir.OpShl && s.OnlyTerms(v) && s.Near(v) && s.scales(s.Inst(v))
 }
 
 func (s *selector) scales(shift *ir.Inst) bool {
@@ -82,15 +80,17 @@ func (s *selector) linearAddress(access *ir.Inst) address {
 	v, offset, native := access.Args[0], int64(access.Offset()), access.Region() != s.Source.Primary
 	in := s.Inst(v)
 	absorbs := offset == 0 && !s.convention.Explicit && s.OnlyAddresses(v) && s.Uses(v) <= maxAddressCopies
-	switch {
+	switch n, isConstant := s.constantAddress(access); {
 	case native && in.Op == ir.OpAdd && s.Near(v) && s.Inst(in.Args[1]).Op != ir.OpConst:
 		return address{space: absolute, base: s.Reg(in.Args[0]), index: s.Reg(in.Args[1]), disp: int32(offset)}
 	case native:
 		return address{space: absolute, base: s.Reg(v), disp: int32(offset)}
-	case in.Op == ir.OpConst && int64(uint32(in.Imm))+offset <= math.MaxInt32:
-		return address{space: inLinear, disp: int32(in.Imm + offset)}
+	case in.Op == ir.OpLocate:
+		return address{space: inLinear, base: s.Reg(v), disp: int32(offset - in.Imm)}
+	case isConstant:
+		return s.anchored(n)
 	case !absorbs:
-	case in.Op == ir.OpWrap:
+	case s.IsFreeWrap(v):
 		return address{space: inLinear32, base: s.Low(v)}
 	case in.Op == ir.OpAdd && s.Near(v), in.Op == ir.OpShl && s.Near(v) && s.scales(in):
 		return s.addressOfSum(inLinear32, s.matchSum(in))

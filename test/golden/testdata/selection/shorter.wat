@@ -1,0 +1,26 @@
+;; What neighbouring instructions can share: a bias, an anchor, a constant, the flags and a tail.
+(module
+  (import "host" "f" (func $f (param i32 i32 i32)))
+  (memory 1)
+  (global $g (mut i32) (i32.const 0))
+  (func (export "bias") (param $p i32) (param $x i32)
+    (i32.store offset=212 (local.get $p) (local.get $x))
+    (i32.store offset=208 (local.get $p) (local.get $x))
+    (i32.store offset=204 (local.get $p) (local.get $x))
+    (i32.store (i32.add (local.get $p) (i32.const 200)) (local.get $x)))
+  (func (export "anchor") (result i32)
+    (i32.add (i32.add (i32.load (i32.const 1024)) (i32.load (i32.const 1028))) (i32.load (i32.const 1100))))
+  (func (export "constants") (call $f (i32.const 1000) (i32.const 1004) (i32.const 0)))
+  (func (export "flags") (param $x i32) (result i32)
+    (if (i32.lt_u (local.get $x) (i32.const 5)) (then (unreachable)))
+    (if (i32.lt_u (local.get $x) (i32.const 6)) (then (unreachable)))
+    (local.get $x))
+  (func (export "tail") (param $x i32)
+    (block $done
+      (if (local.get $x) (then
+        (call $f (local.get $x) (local.get $x) (local.get $x))
+        (global.set $g (i32.const 1000))
+        (br $done)))
+      (call $f (local.get $x) (local.get $x) (i32.const 0))
+      (global.set $g (i32.const 1000)))
+    (call $f (i32.const 0) (i32.const 0) (i32.const 0))))
