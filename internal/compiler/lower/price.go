@@ -11,9 +11,8 @@ import (
 // cache line: with no price at all, interpreters run half as fast. A block in a loop pays even if it
 // seems rare, since every case of a large switch does.
 const (
-	coldPrice      = 1
-	warmPrice      = 8
-	pricePerRun    = 36
+	leastPrice     = 1
+	pricePerRun    = 12
 	pricePerHeat   = 16 // with a profile
 	priceInAnyLoop = 24
 )
@@ -24,13 +23,13 @@ func priceOf(f *ir.Func, b *layout.Block) uint8 {
 	var price float32
 	switch {
 	case f.Profiled:
-		price = coldPrice + float32(pricePerHeat*b.Heat)
+		price = leastPrice + float32(pricePerHeat*b.Heat)
 	case b.Cold:
-		price = coldPrice
+		price = leastPrice
 	case b.Loop != ir.NoBlock:
-		price = warmPrice + float32(pricePerRun*b.Freq) + priceInAnyLoop
+		price = leastPrice + float32(pricePerRun*b.Freq) + priceInAnyLoop
 	default:
-		price = warmPrice + float32(pricePerRun*b.Freq)
+		price = leastPrice + float32(pricePerRun*b.Freq)
 	}
 	if price > math.MaxUint8 {
 		return 0
