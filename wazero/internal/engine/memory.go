@@ -21,10 +21,15 @@ type memory struct {
 	buffer *buffer
 }
 
+// bytes must stay small enough to be inlined, since hosts read strings a byte at a time.
 func (m *memory) bytes() []byte {
 	if m.buffer != nil {
 		return *m.buffer.contents.Load()
 	}
+	return m.guardedBytes()
+}
+
+func (m *memory) guardedBytes() []byte {
 	view, _ := m.native.View(0, m.native.Size())
 	return view
 }
