@@ -19,19 +19,8 @@ func pure(f func(arguments) any) builtin {
 	return func(_ *pith.Caller, a arguments) (any, error) { return f(a), nil }
 }
 
-// builtins has the imports by name. The numbered ones are those in the .mjs file that Dart writes.
+// builtins has the imports by name, as they are numbered in the .mjs file that Dart writes.
 var builtins = map[string]builtin{
-	"wasm:js-string.charCodeAt": charCodeAt,
-	"wasm:js-string.compare":    pure(func(a arguments) any { return slices.Compare(a.text(0), a.text(1)) }),
-	"wasm:js-string.concat":     pure(func(a arguments) any { return slices.Concat(a.text(0), a.text(1)) }),
-	"wasm:js-string.equals":     pure(func(a arguments) any { return slices.Equal(a.text(0), a.text(1)) }),
-	"wasm:js-string.length":     pure(func(a arguments) any { return len(a.text(0)) }),
-	"wasm:js-string.substring":  pure(substring),
-	"wasm:js-string.test":       pure(func(a arguments) any { _, ok := a.value(0).(text); return ok }),
-
-	"wasm:js-string.fromCharCodeArray": fromCharCodeArray,
-	"wasm:js-string.intoCharCodeArray": intoCharCodeArray,
-
 	"dart2wasm._29":  quote,
 	"dart2wasm._30":  printLine,
 	"dart2wasm._40":  pure(indexOf),
@@ -42,11 +31,11 @@ var builtins = map[string]builtin{
 	"dart2wasm._179": pure(func(a arguments) any { return a.text(0) }),
 	"dart2wasm._185": pure(func(arguments) any { return false }), // Nothing here is undefined.
 	"dart2wasm._191": identical,
-	"dart2wasm._192": pure(func(a arguments) any { return a.value(0) }),
+	"dart2wasm._192": pure(func(a arguments) any { return a[0] }),
 	"dart2wasm._193": pure(numberKind),
 	"dart2wasm._212": pure(func(a arguments) any { return a.text(0) }),
 	"dart2wasm._221": pure(func(arguments) any { return nil }), // the stack of a JavaScript Error
-	"dart2wasm._247": pure(func(a arguments) any { _, ok := a.value(0).([]any); return ok }),
+	"dart2wasm._247": pure(func(a arguments) any { _, ok := a[0].([]any); return ok }),
 	"dart2wasm._257": pure(func(a arguments) any { return len(a.list(0)) }),
 	"dart2wasm._259": pure(element),
 	"dart2wasm._315": formatInteger,
@@ -74,7 +63,7 @@ func currentStack(c *pith.Caller, _ arguments) (any, error) {
 }
 
 func formatInteger(_ *pith.Caller, a arguments) (any, error) {
-	n, ok := a.value(0).(int64)
+	n, ok := a[0].(int64)
 	if !ok {
 		n = int64(a.int(0))
 	}
@@ -87,7 +76,7 @@ func formatInteger(_ *pith.Caller, a arguments) (any, error) {
 
 // numberKind is 0 for null, 1 for a number and otherwise 2.
 func numberKind(a arguments) any {
-	switch a.value(0).(type) {
+	switch a[0].(type) {
 	case nil:
 		return 0
 	case float64, pith.I31:
@@ -97,13 +86,13 @@ func numberKind(a arguments) any {
 }
 
 func identical(_ *pith.Caller, a arguments) (any, error) {
-	switch left := a.value(0).(type) {
+	switch left := a[0].(type) {
 	case text:
-		right, ok := a.value(1).(text)
+		right, ok := a[1].(text)
 		return ok && slices.Equal(left, right), nil
 	case *pith.Object:
-		right, _ := a.value(1).(*pith.Object)
+		right, _ := a[1].(*pith.Object)
 		return left.Same(right)
 	}
-	return a.value(0) == a.value(1), nil
+	return a[0] == a[1], nil
 }

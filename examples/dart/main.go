@@ -53,9 +53,13 @@ func run(ctx context.Context, path string, out io.Writer) error {
 	store := pith.NewStore(pith.Limits{StackBytes: 8 << 20})
 	defer store.Close()
 
+	h, err := newHost(ctx, store)
+	if err != nil {
+		return err
+	}
 	var imports pith.Imports
 	for _, im := range img.Imports() {
-		def, err := define(store, im)
+		def, err := h.define(im)
 		if err != nil {
 			return fmt.Errorf("import %q %q: %w", im.Module, im.Name, err)
 		}
@@ -73,57 +77,77 @@ func run(ctx context.Context, path string, out io.Writer) error {
 }
 
 // define returns what to import as im, or nil if there is nothing.
-func define(store *pith.Store, im pith.Import) (pith.Extern, error) {
+func (h *host) define(im pith.Import) (pith.Extern, error) {
 	switch t := im.Type.(type) {
 	case pith.TagType: // the tag of JavaScript's own exceptions, which this host never throws
-		return store.NewTag(t)
+		return h.store.NewTag(t)
 	case pith.GlobalType:
 		if im.Module == "" { // a string constant, which is its own name
-			return store.NewGlobal(t, pith.ExternRef(newText(im.Name)))
+			s, err := h.newString(newText(im.Name))
+			if err != nil {
+				return nil, err
+			}
+			return h.store.NewGlobal(t, s)
 		}
 	case pith.FuncType:
-		return adapt(im.Module+"."+im.Name, t), nil
+		if f := h.strings.Func(im.Name); f != nil && im.Module == "wasm:js-string" {
+			return f, nil
+		}
+		return h.adapt(im.Module+"."+im.Name, t), nil
 	}
 	return nil, nil
 }
 
-// adapt converts a builtin's result, as a JavaScript engine would.
-func adapt(name string, t pith.FuncType) *pith.Func {
+// adapt converts a builtin's arguments and result, as a JavaScript engine would.
+func (h *host) adapt(name string, t pith.FuncType) *pith.Func {
 	builtin := builtins[name]
-	return pith.DynamicHostFunc(t, func(c *pith.Caller, args []pith.Value) ([]pith.Value, error) {
+	return pith.DynamicHostFunc(t, func(c *pith.Caller, values []pith.Value) (_ []pith.Value, err error) {
 		if builtin == nil {
 			return nil, fmt.Errorf("this host does not implement %s", name)
+		}
+		args := make(arguments, len(values))
+		for i, v := range values {
+			if args[i], err = h.fromWasm(v); err != nil {
+				return nil, err
+			}
 		}
 		result, err := builtin(c, args)
 		if err != nil || len(t.Results) == 0 {
 			return nil, err
 		}
-		return append(args[:0], toWasm(result, t.Results[0])), nil
+		v, err := h.toWasm(result, t.Results[0])
+		return []pith.Value{v}, err
 	})
 }
 
-func fromWasm(v pith.Value) any {
+func (h *host) fromWasm(v pith.Value) (any, error) {
 	switch v.Type() {
 	case pith.TypeI32:
-		return float64(v.I32())
+		return float64(v.I32()), nil
 	case pith.TypeI64:
-		return v.I64()
+		return v.I64(), nil
 	case pith.TypeF64:
-		return v.F64()
+		return v.F64(), nil
 	case pith.TypeExternRef:
-		return v.ExternRef()
+		if o, ok := v.ExternRef().(*pith.Object); ok && o.Type() == h.stringType {
+			return readString(o)
+		}
+		return v.ExternRef(), nil
 	case pith.TypeAnyRef:
-		return v.AnyRef()
+		return v.AnyRef(), nil
 	}
-	return v
+	return v, nil
 }
 
-func toWasm(v any, t pith.ValueType) pith.Value {
+func (h *host) toWasm(v any, t pith.ValueType) (pith.Value, error) {
 	switch t {
 	case pith.TypeI32:
-		return pith.I32(int32(toNumber(v)))
+		return pith.I32(int32(toNumber(v))), nil
 	case pith.TypeF64:
-		return pith.F64(toNumber(v))
+		return pith.F64(toNumber(v)), nil
 	}
-	return pith.ExternRef(v)
+	if s, ok := v.(text); ok {
+		return h.newString(s)
+	}
+	return pith.ExternRef(v), nil
 }

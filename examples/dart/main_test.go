@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/pithwasm/pith"
 	"github.com/pithwasm/pith/internal/testenv"
+	"github.com/pithwasm/pith/internal/wat"
 )
 
 func TestTheCorpusGivesItsOutput(t *testing.T) {
@@ -67,5 +69,15 @@ func TestAnExceptionHasDartLines(t *testing.T) {
 	}
 	if f := exception.Trace().Frames[0]; !strings.HasSuffix(f.File, "internal_patch.dart") || f.Line == 0 {
 		t.Errorf("it was thrown at %+v, want a line of Dart's _invokeMain", f)
+	}
+}
+
+func TestTheModuleOfStringsIsItsText(t *testing.T) {
+	text, err := os.ReadFile("strings.wat")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if binary, err := wat.Assemble(string(text)); err != nil || !bytes.Equal(binary, stringsModule) {
+		t.Errorf("strings.wasm is out of date (%v): go -C ../../test run ./cmd/wat2wasm <strings.wat >strings.wasm", err)
 	}
 }

@@ -1,25 +1,55 @@
 package main
 
 import (
-	"errors"
-	"fmt"
+	"context"
+	_ "embed"
 	"slices"
 
 	"github.com/pithwasm/pith"
 )
 
-func charCodeAt(_ *pith.Caller, a arguments) (any, error) {
-	s, i := a.text(0), a.int(1)
-	if i < 0 || i >= len(s) {
-		return nil, fmt.Errorf("index %d is outside a string of length %d", i, len(s))
-	}
-	return int(s[i]), nil
+//go:embed strings.wasm
+var stringsModule []byte
+
+// A host keeps its strings in the store's heap, where an instance of strings.wat works on them.
+type host struct {
+	store      *pith.Store
+	strings    *pith.Instance
+	stringType pith.ValueType
 }
 
-func substring(a arguments) any {
-	s := a.text(0)
-	start := a.index(1, s)
-	return s[start:max(start, a.index(2, s))]
+func newHost(ctx context.Context, store *pith.Store) (*host, error) {
+	img, err := pith.Compile(ctx, stringsModule, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer img.Close()
+	inst, err := img.Instantiate(ctx, nil, pith.WithStore(store))
+	if err != nil {
+		return nil, err
+	}
+	return &host{store, inst, inst.Global("empty").Type().Value}, nil
+}
+
+func (h *host) newString(t text) (pith.Value, error) {
+	units := make([]pith.Value, len(t))
+	for i, unit := range t {
+		units[i] = pith.I32(int32(unit))
+	}
+	s, err := h.store.NewObject(h.stringType, units...)
+	return pith.ExternRef(s), err
+}
+
+func readString(s *pith.Object) (text, error) {
+	t := make(text, s.Len())
+	for i := range t {
+		unit, err := s.Get(i)
+		if err != nil {
+			return nil, err
+		}
+		t[i] = uint16(unit.I32())
+	}
+	return t, nil
 }
 
 func indexOf(a arguments) any {
@@ -56,37 +86,4 @@ func element(a arguments) any {
 		return list[i]
 	}
 	return nil
-}
-
-var errNoArray = errors.New("the array of code units is null or too short")
-
-func fromCharCodeArray(_ *pith.Caller, a arguments) (any, error) {
-	array, _ := a.value(0).(*pith.Object)
-	start, end := a.int(1), a.int(2)
-	if array == nil || start < 0 || start > end || end > array.Len() {
-		return nil, errNoArray
-	}
-	s := make(text, end-start)
-	for i := range s {
-		unit, err := array.Get(start + i)
-		if err != nil {
-			return nil, err
-		}
-		s[i] = uint16(unit.I32())
-	}
-	return s, nil
-}
-
-func intoCharCodeArray(_ *pith.Caller, a arguments) (any, error) {
-	array, _ := a.value(1).(*pith.Object)
-	s, start := a.text(0), a.int(2)
-	if array == nil || start < 0 || start+len(s) > array.Len() {
-		return nil, errNoArray
-	}
-	for i, unit := range s {
-		if err := array.Set(start+i, pith.I32(int32(unit))); err != nil {
-			return nil, err
-		}
-	}
-	return len(s), nil
 }

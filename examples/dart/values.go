@@ -19,21 +19,14 @@ func newText(s string) text { return utf16.Encode([]rune(s)) }
 
 func (t text) String() string { return string(utf16.Decode(t)) }
 
-type arguments []pith.Value
+type arguments []any
 
-func (a arguments) value(i int) any { return fromWasm(a[i]) }
+func (a arguments) text(i int) text { return toText(a[i]) }
 
-func (a arguments) text(i int) text { return toText(a.value(i)) }
-
-func (a arguments) int(i int) int {
-	if a[i].Type() == pith.TypeI32 {
-		return int(a[i].I32())
-	}
-	return int(toNumber(a.value(i)))
-}
+func (a arguments) int(i int) int { return int(toNumber(a[i])) }
 
 func (a arguments) list(i int) []any {
-	list, _ := a.value(i).([]any)
+	list, _ := a[i].([]any)
 	return list
 }
 

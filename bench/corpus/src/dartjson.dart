@@ -27,7 +27,7 @@ void main() {
   final documents = [for (var i = 0; i < 400; i++) {'id': i, 'body': value(5)}];
   final codec = json.fuse(utf8);
   var bytes = 0, sum = 0;
-  for (var round = 0; round < 16; round++) {
+  for (var round = 0; round < 100; round++) {
     for (final document in documents) {
       final encoded = base64.decode(base64.encode(codec.encode(document)));
       bytes += encoded.length;
