@@ -99,6 +99,8 @@ func TestEveryMeasurementOnEveryEngine(t *testing.T) {
 	scaleShapes = []shapes.Shape{scaleShapes[0].At(100)}
 	defer func(atomics, spawns int) { atomicRounds, spawnRounds = atomics, spawns }(atomicRounds, spawnRounds)
 	atomicRounds, spawnRounds = 1000, 10
+	defer func(full int32) { requestBatch = full }(requestBatch)
+	requestBatch = 20
 	useCorpus(t, "hi")
 	var out strings.Builder
 	if err := run([]string{"-runs", "1", "-control=false"}, &out, io.Discard); err != nil {

@@ -93,9 +93,12 @@ func handleRequests(handler http.Handler, times int32) error {
 	return nil
 }
 
+// requestBatch is the least that timeServing asks for at once.
+var requestBatch int32 = 4000
+
 // timeServing has its clients in the server's process, each with one request at a time.
 func timeServing(handler http.Handler) (sample, error) {
-	const connections, batch = 16, 100
+	const connections = 16
 	server := httptest.NewServer(handler)
 	defer server.Close()
 	var clients []*bufio.ReadWriter
@@ -110,7 +113,7 @@ func timeServing(handler http.Handler) (sample, error) {
 	s, err := repeatedly(func(n int32) error {
 		var left atomic.Int32
 		var asking sync.WaitGroup
-		left.Store(n * connections * batch)
+		left.Store(n * requestBatch)
 		errs := make([]error, connections)
 		for i, client := range clients {
 			asking.Go(func() {
@@ -122,7 +125,7 @@ func timeServing(handler http.Handler) (sample, error) {
 		asking.Wait()
 		return errors.Join(errs...)
 	})
-	return sample{CPU: s.CPU / connections / batch, Wall: s.Wall / connections / batch}, err
+	return sample{CPU: s.CPU / float64(requestBatch), Wall: s.Wall / float64(requestBatch)}, err
 }
 
 func ask(client *bufio.ReadWriter) error {
