@@ -12,23 +12,23 @@ type Inlining uint8
 // The choices.
 const (
 	InlineNever Inlining = iota
-	InlineInLoops
 	// InlineWhereHot is in loops, and in functions so short that the call is much of their work.
 	InlineWhereHot
+	// InlineForSpeed is everywhere, unless a profile shows the call to be rare.
+	InlineForSpeed
 	InlineAlways
 )
 
 // Limits on the bytes of a body. Most modules have been through an inliner already, so these catch
 // what it could not see: calls between libraries, and functions kept for their address.
 const (
-	// maxWrapperBytes is for a function that makes a call itself, which inlining would repeat.
-	maxWrapperBytes = 10
+	// maxWrapperBytes is for a function that makes calls itself, which inlining would repeat, and maxForwarderBytes for
+	// one that only passes a call on.
+	maxWrapperBytes, maxForwarderBytes = 10, 24
 	// maxTinyBytes is about where a body compiles to more than a call to it does.
 	maxTinyBytes = 16
-	// maxLoopBytes is for a leaf that is called in a loop.
-	maxLoopBytes = 60
-	// maxForwarderBytes is for a method that only passes a call on.
-	maxForwarderBytes = 24
+	// maxShortBytes is for a leaf or a constructor whose call would take as long as its work.
+	maxShortBytes = 60
 	// maxOnlyCallBytes is for a function with one call site, whose own copy then goes away.
 	maxOnlyCallBytes = 1000
 )
@@ -47,18 +47,19 @@ func (b *builder) chooseInlining() {
 		// The limit on implied values counts them once, so they must not be copied beyond what bytes pay for.
 		plan.MayInline = !plan.NoReturn && !hasAny(s, wasm.OpReturnCall, wasm.OpReturnCallIndirect, wasm.OpReturnCallRef) &&
 			s.Implied-len(b.Module.FuncType(f).Params) <= int(size)
+		forwards := size <= maxForwarderBytes && len(s.Calls) == 1 && len(s.Indirect) == 0
 		switch {
 		case !plan.MayInline:
-		case size <= maxWrapperBytes, leaf && size <= maxTinyBytes:
+		case size <= maxWrapperBytes, leaf && size <= maxTinyBytes, forwards:
 			plan.Inline = InlineAlways
 		case plan.calls == 1 && !plan.Escapes && !inTable[f] && size <= maxOnlyCallBytes:
 			plan.Inline = InlineAlways
-		case b.Small, size > maxLoopBytes, s.Ops.Has(wasm.OpLoop):
+		case b.Small, size > maxShortBytes, s.Ops.Has(wasm.OpLoop):
+		case leaf:
+			plan.Inline = InlineForSpeed
 		case b.usesObjects && (size <= maxForwarderBytes || b.callsOnlyToFail(s)):
 			// Compilers of languages with objects leave constructors, checks and forwarders to the engine.
 			plan.Inline = InlineWhereHot
-		case leaf:
-			plan.Inline = InlineInLoops
 		}
 	}
 }

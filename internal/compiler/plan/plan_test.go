@@ -108,18 +108,19 @@ func TestWhereAFunctionIsInlined(t *testing.T) {
 	}{
 		{"a wrapper", "call 1", 0, calledTwice, false, InlineAlways},
 		{"a tiny leaf", "", 12, calledTwice, true, InlineAlways},
-		{"a short leaf", "", 40, calledTwice, false, InlineInLoops},
+		{"a short leaf", "", 40, calledTwice, false, InlineForSpeed},
 		{"a short leaf, for size", "", 40, calledTwice, true, InlineNever},
 		{"a short leaf with a loop", "(loop)", 40, calledTwice, false, InlineNever},
-		{"a long leaf", "", 100, calledTwice, false, InlineNever},
+		{"a long leaf", "", 200, calledTwice, false, InlineNever},
 		{"a long one with one call", "", 100, calledOnce, true, InlineAlways},
-		{"the same, but exported", "", 100, calledOnce + `(export "e" (func 0))`, false, InlineNever},
+		{"the same, but exported", "", 200, calledOnce + `(export "e" (func 0))`, false, InlineNever},
 		{"a very long one with one call", "", 1100, calledOnce, false, InlineNever},
 		{"one that never returns", "unreachable", 0, calledOnce, false, InlineNever},
 		{"one with a tail call", "return_call 1", 0, calledOnce, false, InlineNever},
-		{"a forwarder", "call 1", 16, calledTwice, false, InlineNever},
-		{"a forwarder among objects", "call 1", 16, withObjects, false, InlineWhereHot},
-		{"a forwarder beside an unused struct", "call 1", 16, calledTwice + `(type (struct))`, false, InlineNever},
+		{"a forwarder", "call 1", 16, calledTwice, true, InlineAlways},
+		{"two calls", "call 1 call 2", 16, calledTwice + "(func)", false, InlineNever},
+		{"two calls among objects", "call 1 call 2", 16, withObjects, false, InlineWhereHot},
+		{"two calls beside an unused struct", "call 1 call 2", 16, calledTwice + `(func) (type (struct))`, false, InlineNever},
 	} {
 		text := fmt.Sprintf("(func %s %s) %s", strings.Repeat("nop ", test.bytes), test.body, test.rest)
 		if got := planOf(t, text, test.small).Funcs[0].Inline; got != test.want {

@@ -31,13 +31,10 @@ func (t *Translator) suits(choice plan.Inlining) bool {
 	if t.f.Profiled {
 		return choice == plan.InlineAlways || choice != plan.InlineNever && t.heat() >= 1
 	}
-	switch choice {
-	case plan.InlineInLoops:
-		return t.loops > 0
-	case plan.InlineWhereHot:
+	if choice == plan.InlineWhereHot {
 		return t.loops > 0 || t.bodySize(t.f.Index) <= maxShortBytes
 	}
-	return choice == plan.InlineAlways
+	return choice != plan.InlineNever
 }
 
 // isWorthInlining reports whether the profile shows a call to be so frequent that it pays for the callee's bytes.

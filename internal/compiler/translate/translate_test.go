@@ -207,7 +207,7 @@ func TestHowManyOfAnOperationABodyGets(t *testing.T) {
 		want       int
 	}{
 		{"a recursion is inlined once", `(func $r call $r) (func $f call $r)`, ir.OpCall, 1},
-		{"a short leaf is inlined only in a loop", leaf + `(func $f (loop call $leaf) call $leaf call $leaf)`, ir.OpCall, 2},
+		{"a short leaf is inlined at each call", leaf + `(func $f (loop call $leaf) call $leaf call $leaf)`, ir.OpCall, 0},
 		{"only a call in a try can catch", imported + `(func $f call $g (try_table (catch_all 0) call $g call $g) call $g)`, ir.OpCatch, 2},
 		{"growing a memory cannot throw", imported + `(func $f (try_table (catch_all 0) (drop (memory.grow (i32.const 1)))))`, ir.OpCatch, 0},
 		{"structs share a check for room", box + `(func $f ` + alloc + alloc + alloc + `)`, ir.OpBranch, 1},

@@ -57,6 +57,9 @@ func (p *biaser) run(f *ir.Func, l *layout.Layout) {
 	p.pointers = scratch.Zeroed(p.pointers, len(f.Insts))
 	for _, b := range l.Order {
 		for _, v := range f.Blocks[b].Insts {
+			if in := &f.Insts[v]; in.Op != ir.OpAdd && in.Offset() <= math.MaxInt8 {
+				continue
+			}
 			if base, offset, ok := p.offsetUse(v); ok && !fitsInt8(int64(offset)) {
 				if p.pointers[base].far++; p.pointers[base].far == minFarUses {
 					p.candidates = append(p.candidates, biasCandidate{})
