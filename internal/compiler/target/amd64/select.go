@@ -19,7 +19,8 @@ type selector struct {
 
 func (s *selector) run(f *ir.Func, l *layout.Layout, out *lower.Func) {
 	s.insts, s.anchor = append(s.insts[:0], inst{form: formShared}), anchor{}
-	if !s.convention.Explicit && !f.Crowded {
+	// The collector would not update a biased pointer to an object.
+	if !s.convention.Explicit && !f.Crowded && f.Primary != ir.Heap {
 		s.biaser.run(f, l)
 	}
 	s.Run(s, s.convention, f, l, out)
