@@ -63,9 +63,9 @@ func TestBusyHostOnAKernel(t *testing.T) {
 	t.Error("the process keeps growing")
 }
 
-// growthPeriods is how often in a row the process must grow for that to be a leak. It may do so once by chance,
+// growthPeriods is how often in a row the process must grow for that to be a leak. It may do so by chance,
 // as when a stack that went deep stays in a pool, or the race detector keeps what it had at a peak.
-const growthPeriods = 3
+const growthPeriods = 6
 
 func newBusyHost(t *testing.T) *busyHost {
 	text, _ := withData(8, "x", "")

@@ -193,7 +193,8 @@ func bytesOf(r row) int { return r.Bytes }
 func work(n, seed int) string {
 	var b strings.Builder
 	for i := range 150 + n {
-		fmt.Fprintf(&b, "(i32.store (i32.load (i32.const %d)) (i32.mul (i32.load (i32.const %d)) (i32.const %d)))", 8*i, 8*i+4, 1001+2*seed)
+		at := 264 * (i % 240) // Addresses that are near would share a register, and sizes would be less regular.
+		fmt.Fprintf(&b, "(i32.store (i32.load (i32.const %d)) (i32.mul (i32.load (i32.const %d)) (i32.const %d)))", at, at+132, 1001+2*seed)
 	}
 	return b.String()
 }

@@ -288,13 +288,13 @@ func TestRustProgram(t *testing.T) {
 	if r := rows("generic")[0]; r.Name != "core::ptr::drop_in_place<…>" || r.Functions < 100 {
 		t.Errorf("the largest generic is %s, with %d instances", r.Name, r.Functions)
 	}
-	if r := f.find(rows("inlined"), "alloc::alloc::dealloc"); r.Functions < 100 {
-		t.Errorf("dealloc is inlined into %d functions", r.Functions)
+	if r := f.find(rows("inlined"), "core::ptr::write"); r.Functions < 100 {
+		t.Errorf("ptr::write is inlined into %d functions", r.Functions)
 	}
 	if file := rows("file")[0].Name; !strings.HasSuffix(file, ".rs") {
 		t.Errorf("the largest file is %s", file)
 	}
-	steps := f.report("why", "app.pith", "regex::exec::ExecBuilder::build").Why.Chains[0].Steps
+	steps := f.report("why", "app.pith", "regex::compile::Compiler::compile").Why.Chains[0].Steps
 	if file := steps[len(steps)-1].File; !strings.Contains(file, "regex") {
 		t.Errorf("the last call of %v is in %q", steps, file)
 	}

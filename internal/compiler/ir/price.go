@@ -5,11 +5,12 @@ const priceForSpeed, priceForSize, priceWhenHot = 1, 0.25, 2
 
 // Price returns how many bytes one more instruction must save to be worth its time, if it runs so often for each call.
 func (f *Func) Price(freq float32) float32 {
+	// The conversions keep products from being fused with sums, which only some hosts would do.
 	switch {
 	case f.Profiled:
-		return priceWhenHot * f.Calls * freq
+		return float32(priceWhenHot * f.Calls * freq)
 	case f.Small:
-		return priceForSize * freq
+		return float32(priceForSize * freq)
 	}
-	return priceForSpeed * freq
+	return float32(priceForSpeed * freq)
 }

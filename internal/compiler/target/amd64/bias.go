@@ -131,7 +131,7 @@ func (p *biaser) weigh(b ir.Block) {
 			switch c := p.candidate(v); {
 			case c == nil || !c.started:
 			case moves:
-				c.moves, c.price = c.moves+1, c.price+price/2
+				c.moves, c.price = c.moves+1, c.price+float32(price/2)
 			default:
 				c.copies, c.price = c.copies+1, c.price+price
 			}
