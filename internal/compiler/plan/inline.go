@@ -47,7 +47,8 @@ func (b *builder) chooseInlining() {
 		// The limit on implied values counts them once, so they must not be copied beyond what bytes pay for.
 		plan.MayInline = !plan.NoReturn && !hasAny(s, wasm.OpReturnCall, wasm.OpReturnCallIndirect, wasm.OpReturnCallRef) &&
 			s.Implied-len(b.Module.FuncType(f).Params) <= int(size)
-		forwards := size <= maxForwarderBytes && len(s.Calls) == 1 && len(s.Indirect) == 0
+		// With fuel, each copy has a charge and a check too.
+		forwards := size <= maxForwarderBytes && len(s.Calls) == 1 && len(s.Indirect) == 0 && !b.Fuel
 		switch {
 		case !plan.MayInline:
 		case size <= maxWrapperBytes, leaf && size <= maxTinyBytes, forwards:
