@@ -201,3 +201,22 @@ func TestHostsOwnFaultsStillPanic(t *testing.T) {
 		}()
 	}
 }
+
+func TestEqualTailsKeepTheirOwnTraps(t *testing.T) {
+	const store = `(i32.store (local.get $p) (i32.const 1000))`
+	inst := instantiate(t, `(module (memory 1) (global (export "g") (mut i32) (i32.const 0))
+		(func (export "run") (param $p i32) (param $which i32)
+			(if (local.get $which) (then `+store+`) (else `+store+`))
+			(global.set 0 (local.get $p))))`, nil)
+	var offsets [2]uint32
+	for which := range offsets {
+		trap, ok := errors.AsType[*pith.Trap](invoke(t.Context(), inst, "run", pith.I32(-1), pith.I32(int32(which))))
+		if !ok {
+			t.Fatal("no trap")
+		}
+		offsets[which] = trap.Frames()[0].Offset
+	}
+	if offsets[1] == 0 || offsets[1] >= offsets[0] {
+		t.Errorf("the first store trapped at %#x, and the second at %#x", offsets[1], offsets[0])
+	}
+}
