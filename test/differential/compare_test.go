@@ -48,7 +48,7 @@ func (p program) confirm(builds []build, ours [][]effect) (reference string, end
 
 func (p program) compare(got, want []effect) error {
 	for i, c := range p.Calls {
-		if err := got[i].Call.compare(p.loadFirst(got[i].Call, p.nullFirst(got[i].Call, want[i].Call))); err != nil {
+		if err := got[i].Call.compare(p.loadFirst(got[i].Call, p.nullFirst(got[i].Call, p.alignmentFirst(got[i].Call, want[i].Call)))); err != nil {
 			return fmt.Errorf("call %d, of %q with %v: %w", i, c.Name, c.Args, err)
 		}
 		if err := got[i].Globals.compare(want[i].Globals); err != nil {
@@ -65,6 +65,18 @@ func (p program) nullFirst(got, want observation) observation {
 	if got.Outcome.Trap == pith.TrapNullReference && want.Outcome.Trap == pith.TrapArrayBounds &&
 		bytes.HasPrefix(p.binary[want.Outcome.Frames[0].Offset:], []byte(arrayCopy)) {
 		want.Outcome.Trap = got.Outcome.Trap
+	}
+	return want
+}
+
+// alignmentFirst returns want, but allows for a wait or a notify that has two reasons to trap. If its address and its offset
+// add up to more than 32 bits, Wasmtime names the bounds before it looks at the alignment.
+func (p program) alignmentFirst(got, want observation) observation {
+	const atomicPrefix, lastWait = 0xfe, 0x02
+	if got.Outcome.Trap == pith.TrapUnaligned && want.Outcome.Trap == pith.TrapMemoryBounds {
+		if op := p.binary[want.Outcome.Frames[0].Offset:]; op[0] == atomicPrefix && op[1] <= lastWait {
+			want.Outcome.Trap = got.Outcome.Trap
+		}
 	}
 	return want
 }
