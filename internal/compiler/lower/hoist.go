@@ -55,12 +55,6 @@ func (s *Selector) Hoist(nest *layout.Nest, t ir.Type, constant regalloc.VReg) r
 // Block returns the block that the root is in.
 func (s *Selector) Block() ir.Block { return s.current }
 
-// Earlier returns the instructions of that block up to the root, which is the last.
-func (s *Selector) Earlier() []ir.Value { return s.block[:s.waiting+1] }
-
-// Price returns how many bytes one more instruction there must save.
-func (s *Selector) Price() float32 { return s.Source.Price(s.l.Blocks[s.current].Freq) }
-
 func (s *Selector) placeHoisted() {
 	if !s.hoisting {
 		return

@@ -233,6 +233,12 @@ func (s *Selector) Start(kind Kind, detail Detail) *Inst {
 	return s.Last()
 }
 
+// Earlier returns the instructions of the root's block, up to and with the root.
+func (s *Selector) Earlier() []ir.Value { return s.block[:s.waiting+1] }
+
+// Price returns how many bytes one more instruction in the root's block must save.
+func (s *Selector) Price() float32 { return s.Source.Price(s.l.Blocks[s.current].Freq) }
+
 // Last returns the instruction that was started last.
 func (s *Selector) Last() *Inst { return &s.Out.Code[len(s.Out.Code)-1] }
 

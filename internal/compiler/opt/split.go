@@ -6,7 +6,7 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/ir"
 )
 
-// splitBranches turns a branch on "a | b" or "a & b" into two, where a and b are comparisons that nothing else needs. Each then
+// splitBranches turns a branch on "a | b" or "a & b" into two, where a and b are comparisons; for "|", one is enough. Each then
 // jumps on its flags, which takes half the bytes of making a number of it. Where a profile shows the branch to be hot it stays,
 // since nothing is known of either part. The cost is linear, as a branch is split only so often.
 func (o *Optimizer) splitBranches() {
@@ -56,16 +56,13 @@ func (o *Optimizer) split(b ir.Block, depth int) {
 	succs := f.Blocks[rest].Succs
 	f.Edges[succs[0]].From, f.Edges[succs[1]].From = rest, rest
 	f.Edges[succs[decided]].Flow /= 2
-	for i := range succs {
-		if old := f.Edges[succs[decided]]; i == decided {
-			f.Meter.Charge(ir.OperandBytes * len(old.Args))
-			e := f.Connect(b, old.To)
-			f.Edges[e].Args, f.Edges[e].Flow, f.Edges[e].Unlikely = append(f.Edges[e].Args, old.Args...), old.Flow, old.Unlikely
-		} else {
-			e := f.Connect(b, rest)
-			f.Edges[e].Flow = f.Edges[succs[0]].Flow + f.Edges[succs[1]].Flow
-		}
-	}
+	old, targets := f.Edges[succs[decided]], [...]ir.Block{rest, rest}
+	targets[decided] = old.To
+	edges := [...]ir.Edge{f.Connect(b, targets[0]), f.Connect(b, targets[1])}
+	early, onward := &f.Edges[edges[decided]], &f.Edges[edges[1-decided]]
+	f.Meter.Charge(ir.OperandBytes * len(old.Args))
+	early.Args, early.Flow, early.Unlikely = append(early.Args, old.Args...), old.Flow, old.Unlikely
+	onward.Flow = f.Edges[succs[0]].Flow + f.Edges[succs[1]].Flow
 	o.split(b, depth-1)
 	o.split(rest, depth-1)
 }
