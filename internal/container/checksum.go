@@ -6,10 +6,9 @@ import (
 	"github.com/pithwasm/pith/internal/sys"
 )
 
-// A large file is summed in parts, three at a time on each idle processor.
+// A file is summed in parts of one size, three at a time on each idle processor.
 const (
-	partSizeLog = 17
-	partSize    = 1 << partSizeLog
+	maxPart = 128 << 10
 	// sharedSize is the least for which waking another thread pays.
 	sharedSize = 2 << 20
 )
@@ -17,11 +16,13 @@ const (
 // Checksum returns the CRC-32C of a preamble, less the checksum's own field, and of the rest of
 // an image or the records of a debug file. Only the latter are read from a debug file.
 func Checksum(preamble, rest []byte) uint32 {
-	odd := len(rest) % (3 * partSize)
-	sum := sys.CRC(sys.CRC(sys.CRC(0, preamble[:checksumAt]), preamble[checksumAt+4:PreambleSize]), rest[:odd])
-	rest = rest[odd:]
-	sums := make([][3]uint32, len(rest)/(3*partSize))
-	sumParts := func(i int) { sums[i] = sys.CRCOfThirds(rest[i*3*partSize:][:3*partSize]) }
+	sum := sys.CRC(sys.CRC(0, preamble[:checksumAt]), preamble[checksumAt+4:PreambleSize])
+	if len(rest) < 3*sys.CRCBlock {
+		return sys.CRC(sum, rest)
+	}
+	sums := make([][3]uint32, (len(rest)-1)/(3*maxPart)+1)
+	part := len(rest) / (3 * len(sums)) &^ (sys.CRCBlock - 1)
+	sumParts := func(i int) { sums[i] = sys.CRCOfThirds(rest[i*3*part:][:3*part]) }
 	if len(rest) >= sharedSize {
 		sys.Share(len(sums), sumParts)
 	} else {
@@ -29,15 +30,18 @@ func Checksum(preamble, rest []byte) uint32 {
 			sumParts(i)
 		}
 	}
-	return join(sum, sums)
+	return sys.CRC(join(sum, sums, part), rest[len(sums)*3*part:])
 }
 
-// join extends a checksum by parts that have the others. Bytes that follow multiply it by x to the power of their
-// bits, and add their own.
-func join(sum uint32, others [][3]uint32) uint32 {
-	shift := uint32(1 << (31 - 8)) // x to the power of 8
-	for range partSizeLog {
-		shift = multiply(shift, shift)
+// join extends a checksum by parts of a size that have the others. Bytes that follow multiply it by x to the power
+// of their bits, and add their own.
+func join(sum uint32, others [][3]uint32, size int) uint32 {
+	const one, xToThe8 = 1 << 31, 1 << (31 - 8)
+	shift := uint32(one)
+	for square := uint32(xToThe8); size != 0; square, size = multiply(square, square), size>>1 {
+		if size&1 != 0 {
+			shift = multiply(shift, square)
+		}
 	}
 	for _, three := range others {
 		for _, other := range three {

@@ -2,6 +2,9 @@ package sys
 
 import "hash/crc32"
 
+// CRCBlock is the unit of length for CRCOfThirds, in bytes.
+const CRCBlock = 64
+
 func libraryCRC(sum uint32, b []byte) uint32 {
 	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), b)
 }

@@ -13,14 +13,28 @@ func CRC(sum uint32, b []byte) uint32 {
 	return ^crcBytes(^sum, b)
 }
 
-// CRCOfThirds returns that of each third of b, whose length is a multiple of 24.
+// CRCOfThirds returns that of each third of b, which is a whole number of blocks, and not empty.
 func CRCOfThirds(b []byte) (sums [3]uint32) {
-	if !cpu.X86.HasSSE42 {
+	switch {
+	case cpu.X86.HasAVX512VPCLMULQDQ:
+		var folded [3][CRCBlock]byte
+		foldThirds(&folded, b, len(b)/3)
+		for i := range sums {
+			sums[i] = ^crcBytes(0, folded[i][:])
+		}
+	case cpu.X86.HasSSE42:
+		crcThirds(&sums, b, len(b)/3)
+	default:
 		return libraryCRCOfThirds(b)
 	}
-	crcThirds(&sums, b, len(b)/3)
 	return sums
 }
+
+// foldThirds reduces each third, with its first 32 bits inverted, to a block that leaves the same remainder.
+// That is as fast as memory can be read.
+//
+//go:noescape
+func foldThirds(folded *[3][CRCBlock]byte, b []byte, third int)
 
 //go:noescape
 func crcBytes(sum uint32, b []byte) uint32

@@ -52,3 +52,44 @@ test:
 	MOVL BX, 4(DI)
 	MOVL DX, 8(DI)
 	RET
+
+// Moving a block on by its own 512 bits multiplies the halves of each of its lanes by x to the powers of 576 and 512. These
+// are 33 less, modulo Castagnoli's polynomial: 32 since they are the low halves of words, and 1 since the bits are reversed.
+DATA  foldBy<>+0(SB)/8, $0x740eef02
+DATA  foldBy<>+8(SB)/8, $0x9e4addf8
+GLOBL foldBy<>(SB), RODATA|NOPTR, $16
+
+// FOLD moves a block on to the next, and adds that.
+#define FOLD(next, block) \
+	VPCLMULQDQ $0x00, Z3, block, Z4;    \
+	VPCLMULQDQ $0x11, Z3, block, block; \
+	VPTERNLOGD $0x96, next, Z4, block
+
+// func foldThirds(folded *[3][64]byte, b []byte, third int)
+TEXT ·foldThirds(SB), NOSPLIT, $0-40
+	MOVQ            b_base+8(FP), SI
+	MOVQ            third+32(FP), CX
+	LEAQ            (SI)(CX*1), DI
+	VBROADCASTI32X4 foldBy<>(SB), Z3
+	MOVL            $-1, AX
+	VMOVD           AX, X4
+	VPXORD          (SI), Z4, Z0
+	VPXORD          (SI)(CX*1), Z4, Z1
+	VPXORD          (SI)(CX*2), Z4, Z2
+	JMP             test
+
+blocks:
+	FOLD((SI), Z0)
+	FOLD((SI)(CX*1), Z1)
+	FOLD((SI)(CX*2), Z2)
+
+test:
+	ADDQ      $64, SI
+	CMPQ      SI, DI
+	JCS       blocks
+	MOVQ      folded+0(FP), DI
+	VMOVDQU32 Z0, 0(DI)
+	VMOVDQU32 Z1, 64(DI)
+	VMOVDQU32 Z2, 128(DI)
+	VZEROUPPER
+	RET
