@@ -18,6 +18,8 @@ type sparse struct {
 	Size uint64
 	// runs holds pairs of numbers: how many zeros to skip, then how many of stored to copy.
 	runs, stored []byte
+	// groups is set by measure.
+	groups []group
 }
 
 // Preload is the first contents of one of the module's own memories. Size is within the memory's
@@ -70,45 +72,11 @@ func appendSparse(b []byte, s *sparse) []byte {
 
 func (d *decoder) sparse(maxSkip uint64) sparse {
 	s := sparse{runs: d.Bytes(), stored: d.Bytes()}
-	var ok bool
-	if s.Size, ok = s.measure(maxSkip); !ok {
+	if !s.measure(maxSkip) {
 		d.Fail()
 		return sparse{}
 	}
 	return s
-}
-
-// measure checks the runs, and returns what Size must be.
-func (s *sparse) measure(maxSkip uint64) (size uint64, ok bool) {
-	runs, left := s.runs, uint64(len(s.stored))
-	if len(runs) > 0 && runs[len(runs)-1] >= 0x80 {
-		return 0, false
-	}
-	var skip, length uint64
-	for i := 0; i < len(runs); {
-		skip, i = number(runs, i)
-		if skip > maxSkip || i == len(runs) {
-			return 0, false
-		}
-		length, i = number(runs, i)
-		if length > left {
-			return 0, false
-		}
-		size, left = size+skip+length, left-length
-	}
-	return size, left == 0
-}
-
-// number reads the one at an index of runs, and returns the index after it. A file can have tens of
-// thousands, and a wire.Reader would take three times as long.
-func number(runs []byte, i int) (n uint64, next int) {
-	for shift := 0; ; shift += 7 {
-		b := runs[i]
-		n, i = n|uint64(b&0x7f)<<(shift&63), i+1
-		if b < 0x80 {
-			return n, i
-		}
-	}
 }
 
 // placedData is an active data segment with a known address.

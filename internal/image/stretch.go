@@ -8,27 +8,23 @@ type Stretch struct {
 	// Pages are the ranges of pages in it that are not all zeros.
 	Pages []sys.Range
 
-	// These start at the first run that reaches into it, and at is where that run's zeros do.
-	runs, stored []byte
-	at           uint64
+	// first is at the first group that reaches into it.
+	first sys.Scattering
 }
 
 // Stretches cuts the contents wherever an address plus skew is a multiple of size, a power of two. Both are whole
 // pages. It leaves out the stretches that have only zeros.
 func (s *sparse) Stretches(size, skew uint64) []Stretch {
 	var list []Stretch
-	var at, skip, length, stored uint64
 	var end, paged uint64 // The last stretch ends at end, and its last range of pages at paged.
-	for i, runs := 0, s.runs; i < len(runs); at, stored = at+skip+length, stored+length {
-		first := i
-		skip, i = number(runs, i)
-		length, i = number(runs, i)
-		for start := max(at+skip, paged); start < at+skip+length; start = paged {
+	for _, g := range s.groups {
+		for start := max(g.start, paged); start < g.end; start = paged {
 			if start >= end {
 				end = sys.AlignUp(start+skew+1, size) - skew
-				list = append(list, Stretch{Start: end - min(end, size), End: end, runs: runs[first:], stored: s.stored[stored:], at: at})
+				first := sys.Scattering{Runs: s.runs[g.first.run:], Packed: s.stored[g.first.stored:], At: g.first.at}
+				list = append(list, Stretch{Start: end - min(end, size), End: end, first: first})
 			}
-			paged = min(sys.AlignUp(at+skip+length, sys.PageSize), end)
+			paged = min(sys.AlignUp(g.end, sys.PageSize), end)
 			list[len(list)-1].addPages(start&^(sys.PageSize-1), paged)
 		}
 	}
@@ -48,18 +44,20 @@ const shortRun = 32
 
 // CopyTo writes the stretch to its place in a whole memory, where it must be zeroed.
 func (s *Stretch) CopyTo(mem []byte) {
-	at, runs, stored := s.at, s.runs, s.stored
 	mem = mem[:min(s.End, uint64(len(mem)))]
-	var skip, length uint64
-	for i := 0; i < len(runs) && at < s.End; at, stored = at+length, stored[length:] {
-		skip, i = number(runs, i)
-		length, i = number(runs, i)
-		at += skip
+	for next := s.first; len(next.Runs) > 0 && next.At < s.End; {
+		if next.At >= s.Start {
+			next.ShortRuns(mem)
+		}
+		skip, i := number(next.Runs, 0)
+		length, i := number(next.Runs, i)
+		at, stored := next.At+skip, next.Packed
 		if length <= shortRun && at >= s.Start && at+2*shortRun <= uint64(len(mem)) && len(stored) >= shortRun {
 			*(*[shortRun]byte)(mem[at:]) = [shortRun]byte(stored)
 			*(*[shortRun]byte)(mem[at+length:]) = [shortRun]byte{}
 		} else if start, end := max(at, s.Start), min(at+length, s.End); start < end {
 			copy(mem[start:end], stored[start-at:])
 		}
+		next = sys.Scattering{Runs: next.Runs[i:], Packed: stored[length:], At: at + length}
 	}
 }

@@ -23,6 +23,9 @@ func TestStretchesMakeUpTheContentsInAnyOrder(t *testing.T) {
 		}
 		var s sparse
 		s.storeNonzero(0, want, make([]byte, preloadZeros), math.MaxUint32)
+		if stored := s.Size; !s.measure(math.MaxUint32) || s.Size != stored {
+			t.Fatalf("seed %d: %d bytes are refused, or measured as %d", seed, stored, s.Size)
+		}
 		size, skew := 4*page, seed%4*page
 		got, listed := make([]byte, len(want)), make([]bool, 40)
 		for _, stretch := range slices.Backward(s.Stretches(size, skew)) {
