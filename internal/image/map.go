@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/pithwasm/pith/internal/sys"
 )
@@ -12,7 +11,7 @@ import (
 // readOrMap maps a regular file on Linux, and reads anything else. Other systems would not keep a
 // mapping from changing with the file, or would lock the file, and macOS runs no file that is not signed.
 func (img *Image) readOrMap(path string, opts OpenOptions) error {
-	f, err := os.Open(path)
+	f, err := sys.Open(path)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,8 @@ func (q *Quota) Return(less Usage) { q.Used = q.Used.Minus(less) }
 //
 // The host's own use counts too, and only the kernel knows it. Asking takes time in proportion to the
 // number of mappings, so the budget keeps an estimate, and takes a census whenever Pith's use has risen
-// by a quarter of the reserve.
+// by a quarter of the reserve. Where address space is ample, even the first waits until Pith has more than a few
+// instances need, since it takes as long as making them.
 type budget struct {
 	mu sync.Mutex
 	// used is the last census, with all claims and refunds since. It may rise to ceiling unchecked.
@@ -63,7 +64,7 @@ type budget struct {
 	capacity, reserve Usage
 	// addressSpace is that of capacity, for those who cannot spare the time to lock.
 	addressSpace atomic.Uint64
-	// hosts is what the process had at the first census, before Pith had anything.
+	// hosts is what the process had at the first census, less what was Pith's.
 	hosts Usage
 	// fresh is until when the last census is good enough to refuse by.
 	fresh time.Time
@@ -72,11 +73,16 @@ type budget struct {
 var process budget
 
 const (
+	// usualMaxMapCount is Linux's default for vm.max_map_count.
+	usualMaxMapCount = 65530
 	reservedMappings = 4096
 	// reservedShare is the fraction of the address space that is the host's alone.
 	reservedShare = 16
 	// censusRest is how many times its duration a census lasts, so that refusals cannot take up a core.
 	censusRest = 8
+	// earlyMappings is how many Pith can have before the first census, if the process can have ampleSpace.
+	earlyMappings = 32
+	ampleSpace    = 1 << 46
 )
 
 // Extent returns the span of the addresses that the system gives the process, whatever its limits.
@@ -103,16 +109,28 @@ func AddressSpace() uint64 {
 func (b *budget) room() (allowed, free uint64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.capacity == (Usage{}) {
-		b.takeCensus()
-		b.raiseCeiling(b.used)
-	}
+	b.start()
 	return b.capacity.AddressSpace, b.capacity.Minus(b.reserve).Minus(b.hosts).AddressSpace
+}
+
+// start sets the first ceiling, if there has been none.
+func (b *budget) start() {
+	if b.capacity != (Usage{}) {
+		return
+	}
+	b.setCapacity(usualMaxMapCount)
+	if b.capacity.AddressSpace >= ampleSpace {
+		b.ceiling = Usage{earlyMappings, b.step().AddressSpace}
+		return
+	}
+	b.takeCensus()
+	b.raiseCeiling(b.used)
 }
 
 func (b *budget) claim(more Usage) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.start()
 	if !b.used.Plus(more).within(b.ceiling) {
 		if b.check(more) == nil || time.Now().After(b.fresh) {
 			b.takeCensus()
@@ -154,13 +172,17 @@ func (b *budget) check(more Usage) error {
 		limit.Check(limit.ProcessAddressSpace, b.used.AddressSpace, more.AddressSpace, allowed.AddressSpace))
 }
 
+func (b *budget) setCapacity(mappings uint64) {
+	b.capacity = Usage{mappings, min(Extent(), addressLimit())}
+	b.addressSpace.Store(b.capacity.AddressSpace)
+	b.reserve = Usage{min(reservedMappings, mappings/4), b.capacity.AddressSpace / reservedShare}
+}
+
 func (b *budget) takeCensus() {
 	start := time.Now()
-	b.capacity = Usage{mappingLimit(), min(Extent(), addressLimit())}
-	b.addressSpace.Store(b.capacity.AddressSpace)
-	b.reserve = Usage{min(reservedMappings, b.capacity.Mappings/4), b.capacity.AddressSpace / reservedShare}
+	b.setCapacity(mappingLimit())
 	if used, err := census(); err == nil { // Without /proc, the estimate has to do.
-		b.used, b.hosts = used, cmp.Or(b.hosts, used)
+		b.used, b.hosts = used, cmp.Or(b.hosts, used.Minus(b.used))
 	}
 	b.fresh = time.Now().Add(censusRest * time.Since(start))
 }

@@ -7,14 +7,10 @@ import (
 	"bytes"
 	"errors"
 	"math/bits"
-	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 )
-
-// usualMaxMapCount is the kernel's default for vm.max_map_count.
-const usualMaxMapCount = 65530
 
 // findExtent asks for a page in the upper half of ever smaller address spaces. The kernel ignores the wish
 // for an address that it does not have.
@@ -44,7 +40,7 @@ func mappingLimit() uint64 {
 
 // census returns what the process has.
 func census() (used Usage, err error) {
-	maps, err := openProc("/proc/self/maps")
+	maps, err := Open("/proc/self/maps")
 	if err != nil {
 		return Usage{}, err
 	}
@@ -64,7 +60,7 @@ func census() (used Usage, err error) {
 }
 
 func readNumber(path string) (uint64, error) {
-	f, err := openProc(path)
+	f, err := Open(path)
 	if err != nil {
 		return 0, err
 	}
@@ -75,13 +71,4 @@ func readNumber(path string) (uint64, error) {
 		return 0, err
 	}
 	return strconv.ParseUint(string(bytes.TrimSpace(text[:n])), 10, 64)
-}
-
-// openProc is os.Open, less its offer of the file to Go's poller, which takes five system calls and wakes a thread.
-func openProc(path string) (*os.File, error) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), path), nil
 }

@@ -41,6 +41,9 @@ func NewTimer(time.Duration, *Ticker) (Timer, error) { return Timer{}, errNotLin
 // Stop ends the timer.
 func (Timer) Stop() {}
 
+// Open opens a file to read.
+func Open(path string) (*os.File, error) { return os.Open(path) }
+
 // PathOf returns a path that leads to an open file.
 func PathOf(f *os.File) string { return f.Name() }
 

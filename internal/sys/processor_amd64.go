@@ -1,7 +1,6 @@
 package sys
 
 import (
-	"slices"
 	"sync"
 
 	"golang.org/x/sys/cpu"
@@ -13,16 +12,17 @@ import (
 // x86-64-v3, and a processor without one of them, LZCNT, would give wrong results, not a fault.
 func cpuidECX(leaf uint32) uint32
 
-// lacking lists, for each processor feature, the parts that this machine does not have.
-var lacking = sync.OnceValue(func() map[string][]string {
+// A processorPart is one of those that make up a level.
+type processorPart struct {
+	of, name string
+	present  bool
+}
+
+// lacking lists the parts that this machine does not have.
+var lacking = sync.OnceValue(func() (lacking []processorPart) {
 	const movbe, f16c, lzcnt = 1 << 22, 1 << 29, 1 << 5
 	basic, extended := cpuidECX(1), cpuidECX(0x80000001)
-	lacking := map[string][]string{}
-	for _, part := range []struct {
-		of      string
-		name    string
-		present bool
-	}{
+	for _, part := range []processorPart{
 		{x86.V2, "SSE3", cpu.X86.HasSSE3},
 		{x86.V2, "SSSE3", cpu.X86.HasSSSE3},
 		{x86.V2, "SSE4.1", cpu.X86.HasSSE41},
@@ -38,11 +38,17 @@ var lacking = sync.OnceValue(func() map[string][]string {
 		{x86.V3, "LZCNT", extended&lzcnt != 0},
 	} {
 		if !part.present {
-			lacking[part.of] = append(lacking[part.of], part.name)
+			lacking = append(lacking, part)
 		}
 	}
-	lacking[x86.V3] = slices.Concat(lacking[x86.V2], lacking[x86.V3])
 	return lacking
 })
 
-func lacks(cpu string) []string { return lacking()[cpu] }
+func lacks(cpu string) (names []string) {
+	for _, part := range lacking() {
+		if cpu == part.of || cpu == x86.V3 {
+			names = append(names, part.name)
+		}
+	}
+	return names
+}
