@@ -78,7 +78,10 @@ func (f *Func) intern(t Type, low, high int64) Value {
 	if s.value != None {
 		return s.value
 	}
-	in := Inst{Op: OpConst, Type: t, Imm: low}
+	f.Meter.Charge(constantBytes)
+	c := f.Blank()
+	in := &f.Insts[c]
+	in.Op, in.Type, in.Imm = OpConst, t, low
 	if t == V128 {
 		var v Vector
 		binary.LittleEndian.PutUint64(v[:], uint64(low))
@@ -86,12 +89,10 @@ func (f *Func) intern(t Type, low, high int64) Value {
 		in.Imm = int64(len(f.vectors))
 		f.vectors = append(f.vectors, v)
 	}
-	f.Meter.Charge(constantBytes)
-	v := f.NewValue(in)
-	*s = constantSlot{low, high, v, t}
+	*s = constantSlot{low, high, c, t}
 	f.constants.used++
 	if 2*f.constants.used > len(f.constants.slots) {
 		f.constants.grow()
 	}
-	return v
+	return c
 }

@@ -19,7 +19,9 @@ type Search struct {
 
 type searchFrame struct {
 	block Block
-	step  int32 // counts through the successors twice: the warm ones, then all
+	next  int32 // the index of the successor to try
+	// skipped is set once a cold successor has been left for a second round, and takesCold in that round.
+	skipped, takesCold bool
 }
 
 // Run searches f.
@@ -31,19 +33,24 @@ func (s *Search) Run(f *Func) {
 	for len(s.stack) > 0 {
 		top := &s.stack[len(s.stack)-1]
 		b, succs := top.block, f.Blocks[top.block].Succs
-		if int(top.step) == 2*len(succs) {
+		switch {
+		case int(top.next) < len(succs):
+			to := f.Edges[succs[top.next]].To
+			top.next++
+			if s.Number[to] >= 0 {
+				continue
+			}
+			if f.Blocks[to].Cold && !top.takesCold {
+				top.skipped = true
+			} else {
+				s.enter(to, s.Number[b])
+			}
+		case top.skipped:
+			top.next, top.skipped, top.takesCold = 0, false, true
+		default:
 			s.last[b] = int32(len(s.Preorder) - 1)
 			s.Postorder = append(s.Postorder, b)
 			s.stack = s.stack[:len(s.stack)-1]
-			continue
-		}
-		i, takeCold := int(top.step), false
-		if i >= len(succs) {
-			i, takeCold = i-len(succs), true
-		}
-		top.step++
-		if to := f.Edges[succs[i]].To; s.Number[to] < 0 && (takeCold || !f.Blocks[to].Cold) {
-			s.enter(to, s.Number[b])
 		}
 	}
 }

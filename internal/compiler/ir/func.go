@@ -127,6 +127,11 @@ type Func struct {
 	// Meter is charged for all that is added to the function. It may be nil.
 	Meter *budget.Meter
 
+	// standsFor has, by value, the value itself or what has replaced it.
+	standsFor []Value
+	valueSlab scratch.Slab[Value]
+	edgeSlab  scratch.Slab[Edge]
+
 	lists     []Value
 	cases     []int32
 	vectors   []Vector
@@ -136,9 +141,9 @@ type Func struct {
 // The memory that the parts of a function take, in bytes, with their entries in the tables of all the passes
 // up to selection.
 const (
-	valueBytes    = 88
+	valueBytes    = 96
 	constantBytes = 200 // more, for its place in a hash table
-	blockBytes    = 330
+	blockBytes    = 360
 	edgeBytes     = 48
 	varBytes      = 56
 	caseBytes     = 20
@@ -176,7 +181,7 @@ func (f *Func) LivenessBudget() int {
 // Reset empties f and gives it an entry block.
 func (f *Func) Reset(index wasm.FuncIndex, body wasm.CodeOffset) {
 	f.Index, f.Body = index, body
-	f.Insts = append(f.Insts[:0], Inst{})
+	f.Insts, f.standsFor = append(f.Insts[:0], Inst{}), append(f.standsFor[:0], None)
 	f.Results, f.Blocks, f.Edges = f.Results[:0], f.Blocks[:0], f.Edges[:0]
 	f.Vars, f.Inlines = f.Vars[:0], f.Inlines[:0]
 	f.lists, f.cases, f.vectors = f.lists[:0], f.cases[:0], f.vectors[:0]
@@ -191,7 +196,11 @@ func (f *Func) NewBlock() Block {
 	f.Meter.Charge(blockBytes)
 	f.Blocks = scratch.Extended(f.Blocks)
 	b := &f.Blocks[len(f.Blocks)-1]
-	*b = BlockData{Params: b.Params[:0], Insts: b.Insts[:0], Preds: b.Preds[:0], Succs: b.Succs[:0]}
+	if b.Insts == nil {
+		const insts, edges = 8, 2 // enough for most blocks
+		b.Insts, b.Preds, b.Succs = f.valueSlab.List(insts), f.edgeSlab.List(edges), f.edgeSlab.List(edges)
+	}
+	b.Params, b.Insts, b.Preds, b.Succs, b.Cold = b.Params[:0], b.Insts[:0], b.Preds[:0], b.Succs[:0], false
 	return Block(len(f.Blocks) - 1)
 }
 
@@ -204,9 +213,18 @@ func (f *Func) NewVar(t Type) Var {
 
 // NewValue returns an instruction that is in no block yet. It may move f.Insts.
 func (f *Func) NewValue(in Inst) Value {
+	v := f.Blank()
+	f.Insts[v] = in
+	return v
+}
+
+// Blank is NewValue for the most frequent instructions, which are filled in where they lie for the reason given at scratch.Add.
+func (f *Func) Blank() Value {
 	f.Meter.Charge(valueBytes)
-	f.Insts = append(f.Insts, in)
-	return Value(len(f.Insts) - 1)
+	v := Value(len(f.Insts))
+	f.Insts, f.standsFor = scratch.Extended(f.Insts), append(f.standsFor, v)
+	f.Insts[v] = Inst{}
+	return v
 }
 
 // Append adds an instruction to the end of b.
@@ -218,7 +236,8 @@ func (f *Func) Append(b Block, in Inst) Value {
 
 // AddParam gives b another parameter. The caller adds the arguments.
 func (f *Func) AddParam(b Block, t Type) Value {
-	v := f.NewValue(Inst{Op: OpParam, Type: t})
+	v := f.Blank()
+	f.Insts[v].Op, f.Insts[v].Type = OpParam, t
 	f.Blocks[b].Params = append(f.Blocks[b].Params, v)
 	return v
 }
@@ -253,7 +272,7 @@ func (f *Func) List(args []Value) [3]Value {
 // Args returns the operands of v, which the caller may overwrite.
 func (f *Func) Args(v Value) []Value {
 	in := &f.Insts[v]
-	if in.Op.takesList() {
+	if in.Op.TakesList() {
 		return f.lists[in.Args[0]:in.Args[1]]
 	}
 	n := 0
@@ -293,7 +312,8 @@ func (f *Func) Connect(from, to Block) Edge {
 	f.Meter.Charge(edgeBytes)
 	f.Edges = scratch.Extended(f.Edges)
 	e := Edge(len(f.Edges) - 1)
-	f.Edges[e] = EdgeData{From: from, To: to, Args: f.Edges[e].Args[:0]}
+	edge := &f.Edges[e]
+	edge.From, edge.To, edge.Args, edge.Flow, edge.Unlikely = from, to, edge.Args[:0], 0, false
 	f.Blocks[from].Succs = append(f.Blocks[from].Succs, e)
 	f.Blocks[to].Preds = append(f.Blocks[to].Preds, e)
 	return e
@@ -318,64 +338,18 @@ func (f *Func) Relink(stack []Block) []Block {
 			to.Preds = append(to.Preds, e)
 		}
 	}
-	f.Layout = slices.DeleteFunc(f.Layout, func(b Block) bool {
-		return b != Entry && len(f.Blocks[b].Preds) == 0
-	})
+	f.DropOrphans()
 	return stack
 }
 
-// Replace makes v stand for with. Its users are not updated: they call Resolve.
-func (f *Func) Replace(v, with Value) {
-	f.Insts[v] = Inst{Op: OpAlias, Type: f.Insts[v].Type, Args: [3]Value{with}}
-}
-
-// Resolve returns the value that v stands for.
-func (f *Func) Resolve(v Value) Value {
-	if f.Insts[v].Op != OpAlias {
-		return v
-	}
-	return f.resolveAlias(v)
-}
-
-func (f *Func) resolveAlias(v Value) Value {
-	end := v
-	for f.Insts[end].Op == OpAlias {
-		end = f.Insts[end].Args[0]
-	}
-	for v != end {
-		v, f.Insts[v].Args[0] = f.Insts[v].Args[0], end
-	}
-	return end
-}
-
-// ResolveAll replaces each of values with what it stands for.
-func (f *Func) ResolveAll(values []Value) {
-	for i, v := range values {
-		values[i] = f.Resolve(v)
-	}
-}
-
-// CountUses resolves every operand and argument, and returns how often each value is one, in the
-// storage of counts.
-func (f *Func) CountUses(counts []int32) []int32 {
-	counts = scratch.Zeroed(counts, len(f.Insts))
-	count := func(values []Value) {
-		for i, v := range values {
-			// What has been counted is no alias, and asking an instruction is apt to miss the cache.
-			if counts[v] == 0 {
-				v = f.Resolve(v)
-				values[i] = v
-			}
-			counts[v]++
+// DropOrphans takes the blocks without predecessors, other than Entry, out of the layout.
+func (f *Func) DropOrphans() {
+	layout, n := f.Layout, 1
+	for _, b := range layout[1:] {
+		layout[n] = b
+		if len(f.Blocks[b].Preds) > 0 {
+			n++
 		}
 	}
-	for _, b := range f.Layout {
-		for _, v := range f.Blocks[b].Insts {
-			count(f.Args(v))
-		}
-		for _, e := range f.Blocks[b].Succs {
-			count(f.Edges[e].Args)
-		}
-	}
-	return counts
+	f.Layout = layout[:n]
 }

@@ -13,7 +13,7 @@ const (
 	OpInvalid Op = iota
 	OpConst      // Imm: see Func.Const
 	OpParam      // a parameter of a block
-	OpAlias      // a value that was replaced by its operand: see Func.Replace
+	OpAlias      // a value that was replaced: see Func.Replace
 	OpGetVar     // Imm: the Var
 	OpSetVar     // Imm: the Var
 
@@ -270,20 +270,32 @@ func (op Op) Commutes() bool { return ops[op].properties&commutes != 0 }
 // Terminates reports whether op ends a block.
 func (op Op) Terminates() bool { return ops[op].properties&terminates != 0 }
 
-func (op Op) takesList() bool { return ops[op].properties&list != 0 }
+// TakesList reports whether Inst.Args has the bounds of a list, and not the operands themselves.
+func (op Op) TakesList() bool { return ops[op].properties&list != 0 }
 
 // CanTrap reports whether the instruction may raise a trap.
 func (in *Inst) CanTrap() bool { return ops[in.Op].properties&traps != 0 && in.Flags&Safe == 0 }
 
 // Writes reports whether state may differ after the instruction, so that no load may move past it.
 // After an Ordered load it may, since what other threads wrote becomes visible.
-func (in *Inst) Writes() bool { return ops[in.Op].properties&writes != 0 || in.Flags&Ordered != 0 }
+func (in *Inst) Writes() bool {
+	return uint8(ops[in.Op].properties&writes)|uint8(in.Flags&Ordered) != 0
+}
 
 // WritesAside reports whether an instruction that Writes leaves all regions and the context as they were.
 func (in *Inst) WritesAside() bool { return ops[in.Op].properties&aside != 0 }
 
 // HasEffect reports whether the instruction must run even if its value is not used.
-func (in *Inst) HasEffect() bool { return in.Writes() || in.Op.Terminates() || in.CanTrap() }
+func (in *Inst) HasEffect() bool {
+	effects := writes | terminates | traps
+	if in.Flags&Safe != 0 {
+		effects &^= traps
+	}
+	return uint8(ops[in.Op].properties&effects)|uint8(in.Flags&Ordered) != 0
+}
+
+// AccessesVar reports whether op reads or writes a variable.
+func (op Op) AccessesVar() bool { return op == OpGetVar || op == OpSetVar }
 
 // IsPure reports whether the instruction's value depends on its operands alone.
 func (in *Inst) IsPure() bool {

@@ -52,11 +52,13 @@ func (t Type) Unsigned(bits int64) uint64 {
 
 // TypeOf returns the type that represents t, whose index, if it has one, is into types.
 func TypeOf(t wasm.ValType, types []wasm.SubType) Type {
-	if t.IsFuncRef(types) {
+	if t.Kind == wasm.KindRef && t.IsFuncRef(types) {
 		return I64
 	}
-	return [...]Type{
-		wasm.KindI32: I32, wasm.KindI64: I64, wasm.KindF32: F32, wasm.KindF64: F64,
-		wasm.KindV128: V128, wasm.KindRef: Ref, wasm.KindI8: I32, wasm.KindI16: I32,
-	}[t.Kind]
+	return typesByKind[t.Kind]
+}
+
+var typesByKind = [...]Type{
+	wasm.KindI32: I32, wasm.KindI64: I64, wasm.KindF32: F32, wasm.KindF64: F64,
+	wasm.KindV128: V128, wasm.KindRef: Ref, wasm.KindI8: I32, wasm.KindI16: I32,
 }

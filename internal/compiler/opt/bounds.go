@@ -35,9 +35,6 @@ func (p *bounds) enter(dom *ir.Dominators, b ir.Block) {
 }
 
 func (p *bounds) check(f *ir.Func, b ir.Block, in *ir.Inst) {
-	if !in.IsAccess() {
-		return
-	}
 	address, reach := in.Args[0], in.Offset()+uint32(in.Aux)
 	for len(p.reach) <= int(address) {
 		p.reach = append(p.reach, 0)

@@ -131,10 +131,7 @@ func (o *Optimizer) chooseCells() {
 	f, d, s := o.f, &o.demoter, &o.ssa
 	s.findAccesses()
 	d.accesses, d.order = scratch.Zeroed(d.accesses, len(f.Vars)), d.order[:0]
-	for v := range ir.Var(len(f.Vars)) {
-		if s.reads.Empty(v) || s.writes.Empty(v) {
-			continue
-		}
+	for _, v := range s.carried {
 		for range s.reads.All(v) {
 			d.accesses[v]++
 		}
@@ -148,7 +145,7 @@ func (o *Optimizer) chooseCells() {
 		slices.SortStableFunc(demoted, func(v, w ir.Var) int { return cmp.Compare(d.accesses[w], d.accesses[v]) })
 		demoted = slices.DeleteFunc(demoted[min(busiestVars, len(demoted)):], func(v ir.Var) bool {
 			s.budget = edgesPerAccess * int(d.accesses[v])
-			return s.markLive(v, false)
+			return s.markLive([]ir.Var{v})
 		})
 	}
 	d.cells = scratch.Filled(d.cells, len(f.Vars), noCell)

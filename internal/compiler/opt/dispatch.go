@@ -15,6 +15,7 @@ import (
 func (o *Optimizer) threadDispatch() {
 	f := o.f
 	o.uses = o.uses[:0]
+	changed := false
 	for _, b := range f.Layout {
 		metered := 0
 		if o.Fuel {
@@ -35,6 +36,7 @@ func (o *Optimizer) threadDispatch() {
 			if !ok {
 				continue
 			}
+			changed = true
 			divert(f, e, f.Blocks[b].Succs[successorFor(f, f.Terminator(b), k)])
 			if metered > 0 {
 				copyMetering(f, b, edge.From)
@@ -45,7 +47,9 @@ func (o *Optimizer) threadDispatch() {
 			}
 		}
 	}
-	o.relink()
+	if changed {
+		o.relink()
+	}
 }
 
 // maxCopiedMetering is for a loop's poll and its charge. An edge that goes round them repeats them.

@@ -8,7 +8,7 @@ import (
 
 // foldDivision turns division by a constant into multiplication by its reciprocal, as Granlund and
 // Montgomery describe. Producers leave that to the engine. The divisors that can trap are left alone.
-func (s *simplifier) foldDivision(in ir.Inst) ir.Value {
+func (s *simplifier) foldDivision(in *ir.Inst) ir.Value {
 	x := in.Args[0]
 	d, ok := s.f.IntConst(in.Args[1])
 	if !ok || d == 0 || d == -1 {

@@ -6,9 +6,9 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/ir"
 )
 
-// fold returns a simpler value that equals in, or ir.None. Rules take instructions by value,
-// because making a new one may move them all.
-func (s *simplifier) fold(in ir.Inst) ir.Value {
+// fold returns a simpler value that equals in, or ir.None. Rules only read through their pointers to
+// instructions, because making a new one may move them all and leave those pointing at a copy.
+func (s *simplifier) fold(in *ir.Inst) ir.Value {
 	switch in.Op {
 	case ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpAnd, ir.OpOr, ir.OpXor:
 		return s.foldArithmetic(in)
@@ -69,7 +69,7 @@ func (s *simplifier) constantOperand(v ir.Value, op ir.Op) (x ir.Value, c int64,
 	return ir.None, 0, false
 }
 
-func (s *simplifier) foldArithmetic(in ir.Inst) ir.Value {
+func (s *simplifier) foldArithmetic(in *ir.Inst) ir.Value {
 	op, x := in.Op, in.Args[0]
 	c, ok := s.f.IntConst(in.Args[1])
 	if !ok && op == ir.OpOr {
@@ -103,7 +103,7 @@ func (s *simplifier) foldArithmetic(in ir.Inst) ir.Value {
 	return ir.None
 }
 
-func (s *simplifier) foldShift(in ir.Inst) ir.Value {
+func (s *simplifier) foldShift(in *ir.Inst) ir.Value {
 	op, t, x := in.Op, in.Type, in.Args[0]
 	c, ok := s.f.IntConst(in.Args[1])
 	if !ok {
@@ -138,11 +138,11 @@ func (s *simplifier) isInvertedTruth(v ir.Value) bool {
 }
 
 func (s *simplifier) negate(comparison ir.Value) ir.Value {
-	in := s.f.Insts[comparison]
+	in := &s.f.Insts[comparison]
 	return s.compare(in.Cond().Negated(), in.Args[0], in.Args[1])
 }
 
-func (s *simplifier) foldCompare(in ir.Inst) ir.Value {
+func (s *simplifier) foldCompare(in *ir.Inst) ir.Value {
 	cond, x, y := in.Cond(), in.Args[0], in.Args[1]
 	if narrow := s.narrowCompare(cond, x, y); narrow != ir.None {
 		return narrow
@@ -154,7 +154,7 @@ func (s *simplifier) foldCompare(in ir.Inst) ir.Value {
 	if a, ok := s.f.IntConst(x); ok {
 		return s.f.Const(ir.I32, truth(cond.Holds(a, c)))
 	}
-	left := s.f.Insts[x]
+	left := &s.f.Insts[x]
 	equality := cond == ir.Eq || cond == ir.Ne
 	switch zero, known := s.conditions.isZero(s.f, x); {
 	case equality && c == 0 && known:
@@ -193,7 +193,7 @@ var nearZero = [...]struct {
 }
 
 // foldCheck goes by constants alone. Anything that a branch has shown is false where it is mispredicted.
-func (s *simplifier) foldCheck(in ir.Inst) ir.Value {
+func (s *simplifier) foldCheck(in *ir.Inst) ir.Value {
 	index, knowsIndex := s.f.IntConst(in.Args[0])
 	limit, knowsLimit := s.f.IntConst(in.Args[1])
 	if knowsIndex && knowsLimit && ir.LtU.Holds(index, limit) {
@@ -202,7 +202,7 @@ func (s *simplifier) foldCheck(in ir.Inst) ir.Value {
 	return ir.None
 }
 
-func (s *simplifier) foldSelect(in ir.Inst) ir.Value {
+func (s *simplifier) foldSelect(in *ir.Inst) ir.Value {
 	cond, x, y := in.Args[0], in.Args[1], in.Args[2]
 	if zero, ok := s.conditions.isZero(s.f, cond); ok || x == y {
 		if zero {

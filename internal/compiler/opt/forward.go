@@ -62,9 +62,9 @@ func (l storeLog) lastNear(e extent, from, limit storeID) storeID {
 
 // forward gives a load the value that was just stored. The two must spell their address alike: the
 // same bytes modulo 2^32 may be out of bounds for only one of them.
-func (s *simplifier) forward(load ir.Inst) ir.Value {
+func (s *simplifier) forward(load *ir.Inst) ir.Value {
 	log := s.numbers.stores
-	id := log.lastNear(extentOf(s.f, &load), s.numbers.now.store, 0)
+	id := log.lastNear(extentOf(s.f, load), s.numbers.now.store, 0)
 	if id == 0 || load.Flags&ir.Ordered != 0 {
 		return ir.None
 	}

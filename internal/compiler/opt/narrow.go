@@ -55,7 +55,7 @@ func (s *simplifier) lowBits(v ir.Value, n int64) ir.Value {
 }
 
 func (s *simplifier) foldWrap(x ir.Value) ir.Value {
-	switch in := s.f.Insts[x]; in.Op {
+	switch in := &s.f.Insts[x]; in.Op {
 	case ir.OpConst:
 		return s.f.Const(ir.I32, in.Imm)
 	case ir.OpZeroExtend:
@@ -99,12 +99,11 @@ func (s *simplifier) narrowLoad(x ir.Value) ir.Value {
 const maxNarrowDepth = 8
 
 func (s *simplifier) wrapOperand(x ir.Value) ir.Value {
-	wrap := ir.Inst{Op: ir.OpWrap, Type: ir.I32, Args: [3]ir.Value{x}, Origin: s.f.Insts[s.visiting].Origin}
 	if s.narrowDepth == maxNarrowDepth && !s.isNarrow(x) {
-		return s.f.Append(s.block, wrap)
+		return s.f.Append(s.block, ir.Inst{Op: ir.OpWrap, Type: ir.I32, Args: [3]ir.Value{x}, Origin: s.f.Insts[s.visiting].Origin})
 	}
 	s.narrowDepth++
-	v := s.emit(wrap)
+	v := s.unary(ir.OpWrap, ir.I32, x)
 	s.narrowDepth--
 	return v
 }
@@ -115,8 +114,8 @@ func (s *simplifier) isNarrow(v ir.Value) bool {
 	return op == ir.OpConst || op == ir.OpZeroExtend
 }
 
-func (s *simplifier) foldConversion(in ir.Inst) ir.Value {
-	x := s.f.Insts[in.Args[0]]
+func (s *simplifier) foldConversion(in *ir.Inst) ir.Value {
+	x := &s.f.Insts[in.Args[0]]
 	switch {
 	case x.Op == ir.OpConst && in.Op == ir.OpSignExtend:
 		dropped := 64 - 8*in.Aux

@@ -35,10 +35,16 @@ type numbered struct {
 	value ir.Value
 }
 
-// valueKey is an instruction without its origin.
+// valueKey is an instruction without its origin. Go keeps a struct in registers only if no part of it has more than four fields.
 type valueKey struct {
-	imm   int64
-	args  [3]ir.Value
+	imm  int64
+	args operands
+	kind operation
+}
+
+type operands struct{ x, y, z ir.Value }
+
+type operation struct {
 	op    ir.Op
 	typ   ir.Type
 	aux   uint8
@@ -66,9 +72,9 @@ func (n *numbering) forget() {
 	n.now = moment{path: n.clock}
 }
 
-func (n *numbering) entry(k *valueKey) *numbered {
+func (n *numbering) entry(k valueKey) *numbered {
 	const golden = 0x9e3779b97f4a7c15
-	hash := uint64(k.imm)<<40 ^ uint64(k.args[0])<<8 ^ uint64(k.args[1])<<24 ^ uint64(k.op) ^ uint64(k.aux)<<4
+	hash := uint64(k.imm)<<40 ^ uint64(k.args.x)<<8 ^ uint64(k.args.y)<<24 ^ uint64(k.kind.op) ^ uint64(k.kind.aux)<<4
 	return &n.cache[hash*golden>>(64-numberingBits)]
 }
 
@@ -82,13 +88,13 @@ func (n *numbering) find(f *ir.Func, dom *ir.Dominators, b ir.Block, v ir.Value)
 	if in.Op != ir.OpLoad && in.Op != ir.OpLoadContext && !in.IsPure() {
 		return ir.None
 	}
-	key := valueKey{in.Imm, in.Args, in.Op, in.Type, in.Aux, in.Flags &^ ir.Safe}
-	e := n.entry(&key)
+	key := valueKey{in.Imm, operands{in.Args[0], in.Args[1], in.Args[2]}, operation{in.Op, in.Type, in.Aux, in.Flags &^ ir.Safe}}
+	e := n.entry(key)
 	if e.when.path == n.now.path && e.key == key && dom.Dominates(e.block, b) &&
 		(in.Op != ir.OpLoad || n.stores.lastNear(extentOf(f, in), n.now.store, e.when.store) == e.when.store) {
 		return e.value
 	}
-	*e = numbered{key, n.now, b, v}
+	e.key, e.when, e.block, e.value = key, n.now, b, v
 	return ir.None
 }
 
@@ -101,8 +107,8 @@ func (n *numbering) write(f *ir.Func, b ir.Block, v ir.Value) {
 	case in.Op == ir.OpStoreContext:
 		// This takes the place of what was known of the slot, which nothing else can change.
 		stored := in.Args[0]
-		key := valueKey{imm: in.Imm, op: ir.OpLoadContext, typ: f.Insts[stored].Type}
-		*n.entry(&key) = numbered{key, n.now, b, stored}
+		key := valueKey{imm: in.Imm, kind: operation{op: ir.OpLoadContext, typ: f.Insts[stored].Type}}
+		*n.entry(key) = numbered{key, n.now, b, stored}
 	default:
 		n.forget()
 	}

@@ -51,6 +51,7 @@ var Pipeline = [...]Pass{
 	// Before SSA too, where going round a block needs no repairs.
 	{"truths", (*Optimizer).threadTruths},
 	{SSA, (*Optimizer).buildSSA},
+	// Straight after SSA, whose dominator tree it takes over.
 	{"simplify", (*Optimizer).simplifyAll},
 	// Simplifying leaves the operands of what it replaced behind.
 	{"dead", (*Optimizer).removeDead},

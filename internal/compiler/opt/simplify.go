@@ -12,9 +12,8 @@ import (
 // outcome is known (condition.go), go too.
 // Each instruction takes constant time, apart from the few that a rule makes for it.
 func (o *Optimizer) simplifyAll() {
-	o.dom.Compute(o.f)
 	s := &o.simplify
-	s.f, s.dom = o.f, &o.dom
+	s.f, s.dom, s.cutEdges = o.f, &o.dom, false
 	s.uses = o.f.CountUses(s.uses)
 	s.numbers.reset(len(s.f.Blocks))
 	s.conditions.reset(len(s.f.Insts))
@@ -22,7 +21,9 @@ func (o *Optimizer) simplifyAll() {
 	for _, b := range s.dom.Order {
 		s.visitBlock(b)
 	}
-	o.relink()
+	if s.cutEdges {
+		o.relink()
+	}
 }
 
 type simplifier struct {
@@ -33,6 +34,8 @@ type simplifier struct {
 	numbers    numbering
 	bounds     bounds
 	conditions conditions
+	// cutEdges is set once a branch has become a jump.
+	cutEdges bool
 
 	block ir.Block
 	// old is the instructions that the block had, and visiting the one whose turn it is.
@@ -48,7 +51,7 @@ func (s *simplifier) visitBlock(b ir.Block) {
 	s.numbers.enter(f, b)
 	s.bounds.enter(s.dom, b)
 	s.conditions.enter(f, s.dom, b)
-	if b != ir.Entry {
+	if b != ir.Entry && len(data.Params) > 0 {
 		for i, p := range data.Params {
 			if only := onlyArgument(f, data, i); only != ir.None {
 				s.replace(p, only)
@@ -60,7 +63,7 @@ func (s *simplifier) visitBlock(b ir.Block) {
 	for _, v := range s.old {
 		f.Meter.Poll()
 		s.visiting = v
-		f.ResolveAll(f.Args(v))
+		f.ResolveArgs(&f.Insts[v])
 		s.visit(v)
 	}
 	s.numbers.leave(b)
@@ -101,7 +104,7 @@ func (s *simplifier) visit(v ir.Value) ir.Value {
 	} else if in.Type == ir.Void {
 		s.foldEffect(in) // That may move the instruction.
 	} else {
-		same = s.fold(*in)
+		same = s.fold(in)
 	}
 	if same == ir.None {
 		same = s.numbers.find(f, s.dom, s.block, v)
@@ -110,7 +113,9 @@ func (s *simplifier) visit(v ir.Value) ir.Value {
 		s.replace(v, same)
 		return same
 	}
-	s.bounds.check(f, s.block, &f.Insts[v])
+	if in := &f.Insts[v]; in.IsAccess() {
+		s.bounds.check(f, s.block, in)
+	}
 	f.Blocks[s.block].Insts = append(f.Blocks[s.block].Insts, v)
 	return v
 }
@@ -145,18 +150,20 @@ func (s *simplifier) usedOnce(v ir.Value) bool {
 	return int(v) >= len(s.uses) || s.uses[v] <= 1
 }
 
-// emit makes an instruction on behalf of the one being visited, and simplifies it in turn.
-func (s *simplifier) emit(in ir.Inst) ir.Value {
-	in.Origin = s.f.Insts[s.visiting].Origin
-	return s.visit(s.f.NewValue(in))
+// compute makes an instruction on behalf of the one being visited, and simplifies it in turn.
+func (s *simplifier) compute(op ir.Op, t ir.Type, aux uint8, x, y ir.Value) ir.Value {
+	v := s.f.Blank()
+	in := &s.f.Insts[v]
+	in.Op, in.Type, in.Aux, in.Args[0], in.Args[1], in.Origin = op, t, aux, x, y, s.f.Insts[s.visiting].Origin
+	return s.visit(v)
 }
 
 func (s *simplifier) unary(op ir.Op, t ir.Type, x ir.Value) ir.Value {
-	return s.emit(ir.Inst{Op: op, Type: t, Args: [3]ir.Value{x}})
+	return s.compute(op, t, 0, x, ir.None)
 }
 
 func (s *simplifier) binary(op ir.Op, x, y ir.Value) ir.Value {
-	return s.emit(ir.Inst{Op: op, Type: s.f.Insts[x].Type, Args: [3]ir.Value{x, y}})
+	return s.compute(op, s.f.Insts[x].Type, 0, x, y)
 }
 
 func (s *simplifier) withConst(op ir.Op, x ir.Value, c int64) ir.Value {
@@ -164,11 +171,11 @@ func (s *simplifier) withConst(op ir.Op, x ir.Value, c int64) ir.Value {
 }
 
 func (s *simplifier) compare(c ir.Cond, x, y ir.Value) ir.Value {
-	return s.emit(ir.Inst{Op: ir.OpCompare, Type: ir.I32, Aux: uint8(c), Args: [3]ir.Value{x, y}})
+	return s.compute(ir.OpCompare, ir.I32, uint8(c), x, y)
 }
 
 func (s *simplifier) signExtend(t ir.Type, bytes uint8, x ir.Value) ir.Value {
-	return s.emit(ir.Inst{Op: ir.OpSignExtend, Type: t, Aux: bytes, Args: [3]ir.Value{x}})
+	return s.compute(ir.OpSignExtend, t, bytes, x, ir.None)
 }
 
 // foldEffect simplifies an instruction that has no value, in place.
@@ -180,10 +187,12 @@ func (s *simplifier) foldEffect(in *ir.Inst) {
 		s.dropOverwritten(in)
 	case ir.OpBranch:
 		if zero, ok := s.conditions.isZero(s.f, in.Args[0]); ok {
+			s.cutEdges = true
 			keepSuccessor(&s.f.Blocks[s.block], in, int(truth(zero)))
 		}
 	case ir.OpSwitch:
 		if c, ok := s.f.IntConst(in.Args[0]); ok {
+			s.cutEdges = true
 			keepSuccessor(&s.f.Blocks[s.block], in, successorFor(s.f, in, c))
 		}
 	}

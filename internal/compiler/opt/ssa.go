@@ -1,6 +1,8 @@
 package opt
 
 import (
+	"slices"
+
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
@@ -8,7 +10,7 @@ import (
 // buildSSA replaces variables with block parameters, by the method of Cytron and others: a variable
 // needs a parameter in the iterated dominance frontier of its writes, wherever it is also live. A
 // walk of the dominator tree then replaces each read with the value that reaches it. The cost is
-// the size of the frontiers plus, for each variable, the number of blocks in which it is live.
+// the size of the frontiers plus, at most, the number of blocks in which each variable is live (variables.go).
 //
 // The frontiers of n nested loops have n² members. A function whose frontiers outgrow a budget gets
 // a parameter wherever paths meet and the variable is live, which is more than it needs. So does a
@@ -23,12 +25,16 @@ func (o *Optimizer) buildSSA() {
 	hasFrontiers := !s.f.Crowded && s.findFrontiers()
 	s.findAccesses()
 	s.budget = s.f.LivenessBudget()
-	for v := range ir.Var(len(s.f.Vars)) {
-		if s.reads.Empty(v) || s.writes.Empty(v) {
-			continue
+	for batch := range slices.Chunk(s.carried, batchSize) {
+		if !s.markLive(batch) {
+			return
 		}
-		if s.markLive(v, !hasFrontiers) && hasFrontiers {
-			s.addParams(v)
+		if hasFrontiers {
+			for i := range s.liveAtJoins.all {
+				s.addParams(batch[i], 1<<i)
+			}
+		} else {
+			s.addParamsAtJoins(batch)
 		}
 		if s.budget < 0 {
 			return
@@ -38,28 +44,16 @@ func (o *Optimizer) buildSSA() {
 }
 
 type ssaBuilder struct {
-	f   *ir.Func
+	variables
 	dom *ir.Dominators
-	// budget is how many more steps it may take.
-	budget int
 
 	frontier scratch.Lists[ir.Block, ir.Block]
-	// The blocks that write each variable, and those that read it before they write it.
-	writes, reads scratch.Lists[ir.Var, ir.Block]
-	lastAccess    []access
-	lastJoin      []ir.Block
-	marks         []blockMarks
-	work          []ir.Block
+	lastJoin []ir.Block
+	work     []ir.Block
 
 	current []ir.Value // by variable
 	undo    []overwritten
 }
-
-// access has the last blocks that were seen to read and write a variable.
-type access struct{ read, write ir.Block }
-
-// blockMarks each hold one more than the last variable for which they were set.
-type blockMarks struct{ writes, live, queued ir.Var }
 
 type overwritten struct {
 	in       ir.Block
@@ -95,53 +89,40 @@ func (s *ssaBuilder) findFrontiers() bool {
 	return true
 }
 
-func (s *ssaBuilder) findAccesses() {
-	f := s.f
-	s.marks = scratch.Zeroed(s.marks, len(f.Blocks))
-	s.writes.Reset(len(f.Vars))
-	s.reads.Reset(len(f.Vars))
-	s.lastAccess = scratch.Filled(s.lastAccess, len(f.Vars), access{ir.NoBlock, ir.NoBlock})
-	for _, b := range f.Layout {
-		for _, v := range f.Blocks[b].Insts {
-			in := &f.Insts[v]
-			if in.Op != ir.OpGetVar && in.Op != ir.OpSetVar {
-				continue
-			}
-			switch last := &s.lastAccess[in.Imm]; {
-			case last.write == b:
-			case in.Op == ir.OpSetVar:
-				last.write = b
-				s.writes.Push(ir.Var(in.Imm), b)
-			case last.read != b:
-				last.read = b
-				s.reads.Push(ir.Var(in.Imm), b)
-			}
-		}
-	}
-}
-
 func (s *ssaBuilder) pop() ir.Block {
 	b := s.work[len(s.work)-1]
 	s.work = s.work[:len(s.work)-1]
 	return b
 }
 
-func (s *ssaBuilder) addParams(v ir.Var) {
-	mark := v + 1
+// addParams gives v its parameters. It is that member of the batch whose liveness is marked.
+func (s *ssaBuilder) addParams(v ir.Var, member varSet) {
 	for b := range s.writes.All(v) {
 		s.work = append(s.work, b)
 	}
-	for len(s.work) > 0 {
+	for len(s.work) > 0 && s.budget >= 0 {
 		for join := range s.frontier.All(s.pop()) {
 			s.budget--
 			m := &s.marks[join]
-			if m.live != mark || m.queued == mark {
+			if m.live&member == 0 {
 				continue
 			}
-			m.queued = mark
+			m.live &^= member // so that it gets no second one
 			s.addParam(join, v)
-			if m.writes != mark {
+			if m.writes&member == 0 {
 				s.work = append(s.work, join)
+			}
+		}
+	}
+	s.work = s.work[:0]
+}
+
+// addParamsAtJoins gives each variable of a batch a parameter wherever paths meet and it is live.
+func (s *ssaBuilder) addParamsAtJoins(batch []ir.Var) {
+	for _, b := range s.marked {
+		if len(s.f.Blocks[b].Preds) > 1 && s.budget >= 0 {
+			for i := range s.marks[b].live.all {
+				s.addParam(b, batch[i])
 			}
 		}
 	}
@@ -156,40 +137,6 @@ func (s *ssaBuilder) addParam(b ir.Block, v ir.Var) {
 	p := s.f.AddParam(b, s.f.Vars[v])
 	s.f.Insts[p].Imm = int64(v)
 	s.budget -= paramCost + argumentCost*len(s.f.Blocks[b].Preds)
-}
-
-// markLive marks the blocks that write v, and those at whose start it is live. With atEveryJoin, it
-// gives a parameter to each of the latter where paths meet. It reports whether it kept within the
-// budget.
-func (s *ssaBuilder) markLive(v ir.Var, atEveryJoin bool) bool {
-	f, mark := s.f, v+1
-	f.Meter.Poll()
-	for b := range s.writes.All(v) {
-		s.marks[b].writes = mark
-	}
-	for b := range s.reads.All(v) {
-		s.marks[b].live = mark
-		s.work = append(s.work, b)
-	}
-	for len(s.work) > 0 {
-		b := s.pop()
-		s.budget -= len(f.Blocks[b].Preds)
-		if s.budget < 0 {
-			s.work = s.work[:0]
-			return false
-		}
-		if atEveryJoin && len(f.Blocks[b].Preds) > 1 {
-			s.addParam(b, v)
-		}
-		for _, e := range f.Blocks[b].Preds {
-			from := f.Edges[e].From
-			if m := &s.marks[from]; m.live != mark && m.writes != mark {
-				m.live = mark
-				s.work = append(s.work, from)
-			}
-		}
-	}
-	return true
 }
 
 func (s *ssaBuilder) rename() {
@@ -212,24 +159,33 @@ func (s *ssaBuilder) renameBlock(b ir.Block) {
 			s.write(b, ir.Var(f.Insts[p].Imm), p)
 		}
 	}
-	kept := data.Insts[:0]
-	for _, v := range data.Insts {
-		switch in := &f.Insts[v]; in.Op {
-		case ir.OpGetVar:
-			f.Replace(v, s.read(ir.Var(in.Imm)))
-		case ir.OpSetVar:
-			s.write(b, ir.Var(in.Imm), f.Resolve(in.Args[0]))
-		default:
-			kept = append(kept, v)
+	if accesses := s.accessesIn(b); len(accesses) > 0 {
+		data.Insts = withoutAccesses(f, data.Insts)
+		for _, v := range accesses {
+			if in := &f.Insts[v]; in.Op == ir.OpGetVar {
+				f.Replace(v, s.read(ir.Var(in.Imm)))
+			} else {
+				s.write(b, ir.Var(in.Imm), f.Resolve(in.Args[0]))
+			}
 		}
 	}
-	data.Insts = kept
 	for _, e := range data.Succs {
 		edge := &f.Edges[e]
 		for _, p := range f.Blocks[edge.To].Params {
 			edge.Args = append(edge.Args, s.read(ir.Var(f.Insts[p].Imm)))
 		}
 	}
+}
+
+func withoutAccesses(f *ir.Func, insts []ir.Value) []ir.Value {
+	n := 0
+	for _, v := range insts {
+		insts[n] = v
+		if !f.Insts[v].Op.AccessesVar() {
+			n++
+		}
+	}
+	return insts[:n]
 }
 
 func (s *ssaBuilder) write(b ir.Block, v ir.Var, value ir.Value) {

@@ -20,9 +20,9 @@ const (
 )
 
 // foldByteSwap returns the reversal that a disjunction is, or ir.None.
-func (s *simplifier) foldByteSwap(or ir.Inst) ir.Value {
+func (s *simplifier) foldByteSwap(or *ir.Inst) ir.Value {
 	steps := maxSwapSteps
-	whole, ok := s.shuffleBy(&or, &steps)
+	whole, ok := s.shuffleBy(or, &steps)
 	if !ok || whole.from != reversed>>(64-or.Type.Bits()) {
 		return ir.None
 	}

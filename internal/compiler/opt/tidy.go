@@ -35,7 +35,7 @@ func (o *Optimizer) tidy() {
 			}
 		}
 	}
-	o.relink()
+	f.DropOrphans()
 }
 
 func onlyJumps(f *ir.Func, b ir.Block) bool {
@@ -81,7 +81,7 @@ func absorbSuccessor(f *ir.Func, b ir.Block) bool {
 	}
 	f.Meter.Charge(ir.OperandBytes * len(next.Insts))
 	data.Insts = append(data.Insts[:len(data.Insts)-1], next.Insts...)
-	data.Succs, next.Succs = next.Succs, data.Succs[:0]
+	data.Succs, next.Succs, next.Preds = next.Succs, data.Succs[:0], next.Preds[:0]
 	for _, e := range data.Succs {
 		f.Edges[e].From = b
 	}

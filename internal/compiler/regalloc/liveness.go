@@ -35,7 +35,7 @@ type liveness struct {
 	liveArena []liveValue
 	// nextUses has, by operand, the distance from its block's start to the value's next use.
 	nextUses []distance
-	stale    blockSet
+	stale    scratch.Set[BlockID]
 	set      liveSet
 	hasRoots bool
 	// budget is how many more steps liveness may take. What follows it takes as many, give or take.
@@ -102,16 +102,19 @@ func (a *Allocator) computeLiveness() bool {
 	f := a.f
 	a.liveSets, a.liveArena = scratch.Zeroed(a.liveSets, len(f.Blocks)), a.liveArena[:0]
 	a.nextUses = scratch.Resized(a.nextUses, len(f.Operands))
-	a.stale.fill(len(f.Blocks))
+	a.stale.Reset(len(f.Blocks))
+	for b := range BlockID(len(f.Blocks)) {
+		a.stale.Add(b)
+	}
 	a.set.index = scratch.Resized(a.set.index, len(f.VRegs))
 	a.hasRoots = slices.ContainsFunc(f.VRegs, func(v VRegInfo) bool { return v.Root })
 	last := BlockID(len(f.Blocks) - 1)
-	for sweep := 0; a.stale.atOrBefore(last) >= 0; sweep++ {
-		for b := a.stale.atOrBefore(last); b >= 0; b = a.stale.atOrBefore(b - 1) {
-			a.stale.remove(b)
+	for sweep := 0; a.stale.AtOrBefore(last) >= 0; sweep++ {
+		for b := a.stale.AtOrBefore(last); b >= 0; b = a.stale.AtOrBefore(b - 1) {
+			a.stale.Remove(b)
 			if grew, nearer := a.updateLiveIn(b); grew || nearer && sweep < refinements {
 				for e := range a.preds.All(b) {
-					a.stale.add(f.Edges[e].From)
+					a.stale.Add(f.Edges[e].From)
 					a.budget--
 				}
 			}

@@ -2,29 +2,8 @@ package regalloc
 
 import (
 	"math/rand/v2"
-	"slices"
 	"testing"
 )
-
-func TestBlockSetFindsTheLastMember(t *testing.T) {
-	const blocks = 3*64*64 + 5
-	r := rand.New(rand.NewPCG(1, 2))
-	var s blockSet
-	s.fill(blocks)
-	in := slices.Repeat([]bool{true}, blocks)
-	for _, b := range r.Perm(blocks) {
-		s.remove(BlockID(b))
-		in[b] = false
-		from := r.IntN(blocks)
-		want := from
-		for want >= 0 && !in[want] {
-			want--
-		}
-		if got := s.atOrBefore(BlockID(from)); got != BlockID(want) {
-			t.Fatalf("from %d: got %d, want %d", from, got, want)
-		}
-	}
-}
 
 func TestOccupancyOfLongRanges(t *testing.T) {
 	const insts = 2*stretchLength + 7

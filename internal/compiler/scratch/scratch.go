@@ -2,8 +2,6 @@
 // so that compiling allocates only while functions keep getting larger.
 package scratch
 
-import "slices"
-
 // Zeroed returns a slice of n zero elements, in the storage of s if that is large enough.
 func Zeroed[S ~[]E, E any](s S, n int) S {
 	s = Resized(s, n)
@@ -20,15 +18,55 @@ func Filled[S ~[]E, E any](s S, n int, e E) S {
 	return s
 }
 
-// Resized is like Zeroed, but leaves whatever was in the storage.
+// Resized is like Zeroed, but the elements may be anything.
 func Resized[S ~[]E, E any](s S, n int) S {
-	return slices.Grow(s[:0], n)[:n]
+	if n > cap(s) {
+		return make(S, n, n+n/4)
+	}
+	return s[:n]
 }
 
 // Extended returns s with one more element, which still holds what an earlier use left in it. That
 // lets the caller keep the capacity of the slices inside.
 func Extended[S ~[]E, E any](s S) S {
-	return slices.Grow(s, 1)[:len(s)+1]
+	if len(s) == cap(s) {
+		s = grown(s)
+	}
+	return s[:len(s)+1]
+}
+
+// maxDoubled is the length up to which slices double. Growing by a quarter, as append soon does, wastes less
+// room, but takes five times the final size in all, and most of that is fresh pages.
+const maxDoubled = 1 << 15
+
+func grown[S ~[]E, E any](s S) S {
+	const least = 32
+	n := len(s)
+	return append(make(S, 0, n+max(least, min(n, maxDoubled), n/4)), s...)
+}
+
+// Add appends a zero element to a slice, and returns it to be filled in.
+//
+// For a struct of more than four fields, that is much faster than appending a literal. Go would write the
+// fields to the stack and copy them at once with wider loads, which stall until those writes are done.
+func Add[S ~[]E, E any](s *S) *E {
+	var zero E
+	*s = append(*s, zero)
+	return &(*s)[len(*s)-1]
+}
+
+// Slab hands out the first storage of many short lists, which so lie together and cost no allocation each.
+type Slab[E any] struct{ free []E }
+
+// List returns an empty list with room for n elements, which must be few.
+func (s *Slab[E]) List(n int) []E {
+	const chunk = 1024
+	if len(s.free) < n {
+		s.free = make([]E, chunk)
+	}
+	list := s.free[:0:n]
+	s.free = s.free[n:]
+	return list
 }
 
 // Lists holds one list of E for each key from zero up, threaded through a single slice.

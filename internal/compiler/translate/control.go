@@ -3,6 +3,7 @@ package translate
 import (
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/compiler/ir"
+	"github.com/pithwasm/pith/internal/compiler/scratch"
 	"github.com/pithwasm/pith/internal/wasm"
 )
 
@@ -81,11 +82,10 @@ func (t *Translator) open(op wasm.Opcode, params int, types []wasm.ValType) *lab
 		t.deepest++
 		t.f.Meter.Charge(labelBytes)
 	}
-	t.labels = append(t.labels, label{
-		op: op, target: ir.NoBlock, types: types, height: len(t.stack) - params,
-		otherwise: ir.NoBlock, saved: len(t.saved), handler: handler, dispatch: ir.NoBlock,
-	})
-	return t.labelAt(0)
+	l := scratch.Add(&t.labels)
+	l.op, l.types, l.height, l.saved, l.handler = op, types, len(t.stack)-params, len(t.saved), handler
+	l.target, l.otherwise, l.dispatch = ir.NoBlock, ir.NoBlock, ir.NoBlock
+	return l
 }
 
 func (t *Translator) loop(b wasm.BlockType) {

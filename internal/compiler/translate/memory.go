@@ -75,12 +75,15 @@ func placeOf(in *wasm.Instr, address ir.Value) place {
 
 func (t *Translator) load(typ ir.Type, size int, flags ir.Flags, p place) ir.Value {
 	address, at, safe := t.locate(p, size)
-	return t.emit(ir.Inst{Op: ir.OpLoad, Type: typ, Aux: uint8(size), Flags: flags | safe, Imm: at, Args: [3]ir.Value{address}})
+	v, in := t.start(ir.OpLoad, typ, address, ir.None)
+	in.Aux, in.Flags, in.Imm = uint8(size), flags|safe, at
+	return v
 }
 
 func (t *Translator) store(size int, p place, v ir.Value) {
 	address, at, safe := t.locate(p, size)
-	t.emit(ir.Inst{Op: ir.OpStore, Aux: uint8(size), Flags: safe, Imm: at, Args: [3]ir.Value{address, v}})
+	_, in := t.start(ir.OpStore, ir.Void, address, v)
+	in.Aux, in.Flags, in.Imm = uint8(size), safe, at
 }
 
 // locate returns the address and the Imm of an access that cannot get past the guard. That takes a check for a

@@ -15,7 +15,18 @@ func (t *Translator) numeric(in *wasm.Instr) bool {
 	if row.op == ir.OpInvalid {
 		return false
 	}
-	t.apply(in.Op, ir.Inst{Op: row.op, Aux: row.aux, Flags: row.flags})
+	if t.plan.CanonicalNaNs {
+		t.apply(in.Op, ir.Inst{Op: row.op, Aux: row.aux, Flags: row.flags})
+		return true
+	}
+	params, result, _ := in.Op.Signature()
+	x, y := t.pop(), ir.None
+	if len(params) == 2 {
+		x, y = t.pop(), x
+	}
+	v, inst := t.start(row.op, t.irType(result), x, y)
+	inst.Aux, inst.Flags = row.aux, row.flags
+	t.push(v)
 	return true
 }
 

@@ -206,7 +206,9 @@ func (t *Translator) instruction(in *wasm.Instr) error {
 		t.set(local, t.pop())
 	case wasm.OpLocalTee:
 		t.set(local, t.stack[len(t.stack)-1])
-	case wasm.OpI32Const, wasm.OpI64Const, wasm.OpF32Const, wasm.OpF64Const, wasm.OpV128Const:
+	case wasm.OpI32Const:
+		t.push(t.f.Const(ir.I32, int64(in.Imm)))
+	case wasm.OpI64Const, wasm.OpF32Const, wasm.OpF64Const, wasm.OpV128Const:
 		t.push(t.constant(in))
 	case wasm.OpNop:
 	case wasm.OpDrop:
@@ -233,7 +235,11 @@ func (t *Translator) instruction(in *wasm.Instr) error {
 
 func (t *Translator) push(v ir.Value) { t.stack = append(t.stack, v) }
 
-func (t *Translator) pop() ir.Value { return t.popN(1)[0] }
+func (t *Translator) pop() ir.Value {
+	v := t.stack[len(t.stack)-1]
+	t.stack = t.stack[:len(t.stack)-1]
+	return v
+}
 
 // popN removes n operands. The result is valid until the next push.
 func (t *Translator) popN(n int) []ir.Value {
@@ -253,16 +259,29 @@ func (t *Translator) emit(in ir.Inst) ir.Value {
 	return t.f.Append(t.block, in)
 }
 
+// start is emit for the most frequent instructions, whose other fields the caller fills in: see scratch.Add.
+func (t *Translator) start(op ir.Op, typ ir.Type, x, y ir.Value) (ir.Value, *ir.Inst) {
+	v := t.f.Blank()
+	in, block := &t.f.Insts[v], &t.f.Blocks[t.block]
+	in.Op, in.Type, in.Args[0], in.Args[1], in.Origin = op, typ, x, y, t.origin
+	block.Insts = append(block.Insts, v)
+	return v, in
+}
+
 func (t *Translator) unary(op ir.Op, typ ir.Type, x ir.Value) ir.Value {
-	return t.emit(ir.Inst{Op: op, Type: typ, Args: [3]ir.Value{x}})
+	v, _ := t.start(op, typ, x, ir.None)
+	return v
 }
 
 func (t *Translator) binary(op ir.Op, x, y ir.Value) ir.Value {
-	return t.emit(ir.Inst{Op: op, Type: t.typeOf(x), Args: [3]ir.Value{x, y}})
+	v, _ := t.start(op, t.typeOf(x), x, y)
+	return v
 }
 
 func (t *Translator) compare(c ir.Cond, x, y ir.Value) ir.Value {
-	return t.emit(ir.Inst{Op: ir.OpCompare, Type: ir.I32, Aux: uint8(c), Args: [3]ir.Value{x, y}})
+	v, in := t.start(ir.OpCompare, ir.I32, x, y)
+	in.Aux = uint8(c)
+	return v
 }
 
 func (t *Translator) withConst(op ir.Op, x ir.Value, c int64) ir.Value {
@@ -300,12 +319,13 @@ func (t *Translator) newLocal(typ wasm.ValType) ir.Var {
 
 func (t *Translator) get(v ir.Var) ir.Value {
 	if t.known[v].epoch != t.epoch {
-		t.known[v].value, t.known[v].epoch = t.emit(ir.Inst{Op: ir.OpGetVar, Type: t.f.Vars[v], Imm: int64(v)}), t.epoch
+		value, in := t.start(ir.OpGetVar, t.f.Vars[v], ir.None, ir.None)
+		in.Imm, t.known[v].value, t.known[v].epoch = int64(v), value, t.epoch
 	}
 	return t.known[v].value
 }
 
 func (t *Translator) set(v ir.Var, value ir.Value) {
-	t.emit(ir.Inst{Op: ir.OpSetVar, Imm: int64(v), Args: [3]ir.Value{value}})
-	t.known[v].value, t.known[v].epoch = value, t.epoch
+	_, in := t.start(ir.OpSetVar, ir.Void, value, ir.None)
+	in.Imm, t.known[v].value, t.known[v].epoch = int64(v), value, t.epoch
 }
