@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/pithwasm/pith/internal/traces/syntax"
 	"github.com/pithwasm/pith/symbolize/internal/dart"
@@ -28,7 +29,9 @@ type unreadFrames struct {
 }
 
 // remains matches what is left of a frame that was wrapped or cut, and nothing else that a log would have.
-var remains = regexp.MustCompile(`\[pith:(?:[0-9a-f]{16}|host\b|fiber-boundary|[0-9a-f]*$)|wasm-function\[\d|!<wasm function \d`)
+var remains = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\[pith:(?:[0-9a-f]{16}|host\b|fiber-boundary|[0-9a-f]*$)|wasm-function\[\d|!<wasm function \d`)
+})
 
 // search looks in a plain line for frames other than those among its parts.
 func (u *unreadFrames) search(text string, m marks, parts []part, at place) {
@@ -57,7 +60,7 @@ func countRemains(text string) int {
 	if !strings.Contains(text, syntax.FrameTag) && !strings.Contains(text, "wasm-function[") && !strings.Contains(text, "<wasm function ") {
 		return 0
 	}
-	return len(remains.FindAllStringIndex(text, -1))
+	return len(remains().FindAllStringIndex(text, -1))
 }
 
 func countFrames(text string) (count int) {

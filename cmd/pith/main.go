@@ -25,10 +25,24 @@ import (
 const exitLimit = 3
 
 func main() {
-	os.Exit(report(os.Stderr, newRootCommand().Execute()))
+	os.Exit(report(os.Stderr, newRootCommand(os.Args[1:]...).Execute()))
 }
 
-func newRootCommand() *cobra.Command {
+// subcommands has what makes each, which takes about a tenth of a millisecond.
+var subcommands = map[string]func() *cobra.Command{
+	"build":     newBuildCommand,
+	"run":       newRunCommand,
+	"serve":     newServeCommand,
+	"bundle":    newBundleCommand,
+	"inspect":   newInspectCommand,
+	"bindgen":   newBindgenCommand,
+	"symbolize": newSymbolizeCommand,
+	"triage":    newTriageCommand,
+	"size":      newSizeCommand,
+}
+
+// newRootCommand leaves out the other subcommands if the arguments start with the name of one.
+func newRootCommand(args ...string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "pith",
 		Short: "Compile WebAssembly to small, fast native images, and run them",
@@ -47,17 +61,14 @@ func newRootCommand() *cobra.Command {
 	root.SetContext(build.WithDecoder(context.Background(), fuse.Decode))
 	root.SetVersionTemplate("pith {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(
-		newBuildCommand(),
-		newRunCommand(),
-		newServeCommand(),
-		newBundleCommand(),
-		newInspectCommand(),
-		newBindgenCommand(),
-		newSymbolizeCommand(),
-		newTriageCommand(),
-		newSizeCommand(),
-	)
+	if len(args) > 0 && subcommands[args[0]] != nil {
+		root.CompletionOptions.DisableDefaultCmd = true
+		root.AddCommand(subcommands[args[0]]())
+		return root
+	}
+	for _, newCommand := range subcommands {
+		root.AddCommand(newCommand())
+	}
 	return root
 }
 

@@ -42,7 +42,7 @@ SIGQUIT (Ctrl-\) or SIGABRT prints the stack to standard error, and exits with 1
 			case program.MemProfile == "" && cmd.Flags().Changed("memprofilerate"):
 				return usageError(cmd, errors.New("--memprofilerate needs --memprofile"))
 			}
-			program.Command, program.Path, program.Args = "pith", args[0], args[1:]
+			program.Command, program.Exits, program.Path, program.Args = "pith", true, args[0], args[1:]
 			program.Stdin, program.Stdout, program.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 			return program.Run(cmd.Context())
 		},

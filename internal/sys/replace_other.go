@@ -11,4 +11,4 @@ func LockName(string) (unlock func()) { return func() {} }
 func Rename(from, to string) error { return os.Rename(from, to) }
 
 // OpenReplaceable opens a file to read, and lets others rename and remove it meanwhile.
-func OpenReplaceable(path string) (*os.File, error) { return os.Open(path) }
+func OpenReplaceable(path string) (*os.File, error) { return Open(path) }

@@ -6,9 +6,9 @@ package bindgen
 
 import (
 	"fmt"
+	"go/doc"
 	"go/format"
 	"go/token"
-	"go/types"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,7 +110,7 @@ func unexported(label string) string {
 	first, rest, _ := strings.Cut(label, "-")
 	name := strings.ToLower(first) + exported(rest)
 	isNumbered := strings.Contains(" i in list out payload which ", " "+strings.TrimRight(name, "0123456789")+" ")
-	if token.IsKeyword(name) || types.Universe.Lookup(name) != nil || strings.Contains(reserved, " "+name+" ") || isNumbered ||
+	if token.IsKeyword(name) || doc.IsPredeclared(name) || strings.Contains(reserved, " "+name+" ") || isNumbered ||
 		strings.HasPrefix(name, "lift") || strings.HasPrefix(name, "lower") {
 		return name + "Arg"
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/pithwasm/pith/internal/build"
 	"github.com/pithwasm/pith/internal/launch"
 	"github.com/pithwasm/pith/internal/launch/components"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/vm"
 	"github.com/pithwasm/pith/wasi"
 )
@@ -117,7 +118,7 @@ func isModuleFile(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	f, err := os.Open(path)
+	f, err := sys.Open(path)
 	if err != nil {
 		return false
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/pithwasm/pith/internal/printable"
 	"github.com/pithwasm/pith/internal/size/report"
@@ -15,14 +16,16 @@ import (
 
 // formula matches where a spreadsheet would start one: at the start of a cell, or after a
 // semicolon, which separates cells in many locales.
-var formula = regexp.MustCompile(`(^|;)([ "]*[-=+@])`)
+var formula = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|;)([ "]*[-=+@])`)
+})
 
 // words returns untrusted text as a cell that stays text.
 func words(s string) string {
 	s = printable.String(s)
 	for i := range len(s) {
 		if c := s[i]; c == ';' || i == 0 && c <= '@' {
-			return formula.ReplaceAllString(s, "$1'$2")
+			return formula().ReplaceAllString(s, "$1'$2")
 		}
 	}
 	return s
