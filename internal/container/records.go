@@ -34,6 +34,7 @@ const (
 	TagPlaces
 	TagManifest
 	TagSnapshot
+	TagDataIndex
 
 	numTags
 )

@@ -18,7 +18,7 @@ type sparse struct {
 	Size uint64
 	// runs holds pairs of numbers: how many zeros to skip, then how many of stored to copy.
 	runs, stored []byte
-	// groups is set by measure.
+	// groups is set only in what has been read.
 	groups []group
 }
 
@@ -70,9 +70,10 @@ func appendSparse(b []byte, s *sparse) []byte {
 	return wire.AppendBytes(wire.AppendBytes(b, s.runs), s.stored)
 }
 
-func (d *decoder) sparse(maxSkip uint64) sparse {
+// sparse measures the runs, unless it is given their groups.
+func (d *decoder) sparse(maxSkip uint64, groups []group) sparse {
 	s := sparse{runs: d.Bytes(), stored: d.Bytes()}
-	if !s.measure(maxSkip) {
+	if !s.useGroups(groups) && !s.measure(maxSkip) {
 		d.Fail()
 		return sparse{}
 	}
@@ -176,7 +177,7 @@ func appendPreloads(b []byte, p *Program) []byte {
 
 func (d *decoder) preloads() {
 	d.p.Preloads = wire.ReadList(&d.Reader, func() Preload {
-		l := Preload{wasm.MemoryIndex(d.externIndex(wasm.ExternMemory)), d.sparse(math.MaxUint32)}
+		l := Preload{wasm.MemoryIndex(d.externIndex(wasm.ExternMemory)), d.sparse(math.MaxUint32, d.nextGroups())}
 		if d.Failed() || !fits(l.Size, d.p.Memories[l.Memory]) {
 			d.Fail()
 		}
@@ -229,7 +230,7 @@ func (d *decoder) datas() {
 			data.Bytes = d.Bytes()
 			return data
 		}
-		s := d.sparse(maxSegmentSkip)
+		s := d.sparse(maxSegmentSkip, nil)
 		data.Bytes = make([]byte, s.Size)
 		s.copyTo(data.Bytes)
 		return data

@@ -111,8 +111,9 @@ func (img *Image) decode(opts OpenOptions) error {
 
 	img.Program = &Program{Code: b[CodeAddress:pre.Records:pre.Records], Manifest: img.records[container.TagManifest]}
 	img.Program.setFeatures(img.Target.Arch(), img.Requires)
+	d := decoder{p: img.Program, intact: !opts.SkipChecksum}
 	for _, record := range programRecords {
-		d := decoder{wire.NewReader(img.records[record.tag]), img.Program}
+		d.Reader = wire.NewReader(img.records[record.tag])
 		record.decode(&d)
 		if d.Failed() || d.More() {
 			return kind.Damaged("its record of %s is malformed", record.name)

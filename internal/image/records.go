@@ -30,6 +30,7 @@ var programRecords = []struct {
 	{container.TagImports, "imports", PartImports, (*decoder).imports},
 	{container.TagExports, "exports", PartExports, (*decoder).exports},
 	{container.TagElems, "element segments", PartTables, (*decoder).elems},
+	{container.TagDataIndex, "the index of memory contents", PartData, (*decoder).dataIndex},
 	{container.TagPreloads, "memory contents", PartData, (*decoder).preloads},
 	{container.TagDatas, "data segments", PartData, (*decoder).datas},
 	{container.TagRecording, "recorded frames", PartTypes, (*decoder).recording},
@@ -49,6 +50,7 @@ var encoders = [...]func([]byte, *Program) []byte{
 	container.TagImports:   appendImports,
 	container.TagExports:   appendExports,
 	container.TagElems:     appendElems,
+	container.TagDataIndex: appendDataIndex,
 	container.TagPreloads:  appendPreloads,
 	container.TagDatas:     appendDatas,
 	container.TagRecording: appendRecording,
@@ -59,6 +61,9 @@ var encoders = [...]func([]byte, *Program) []byte{
 type decoder struct {
 	wire.Reader
 	p *Program
+	// intact says that the checksum has been verified, and indexed is then what is left of the index of memory contents.
+	intact  bool
+	indexed [][]group
 }
 
 // index reads a number that must be less than n.

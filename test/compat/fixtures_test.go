@@ -30,6 +30,7 @@ var digests = map[string]string{
 	"v1g": "7daa4d6adf69d0f80599a37a9fb01245fbecd1094fcce3e98ef05e7d455cfcd2",
 	"v1h": "ecf2ebd0dd08497215f3290e89d3c12ac52265898b8ecdf86fea37a2ecd435dc",
 	"v1i": "18354674e57bb2ec4a82ea12fee5f3fbdad1a9387e916a5c69fba52862593d39",
+	"v1j": "6086ae08d91c066c7975b306236b1de3cbbcc2b12044c52cbc38e027365c8957",
 }
 
 func must[T any](v T, err error) T {
