@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pithwasm/pith/internal/abi"
+	"github.com/pithwasm/pith/internal/sys"
 	"github.com/pithwasm/pith/internal/testenv"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -126,7 +127,9 @@ func BenchmarkData(b *testing.B) {
 		b.Run(name+"/copy", func(b *testing.B) {
 			mem := make([]byte, img.Program.Preloads[0].Size)
 			for b.Loop() {
-				img.Program.Preloads[0].copyTo(mem)
+				for _, s := range img.Program.Preloads[0].Stretches(sys.HugePageSize, 0) {
+					s.CopyTo(mem)
+				}
 			}
 		})
 	}

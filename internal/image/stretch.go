@@ -45,19 +45,22 @@ const shortRun = 32
 // CopyTo writes the stretch to its place in a whole memory, where it must be zeroed.
 func (s *Stretch) CopyTo(mem []byte) {
 	mem = mem[:min(s.End, uint64(len(mem)))]
-	for next := s.first; len(next.Runs) > 0 && next.At < s.End; {
-		if next.At >= s.Start {
+	at, runs, stored, scatters := s.first.At, s.first.Runs, s.first.Packed, sys.CanScatter()
+	var skip, length uint64
+	for i := 0; i < len(runs) && at < s.End; at, stored = at+length, stored[length:] {
+		if scatters && at >= s.Start {
+			next := sys.Scattering{Runs: runs[i:], Packed: stored, At: at}
 			next.ShortRuns(mem)
+			at, i, stored = next.At, len(runs)-len(next.Runs), next.Packed
 		}
-		skip, i := number(next.Runs, 0)
-		length, i := number(next.Runs, i)
-		at, stored := next.At+skip, next.Packed
+		skip, i = number(runs, i)
+		length, i = number(runs, i)
+		at += skip
 		if length <= shortRun && at >= s.Start && at+2*shortRun <= uint64(len(mem)) && len(stored) >= shortRun {
 			*(*[shortRun]byte)(mem[at:]) = [shortRun]byte(stored)
 			*(*[shortRun]byte)(mem[at+length:]) = [shortRun]byte{}
 		} else if start, end := max(at, s.Start), min(at+length, s.End); start < end {
 			copy(mem[start:end], stored[start-at:])
 		}
-		next = sys.Scattering{Runs: next.Runs[i:], Packed: stored[length:], At: at + length}
 	}
 }

@@ -5,13 +5,11 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"testing"
-
-	"golang.org/x/sys/cpu"
 )
 
 func TestShortRunsCopiesWholeRunsAndNothingElse(t *testing.T) {
-	if !cpu.X86.HasAVX512BW {
-		return // It copies none, as the tests of package image show that it may.
+	if !CanScatter() {
+		return // Nothing calls it then. CI allows no skip.
 	}
 	type state struct{ runs, packed, at int }
 	for seed := range uint64(200) {

@@ -2,5 +2,8 @@
 
 package sys
 
-// ShortRuns copies as many of the next runs as this processor has a faster way for, which is none.
+// CanScatter reports whether this processor has what ShortRuns needs.
+func CanScatter() bool { return false }
+
+// ShortRuns copies none of the next runs.
 func (*Scattering) ShortRuns([]byte) {}
