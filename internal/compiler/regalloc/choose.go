@@ -6,7 +6,7 @@ const lookahead = 24
 // choose frees and returns a register for v that is not blocked. Those in tied would save a move.
 func (a *Allocator) choose(v VReg, blocked, tied RegSet) Reg {
 	w := a.webOf(v)
-	allowed := a.machine.Allocatable[a.f.VRegs[v].Class] &^ blocked
+	allowed := a.machine.Allocatable[a.values[v].class] &^ blocked
 	free := allowed &^ a.occupied
 	switch {
 	case free.Has(w.home) && (tied.Has(w.home) || free&tied == 0 || w.hint == w.home || !a.isLocal(w)):
@@ -31,7 +31,7 @@ func (a *Allocator) choose(v VReg, blocked, tied RegSet) Reg {
 // isSpare reports whether a register's value can be dropped with no store and no reload soon.
 func (a *Allocator) isSpare(r Reg) bool {
 	v := a.holds[r]
-	return a.f.VRegs[v].Constant || !a.dirty.Has(r) && !a.usedSoon(v)
+	return a.values[v].constant || !a.dirty.Has(r) && !a.usedSoon(v)
 }
 
 // displace tries to clear a web's home of the value that has borrowed it.
@@ -46,7 +46,7 @@ func (a *Allocator) displace(w *web, free RegSet) bool {
 		return true
 	}
 	if room := free & a.paid &^ a.reading; room != 0 && a.usedSoon(guest) {
-		to := a.leastClaimed(narrow(room, a.webOf(guest).home.Set()), guest)
+		to := a.leastClaimed(narrow(room, a.values[guest].home.Set()), guest)
 		a.plan(inOrder, guest, w.home.Loc(), to.Loc())
 		a.shift(w.home, to)
 		return true
@@ -62,7 +62,7 @@ func (a *Allocator) displace(w *web, free RegSet) bool {
 func (a *Allocator) leastClaimed(free RegSet, v VReg) Reg {
 	w := a.webOf(v)
 	end := min(a.inst+lookahead, InstID(len(a.f.Insts)))
-	if next := a.values[v].nextUse; next == never || a.f.VRegs[v].Constant {
+	if next := a.values[v].nextUse; next == never || a.values[v].constant {
 		end = min(end, a.inst+1+InstID(min(next-clamp(a.now), lookahead)))
 		if next == never {
 			end = a.inst + 1
@@ -86,13 +86,13 @@ func (a *Allocator) victim(candidates RegSet) Reg {
 	for r := range candidates.All {
 		v := a.holds[r]
 		score := int64(a.values[v].nextUse-clamp(a.now)) + 1
-		if a.f.VRegs[v].Constant {
+		if a.values[v].constant {
 			score *= 8
 		}
 		if !a.dirty.Has(r) {
 			score *= 2
 		}
-		if a.webOf(v).home != r {
+		if a.values[v].home != r {
 			score *= 2
 		}
 		if best == NoReg || score > bestScore {

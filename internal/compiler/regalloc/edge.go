@@ -10,8 +10,8 @@ type resolver struct {
 	// edgePlans has, by edge, a span of edgeMoves. They are made in parallel.
 	edgePlans []Span
 	edgeMoves []plannedMove
-	// readAtExit has, by block, the registers whose values some successor needs.
-	readAtExit []RegSet
+	// storesBefore marks the instructions that follow the definition of a value that is stored there.
+	storesBefore []bool
 
 	parallel  []Move
 	sequencer sequencer
@@ -21,45 +21,52 @@ type resolver struct {
 func (a *Allocator) planEdges() {
 	f := a.f
 	a.edgePlans, a.edgeMoves = scratch.Zeroed(a.edgePlans, len(f.Edges)), a.edgeMoves[:0]
-	a.readAtExit = scratch.Zeroed(a.readAtExit, len(f.Blocks))
-	for v := range a.values {
-		a.values[v].liveIn = 0
-	}
 	for b := range BlockID(len(f.Blocks)) {
+		if _, ok := a.onlyPred(b); ok {
+			continue
+		}
 		a.markLiveIn(b)
+		var carried RegSet
 		for _, res := range a.residentsIn(a.entries[b]) {
 			a.place(res.v, res.reg, res.dirty)
+			if set := res.reg.Set(); a.isLiveIn(res.v, b) {
+				carried |= set
+			}
 		}
 		for e := range a.preds.All(b) {
-			start := len(a.edgeMoves)
-			a.planEdge(&f.Edges[e])
-			f.Meter.Charge(moveBytes * (len(a.edgeMoves) - start))
 			f.Meter.Poll()
+			start := len(a.edgeMoves)
+			a.planEdge(&f.Edges[e], carried)
 			a.edgePlans[e] = Span{int32(start), int32(len(a.edgeMoves))}
 		}
-		for r := range a.occupied.All {
-			a.release(r)
-		}
+		a.releaseAll(a.occupied)
 	}
 }
 
-// planEdge plans an edge to the block whose residents are in the registers.
-func (a *Allocator) planEdge(e *Edge) {
+// planEdge plans an edge to the block whose residents are in the registers. Those in carried are not its parameters.
+func (a *Allocator) planEdge(e *Edge, carried RegSet) {
 	f := a.f
-	a.lookAtExit(e)
+	var inPlace RegSet
 	for _, res := range a.leaving(e) {
-		if a.isLiveIn(res.v, e.To) && res.dirty && !a.dirty.Has(a.values[res.v].reg) {
+		r := a.values[res.v].reg
+		if set := r.Set(); r == res.reg {
+			inPlace |= set
+		}
+		if res.dirty && !a.dirty.Has(r) && a.isLiveIn(res.v, e.To) {
 			a.storeOnEdge(e, res)
 		}
 	}
-	for r := range a.occupied.All {
-		if v := a.holds[r]; a.isLiveIn(v, e.To) {
-			a.moveOnEdge(e, v, v)
-		}
+	a.readAtExit[e.From] |= inPlace & carried
+	if carried&^inPlace == 0 && e.Args.Len() == 0 {
+		return
+	}
+	a.lookAtExit(e)
+	for r := range (carried &^ inPlace).All {
+		a.moveOnEdge(e, a.holds[r], a.holds[r])
 	}
 	params := f.ValuesIn(f.Blocks[e.To].Params)
 	for i, arg := range f.ValuesIn(e.Args) {
-		if p := params[i]; a.values[p].reg != NoReg || a.root(p) != a.root(arg) {
+		if p := params[i]; a.values[p].reg != NoReg || a.values[p].web != a.values[arg].web {
 			a.moveOnEdge(e, arg, p)
 		} else if res := a.whereAtExit[arg]; res.dirty {
 			a.storeOnEdge(e, res)
@@ -69,7 +76,7 @@ func (a *Allocator) planEdge(e *Edge) {
 }
 
 func (a *Allocator) storeOnEdge(e *Edge, res resident) {
-	a.edgeMoves = append(a.edgeMoves, plannedMove{Move: a.move(res.v, res.reg.Loc(), a.slotOf(res.v)), kind: lazyStore})
+	a.addMove(&a.edgeMoves, lazyStore, res.v, res.reg.Loc(), a.slotOf(res.v))
 	a.readAtExit[e.From] |= res.reg.Set()
 	a.values[res.v].lazyCost += e.Freq + a.sizeCost
 	if a.needsJump(e) {
@@ -84,14 +91,13 @@ func (a *Allocator) needsJump(e *Edge) bool {
 
 // moveOnEdge brings the value of source to where the edge's target has dest.
 func (a *Allocator) moveOnEdge(e *Edge, source, dest VReg) {
-	m := a.move(dest, a.whereAtExit[source].reg.Loc(), a.locOf(dest))
-	m.V = source
-	if a.whereAtExit[source].reg == NoReg {
-		m.From = a.slotOf(source)
+	from, to := a.whereAtExit[source].reg.Loc(), a.locOf(dest)
+	if from == NoReg.Loc() {
+		from = a.slotOf(source)
 	}
-	a.readAtExit[e.From] |= m.From.Set()
-	if m.From != m.To {
-		a.edgeMoves = append(a.edgeMoves, plannedMove{Move: m, kind: inParallel})
+	a.readAtExit[e.From] |= from.Set()
+	if from != to {
+		a.addMove(&a.edgeMoves, inParallel, source, from, to).size = a.f.VRegs[dest].Size
 	}
 }
 
@@ -99,39 +105,71 @@ func (a *Allocator) storedAtDef(v VReg) bool {
 	return a.values[v].lazyCost >= a.values[v].defCost
 }
 
-func (a *Allocator) isDropped(m plannedMove) bool {
-	return m.kind == lazyStore && a.storedAtDef(m.V)
+func (a *Allocator) isDropped(m *plannedMove) bool {
+	return m.kind == lazyStore && a.storedAtDef(m.v)
 }
 
 // writeMoves turns all that was planned into the function's moves, with their real slots.
 func (a *Allocator) writeMoves() {
 	f, planned := a.f, a.planned
 	a.sequencer.reset(f)
+	a.findStoresAtDefs()
 	for b := range BlockID(len(f.Blocks)) {
 		f.Meter.Poll()
 		block := &f.Blocks[b]
+		plans := a.edgePlans[block.Succs.Start:block.Succs.End]
+		hasPlans := slices.ContainsFunc(plans, func(s Span) bool { return s.Len() > 0 })
 		for i := block.First; i < block.End; i++ {
 			start := len(f.Moves)
-			a.storeDefs(b, i)
-			planned = a.writePlanned(planned, i)
-			if i == block.End-1 {
+			if a.storesBefore[i] {
+				a.storeDefs(b, i)
+			}
+			if len(planned) > 0 && planned[0].before == i {
+				planned = a.writePlanned(planned, i)
+			}
+			if hasPlans && i == block.End-1 {
 				a.hoist(b)
 			}
 			f.Insts[i].Moves = Span{int32(start), int32(len(f.Moves))}
 		}
-		for e := block.Succs.Start; e < block.Succs.End; e++ {
+		for e, plan := range plans {
 			start := len(f.Moves)
-			a.parallel = a.parallel[:0]
-			for _, m := range a.edgeMoves[a.edgePlans[e].Start:a.edgePlans[e].End] {
-				if !a.isDropped(m) {
-					a.parallel = append(a.parallel, a.withSlots(m.Move))
-				}
+			if plan.Len() > 0 {
+				a.writeParallel(a.edgeMoves[plan.Start:plan.End])
 			}
-			a.sequencer.write(a.parallel)
-			f.Edges[e].Moves = Span{int32(start), int32(len(f.Moves))}
+			f.SuccsOf(b)[e].Moves = Span{int32(start), int32(len(f.Moves))}
 		}
 	}
 	a.countSlotUses()
+}
+
+func (a *Allocator) findStoresAtDefs() {
+	a.storesBefore = scratch.Zeroed(a.storesBefore, len(a.f.Insts))
+	for v := range VReg(len(a.values)) {
+		if a.values[v].lazyCost > 0 && a.storedAtDef(v) {
+			a.storesBefore[a.values[v].def] = true
+		}
+	}
+}
+
+// writeMove appends a planned move to a list.
+func (a *Allocator) writeMove(list *[]Move, planned *plannedMove) {
+	m := scratch.Add(list)
+	m.From, m.To, m.V, m.Size = a.withSlot(planned.from), a.withSlot(planned.to), planned.v, planned.size
+}
+
+func (a *Allocator) writeParallel(planned []plannedMove) {
+	if len(planned) == 1 && a.withSlot(planned[0].from) != a.withSlot(planned[0].to) && !a.isDropped(&planned[0]) {
+		a.writeMove(&a.f.Moves, &planned[0])
+		return
+	}
+	a.parallel = a.parallel[:0]
+	for i := range planned {
+		if !a.isDropped(&planned[i]) {
+			a.writeMove(&a.parallel, &planned[i])
+		}
+	}
+	a.sequencer.write(a.parallel)
 }
 
 // storeDefs stores those of the values defined just before instruction i that are stored at once.
@@ -139,7 +177,8 @@ func (a *Allocator) storeDefs(b BlockID, i InstID) {
 	f := a.f
 	store := func(v VReg, from Loc) {
 		if a.storedAtDef(v) {
-			f.Moves = append(f.Moves, a.move(v, from, a.webOf(v).slot))
+			m := scratch.Add(&f.Moves)
+			m.From, m.To, m.V, m.Size = from, a.webOf(v).slot, v, f.VRegs[v].Size
 		}
 	}
 	if i > f.Blocks[b].First {
@@ -160,18 +199,16 @@ func (a *Allocator) storeDefs(b BlockID, i InstID) {
 // writePlanned writes the moves that go before instruction i, and returns the rest.
 func (a *Allocator) writePlanned(planned []plannedMove, i InstID) []plannedMove {
 	for len(planned) > 0 && planned[0].before == i {
-		if m := planned[0]; m.kind != inParallel {
-			planned = planned[1:]
-			if !a.isDropped(m) {
-				a.f.Moves = append(a.f.Moves, a.withSlots(m.Move))
+		n := 1
+		if planned[0].kind == inParallel {
+			for n < len(planned) && planned[n].before == i && planned[n].kind == inParallel {
+				n++
 			}
-			continue
+			a.writeParallel(planned[:n])
+		} else if !a.isDropped(&planned[0]) {
+			a.writeMove(&a.f.Moves, &planned[0])
 		}
-		a.parallel = a.parallel[:0]
-		for ; len(planned) > 0 && planned[0].before == i && planned[0].kind == inParallel; planned = planned[1:] {
-			a.parallel = append(a.parallel, a.withSlots(planned[0].Move))
-		}
-		a.sequencer.write(a.parallel)
+		planned = planned[n:]
 	}
 	return planned
 }
@@ -187,12 +224,13 @@ func (a *Allocator) hoist(b BlockID) {
 	first := len(f.Moves)
 	for id := block.Succs.Start; id < block.Succs.End; id++ {
 		moves := a.edgeMoves[a.edgePlans[id].Start:a.edgePlans[id].End]
-		if !a.needsJump(&f.Edges[id]) || f.Edges[id].Unwinds || !worthHoisting(block, &f.Edges[id], len(moves)) {
+		if len(moves) == 0 || !a.needsJump(&f.Edges[id]) || f.Edges[id].Unwinds || !worthHoisting(block, &f.Edges[id], len(moves)) {
 			continue
 		}
 		start, taken := len(f.Moves), reserved
-		for _, planned := range moves {
-			m := a.withSlots(planned.Move)
+		for i := range moves {
+			planned := &moves[i]
+			m := Move{From: a.withSlot(planned.from), To: a.withSlot(planned.to), V: planned.v, Size: planned.size}
 			if a.isDropped(planned) || slices.ContainsFunc(f.Moves[first:start], m.hasSameEffect) {
 				continue
 			}

@@ -1,14 +1,13 @@
 package regalloc
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
 
 type joiner struct {
-	candidates []candidate
+	candidates, unsorted []candidate
 	// candidateOf has, by VReg, the index of its candidate if it has one.
 	candidateOf []int32
 	// whereAtExit has, by VReg, the register that holds it at the end of the block being looked at.
@@ -31,41 +30,57 @@ type candidate struct {
 
 // onlyPred returns the edge to b if there is just one, and b can so take over its source's registers.
 func (a *Allocator) onlyPred(b BlockID) (only EdgeID, ok bool) {
-	for e := range a.preds.All(b) {
-		if ok {
-			return 0, false
-		}
-		only, ok = e, true
-	}
+	only, ok = a.preds.Only(b)
 	return only, ok && a.f.Blocks[b].Params.Len() == 0
 }
 
 func (a *Allocator) markLiveIn(b BlockID) {
+	values := a.values
 	for _, l := range a.liveIn(b) {
-		a.values[l.v].liveIn, a.values[l.v].nextUse = b+1, l.dist
+		v := &values[l.v]
+		v.liveIn, v.nextUse = b+1, l.dist
 	}
 }
 
 func (a *Allocator) isLiveIn(v VReg, b BlockID) bool { return a.values[v].liveIn == b+1 }
 
-// enter fills the registers for the start of the current block.
+// enter fills the registers for the start of the current block. They are as the one before has left them.
 func (a *Allocator) enter() {
 	b := a.block
 	a.markLiveIn(b)
 	if e, ok := a.onlyPred(b); ok {
-		for _, res := range a.leaving(&a.f.Edges[e]) {
-			if a.isLiveIn(res.v, b) {
-				a.place(res.v, res.reg, res.dirty)
-			}
-		}
+		a.takeOver(&a.f.Edges[e])
 		return
 	}
+	a.releaseAll(a.occupied)
 	total := a.gatherCandidates()
 	if a.f.Blocks[b].LoopEnd != 0 {
 		a.enterLoop()
 	} else {
 		a.enterJoin(total)
 	}
+	a.entries[b] = a.snapshot()
+}
+
+// takeOver leaves the live values where the only edge to the current block has them, so that it needs no moves.
+func (a *Allocator) takeOver(e *Edge) {
+	if e.From == e.To-1 && !e.Unwinds {
+		var dead RegSet
+		for _, res := range a.leaving(e) {
+			if set := res.reg.Set(); !a.isLiveIn(res.v, e.To) {
+				dead |= set
+			}
+		}
+		a.releaseAll(dead)
+	} else {
+		a.releaseAll(a.occupied)
+		for _, res := range a.leaving(e) {
+			if a.isLiveIn(res.v, e.To) {
+				a.place(res.v, res.reg, res.dirty)
+			}
+		}
+	}
+	a.readAtExit[e.From] |= a.occupied
 }
 
 func (a *Allocator) resetJoins() {
@@ -91,7 +106,8 @@ func (a *Allocator) forgetExit(e *Edge) {
 func (a *Allocator) candidate(v VReg) *candidate {
 	if i := a.candidateOf[v]; int(i) >= len(a.candidates) || a.candidates[i].v != v {
 		a.candidateOf[v] = int32(len(a.candidates))
-		a.candidates = append(a.candidates, candidate{v: v, reg: NoReg})
+		c := scratch.Add(&a.candidates)
+		c.v, c.reg = v, NoReg
 	}
 	return &a.candidates[a.candidateOf[v]]
 }
@@ -119,12 +135,15 @@ func (a *Allocator) gatherCandidates() (total cost) {
 				a.tally(c, res.reg, each)
 			}
 		}
+		if len(params) == 0 {
+			continue
+		}
 		a.lookAtExit(e)
 		for i, arg := range f.ValuesIn(e.Args) {
 			c := &a.candidates[i]
 			if a.whereAtExit[arg].reg != NoReg {
 				a.tally(c, a.whereAtExit[arg].reg, each)
-			} else if f.VRegs[arg].Constant || a.root(arg) != a.root(c.v) {
+			} else if a.values[arg].constant || a.values[arg].web != a.values[c.v].web {
 				// The edge needs a move in any case.
 				c.inReg, c.agreeing = c.inReg+each, c.agreeing+each
 			}
@@ -136,7 +155,7 @@ func (a *Allocator) gatherCandidates() (total cost) {
 
 func (a *Allocator) tally(c *candidate, r Reg, each cost) {
 	c.inReg += each
-	if r == a.webOf(c.v).home {
+	if r == a.values[c.v].home {
 		c.atHome += each
 	}
 	switch {
@@ -155,7 +174,7 @@ func (a *Allocator) settle(c *candidate, r Reg) {
 }
 
 func (a *Allocator) freeFor(v VReg) RegSet {
-	return a.machine.Allocatable[a.f.VRegs[v].Class] &^ a.occupied
+	return a.machine.Allocatable[a.values[v].class] &^ a.occupied
 }
 
 // enterJoin keeps in registers what most of the flow into the block has there.
@@ -163,7 +182,7 @@ func (a *Allocator) enterJoin(total cost) {
 	const all = 0.999
 	for i := range a.candidates {
 		c := &a.candidates[i]
-		home := a.webOf(c.v).home
+		home := a.values[c.v].home
 		kept := a.usedSoon(c.v) || a.machine.CalleeSaved.Has(home)
 		switch {
 		case home == NoReg, c.atHome == 0 && c.agreeing >= all*total && !c.param:
@@ -198,23 +217,21 @@ func (a *Allocator) enterLoop() {
 			a.candidate(l.v)
 		}
 	}
-	slices.SortStableFunc(a.candidates, func(x, y candidate) int {
-		return cmp.Compare(a.values[x.v].nextUse, a.values[y.v].nextUse)
-	})
+	a.sortCandidates()
 	usable := func(c *candidate, r Reg) bool {
 		return a.usedSoon(c.v) || !hasCalls || a.machine.CalleeSaved.Has(r)
 	}
 	for i := range a.candidates {
 		c := &a.candidates[i]
 		c.placed = c.placed || a.evictedParams[c.v]
-		if home := a.webOf(c.v).home; !c.placed && home != NoReg && a.values[c.v].nextUse < outsideLoop && usable(c, home) {
+		if home := a.values[c.v].home; !c.placed && home != NoReg && a.values[c.v].nextUse < outsideLoop && usable(c, home) {
 			a.settle(c, home)
 		}
 	}
 	unclaimed := a.claims.free(^RegSet(0), body)
 	var passing RegSet
 	for i := range a.candidates {
-		passing |= a.webOf(a.candidates[i].v).home.Set()
+		passing |= a.values[a.candidates[i].v].home.Set()
 	}
 	for i := range a.candidates {
 		c := &a.candidates[i]
@@ -222,7 +239,7 @@ func (a *Allocator) enterLoop() {
 		if hasCalls {
 			free = narrow(free, a.machine.CalleeSaved)
 		}
-		switch home := a.webOf(c.v).home; {
+		switch home := a.values[c.v].home; {
 		case c.placed || free == 0:
 		case a.values[c.v].nextUse < outsideLoop:
 			if r := narrow(narrow(narrow(free, ^passing), c.reg.Set()), a.paid).First(); usable(c, r) {
@@ -233,6 +250,19 @@ func (a *Allocator) enterLoop() {
 		case free.Has(c.reg) && usable(c, c.reg):
 			a.settle(c, c.reg)
 		}
+	}
+}
+
+// sortCandidates puts the nearest use first, and otherwise keeps their order.
+func (a *Allocator) sortCandidates() {
+	a.keys = a.keys[:0]
+	for i := range a.candidates {
+		a.keys = append(a.keys, uint64(a.values[a.candidates[i].v].nextUse)<<32|uint64(i))
+	}
+	a.sortKeys()
+	a.candidates, a.unsorted = a.unsorted[:0], a.candidates
+	for _, key := range a.keys {
+		a.candidates = append(a.candidates, a.unsorted[uint32(key)])
 	}
 }
 
@@ -278,7 +308,7 @@ func (a *Allocator) tallyMissing(b BlockID, missing *[maxRegs]float32) (total fl
 			if i := slices.Index(params, v); i >= 0 {
 				v = f.ValuesIn(e.Args)[i]
 			}
-			if a.whereAtExit[v].reg == NoReg && a.root(v) == a.root(res.v) {
+			if a.whereAtExit[v].reg == NoReg && a.values[v].web == a.values[res.v].web {
 				missing[res.reg] += e.Freq
 			}
 		}

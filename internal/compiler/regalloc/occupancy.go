@@ -9,8 +9,8 @@ type occupancy struct {
 }
 
 const (
-	runLength     = 32
-	stretchLength = 128 * runLength
+	runBits, stretchBits     = 4, 11
+	runLength, stretchLength = 1 << runBits, 1 << stretchBits
 )
 
 func (o *occupancy) reset(insts int) {
@@ -20,8 +20,8 @@ func (o *occupancy) reset(insts int) {
 
 func (o *occupancy) addAt(p position, set RegSet) {
 	o.at[p] |= set
-	o.runs[p/runLength] |= set
-	o.stretches[p/stretchLength] |= set
+	o.runs[p>>runBits] |= set
+	o.stretches[p>>stretchBits] |= set
 }
 
 func (o *occupancy) add(ranges []interval, set RegSet) {
@@ -30,9 +30,9 @@ func (o *occupancy) add(ranges []interval, set RegSet) {
 		for i := range at {
 			at[i] |= set
 		}
-		for run := r.start / runLength; run <= (r.end-1)/runLength; run++ {
+		for run := r.start >> runBits; run <= (r.end-1)>>runBits; run++ {
 			o.runs[run] |= set
-			o.stretches[run/(stretchLength/runLength)] |= set
+			o.stretches[run>>(stretchBits-runBits)] |= set
 		}
 	}
 }
@@ -40,17 +40,32 @@ func (o *occupancy) add(ranges []interval, set RegSet) {
 // free returns the members of set that are nowhere in the ranges.
 func (o *occupancy) free(set RegSet, ranges ...interval) RegSet {
 	for _, r := range ranges {
-		for p := r.start; p < r.end && set != 0; {
-			run := o.runs[p/runLength]
-			switch end := (p/runLength + 1) * runLength; {
-			case p%stretchLength == 0 && p+stretchLength <= r.end:
-				set, p = set&^o.stretches[p/stretchLength], p+stretchLength
-			case run&set == 0 || p%runLength == 0 && end <= r.end:
-				set, p = set&^run, end
-			default:
-				set, p = set&^o.at[p], p+1
-			}
+		if r.end-r.start < 2*runLength {
+			set &^= union(o.at[r.start:r.end])
+		} else {
+			set &^= o.inLongRange(r)
+		}
+		if set == 0 {
+			break
 		}
 	}
 	return set
+}
+
+// inLongRange takes the whole runs in a range as such, and the whole stretches among those.
+func (o *occupancy) inLongRange(r interval) RegSet {
+	first, end := (r.start+runLength-1)>>runBits, r.end>>runBits
+	set := union(o.at[r.start:first<<runBits]) | union(o.at[end<<runBits:r.end])
+	const perStretch = stretchLength / runLength
+	if from, to := (first+perStretch-1)/perStretch, end/perStretch; from < to {
+		return set | union(o.runs[first:from*perStretch]) | union(o.stretches[from:to]) | union(o.runs[to*perStretch:end])
+	}
+	return set | union(o.runs[first:end])
+}
+
+func union(sets []RegSet) (all RegSet) {
+	for _, set := range sets {
+		all |= set
+	}
+	return all
 }

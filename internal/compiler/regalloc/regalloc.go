@@ -44,7 +44,10 @@ type Allocator struct {
 
 // value is what the allocator knows of a VReg.
 type value struct {
-	web VReg // its parent in a union-find forest, whose roots name the webs
+	// web names its web. While webs are being joined, it is only the parent in a union-find forest.
+	web VReg
+	// def is the first instruction that can read it.
+	def InstID
 	// entryDist is, for a parameter, the distance to its first use.
 	entryDist distance
 	// defCost and lazyCost are what it costs to store it where it is defined, and wherever it
@@ -52,9 +55,11 @@ type value struct {
 	defCost, lazyCost cost
 
 	// During the scan.
-	reg     Reg
-	nextUse distance
-	liveIn  BlockID // one more than the block that is being entered, if it is live there
+	reg, home Reg // the latter is its web's
+	constant  bool
+	class     Class
+	nextUse   distance
+	liveIn    BlockID // one more than the block that is being entered, if it is live there
 }
 
 // cost weighs an instruction by how often it runs and by the bytes that it takes.
@@ -83,9 +88,10 @@ func (a *Allocator) Allocate(f *Func, budget int) bool {
 	for i := range f.Edges {
 		a.preds.Push(f.Edges[i].To, EdgeID(i))
 	}
-	a.values = scratch.Resized(a.values, len(f.VRegs))
-	for v := range a.values {
-		a.values[v] = value{web: VReg(v), entryDist: far, reg: NoReg}
+	a.values = scratch.Zeroed(a.values, len(f.VRegs))
+	for i := range a.values {
+		v, info := &a.values[i], &f.VRegs[i]
+		v.web, v.entryDist, v.reg, v.constant, v.class = VReg(i), far, NoReg, info.Constant, info.Class
 	}
 	if !a.computeLiveness() {
 		return false

@@ -10,14 +10,9 @@ import (
 // those in use stays the same.
 func (a *Allocator) rename() {
 	f := a.f
-	var mentions [maxRegs]int32
+	var mentions [maxRegs + 1]int32 // the last is for all places but registers
 	var used, tied RegSet
-	count := func(l Loc) {
-		if l.IsReg() {
-			used |= l.Reg().Set()
-			mentions[l]++
-		}
-	}
+	count := func(l Loc) { mentions[min(uint32(l), maxRegs)]++ }
 	for i := range f.Insts {
 		tied |= f.Insts[i].Clobbers
 	}
@@ -32,6 +27,9 @@ func (a *Allocator) rename() {
 	var names [maxRegs]Loc
 	for r := range names {
 		names[r] = Loc(r)
+		if mentions[r] > 0 {
+			used |= Reg(r).Set()
+		}
 	}
 	changed := false
 	for _, shortest := range a.machine.Shortest {

@@ -13,12 +13,18 @@ type scanner struct {
 	// reading has the registers that the current instruction reads or clobbers.
 	reading RegSet
 
-	// entries and exits have, by block, a span of residents.
+	// entries and exits have, by block, a span of residents. The former is empty for one that has an onlyPred.
 	entries, exits []Span
 	residents      []resident
 	// planned has the moves between instructions, in order. Until slots are assigned, a slot is
 	// numbered by the root of its web.
 	planned []plannedMove
+	// shuffled has the parallel move before the current instruction, which follows all others.
+	shuffled []plannedMove
+	// inSlots has the indexes of the operands that are read from a slot.
+	inSlots []int32
+	// readAtExit has, by block, the registers whose values some successor needs.
+	readAtExit []RegSet
 }
 
 // resident is a value in a register, at the start or the end of a block.
@@ -28,10 +34,13 @@ type resident struct {
 	dirty bool
 }
 
+// plannedMove is a Move that has yet to get its slots.
 type plannedMove struct {
-	Move
-	before InstID
-	kind   moveKind
+	from, to Loc
+	v        VReg
+	before   InstID
+	size     uint8
+	kind     moveKind
 }
 
 type moveKind uint8
@@ -46,46 +55,50 @@ const (
 
 func (a *Allocator) scan() {
 	f := a.f
-	a.entries, a.exits = scratch.Resized(a.entries, len(f.Blocks)), scratch.Resized(a.exits, len(f.Blocks))
-	a.residents, a.planned = a.residents[:0], a.planned[:0]
-	for v := range a.values {
-		a.values[v].lazyCost, a.values[v].liveIn = 0, 0
-		a.table[v].spilled, a.table[v].last = false, NoReg
+	a.entries, a.exits = scratch.Zeroed(a.entries, len(f.Blocks)), scratch.Resized(a.exits, len(f.Blocks))
+	a.readAtExit = scratch.Zeroed(a.readAtExit, len(f.Blocks))
+	a.residents, a.planned, a.inSlots = a.residents[:0], a.planned[:0], a.inSlots[:0]
+	for i := range a.values {
+		v := &a.values[i]
+		v.lazyCost, v.liveIn, v.home = 0, 0, a.table[v.web].home
+		a.table[i].spilled, a.table[i].last = false, NoReg
 	}
 	for b := range BlockID(len(f.Blocks)) {
 		a.block, a.inst, a.now, a.reading = b, f.Blocks[b].First, 0, 0
 		a.enter()
-		a.entries[b] = a.snapshot()
-		for ; a.inst < f.Blocks[b].End; a.inst++ {
+		for end := f.Blocks[b].End; a.inst < end; a.inst++ {
 			f.Meter.Poll()
-			a.allocateInst()
-			a.now += int64(f.Insts[a.inst].length())
+			in := &f.Insts[a.inst]
+			a.allocateInst(in)
+			a.now += int64(in.length())
 		}
 		a.exits[b] = a.snapshot()
-		for r := range a.occupied.All {
-			a.release(r)
-		}
 	}
+	a.releaseAll(a.occupied)
 }
 
 func (a *Allocator) snapshot() Span {
-	start := len(a.residents)
-	for r := range a.occupied.All {
-		a.residents = append(a.residents, resident{a.holds[r], r, a.dirty.Has(r)})
+	start, residents := len(a.residents), a.residents
+	for set := a.occupied; set != 0; set &= set - 1 {
+		r := set.First()
+		residents = append(residents, resident{a.holds[r], r, a.dirty.Has(r)})
 	}
-	a.f.Meter.Charge(residentBytes * (len(a.residents) - start))
-	return Span{int32(start), int32(len(a.residents))}
+	a.residents = residents
+	a.f.Meter.Charge(residentBytes * (len(residents) - start))
+	return Span{int32(start), int32(len(residents))}
 }
 
 func (a *Allocator) residentsIn(s Span) []resident { return a.residents[s.Start:s.End] }
 
 func (a *Allocator) place(v VReg, r Reg, dirty bool) {
-	a.holds[r], a.values[v].reg, a.webOf(v).last = v, r, r
-	a.occupied |= r.Set()
-	a.paid |= r.Set()
-	if dirty {
-		a.dirty |= r.Set()
+	value, set := &a.values[v], r.Set()
+	a.holds[r], value.reg, a.table[value.web].last = v, r, r
+	a.occupied |= set
+	a.paid |= set
+	if !dirty {
+		set = 0
 	}
+	a.dirty |= set
 }
 
 func (a *Allocator) release(r Reg) {
@@ -94,12 +107,20 @@ func (a *Allocator) release(r Reg) {
 	a.dirty &^= r.Set()
 }
 
+func (a *Allocator) releaseAll(set RegSet) {
+	a.occupied &^= set
+	a.dirty &^= set
+	for ; set != 0; set &= set - 1 {
+		a.values[a.holds[set.First()]].reg = NoReg
+	}
+}
+
 // slotOf returns the place of a value that is in no register.
 func (a *Allocator) slotOf(v VReg) Loc {
-	if a.f.VRegs[v].Constant {
+	if a.values[v].constant {
 		return Constant
 	}
-	root := a.root(v)
+	root := a.values[v].web
 	a.table[root].spilled = true
 	return slotLoc(int(root))
 }
@@ -111,17 +132,16 @@ func (a *Allocator) locOf(v VReg) Loc {
 	return a.slotOf(v)
 }
 
-func (a *Allocator) move(v VReg, from, to Loc) Move {
-	return Move{From: from, To: to, V: v, Size: a.f.VRegs[v].Size}
+// addMove appends to a list a move of v, which goes before the current instruction.
+func (a *Allocator) addMove(list *[]plannedMove, kind moveKind, v VReg, from, to Loc) *plannedMove {
+	a.f.Meter.Charge(moveBytes)
+	m := scratch.Add(list)
+	m.from, m.to, m.v, m.before, m.size, m.kind = from, to, v, a.inst, a.f.VRegs[v].Size, kind
+	return m
 }
 
 func (a *Allocator) plan(kind moveKind, v VReg, from, to Loc) {
-	a.addPlanned(plannedMove{a.move(v, from, to), a.inst, kind})
-}
-
-func (a *Allocator) addPlanned(m plannedMove) {
-	a.f.Meter.Charge(moveBytes)
-	a.planned = append(a.planned, m)
+	a.addMove(&a.planned, kind, v, from, to)
 }
 
 // clean makes sure that the value in a register is in its slot too.
@@ -166,84 +186,103 @@ func (a *Allocator) shift(from, to Reg) {
 	a.place(v, to, dirty)
 }
 
-func (a *Allocator) allocateInst() {
-	in := &a.f.Insts[a.inst]
-	ops, next := a.f.OperandsOf(a.inst), a.nextUses[in.Operands.Start:in.Operands.End]
-	a.reading = in.Clobbers
+// operandRegs sorts the registers of an instruction's uses.
+type operandRegs struct{ late, tied, dying RegSet }
+
+// with adds the register of a use, if it is in one.
+func (s operandRegs) with(op *Operand, set RegSet, next distance) operandRegs {
+	if op.Role == LateUse {
+		s.late |= set
+	}
+	if op.Freedom&(Tied|Near) != 0 {
+		s.tied |= set
+	}
+	if next == never {
+		s.dying |= set
+	}
+	return s
+}
+
+func (a *Allocator) allocateInst(in *Inst) {
+	ops, next := a.f.Operands[in.Operands.Start:in.Operands.End], a.nextUses[in.Operands.Start:in.Operands.End]
 	if in.Clobbers != 0 {
 		a.shuffle(in, ops, next)
 	}
-	late := a.allocateUses(ops, next)
+	// Most uses are in a register already, and this one walk is all that they need.
+	var uses operandRegs
+	reading, results, missing := in.Clobbers, 0, false
 	for j := range ops {
-		if ops[j].Role.IsUse() {
-			v := &a.values[ops[j].V]
-			v.nextUse = next[j]
-			if v.nextUse == never && v.reg != NoReg {
-				a.release(v.reg)
-			}
+		op, v := &ops[j], &a.values[ops[j].V]
+		v.nextUse = next[j]
+		switch {
+		case !op.Role.IsUse():
+			results++
+		case op.Fixed != NoReg:
+		case v.reg == NoReg:
+			op.Loc, missing = Constant, true
+		default:
+			op.Loc, reading = v.reg.Loc(), reading|v.reg.Set()
+			uses = uses.with(op, v.reg.Set(), next[j])
 		}
 	}
-	taken := in.Clobbers | late
-	for j := range ops {
+	a.reading = reading
+	if missing {
+		uses = a.loadUses(in, uses)
+	}
+	a.releaseAll(uses.dying)
+
+	taken, unused := in.Clobbers|uses.late, RegSet(0)
+	for j := 0; results > 0; j++ {
 		op := &ops[j]
-		if op.Role.IsUse() {
-			continue
-		}
 		r := op.Fixed
-		a.values[op.V].nextUse = next[j]
-		if op.Role == Temp {
+		switch {
+		case op.Role.IsUse():
+			continue
+		case op.Role == Temp:
 			r = a.choose(op.V, taken|a.reading, 0)
-		} else if r == NoReg {
-			r = a.choose(op.V, taken, a.tiedRegs(ops))
+		case r == NoReg:
+			r = a.choose(op.V, taken, uses.tied)
 		}
 		a.place(op.V, r, true)
-		op.Loc, taken = r.Loc(), taken|r.Set()
-	}
-	for j := range ops {
-		if !ops[j].Role.IsUse() && next[j] == never {
-			a.release(ops[j].Loc.Reg())
+		op.Loc, taken, results = r.Loc(), taken|r.Set(), results-1
+		if next[j] == never {
+			unused |= r.Set()
 		}
 	}
+	a.releaseAll(unused)
 	if in.Clobbers != 0 {
 		a.goHome(ops)
 	}
 }
 
-// allocateUses places the uses that are not fixed, and returns the registers of the late ones.
-func (a *Allocator) allocateUses(ops []Operand, next []distance) (late RegSet) {
-	for j := range ops {
-		if ops[j].Role.IsUse() && ops[j].Fixed == NoReg {
-			a.reading |= a.values[ops[j].V].reg.Set()
-		}
-	}
-	for j := range ops {
-		op := &ops[j]
-		if !op.Role.IsUse() || op.Fixed != NoReg {
+// loadUses places the uses that were in no register, and so are Constant for now, and adds their registers to uses.
+func (a *Allocator) loadUses(in *Inst, uses operandRegs) operandRegs {
+	for i := in.Operands.Start; i < in.Operands.End; i++ {
+		op := &a.f.Operands[i]
+		if op.Loc != Constant || !op.Role.IsUse() {
 			continue
 		}
-		if v := &a.values[op.V]; v.reg == NoReg {
-			v.nextUse = next[j]
-			if !a.staysOut(op) {
-				r := a.choose(op.V, a.reading, 0)
-				a.plan(inOrder, op.V, a.slotOf(op.V), r.Loc())
-				a.place(op.V, r, false)
-				a.reading |= r.Set()
-			}
+		if a.values[op.V].reg == NoReg && !a.staysOut(op) {
+			r := a.choose(op.V, a.reading, 0)
+			a.plan(inOrder, op.V, a.slotOf(op.V), r.Loc())
+			a.place(op.V, r, false)
+			a.reading |= r.Set()
 		}
 		op.Loc = a.locOf(op.V)
-		if op.Role == LateUse {
-			late |= op.Loc.Set()
+		if op.Loc.IsSlot() {
+			a.inSlots = append(a.inSlots, i)
 		}
+		uses = uses.with(op, op.Loc.Set(), a.nextUses[i])
 	}
-	return late
+	return uses
 }
 
 // staysOut reports whether an operand that is in no register is used from where it is.
 func (a *Allocator) staysOut(op *Operand) bool {
-	if a.f.VRegs[op.V].Constant {
+	if a.values[op.V].constant {
 		return op.Freedom&AsConstant != 0
 	}
-	home := a.webOf(op.V).home
+	home := a.values[op.V].home
 	return op.Freedom&InSlot != 0 && (home == NoReg || (a.occupied | a.reading).Has(home) || !a.usedSoon(op.V))
 }
 
@@ -252,22 +291,14 @@ func (a *Allocator) usedSoon(v VReg) bool {
 	return a.values[v].nextUse-clamp(a.now) < afterCall
 }
 
-func (a *Allocator) tiedRegs(ops []Operand) (set RegSet) {
-	for j := range ops {
-		if ops[j].Freedom&(Tied|Near) != 0 {
-			set |= ops[j].Loc.Set()
-		}
-	}
-	return set
-}
-
 // shuffle puts the fixed uses in their registers and takes all else out of the clobbered ones, in
 // one parallel move.
 func (a *Allocator) shuffle(in *Inst, ops []Operand, next []distance) {
+	a.reading = in.Clobbers
 	if in.Throws {
 		a.storeForHandler()
 	}
-	a.parallel = a.parallel[:0]
+	a.shuffled = a.shuffled[:0]
 	var needed RegSet
 	for j := range ops {
 		op := &ops[j]
@@ -277,40 +308,45 @@ func (a *Allocator) shuffle(in *Inst, ops []Operand, next []distance) {
 			needed |= a.values[op.V].reg.Set()
 		default:
 			op.Loc, a.values[op.V].nextUse = op.Fixed.Loc(), next[j]
-			a.parallel = append(a.parallel, a.move(op.V, a.locOf(op.V), op.Loc))
+			if from := a.locOf(op.V); from != op.Loc {
+				a.addMove(&a.shuffled, inParallel, op.V, from, op.Loc)
+			}
 		}
 	}
+	var dead RegSet
 	for r := range (a.occupied &^ needed).All {
 		if a.values[a.holds[r]].nextUse == never {
-			a.release(r)
+			dead |= r.Set()
 		}
 	}
-	for r := range a.occupied.All {
-		v := a.holds[r]
-		if in.Call && a.f.VRegs[v].Root {
+	a.releaseAll(dead)
+	threatened := a.occupied
+	if !a.hasRoots {
+		threatened &= in.Clobbers
+	}
+	for r := range threatened.All {
+		if in.Call && a.f.VRegs[a.holds[r]].Root {
 			a.evict(r)
 		} else if in.Clobbers.Has(r) {
 			a.rescue(r, in)
 		}
 	}
-	for _, m := range a.parallel {
-		a.addPlanned(plannedMove{m, a.inst, inParallel})
-	}
+	a.planned = append(a.planned, a.shuffled...)
 }
 
 // rescue moves a value out of a register that is about to be clobbered.
 func (a *Allocator) rescue(r Reg, in *Inst) {
 	v := a.holds[r]
-	free := a.machine.Allocatable[a.f.VRegs[v].Class] &^ (a.occupied | in.Clobbers) & a.paid
-	if home := a.webOf(v).home; in.Call || free.Has(home) {
+	free := a.machine.Allocatable[a.values[v].class] &^ (a.occupied | in.Clobbers) & a.paid
+	if home := a.values[v].home; in.Call || free.Has(home) {
 		free &= home.Set()
 	}
-	if free == 0 || a.f.VRegs[v].Constant {
+	if free == 0 || a.values[v].constant {
 		a.evict(r)
 		return
 	}
 	to := a.leastClaimed(free, v)
-	a.parallel = append(a.parallel, a.move(v, r.Loc(), to.Loc()))
+	a.addMove(&a.shuffled, inParallel, v, r.Loc(), to.Loc())
 	a.shift(r, to)
 }
 
@@ -328,7 +364,7 @@ func (a *Allocator) goHome(ops []Operand) {
 			if w.home == NoReg || a.occupied.Has(w.home) || a.isLocal(w) {
 				continue
 			}
-			a.addPlanned(plannedMove{a.move(v, r.Loc(), w.home.Loc()), a.inst + 1, inOrder})
+			a.addMove(&a.planned, inOrder, v, r.Loc(), w.home.Loc()).before++
 			a.shift(r, w.home)
 			moved = true
 		}

@@ -2,6 +2,7 @@ package regalloc
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -26,6 +27,22 @@ func TestOccupancyOfLongRanges(t *testing.T) {
 		}
 		if got := o.free(^RegSet(0), interval{start, end}); got != want {
 			t.Fatalf("from %d to %d: got %#x, want %#x", start, end, got, want)
+		}
+	}
+}
+
+func TestKeysAreSortedByPriorityAndThenByIndex(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	var a Allocator
+	for _, n := range []int32{0, 1, minRadixSort - 1, minRadixSort, 5000} {
+		a.keys = a.keys[:0]
+		for i := range n {
+			a.keys = append(a.keys, descending(float32(r.IntN(300))/7, i))
+		}
+		want := slices.Sorted(slices.Values(a.keys))
+		a.sortKeys()
+		if !slices.Equal(a.keys, want) {
+			t.Errorf("%d keys are out of order", n)
 		}
 	}
 }

@@ -9,20 +9,26 @@ const sharingRounds = 4
 // assignSlots gives a slot to each web that needs one, busiest first, and rewrites the operands.
 func (a *Allocator) assignSlots() {
 	f := a.f
+	a.spilled = a.spilled[:0]
+	for v := range a.table {
+		if a.table[v].spilled {
+			a.spilled = append(a.spilled, VReg(v))
+		}
+	}
 	for _, size := range [...]uint8{4, 8, 16} {
 		a.keys = a.keys[:0]
-		for v := range a.table {
-			if w := &a.table[v]; w.spilled && w.size == size {
+		for _, v := range a.spilled {
+			if w := &a.table[v]; w.size == size {
 				a.keys = append(a.keys, descending(w.defs+w.uses, int32(v)))
 			}
 		}
-		slices.Sort(a.keys)
+		a.sortKeys()
 		for round := 0; round < sharingRounds && len(a.keys) > 0; round++ {
 			a.shareSlots(size)
 		}
 		a.shareInTurn(size)
 	}
-	for i := range f.Operands {
+	for _, i := range a.inSlots {
 		f.Operands[i].Loc = a.withSlot(f.Operands[i].Loc)
 	}
 }
@@ -86,11 +92,6 @@ func (a *Allocator) withSlot(l Loc) Loc {
 	return l
 }
 
-func (a *Allocator) withSlots(m Move) Move {
-	m.From, m.To = a.withSlot(m.From), a.withSlot(m.To)
-	return m
-}
-
 func (a *Allocator) countSlotUses() {
 	f := a.f
 	count := func(l Loc) {
@@ -98,11 +99,11 @@ func (a *Allocator) countSlotUses() {
 			f.Slots[l.Slot()].Uses++
 		}
 	}
-	for _, m := range f.Moves {
-		count(m.From)
-		count(m.To)
+	for i := range f.Moves {
+		count(f.Moves[i].From)
+		count(f.Moves[i].To)
 	}
-	for i := range f.Operands {
+	for _, i := range a.inSlots {
 		count(f.Operands[i].Loc)
 	}
 }

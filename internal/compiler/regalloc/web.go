@@ -1,7 +1,6 @@
 package regalloc
 
 import (
-	"math"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/compiler/scratch"
@@ -46,8 +45,11 @@ type webs struct {
 	ends       []position
 	newest     []int32 // by VReg: one more than the index of its latest piece
 	rangeArena []interval
-	keys       []uint64
-	joinBudget int
+	spilled    []VReg // the webs that need a slot
+	// tied has the instructions with an operand that is Tied or Near, last first.
+	tied            []InstID
+	keys, spareKeys []uint64
+	joinBudget      int
 }
 
 type piece struct {
@@ -63,15 +65,18 @@ func (a *Allocator) root(v VReg) VReg {
 	return v
 }
 
-func (a *Allocator) webOf(v VReg) *web { return &a.table[a.root(v)] }
+// webOf is for when all webs are joined, and webSoFar for before.
+func (a *Allocator) webOf(v VReg) *web    { return &a.table[a.values[v].web] }
+func (a *Allocator) webSoFar(v VReg) *web { return &a.table[a.root(v)] }
 
 func (a *Allocator) buildWebs() {
 	f := a.f
-	a.table = scratch.Resized(a.table, len(f.VRegs))
+	a.table = scratch.Zeroed(a.table, len(f.VRegs))
 	for v := range a.table {
-		a.table[v] = web{size: f.VRegs[v].Size, hint: NoReg, home: NoReg}
+		w := &a.table[v]
+		w.size, w.hint, w.home = f.VRegs[v].Size, NoReg, NoReg
 	}
-	a.pieces = a.pieces[:0]
+	a.pieces, a.tied = a.pieces[:0], a.tied[:0]
 	a.ends, a.newest = scratch.Zeroed(a.ends, len(f.VRegs)), scratch.Zeroed(a.newest, len(f.VRegs))
 	for b := BlockID(len(f.Blocks) - 1); b >= 0; b-- {
 		a.measure(b)
@@ -87,6 +92,9 @@ func (a *Allocator) buildWebs() {
 	a.joinBudget = joinStepsPerInst * (len(f.Insts) + len(f.Values))
 	a.joinParams()
 	a.joinTied()
+	for v := range a.values {
+		a.values[v].web = a.root(a.values[v].web)
+	}
 }
 
 // measure adds a block's part of each value's ranges and costs.
@@ -98,10 +106,14 @@ func (a *Allocator) measure(b BlockID) {
 		a.ends[l.v] = readAt(block.End)
 	}
 	for i := block.End - 1; i >= block.First; i-- {
-		for _, op := range f.OperandsOf(i) {
-			if f.VRegs[op.V].Constant {
+		var freedoms Freedom
+		ops := f.OperandsOf(i)
+		for j := range ops {
+			op := &ops[j]
+			if a.values[op.V].constant {
 				continue
 			}
+			freedoms |= op.Freedom
 			w := &a.table[op.V]
 			if op.Fixed != NoReg {
 				w.addHint(op.Fixed, each)
@@ -111,14 +123,17 @@ func (a *Allocator) measure(b BlockID) {
 				w.uses += each
 				a.ends[op.V] = max(a.ends[op.V], writeAt(i)+position(op.Role-Use))
 			case Def, Temp:
-				w.defs, a.values[op.V].defCost = each, each
+				w.defs, a.values[op.V].defCost, a.values[op.V].def = each, each, i+1
 				a.close(op.V, writeAt(i)-position(op.Role-Def), writeAt(i)+1)
 			}
+		}
+		if freedoms&(Tied|Near) != 0 {
+			a.tied = append(a.tied, i)
 		}
 	}
 	start := readAt(block.First)
 	for _, p := range f.ValuesIn(block.Params) {
-		a.table[p].joined, a.values[p].defCost = true, each
+		a.table[p].joined, a.values[p].defCost, a.values[p].def = true, each, block.First
 		a.close(p, start, start+1)
 	}
 	for _, l := range a.liveIn(b) {
@@ -148,11 +163,6 @@ func (w *web) addHint(r Reg, c cost) {
 	}
 }
 
-// descending packs a priority and an index into a key that sorts higher priorities first.
-func descending(priority float32, index int32) uint64 {
-	return uint64(^math.Float32bits(priority))<<32 | uint64(index)
-}
-
 // joinParams joins arguments to their parameters, on the busiest edges first.
 func (a *Allocator) joinParams() {
 	f := a.f
@@ -162,17 +172,17 @@ func (a *Allocator) joinParams() {
 			a.keys = append(a.keys, descending(f.Edges[i].Freq, int32(i)))
 		}
 	}
-	slices.Sort(a.keys)
+	a.sortKeys()
 	for _, key := range a.keys {
 		e := &f.Edges[int32(key)]
 		params := f.ValuesIn(f.Blocks[e.To].Params)
 		for i, arg := range f.ValuesIn(e.Args) {
 			switch {
 			case f.VRegs[arg].Constant:
-				a.webOf(params[i]).defs += e.Freq + a.sizeCost
+				a.webSoFar(params[i]).defs += e.Freq + a.sizeCost
 			case !a.join(params[i], arg):
-				a.webOf(params[i]).defs += e.Freq + a.sizeCost
-				a.webOf(arg).uses += e.Freq + a.sizeCost
+				a.webSoFar(params[i]).defs += e.Freq + a.sizeCost
+				a.webSoFar(arg).uses += e.Freq + a.sizeCost
 				a.pair(params[i], arg)
 			}
 		}
@@ -181,7 +191,7 @@ func (a *Allocator) joinParams() {
 
 // joinTied joins the result of each two-address instruction to an operand that dies there.
 func (a *Allocator) joinTied() {
-	for i := range InstID(len(a.f.Insts)) {
+	for _, i := range slices.Backward(a.tied) {
 		ops := a.f.OperandsOf(i)
 		if slices.ContainsFunc(ops, func(op Operand) bool {
 			return op.Freedom&(Tied|Near) != 0 && a.root(op.V) == a.root(ops[0].V)
@@ -204,10 +214,10 @@ func (a *Allocator) joinTied() {
 }
 
 func (a *Allocator) pair(x, y VReg) {
-	if w := a.webOf(x); w.partner == NoVReg {
+	if w := a.webSoFar(x); w.partner == NoVReg {
 		w.partner = y
 	}
-	if w := a.webOf(y); w.partner == NoVReg {
+	if w := a.webSoFar(y); w.partner == NoVReg {
 		w.partner = x
 	}
 }

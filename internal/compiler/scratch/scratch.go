@@ -97,6 +97,15 @@ func (l *Lists[K, E]) Empty(k K) bool {
 	return l.heads[k] == 0
 }
 
+// Only returns the element of the list for k, if there is just one.
+func (l *Lists[K, E]) Only(k K) (e E, ok bool) {
+	if l.Empty(k) {
+		return e, false
+	}
+	n := &l.nodes[l.heads[k]-1]
+	return n.elem, n.next == 0
+}
+
 // All yields the list for k, newest first.
 func (l *Lists[K, E]) All(k K) func(yield func(E) bool) {
 	return func(yield func(E) bool) {
