@@ -1,6 +1,8 @@
 package opt
 
 import (
+	"math"
+
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
@@ -13,8 +15,10 @@ import (
 // With so short a memory, the table is a cache in which a collision just loses the older entry.
 type numbering struct {
 	cache [1 << numberingBits]numbered
-	// clock only rises, even from one function to the next, so the cache never needs clearing.
-	clock  uint64
+	// paths has the path of each entry. Most lookups end there, and it is small enough to stay in the processor's cache.
+	paths [1 << numberingBits]path
+	// clock goes on from one function to the next, so the cache seldom needs clearing.
+	clock  path
 	now    moment
 	exits  []moment // by block
 	stores storeLog
@@ -24,13 +28,16 @@ const numberingBits = 10
 
 // moment is a point on a straight path: when the path began, and its last store to memory.
 type moment struct {
-	path  uint64
+	path  path
 	store storeID
 }
 
+// path numbers the straight paths from one.
+type path uint32
+
 type numbered struct {
 	key   valueKey
-	when  moment
+	store storeID // the last before it
 	block ir.Block
 	value ir.Value
 }
@@ -54,6 +61,10 @@ type operation struct {
 func (n *numbering) reset(blocks int) {
 	n.exits = scratch.Resized(n.exits, blocks)
 	n.stores = n.stores[:0]
+	if n.clock > math.MaxInt32 {
+		n.clock = 0
+		clear(n.paths[:])
+	}
 }
 
 // enter goes on along a path, unless f has no room for more values that outlive their block.
@@ -72,10 +83,15 @@ func (n *numbering) forget() {
 	n.now = moment{path: n.clock}
 }
 
-func (n *numbering) entry(k valueKey) *numbered {
+func (k valueKey) slot() uint64 {
 	const golden = 0x9e3779b97f4a7c15
 	hash := uint64(k.imm)<<40 ^ uint64(k.args.x)<<8 ^ uint64(k.args.y)<<24 ^ uint64(k.kind.op) ^ uint64(k.kind.aux)<<4
-	return &n.cache[hash*golden>>(64-numberingBits)]
+	return hash * golden >> (64 - numberingBits)
+}
+
+func (n *numbering) remember(slot uint64, key valueKey, b ir.Block, v ir.Value) {
+	e := &n.cache[slot]
+	e.key, e.store, e.block, e.value, n.paths[slot] = key, n.now.store, b, v, n.now.path
 }
 
 // find returns an earlier value that equals v, or else remembers what v shows.
@@ -89,12 +105,12 @@ func (n *numbering) find(f *ir.Func, dom *ir.Dominators, b ir.Block, v ir.Value)
 		return ir.None
 	}
 	key := valueKey{in.Imm, operands{in.Args[0], in.Args[1], in.Args[2]}, operation{in.Op, in.Type, in.Aux, in.Flags &^ ir.Safe}}
-	e := n.entry(key)
-	if e.when.path == n.now.path && e.key == key && dom.Dominates(e.block, b) &&
-		(in.Op != ir.OpLoad || n.stores.lastNear(extentOf(f, in), n.now.store, e.when.store) == e.when.store) {
+	slot := key.slot()
+	if e := &n.cache[slot]; n.paths[slot] == n.now.path && e.key == key && dom.Dominates(e.block, b) &&
+		(in.Op != ir.OpLoad || n.stores.lastNear(extentOf(f, in), n.now.store, e.store) == e.store) {
 		return e.value
 	}
-	e.key, e.when, e.block, e.value = key, n.now, b, v
+	n.remember(slot, key, b, v)
 	return ir.None
 }
 
@@ -108,7 +124,7 @@ func (n *numbering) write(f *ir.Func, b ir.Block, v ir.Value) {
 		// This takes the place of what was known of the slot, which nothing else can change.
 		stored := in.Args[0]
 		key := valueKey{imm: in.Imm, kind: operation{op: ir.OpLoadContext, typ: f.Insts[stored].Type}}
-		*n.entry(key) = numbered{key, n.now, b, stored}
+		n.remember(key.slot(), key, b, stored)
 	default:
 		n.forget()
 	}

@@ -12,8 +12,8 @@ type joiner struct {
 	candidateOf []int32
 	// whereAtExit has, by VReg, the register that holds it at the end of the block being looked at.
 	whereAtExit []resident
-	// evictedParams marks, by VReg, the parameters that their loop has no room for.
-	evictedParams []bool
+	// evicted has, by a loop's header, the values that the loop has no room for.
+	evicted scratch.Lists[BlockID, VReg]
 }
 
 // candidate is a value that could be in a register at the start of a block.
@@ -87,7 +87,7 @@ func (a *Allocator) resetJoins() {
 	n := len(a.f.VRegs)
 	a.candidateOf = scratch.Resized(a.candidateOf, n)
 	a.whereAtExit = scratch.Filled(a.whereAtExit, n, resident{reg: NoReg})
-	a.evictedParams = scratch.Zeroed(a.evictedParams, n)
+	a.evicted.Reset(len(a.f.Blocks))
 }
 
 // lookAtExit makes whereAtExit describe the start of e, until forgetExit.
@@ -211,11 +211,12 @@ func (a *Allocator) enterLoop() {
 	body := interval{readAt(header.First), readAt(f.Blocks[header.LoopEnd-1].End)}
 	hasCalls := a.callCosts[body.end/2]-a.callCosts[body.start/2] > float64(header.Freq)/2
 	for _, l := range a.liveIn(a.block) {
-		if l.evicted {
-			a.candidate(l.v).placed = true
-		} else if l.dist < outsideLoop {
+		if l.dist < outsideLoop {
 			a.candidate(l.v)
 		}
+	}
+	for v := range a.evicted.All(a.block) {
+		a.candidate(v).placed = true
 	}
 	a.sortCandidates()
 	usable := func(c *candidate, r Reg) bool {
@@ -223,7 +224,6 @@ func (a *Allocator) enterLoop() {
 	}
 	for i := range a.candidates {
 		c := &a.candidates[i]
-		c.placed = c.placed || a.evictedParams[c.v]
 		if home := a.values[c.v].home; !c.placed && home != NoReg && a.values[c.v].nextUse < outsideLoop && usable(c, home) {
 			a.settle(c, home)
 		}
@@ -284,7 +284,7 @@ func (a *Allocator) evictFromLoops() (found bool) {
 			}
 			if lost := missing[res.reg]; lost > total/2 || lost > total/16 && v.nextUse >= outsideLoop {
 				found = true
-				a.markEvicted(b, res.v)
+				a.evicted.Push(b, res.v)
 			}
 		}
 	}
@@ -315,13 +315,4 @@ func (a *Allocator) tallyMissing(b BlockID, missing *[maxRegs]float32) (total fl
 		a.forgetExit(e)
 	}
 	return total
-}
-
-func (a *Allocator) markEvicted(b BlockID, v VReg) {
-	live := a.liveIn(b)
-	if i := slices.IndexFunc(live, func(l liveValue) bool { return l.v == v }); i >= 0 {
-		live[i].evicted = true
-	} else {
-		a.evictedParams[v] = true
-	}
 }

@@ -26,91 +26,40 @@ const refinements = 3
 type liveValue struct {
 	v    VReg
 	dist distance
-	// evicted marks, at a loop's header, a value that the loop has no room for.
-	evicted bool
 }
 
+// liveness passes values back from block to block. It sees only what survey has noted of each, and no instructions.
 type liveness struct {
 	liveSets  [][]liveValue // by block, in liveArena or an earlier one
 	liveArena []liveValue
 	// nextUses has, by operand, the distance from its block's start to the value's next use.
 	nextUses []distance
 	stale    scratch.Set[BlockID]
-	set      liveSet
-	hasRoots bool
+	// liveOut lists what is live out of the block that is being updated, and distances has those values' distances. The others' are never.
+	liveOut   []VReg
+	distances []distance // by VReg
+	hasRoots  bool
 	// budget is how many more steps liveness may take. What follows it takes as many, give or take.
 	budget int
 }
 
-// liveSet is a sparse set of values with their distances.
-type liveSet struct {
-	index []int32
-	items []liveValue
-}
-
-func (s *liveSet) find(v VReg) *liveValue {
-	if i := s.index[v]; int(i) < len(s.items) && s.items[i].v == v {
-		return &s.items[i]
-	}
-	return nil
-}
-
-func (s *liveSet) distance(v VReg) distance {
-	if item := s.find(v); item != nil {
-		return item.dist
-	}
-	return never
-}
-
-// lower adds v, or lowers its distance.
-func (s *liveSet) lower(v VReg, d distance) {
-	if item := s.find(v); item != nil {
-		item.dist = min(item.dist, d)
-		return
-	}
-	s.index[v] = int32(len(s.items))
-	s.items = append(s.items, liveValue{v: v, dist: d})
-}
-
-// lowerAll does so for values that are all different, each at extra more than its distance.
-func (s *liveSet) lowerAll(values []liveValue, extra distance) {
-	if len(s.items) > 0 {
-		for _, l := range values {
-			s.lower(l.v, l.dist+extra)
-		}
-		return
-	}
-	index, items := s.index, scratch.Resized(s.items, len(values))
-	for i, l := range values {
-		index[l.v], items[i] = int32(i), liveValue{v: l.v, dist: l.dist + extra}
-	}
-	s.items = items
-}
-
-func (s *liveSet) remove(v VReg) {
-	if item := s.find(v); item != nil {
-		last := s.items[len(s.items)-1]
-		s.index[last.v], *item = s.index[v], last
-		s.items = s.items[:len(s.items)-1]
-	}
-}
-
+// liveIn starts with the values that b itself uses, in the order of its imports.
 func (a *Allocator) liveIn(b BlockID) []liveValue { return a.liveSets[b] }
 
-// computeLiveness sweeps the blocks backwards until no live set grows, or the budget is spent.
+// computeLiveness sweeps the blocks backwards until no live set grows, or the budget is spent. The first sweep surveys them.
 func (a *Allocator) computeLiveness() bool {
 	f := a.f
 	a.liveSets, a.liveArena = scratch.Zeroed(a.liveSets, len(f.Blocks)), a.liveArena[:0]
 	a.nextUses = scratch.Resized(a.nextUses, len(f.Operands))
 	a.stale.Reset(len(f.Blocks))
-	for b := range BlockID(len(f.Blocks)) {
-		a.stale.Add(b)
-	}
-	a.set.index = scratch.Resized(a.set.index, len(f.VRegs))
-	a.hasRoots = slices.ContainsFunc(f.VRegs, func(v VRegInfo) bool { return v.Root })
+	a.liveOut, a.distances = scratch.Resized(a.liveOut, len(f.VRegs)), scratch.Filled(a.distances, len(f.VRegs), never)
 	last := BlockID(len(f.Blocks) - 1)
-	for sweep := 0; a.stale.AtOrBefore(last) >= 0; sweep++ {
-		for b := a.stale.AtOrBefore(last); b >= 0; b = a.stale.AtOrBefore(b - 1) {
+	for b := last; b >= 0 && a.budget >= 0; b-- {
+		a.survey(b)
+		a.updateLiveIn(b)
+	}
+	for sweep := 1; a.budget >= 0 && a.stale.AtOrBefore(last) >= 0; sweep++ {
+		for b := a.stale.AtOrBefore(last); b >= 0 && a.budget >= 0; b = a.stale.AtOrBefore(b - 1) {
 			a.stale.Remove(b)
 			if grew, nearer := a.updateLiveIn(b); grew || nearer && sweep < refinements {
 				for e := range a.preds.All(b) {
@@ -118,36 +67,47 @@ func (a *Allocator) computeLiveness() bool {
 					a.budget--
 				}
 			}
-			if a.budget < 0 {
-				return false
-			}
 		}
 	}
-	return true
+	for _, r := range slices.Backward(a.repeats) {
+		a.nextUses[r.operand] = a.nextUses[r.first]
+	}
+	return a.budget >= 0
 }
 
-// loadLiveOut fills the set with the values that are live out of b, as seen from length before its end.
-func (a *Allocator) loadLiveOut(b BlockID, length distance) {
-	f := a.f
-	f.Meter.Poll()
-	a.set.items = a.set.items[:0]
+// loadLiveOut returns the values that are live out of b, and sets their distances from its start.
+func (a *Allocator) loadLiveOut(b BlockID) []VReg {
+	f, out, distances, n := a.f, a.liveOut, a.distances, 0
+	add := func(v VReg, d distance) {
+		old := distances[v]
+		distances[v], out[n] = min(old, d), v
+		if old == never {
+			n++
+		}
+	}
 	succs := f.SuccsOf(b)
 	for i := range succs {
-		e, extra := &succs[i], length
+		e, extra := &succs[i], a.surveys[b].length
 		if e.Leaves {
 			extra += outsideLoop
 		} else if 4*e.Freq < f.Blocks[b].Freq {
 			extra += unlikely
 		}
 		a.budget -= len(a.liveSets[e.To]) + e.Args.Len()
-		a.set.lowerAll(a.liveIn(e.To), extra)
+		for _, l := range a.liveIn(e.To) {
+			add(l.v, l.dist+extra)
+		}
+		if e.Args.Len() == 0 {
+			continue
+		}
 		params := f.ValuesIn(f.Blocks[e.To].Params)
 		for j, arg := range f.ValuesIn(e.Args) {
-			if !f.VRegs[arg].Constant {
-				a.set.lower(arg, a.values[params[j]].entryDist+extra)
+			if !a.values[arg].constant {
+				add(arg, a.values[params[j]].entryDist+extra)
 			}
 		}
 	}
+	return out[:n]
 }
 
 func (in *Inst) length() distance {
@@ -157,70 +117,61 @@ func (in *Inst) length() distance {
 	return 1
 }
 
-func (a *Allocator) updateLiveIn(b BlockID) (grew, nearer bool) {
-	f, block := a.f, &a.f.Blocks[b]
-	var now int64
-	for i := block.First; i < block.End; i++ {
-		now += int64(f.Insts[i].length())
-	}
-	a.loadLiveOut(b, clamp(now))
-	a.budget -= int(block.End - block.First)
-	for i := block.End - 1; i >= block.First; i-- {
-		now -= int64(f.Insts[i].length())
-		if a.hasRoots && f.Insts[i].Call {
-			a.budget -= len(a.set.items) // for listRoots
-		}
-		ops, next := f.OperandsOf(i), a.nextUses[f.Insts[i].Operands.Start:]
-		for j := range ops {
-			next[j] = a.set.distance(ops[j].V)
-		}
-		for j := range ops {
-			if ops[j].Role.IsUse() {
-				a.set.lower(ops[j].V, clamp(now))
-			} else {
-				a.set.remove(ops[j].V)
-			}
-		}
-	}
-	for _, p := range f.ValuesIn(block.Params) {
-		d := min(a.set.distance(p), far)
-		nearer = nearer || d < a.values[p].entryDist
-		a.values[p].entryDist = d
-		a.set.remove(p)
-	}
-	for _, old := range a.liveIn(b) {
-		if nearer {
-			break
-		}
-		nearer = a.set.distance(old.v) < old.dist
-	}
-	return a.storeLiveIn(b), nearer
-}
-
 func clamp(d int64) distance { return distance(min(d, int64(far))) }
+
+// updateLiveIn works out what is live into b from what is live out of it.
+func (a *Allocator) updateLiveIn(b BlockID) (grew, nearer bool) {
+	f, survey, distances := a.f, &a.surveys[b], a.distances
+	f.Meter.Poll()
+	out, old := a.loadLiveOut(b), a.liveIn(b)
+	a.budget -= survey.mentions.Len() + int(survey.calls)*len(out) // The latter is for listRoots.
+	for _, p := range f.ValuesIn(f.Blocks[b].Params) {
+		if v := &a.values[p]; distances[p] < v.entryDist {
+			v.entryDist, nearer = distances[p], true
+		}
+	}
+	// What the block mentions or defines does not merely pass through it.
+	for _, m := range a.mentions[survey.mentions.Start:survey.mentions.End] {
+		a.nextUses[m.operand], distances[m.v] = distances[m.v], never
+	}
+	for _, p := range f.ValuesIn(f.Blocks[b].Params) {
+		distances[p] = never
+	}
+	for _, l := range old {
+		if distances[l.v] < l.dist {
+			nearer = true
+		}
+	}
+
+	imports := a.importsOf(b)
+	live, n := a.roomForLiveSet(len(imports)+len(out)), len(imports)
+	for i, m := range imports {
+		live[i] = liveValue{m.v, m.firstUse}
+	}
+	for _, v := range out {
+		d := distances[v]
+		live[n], distances[v] = liveValue{v, min(d, far)}, never
+		if d != never {
+			n++
+		}
+	}
+	if n == len(old) {
+		copy(old, live)
+		return false, nearer
+	}
+	f.Meter.Charge(liveBytes * n)
+	a.liveSets[b], a.liveArena = live[:n], a.liveArena[:len(a.liveArena)+n]
+	return true, nearer
+}
 
 // maxArena is the length from which arenas stop doubling.
 const maxArena = 1 << 18
 
-// storeLiveIn makes the set, without its constants, the live-in set of b. It reports whether that grew.
-func (a *Allocator) storeLiveIn(b BlockID) bool {
+// roomForLiveSet returns the next n places in the arena, without taking them.
+func (a *Allocator) roomForLiveSet(n int) []liveValue {
 	// The sets can be most of the memory, so a full arena is left in place, and not copied.
-	if n := len(a.set.items); n > cap(a.liveArena)-len(a.liveArena) {
+	if n > cap(a.liveArena)-len(a.liveArena) {
 		a.liveArena = make([]liveValue, 0, max(4*n, min(2*cap(a.liveArena), maxArena)))
 	}
-	start := len(a.liveArena)
-	for _, l := range a.set.items {
-		if !a.f.VRegs[l.v].Constant {
-			a.liveArena = append(a.liveArena, liveValue{v: l.v, dist: min(l.dist, far)})
-		}
-	}
-	live := a.liveArena[start:]
-	if len(live) > len(a.liveSets[b]) {
-		a.f.Meter.Charge(liveBytes * len(live))
-		a.liveSets[b] = live
-		return true
-	}
-	copy(a.liveSets[b], live)
-	a.liveArena = a.liveArena[:start]
-	return false
+	return a.liveArena[len(a.liveArena):][:n]
 }

@@ -3,8 +3,9 @@
 //
 // It plans with the whole function in view, and then decides in one forward scan:
 //
-//  1. Liveness gives the values that are live into each block, with the distance to each one's next
-//     use (liveness.go).
+//  1. One walk over the instructions notes what each block does with values (survey.go). From that, liveness gives the
+//     values that are live into each block, with the distance to each one's next use (liveness.go), and then
+//     their ranges (range.go).
 //  2. Values that a block parameter or a two-address instruction joins, and that are never live at
 //     once, form a web (web.go).
 //  3. Webs get a home register in order of what they gain by it, those that live across calls first.
@@ -34,12 +35,15 @@ type Allocator struct {
 	values   []value // by VReg
 	sizeCost cost
 
+	surveyor
 	liveness
+	ranger
 	webs
 	homes
 	scanner
 	joiner
 	resolver
+	rootLister
 }
 
 // value is what the allocator knows of a VReg.
@@ -88,14 +92,11 @@ func (a *Allocator) Allocate(f *Func, budget int) bool {
 	for i := range f.Edges {
 		a.preds.Push(f.Edges[i].To, EdgeID(i))
 	}
-	a.values = scratch.Zeroed(a.values, len(f.VRegs))
-	for i := range a.values {
-		v, info := &a.values[i], &f.VRegs[i]
-		v.web, v.entryDist, v.reg, v.constant, v.class = VReg(i), far, NoReg, info.Constant, info.Class
-	}
+	a.resetSurvey()
 	if !a.computeLiveness() {
 		return false
 	}
+	a.findRanges()
 	a.buildWebs()
 	a.assignHomes()
 	a.resetJoins()

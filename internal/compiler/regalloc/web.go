@@ -1,19 +1,6 @@
 package regalloc
 
-import (
-	"slices"
-
-	"github.com/pithwasm/pith/internal/compiler/scratch"
-)
-
-// position is a point in the list of instructions. Instruction i reads at 2i and writes at 2i+1.
-type position int32
-
-func readAt(i InstID) position  { return position(2 * i) }
-func writeAt(i InstID) position { return position(2*i + 1) }
-
-// interval is the positions from start up to end.
-type interval struct{ start, end position }
+import "slices"
 
 // web is a set of values that are never live at once, and share a home and a slot.
 type web struct {
@@ -39,22 +26,10 @@ type web struct {
 }
 
 type webs struct {
-	table []web // by VReg, for those that are their web's root
-	// pieces collects the ranges, last first, and ends has the end of the one that is open.
-	pieces     []piece
-	ends       []position
-	newest     []int32 // by VReg: one more than the index of its latest piece
-	rangeArena []interval
-	spilled    []VReg // the webs that need a slot
-	// tied has the instructions with an operand that is Tied or Near, last first.
-	tied            []InstID
+	table           []web  // by VReg, for those that are their web's root
+	spilled         []VReg // the webs that need a slot
 	keys, spareKeys []uint64
 	joinBudget      int
-}
-
-type piece struct {
-	interval
-	later int32 // one more than the index of the value's next piece
 }
 
 func (a *Allocator) root(v VReg) VReg {
@@ -71,87 +46,12 @@ func (a *Allocator) webSoFar(v VReg) *web { return &a.table[a.root(v)] }
 
 func (a *Allocator) buildWebs() {
 	f := a.f
-	a.table = scratch.Zeroed(a.table, len(f.VRegs))
-	for v := range a.table {
-		w := &a.table[v]
-		w.size, w.hint, w.home = f.VRegs[v].Size, NoReg, NoReg
-	}
-	a.pieces, a.tied = a.pieces[:0], a.tied[:0]
-	a.ends, a.newest = scratch.Zeroed(a.ends, len(f.VRegs)), scratch.Zeroed(a.newest, len(f.VRegs))
-	for b := BlockID(len(f.Blocks) - 1); b >= 0; b-- {
-		a.measure(b)
-	}
-	a.rangeArena = slices.Grow(a.rangeArena[:0], len(a.pieces))
-	for v := range a.table {
-		start := len(a.rangeArena)
-		for i := a.newest[v]; i != 0; i = a.pieces[i-1].later {
-			a.rangeArena = append(a.rangeArena, a.pieces[i-1].interval)
-		}
-		a.table[v].ranges = slices.Clip(a.rangeArena[start:])
-	}
 	a.joinBudget = joinStepsPerInst * (len(f.Insts) + len(f.Values))
 	a.joinParams()
 	a.joinTied()
 	for v := range a.values {
 		a.values[v].web = a.root(a.values[v].web)
 	}
-}
-
-// measure adds a block's part of each value's ranges and costs.
-func (a *Allocator) measure(b BlockID) {
-	f, block := a.f, &a.f.Blocks[b]
-	each := block.Freq + a.sizeCost
-	a.loadLiveOut(b, 0)
-	for _, l := range a.set.items {
-		a.ends[l.v] = readAt(block.End)
-	}
-	for i := block.End - 1; i >= block.First; i-- {
-		var freedoms Freedom
-		ops := f.OperandsOf(i)
-		for j := range ops {
-			op := &ops[j]
-			if a.values[op.V].constant {
-				continue
-			}
-			freedoms |= op.Freedom
-			w := &a.table[op.V]
-			if op.Fixed != NoReg {
-				w.addHint(op.Fixed, each)
-			}
-			switch op.Role {
-			case Use, LateUse:
-				w.uses += each
-				a.ends[op.V] = max(a.ends[op.V], writeAt(i)+position(op.Role-Use))
-			case Def, Temp:
-				w.defs, a.values[op.V].defCost, a.values[op.V].def = each, each, i+1
-				a.close(op.V, writeAt(i)-position(op.Role-Def), writeAt(i)+1)
-			}
-		}
-		if freedoms&(Tied|Near) != 0 {
-			a.tied = append(a.tied, i)
-		}
-	}
-	start := readAt(block.First)
-	for _, p := range f.ValuesIn(block.Params) {
-		a.table[p].joined, a.values[p].defCost, a.values[p].def = true, each, block.First
-		a.close(p, start, start+1)
-	}
-	for _, l := range a.liveIn(b) {
-		a.close(l.v, start, start+1)
-	}
-}
-
-// close ends the backward walk of a range of v, which reaches at least to leastEnd.
-func (a *Allocator) close(v VReg, start, leastEnd position) {
-	end := max(a.ends[v], leastEnd)
-	a.ends[v] = 0
-	if i := a.newest[v]; i != 0 && a.pieces[i-1].start == end {
-		a.pieces[i-1].start = start
-		return
-	}
-	a.f.Meter.Charge(pieceBytes)
-	a.pieces = append(a.pieces, piece{interval{start, end}, a.newest[v]})
-	a.newest[v] = int32(len(a.pieces))
 }
 
 func (w *web) addHint(r Reg, c cost) {
@@ -260,35 +160,4 @@ func (a *Allocator) join(x, y VReg) bool {
 	}
 	a.values[y].web, small.ranges = x, nil
 	return true
-}
-
-// firstAfter returns the index of the first range that ends after p.
-func firstAfter(ranges []interval, p position) int {
-	low, high := 0, len(ranges)
-	for low < high {
-		if mid := (low + high) / 2; ranges[mid].end > p {
-			high = mid
-		} else {
-			low = mid + 1
-		}
-	}
-	return low
-}
-
-// insert adds a range that overlaps none of the others.
-func insert(ranges []interval, r interval) []interval {
-	i := firstAfter(ranges, r.start)
-	before, after := i > 0 && ranges[i-1].end == r.start, i < len(ranges) && ranges[i].start == r.end
-	switch {
-	case before && after:
-		ranges[i-1].end = ranges[i].end
-		return slices.Delete(ranges, i, i+1)
-	case before:
-		ranges[i-1].end = r.end
-	case after:
-		ranges[i].start = r.start
-	default:
-		return slices.Insert(ranges, i, r)
-	}
-	return ranges
 }

@@ -50,8 +50,7 @@ func grown[S ~[]E, E any](s S) S {
 // For a struct of more than four fields, that is much faster than appending a literal. Go would write the
 // fields to the stack and copy them at once with wider loads, which stall until those writes are done.
 func Add[S ~[]E, E any](s *S) *E {
-	var zero E
-	*s = append(*s, zero)
+	*s = append(*s, *new(E))
 	return &(*s)[len(*s)-1]
 }
 

@@ -1,0 +1,99 @@
+package regalloc
+
+import (
+	"slices"
+
+	"github.com/pithwasm/pith/internal/compiler/scratch"
+)
+
+// position is a point in the list of instructions. Instruction i reads at 2i and writes at 2i+1.
+type position int32
+
+func readAt(i InstID) position  { return position(2 * i) }
+func writeAt(i InstID) position { return position(2*i + 1) }
+
+// interval is the positions from start up to end.
+type interval struct{ start, end position }
+
+type ranger struct {
+	// pieces has the ranges that a gap has closed, in order for each value. Its last one is in its trail.
+	pieces []piece
+	// places has, by VReg, the number of its pieces, and then where the next goes in rangeArena.
+	places     []int32
+	rangeArena []interval
+}
+
+type piece struct {
+	v VReg
+	interval
+}
+
+// findRanges gives each value the range in its own block, which comes first, and those in the blocks that it is live into.
+func (a *Allocator) findRanges() {
+	f := a.f
+	a.pieces, a.places = a.pieces[:0], scratch.Zeroed(a.places, len(f.VRegs))
+	for b := range BlockID(len(f.Blocks)) {
+		f.Meter.Poll()
+		start, end := readAt(f.Blocks[b].First), readAt(f.Blocks[b].End)
+		for _, l := range a.liveIn(b) {
+			t := &a.trails[l.v]
+			if t.end != start {
+				f.Meter.Charge(pieceBytes)
+				a.pieces, t.start = append(a.pieces, piece{l.v, t.interval}), start
+				a.places[l.v]++
+			}
+			t.end = end
+		}
+		for _, m := range a.importsOf(b) {
+			last := m.end
+			if a.nextUses[m.operand] != never {
+				last = end
+			}
+			a.trails[m.v].end = last
+		}
+	}
+	a.rangeArena = scratch.Resized(a.rangeArena, len(a.pieces)+len(f.VRegs))
+	var next int32
+	for v, n := range a.places {
+		if t := &a.trails[v]; t.defined {
+			a.places[v], a.rangeArena[next+n] = next, t.interval
+			a.table[v].ranges = slices.Clip(a.rangeArena[next : next+n+1])
+			next += n + 1
+		}
+	}
+	for _, p := range a.pieces {
+		a.rangeArena[a.places[p.v]] = p.interval
+		a.places[p.v]++
+	}
+}
+
+// firstAfter returns the index of the first range that ends after p.
+func firstAfter(ranges []interval, p position) int {
+	low, high := 0, len(ranges)
+	for low < high {
+		if mid := (low + high) / 2; ranges[mid].end > p {
+			high = mid
+		} else {
+			low = mid + 1
+		}
+	}
+	return low
+}
+
+// insert adds a range that overlaps none of the others.
+func insert(ranges []interval, r interval) []interval {
+	i := firstAfter(ranges, r.start)
+	before, after := i > 0 && ranges[i-1].end == r.start, i < len(ranges) && ranges[i].start == r.end
+	switch {
+	case before && after:
+		ranges[i-1].end = ranges[i].end
+		return slices.Delete(ranges, i, i+1)
+	case before:
+		ranges[i-1].end = r.end
+	case after:
+		ranges[i].start = r.start
+	default:
+		return slices.Insert(ranges, i, r)
+	}
+	return ranges
+}
