@@ -87,30 +87,43 @@ func (r *Reader) Next() (*Instr, error) {
 	in, buf, pos := &r.instr, r.buf, r.pos
 	in.Index, in.Index2, in.Imm, in.Offset, in.Lane = 0, 0, 0, CodeOffset(pos), 0
 
-	// Most instructions are a one-byte opcode with at most two one-byte immediates.
-	if pos+2 < len(buf) {
-		op, a, b := Opcode(buf[pos]), buf[pos+1], buf[pos+2]
-		if op < gcBase {
-			in.Op = op
-			switch o := &operations[op]; {
-			case o.imm == immIndex && a < 0x80:
-				in.Index, r.pos = uint32(a), pos+2
-				return r.renumbered(), nil
-			case o.imm == immNone && o.name != "":
-				r.pos = pos + 1
-				return in, nil
-			case o.imm == immI32 && a < 0x80:
-				in.Imm, r.pos = uint64(uint32(int8(a<<1)>>1)), pos+2
-				return in, nil
-			case o.imm == immMemory && a < hasMemoryIndex && b < 0x80:
-				in.Align, in.Imm, r.pos = a, uint64(b), pos+3
-				return r.renumbered(), nil
-			}
-		}
+	if pos+2 >= len(buf) || Opcode(buf[pos]) >= gcBase || operations[buf[pos]].name == "" {
+		in.Op = r.opcode()
+		r.immediates(in)
+		return r.finish()
 	}
 
-	in.Op = r.opcode()
-	r.immediates(in)
+	// Most instructions are a one-byte opcode with at most two one-byte immediates.
+	op, a, b := Opcode(buf[pos]), buf[pos+1], buf[pos+2]
+	in.Op, r.pos = op, pos+1
+	switch operations[op].imm {
+	case immNone:
+		return in, nil
+	case immIndex:
+		if a < 0x80 {
+			in.Index, r.pos = uint32(a), pos+2
+			return r.renumbered(), nil
+		}
+		in.Index = r.u32()
+	case immI32:
+		if a < 0x80 {
+			in.Imm, r.pos = uint64(uint32(int8(a<<1)>>1)), pos+2
+			return in, nil
+		}
+		in.Imm = uint64(uint32(r.signed(32)))
+	case immMemory:
+		if a < hasMemoryIndex && b < 0x80 {
+			in.Align, in.Imm, r.pos = a, uint64(b), pos+3
+			return r.renumbered(), nil
+		}
+		r.memoryArgument(in)
+	default:
+		r.immediates(in)
+	}
+	return r.finish()
+}
+
+func (r *Reader) finish() (*Instr, error) {
 	if r.err != nil {
 		return nil, r.failure()
 	}

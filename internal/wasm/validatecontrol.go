@@ -87,10 +87,10 @@ func (v *Validator) openBlock(in *Instr) {
 	}
 	v.popAll(t.Params)
 	v.floor = len(v.stack)
-	v.frames = append(v.frames, frame{
-		params: t.Params, results: t.Results, op: in.Op,
-		floor: v.floor, localsSet: len(v.locals.setOrder), entered: v.live,
-	})
+	v.frames = append(v.frames, frame{})
+	f := v.innermost()
+	f.params, f.results, f.op = t.Params, t.Results, in.Op
+	f.floor, f.localsSet, f.entered = v.floor, len(v.locals.setOrder), v.live
 	v.pushAll(t.Params)
 }
 

@@ -31,7 +31,7 @@ func (s *Selector) MayCompareAgain(v ir.Value) bool {
 
 // OnlyHere reports whether v is an op that the root may absorb, being its only user and near.
 func (s *Selector) OnlyHere(v ir.Value, op ir.Op) bool {
-	return s.Inst(v).Op == op && s.uses[v] == 1 && s.Near(v)
+	return s.Inst(v).Op == op && s.values[v].uses == 1 && s.Near(v)
 }
 
 // LoadSize returns how many bytes v loads if the root can load them instead, and otherwise zero.
@@ -40,7 +40,7 @@ func (s *Selector) OnlyHere(v ir.Value, op ir.Op) bool {
 func (s *Selector) LoadSize(v ir.Value) uint8 {
 	in, load, root := s.Inst(v), &s.values[v], &s.values[s.Root]
 	switch {
-	case s.uses[v] != 1, load.vreg != regalloc.NoVReg: // its one user may itself have been absorbed by many
+	case s.values[v].uses != 1, load.vreg != regalloc.NoVReg: // its one user may itself have been absorbed by many
 		return 0
 	case load.writes != root.writes, in.CanTrap() && load.accesses+1 != root.accesses:
 		return 0
@@ -59,7 +59,7 @@ func (s *Selector) LoadSize(v ir.Value) uint8 {
 func (s *Selector) onlyForRoot(v ir.Value) bool {
 	const deepestPattern = 8
 	for range deepestPattern {
-		if s.uses[v] != 1 || s.values[v].vreg != regalloc.NoVReg {
+		if s.values[v].uses != 1 || s.values[v].vreg != regalloc.NoVReg {
 			break
 		}
 		v = s.users[v]
@@ -94,14 +94,14 @@ func (s *Selector) LoadLast(x, y ir.Value) (first, second ir.Value) {
 }
 
 // Uses returns how many operands v is.
-func (s *Selector) Uses(v ir.Value) int32 { return s.uses[v] }
+func (s *Selector) Uses(v ir.Value) int32 { return s.values[v].uses }
 
 // OnlyAddresses reports whether all that use v are accesses whose whole address it is.
-func (s *Selector) OnlyAddresses(v ir.Value) bool { return s.values[v].addressUses == s.uses[v] }
+func (s *Selector) OnlyAddresses(v ir.Value) bool { return s.values[v].addressUses == s.values[v].uses }
 
 // OnlyTerms reports whether v has one user, or all are additions that are near it.
 func (s *Selector) OnlyTerms(v ir.Value) bool {
-	return s.uses[v] == 1 || s.values[v].termUses == s.uses[v]
+	return s.values[v].uses == 1 || s.values[v].termUses == s.values[v].uses
 }
 
 // Absorb notes that the root makes a load that LoadSize has approved, and returns it.

@@ -5,28 +5,32 @@ import (
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
+	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
 
 func (s *Selector) describeEdges(b ir.Block) {
 	f, out := s.Source, s.Out
 	block := &out.Blocks[s.blockIDs[b]]
 	block.Freq, block.Succs.Start = s.l.Blocks[b].Freq, int32(len(out.Edges))
-	if b != ir.Entry {
+	if b != ir.Entry && len(f.Blocks[b].Params) > 0 {
 		block.Params = s.list(f.Blocks[b].Params)
 	}
 	f.Meter.Charge(regalloc.EdgeBytes * len(f.Blocks[b].Succs))
-	mayFall := f.Terminator(b).Op != ir.OpSwitch
+	ends := f.Terminator(b).Op
+	mayFall := ends != ir.OpSwitch
 	for _, e := range f.Blocks[b].Succs {
 		to := f.Edges[e].To
 		falls := mayFall && s.ranks[to] == s.ranks[b]+1
 		mayFall = mayFall && !falls
-		out.Edges = append(out.Edges, regalloc.Edge{
-			From: s.blockIDs[b], To: s.blockIDs[to], Args: s.list(f.Edges[e].Args), Freq: s.l.Edges[e].Freq,
-			Leaves: s.l.Edges[e].Exit || s.l.Blocks[to].Cold && !s.l.Blocks[b].Cold, Falls: falls,
-		})
+		edge := scratch.Add(&out.Edges)
+		edge.From, edge.To, edge.Freq, edge.Falls = s.blockIDs[b], s.blockIDs[to], s.l.Edges[e].Freq, falls
+		edge.Leaves = s.l.Edges[e].Exit || s.l.Blocks[to].Cold && !s.l.Blocks[b].Cold
+		if args := f.Edges[e].Args; len(args) > 0 {
+			edge.Args = s.list(args)
+		}
 	}
 	block.Succs.End = int32(len(out.Edges))
-	if f.Terminator(b).Op == ir.OpCatch {
+	if ends == ir.OpCatch {
 		last := &out.Edges[len(out.Edges)-1]
 		last.Unwinds, last.Falls, last.Leaves = true, false, true
 	}

@@ -36,7 +36,6 @@ type Selector struct {
 	convention *Convention
 	l          *layout.Layout
 
-	uses []int32
 	// users has, in racy code, an instruction that uses each value.
 	users    []ir.Value
 	values   []valueState
@@ -57,18 +56,6 @@ type Selector struct {
 }
 
 type lengths struct{ insts, operands, vregs int }
-
-type valueState struct {
-	vreg regalloc.VReg
-	// These count what comes before the instruction in the function. The start of a block counts
-	// as a call, a call as a write, and a write as an access.
-	calls, writes, accesses int32
-	// addressUses counts the accesses that use it as their whole address, and termUses the additions of it that are near.
-	addressUses, termUses int32
-	// absorbed marks a load that a root makes itself. It still needs code if it is then asked for, as
-	// its one user may be both absorbed by that root and computed for another.
-	absorbed bool
-}
 
 // Run fills in out with the instructions for f.
 func (s *Selector) Run(m Machine, c *Convention, f *ir.Func, l *layout.Layout, out *Func) {
@@ -99,48 +86,6 @@ func (s *Selector) Run(m Machine, c *Convention, f *ir.Func, l *layout.Layout, o
 		for _, b := range l.Order {
 			out.Prices = append(out.Prices, priceOf(f, &l.Blocks[b]))
 		}
-	}
-}
-
-func (s *Selector) survey() {
-	f := s.Source
-	s.uses, s.values = f.CountUses(s.uses), scratch.Zeroed(s.values, len(f.Insts))
-	s.blockIDs, s.ranks = scratch.Resized(s.blockIDs, len(f.Blocks)), scratch.Resized(s.ranks, len(f.Blocks))
-	var calls, writes, accesses int32
-	for id, b := range s.l.Order {
-		s.blockIDs[b] = regalloc.BlockID(id)
-		calls, writes, accesses = calls+1, writes+1, accesses+1
-		for _, v := range f.Blocks[b].Insts {
-			in, state := &f.Insts[v], &s.values[v]
-			state.calls, state.writes, state.accesses = calls, writes, accesses
-			if in.IsAccess() && in.Offset() == 0 {
-				s.values[in.Args[0]].addressUses++
-			}
-			if in.Op == ir.OpAdd {
-				for _, arg := range in.Args[:2] {
-					if term := &s.values[arg]; term.calls == calls {
-						term.termUses++
-					}
-				}
-			}
-			if in.Op == ir.OpCall {
-				calls++
-			}
-			if in.Writes() {
-				writes++
-			}
-			if in.HasEffect() || in.IsAccess() {
-				accesses++
-			}
-		}
-	}
-	if f.Racy {
-		s.findUsers()
-	}
-	s.Out.CodeOrder = s.Out.CodeOrder[:0]
-	for rank, b := range s.l.Code {
-		s.ranks[b] = int32(rank)
-		s.Out.CodeOrder = append(s.Out.CodeOrder, s.blockIDs[b])
 	}
 }
 
@@ -216,7 +161,9 @@ func (s *Selector) finishRoot() {
 	before, now := s.before, s.lengths()
 	s.Source.Meter.Charge(instBytes*(now.insts-before.insts) + regalloc.OperandBytes*(now.operands-before.operands) +
 		vregBytes*(now.vregs-before.vregs))
-	s.reverseFrom(before.insts)
+	if now.insts > before.insts+1 {
+		s.reverseFrom(before.insts)
+	}
 	s.before = now
 }
 
@@ -228,7 +175,7 @@ func (s *Selector) reverseFrom(start int) {
 // Start adds an instruction, whose operands follow. The pointer is valid until the next one.
 func (s *Selector) Start(kind Kind, detail Detail) *Inst {
 	n := int32(len(s.Out.Operands))
-	s.Out.Insts = append(s.Out.Insts, regalloc.Inst{Operands: regalloc.Span{Start: n, End: n}})
+	scratch.Add(&s.Out.Insts).Operands = regalloc.Span{Start: n, End: n}
 	s.Out.Code = append(s.Out.Code, Inst{Kind: kind, Detail: detail, Origin: s.Inst(s.Root).Origin})
 	return s.Last()
 }
@@ -247,7 +194,8 @@ func (s *Selector) Constraints() *regalloc.Inst { return &s.Out.Insts[len(s.Out.
 
 // Operand adds an operand to that instruction, and returns how many it then has.
 func (s *Selector) Operand(v regalloc.VReg, role regalloc.Role, freedom regalloc.Freedom) int {
-	s.Out.Operands = append(s.Out.Operands, regalloc.Operand{V: v, Role: role, Freedom: freedom, Fixed: regalloc.NoReg})
+	op := scratch.Add(&s.Out.Operands)
+	op.V, op.Role, op.Freedom, op.Fixed = v, role, freedom, regalloc.NoReg
 	span := &s.Constraints().Operands
 	span.End++
 	return span.Len()

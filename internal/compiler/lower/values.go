@@ -54,7 +54,7 @@ func (s *Selector) IsFreeWrap(v ir.Value) bool {
 		return false
 	}
 	whole := s.Inst(in.Args[0])
-	return whole.Op != ir.OpLoad || s.uses[in.Args[0]] > 1 || whole.CanTrap() && whole.Aux > 4
+	return whole.Op != ir.OpLoad || s.values[in.Args[0]].uses > 1 || whole.CanTrap() && whole.Aux > 4
 }
 
 // Constant returns a virtual register for the constant of type t that starts with the given bytes.

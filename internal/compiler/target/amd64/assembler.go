@@ -49,9 +49,9 @@ func rmOf(o stubs.Operand) operand {
 	case stubs.Memory:
 		return indexed(o.Reg, o.Index, o.Shift, disp)
 	case stubs.Symbol:
-		return operand{kind: relative, base: noReg, index: noReg, target: o.Symbol, disp: disp}
+		return operand{addressing: addressing{kind: relative, base: noReg, index: noReg}, target: o.Symbol, disp: disp}
 	case stubs.InCode:
-		return operand{kind: inCode, base: o.Reg, index: noReg, target: o.Symbol, disp: disp}
+		return operand{addressing: addressing{kind: inCode, base: o.Reg, index: noReg}, target: o.Symbol, disp: disp}
 	}
 	return direct(o.Reg)
 }

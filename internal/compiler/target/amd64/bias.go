@@ -7,13 +7,14 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/layout"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
+	"github.com/pithwasm/pith/internal/frametable"
 )
 
 // A displacement from -128 to 127 takes one byte, and any other four. Offsets are never negative, and those in a large frame or
 // struct are mostly long. So a pointer with many long ones is biased: an ir.OpLocate adds a constant to it in 64 bits, which cannot
 // wrap, and only that sum is kept. Accesses and additions take the constant off their own, and other users get the pointer back.
 //
-// One walk counts long offsets. If some pointer has enough, a second lists its uses, and a third rewrites them.
+// One walk counts long offsets. If some pointer has enough, a second lists its uses, and the blocks that have any are rewritten.
 type biaser struct {
 	f *ir.Func
 	l *layout.Layout
@@ -22,7 +23,15 @@ type biaser struct {
 	candidates []biasCandidate
 	offsets    scratch.Lists[int32, int32] // by candidate
 	sorted     []int32
-	old        []ir.Value
+	// blocks has those that define or use a candidate.
+	blocks []ir.Block
+
+	// block is the one being walked, and defined has its candidates so far.
+	block   ir.Block
+	defined []*biasCandidate
+	// While it is rewritten: its instructions as they were, and the origin of the one whose turn it is.
+	old    []ir.Value
+	origin frametable.Origin
 }
 
 type pointer struct {
@@ -31,6 +40,7 @@ type pointer struct {
 }
 
 type biasCandidate struct {
+	value ir.Value
 	// Uses before the first with an offset, in the block that defines it, do not count.
 	started bool
 	// moves counts the other uses that copy it anyway, and copies those that do not. price is for the time of all that is added.
@@ -62,7 +72,7 @@ func (p *biaser) run(f *ir.Func, l *layout.Layout) {
 			}
 			if base, offset, ok := p.offsetUse(v); ok && !fitsInt8(int64(offset)) {
 				if p.pointers[base].far++; p.pointers[base].far == minFarUses {
-					p.candidates = append(p.candidates, biasCandidate{})
+					p.candidates = append(p.candidates, biasCandidate{value: base})
 					p.pointers[base].candidate = int32(len(p.candidates))
 				}
 			}
@@ -72,17 +82,23 @@ func (p *biaser) run(f *ir.Func, l *layout.Layout) {
 		return
 	}
 	p.offsets.Reset(len(p.candidates))
+	p.blocks = p.blocks[:0]
 	for _, b := range l.Order {
-		p.weigh(b)
+		if p.weigh(b) {
+			p.blocks = append(p.blocks, b)
+		}
 	}
 	gains := false
 	for i := range p.candidates {
 		c := &p.candidates[i]
 		c.bias = p.choose(c, int32(i))
+		if c.bias == 0 {
+			p.pointers[c.value].candidate = 0
+		}
 		gains = gains || c.bias != 0
 	}
 	if gains {
-		for _, b := range l.Order {
+		for _, b := range p.blocks {
 			p.rewrite(b)
 		}
 	}
@@ -112,56 +128,82 @@ func (p *biaser) candidate(v ir.Value) *biasCandidate {
 	return nil
 }
 
-// defined calls do for the candidates that a block defines.
-func (p *biaser) defined(data *ir.BlockData, insts []ir.Value, do func(ir.Value, *biasCandidate)) {
-	for _, values := range [...][]ir.Value{data.Params, insts} {
-		for _, v := range values {
-			if c := p.candidate(v); c != nil {
-				do(v, c)
-			}
-		}
+// mayInvolve reports whether v may be a candidate, or have one as an operand. Most instructions are passed over on that.
+func (p *biaser) mayInvolve(v ir.Value) bool {
+	f, in := p.f, &p.f.Insts[v]
+	return in.Op.TakesList() || in.Args[2] != ir.None ||
+		p.pointers[v].candidate|p.pointers[f.Resolve(in.Args[0])].candidate|p.pointers[f.Resolve(in.Args[1])].candidate != 0
+}
+
+// note adds v to the candidates that the current block defines, if it is one.
+func (p *biaser) note(v ir.Value) {
+	if c := p.candidate(v); c != nil {
+		p.defined = append(p.defined, c)
 	}
 }
 
-func (p *biaser) weigh(b ir.Block) {
+func (p *biaser) enter(b ir.Block) {
+	p.f.Meter.Poll()
+	p.block, p.defined = b, p.defined[:0]
+	for _, param := range p.f.Blocks[b].Params {
+		p.note(param)
+	}
+}
+
+// weigh lists and prices the uses of candidates in b, and reports whether it defines or uses any.
+func (p *biaser) weigh(b ir.Block) (involved bool) {
 	f, data, price := p.f, &p.f.Blocks[b], p.f.Price(p.l.Blocks[b].Freq)
-	f.Meter.Poll()
-	use := func(values []ir.Value, moves bool, price float32) {
-		for _, v := range values {
-			switch c := p.candidate(v); {
-			case c == nil || !c.started:
-			case moves:
-				c.moves, c.price = c.moves+1, c.price+float32(price/2)
-			default:
-				c.copies, c.price = c.copies+1, c.price+price
-			}
+	p.enter(b)
+	body, last := data.Insts[:len(data.Insts)-1], data.Insts[len(data.Insts)-1]
+	for _, v := range body {
+		if p.mayInvolve(v) {
+			p.note(v)
+			involved = p.weighInst(v, price) || involved
 		}
 	}
 	// Nothing may come between a call and an ir.OpCatch.
 	atEnd := price
-	if f.Terminator(b).Op == ir.OpCatch {
+	if f.Insts[last].Op == ir.OpCatch {
 		atEnd = math.MaxFloat32
 	}
-	for i, v := range data.Insts {
-		if i == len(data.Insts)-1 {
-			p.defined(data, data.Insts, func(_ ir.Value, c *biasCandidate) {
-				if c.price += price; !c.started {
-					c.started, c.price = true, c.price+atEnd-price
-				}
-			})
+	for _, c := range p.defined {
+		if c.price += price; !c.started {
+			c.started, c.price = true, c.price+atEnd-price
 		}
-		args := f.Args(v)
-		f.ResolveAll(args)
-		if base, offset, ok := p.offsetUse(v); ok && p.candidate(base) != nil {
-			p.candidate(base).started, args = true, args[1:]
-			p.offsets.Push(p.pointers[base].candidate-1, offset)
-		}
-		use(args, f.Insts[v].Op == ir.OpCall, price)
+	}
+	if p.mayInvolve(last) {
+		involved = p.weighInst(last, price) || involved
 	}
 	for _, e := range data.Succs {
-		f.ResolveAll(f.Edges[e].Args)
-		use(f.Edges[e].Args, false, atEnd)
+		if args := f.Edges[e].Args; len(args) > 0 {
+			f.ResolveAll(args)
+			involved = p.weighUses(args, false, atEnd) || involved
+		}
 	}
+	return involved || len(p.defined) > 0
+}
+
+func (p *biaser) weighInst(v ir.Value, price float32) (involved bool) {
+	args := p.f.Args(v)
+	p.f.ResolveAll(args)
+	if base, offset, ok := p.offsetUse(v); ok && p.candidate(base) != nil {
+		p.candidate(base).started, args, involved = true, args[1:], true
+		p.offsets.Push(p.pointers[base].candidate-1, offset)
+	}
+	return p.weighUses(args, p.f.Insts[v].Op == ir.OpCall, price) || involved
+}
+
+func (p *biaser) weighUses(values []ir.Value, moves bool, price float32) (involved bool) {
+	for _, v := range values {
+		switch c := p.candidate(v); {
+		case c == nil || !c.started:
+		case moves:
+			c.moves, c.price, involved = c.moves+1, c.price+float32(price/2), true
+		default:
+			c.copies, c.price, involved = c.copies+1, c.price+price, true
+		}
+	}
+	return involved
 }
 
 // choose returns the bias that saves the most, or zero.
@@ -175,9 +217,9 @@ func (p *biaser) choose(c *biasCandidate, index int32) (bias int32) {
 		return int32(end - first)
 	}
 	short, best := within(0), c.price
-	try := func(k int32) {
+	try := func(k, covered int32) {
 		const addition, lea = 4, 3
-		saved := longer*(within(k)-short) - addition - c.moves - lea*c.copies
+		saved := longer*(covered-short) - addition - c.moves - lea*c.copies
 		if k != reach {
 			saved -= longer * (1 + c.moves + c.copies)
 		}
@@ -185,10 +227,14 @@ func (p *biaser) choose(c *biasCandidate, index int32) (bias int32) {
 			bias, best = k, float32(saved)
 		}
 	}
-	try(reach)
+	try(reach, within(reach))
+	end := 0
 	for i, offset := range p.sorted {
 		if offset > 0 && offset < maxBias-reach && (i == 0 || offset != p.sorted[i-1]) {
-			try(offset + reach)
+			for end < len(p.sorted) && p.sorted[end] < offset+2*reach {
+				end++
+			}
+			try(offset+reach, int32(end-i))
 		}
 	}
 	return bias
@@ -196,50 +242,66 @@ func (p *biaser) choose(c *biasCandidate, index int32) (bias int32) {
 
 func (p *biaser) rewrite(b ir.Block) {
 	f, data := p.f, &p.f.Blocks[b]
-	f.Meter.Poll()
+	p.enter(b)
 	p.old, data.Insts = append(p.old[:0], data.Insts...), data.Insts[:0]
 	for i, v := range p.old {
-		origin := f.Insts[v].Origin
-		add := func(op ir.Op, t ir.Type, imm int32, args ...ir.Value) ir.Value {
-			in := ir.Inst{Op: op, Type: t, Imm: int64(imm), Origin: origin}
-			copy(in.Args[:], args)
-			return f.Append(b, in)
-		}
-		locate := func(v ir.Value, c *biasCandidate) {
-			if c.bias != 0 && c.located == ir.None {
-				c.located = add(ir.OpLocate, ir.I64, c.bias, v)
-				c.low = add(ir.OpWrap, ir.I32, 0, c.located)
-			}
-		}
-		restored := func(v ir.Value) ir.Value {
-			if c := p.candidate(v); c != nil && c.located != ir.None {
-				return add(ir.OpAdd, ir.I32, 0, c.low, f.Const(ir.I32, -int64(c.bias)))
-			}
-			return v
-		}
+		p.origin = f.Insts[v].Origin
 		if i == len(p.old)-1 {
-			p.defined(data, p.old, locate)
+			for _, c := range p.defined {
+				p.locate(c)
+			}
 			for _, e := range data.Succs {
 				for j, arg := range f.Edges[e].Args {
-					f.Edges[e].Args[j] = restored(arg)
+					f.Edges[e].Args[j] = p.restored(arg)
 				}
 			}
 		}
-		base, offset, hasOffset := p.offsetUse(v)
-		for j := range f.Args(v) {
-			if j > 0 || !hasOffset {
-				plain := restored(f.Args(v)[j]) // That may move the instruction.
-				f.Args(v)[j] = plain
-			}
-		}
-		if c := p.candidate(base); hasOffset && c != nil && c.bias != 0 {
-			if locate(base, c); f.Insts[v].IsAccess() {
-				f.Insts[v].Args[0] = c.located
-			} else {
-				rest := f.Const(ir.I32, int64(offset-c.bias))
-				f.Insts[v].Args = [3]ir.Value{c.low, rest}
-			}
+		if p.mayInvolve(v) {
+			p.note(v)
+			p.rewriteOperands(v)
 		}
 		data.Insts = append(data.Insts, v)
 	}
+}
+
+func (p *biaser) rewriteOperands(v ir.Value) {
+	f := p.f
+	base, offset, hasOffset := p.offsetUse(v)
+	for j := range f.Args(v) {
+		if j > 0 || !hasOffset {
+			plain := p.restored(f.Args(v)[j]) // That may move the instruction.
+			f.Args(v)[j] = plain
+		}
+	}
+	c := p.candidate(base)
+	if !hasOffset || c == nil {
+		return
+	}
+	p.locate(c)
+	if f.Insts[v].IsAccess() {
+		f.Insts[v].Args[0] = c.located
+	} else {
+		rest := f.Const(ir.I32, int64(offset-c.bias))
+		f.Insts[v].Args = [3]ir.Value{c.low, rest}
+	}
+}
+
+// locate adds the bias to a pointer, unless that has been done.
+func (p *biaser) locate(c *biasCandidate) {
+	if c.located == ir.None {
+		c.located = p.add(ir.OpLocate, ir.I64, c.bias, c.value, ir.None)
+		c.low = p.add(ir.OpWrap, ir.I32, 0, c.located, ir.None)
+	}
+}
+
+// restored returns v without any bias.
+func (p *biaser) restored(v ir.Value) ir.Value {
+	if c := p.candidate(v); c != nil && c.located != ir.None {
+		return p.add(ir.OpAdd, ir.I32, 0, c.low, p.f.Const(ir.I32, -int64(c.bias)))
+	}
+	return v
+}
+
+func (p *biaser) add(op ir.Op, t ir.Type, imm int32, x, y ir.Value) ir.Value {
+	return p.f.Append(p.block, ir.Inst{Op: op, Type: t, Imm: int64(imm), Args: [3]ir.Value{x, y}, Origin: p.origin})
 }

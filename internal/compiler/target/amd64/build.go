@@ -5,13 +5,15 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/lower"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
+	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
 
 // This file has a constructor for each form of instruction. Those with a result return a new vreg.
 
 // start adds an instruction, whose operands follow. The pointer is valid until the next one.
 func (s *selector) start(f form, op opcode) *lower.Inst {
-	s.insts = append(s.insts, inst{form: f, op: op})
+	in := scratch.Add(&s.insts)
+	in.form, in.op = f, op
 	return s.Start(lower.Plain, lower.Detail(len(s.insts)-1))
 }
 

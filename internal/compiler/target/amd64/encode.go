@@ -7,16 +7,21 @@ import (
 	"github.com/pithwasm/pith/internal/compiler/link"
 )
 
-// operand is the r/m operand of an instruction.
+// operand is the r/m operand of an instruction. Its fields are grouped because Go keeps a struct in registers
+// only if no part of it has more than four.
 type operand struct {
+	addressing
+	space space
+	disp  int32
+	// target is what an operand of the last two kinds points at, disp bytes in.
+	target link.Symbol
+}
+
+type addressing struct {
 	kind operandKind
 	// base is the register itself for kind inRegister. Otherwise either may be noReg.
 	base, index reg
 	shift       uint8 // of the index
-	space       space
-	disp        int32
-	// target is what an operand of the last two kinds points at, disp bytes in.
-	target link.Symbol
 }
 
 type operandKind uint8
@@ -29,14 +34,12 @@ const (
 	inCode
 )
 
-func direct(r reg) operand { return operand{base: r, index: noReg} }
+func direct(r reg) operand { return operand{addressing: addressing{base: r, index: noReg}} }
 
-func at(base reg, disp int32) operand {
-	return operand{kind: inMemory, base: base, index: noReg, disp: disp}
-}
+func at(base reg, disp int32) operand { return indexed(base, noReg, 0, disp) }
 
 func indexed(base, index reg, shift uint8, disp int32) operand {
-	return operand{kind: inMemory, base: base, index: index, shift: shift, disp: disp}
+	return operand{addressing: addressing{inMemory, base, index, shift}, disp: disp}
 }
 
 func (o operand) is(r reg) bool { return o.kind == inRegister && o.base == r }
@@ -53,6 +56,9 @@ func high(r reg) byte {
 }
 
 func (b *buffer) bytes(code ...byte) { b.Code = append(b.Code, code...) }
+
+// put is bytes for one, without the call that copying a slice takes.
+func (b *buffer) put(code byte) { b.Code = append(b.Code, code) }
 
 func (b *buffer) immediate(size uint8, value int64) {
 	n := len(b.Code)
@@ -88,9 +94,9 @@ func (b *buffer) encode(op opcode, r, v reg, rm operand, immSize uint8, imm int6
 	}
 	switch rm.space {
 	case inLinear:
-		b.bytes(0x65)
+		b.put(0x65)
 	case inLinear32:
-		b.bytes(0x65, 0x67)
+		b.Code = append(b.Code, 0x65, 0x67)
 	}
 	rxb := high(r)<<2 | high(rm.index)<<1 | high(rm.base)
 	if op.has(vex) {
@@ -99,7 +105,7 @@ func (b *buffer) encode(op opcode, r, v reg, rm operand, immSize uint8, imm int6
 		// Without a REX prefix, byte registers 4 to 7 are ah to bh.
 		b.legacyPrefixes(op, rxb, op.has(byteReg) && r >= rsp || op.has(byteRM) && rm.kind == inRegister && rm.base >= rsp)
 	}
-	b.bytes(byte(op))
+	b.put(byte(op))
 	b.modRM(byte(r)&7<<3, rm, immSize)
 	if immSize > 0 {
 		b.immediate(immSize, imm)
@@ -108,21 +114,21 @@ func (b *buffer) encode(op opcode, r, v reg, rm operand, immSize uint8, imm int6
 
 func (b *buffer) legacyPrefixes(op opcode, rex byte, needsREX bool) {
 	if p := op.prefix(); p != 0 {
-		b.bytes([...]byte{1: 0x66, 2: 0xf3, 3: 0xf2}[p])
+		b.put([...]byte{1: 0x66, 2: 0xf3, 3: 0xf2}[p])
 	}
 	if op.has(wide) {
 		rex |= 8
 	}
 	if rex != 0 || needsREX {
-		b.bytes(0x40 | rex)
+		b.put(0x40 | rex)
 	}
 	switch op & map0F3A {
 	case map0F:
-		b.bytes(0x0f)
+		b.put(0x0f)
 	case map0F38:
-		b.bytes(0x0f, 0x38)
+		b.Code = append(b.Code, 0x0f, 0x38)
 	case map0F3A:
-		b.bytes(0x0f, 0x3a)
+		b.Code = append(b.Code, 0x0f, 0x3a)
 	}
 }
 
@@ -132,11 +138,11 @@ func (b *buffer) vexPrefix(op opcode, rxb byte, v reg) {
 		last |= 4
 	}
 	if op.has(wide) {
-		b.bytes(0xc4, ^rxb<<5|op.opcodeMap(), 0x80|last)
+		b.Code = append(b.Code, 0xc4, ^rxb<<5|op.opcodeMap(), 0x80|last)
 	} else if rxb&3 != 0 || op.opcodeMap() != 1 {
-		b.bytes(0xc4, ^rxb<<5|op.opcodeMap(), last)
+		b.Code = append(b.Code, 0xc4, ^rxb<<5|op.opcodeMap(), last)
 	} else {
-		b.bytes(0xc5, ^rxb>>2<<7|last)
+		b.Code = append(b.Code, 0xc5, ^rxb>>2<<7|last)
 	}
 }
 
@@ -149,10 +155,10 @@ func (b *buffer) modRM(field byte, rm operand, immSize uint8) {
 	var mod, dispSize byte
 	switch {
 	case rm.kind == inRegister:
-		b.bytes(0xc0 | field | base)
+		b.put(0xc0 | field | base)
 		return
 	case rm.kind == relative:
-		b.bytes(field | noBase)
+		b.put(field | noBase)
 		b.refer(rm.target, rm.disp-int32(immSize))
 		return
 	case rm.kind == inCode:
@@ -166,9 +172,9 @@ func (b *buffer) modRM(field byte, rm operand, immSize uint8) {
 		mod, dispSize = 0x80, 4
 	}
 	if rm.index != noReg || rm.base == noReg || base == hasSIB {
-		b.bytes(mod|field|hasSIB, sib|base)
+		b.Code = append(b.Code, mod|field|hasSIB, sib|base)
 	} else {
-		b.bytes(mod | field | base)
+		b.put(mod | field | base)
 	}
 	if rm.kind == inCode {
 		b.Relocate(offsetField, rm.target)
@@ -185,7 +191,7 @@ func (b *buffer) opImm(op opcode, short byte, rm operand, imm int64) {
 		return
 	}
 	b.legacyPrefixes(op, 0, false)
-	b.bytes(short&^1 | byte(op)&1)
+	b.put(short&^1 | byte(op)&1)
 	b.immediate(size, imm)
 }
 
@@ -225,16 +231,16 @@ func (b *buffer) loadImm(r reg, bits uint64) {
 		op, size = wide, 8
 	}
 	b.legacyPrefixes(op, high(r), false)
-	b.bytes(0xb8 | byte(r)&7)
+	b.put(0xb8 | byte(r)&7)
 	b.immediate(size, int64(bits))
 }
 
 func (b *buffer) push(r reg) {
 	b.legacyPrefixes(0, high(r), false)
-	b.bytes(0x50 | byte(r)&7)
+	b.put(0x50 | byte(r)&7)
 }
 
 func (b *buffer) pop(r reg) {
 	b.legacyPrefixes(0, high(r), false)
-	b.bytes(0x58 | byte(r)&7)
+	b.put(0x58 | byte(r)&7)
 }

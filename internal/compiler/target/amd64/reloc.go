@@ -43,5 +43,5 @@ func (b *buffer) refer(to link.Symbol, addend int32) {
 
 // constant returns c as an operand.
 func (b *buffer) constant(c link.Constant) operand {
-	return operand{kind: relative, base: noReg, index: noReg, target: b.Constant(c)}
+	return operand{addressing: addressing{kind: relative, base: noReg, index: noReg}, target: b.Constant(c)}
 }
