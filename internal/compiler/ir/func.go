@@ -191,6 +191,11 @@ func (f *Func) Reset(index wasm.FuncIndex, body wasm.CodeOffset) {
 	f.Layout = append(f.Layout[:0], f.NewBlock())
 }
 
+// Expect makes room in an empty function for about so many values.
+func (f *Func) Expect(values int) {
+	f.Insts, f.standsFor = append(scratch.Emptied(f.Insts, values), Inst{}), append(scratch.Emptied(f.standsFor, values), None)
+}
+
 // NewBlock returns an empty block that is not yet in the layout.
 func (f *Func) NewBlock() Block {
 	f.Meter.Charge(blockBytes)

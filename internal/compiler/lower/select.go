@@ -36,6 +36,8 @@ type Selector struct {
 	convention *Convention
 	l          *layout.Layout
 
+	// size is the number of instructions in the blocks, which is about how many are selected.
+	size int
 	// users has, in racy code, an instruction that uses each value.
 	users    []ir.Value
 	values   []valueState
@@ -64,8 +66,9 @@ func (s *Selector) Run(m Machine, c *Convention, f *ir.Func, l *layout.Layout, o
 	out.Reset()
 	out.Source, out.Small, out.Meter = f, f.Small, f.Meter
 	f.Meter.Charge(blockBytes * len(l.Order))
-	out.Code, out.Constants = out.Code[:0], append(out.Constants[:0], ir.Vector{})
 	s.survey()
+	out.Code, out.Insts, out.Operands = scratch.Emptied(out.Code, s.size), scratch.Emptied(out.Insts, s.size), scratch.Emptied(out.Operands, 3*s.size/2)
+	out.Edges, out.Constants = scratch.Emptied(out.Edges, 3*len(l.Order)/2), append(scratch.Emptied(out.Constants, s.size/2), ir.Vector{})
 	s.hoisting = false
 	out.Blocks = scratch.Zeroed(out.Blocks, len(l.Order))
 	for id, b := range slices.Backward(l.Order) {
@@ -179,6 +182,9 @@ func (s *Selector) Start(kind Kind, detail Detail) *Inst {
 	s.Out.Code = append(s.Out.Code, Inst{Kind: kind, Detail: detail, Origin: s.Inst(s.Root).Origin})
 	return s.Last()
 }
+
+// Size returns about how many instructions the function will have.
+func (s *Selector) Size() int { return s.size }
 
 // Earlier returns the instructions of the root's block, up to and with the root.
 func (s *Selector) Earlier() []ir.Value { return s.block[:s.waiting+1] }

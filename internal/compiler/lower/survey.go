@@ -27,8 +27,10 @@ func (s *Selector) survey() {
 	s.values = scratch.Zeroed(s.values, len(f.Insts))
 	s.blockIDs, s.ranks = scratch.Resized(s.blockIDs, len(f.Blocks)), scratch.Resized(s.ranks, len(f.Blocks))
 	var now moment
+	s.size = 0
 	for id, b := range s.l.Order {
 		s.blockIDs[b] = regalloc.BlockID(id)
+		s.size += len(f.Blocks[b].Insts)
 		now = s.surveyBlock(&f.Blocks[b], moment{now.calls + 1, now.writes + 1, now.accesses + 1})
 	}
 	s.values[ir.None] = valueState{}

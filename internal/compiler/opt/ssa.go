@@ -171,8 +171,11 @@ func (s *ssaBuilder) renameBlock(b ir.Block) {
 	}
 	for _, e := range data.Succs {
 		edge := &f.Edges[e]
-		for _, p := range f.Blocks[edge.To].Params {
-			edge.Args = append(edge.Args, s.read(ir.Var(f.Insts[p].Imm)))
+		if params := f.Blocks[edge.To].Params; len(params) > 0 {
+			edge.Args = scratch.Resized(edge.Args, len(params))
+			for i, p := range params {
+				edge.Args[i] = s.read(ir.Var(f.Insts[p].Imm))
+			}
 		}
 	}
 }

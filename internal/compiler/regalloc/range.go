@@ -21,6 +21,8 @@ type ranger struct {
 	// places has, by VReg, the number of its pieces, and then where the next goes in rangeArena.
 	places     []int32
 	rangeArena []interval
+	// grownArena has the ranges of webs that have outgrown their place in that.
+	grownArena []interval
 }
 
 type piece struct {
@@ -31,7 +33,7 @@ type piece struct {
 // findRanges gives each value the range in its own block, which comes first, and those in the blocks that it is live into.
 func (a *Allocator) findRanges() {
 	f := a.f
-	a.pieces, a.places = a.pieces[:0], scratch.Zeroed(a.places, len(f.VRegs))
+	a.pieces, a.grownArena, a.places = a.pieces[:0], a.grownArena[:0], scratch.Zeroed(a.places, len(f.VRegs))
 	for b := range BlockID(len(f.Blocks)) {
 		f.Meter.Poll()
 		start, end := readAt(f.Blocks[b].First), readAt(f.Blocks[b].End)
@@ -65,6 +67,19 @@ func (a *Allocator) findRanges() {
 		a.rangeArena[a.places[p.v]] = p.interval
 		a.places[p.v]++
 	}
+}
+
+// withRoom returns ranges in storage that has room for so many more.
+func (r *ranger) withRoom(ranges []interval, more int) []interval {
+	if len(ranges)+more <= cap(ranges) {
+		return ranges
+	}
+	n, start := 2*(len(ranges)+more), len(r.grownArena)
+	if n > cap(r.grownArena)-start {
+		r.grownArena, start = make([]interval, 0, max(n, min(2*cap(r.grownArena), maxArena))), 0
+	}
+	r.grownArena = r.grownArena[:start+n]
+	return append(r.grownArena[start:start:start+n], ranges...)
 }
 
 // firstAfter returns the index of the first range that ends after p.

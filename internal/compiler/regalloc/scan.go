@@ -57,7 +57,7 @@ func (a *Allocator) scan() {
 	f := a.f
 	a.entries, a.exits = scratch.Zeroed(a.entries, len(f.Blocks)), scratch.Resized(a.exits, len(f.Blocks))
 	a.readAtExit = scratch.Zeroed(a.readAtExit, len(f.Blocks))
-	a.residents, a.planned, a.inSlots = a.residents[:0], a.planned[:0], a.inSlots[:0]
+	a.residents, a.planned, a.inSlots = scratch.Emptied(a.residents, 8*len(f.Blocks)), a.planned[:0], a.inSlots[:0]
 	for i := range a.values {
 		v := &a.values[i]
 		v.lazyCost, v.liveIn, v.home = 0, 0, a.table[v.web].home

@@ -73,7 +73,7 @@ func (a *Allocator) resetSurvey() {
 		}
 	}
 	a.surveys = scratch.Zeroed(a.surveys, len(f.Blocks))
-	a.mentions, a.repeats, a.tied = a.mentions[:0], a.repeats[:0], a.tied[:0]
+	a.mentions, a.repeats, a.tied = scratch.Emptied(a.mentions, len(f.Operands)/2), a.repeats[:0], a.tied[:0]
 }
 
 func (a *Allocator) importsOf(b BlockID) []mention {

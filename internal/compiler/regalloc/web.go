@@ -147,6 +147,7 @@ func (a *Allocator) join(x, y VReg) bool {
 			return false
 		}
 	}
+	big.ranges = a.withRoom(big.ranges, len(small.ranges))
 	for _, r := range small.ranges {
 		big.ranges = insert(big.ranges, r)
 	}

@@ -45,12 +45,20 @@ func grown[S ~[]E, E any](s S) S {
 	return append(make(S, 0, n+max(least, min(n, maxDoubled), n/4)), s...)
 }
 
+// maxExpected bounds the room that is taken on a guess, which no meter is charged for.
+const maxExpected = 1 << 15
+
+// Emptied returns s without its elements, and with room for as many as are expected, so that it seldom has to grow.
+func Emptied[S ~[]E, E any](s S, expected int) S {
+	return Resized(s, min(expected, maxExpected))[:0]
+}
+
 // Add appends a zero element to a slice, and returns it to be filled in.
 //
 // For a struct of more than four fields, that is much faster than appending a literal. Go would write the
 // fields to the stack and copy them at once with wider loads, which stall until those writes are done.
 func Add[S ~[]E, E any](s *S) *E {
-	*s = append(*s, *new(E))
+	*s = append(*s, make(S, 1)...)
 	return &(*s)[len(*s)-1]
 }
 

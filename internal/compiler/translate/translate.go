@@ -65,6 +65,9 @@ type Translator struct {
 // The memory of a label, and of the operands and immediates that each byte of a body may stand for.
 const labelBytes, bodyByteBytes = 200, 16
 
+// bytesPerValue is how much of a dense body makes one.
+const bytesPerValue = 2
+
 type knownValue struct {
 	value ir.Value
 	epoch int32
@@ -92,6 +95,7 @@ func New(p *plan.Plan) *Translator {
 func (t *Translator) Func(index wasm.FuncIndex, f *ir.Func) error {
 	m := t.plan.Module
 	f.Reset(index, m.Body(index).Start)
+	f.Expect(t.bodySize(index) / bytesPerValue)
 	t.f, t.block, t.origin = f, ir.Entry, frametable.Origin{Offset: f.Body}
 	t.stack, t.known, t.epoch, t.inlineBytes = t.stack[:0], t.known[:0], 1, 0
 	t.group.block, f.GrowsStack = ir.NoBlock, t.plan.Switches

@@ -12,6 +12,9 @@ import (
 
 // start adds an instruction, whose operands follow. The pointer is valid until the next one.
 func (s *selector) start(f form, op opcode) *lower.Inst {
+	if len(s.insts) == 1 {
+		s.insts = append(scratch.Emptied(s.insts, s.Size()), s.insts[0])
+	}
 	in := scratch.Add(&s.insts)
 	in.form, in.op = f, op
 	return s.Start(lower.Plain, lower.Detail(len(s.insts)-1))
