@@ -39,7 +39,7 @@ func newBatch(memory *budget.Budget, t *target.Target, p *plan.Plan, recording *
 			b.order, b.total = append(b.order, f), b.total+b.size(f)
 		}
 	}
-	slices.SortStableFunc(b.order, func(f, g wasm.FuncIndex) int { return cmp.Compare(b.size(g), b.size(f)) })
+	slices.SortFunc(b.order, func(f, g wasm.FuncIndex) int { return cmp.Or(b.size(g)-b.size(f), int(f)-int(g)) })
 	return b
 }
 
@@ -55,15 +55,7 @@ func (b *batch) compileAll() error {
 		b.total *= 2
 		b.listings = make([]outline.Listing, len(b.funcs))
 	}
-	err := b.forEach(func(w *worker, f wasm.FuncIndex) error {
-		c, err := w.compile(f, nil)
-		w.f.Meter.Keep(c.footprint())
-		b.funcs[f] = c.Compiled
-		if b.plan.Outlines() {
-			b.listings[f] = c.listing
-		}
-		return err
-	})
+	err := b.compileNeeded()
 	if err != nil || !b.plan.Outlines() {
 		return err
 	}
@@ -81,7 +73,7 @@ func (b *batch) compileAll() error {
 	if err != nil {
 		return err
 	}
-	return b.forEach(func(w *worker, f wasm.FuncIndex) error {
+	return b.forEach(b.order, func(w *worker, f wasm.FuncIndex) error {
 		if uses[f] == nil {
 			return nil
 		}
@@ -91,19 +83,68 @@ func (b *batch) compileAll() error {
 	})
 }
 
-func (b *batch) forEach(do func(*worker, wasm.FuncIndex) error) error {
-	err := b.budget.InParallel(b.opts.Workers, len(b.order), func(meter *budget.Meter) func(int) error {
+// maxRounds bounds the rounds of compileNeeded, of which a chain of calls could ask for any number.
+const maxRounds = 6
+
+// compileNeeded compiles each function once, or not at all if every call to it has been inlined. So those that may be
+// wait until the code of an earlier round names them.
+func (b *batch) compileNeeded() error {
+	needed, waiting := link.NewNeeded(b.plan), slices.Clone(b.order)
+	for n := 1; ; n++ {
+		var round []wasm.FuncIndex
+		waiting = slices.DeleteFunc(waiting, func(f wasm.FuncIndex) bool {
+			due := needed[f] || b.plan.Funcs[f].Inline == plan.InlineNever || n == maxRounds
+			if due {
+				round = append(round, f)
+			}
+			return due
+		})
+		if len(round) == 0 {
+			b.report(waiting...)
+			return nil
+		}
+		if err := b.forEach(round, b.compileFirst); err != nil {
+			return err
+		}
+		for _, f := range round {
+			needed.Add(b.funcs[f].Relocs)
+		}
+	}
+}
+
+func (b *batch) compileFirst(w *worker, f wasm.FuncIndex) error {
+	c, err := w.compile(f, nil)
+	w.f.Meter.Keep(c.footprint())
+	b.funcs[f] = c.Compiled
+	if b.plan.Outlines() {
+		b.listings[f] = c.listing
+	}
+	return err
+}
+
+// report counts functions as done.
+func (b *batch) report(funcs ...wasm.FuncIndex) {
+	if b.opts.Progress == nil || len(funcs) == 0 {
+		return
+	}
+	b.progress.Lock()
+	defer b.progress.Unlock()
+	for _, f := range funcs {
+		b.done += b.size(f)
+	}
+	b.opts.Progress(b.done, b.total)
+}
+
+func (b *batch) forEach(funcs []wasm.FuncIndex, do func(*worker, wasm.FuncIndex) error) error {
+	err := b.budget.InParallel(b.opts.Workers, len(funcs), func(meter *budget.Meter) func(int) error {
 		w := newWorker(b.target, b.plan, b.recording, b.opts, meter)
 		return func(i int) error {
-			err := do(w, b.order[i])
-			if err == nil && b.opts.Progress != nil {
-				b.progress.Lock()
-				defer b.progress.Unlock()
-				b.done += b.size(b.order[i])
-				b.opts.Progress(b.done, b.total)
+			err := do(w, funcs[i])
+			if err == nil {
+				b.report(funcs[i])
 			}
 			return err
 		}
 	})
-	return blame(err, b.plan.Module, func(job int) wasm.FuncIndex { return b.order[job] })
+	return blame(err, b.plan.Module, func(job int) wasm.FuncIndex { return funcs[job] })
 }

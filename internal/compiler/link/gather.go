@@ -43,6 +43,32 @@ func callable(p *plan.Plan, table wasm.TableIndex) (funcs []wasm.FuncIndex) {
 	return funcs
 }
 
+// Needed marks, by index, the functions that [Link] may ask for, as far as the code that has been added shows.
+type Needed []bool
+
+// NewNeeded starts with those that a reference or a table can lead to.
+func NewNeeded(p *plan.Plan) Needed {
+	n := make(Needed, len(p.Funcs))
+	for _, f := range roots(p) {
+		n[f] = true
+	}
+	for table := range wasm.TableIndex(len(p.Tables)) {
+		for _, f := range callable(p, table) {
+			n[f] = true
+		}
+	}
+	return n
+}
+
+// Add marks those that a function's code names.
+func (n Needed) Add(relocs []Reloc) {
+	for _, r := range relocs {
+		if r.To.Kind() == Entrance || r.To.Kind() == Callee && r.To.Callee().Kind() == ir.CallFunc {
+			n[r.To.Index()] = true
+		}
+	}
+}
+
 // Kept reports, by index, which functions [Link] would keep. It goes by what stubs declare, so it makes
 // none, and leaves the plan alone.
 func Kept(p *plan.Plan, funcs []Compiled, maker Stubs, meter *budget.Meter) []bool {

@@ -25,7 +25,7 @@ import (
 // Input is what is to be linked.
 type Input struct {
 	Plan *plan.Plan
-	// Funcs has, by index, the reachable functions that are not imported.
+	// Funcs has, by index, at least the functions that are [Needed] and not imported.
 	Funcs  []Compiled
 	Stubs  Stubs
 	Format *Format
@@ -152,6 +152,9 @@ func Link(in Input, withLinks bool, meter *budget.Meter) (*Output, error) {
 func (l *linker) checkLengths() error {
 	most := l.Format.MaxFunc
 	for _, p := range l.pieces {
+		if p.kind == abi.Function && len(p.Bytes) == 0 {
+			return fmt.Errorf("internal error in Pith: function %d is called, but was not compiled", p.index)
+		}
 		if most != 0 && p.kind == abi.Function && len(p.Bytes) > most {
 			return fmt.Errorf("%w: function %d would have %d bytes of machine code, and the limit for this target is %d: split it up",
 				limit.Err, p.index, len(p.Bytes), most)
