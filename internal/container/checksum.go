@@ -8,7 +8,7 @@ import (
 
 // A file is summed in parts of one size, three at a time on each idle processor.
 const (
-	maxPart = 128 << 10
+	maxPart = 512 << 10
 	// sharedSize is the least for which waking another thread pays.
 	sharedSize = 2 << 20
 )

@@ -128,8 +128,8 @@ func (img *Image) Bytes() []byte {
 	return img.data
 }
 
-// MapCode returns Program.Code in executable memory, at the same address on every call. It fails
-// if this system or this processor cannot run the code.
+// MapCode returns Program.Code in memory that is executable after [Image.FinishCode], at the same address on every
+// call. It fails if this system or this processor cannot run the code.
 func (img *Image) MapCode() ([]byte, error) {
 	img.mu.Lock()
 	defer img.mu.Unlock()

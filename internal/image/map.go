@@ -69,6 +69,17 @@ func (img *Image) mapCode() error {
 	return nil
 }
 
+// FinishCode must come between MapCode and running the code. It is best called after the data has been copied.
+func (img *Image) FinishCode() error {
+	if img.mapped == nil {
+		return nil
+	}
+	if err := img.mapped.FinishExecutable(); err != nil {
+		return fmt.Errorf("make the image's code executable: %w", err)
+	}
+	return nil
+}
+
 func (img *Image) unmap() {
 	img.copied.Release()
 	if img.mapped != nil {

@@ -108,3 +108,23 @@ func TestALesserProcessorIsRefused(t *testing.T) {
 		t.Errorf("error = %v, want %q", err, want)
 	}
 }
+
+func TestOfAHugePageThatHasCodeAndDataOnlyTheCodeBecomesExecutable(t *testing.T) {
+	p := withData(64, active(0, strings.Repeat("x", 2<<20)))
+	p.Code = make([]byte, 3<<20)
+	img, err := Open(testenv.WriteFile(t, t.TempDir(), "app.pith", mustBuild(t, &Contents{Program: p}).Bytes()), OpenOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer img.Close()
+	code, err := img.MapCode()
+	if err := errors.Join(err, img.FinishCode()); err != nil {
+		t.Fatal(err)
+	}
+	if first, last := mappingOf(t, code), mappingOf(t, code[len(code)-1:]); first != last || !strings.Contains(last, " r-xp ") {
+		t.Errorf("the code is from %q to %q", first, last)
+	}
+	if line := mappingOf(t, img.Bytes()[CodeAddress+len(code)+os.Getpagesize():]); !strings.Contains(line, " r--p ") {
+		t.Errorf("the data is in %q", line)
+	}
+}

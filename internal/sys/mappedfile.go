@@ -27,6 +27,8 @@ type MappedFile struct {
 	grace *time.Timer
 	// executable is how much of the start is.
 	executable uint64
+	// unfinished says that the end of that waits for FinishExecutable.
+	unfinished atomic.Bool
 	intact     func([]byte) bool
 	lost       atomic.Bool
 }
@@ -55,16 +57,39 @@ func (m *MappedFile) Poll() {
 	m.yieldToWriter()
 }
 
-// MakeExecutable lets the first size bytes run, once.
+// MakeExecutable lets the first size bytes run, once, when FinishExecutable has followed.
+//
+// Linux unmaps a huge page of a file when a part of it is protected, and reading the rest then takes a fault for
+// every 64 KiB. So one that has the end of the code is left until the data in it has been copied.
 func (m *MappedFile) MakeExecutable(size uint64) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.executable = AlignUp(size, PageSize)
-	if !m.private && m.region.Protect(m.region.Base, m.executable, Executable) == nil {
+	now := m.executable
+	if now > HugePageSize && AlignUp(now, HugePageSize) <= m.size {
+		now &^= HugePageSize - 1
+	}
+	if !m.private && m.region.Protect(m.region.Base, now, Executable) == nil {
+		m.unfinished.Store(now < m.executable)
 		return nil
 	}
 	// The pages are private already, or the file system is mounted noexec.
 	return m.replace(m.executable, copyOf(m.Bytes()))
+}
+
+// FinishExecutable does what MakeExecutable has left, if anything. That only moves the border between two mappings.
+func (m *MappedFile) FinishExecutable() error {
+	if !m.unfinished.Load() {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.Lost() {
+		return nil
+	}
+	err := m.region.Protect(m.region.Base, m.executable, Executable)
+	m.unfinished.Store(err != nil)
+	return err
 }
 
 // replace moves private pages, which fill has written, to the place of the first size bytes.

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,7 +86,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, c InstanceConfig) (d
 		}
 		return b.initialize()
 	})
-	if err != nil {
+	if err = cmp.Or(m.image.FinishCode(), err); err != nil { // The functions of one that has failed can run too.
 		return nil, s.thread.Fail(err)
 	}
 	if c.twinOf != nil {
