@@ -43,25 +43,25 @@ func appendGroups(b []byte, groups []group) []byte {
 
 // dataIndex ignores the record unless the file is intact, since nothing else shows that it is true to the runs.
 func (d *decoder) dataIndex() {
-	if !d.intact || !d.More() {
-		d.Take(uint64(len(d.Rest())))
-		return
+	if record := d.Take(uint64(len(d.Rest()))); d.intact {
+		d.indexed = wire.NewReader(record)
+		d.indexed.Count() // of Preloads
 	}
-	d.indexed = wire.ReadList(&d.Reader, func() []group {
-		var last group
-		return wire.ReadList(&d.Reader, func() group {
-			first := cursor{last.end, last.first.run + int(d.Uint32()), last.first.stored + int(d.Uint32())}
-			start := first.at + uint64(d.Uint32())
-			last = group{first, start, start + d.Uint64()}
-			return last
-		})
-	})
 }
 
 // nextGroups returns what the index has for the next Preload, if anything.
-func (d *decoder) nextGroups() (groups []group) {
-	if len(d.indexed) > 0 {
-		groups, d.indexed = d.indexed[0], d.indexed[1:]
+func (d *decoder) nextGroups() []group {
+	r := &d.indexed
+	groups := make([]group, r.Count())
+	var last group
+	for i := range groups {
+		first := cursor{last.end, last.first.run + int(r.Uint32()), last.first.stored + int(r.Uint32())}
+		start := first.at + uint64(r.Uint32())
+		last = group{first, start, start + r.Uint64()}
+		groups[i] = last
+	}
+	if r.Failed() {
+		return nil
 	}
 	return groups
 }

@@ -109,7 +109,8 @@ func TestALesserProcessorIsRefused(t *testing.T) {
 	}
 }
 
-func TestOfAHugePageThatHasCodeAndDataOnlyTheCodeBecomesExecutable(t *testing.T) {
+func TestOfAHugePageThatHasCodeAndDataOnlyTheCodeBecomesExecutableOnAKernel(t *testing.T) {
+	testenv.NeedKernel(t, "the borders of mappings")
 	p := withData(64, active(0, strings.Repeat("x", 2<<20)))
 	p.Code = make([]byte, 3<<20)
 	img, err := Open(testenv.WriteFile(t, t.TempDir(), "app.pith", mustBuild(t, &Contents{Program: p}).Bytes()), OpenOptions{})

@@ -63,7 +63,7 @@ type decoder struct {
 	p *Program
 	// intact says that the checksum has been verified, and indexed is then what is left of the index of memory contents.
 	intact  bool
-	indexed [][]group
+	indexed wire.Reader
 }
 
 // index reads a number that must be less than n.

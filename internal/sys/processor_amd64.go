@@ -12,13 +12,16 @@ import (
 // x86-64-v3, and a processor without one of them, LZCNT, would give wrong results, not a fault.
 func cpuidECX(leaf uint32) uint32
 
-var hasF16C, hasMOVBE, hasLZCNT bool
+var (
+	hasF16C, hasMOVBE, hasLZCNT bool
+	askedProcessor              sync.Once
+)
 
-var askProcessor = sync.OnceFunc(func() {
+func askProcessor() {
 	const movbe, f16c, lzcnt = 1 << 22, 1 << 29, 1 << 5
 	basic, extended := cpuidECX(1), cpuidECX(0x80000001)
 	hasF16C, hasMOVBE, hasLZCNT = basic&f16c != 0, basic&movbe != 0, extended&lzcnt != 0
-})
+}
 
 // processorParts has what each level adds.
 var processorParts = []struct {
@@ -41,9 +44,9 @@ var processorParts = []struct {
 }
 
 func lacks(cpu string) (names []string) {
-	askProcessor()
-	for _, part := range processorParts {
-		if !*part.present && (cpu == part.of || cpu == x86.V3) {
+	askedProcessor.Do(askProcessor)
+	for i := range processorParts {
+		if part := &processorParts[i]; !*part.present && (cpu == part.of || cpu == x86.V3) {
 			names = append(names, part.name)
 		}
 	}
