@@ -6,12 +6,9 @@ import (
 	"github.com/pithwasm/pith/internal/sys"
 )
 
-// A file is summed in parts of one size, three at a time on each idle processor.
-const (
-	maxPart = 512 << 10
-	// sharedSize is the least for which waking another thread pays.
-	sharedSize = 2 << 20
-)
+// A file is summed in parts of one size, three at a time on each idle processor. For less than
+// three of the largest, waking another thread would not pay.
+const maxPart = 512 << 10
 
 // Checksum returns the CRC-32C of a preamble, less the checksum's own field, and of the rest of
 // an image or the records of a debug file. Only the latter are read from a debug file.
@@ -22,14 +19,7 @@ func Checksum(preamble, rest []byte) uint32 {
 	}
 	sums := make([][3]uint32, (len(rest)-1)/(3*maxPart)+1)
 	part := len(rest) / (3 * len(sums)) &^ (sys.CRCBlock - 1)
-	sumParts := func(i int) { sums[i] = sys.CRCOfThirds(rest[i*3*part:][:3*part]) }
-	if len(rest) >= sharedSize {
-		sys.Share(len(sums), sumParts)
-	} else {
-		for i := range sums {
-			sumParts(i)
-		}
-	}
+	sys.Share(len(sums), func(i int) { sums[i] = sys.CRCOfThirds(rest[i*3*part:][:3*part]) })
 	return sys.CRC(join(sum, sums, part), rest[len(sums)*3*part:])
 }
 

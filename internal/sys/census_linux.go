@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"io"
 	"math/bits"
 	"strconv"
 
@@ -38,6 +39,8 @@ func mappingLimit() uint64 {
 	return usualMaxMapCount
 }
 
+const maxMapsLine = 64 << 10
+
 // census returns what the process has.
 func census() (used Usage, err error) {
 	maps, err := Open("/proc/self/maps")
@@ -45,9 +48,15 @@ func census() (used Usage, err error) {
 		return Usage{}, err
 	}
 	defer maps.Close()
-	lines := bufio.NewScanner(maps)
-	for lines.Scan() {
-		addresses, _, _ := bytes.Cut(lines.Bytes(), []byte{' '})
+	lines := bufio.NewReaderSize(maps, maxMapsLine)
+	for {
+		line, err := lines.ReadSlice('\n')
+		if errors.Is(err, io.EOF) {
+			return used, nil
+		} else if err != nil {
+			return Usage{}, err
+		}
+		addresses, _, _ := bytes.Cut(line, []byte{' '})
 		first, last, _ := bytes.Cut(addresses, []byte{'-'})
 		start, startErr := strconv.ParseUint(string(first), 16, 64)
 		end, endErr := strconv.ParseUint(string(last), 16, 64)
@@ -56,7 +65,6 @@ func census() (used Usage, err error) {
 		}
 		used = used.Plus(Usage{1, end - start})
 	}
-	return used, lines.Err()
 }
 
 func readNumber(path string) (uint64, error) {
