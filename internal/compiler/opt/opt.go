@@ -27,10 +27,11 @@ type Optimizer struct {
 	uses   []int32
 	seen   []bool
 
-	ssa      ssaBuilder
-	demoter  demoter
-	simplify simplifier
-	dead     deadCode
+	ssa        ssaBuilder
+	demoter    demoter
+	simplify   simplifier
+	dead       deadCode
+	duplicator duplicator
 }
 
 // Pass is one step of the pipeline.
@@ -50,6 +51,8 @@ var Pipeline = [...]Pass{
 	{"thread", (*Optimizer).threadDispatch},
 	// Before SSA too, where going round a block needs no repairs.
 	{"truths", (*Optimizer).threadTruths},
+	// The same, and once the edges that need no copy have been diverted.
+	{"duplicate", (*Optimizer).duplicateTails},
 	{SSA, (*Optimizer).buildSSA},
 	// Straight after SSA, whose dominator tree it takes over.
 	{"simplify", (*Optimizer).simplifyAll},
