@@ -283,13 +283,17 @@ func (g *generator) function(sig signature, last bool) string {
 
 // namedLocals declares those that code uses, so that a small function stays small enough to inline.
 func namedLocals(code string) (text string) {
-	for _, name := range []string{"$turns", "$pc", "$p0", "$p1", "$far", "$made", "$i64", "$f32", "$f64", "$v128", "$anyref"} {
-		if t := i32; strings.Contains(code, " "+name+")") || strings.Contains(code, " "+name+" ") {
-			if name == "$i64" || name == "$f32" || name == "$f64" || name == "$v128" || name == "$anyref" {
-				t = valType(name[1:])
+	declare := func(t valType, names ...string) {
+		for _, name := range names {
+			if strings.Contains(code, " "+name+")") || strings.Contains(code, " "+name+" ") {
+				text += fmt.Sprintf("(local %s %s)", name, t)
 			}
-			text += fmt.Sprintf("(local %s %s)", name, t)
 		}
+	}
+	declare(i32, "$turns", "$pc", "$p0", "$p1", "$far", "$made")
+	declare(i64, "$x", "$y", "$first", "$second")
+	for _, t := range []valType{i32, i64, f32, f64, v128, anyref} {
+		declare(t, "$"+string(t))
 	}
 	return text
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	numStatements, showStatement = 21, 1
+	numStatements, showStatement = 23, 1
 	// Only a program with atomics has this.
 	atomicStatement = numStatements
 )
@@ -74,6 +74,8 @@ func (g *generator) statement(depth int) string {
 		if g.oneIn(4) {
 			return g.crowd(depth)
 		}
+	case 21, 22:
+		return g.spelled(depth)
 	case atomicStatement:
 		return g.atomicStatement(depth)
 	}

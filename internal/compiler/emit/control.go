@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pithwasm/pith/internal/abi"
@@ -18,6 +19,7 @@ type controlFlow struct {
 	targets []Label
 	// order is the blocks that need code, and next the label of the one after the current one.
 	order []regalloc.BlockID
+	block regalloc.BlockID
 	next  Label
 	loops hotLoops
 	// ways counts, by block, the edges that lead there. falls is set if the code so far goes on into what comes next, and freq is
@@ -122,6 +124,7 @@ func (e *Emitter) skipEmptyBlocks() {
 
 func (e *Emitter) block(b regalloc.BlockID) {
 	block := &e.Func.Blocks[b]
+	e.flow.block = b
 	if len(e.Func.Prices) > 0 {
 		e.outliner.price = e.Func.Prices[b]
 	}
@@ -184,7 +187,9 @@ func (e *Emitter) branch(cc Cond, taken, other *regalloc.Edge) bool {
 	c := &e.flow
 	// The other edge is the one whose moves can be made on the spot.
 	takenFalls, otherFalls := c.targets[taken.To] == c.next, c.targets[other.To] == c.next
-	if takenFalls && !otherFalls || takenFalls == otherFalls && taken.Moves.Len() > other.Moves.Len() {
+	// Other things being equal, the likelier one gets the first jump.
+	order := cmp.Or(cmp.Compare(taken.Moves.Len(), other.Moves.Len()), cmp.Compare(other.Freq, taken.Freq))
+	if takenFalls && !otherFalls || takenFalls == otherFalls && order > 0 {
 		cc, taken, other = cc.Negated(), other, taken
 	}
 	if taken.Moves.Len() > 0 && taken.Freq > other.Freq {

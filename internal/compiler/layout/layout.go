@@ -5,8 +5,6 @@
 package layout
 
 import (
-	"slices"
-
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
@@ -25,6 +23,7 @@ type Layout struct {
 	search ir.Search
 	items  scratch.Lists[ir.Block, ir.Block]
 	work   []ir.Block
+	near   []ir.Block
 	ready  rankHeap
 	chains chains
 }
@@ -40,6 +39,7 @@ type Block struct {
 	// Heat is how often it ran in all, as a multiple of what is hot, if the function is profiled.
 	Heat float32
 
+	placed  bool
 	depth   int32
 	rank    int32    // its place in Code, before the cold blocks are moved
 	waiting int32    // predecessors that are not yet in Order
@@ -72,14 +72,10 @@ func (l *Layout) Compute(f *ir.Func) {
 		l.measure()
 		l.chain()
 	}
-	l.work = l.work[:0]
-	l.Code = slices.DeleteFunc(l.Code, func(b ir.Block) bool {
-		if l.Blocks[b].Cold {
-			l.work = append(l.work, b)
-		}
-		return l.Blocks[b].Cold
-	})
-	l.Code = append(l.Code, l.work...)
+	l.moveCold()
+	if f.Calls == 0 {
+		l.rotateLoops()
+	}
 }
 
 // gatherLoops puts the blocks in Code in source order, except that the blocks of a loop all go

@@ -19,7 +19,7 @@ func graph(text string) *ir.Func {
 		f.Layout = append(f.Layout, f.NewBlock())
 	}
 	for i, word := range words {
-		b, last := ir.Block(i), ir.OpSwitch
+		b, last := ir.Block(i), ir.OpBranch
 		for _, c := range word {
 			switch c {
 			case '.':
@@ -59,9 +59,11 @@ func TestTheOrderOfTheCode(t *testing.T) {
 		{"has what can only trap last", "bd c ! .", "adbc"},
 		{"has a cold block last", "bc *c .", "acb"},
 		{"has what only cold blocks lead to last", "bd *c d .", "adbc"},
+		{"has a trap in the first gap after its branch", "be cd . . !", "abced"},
 		{"keeps a loop that never ends in place", "bc b .", "abc"},
-		{"has a loop in one piece", "b cd . b", "abdc"},
-		{"has an inner loop in one piece", "b c de bf c .", "abcedf"},
+		{"has a loop in one piece", "b cd . bc", "abdc"},
+		{"starts a loop with the block that only jumps back", "b cd b .", "acbd"},
+		{"has an inner loop in one piece", "b c de bf cd .", "abcedf"},
 	} {
 		if got := letters(layoutOf(test.graph).Code); got != test.want {
 			t.Errorf("it %s: got %s, want %s", test.name, got, test.want)
@@ -133,8 +135,8 @@ func TestAnyGraphIsOrderedAsTheAllocatorNeeds(t *testing.T) {
 			}
 		}
 		for i, b := range l.Code[1:] {
-			if l.Blocks[l.Code[i]].Cold && !l.Blocks[b].Cold {
-				t.Fatalf("a cold block comes before %d in %v", b, l.Code)
+			if before := l.Code[i]; l.Blocks[before].Cold && len(f.Blocks[before].Succs) > 0 && !l.Blocks[b].Cold {
+				t.Fatalf("a cold block that goes on comes before %d in %v", b, l.Code)
 			}
 		}
 	})

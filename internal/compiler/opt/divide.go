@@ -82,6 +82,10 @@ func (s *simplifier) signedQuotient(x ir.Value, t ir.Type, d uint64) ir.Value {
 	m, _ := reciprocal(t.Bits()+log, d)
 	var floor ir.Value
 	if t == ir.I32 {
+		// Half of it is often exact enough too, and fits an immediate.
+		if half, excess := reciprocal(31+log, d); excess <= 1<<log {
+			m, log = half, log-1
+		}
 		product := s.withConst(ir.OpMul, s.signExtend(ir.I64, 4, x), int64(m))
 		floor = s.unary(ir.OpWrap, t, s.withConst(ir.OpShrS, product, 32+log))
 	} else {

@@ -1,6 +1,8 @@
 package opt
 
 import (
+	"cmp"
+	"math"
 	"math/bits"
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
@@ -72,10 +74,8 @@ func (s *simplifier) constantOperand(v ir.Value, op ir.Op) (x ir.Value, c int64,
 func (s *simplifier) foldArithmetic(in *ir.Inst) ir.Value {
 	op, x := in.Op, in.Args[0]
 	c, ok := s.f.IntConst(in.Args[1])
-	if !ok && op == ir.OpOr {
-		return s.foldByteSwap(in)
-	} else if !ok {
-		return ir.None
+	if !ok {
+		return s.foldIdiom(in)
 	}
 	if a, ok := s.f.IntConst(x); ok {
 		return s.f.Const(in.Type, evaluate(op, in.Type, a, c))
@@ -97,8 +97,23 @@ func (s *simplifier) foldArithmetic(in *ir.Inst) ir.Value {
 		return s.negate(x)
 	case op == ir.OpAnd && c == 1 && s.isInvertedTruth(x):
 		return s.negate(s.f.Insts[x].Args[0])
+	case op == ir.OpAnd && c == math.MaxUint16 && in.Type == ir.I32:
+		return s.swapOfPair(x)
 	case op == ir.OpAnd && in.Type == ir.I64 && u>>32 == 0:
 		return s.unary(ir.OpZeroExtend, ir.I64, s.withConst(op, s.unary(ir.OpWrap, ir.I32, x), c))
+	}
+	return ir.None
+}
+
+// foldIdiom finds an operation that takes WebAssembly many instructions, at the last of them.
+func (s *simplifier) foldIdiom(in *ir.Inst) ir.Value {
+	switch {
+	case in.Op == ir.OpAdd && in.Type == ir.I64:
+		return s.foldHighProduct(in)
+	case in.Op == ir.OpOr:
+		return cmp.Or(s.foldByteSwap(in), s.foldLowProduct(in))
+	case in.Op == ir.OpXor:
+		return s.foldByteSwap(in)
 	}
 	return ir.None
 }

@@ -69,21 +69,34 @@ func (s *simplifier) forward(load *ir.Inst) ir.Value {
 		return ir.None
 	}
 	store := &s.f.Insts[log[id-1].store]
-	if store.Args[0] != load.Args[0] || store.Imm != load.Imm || store.Aux != load.Aux {
+	skipped := load.Imm - store.Imm
+	if store.Args[0] != load.Args[0] || skipped < 0 || skipped+int64(load.Aux) > int64(store.Aux) {
 		return ir.None
 	}
 	stored, t := store.Args[1], load.Type
-	switch {
-	case s.f.Insts[stored].Type != t:
-		return ir.None
-	case load.Aux == t.Size():
+	switch from := s.f.Insts[stored].Type; {
+	case from == t && load.Aux == t.Size():
 		return stored
-	case t == ir.V128:
+	case from != ir.I32 && from != ir.I64, t != ir.I32 && t != ir.I64:
 		return ir.None
-	case load.Flags&ir.Signed != 0:
-		return s.signExtend(t, load.Aux, stored)
 	}
-	return s.withConst(ir.OpAnd, stored, 1<<(8*load.Aux)-1)
+	return s.extend(s.withConst(ir.OpShrU, stored, 8*skipped), load)
+}
+
+// extend makes of the low bytes of an integer what a load would.
+func (s *simplifier) extend(v ir.Value, load *ir.Inst) ir.Value {
+	t, from := load.Type, s.f.Insts[v].Type
+	if load.Flags&ir.Signed != 0 && load.Aux < t.Size() {
+		return s.signExtend(t, load.Aux, v)
+	}
+	if from == ir.I64 {
+		v = s.unary(ir.OpWrap, ir.I32, v)
+	}
+	v = s.withConst(ir.OpAnd, v, 1<<(8*load.Aux)-1)
+	if t == ir.I64 {
+		return s.unary(ir.OpZeroExtend, t, v)
+	}
+	return v
 }
 
 // dropOverwritten removes a store to the same slot of the context that came just before, if nothing can have seen it. That is mostly

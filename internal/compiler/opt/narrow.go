@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/pithwasm/pith/internal/compiler/ir"
@@ -48,6 +49,8 @@ func (s *simplifier) lowBits(v ir.Value, n int64) ir.Value {
 				return v
 			}
 			v = in.Args[0]
+		case n == 16:
+			return cmp.Or(s.swapOfPair(v), v)
 		default:
 			return v
 		}
@@ -125,6 +128,9 @@ func (s *simplifier) foldConversion(in *ir.Inst) ir.Value {
 	case in.Op == ir.OpZeroExtend && x.Op == ir.OpWrap && s.width(x.Args[0]) <= 32:
 		return x.Args[0]
 	case in.Op == ir.OpSignExtend:
+		if whole, c, ok := s.constantOperand(in.Args[0], ir.OpShrU); ok && x.Type == in.Type && c+8*int64(in.Aux) == in.Type.Bits() && s.usedOnce(in.Args[0]) {
+			return s.withConst(ir.OpShrS, whole, c)
+		}
 		if low := s.lowBits(in.Args[0], 8*int64(in.Aux)); low != in.Args[0] {
 			return s.signExtend(in.Type, in.Aux, low)
 		}

@@ -95,6 +95,9 @@ func (s *simplifier) visit(v ir.Value) ir.Value {
 	if in.IsAccess() {
 		s.foldOffset(in)
 	}
+	if in.Op == ir.OpTrunc {
+		s.proveInRange(in)
+	}
 	var same ir.Value
 	if in.Op == ir.OpTrapIf {
 		if zero, _ := s.conditions.isZero(f, in.Args[0]); zero {
@@ -182,7 +185,8 @@ func (s *simplifier) signExtend(t ir.Type, bytes uint8, x ir.Value) ir.Value {
 func (s *simplifier) foldEffect(in *ir.Inst) {
 	switch in.Op {
 	case ir.OpStore:
-		in.Args[1] = s.lowBits(in.Args[1], 8*int64(in.Aux))
+		stored := s.lowBits(in.Args[1], 8*int64(in.Aux)) // That may move the instruction.
+		s.f.Insts[s.visiting].Args[1] = stored
 	case ir.OpStoreContext:
 		s.dropOverwritten(in)
 	case ir.OpBranch:

@@ -117,6 +117,7 @@ func (a *Allocator) writeMoves() {
 	for b := range BlockID(len(f.Blocks)) {
 		f.Meter.Poll()
 		block := &f.Blocks[b]
+		block.LiveOut = a.readAtExit[b]
 		plans := a.edgePlans[block.Succs.Start:block.Succs.End]
 		hasPlans := slices.ContainsFunc(plans, func(s Span) bool { return s.Len() > 0 })
 		for i := block.First; i < block.End; i++ {

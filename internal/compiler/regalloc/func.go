@@ -190,6 +190,8 @@ type Block struct {
 	Freq float32
 	// LoopEnd is, for a loop's header, one past the last block of the loop, and otherwise zero.
 	LoopEnd BlockID
+	// LiveOut is a result: the registers that its edges and successors need.
+	LiveOut RegSet
 }
 
 // Edge is a transfer of control.

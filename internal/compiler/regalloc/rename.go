@@ -49,6 +49,13 @@ func (a *Allocator) rename() {
 			*l = names[*l]
 		}
 	}
+	for i := range f.Blocks {
+		var live RegSet
+		for r := range f.Blocks[i].LiveOut.All {
+			live |= names[r].Set()
+		}
+		f.Blocks[i].LiveOut = live
+	}
 	for i := range f.Operands {
 		change(&f.Operands[i].Loc)
 	}

@@ -1,6 +1,8 @@
 package amd64
 
 import (
+	"slices"
+
 	"github.com/pithwasm/pith/internal/compiler/ir"
 	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
@@ -41,6 +43,37 @@ func (s *selector) withCarry(in *ir.Inst) (_ vreg, ok bool) {
 		s.source(anywhere(s.Reg(y)), regalloc.LateUse)
 	}
 	return dst, true
+}
+
+// count selects x ± (a comparison), if the carry flag is apt to tell the result of that.
+func (s *selector) count(in *ir.Inst) (_ vreg, ok bool) {
+	x, test := in.Args[0], in.Args[1]
+	if in.Op == ir.OpAdd && s.setsCarry(x) {
+		x, test = test, x
+	}
+	if in.Op != ir.OpAdd && in.Op != ir.OpSub || !s.setsCarry(test) {
+		return regalloc.NoVReg, false
+	}
+	cc := s.compare(s.Inst(test), true)
+	if cc != ccB && cc != ccAE {
+		return s.binary(arithmeticOps[in.Op], ir.I32, s.Low(x), register(s.setcc(cc))), true
+	}
+	// Adding the carry's complement is subtracting the carry and -1.
+	op, imm := opSbb, -int64(cc-ccB)
+	if (in.Op == ir.OpAdd) == (cc == ccB) {
+		op = opAdc
+	}
+	s.start(formWithCarry, op).Imm = imm
+	dst := s.def(ir.I32)
+	s.tied(s.Low(x), regalloc.Tied)
+	return dst, true
+}
+
+func (s *selector) setsCarry(v ir.Value) bool {
+	if !s.OnlyHere(v, ir.OpCompare) {
+		return false
+	}
+	return slices.Contains([]ir.Cond{ir.LtU, ir.GeU, ir.FLe, ir.FGe, ir.FNotLe, ir.FNotGe}, s.Inst(v).Cond())
 }
 
 // isCarry reports whether v is a comparison that the root may absorb, and that leaves its result in the carry flag.

@@ -101,8 +101,10 @@ func (s *selector) truncate(in *ir.Inst) vreg {
 		largest, checked = largest/2, -checked
 	}
 	if in.Flags&ir.Saturate == 0 {
-		s.start(formCheckRange, op).Imm = checked
-		s.use(x)
+		if in.CanTrap() {
+			s.start(formCheckRange, op).Imm = checked
+			s.use(x)
+		}
 		result := s.truncateInRange(op, t, signed, x)
 		if t == ir.I32 && !signed {
 			// A processor that mispredicts the check must not get an address with an upper half.

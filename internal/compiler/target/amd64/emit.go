@@ -59,7 +59,7 @@ func (e *emitter) begin(i regalloc.InstID) {
 	e.in = &e.insts[e.Inst.Detail]
 	e.flagsLive = e.in.readsFlags()
 	if moves.Len() > 0 {
-		e.Moves(moves)
+		e.moves(moves, e.Price() < maxTrickPrice)
 	}
 }
 
@@ -120,14 +120,7 @@ func (e *emitter) encodeInst() {
 	case formImm:
 		e.binaryImm(dst)
 	case formInPlace:
-		e.load(dst, e.field(fieldA))
-		shift := in.op &^ wide
-		e.setsZeroFlag = e.Inst.Imm != 0 && (shift == opShlImm || shift == opShrImm || shift == opSarImm)
-		if in.op.has(withImm8) && e.Inst.Imm == 1 {
-			e.opDigit(in.op&^withImm8+0x10, direct(dst), 0)
-		} else {
-			e.opDigit(in.op, direct(dst), e.Inst.Imm)
-		}
+		e.inPlace(dst)
 	case formByteSwap:
 		e.load(dst, e.field(fieldA))
 		e.legacyPrefixes(in.op, high(dst), false)
@@ -210,6 +203,17 @@ func (e *emitter) single(dst reg, b operand) {
 		e.testZero(b)
 	case formMulWide:
 		e.opDigit(in.op, b, 0)
+	}
+}
+
+func (e *emitter) inPlace(dst reg) {
+	in, op, count := e.in, e.in.op&^wide, e.Inst.Imm
+	e.load(dst, e.field(fieldA))
+	e.setsZeroFlag = count != 0 && (op == opShlImm || op == opShrImm || op == opSarImm)
+	if in.op.has(withImm8) && count == 1 {
+		e.opDigit(in.op&^withImm8+0x10, direct(dst), 0)
+	} else {
+		e.opDigit(in.op, direct(dst), count)
 	}
 }
 

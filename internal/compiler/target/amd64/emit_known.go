@@ -9,12 +9,15 @@ import (
 )
 
 // known is what the code so far has left in the integer registers and the flags. It holds until paths meet, and lets a constant be
-// made from another, and a branch use the comparison before.
+// made from another, a move be left out, and a branch use the comparison before.
 type known struct {
 	// joins is Buffer.Joins, when this was true.
 	joins     int
 	constants regalloc.RegSet
 	values    [xmm0]uint64
+	// holding has the registers whose entry in holds is valid. A move leaves its value in both places.
+	holding regalloc.RegSet
+	holds   [xmm0]vreg
 	// compared is valid if its size is not zero.
 	compared comparison
 }
@@ -34,13 +37,14 @@ func (c *comparison) reads() regalloc.RegSet { return c.a.Set() | c.b.base.Set()
 // knowledge returns what is known at the end of the code so far.
 func (e *emitter) knowledge() *known {
 	if e.known.joins != e.Joins() {
-		e.known.joins, e.known.constants, e.known.compared.size = e.Joins(), 0, 0
+		e.known.joins, e.known.constants, e.known.holding, e.known.compared.size = e.Joins(), 0, 0, 0
 	}
 	return &e.known
 }
 
 func (k *known) overwrite(regs regalloc.RegSet) {
-	if k.constants &^= regs; k.compared.size != 0 && k.compared.reads()&regs != 0 {
+	k.constants, k.holding = k.constants&^regs, k.holding&^regs
+	if k.compared.size != 0 && k.compared.reads()&regs != 0 {
 		k.compared.size = 0
 	}
 }
@@ -51,7 +55,7 @@ func (e *emitter) noteInst() {
 	if k.compared.size != 0 && !e.keepsComparison() {
 		k.compared.size = 0
 	}
-	if k.constants != 0 || k.compared.size != 0 {
+	if k.constants|k.holding != 0 || k.compared.size != 0 {
 		k.overwrite(e.Overwritten())
 	}
 	if e.setsZeroFlag {
@@ -88,6 +92,24 @@ func (e *emitter) noteMove(m regalloc.Move) {
 		k.constants |= m.To.Set()
 		k.values[m.To], _ = e.halves(m.V)
 	}
+	// The collector may move what a reference points to.
+	if info := e.Func.VRegs[m.V]; !m.Swap && m.Size == info.Size && !info.Root {
+		k.hold(m.From, m.V)
+		k.hold(m.To, m.V)
+	}
+}
+
+func (k *known) hold(l regalloc.Loc, v vreg) {
+	if l.IsReg() && l.Reg() < xmm0 {
+		k.holding |= l.Set()
+		k.holds[l] = v
+	}
+}
+
+// isMade reports whether a move's value is where it goes already.
+func (e *emitter) isMade(m regalloc.Move) bool {
+	k := e.knowledge()
+	return !m.Swap && k.holding&m.To.Set() != 0 && k.holds[m.To] == m.V
 }
 
 // setsNumber reports whether a move puts a constant in an integer register.

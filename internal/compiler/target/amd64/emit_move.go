@@ -20,10 +20,18 @@ func (e *emitter) place(l regalloc.Loc, v vreg) operand {
 }
 
 // Moves implements emit.Machine.
-func (e *emitter) Moves(span regalloc.Span) {
-	for _, m := range e.Func.MovesIn(span) {
-		start := e.Cursor()
+func (e *emitter) Moves(span regalloc.Span) { e.moves(span, false) }
+
+// moves may make exchanges of those that come before the current instruction.
+func (e *emitter) moves(span regalloc.Span, swaps bool) {
+	for i := span.Start; i < span.End; i++ {
+		m, start := e.Func.Moves[i], e.Cursor()
 		switch setsNumber := e.setsNumber(m); {
+		case e.isMade(m):
+			continue
+		case swaps && isShorterSwapped(m) && e.EndsSource(m, regalloc.Span{Start: i + 1, End: span.End}):
+			m.Swap = true
+			e.move(m)
 		case setsNumber && e.deriveConstant(m):
 		case setsNumber && e.mayPop(m):
 			e.popConstant(m)
@@ -37,13 +45,18 @@ func (e *emitter) Moves(span regalloc.Span) {
 	}
 }
 
-// maxPopPrice is the highest emit.Emitter.Price at which a small constant goes by way of the stack, which saves two bytes.
-const maxPopPrice = 0.25
+// maxTrickPrice is the emit.Emitter.Price from which moves take their fastest form. Below it, an exchange with rax
+// saves a byte, and a small constant saves two by way of the stack. Code that runs in every call does neither.
+const maxTrickPrice = 0.9
+
+func isShorterSwapped(m regalloc.Move) bool {
+	return !m.Swap && m.From.IsReg() && m.To.IsReg() && min(m.From, m.To) == rax.Loc()
+}
 
 func (e *emitter) mayPop(m regalloc.Move) bool {
 	bits, _ := e.halves(m.V)
 	// Callers write records below the stack pointer, and a fiber's stack has no room to spare.
-	return m.From == regalloc.Constant && fitsInt8(int64(bits)) && e.Price() < maxPopPrice && e.Source.Record.Size == 0 && !e.Source.GrowsStack
+	return m.From == regalloc.Constant && fitsInt8(int64(bits)) && e.Price() < maxTrickPrice && e.Source.Record.Size == 0 && !e.Source.GrowsStack
 }
 
 func (e *emitter) popConstant(m regalloc.Move) {

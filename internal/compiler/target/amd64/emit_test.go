@@ -77,7 +77,7 @@ const firstMark = 1000
 
 func TestJumpTablesHaveTheNarrowestEntriesThatReach(t *testing.T) {
 	cases := []int32{3, 0, 4, 4, 1, 2, 5}
-	for size, stores := range map[int]int{1: 1, 2: 100, 4: 3000} {
+	for size, stores := range map[int]int{1: 1, 2: 100, 4: 9000} {
 		code := manyCases(cases, stores).compile(t)
 		if want := size * (len(cases) - 1); len(code.Data) != want {
 			t.Fatalf("the table has %d bytes, want %d", len(code.Data), want)

@@ -97,7 +97,10 @@ func (s *selector) effect(in *ir.Inst) {
 	case ir.OpTrapIf:
 		s.trapIf(s.condition(in.Args[0]), in.Trap())
 	case ir.OpBranch:
-		cc := s.condition(in.Args[0])
+		cc, ok := s.testByUpdate(in.Args[0])
+		if !ok {
+			cc = s.condition(in.Args[0])
+		}
 		s.start(formBranch, 0).Kind = lower.Branch
 		s.last().cc = cc
 	case ir.OpSwitch:

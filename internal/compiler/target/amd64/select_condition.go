@@ -101,6 +101,8 @@ func (s *selector) narrowOperand(x ir.Value, c int64) (size uint8, b source, uns
 		return size, s.absorb(x), false
 	case size != 0 && !signed && c>>bits == 0:
 		return size, s.absorb(x), true
+	case s.OnlyHere(x, ir.OpSignExtend) && in.Aux == 1 && fitsInt8(c) && s.LoadSize(in.Args[0]) == 0:
+		return 1, source{v: s.Low(in.Args[0]), freedom: regalloc.InSlot}, false
 	case s.OnlyHere(x, ir.OpAnd) && c>>8 == 0:
 		if mask, ok := s.Source.IntConst(in.Args[1]); ok && mask == math.MaxUint8 {
 			return 1, source{v: s.Low(in.Args[0]), freedom: regalloc.InSlot}, true
@@ -182,7 +184,16 @@ func (s *selector) compareFloats(cond ir.Cond, x, y ir.Value, absorbs bool) cond
 }
 
 func (s *selector) choose(in *ir.Inst) vreg {
-	return s.cmov(s.condition(in.Args[0]), in.Type, s.Low(in.Args[1]), s.Low(in.Args[2]))
+	ifTrue, ifFalse := s.beforeFlags(in.Args[1]), s.beforeFlags(in.Args[2])
+	return s.cmov(s.condition(in.Args[0]), in.Type, ifTrue, ifFalse)
+}
+
+// beforeFlags is Low for an operand of a conditional move. A zero is made ahead of the comparison, where that takes two bytes.
+func (s *selector) beforeFlags(v ir.Value) vreg {
+	if c, ok := s.Source.IntConst(v); ok && c == 0 && s.TypeOf(v) != ir.Ref {
+		return s.Copy(s.TypeOf(v), s.Reg(v))
+	}
+	return s.Low(v)
 }
 
 func (s *selector) switchOn(in *ir.Inst) {

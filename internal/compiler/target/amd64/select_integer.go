@@ -28,6 +28,9 @@ func (s *selector) integer(in *ir.Inst) vreg {
 	if sum, ok := s.withCarry(in); ok {
 		return sum
 	}
+	if sum, ok := s.count(in); ok {
+		return sum
+	}
 	t, op := in.Type, integerOps[in.Op].plain.forInt(in.Type)
 	switch in.Op {
 	case ir.OpClz, ir.OpCtz, ir.OpPopcnt:

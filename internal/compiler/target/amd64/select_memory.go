@@ -2,7 +2,6 @@ package amd64
 
 import (
 	"github.com/pithwasm/pith/internal/compiler/ir"
-	"github.com/pithwasm/pith/internal/compiler/regalloc"
 )
 
 // maxAddressCopies is how many accesses may each repeat the arithmetic for one address.
@@ -138,67 +137,4 @@ func (s *selector) load(in *ir.Inst) vreg {
 		size = in.Aux
 	}
 	return s.unary(loadOpcode(in.Type, size, in.Flags&ir.Signed != 0), in.Type, s.accessed(in))
-}
-
-func (s *selector) store(in *ir.Inst) {
-	args := s.Source.Args(s.Root)
-	v := args[len(args)-1]
-	size := s.TypeOf(v).Size()
-	if in.Op == ir.OpStore {
-		size = in.Aux
-	}
-	if in.IsAtomic() {
-		s.exchange(opXchg, in)
-	} else if !s.update(in, v, size) && !s.storeLane(in, v, size) {
-		s.storeTo(s.accessed(in), v, size)
-	}
-}
-
-func (s *selector) storeTo(to source, v ir.Value, size uint8) {
-	// A zero is shorter from a register, but for a byte.
-	if in := s.Inst(v); in.Op == ir.OpConst && size < 16 && fitsInt32(in.Imm) && (in.Imm != 0 || size < 4) {
-		s.onSource(formStoreImm, opStoreImm.sized(size), to, in.Imm)
-		return
-	}
-	a := s.Low(v)
-	s.start(formStore, storeOpcode(s.TypeOf(v), size))
-	s.use(a)
-	s.source(to, regalloc.Use)
-}
-
-var arithmeticOps = [ir.NumOps]opcode{ir.OpAdd: opAdd, ir.OpSub: opSub, ir.OpAnd: opAnd, ir.OpOr: opOr, ir.OpXor: opXor}
-
-// update selects a store of v as arithmetic on memory, if v is computed from what is there. The load
-// would have trapped first, so the trap is its own.
-func (s *selector) update(store *ir.Inst, v ir.Value, size uint8) bool {
-	in := s.Inst(v)
-	op := arithmeticOps[in.Op]
-	if op == 0 || !s.OnlyHere(v, in.Op) {
-		return false
-	}
-	old, other := in.Args[0], in.Args[1]
-	if op.has(commutes) && s.loadsFrom(other, store, size) {
-		old, other = other, old
-	}
-	if !s.loadsFrom(old, store, size) {
-		return false
-	}
-	if c, ok := s.smallConst(other); ok {
-		s.onSource(formUpdateImm, op.sized(size), s.absorb(old), c)
-		return true
-	}
-	a, memory := s.Low(other), s.absorb(old)
-	s.start(formStore, op.toMemory().sized(size))
-	s.use(a)
-	s.source(memory, regalloc.Use)
-	return true
-}
-
-func (s *selector) loadsFrom(v ir.Value, store *ir.Inst, size uint8) bool {
-	load := s.Inst(v)
-	if s.LoadSize(v) != size || load.Imm != store.Imm {
-		return false
-	}
-	return load.Op == ir.OpLoadContext && store.Op == ir.OpStoreContext ||
-		load.Op == ir.OpLoad && store.Op == ir.OpStore && load.Args[0] == store.Args[0]
 }

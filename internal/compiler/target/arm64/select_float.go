@@ -38,7 +38,7 @@ func (s *selector) convert(in *ir.Inst) vreg {
 		return s.op(opToSingle, t, s.use(x))
 	case in.Op == ir.OpConvert:
 		return s.op(opScvtf.forFloat(t.Size()).forInt(from)|sign, t, s.use(x))
-	case in.Op == ir.OpTrunc && in.Flags&ir.Saturate != 0:
+	case in.Op == ir.OpTrunc && !in.CanTrap():
 		return s.op(opFcvtzs.forFloat(from.Size()).forInt(t)|sign, t, s.use(x))
 	case in.Op == ir.OpTrunc:
 		return s.formed(formTruncate, opFcvtzs.forFloat(from.Size()).forInt(t)|sign, t, s.use(x))

@@ -25,4 +25,11 @@
   (func (export "two sources") (param $x i32) (param $y i32) (result i32)
     (i32.or
       (i32.rotr (i32.and (local.get $x) (i32.const 0x00ff00ff)) (i32.const 8))
-      (i32.and (i32.rotl (local.get $y) (i32.const 8)) (i32.const 0x00ff00ff)))))
+      (i32.and (i32.rotl (local.get $y) (i32.const 8)) (i32.const 0x00ff00ff))))
+  (func (export "exclusive ors") (param $x i32) (result i32)
+    (i32.xor
+      (i32.shr_u (i32.and (i32.xor (i32.rotl (local.get $x) (i32.const 16)) (local.get $x)) (i32.const 0xff00ff00)) (i32.const 8))
+      (i32.rotr (local.get $x) (i32.const 8))))
+  (func (export "two bytes") (param $x i32) (result i32)
+    (i32.extend16_s
+      (i32.or (i32.shl (local.get $x) (i32.const 8)) (i32.shr_u (i32.and (local.get $x) (i32.const 0xff00)) (i32.const 8))))))
