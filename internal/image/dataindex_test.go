@@ -2,6 +2,7 @@ package image
 
 import (
 	"bytes"
+	"encoding/binary"
 	"reflect"
 	"slices"
 	"strings"
@@ -49,5 +50,11 @@ func TestAnIndexGivesWhatMeasuringDoesAndCountsOnlyWithTheChecksum(t *testing.T)
 	check("a damaged index", damaged, OpenOptions{SkipChecksum: true})
 	if _, err := Load(damaged, OpenOptions{}); err == nil {
 		t.Error("a damaged index passes the checksum")
+	}
+
+	const checksumAt = 0xec
+	binary.LittleEndian.PutUint32(damaged[checksumAt:], container.Checksum(damaged, damaged[container.PreambleSize:]))
+	if img, err := Load(damaged, OpenOptions{}); err != nil || img.Program.Preloads[0].Size == want[0].Size {
+		t.Errorf("the index of an intact file is not used (%v)", err)
 	}
 }
