@@ -37,7 +37,7 @@ func (s *Summary) Footprint() int {
 }
 
 // chargeEvery is how many instructions are checked between two calls of chargeStacks. Each adds at most a
-// frame, and the operands of one type.
+// frame, the operands of one type, and those of the simple run before it.
 const chargeEvery = 32
 
 func (v *Validator) chargeStacks() {

@@ -23,6 +23,8 @@ type Validator struct {
 	locals locals
 	// hasDefaults marks the types that are known to have a default for every field.
 	hasDefaults []bool
+	// hasNarrowMemory is set if there is a first memory, and it has 32-bit addresses.
+	hasNarrowMemory bool
 
 	// live says whether some path leads to the current instruction. It is more exact than the
 	// specification's notion, which forgets at the end of a block that nothing got there.
@@ -42,7 +44,7 @@ func NewValidator(m *Module, meter *budget.Meter) *Validator { return &Validator
 // An error is an *Error.
 func (v *Validator) Validate(f FuncIndex, s *Summary) error {
 	t, body := v.m.FuncType(f), v.m.Body(f)
-	v.charged = 0
+	v.charged, v.hasNarrowMemory = 0, len(v.m.Memories) > 0 && !v.m.Memories[0].Is64
 	v.meter.Charge(bodyByteBytes * int(body.End-body.Start))
 	v.begin(s, t.Results)
 	if err := v.r.ResetBody(v.m, f); err != nil {
@@ -52,6 +54,9 @@ func (v *Validator) Validate(f FuncIndex, s *Summary) error {
 	for n := 1; len(v.frames) > 0 && v.r.err == nil; n++ {
 		if n%chargeEvery == 0 {
 			v.chargeStacks()
+		}
+		if v.r.renumber == nil {
+			v.simpleRun()
 		}
 		in, err := v.r.Next()
 		if err != nil {

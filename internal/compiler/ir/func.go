@@ -199,8 +199,7 @@ func (f *Func) Expect(values int) {
 // NewBlock returns an empty block that is not yet in the layout.
 func (f *Func) NewBlock() Block {
 	f.Meter.Charge(blockBytes)
-	f.Blocks = scratch.Extended(f.Blocks)
-	b := &f.Blocks[len(f.Blocks)-1]
+	b := scratch.Reused(&f.Blocks)
 	if b.Insts == nil {
 		const insts, edges = 8, 2 // enough for most blocks
 		b.Insts, b.Preds, b.Succs = f.valueSlab.List(insts), f.edgeSlab.List(edges), f.edgeSlab.List(edges)
@@ -227,8 +226,8 @@ func (f *Func) NewValue(in Inst) Value {
 func (f *Func) Blank() Value {
 	f.Meter.Charge(valueBytes)
 	v := Value(len(f.Insts))
-	f.Insts, f.standsFor = scratch.Extended(f.Insts), append(f.standsFor, v)
-	f.Insts[v] = Inst{}
+	f.standsFor = append(f.standsFor, v)
+	scratch.Add(&f.Insts)
 	return v
 }
 
@@ -315,9 +314,8 @@ func (f *Func) Succ(b Block, i int) Block {
 // Connect adds an edge without arguments.
 func (f *Func) Connect(from, to Block) Edge {
 	f.Meter.Charge(edgeBytes)
-	f.Edges = scratch.Extended(f.Edges)
-	e := Edge(len(f.Edges) - 1)
-	edge := &f.Edges[e]
+	e := Edge(len(f.Edges))
+	edge := scratch.Reused(&f.Edges)
 	edge.From, edge.To, edge.Args, edge.Flow, edge.Unlikely = from, to, edge.Args[:0], 0, false
 	f.Blocks[from].Succs = append(f.Blocks[from].Succs, e)
 	f.Blocks[to].Preds = append(f.Blocks[to].Preds, e)

@@ -1,6 +1,8 @@
 package ir
 
 import (
+	"math"
+
 	"github.com/pithwasm/pith/internal/abi"
 	"github.com/pithwasm/pith/internal/wasm"
 )
@@ -159,7 +161,8 @@ const (
 	floatBinary
 )
 
-var ops = [NumOps]struct {
+// ops has a row for every value of an Op, so that looking one up needs no check.
+var ops = [math.MaxUint8 + 1]struct {
 	name  string
 	shape shape
 	properties

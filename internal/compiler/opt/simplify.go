@@ -62,9 +62,13 @@ func (s *simplifier) visitBlock(b ir.Block) {
 	s.old, data.Insts = append(s.old[:0], data.Insts...), data.Insts[:0]
 	for _, v := range s.old {
 		f.Meter.Poll()
-		s.visiting = v
-		f.ResolveArgs(&f.Insts[v])
-		s.visit(v)
+		if in := &f.Insts[v]; in.Op == ir.OpJump || in.Op == ir.OpResult {
+			data.Insts = append(data.Insts, v)
+		} else {
+			s.visiting = v
+			f.ResolveArgs(in)
+			s.visit(v)
+		}
 	}
 	s.numbers.leave(b)
 }

@@ -13,7 +13,7 @@ func (o *Optimizer) tidy() {
 	f := o.f
 	// Backwards, so that a chain of empty blocks is short by the time that an edge enters it.
 	for _, b := range slices.Backward(f.Layout) {
-		if onlyJumps(f, b) {
+		if onlyJumps(f, b) && onlyJumps(f, f.Succ(b, 0)) {
 			bypass(f, f.Blocks[b].Succs[0])
 		}
 	}
@@ -21,10 +21,14 @@ func (o *Optimizer) tidy() {
 		f.Meter.Poll()
 		succs := f.Blocks[b].Succs
 		for _, e := range succs {
-			bypass(f, e)
+			if onlyJumps(f, f.Edges[e].To) {
+				bypass(f, e)
+			}
 		}
-		if len(succs) > 0 && f.Terminator(b).Op != ir.OpCatch && allEqual(f, succs) {
-			keepSuccessor(&f.Blocks[b], f.Terminator(b), 0)
+		if len(succs) > 0 && allEqual(f, succs) {
+			if last := f.Terminator(b); last.Op != ir.OpJump && last.Op != ir.OpCatch {
+				keepSuccessor(&f.Blocks[b], last, 0)
+			}
 		}
 	}
 	o.relink()
@@ -43,11 +47,9 @@ func onlyJumps(f *ir.Func, b ir.Block) bool {
 	return len(data.Insts) == 1 && len(data.Params) == 0 && len(data.Succs) == 1
 }
 
+// bypass leads an edge past its target, which only jumps.
 func bypass(f *ir.Func, e ir.Edge) {
 	edge := &f.Edges[e]
-	if !onlyJumps(f, edge.To) {
-		return
-	}
 	via := &f.Blocks[edge.To]
 	// Arguments cost code on each edge, so a block that passes them for several edges stays.
 	if next := &f.Edges[via.Succs[0]]; len(next.Args) == 0 || len(via.Preds) == 1 {

@@ -148,7 +148,7 @@ func (a *Allocator) findStoresAtDefs() {
 	a.storesBefore = scratch.Zeroed(a.storesBefore, len(a.f.Insts))
 	for v := range VReg(len(a.values)) {
 		if a.values[v].lazyCost > 0 && a.storedAtDef(v) {
-			a.storesBefore[a.values[v].def] = true
+			a.storesBefore[a.trails[v].readable] = true
 		}
 	}
 }

@@ -18,7 +18,8 @@ type joiner struct {
 
 // candidate is a value that could be in a register at the start of a block.
 type candidate struct {
-	v VReg
+	v    VReg
+	home Reg
 	// reg is where the likeliest edge that has it in a register has it.
 	reg     Reg
 	regCost cost
@@ -104,12 +105,13 @@ func (a *Allocator) forgetExit(e *Edge) {
 }
 
 func (a *Allocator) candidate(v VReg) *candidate {
-	if i := a.candidateOf[v]; int(i) >= len(a.candidates) || a.candidates[i].v != v {
-		a.candidateOf[v] = int32(len(a.candidates))
-		c := scratch.Add(&a.candidates)
-		c.v, c.reg = v, NoReg
+	if i := int(a.candidateOf[v]); uint(i) < uint(len(a.candidates)) && a.candidates[i].v == v {
+		return &a.candidates[i]
 	}
-	return &a.candidates[a.candidateOf[v]]
+	a.candidateOf[v] = int32(len(a.candidates))
+	c := scratch.Add(&a.candidates)
+	c.v, c.reg, c.home = v, NoReg, a.values[v].home
+	return c
 }
 
 // gatherCandidates tallies where the edges scanned so far have each value, and returns their cost.
@@ -132,7 +134,7 @@ func (a *Allocator) gatherCandidates() (total cost) {
 			if a.isLiveIn(res.v, b) {
 				c := a.candidate(res.v)
 				c.dirty = c.dirty || res.dirty
-				a.tally(c, res.reg, each)
+				c.tally(res.reg, each)
 			}
 		}
 		if len(params) == 0 {
@@ -142,7 +144,7 @@ func (a *Allocator) gatherCandidates() (total cost) {
 		for i, arg := range f.ValuesIn(e.Args) {
 			c := &a.candidates[i]
 			if a.whereAtExit[arg].reg != NoReg {
-				a.tally(c, a.whereAtExit[arg].reg, each)
+				c.tally(a.whereAtExit[arg].reg, each)
 			} else if a.values[arg].constant || a.values[arg].web != a.values[c.v].web {
 				// The edge needs a move in any case.
 				c.inReg, c.agreeing = c.inReg+each, c.agreeing+each
@@ -153,9 +155,9 @@ func (a *Allocator) gatherCandidates() (total cost) {
 	return total
 }
 
-func (a *Allocator) tally(c *candidate, r Reg, each cost) {
+func (c *candidate) tally(r Reg, each cost) {
 	c.inReg += each
-	if r == a.values[c.v].home {
+	if r == c.home {
 		c.atHome += each
 	}
 	switch {
@@ -182,7 +184,7 @@ func (a *Allocator) enterJoin(total cost) {
 	const all = 0.999
 	for i := range a.candidates {
 		c := &a.candidates[i]
-		home := a.values[c.v].home
+		home := c.home
 		kept := a.usedSoon(c.v) || a.machine.CalleeSaved.Has(home)
 		switch {
 		case home == NoReg, c.atHome == 0 && c.agreeing >= all*total && !c.param:
@@ -224,14 +226,14 @@ func (a *Allocator) enterLoop() {
 	}
 	for i := range a.candidates {
 		c := &a.candidates[i]
-		if home := a.values[c.v].home; !c.placed && home != NoReg && a.values[c.v].nextUse < outsideLoop && usable(c, home) {
+		if home := c.home; !c.placed && home != NoReg && a.values[c.v].nextUse < outsideLoop && usable(c, home) {
 			a.settle(c, home)
 		}
 	}
 	unclaimed := a.claims.free(^RegSet(0), body)
 	var passing RegSet
 	for i := range a.candidates {
-		passing |= a.values[a.candidates[i].v].home.Set()
+		passing |= a.candidates[i].home.Set()
 	}
 	for i := range a.candidates {
 		c := &a.candidates[i]
@@ -239,7 +241,7 @@ func (a *Allocator) enterLoop() {
 		if hasCalls {
 			free = narrow(free, a.machine.CalleeSaved)
 		}
-		switch home := a.values[c.v].home; {
+		switch home := c.home; {
 		case c.placed || free == 0:
 		case a.values[c.v].nextUse < outsideLoop:
 			if r := narrow(narrow(narrow(free, ^passing), c.reg.Set()), a.paid).First(); usable(c, r) {

@@ -124,17 +124,20 @@ func (a *Allocator) updateLiveIn(b BlockID) (grew, nearer bool) {
 	f, survey, distances := a.f, &a.surveys[b], a.distances
 	f.Meter.Poll()
 	out, old := a.loadLiveOut(b), a.liveIn(b)
-	a.budget -= survey.mentions.Len() + int(survey.calls)*len(out) // The latter is for listRoots.
-	for _, p := range f.ValuesIn(f.Blocks[b].Params) {
+	a.budget -= survey.mentions.Len()
+	params := f.ValuesIn(f.Blocks[b].Params)
+	for _, p := range params {
 		if v := &a.values[p]; distances[p] < v.entryDist {
 			v.entryDist, nearer = distances[p], true
 		}
 	}
 	// What the block mentions or defines does not merely pass through it.
-	for _, m := range a.mentions[survey.mentions.Start:survey.mentions.End] {
-		a.nextUses[m.operand], distances[m.v] = distances[m.v], never
+	mentions, nextUses := a.mentions[survey.mentions.Start:survey.mentions.End], a.nextUses
+	for i := range mentions {
+		m := &mentions[i]
+		nextUses[m.operand], distances[m.v] = distances[m.v], never
 	}
-	for _, p := range f.ValuesIn(f.Blocks[b].Params) {
+	for _, p := range params {
 		distances[p] = never
 	}
 	for _, l := range old {
@@ -143,7 +146,7 @@ func (a *Allocator) updateLiveIn(b BlockID) (grew, nearer bool) {
 		}
 	}
 
-	imports := a.importsOf(b)
+	imports := mentions[:survey.imports]
 	live, n := a.roomForLiveSet(len(imports)+len(out)), len(imports)
 	for i, m := range imports {
 		live[i] = liveValue{m.v, m.firstUse}

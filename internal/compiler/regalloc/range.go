@@ -32,41 +32,51 @@ type piece struct {
 
 // findRanges gives each value the range in its own block, which comes first, and those in the blocks that it is live into.
 func (a *Allocator) findRanges() {
-	f := a.f
-	a.pieces, a.grownArena, a.places = a.pieces[:0], a.grownArena[:0], scratch.Zeroed(a.places, len(f.VRegs))
+	f, trails := a.f, a.trails
+	pieces, places := a.pieces[:0], scratch.Zeroed(a.places, len(f.VRegs))
 	for b := range BlockID(len(f.Blocks)) {
 		f.Meter.Poll()
-		start, end := readAt(f.Blocks[b].First), readAt(f.Blocks[b].End)
+		start, end, before := readAt(f.Blocks[b].First), readAt(f.Blocks[b].End), len(pieces)
 		for _, l := range a.liveIn(b) {
-			t := &a.trails[l.v]
+			t := &trails[l.v]
 			if t.end != start {
-				f.Meter.Charge(pieceBytes)
-				a.pieces, t.start = append(a.pieces, piece{l.v, t.interval}), start
-				a.places[l.v]++
+				pieces, t.start = append(pieces, piece{l.v, t.interval}), start
+				places[l.v]++
 			}
 			t.end = end
 		}
+		f.Meter.Charge(pieceBytes * (len(pieces) - before))
 		for _, m := range a.importsOf(b) {
 			last := m.end
 			if a.nextUses[m.operand] != never {
 				last = end
 			}
-			a.trails[m.v].end = last
+			trails[m.v].end = last
 		}
 	}
-	a.rangeArena = scratch.Resized(a.rangeArena, len(a.pieces)+len(f.VRegs))
-	var next int32
-	for v, n := range a.places {
-		if t := &a.trails[v]; t.defined {
-			a.places[v], a.rangeArena[next+n] = next, t.interval
-			a.table[v].ranges = slices.Clip(a.rangeArena[next : next+n+1])
+	a.pieces, a.places = pieces, places
+	a.startWebs()
+}
+
+// startWebs makes a web of each value that has a definition.
+func (a *Allocator) startWebs() {
+	arena, places, next := scratch.Resized(a.rangeArena, len(a.pieces)+len(a.places)), a.places, int32(0)
+	for v, n := range places {
+		if t, w := &a.trails[v], &a.table[v]; t.isDefined() {
+			places[v], arena[next+n] = next, t.interval
+			a.values[v].defCost = t.def
+			w.ranges, w.uses = slices.Clip(arena[next:next+n+1]), t.uses
+			if !w.joined {
+				w.defs = t.def
+			}
 			next += n + 1
 		}
 	}
 	for _, p := range a.pieces {
-		a.rangeArena[a.places[p.v]] = p.interval
-		a.places[p.v]++
+		arena[places[p.v]] = p.interval
+		places[p.v]++
 	}
+	a.rangeArena, a.grownArena = arena, a.grownArena[:0]
 }
 
 // withRoom returns ranges in storage that has room for so many more.

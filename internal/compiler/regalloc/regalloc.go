@@ -50,8 +50,6 @@ type Allocator struct {
 type value struct {
 	// web names its web. While webs are being joined, it is only the parent in a union-find forest.
 	web VReg
-	// def is the first instruction that can read it.
-	def InstID
 	// entryDist is, for a parameter, the distance to its first use.
 	entryDist distance
 	// defCost and lazyCost are what it costs to store it where it is defined, and wherever it
@@ -80,7 +78,7 @@ func New(m *Machine) *Allocator {
 	return &Allocator{machine: m}
 }
 
-// Allocate fills in the results in f. It gives up, and reports false, if liveness takes more steps
+// Allocate fills in the results in f. It gives up, and reports false, if liveness and the lists of roots take more steps
 // than budget.
 func (a *Allocator) Allocate(f *Func, budget int) bool {
 	a.sizeCost = sizeCostForSpeed
@@ -98,6 +96,9 @@ func (a *Allocator) Allocate(f *Func, budget int) bool {
 	}
 	a.findRanges()
 	a.buildWebs()
+	if !a.listRoots() {
+		return false
+	}
 	a.assignHomes()
 	a.resetJoins()
 	a.scan()
@@ -107,7 +108,6 @@ func (a *Allocator) Allocate(f *Func, budget int) bool {
 	}
 	a.planEdges()
 	a.assignSlots()
-	a.listRoots()
 	a.writeMoves()
 	if len(a.machine.Shortest[Int]) > 0 {
 		a.rename()

@@ -8,37 +8,43 @@ type rootLister struct {
 	rootIndex []int32 // by VReg
 }
 
-// listRoots finds the slots of the references that live across each call.
-func (a *Allocator) listRoots() {
+// listRoots finds the slots of the references that live across each call, numbered by their webs for now. It reports
+// whether it kept within the budget.
+func (a *Allocator) listRoots() bool {
 	f := a.f
 	if !a.hasRoots {
-		return
+		return true
 	}
 	a.rootIndex = scratch.Resized(a.rootIndex, len(f.VRegs))
-	for b := range BlockID(len(f.Blocks)) {
+	for b := BlockID(0); int(b) < len(f.Blocks) && a.budget >= 0; b++ {
 		f.Meter.Poll()
-		if a.surveys[b].calls == 0 {
-			continue
+		if a.callsIn(&f.Blocks[b]) > 0 {
+			a.listRootsIn(b)
 		}
-		a.liveRoots = a.liveRoots[:0]
-		for _, v := range a.loadLiveOut(b) {
-			a.distances[v] = never
-			a.addRoot(v)
+	}
+	return a.budget >= 0
+}
+
+func (a *Allocator) listRootsIn(b BlockID) {
+	f := a.f
+	a.liveRoots = a.liveRoots[:0]
+	for _, v := range a.loadLiveOut(b) {
+		a.distances[v] = never
+		a.addRoot(v)
+	}
+	for i := f.Blocks[b].End - 1; i >= f.Blocks[b].First && a.budget >= 0; i-- {
+		ops := f.OperandsOf(i)
+		for _, op := range ops {
+			if !op.Role.IsUse() {
+				a.removeRoot(op.V)
+			}
 		}
-		for i := f.Blocks[b].End - 1; i >= f.Blocks[b].First; i-- {
-			ops := f.OperandsOf(i)
-			for _, op := range ops {
-				if !op.Role.IsUse() {
-					a.removeRoot(op.V)
-				}
-			}
-			if f.Insts[i].Call {
-				f.Insts[i].Roots = a.slotsOfRoots()
-			}
-			for _, op := range ops {
-				if op.Role.IsUse() {
-					a.addRoot(op.V)
-				}
+		if f.Insts[i].Call {
+			f.Insts[i].Roots = a.saveRoots()
+		}
+		for _, op := range ops {
+			if op.Role.IsUse() {
+				a.addRoot(op.V)
 			}
 		}
 	}
@@ -63,11 +69,12 @@ func (l *rootLister) removeRoot(v VReg) {
 	}
 }
 
-func (a *Allocator) slotsOfRoots() Span {
+func (a *Allocator) saveRoots() Span {
 	f, start := a.f, len(a.f.Roots)
 	f.Meter.Charge(rootBytes * len(a.liveRoots))
+	a.budget -= len(a.liveRoots)
 	for _, v := range a.liveRoots {
-		f.Roots = append(f.Roots, a.webOf(v).slot)
+		f.Roots = append(f.Roots, slotLoc(int(a.values[v].web)))
 	}
 	return Span{int32(start), int32(len(f.Roots))}
 }

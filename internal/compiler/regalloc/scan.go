@@ -211,8 +211,9 @@ func (a *Allocator) allocateInst(in *Inst) {
 	// Most uses are in a register already, and this one walk is all that they need.
 	var uses operandRegs
 	reading, results, missing := in.Clobbers, 0, false
+	values := a.values
 	for j := range ops {
-		op, v := &ops[j], &a.values[ops[j].V]
+		op, v := &ops[j], &values[ops[j].V]
 		v.nextUse = next[j]
 		switch {
 		case !op.Role.IsUse():
@@ -241,7 +242,11 @@ func (a *Allocator) allocateInst(in *Inst) {
 		case op.Role == Temp:
 			r = a.choose(op.V, taken|a.reading, 0)
 		case r == NoReg:
-			r = a.choose(op.V, taken, uses.tied)
+			// This is the first of choose's rules, where that is easy to tell.
+			r = values[op.V].home
+			if home := r.Set(); home&^(taken|a.occupied) == 0 || uses.tied&^home != 0 {
+				r = a.choose(op.V, taken, uses.tied)
+			}
 		}
 		a.place(op.V, r, true)
 		op.Loc, taken, results = r.Loc(), taken|r.Set(), results-1
@@ -249,7 +254,9 @@ func (a *Allocator) allocateInst(in *Inst) {
 			unused |= r.Set()
 		}
 	}
-	a.releaseAll(unused)
+	if unused != 0 {
+		a.releaseAll(unused)
+	}
 	if in.Clobbers != 0 {
 		a.goHome(ops)
 	}

@@ -6,7 +6,7 @@ import "slices"
 // that find no place in any are left to shareInTurn.
 const sharingRounds = 4
 
-// assignSlots gives a slot to each web that needs one, busiest first, and rewrites the operands.
+// assignSlots gives a slot to each web that needs one, busiest first, and rewrites the roots and operands.
 func (a *Allocator) assignSlots() {
 	f := a.f
 	a.spilled = a.spilled[:0]
@@ -27,6 +27,9 @@ func (a *Allocator) assignSlots() {
 			a.shareSlots(size)
 		}
 		a.shareInTurn(size)
+	}
+	for i, root := range f.Roots {
+		f.Roots[i] = a.withSlot(root)
 	}
 	for _, i := range a.inSlots {
 		f.Operands[i].Loc = a.withSlot(f.Operands[i].Loc)

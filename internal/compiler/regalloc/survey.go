@@ -13,6 +13,8 @@ type surveyor struct {
 	surveys  []blockSurvey // by block
 	mentions []mention
 	trails   []trail // by VReg
+	// callsBefore is by instruction.
+	callsBefore []int32
 	// met has the last operand of each value that the current block names.
 	met     []int32
 	repeats []repeat
@@ -25,8 +27,6 @@ type blockSurvey struct {
 	// The first mentions are its imports, which are defined elsewhere. The others are defined in it and live out of it.
 	mentions Span
 	imports  int32
-	// calls counts those whose roots must be listed.
-	calls int32
 }
 
 // mention is what a block does with a value that is live in others too.
@@ -50,9 +50,15 @@ type trail struct {
 	dist    distance
 	// interval is its range in that block, whose start is set by the definition.
 	interval
-	// escapes is set if another block or an edge uses it.
-	escapes, defined bool
+	// readable is the first instruction that can read it.
+	readable InstID
+	// latest is the last instruction to name it, or unseen if an edge does. It escapes unless that is in its own block.
+	latest InstID
+	// def is the cost of its definition, once that has been seen, and uses that of its uses.
+	def, uses cost
 }
+
+func (t *trail) isDefined() bool { return t.def != 0 }
 
 const unseen InstID = math.MaxInt32
 
@@ -61,20 +67,30 @@ type repeat struct{ operand, first int32 }
 
 func (a *Allocator) resetSurvey() {
 	f := a.f
-	a.values, a.table = scratch.Zeroed(a.values, len(f.VRegs)), scratch.Zeroed(a.table, len(f.VRegs))
-	a.trails, a.hasRoots = scratch.Zeroed(a.trails, len(f.VRegs)), false
+	values, table, trails := scratch.Zeroed(a.values, len(f.VRegs)), scratch.Zeroed(a.table, len(f.VRegs)), scratch.Zeroed(a.trails, len(f.VRegs))
+	a.values, a.table, a.trails, a.hasRoots = values, table, trails, false
 	for i, info := range f.VRegs {
-		v, w := &a.values[i], &a.table[i]
+		v, w := &values[i], &table[i]
 		v.web, v.entryDist, v.reg, v.constant, v.class = VReg(i), far, NoReg, info.Constant, info.Class
 		w.size, w.hint, w.home = info.Size, NoReg, NoReg
-		a.trails[i].inst = unseen
+		trails[i].inst = unseen
 		if info.Root {
 			a.hasRoots = true
 		}
 	}
-	a.surveys = scratch.Zeroed(a.surveys, len(f.Blocks))
+	callsBefore, calls := scratch.Resized(a.callsBefore, len(f.Insts)+1), int32(0)
+	for i := range f.Insts {
+		callsBefore[i] = calls
+		if f.Insts[i].Call {
+			calls++
+		}
+	}
+	a.callsBefore, callsBefore[len(f.Insts)] = callsBefore, calls
+	a.surveys, a.met = scratch.Zeroed(a.surveys, len(f.Blocks)), scratch.Resized(a.met, len(f.VRegs))
 	a.mentions, a.repeats, a.tied = scratch.Emptied(a.mentions, len(f.Operands)/2), a.repeats[:0], a.tied[:0]
 }
+
+func (a *Allocator) callsIn(b *Block) int32 { return a.callsBefore[b.End] - a.callsBefore[b.First] }
 
 func (a *Allocator) importsOf(b BlockID) []mention {
 	return a.mentions[a.surveys[b].mentions.Start:][:a.surveys[b].imports]
@@ -85,7 +101,7 @@ func (a *Allocator) survey(b BlockID) {
 	succs := f.SuccsOf(b)
 	for i := range succs {
 		for _, arg := range f.ValuesIn(succs[i].Args) {
-			a.trails[arg].escapes = true
+			a.trails[arg].latest = unseen
 		}
 		if succs[i].To <= b {
 			a.stale.Add(b)
@@ -98,10 +114,10 @@ func (a *Allocator) survey(b BlockID) {
 		if t.inst < block.End {
 			v.entryDist = t.dist
 		} else {
-			t.escapes, t.end = t.escapes || t.inst != unseen, start+1
+			t.end = start + 1
 		}
-		t.define(start, block)
-		a.table[p].joined, v.defCost, v.def = true, block.Freq+a.sizeCost, block.First
+		t.define(start, block.End, block.Freq+a.sizeCost)
+		a.table[p].joined = true
 	}
 	a.leaveMentions(b, met)
 }
@@ -109,79 +125,81 @@ func (a *Allocator) survey(b BlockID) {
 // surveyInsts returns the last operand of each value that the instructions of b name.
 func (a *Allocator) surveyInsts(b BlockID) []int32 {
 	f, block, survey := a.f, &a.f.Blocks[b], &a.surveys[b]
-	insts, each := f.Insts[block.First:block.End], block.Freq+a.sizeCost
-	var now int64
-	operands := 0
-	for i := range insts {
-		now += int64(insts[i].length())
-		operands += insts[i].Operands.Len()
-	}
-	survey.length, a.met = clamp(now), scratch.Resized(a.met, operands)
-	a.budget -= len(insts)
-	met, defined := 0, 0
-	for i := block.End - 1; i >= block.First; i-- {
+	first, end, each := block.First, block.End, block.Freq+a.sizeCost
+	now := int64(end-first) + int64(a.callsIn(block))*int64(afterCall-1)
+	survey.length = clamp(now)
+	a.budget -= int(end - first)
+	trails, met := a.trails, 0
+	for i := end - 1; i >= first; i-- {
 		in := &f.Insts[i]
 		now -= int64(in.length())
-		if a.hasRoots && in.Call {
-			survey.calls++
-			a.budget -= met - defined // for listRoots
-		}
-		var freedoms Freedom
-		for j := in.Operands.Start; j < in.Operands.End; j++ {
-			op := &f.Operands[j]
-			t, w := &a.trails[op.V], &a.table[op.V]
-			a.met[met] = j
-			if t.inst >= block.End {
-				t.escapes = t.escapes || t.inst != unseen
-				t.dist, t.end = never, 0
+		start, here, freedoms := in.Operands.Start, clamp(now), Freedom(0)
+		ops, next := f.Operands[start:in.Operands.End], a.nextUses[start:in.Operands.End]
+		for j := range ops {
+			op, t := &ops[j], &trails[ops[j].V]
+			dist, last := t.dist, t.end
+			a.met[met] = start + int32(j)
+			if t.inst >= end {
+				dist, last = never, 0
 				met++
 			}
 			if t.inst == i {
-				a.repeats = append(a.repeats, repeat{j, t.operand})
+				a.repeats = append(a.repeats, repeat{start + int32(j), t.operand})
 			} else {
-				a.nextUses[j], t.inst, t.operand, t.dist = t.dist, i, j, clamp(now)
-			}
-			if op.Fixed != NoReg && !a.values[op.V].constant {
-				w.addHint(op.Fixed, each)
+				next[j], t.inst, t.operand, t.dist, t.latest = dist, i, start+int32(j), here, max(t.latest, i)
 			}
 			if op.Role.IsUse() {
-				w.uses, t.end, freedoms = w.uses+each, max(t.end, writeAt(i)+position(op.Role-Use)), freedoms|op.Freedom
-				continue
+				t.uses, t.end, freedoms = t.uses+each, max(last, writeAt(i)+position(op.Role-Use)), freedoms|op.Freedom
+			} else {
+				t.end = max(last, writeAt(i)+1)
+				t.define(writeAt(i)-position(op.Role-Def), end, each)
 			}
-			t.end, defined = max(t.end, writeAt(i)+1), defined+1
-			t.define(writeAt(i)-position(op.Role-Def), block)
-			w.defs, a.values[op.V].defCost, a.values[op.V].def = each, each, i+1
 		}
 		if freedoms&(Tied|Near) != 0 {
 			a.tied = append(a.tied, i)
+		}
+		if in.Clobbers != 0 {
+			a.addHints(ops, each)
 		}
 	}
 	return a.met[:met]
 }
 
-// define completes the range of a value in its own block.
-func (t *trail) define(start position, block *Block) {
-	t.start, t.defined = start, true
-	if t.escapes {
-		t.end = readAt(block.End)
+func (a *Allocator) addHints(ops []Operand, each cost) {
+	for j := range ops {
+		if op := &ops[j]; op.Fixed != NoReg && !a.values[op.V].constant {
+			a.table[op.V].addHint(op.Fixed, each)
+		}
+	}
+}
+
+// define completes the range of a value in its own block, which stops at end.
+func (t *trail) define(start position, end InstID, c cost) {
+	t.start, t.def, t.readable = start, c, InstID(start+1)/2
+	if t.latest >= end {
+		t.end = readAt(end)
 	}
 }
 
 func (a *Allocator) leaveMentions(b BlockID, met []int32) {
-	survey, start, exports := &a.surveys[b], len(a.mentions), met[:0]
+	operands, trails, mentions, end := a.f.Operands, a.trails, a.mentions, a.f.Blocks[b].End
+	survey, start, exports := &a.surveys[b], len(mentions), 0
 	for _, j := range met {
-		v := a.f.Operands[j].V
-		switch t := &a.trails[v]; {
-		case t.defined && t.escapes:
-			exports = append(exports, j)
-		case !t.defined && !a.values[v].constant:
-			a.mentions = append(a.mentions, mention{v, j, t.dist, t.end})
+		v := operands[j].V
+		switch t := &trails[v]; {
+		case t.isDefined():
+			met[exports] = j
+			if t.latest >= end {
+				exports++
+			}
+		case !a.values[v].constant:
+			mentions = append(mentions, mention{v, j, t.dist, t.end})
 		}
 	}
-	survey.imports = int32(len(a.mentions) - start)
-	for _, j := range exports {
-		a.mentions = append(a.mentions, mention{v: a.f.Operands[j].V, operand: j})
+	survey.imports = int32(len(mentions) - start)
+	for _, j := range met[:exports] {
+		mentions = append(mentions, mention{v: operands[j].V, operand: j})
 	}
-	survey.mentions = Span{int32(start), int32(len(a.mentions))}
+	a.mentions, survey.mentions = mentions, Span{int32(start), int32(len(mentions))}
 	a.f.Meter.Charge(mentionBytes * survey.mentions.Len())
 }

@@ -26,13 +26,15 @@ func Resized[S ~[]E, E any](s S, n int) S {
 	return s[:n]
 }
 
-// Extended returns s with one more element, which still holds what an earlier use left in it. That
+// Reused adds an element to a slice, and returns it. It still holds what an earlier use left in it, which
 // lets the caller keep the capacity of the slices inside.
-func Extended[S ~[]E, E any](s S) S {
-	if len(s) == cap(s) {
-		s = grown(s)
+func Reused[S ~[]E, E any](s *S) *E {
+	n := len(*s)
+	if n == cap(*s) {
+		*s = grown(*s)
 	}
-	return s[:len(s)+1]
+	*s = (*s)[:n+1]
+	return &(*s)[n]
 }
 
 // maxDoubled is the length up to which slices double. Growing by a quarter, as append soon does, wastes less

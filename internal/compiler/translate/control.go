@@ -201,7 +201,7 @@ func (t *Translator) addCase(l *label) {
 }
 
 func (t *Translator) terminate(in ir.Inst, succs ...ir.Block) {
-	t.emit(in)
+	t.emitCopy(&in)
 	for _, to := range succs {
 		t.f.Connect(t.block, to)
 	}

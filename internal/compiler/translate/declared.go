@@ -14,6 +14,8 @@ type producer struct {
 	index, index2 uint32
 }
 
+func (p *producer) set(in *wasm.Instr) { p.index, p.op, p.index2 = in.Index, in.Op, in.Index2 }
+
 // declaredType returns a type that the reference on top of the stack is known to have.
 func (t *Translator) declaredType() wasm.ValType {
 	m, p := t.plan.Module, t.previous

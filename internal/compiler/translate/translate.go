@@ -150,7 +150,34 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 	}
 	t.f.Meter.Charge(bodyByteBytes * t.bodySize(index))
 	t.open(wasm.OpBlock, 0, sig.Results)
-	guided := t.enterProfile(a)
+	if guided := t.enterProfile(a); guided || t.plan.Fuel {
+		return t.countedInstructions(a, guided)
+	}
+	return t.instructions(&a.reader)
+}
+
+// instructions translates all that is left in r.
+func (t *Translator) instructions(r *wasm.Reader) error {
+	for skipped := 0; r.More(); {
+		t.f.Meter.Poll()
+		in, err := r.Next()
+		if err != nil {
+			return err
+		}
+		if t.block == ir.NoBlock && skips(in.Op, &skipped) {
+			continue
+		}
+		t.origin.Offset = in.Offset
+		if err := t.instruction(in); err != nil {
+			return err
+		}
+		t.previous.set(in)
+	}
+	return nil
+}
+
+// countedInstructions does so with fuel, or with the counts of a profile.
+func (t *Translator) countedInstructions(a *activation, guided bool) error {
 	for n, skipped := 0, 0; a.reader.More(); n++ {
 		t.f.Meter.Poll()
 		in, err := a.reader.Next()
@@ -179,7 +206,7 @@ func (t *Translator) body(index wasm.FuncIndex) error {
 		if err != nil {
 			return err
 		}
-		t.previous = producer{in.Op, in.Index, in.Index2}
+		t.previous.set(in)
 	}
 	return nil
 }
@@ -202,18 +229,19 @@ func skips(op wasm.Opcode, open *int) bool {
 }
 
 func (t *Translator) instruction(in *wasm.Instr) error {
-	local := t.calls[t.depth].locals + ir.Var(in.Index)
 	switch in.Op {
 	case wasm.OpLocalGet:
-		t.push(t.get(local))
+		t.push(t.get(t.local(in)))
 	case wasm.OpLocalSet:
-		t.set(local, t.pop())
+		t.set(t.local(in), t.pop())
 	case wasm.OpLocalTee:
-		t.set(local, t.stack[len(t.stack)-1])
+		t.set(t.local(in), t.stack[len(t.stack)-1])
 	case wasm.OpI32Const:
 		t.push(t.f.Const(ir.I32, int64(in.Imm)))
 	case wasm.OpI64Const, wasm.OpF32Const, wasm.OpF64Const, wasm.OpV128Const:
 		t.push(t.constant(in))
+	case wasm.OpBlock, wasm.OpEnd, wasm.OpBr, wasm.OpBrIf:
+		t.control(in)
 	case wasm.OpNop:
 	case wasm.OpDrop:
 		t.pop()
@@ -237,6 +265,9 @@ func (t *Translator) instruction(in *wasm.Instr) error {
 	return nil
 }
 
+// local returns the variable of the local that an instruction names.
+func (t *Translator) local(in *wasm.Instr) ir.Var { return t.calls[t.depth].locals + ir.Var(in.Index) }
+
 func (t *Translator) push(v ir.Value) { t.stack = append(t.stack, v) }
 
 func (t *Translator) pop() ir.Value {
@@ -258,9 +289,13 @@ func (t *Translator) typeOf(v ir.Value) ir.Type { return t.f.Insts[v].Type }
 
 func (t *Translator) irType(typ wasm.ValType) ir.Type { return ir.TypeOf(typ, t.plan.Module.Types) }
 
-func (t *Translator) emit(in ir.Inst) ir.Value {
-	in.Origin = t.origin
-	return t.f.Append(t.block, in)
+func (t *Translator) emit(in ir.Inst) ir.Value { return t.emitCopy(&in) }
+
+// emitCopy reads the fields one by one, as they were written.
+func (t *Translator) emitCopy(from *ir.Inst) ir.Value {
+	v, in := t.start(from.Op, from.Type, from.Args[0], from.Args[1])
+	in.Aux, in.Flags, in.Args[2], in.Imm = from.Aux, from.Flags, from.Args[2], from.Imm
+	return v
 }
 
 // start is emit for the most frequent instructions, whose other fields the caller fills in: see scratch.Add.
