@@ -13,7 +13,7 @@ type NewWorker func(*Meter) func(job int) error
 
 // maxReused is how much scratch a worker's jobs may have had in all, before it is replaced. Its lists each
 // stay as long as any job has made them, so what it holds can be as much as that sum.
-const maxReused = 64 << 20
+const maxReused = 256 << 20
 
 // InParallel runs a phase of jobs 0 to n-1, in that order, on so many goroutines, or on one for each
 // processor. A job that finds the memory taken by others is dropped, and done alone when the rest are. If
