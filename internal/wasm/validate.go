@@ -43,6 +43,11 @@ func NewValidator(m *Module, meter *budget.Meter) *Validator { return &Validator
 // Validate checks the body of f, which must not be imported, and overwrites s with what it finds.
 // An error is an *Error.
 func (v *Validator) Validate(f FuncIndex, s *Summary) error {
+	// The memories of a Part have other numbers than its code gives them.
+	return v.validate(f, s, v.m.PartOf(f) == nil)
+}
+
+func (v *Validator) validate(f FuncIndex, s *Summary, inSimpleRuns bool) error {
 	t, body := v.m.FuncType(f), v.m.Body(f)
 	v.charged, v.hasNarrowMemory = 0, len(v.m.Memories) > 0 && !v.m.Memories[0].Is64
 	v.meter.Charge(bodyByteBytes * int(body.End-body.Start))
@@ -55,7 +60,7 @@ func (v *Validator) Validate(f FuncIndex, s *Summary) error {
 		if n%chargeEvery == 0 {
 			v.chargeStacks()
 		}
-		if v.r.renumber == nil {
+		if inSimpleRuns {
 			v.simpleRun()
 		}
 		in, err := v.r.Next()
