@@ -191,9 +191,11 @@ func (f *Func) Reset(index wasm.FuncIndex, body wasm.CodeOffset) {
 	f.Layout = append(f.Layout[:0], f.NewBlock())
 }
 
-// Expect makes room in an empty function for about so many values.
+// Expect makes room in an empty function for about so many values, with the usual share of blocks and edges.
 func (f *Func) Expect(values int) {
+	const valuesPerBlock, valuesPerEdge = 9, 7
 	f.Insts, f.standsFor = append(scratch.Emptied(f.Insts, values), Inst{}), append(scratch.Emptied(f.standsFor, values), None)
+	f.Blocks, f.Edges = append(scratch.Emptied(f.Blocks, values/valuesPerBlock), f.Blocks[Entry]), scratch.Emptied(f.Edges, values/valuesPerEdge)
 }
 
 // NewBlock returns an empty block that is not yet in the layout.

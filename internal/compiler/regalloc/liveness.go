@@ -174,7 +174,7 @@ const maxArena = 1 << 18
 func (a *Allocator) roomForLiveSet(n int) []liveValue {
 	// The sets can be most of the memory, so a full arena is left in place, and not copied.
 	if n > cap(a.liveArena)-len(a.liveArena) {
-		a.liveArena = make([]liveValue, 0, max(4*n, min(2*cap(a.liveArena), maxArena)))
+		a.liveArena = make([]liveValue, 0, max(4*n, min(max(2*cap(a.liveArena), 8*len(a.f.Blocks)), maxArena)))
 	}
 	return a.liveArena[len(a.liveArena):][:n]
 }
