@@ -15,24 +15,31 @@ const (
 	pricePerRun    = 12
 	pricePerHeat   = 16 // with a profile
 	priceInAnyLoop = 24
+	// doubt is the share of the guess that is kept beside a profile. Users' inputs run code that the recorded one did not.
+	doubt = 0.75
 )
 
 // priceOf returns the outline.Step.Price for a block, or zero if nothing in it is to be outlined.
 func priceOf(f *ir.Func, b *layout.Block) uint8 {
 	// The conversions keep products from being fused with sums, which only some hosts would do.
-	var price float32
-	switch {
-	case f.Profiled:
-		price = leastPrice + float32(pricePerHeat*b.Heat)
-	case b.Cold:
-		price = leastPrice
-	case b.Loop != ir.NoBlock:
-		price = leastPrice + float32(pricePerRun*b.Freq) + priceInAnyLoop
-	default:
-		price = leastPrice + float32(pricePerRun*b.Freq)
+	price := float32(leastPrice)
+	if f.Profiled {
+		price += float32(pricePerHeat*b.Heat) + float32(doubt*guessedPrice(b, min(b.Freq, 1)))
+	} else {
+		price += guessedPrice(b, b.Freq)
 	}
 	if price > math.MaxUint8 {
 		return 0
 	}
 	return uint8(price)
+}
+
+func guessedPrice(b *layout.Block, freq float32) float32 {
+	switch {
+	case b.Cold:
+		return 0
+	case b.Loop != ir.NoBlock:
+		return float32(pricePerRun*freq) + priceInAnyLoop
+	}
+	return float32(pricePerRun * freq)
 }
