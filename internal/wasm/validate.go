@@ -8,7 +8,7 @@ import (
 
 // Validator checks function bodies in one pass, with a stack of operand types and a stack of open
 // blocks, as the specification's appendix does. It serves one goroutine at a time, and one that is
-// reused stops allocating.
+// reused stops allocating. Runs of the commonest instructions take a shorter way (validatesimple.go).
 //
 // The first error sticks in the Reader and ends the pass after the current instruction. Until
 // then, a lookup that failed gives a harmless zero value, so the rules read straight through.

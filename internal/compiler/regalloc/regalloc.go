@@ -16,7 +16,7 @@
 //     meet, and at loop headers, it chooses which values are resident (join.go).
 //  5. A value that leaves its register is stored either where it leaves or once where it is defined,
 //     whichever runs less often. Edges get the moves that their two ends disagree on (edge.go), and
-//     webs that are never live at once share a slot (slot.go).
+//     webs that are never live at once share a slot (slot.go). Each call lists those of the references that live across it (roots.go).
 //
 // Invariants of the scan: a live value is in at most one register. If it is in none, or its register
 // is not dirty, its web's slot holds it. A constant is never live: it is made again when needed.
