@@ -142,6 +142,7 @@ type Func struct {
 // up to selection.
 const (
 	valueBytes    = 96
+	expectedBytes = 68  // for the room that Expect takes, whether or not it is used
 	constantBytes = 200 // more, for its place in a hash table
 	blockBytes    = 360
 	edgeBytes     = 48
@@ -194,6 +195,8 @@ func (f *Func) Reset(index wasm.FuncIndex, body wasm.CodeOffset) {
 // Expect makes room in an empty function for about so many values, with the usual share of blocks and edges.
 func (f *Func) Expect(values int) {
 	const valuesPerBlock, valuesPerEdge = 9, 7
+	values = min(values, scratch.MaxExpected)
+	f.Meter.Charge(expectedBytes * values)
 	f.Insts, f.standsFor = append(scratch.Emptied(f.Insts, values), Inst{}), append(scratch.Emptied(f.standsFor, values), None)
 	f.Blocks, f.Edges = append(scratch.Emptied(f.Blocks, values/valuesPerBlock), f.Blocks[Entry]), scratch.Emptied(f.Edges, values/valuesPerEdge)
 }

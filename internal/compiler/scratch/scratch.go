@@ -21,7 +21,7 @@ func Filled[S ~[]E, E any](s S, n int, e E) S {
 // Resized is like Zeroed, but the elements may be anything.
 func Resized[S ~[]E, E any](s S, n int) S {
 	if n > cap(s) {
-		return make(S, n, n+n/4)
+		return make(S, n, n+min(n, MaxExpected)/4)
 	}
 	return s[:n]
 }
@@ -47,12 +47,13 @@ func grown[S ~[]E, E any](s S) S {
 	return append(make(S, 0, n+max(least, min(n, maxDoubled), n/4)), s...)
 }
 
-// maxExpected bounds the room that is taken on a guess, which no meter is charged for.
-const maxExpected = 1 << 15
+// MaxExpected is the length up to which a guess is trusted.
+const MaxExpected = 1 << 15
 
 // Emptied returns s without its elements, and with room for as many as are expected, so that it seldom has to grow.
+// Of a long list it takes only half, since room that is never used counts towards the collector's goal.
 func Emptied[S ~[]E, E any](s S, expected int) S {
-	return Resized(s, min(expected, maxExpected))[:0]
+	return Resized(s, max(min(expected, MaxExpected), expected/2))[:0]
 }
 
 // Add appends a zero element to a slice, and returns it to be filled in.
