@@ -107,6 +107,7 @@ func (w *worker) compile(index wasm.FuncIndex, uses []outline.Use) (c compiled, 
 			return c, fmt.Errorf("register allocation: %w", err)
 		}
 	}
+	w.lowered.NoFrames = w.opts.NoFrames && len(w.lowered.Prices) == 0
 	out := w.backend.Emit(&w.lowered, uses)
 	if len(w.lowered.Prices) > 0 && uses == nil {
 		c.listing = out.Listing.Clone()

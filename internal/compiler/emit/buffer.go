@@ -18,8 +18,11 @@ type Buffer struct {
 	jumps  []Jump
 	placed []Jump // those that the finished code has
 	relays []relay
-	labels []Mark
-	relocs []pendingReloc
+	// These are for sorting relays.
+	spareRelays []relay
+	places      []int32
+	labels      []Mark
+	relocs      []pendingReloc
 	// growth has, by a count of jumps, the bytes that so many take.
 	growth []uint32
 

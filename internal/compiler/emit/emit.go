@@ -185,7 +185,7 @@ func (e *Emitter) Span(origin frametable.Origin, kind frametable.SpanKind) {
 			e.tails.barrier = max(e.tails.barrier, s.at.bytes)
 		}
 		switch last := &e.spans[n-1]; {
-		case last.at == s.at:
+		case e.Func.NoFrames || last.at == s.at:
 			*last = s
 			return
 		case kind == frametable.Plain && last.kind == kind && last.origin == origin:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pithwasm/pith/internal/compiler/scratch"
 	"github.com/pithwasm/pith/internal/frametable"
 )
 
@@ -35,7 +36,12 @@ func (e *Emitter) jump(cc Cond, target Label, freq float32) {
 
 // useRelays redirects jumps that have been sized, and reports whether it has. Each gets nearer to its place, so there is no cycle.
 func (b *Buffer) useRelays(sizes *[4]JumpSize) (changed bool) {
-	slices.SortFunc(b.relays, func(x, y relay) int { return cmp.Or(cmp.Compare(x.target, y.target), cmp.Compare(x.jump, y.jump)) })
+	if !slices.ContainsFunc(b.relays, func(r relay) bool {
+		return r.isRare && b.jumps[r.jump].Size > sizes[b.jumps[r.jump].Cond/JumpClass].Short
+	}) {
+		return false
+	}
+	b.sortRelays()
 	for i, r := range b.relays {
 		j := &b.jumps[r.jump]
 		if size := &sizes[j.Cond/JumpClass]; r.isRare && j.Size > size.Short {
@@ -46,6 +52,22 @@ func (b *Buffer) useRelays(sizes *[4]JumpSize) (changed bool) {
 		}
 	}
 	return changed
+}
+
+// sortRelays groups them by target, noLabel first, and keeps their order otherwise.
+func (b *Buffer) sortRelays() {
+	places, sorted := scratch.Zeroed(b.places, len(b.labels)+2), scratch.Resized(b.spareRelays, len(b.relays))
+	for _, r := range b.relays {
+		places[r.target-noLabel+1]++
+	}
+	for i := 1; i < len(places); i++ {
+		places[i] += places[i-1]
+	}
+	for _, r := range b.relays {
+		sorted[places[r.target-noLabel]] = r
+		places[r.target-noLabel]++
+	}
+	b.places, b.relays, b.spareRelays = places, sorted, b.relays
 }
 
 // farthestRelay finds one for the i'th, within the reach of a short jump.

@@ -21,6 +21,8 @@ type Func struct {
 	CodeOrder []regalloc.BlockID
 	// Prices has, by block, what outlining must save there. It is empty if nothing is to be outlined.
 	Prices []uint8
+	// NoFrames is set if neither a table nor the outliner will read where its instructions came from.
+	NoFrames bool
 }
 
 // Inst is a machine instruction, or a short sequence that the allocator treats as one.

@@ -2,7 +2,6 @@ package regalloc
 
 import (
 	"math"
-	"slices"
 
 	"github.com/pithwasm/pith/internal/compiler/scratch"
 )
@@ -86,7 +85,7 @@ func (a *Allocator) houseAcrossCalls() {
 			a.keys = append(a.keys, descending(w.priority(a.gainAcrossCalls(w)), int32(v)))
 		}
 	}
-	slices.Sort(a.keys)
+	a.sortKeys()
 	for _, key := range a.keys {
 		w := &a.table[int32(key)]
 		allowed := a.machine.Allocatable[a.f.VRegs[int32(key)].Class] & a.machine.CalleeSaved
@@ -110,7 +109,7 @@ func (a *Allocator) houseOthers() {
 			a.wanted.add(w.ranges, w.hint.Set())
 		}
 	}
-	slices.Sort(a.keys)
+	a.sortKeys()
 	for _, key := range a.keys {
 		w := &a.table[int32(key)]
 		allowed := a.machine.Allocatable[a.f.VRegs[int32(key)].Class]
