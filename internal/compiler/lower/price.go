@@ -16,7 +16,7 @@ const (
 	pricePerHeat   = 16 // with a profile
 	priceInAnyLoop = 24
 	// doubt is the share of the guess that is kept beside a profile. Users' inputs run code that the recorded one did not.
-	doubt = 0.75
+	doubt = 0.5
 )
 
 // priceOf returns the outline.Step.Price for a block, or zero if nothing in it is to be outlined.
