@@ -2,7 +2,6 @@ package exec
 
 import (
 	"math"
-	"math/rand/v2"
 	"time"
 
 	"github.com/pithwasm/pith/internal/sys"
@@ -11,7 +10,8 @@ import (
 // A cpuClock gives a call the profiler's ticks without a timer or a signal. The call has its carrier to itself,
 // and looks at each poll and after each host function. A nil cpuClock has no ticks.
 //
-// The first tick is due after a random part of the interval, so that short calls get their share. Reading a
+// The first tick is due after a part of the interval, so that short calls get their share. From one call to the
+// next that part moves on by the golden ratio, which spreads it far more evenly than chance would. Reading a
 // carrier's CPU time takes a system call, so that waits until as much real time has passed. Meanwhile the
 // guest's slices get ever shorter, so that the poll which finds a tick is near where the tick fell.
 type cpuClock struct {
@@ -39,9 +39,11 @@ func (p *Profiler) startClock() *cpuClock {
 	c, g := &cpuClock{interval: p.interval}, goroutine()
 	p.mu.Lock()
 	c.outer, p.clocks[g] = p.clocks[g], c
+	p.phase = (p.phase + time.Duration(math.Phi*float64(p.interval))) % p.interval
+	c.due = p.phase
 	p.mu.Unlock()
 	c.startCPU, _ = sys.ThreadCPUTime()
-	c.start, c.due = time.Now(), rand.N(p.interval)
+	c.start = time.Now()
 	c.look = c.start.Add(c.due)
 	return c
 }

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"errors"
+	"math/rand/v2"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -30,7 +31,9 @@ type Profiler struct {
 	tickers map[sys.ThreadID]*ticker
 	// clocks has, by goroutine, that of the innermost call which uses one.
 	clocks map[uintptr]*cpuClock
-	err    error
+	// phase is when the first tick of the latest of those is due.
+	phase time.Duration
+	err   error
 }
 
 // A ticker is a carrier's timer and its count. Attention is the flag of the thread that it is running.
@@ -55,7 +58,7 @@ func StartProfiler(interval time.Duration, record func(thread ID, stack *callsta
 	if !sys.Supported {
 		return nil, sys.ErrCannotRun
 	}
-	p := &Profiler{interval: interval, record: record, tickers: make(map[sys.ThreadID]*ticker), clocks: make(map[uintptr]*cpuClock)}
+	p := &Profiler{interval: interval, phase: rand.N(interval), record: record, tickers: make(map[sys.ThreadID]*ticker), clocks: make(map[uintptr]*cpuClock)}
 	if !profiler.CompareAndSwap(nil, p) {
 		return nil, errors.New("guests are being profiled already")
 	}
