@@ -44,7 +44,7 @@ func TestArgumentsClocksAndRandomness(t *testing.T) {
 	p.expect(ok, "clock_time_get", 0, 0, result)
 	equal(t, "time of day", p.u64(result), 7e9+8)
 	p.expect(ok, "clock_time_get", 1, 0, 0)
-	time.Sleep(time.Millisecond)
+	time.Sleep(20 * time.Millisecond) // On Windows, Go sleeps by a clock that can be 16 ms behind.
 	p.expect(ok, "clock_time_get", 1, 0, 8)
 	equal(t, "the monotonic clock advances", p.u64(0) > 0 && p.u64(8) >= p.u64(0)+1e6, true)
 	p.expect(ok, "clock_res_get", 1, result)

@@ -23,7 +23,7 @@ const profiledProgram = `(module
 	(import "env" "host" (func $host))
 	(func $count (param $n i32)
 		(loop $again (br_if $again (local.tee $n (i32.sub (local.get $n) (i32.const 1))))))
-	(func $brief (export "brief") (call $count (i32.const 200000)))
+	(func $brief (export "brief") (call $count (i32.const 800000)))
 	(func $long (export "long") (call $count (i32.const 100000000)))
 	(func $ask (export "ask") (call $host))
 	(func $spin (export "spin") (loop $again (call $host) (call $count (i32.const 200000)) (br $again)))
