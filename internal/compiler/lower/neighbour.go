@@ -14,7 +14,7 @@ func (s *Selector) Around(reach int) []ir.Value {
 // EffectBefore returns the last instruction before v that is not pure, if both are just before the root. Otherwise it returns ir.None.
 func (s *Selector) EffectBefore(v ir.Value) ir.Value {
 	const reach = 8
-	near := s.block[max(s.waiting-reach, 0) : s.waiting+1]
+	near := s.Earlier()[max(s.waiting-reach, 0):]
 	for _, other := range slices.Backward(near[:max(slices.Index(near, v), 0)]) {
 		if in := s.Inst(other); !in.IsPure() || in.CanTrap() {
 			return other

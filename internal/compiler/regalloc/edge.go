@@ -56,7 +56,7 @@ func (a *Allocator) planEdge(e *Edge, carried RegSet) {
 			a.storeOnEdge(e, res)
 		}
 	}
-	a.readAtExit[e.From] |= inPlace & carried
+	a.f.Blocks[e.From].LiveOut |= inPlace & carried
 	if carried&^inPlace == 0 && e.Args.Len() == 0 {
 		return
 	}
@@ -77,7 +77,7 @@ func (a *Allocator) planEdge(e *Edge, carried RegSet) {
 
 func (a *Allocator) storeOnEdge(e *Edge, res resident) {
 	a.addMove(&a.edgeMoves, lazyStore, res.v, res.reg.Loc(), a.slotOf(res.v))
-	a.readAtExit[e.From] |= res.reg.Set()
+	a.f.Blocks[e.From].LiveOut |= res.reg.Set()
 	a.values[res.v].lazyCost += e.Freq + a.sizeCost
 	if a.needsJump(e) {
 		a.values[res.v].lazyCost += e.Freq + a.sizeCost
@@ -95,7 +95,7 @@ func (a *Allocator) moveOnEdge(e *Edge, source, dest VReg) {
 	if from == NoReg.Loc() {
 		from = a.slotOf(source)
 	}
-	a.readAtExit[e.From] |= from.Set()
+	a.f.Blocks[e.From].LiveOut |= from.Set()
 	if from != to {
 		a.addMove(&a.edgeMoves, inParallel, source, from, to).size = a.f.VRegs[dest].Size
 	}
@@ -117,7 +117,6 @@ func (a *Allocator) writeMoves() {
 	for b := range BlockID(len(f.Blocks)) {
 		f.Meter.Poll()
 		block := &f.Blocks[b]
-		block.LiveOut = a.readAtExit[b]
 		plans := a.edgePlans[block.Succs.Start:block.Succs.End]
 		hasPlans := slices.ContainsFunc(plans, func(s Span) bool { return s.Len() > 0 })
 		for i := block.First; i < block.End; i++ {
@@ -218,7 +217,7 @@ func (a *Allocator) writePlanned(planned []plannedMove, i InstID) []plannedMove 
 // edge a jump. Edges that need the same move share it.
 func (a *Allocator) hoist(b BlockID) {
 	f, block := a.f, &a.f.Blocks[b]
-	reserved := a.readAtExit[b] | f.Insts[block.End-1].Clobbers
+	reserved := block.LiveOut | f.Insts[block.End-1].Clobbers
 	for _, op := range f.OperandsOf(block.End - 1) {
 		reserved |= op.Loc.Set()
 	}

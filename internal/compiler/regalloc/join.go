@@ -81,7 +81,7 @@ func (a *Allocator) takeOver(e *Edge) {
 			}
 		}
 	}
-	a.readAtExit[e.From] |= a.occupied
+	a.f.Blocks[e.From].LiveOut |= a.occupied
 }
 
 func (a *Allocator) resetJoins() {

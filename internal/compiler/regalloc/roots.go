@@ -8,8 +8,8 @@ type rootLister struct {
 	rootIndex []int32 // by VReg
 }
 
-// listRoots finds the slots of the references that live across each call, numbered by their webs for now. It reports
-// whether it kept within the budget.
+// listRoots finds the slots of the references that live across each call. Until assignSlots, they are numbered by their webs.
+// It reports whether it kept within the budget.
 func (a *Allocator) listRoots() bool {
 	f := a.f
 	if !a.hasRoots {

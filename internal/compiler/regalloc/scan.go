@@ -23,8 +23,6 @@ type scanner struct {
 	shuffled []plannedMove
 	// inSlots has the indexes of the operands that are read from a slot.
 	inSlots []int32
-	// readAtExit has, by block, the registers whose values some successor needs.
-	readAtExit []RegSet
 }
 
 // resident is a value in a register, at the start or the end of a block.
@@ -56,7 +54,6 @@ const (
 func (a *Allocator) scan() {
 	f := a.f
 	a.entries, a.exits = scratch.Zeroed(a.entries, len(f.Blocks)), scratch.Resized(a.exits, len(f.Blocks))
-	a.readAtExit = scratch.Zeroed(a.readAtExit, len(f.Blocks))
 	a.residents, a.planned, a.inSlots = scratch.Emptied(a.residents, 8*len(f.Blocks)), a.planned[:0], a.inSlots[:0]
 	for i := range a.values {
 		v := &a.values[i]
@@ -72,7 +69,7 @@ func (a *Allocator) scan() {
 			a.allocateInst(in)
 			a.now += int64(in.length())
 		}
-		a.exits[b] = a.snapshot()
+		a.exits[b], f.Blocks[b].LiveOut = a.snapshot(), 0 // Its edges add to that.
 	}
 	a.releaseAll(a.occupied)
 }
@@ -262,7 +259,7 @@ func (a *Allocator) allocateInst(in *Inst) {
 	}
 }
 
-// loadUses places the uses that were in no register, and so are Constant for now, and adds their registers to uses.
+// loadUses places the uses that were in no register, which allocateInst has marked as Constant, and adds their registers to uses.
 func (a *Allocator) loadUses(in *Inst, uses operandRegs) operandRegs {
 	for i := in.Operands.Start; i < in.Operands.End; i++ {
 		op := &a.f.Operands[i]

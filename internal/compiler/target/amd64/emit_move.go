@@ -46,7 +46,7 @@ func (e *emitter) moves(span regalloc.Span, swaps bool) {
 }
 
 // maxTrickPrice is the emit.Emitter.Price from which moves take their fastest form. Below it, an exchange with rax
-// saves a byte, and a small constant saves two by way of the stack. Code that runs in every call does neither.
+// saves a byte, and a small constant saves two by way of the stack. By default, code that runs in every call does neither.
 const maxTrickPrice = 0.9
 
 func isShorterSwapped(m regalloc.Move) bool {
